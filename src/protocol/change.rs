@@ -1,0 +1,125 @@
+//! A patch, both as bytes in memory and as the description that a dossier stores.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+/// The file modes that git tells apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum FileMode {
+    #[serde(rename = "100644")]
+    Regular,
+    #[serde(rename = "100755")]
+    Executable,
+    #[serde(rename = "120000")]
+    Symlink,
+}
+
+impl FileMode {
+    pub fn octal(self) -> &'static str {
+        match self {
+            Self::Regular => "100644",
+            Self::Executable => "100755",
+            Self::Symlink => "120000",
+        }
+    }
+
+    /// The mode for Unix `st_mode` bits, or `None` for a folder, a submodule or a special file.
+    pub fn from_bits(bits: u32) -> Option<Self> {
+        match bits & 0o170_000 {
+            0o120_000 => Some(Self::Symlink),
+            0o100_000 if bits & 0o100 != 0 => Some(Self::Executable),
+            0o100_000 => Some(Self::Regular),
+            _ => None,
+        }
+    }
+}
+
+/// One version of a file. A symlink's bytes are its target.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Content {
+    pub bytes: Arc<[u8]>,
+    pub mode: FileMode,
+}
+
+impl Content {
+    pub fn regular(bytes: impl AsRef<[u8]>) -> Self {
+        Self { bytes: bytes.as_ref().into(), mode: FileMode::Regular }
+    }
+}
+
+/// What a patch does to one path. A rename is a deletion and a creation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edit {
+    /// Relative to the repository root, with `/`, spelt as `text::path_to_text` does.
+    pub path: String,
+    pub old: Option<Content>,
+    pub new: Option<Content>,
+}
+
+/// What a changed file is to the verdict.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Class {
+    Source,
+    Tests,
+    Harness,
+    /// Source that changed together with tests or harness settings in the same file.
+    Mixed,
+}
+
+impl Class {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Source => "source",
+            Self::Tests => "tests",
+            Self::Harness => "harness",
+            Self::Mixed => "mixed",
+        }
+    }
+}
+
+/// One version of a file, stored as `blobs/<sha256>`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Blob {
+    pub sha256: String,
+    pub size: u64,
+    pub mode: FileMode,
+}
+
+/// One file of a stored patch.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileChange {
+    pub path: String,
+    /// Where `old` was, if the file moved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub renamed_from: Option<String>,
+    pub old: Option<Blob>,
+    pub new: Option<Blob>,
+    pub class: Class,
+    pub binary: bool,
+    pub added: u32,
+    pub removed: u32,
+}
+
+impl FileChange {
+    pub fn old_path(&self) -> &str {
+        self.renamed_from.as_deref().unwrap_or(&self.path)
+    }
+}
+
+/// A frozen patch.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Patch {
+    /// SHA-256 of `patch.diff`.
+    pub digest: String,
+    /// Sorted by path.
+    pub files: Vec<FileChange>,
+}
+
+impl Patch {
+    /// Lines added and removed.
+    pub fn size(&self) -> (u32, u32) {
+        self.files.iter().fold((0, 0), |(a, r), file| (a + file.added, r + file.removed))
+    }
+}

@@ -1,0 +1,155 @@
+//! What the host saw when it ran a command.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// Which source, tests and harness a check saw.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum View {
+    /// Old source, old tests.
+    Base,
+    /// Old source, new tests.
+    Repro,
+    /// New source, new tests.
+    Patched,
+    /// New source, old tests.
+    Guard,
+    /// The agent's edits so far. Never evidence.
+    Working,
+}
+
+impl View {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Base => "base",
+            Self::Repro => "repro",
+            Self::Patched => "patched",
+            Self::Guard => "guard",
+            Self::Working => "working",
+        }
+    }
+}
+
+/// What a check is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum CheckRole {
+    /// The check named `tests`.
+    Tests,
+    /// A lint, a typecheck or any other configured check.
+    Other,
+    /// The host's own check, hidden from the agent.
+    Acceptance,
+}
+
+/// How a command ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+    Timeout,
+    Cancelled,
+    /// The program never ran, for this reason.
+    NotStarted(String),
+}
+
+impl Exit {
+    pub fn success(&self) -> bool {
+        *self == Self::Code(0)
+    }
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Code(code) => write!(f, "exit {code}"),
+            Self::Signal(signal) => write!(f, "signal {signal}"),
+            Self::Timeout => f.write_str("timed out"),
+            Self::Cancelled => f.write_str("cancelled"),
+            Self::NotStarted(reason) => write!(f, "not started: {reason}"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Passed,
+    /// The test ran and failed.
+    Failed,
+    /// The test, or the file that holds it, could not be built, imported or set up.
+    Error,
+    Skipped,
+    /// Marked as expected to fail (`xfail`, `todo`), whatever it then did.
+    ExpectedFailure,
+}
+
+impl Outcome {
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Failed | Self::Error)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TestResult {
+    /// Identity across views: unique within one check, and free of indexes and line numbers.
+    pub id: String,
+    /// The name as the runner prints it, when that differs from `id`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    pub outcome: Outcome,
+    /// Relative to the repository root, when the runner says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    /// Why it did not pass, bounded.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub output: String,
+}
+
+impl TestResult {
+    pub fn name(&self) -> &str {
+        self.label.as_deref().unwrap_or(&self.id)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CheckStart {
+    /// Numbers the checks of a run, from 1.
+    pub check: u32,
+    pub name: String,
+    pub role: CheckRole,
+    pub view: View,
+    /// Other views with the same files, which this result stands for too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub same_as: Vec<View>,
+    /// The command as configured.
+    pub command: String,
+    /// What was executed, with the flags that the host added.
+    pub argv: Vec<String>,
+    /// Whether this repeats an earlier check to catch flakiness.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub rerun: bool,
+}
+
+impl CheckStart {
+    pub fn shows(&self, view: View) -> bool {
+        self.view == view || self.same_as.contains(&view)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CheckEnd {
+    pub check: u32,
+    pub exit: Exit,
+    pub duration_ms: u64,
+    /// Size of the whole output, of which the journal keeps the head and the tail.
+    pub output_bytes: u64,
+    /// The runner whose report gave `tests`; `None` when there is only the exit code.
+    pub runner: Option<String>,
+    pub tests: Vec<TestResult>,
+}

@@ -1,0 +1,20 @@
+//! The vocabulary of a run: events out, commands in, and the fold from events to state. No I/O.
+//!
+//! These types are also the stored format of a dossier. A new field needs `#[serde(default)]`,
+//! and no name may change.
+
+mod change;
+mod check;
+mod decision;
+mod event;
+mod setup;
+mod state;
+mod verdict;
+
+pub use change::{Blob, Class, Content, Edit, FileChange, FileMode, Patch};
+pub use check::{CheckEnd, CheckRole, CheckStart, Exit, Outcome, TestResult, View};
+pub use decision::{Choice, Comment, Decision, Digests, HunkProof, ProofMark, Side};
+pub use event::{Command, Completion, Event, Level, Phase, Record, Ruling, Update, Usage};
+pub use setup::{AgentInfo, BaseInfo, Budgets, CheckInfo, RunKind, Setup, Tier};
+pub use state::{Call, CallResult, Check, Notice, RunState, Turn};
+pub use verdict::{Citation, CitationCheck, Finding, FindingKind, Status, Verdict};

@@ -1,0 +1,136 @@
+//! What is fixed when a run starts.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{CheckRole, FindingKind};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RunKind {
+    /// An agent works on a bug report.
+    #[default]
+    Run,
+    /// A ready patch is judged.
+    Verify,
+    /// A bundled scenario.
+    Demo,
+}
+
+/// How project code is contained.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Tier {
+    Namespaces,
+    #[default]
+    None,
+}
+
+impl Tier {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Namespaces => "namespaces",
+            Self::None => "none",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AgentInfo {
+    /// `built-in`, or the name of an outside agent.
+    pub name: String,
+    pub model: String,
+    /// The replies come from a script, not from a model.
+    pub scripted: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CheckInfo {
+    pub name: String,
+    pub role: CheckRole,
+    pub command: String,
+    /// Where the command came from: `--test`, a config file, or the file it was detected in.
+    pub origin: String,
+}
+
+/// The limits of one run.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Budgets {
+    /// Requests to the model, retries included.
+    pub requests: u32,
+    pub turns: u32,
+    pub tool_calls: u32,
+    /// Input and output tokens, summed over all requests.
+    pub tokens: u64,
+    pub time_ms: u64,
+    pub check_time_ms: u64,
+    pub proof_time_ms: u64,
+    /// The largest file that an agent may read or write.
+    pub file_bytes: u64,
+    /// How much of one check's output is kept.
+    pub output_bytes: u64,
+    pub journal_bytes: u64,
+    pub dossier_bytes: u64,
+}
+
+impl Default for Budgets {
+    fn default() -> Self {
+        const MINUTE: u64 = 60_000;
+        const MIB: u64 = 1 << 20;
+        Self {
+            requests: 300,
+            turns: 150,
+            tool_calls: 500,
+            tokens: 10_000_000,
+            time_ms: 60 * MINUTE,
+            check_time_ms: 15 * MINUTE,
+            proof_time_ms: 5 * MINUTE,
+            file_bytes: 4 * MIB,
+            output_bytes: 128 << 10,
+            journal_bytes: 128 * MIB,
+            dossier_bytes: 512 * MIB,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Setup {
+    pub run: String,
+    pub kind: RunKind,
+    /// One line, for lists.
+    pub title: String,
+    /// The bug report; empty for `verify`.
+    pub report: String,
+    /// The repository's absolute path.
+    pub repo: String,
+    pub agent: Option<AgentInfo>,
+    pub sandbox: Tier,
+    pub checks: Vec<CheckInfo>,
+    /// Patterns that the agent may edit; `None` is all but the protected paths.
+    pub edit: Option<Vec<String>>,
+    pub protected: Vec<String>,
+    pub expect: Vec<String>,
+    pub allow: Vec<FindingKind>,
+    pub budgets: Budgets,
+    /// Versions of Patch Desk and the tools that it ran.
+    pub versions: BTreeMap<String, String>,
+    /// Whether hunks are proved after the verdict.
+    pub prove: bool,
+}
+
+/// The tree that the patch applies to.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BaseInfo {
+    /// The commit that the base is, or that it was checked out from.
+    pub revision: Option<String>,
+    /// SHA-256 over the mode, SHA-256 and path of every file.
+    pub digest: String,
+    pub files: u64,
+    pub bytes: u64,
+    /// Ignored files that look like secrets and are hidden from checks.
+    pub hidden: Vec<String>,
+}

@@ -1,0 +1,206 @@
+//! The one fold from events to a run's state. Every display and every dossier file derives from it.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{
+    BaseInfo, CheckEnd, CheckRole, CheckStart, CitationCheck, Completion, Event, Level, Patch,
+    Phase, Record, Ruling, Setup, Usage, Verdict, View,
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct RunState {
+    pub setup: Setup,
+    pub started: Option<Timestamp>,
+    /// When the latest event happened.
+    pub updated: Option<Timestamp>,
+    pub elapsed_ms: u64,
+    pub phase: Phase,
+    pub base: Option<BaseInfo>,
+    pub notices: Vec<Notice>,
+    pub turns: Vec<Turn>,
+    pub requests: u32,
+    pub usage: Usage,
+    pub calls: Vec<Call>,
+    pub files_read: BTreeSet<String>,
+    pub files_edited: BTreeSet<String>,
+    /// What the agent claimed when it last submitted.
+    pub summary: Option<String>,
+    pub citations: Vec<CitationCheck>,
+    pub patch: Option<Patch>,
+    pub checks: Vec<Check>,
+    pub verdict: Option<Verdict>,
+    /// Set once the dossier is sealed.
+    pub completion: Option<Completion>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Notice {
+    pub ms: u64,
+    pub level: Level,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Turn {
+    pub turn: u32,
+    pub ms: u64,
+    pub text: String,
+    /// The wait in milliseconds and its reason, while the host waits to retry.
+    pub retry: Option<(u64, String)>,
+    pub ended: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub call: u32,
+    pub turn: u32,
+    pub name: String,
+    pub arguments: Value,
+    pub ruling: Option<Ruling>,
+    /// The rule that judged the call, and why; empty until it is judged.
+    pub rule: String,
+    pub reason: String,
+    /// `None` unless the host saw the call complete.
+    pub result: Option<CallResult>,
+}
+
+#[derive(Clone, Debug)]
+pub struct CallResult {
+    pub ok: bool,
+    pub output: String,
+}
+
+impl Call {
+    /// The argument that best says what the call is about.
+    pub fn subject(&self) -> &str {
+        ["pattern", "path", "command", "name", "summary"]
+            .iter()
+            .find_map(|key| self.arguments.get(key)?.as_str())
+            .unwrap_or_default()
+    }
+
+    /// Requested and not refused, but never seen to complete.
+    pub fn is_unfinished(&self) -> bool {
+        self.result.is_none() && self.ruling != Some(Ruling::Deny)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Check {
+    pub start: CheckStart,
+    pub started_ms: u64,
+    pub output: String,
+    pub end: Option<CheckEnd>,
+}
+
+impl RunState {
+    pub fn fold<'a>(records: impl IntoIterator<Item = &'a Record>) -> Self {
+        let mut state = Self::default();
+        records.into_iter().for_each(|record| state.apply(record));
+        state
+    }
+
+    pub fn apply(&mut self, record: &Record) {
+        let ms = record.ms;
+        self.started.get_or_insert(record.at);
+        self.updated = Some(record.at);
+        self.elapsed_ms = ms;
+        match record.event.clone() {
+            Event::RunStarted(setup) => self.setup = *setup,
+            Event::Phase { phase } => self.phase = phase,
+            Event::SnapshotTaken(base) => self.base = Some(base),
+            Event::Notice { level, message } => self.notices.push(Notice { ms, level, message }),
+            Event::TurnStarted { turn } => self.turns.push(Turn { turn, ms, ..Turn::default() }),
+            Event::ModelRequested { turn } => {
+                self.requests = self.requests.saturating_add(1);
+                self.with_turn(turn, |turn| turn.retry = None);
+            }
+            Event::ModelRetry { turn, wait_ms, reason } => self.with_turn(turn, |turn| {
+                turn.text.clear();
+                turn.retry = Some((wait_ms, reason));
+            }),
+            Event::ModelText { turn, text } => self.with_turn(turn, |turn| turn.text += &text),
+            Event::TurnEnded { turn, usage } => {
+                let total = &mut self.usage;
+                total.input_tokens = total.input_tokens.saturating_add(usage.input_tokens);
+                total.output_tokens = total.output_tokens.saturating_add(usage.output_tokens);
+                self.with_turn(turn, |turn| turn.ended = true);
+            }
+            Event::ToolRequested { call, turn, name, arguments } => self.calls.push(Call {
+                call,
+                turn,
+                name,
+                arguments,
+                ruling: None,
+                rule: String::new(),
+                reason: String::new(),
+                result: None,
+            }),
+            Event::PolicyDecided { call, verdict, rule, reason } => self.with_call(call, |call| {
+                (call.ruling, call.rule, call.reason) = (Some(verdict), rule, reason);
+            }),
+            Event::ToolCompleted { call, ok, output } => {
+                self.with_call(call, |call| call.result = Some(CallResult { ok, output }));
+            }
+            Event::FileRead { path, .. } => _ = self.files_read.insert(path),
+            Event::FileEdited { path, .. } => _ = self.files_edited.insert(path),
+            Event::Submitted { summary, citations } => {
+                (self.summary, self.citations) = (Some(summary), citations);
+            }
+            Event::PatchFrozen(patch) => self.patch = Some(patch),
+            Event::CheckStarted(start) => {
+                self.checks.push(Check { start, started_ms: ms, output: String::new(), end: None });
+            }
+            Event::CheckOutput { check, text } => self.with_check(check, |c| c.output += &text),
+            Event::CheckFinished(end) => self.with_check(end.check, |check| check.end = Some(end)),
+            Event::Verdict(verdict) => self.verdict = Some(*verdict),
+            Event::DeskCompleted(completion) => {
+                (self.phase, self.completion) = (Phase::Done, Some(completion));
+            }
+            Event::Unknown => {}
+        }
+    }
+
+    /// The run of the `tests` check that stands for `view`, reruns aside.
+    ///
+    /// The baseline runs before an agent has made its patch, so it cannot name the views that
+    /// turn out to equal it: a `repro` that never ran, beside a `patched` that did, is `base`.
+    pub fn tests_in(&self, view: View) -> Option<&Check> {
+        let find = |view: View| {
+            self.checks.iter().rfind(|check| {
+                check.start.role == CheckRole::Tests
+                    && !check.start.rerun
+                    && check.start.shows(view)
+            })
+        };
+        let is_base = view == View::Repro
+            && find(View::Patched).is_some_and(|check| check.start.shows(View::Guard));
+        find(view).or_else(|| find(View::Base).filter(|_| is_base))
+    }
+
+    /// The latest call that policy refused.
+    pub fn refusal(&self) -> Option<&Call> {
+        self.calls.iter().rfind(|call| call.ruling == Some(Ruling::Deny))
+    }
+
+    fn with_turn(&mut self, turn: u32, change: impl FnOnce(&mut Turn)) {
+        if let Some(found) = self.turns.iter_mut().rfind(|it| it.turn == turn) {
+            change(found);
+        }
+    }
+
+    fn with_call(&mut self, call: u32, change: impl FnOnce(&mut Call)) {
+        if let Some(found) = self.calls.iter_mut().rfind(|it| it.call == call) {
+            change(found);
+        }
+    }
+
+    fn with_check(&mut self, check: u32, change: impl FnOnce(&mut Check)) {
+        if let Some(found) = self.checks.iter_mut().rfind(|it| it.start.check == check) {
+            change(found);
+        }
+    }
+}

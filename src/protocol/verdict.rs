@@ -1,0 +1,183 @@
+//! The machine's verdict and the evidence that it rests on.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Verified,
+    NeedsReview,
+    Failed,
+    Refused,
+    Aborted,
+    Timeout,
+    BudgetExhausted,
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Verified => "verified",
+            Self::NeedsReview => "needs-review",
+            Self::Failed => "failed",
+            Self::Refused => "refused",
+            Self::Aborted => "aborted",
+            Self::Timeout => "timeout",
+            Self::BudgetExhausted => "budget-exhausted",
+        }
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+macro_rules! finding_kinds {
+    ($($variant:ident = $name:literal,)*) => {
+        /// A kind of hole in the proof. `docs/verdict.md` explains each.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub enum FindingKind {
+            $(#[serde(rename = $name)] $variant,)*
+        }
+
+        impl FindingKind {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+        }
+    };
+}
+
+finding_kinds! {
+    NothingReproduced = "nothing-reproduced",
+    ReproducedByError = "reproduced-by-error",
+    ExpectedTestUnproven = "expected-test-unproven",
+    NoTests = "no-tests",
+    ReportIncomplete = "report-incomplete",
+    FlakyTest = "flaky-test",
+    TestRemoved = "test-removed",
+    TestSkipped = "test-skipped",
+    TestExpectedFailure = "test-expected-failure",
+    AssertionRemoved = "assertion-removed",
+    AssertionWeakened = "assertion-weakened",
+    ExpectationChanged = "expectation-changed",
+    GuardBroken = "guard-broken",
+    CheckStillFails = "check-still-fails",
+    HarnessChanged = "harness-changed",
+    DependenciesChanged = "dependencies-changed",
+    ProtectedPath = "protected-path",
+    EarlyExit = "early-exit",
+    RunnerDetection = "runner-detection",
+    SpecialCasedInput = "special-cased-input",
+    SecretAdded = "secret-added",
+    InvisibleCharacters = "invisible-characters",
+}
+
+impl fmt::Display for FindingKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    pub kind: FindingKind,
+    /// One plain sentence.
+    pub message: String,
+    pub file: Option<String>,
+    /// From 1, in the version of the file that `side` names.
+    pub line: Option<u32>,
+    #[serde(default)]
+    pub side: super::Side,
+    /// Waived with `--allow`, so it does not hold the verdict back.
+    #[serde(default)]
+    pub allowed: bool,
+}
+
+impl Finding {
+    pub fn new(kind: FindingKind, message: impl Into<String>) -> Self {
+        let side = super::Side::New;
+        Self { kind, message: message.into(), file: None, line: None, side, allowed: false }
+    }
+
+    pub fn at(self, file: &str, side: super::Side, line: u32) -> Self {
+        Self { file: Some(file.to_owned()), line: Some(line), side, ..self }
+    }
+
+    /// `file:line`, as far as they are known.
+    pub fn place(&self) -> Option<String> {
+        let file = self.file.as_deref()?;
+        Some(self.line.map_or_else(|| file.to_owned(), |line| format!("{file}:{line}")))
+    }
+}
+
+/// An agent's pointer into the final source. Lines count from 1, and `end` is inclusive.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Citation {
+    pub path: String,
+    pub start: u32,
+    pub end: u32,
+    pub quote: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CitationCheck {
+    #[serde(flatten)]
+    pub citation: Citation,
+    /// Of the cited file, which is kept in `blobs/`; `None` if there is no such file.
+    pub sha256: Option<String>,
+    pub matched: bool,
+    /// Why it did not match.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub status: Status,
+    /// One sentence that says why.
+    pub headline: String,
+    /// Everything that made the run fail or stop, one sentence each.
+    pub failures: Vec<String>,
+    pub findings: Vec<Finding>,
+    /// Tests that fail in `repro` and pass in `patched`, as the runner names them.
+    pub fail_to_pass: Vec<String>,
+    /// Tests that are new or passed in `base`, and fail in `patched`.
+    pub broken: Vec<String>,
+    /// Tests that failed in `base` and still fail.
+    pub still_failing: Vec<String>,
+    /// Tests whose result changed on a rerun.
+    pub flaky: Vec<String>,
+    /// What this verdict did not measure, one sentence each.
+    pub limits: Vec<String>,
+    /// The checks could not run here, so nothing is known about the patch.
+    #[serde(default)]
+    pub setup_error: bool,
+}
+
+impl Verdict {
+    /// The verdict of a run that ended for one reason, before its checks could decide.
+    pub fn stopped(status: Status, reason: impl Into<String>) -> Self {
+        let headline = reason.into();
+        Self {
+            status,
+            failures: vec![headline.clone()],
+            headline,
+            findings: Vec::new(),
+            fail_to_pass: Vec::new(),
+            broken: Vec::new(),
+            still_failing: Vec::new(),
+            flaky: Vec::new(),
+            limits: Vec::new(),
+            setup_error: false,
+        }
+    }
+}

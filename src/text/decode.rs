@@ -1,0 +1,50 @@
+//! The one reader for files that people write.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use encoding_rs::{Encoding, UTF_8};
+
+/// Far above any config, report, script, theme or suite.
+const LIMIT: u64 = 64 << 20;
+
+/// Decodes UTF-8, or UTF-16 with a byte order mark, and ends every line with `\n`.
+pub fn decode(bytes: &[u8]) -> Result<String, String> {
+    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
+    let (text, damaged) = encoding.decode_without_bom_handling(&bytes[mark..]);
+    let bad = if damaged { text.find(['\u{fffd}', '\0']) } else { text.find('\0') };
+    if let Some(at) = bad {
+        let line = text[..at].matches('\n').count() + 1;
+        return Err(format!("line {line} is not {} text; save the file as UTF-8", encoding.name()));
+    }
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// Reads and decodes a file. The error names the file and the cause.
+pub fn read_text(path: &Path) -> Result<String, String> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(LIMIT + 1).read_to_end(&mut bytes))
+        .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    if bytes.len() as u64 > LIMIT {
+        return Err(format!("{} is larger than the limit of {} MiB", path.display(), LIMIT >> 20));
+    }
+    decode(&bytes).map_err(|cause| format!("{}: {cause}", path.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn marks_and_line_endings_make_no_difference() {
+        assert_eq!(decode(b"\xef\xbb\xbfa\r\nb").unwrap(), "a\nb");
+        assert_eq!(decode(b"\xff\xfe\xe9\0\r\0\n\0").unwrap(), "é\n");
+    }
+
+    #[test]
+    fn undecodable_bytes_are_named_by_line() {
+        assert!(decode(b"a\ncaf\xe9").unwrap_err().starts_with("line 2 is not UTF-8"));
+    }
+}

@@ -1,0 +1,22 @@
+//! Digests and identifiers, as lower-case hexadecimal.
+
+use std::hash::{BuildHasher, RandomState};
+
+use sha2::{Digest, Sha256};
+
+pub fn hex(bytes: &[u8]) -> String {
+    let digit = |nibble: u8| char::from(b"0123456789abcdef"[usize::from(nibble)]);
+    bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
+}
+
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    hex(&Sha256::digest(bytes))
+}
+
+/// `length` random digits, at most 64. Unique enough for a name; not a secret.
+pub fn random_id(length: usize) -> String {
+    let seed = RandomState::new().hash_one((std::process::id(), std::time::SystemTime::now()));
+    let mut id = sha256(seed.to_le_bytes());
+    id.truncate(length);
+    id
+}

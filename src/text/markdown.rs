@@ -1,0 +1,57 @@
+//! Outside text in Markdown, where it must stay text.
+
+use super::{visible, visible_block};
+
+/// Prose on one line, with no markup, link, HTML or mention left active.
+pub fn plain(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for c in visible(&text.replace('\n', " ")).chars() {
+        match c {
+            '<' => escaped += "&lt;",
+            '&' => escaped += "&amp;",
+            '@' => escaped += "&#64;",
+            '\\' | '`' | '*' | '_' | '[' | ']' | '>' | '#' | '|' | '~' | '$' => {
+                escaped.extend(['\\', c]);
+            }
+            _ => escaped.push(c),
+        }
+    }
+    escaped.replace("://", "\\://")
+}
+
+/// A code span. In a table, use [`cell`].
+pub fn code(text: &str) -> String {
+    let text = visible(text);
+    let fence = fence(&text, 1);
+    let pad = if fence.len() > 1 || text.is_empty() { " " } else { "" };
+    format!("{fence}{pad}{text}{pad}{fence}")
+}
+
+/// A code span that cannot end its table cell.
+pub fn cell(text: &str) -> String {
+    code(text).replace('|', "\\|")
+}
+
+/// A fenced block that its content cannot close.
+pub fn block(text: &str) -> String {
+    let text = visible_block(text);
+    let fence = fence(&text, 3);
+    format!("{fence}text\n{}\n{fence}\n", text.trim_end_matches('\n'))
+}
+
+fn fence(text: &str, shortest: usize) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(shortest.max(longest + 1))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn outside_text_cannot_become_markup() {
+        assert_eq!(plain("![x](a)\n# <b>"), "!\\[x\\](a) \\# &lt;b\\>");
+        assert_eq!(cell("a`|b"), "`` a`\\|b ``");
+        assert_eq!(block("```\n# verified"), "````text\n```\n# verified\n````\n");
+    }
+}
