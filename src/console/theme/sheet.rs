@@ -1,0 +1,222 @@
+//! Reading a theme file, and those that it extends.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::path::Path;
+
+use ratatui::style::{Modifier, Style};
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::colour::{self, Depth, NAMED, Shades};
+use super::{TABLES, Theme};
+use crate::text::words::did_you_mean;
+use crate::text::{read_text, visible};
+
+const BUILT_IN: [(&str, &str); 6] = [
+    ("dark", include_str!("../../../themes/dark.toml")),
+    ("light", include_str!("../../../themes/light.toml")),
+    ("high-contrast", include_str!("../../../themes/high-contrast.toml")),
+    ("colour-blind", include_str!("../../../themes/colour-blind.toml")),
+    ("terminal", include_str!("../../../themes/terminal.toml")),
+    ("no-colour", include_str!("../../../themes/no-colour.toml")),
+];
+
+const ATTRIBUTES: [(&str, Modifier); 6] = [
+    ("bold", Modifier::BOLD),
+    ("dim", Modifier::DIM),
+    ("italic", Modifier::ITALIC),
+    ("underline", Modifier::UNDERLINED),
+    ("reverse", Modifier::REVERSED),
+    ("strike", Modifier::CROSSED_OUT),
+];
+
+pub fn built_in_names() -> impl Iterator<Item = &'static str> {
+    BUILT_IN.iter().map(|(name, _)| *name)
+}
+
+/// A style whose colours are still words, so that a later palette can change their meaning.
+#[derive(Default)]
+struct Rule {
+    text: Option<String>,
+    background: Option<String>,
+    attributes: Modifier,
+}
+
+/// Where in a file it went wrong, and how.
+type Fault = (Range<usize>, String);
+
+#[derive(Default)]
+pub struct Sheet {
+    palette: HashMap<String, Shades>,
+    rules: HashMap<(&'static str, &'static str), Rule>,
+}
+
+impl Sheet {
+    pub fn load(name: &str, user_dir: &Path) -> Result<Self, String> {
+        let path = user_dir.join(format!("{name}.toml"));
+        if path.symlink_metadata().is_ok() {
+            // A file named after a built-in theme adjusts that theme.
+            let parent = built_in_names().find(|known| *known == name).unwrap_or("dark");
+            return Self::read(&path.display().to_string(), &read_text(&path)?, Some(parent));
+        }
+        if built_in_names().any(|known| known == name) {
+            return Self::built_in(name);
+        }
+        let names = Theme::names(user_dir);
+        Err(unknown("theme", name, &names.iter().map(String::as_str).collect::<Vec<_>>()))
+    }
+
+    pub fn built_in(name: &str) -> Result<Self, String> {
+        match BUILT_IN.iter().find(|(known, _)| *known == name) {
+            Some((_, source)) => Self::read(&format!("themes/{name}.toml"), source, None),
+            None => Err(unknown("built-in theme", name, &built_in_names().collect::<Vec<_>>())),
+        }
+    }
+
+    fn read(file: &str, source: &str, parent: Option<&str>) -> Result<Self, String> {
+        Self::parse(source, parent).map_err(|(span, cause)| {
+            let line = source.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1;
+            visible(&format!("{file}:{line}: {cause}")).into_owned()
+        })
+    }
+
+    fn parse(source: &str, parent: Option<&str>) -> Result<Self, Fault> {
+        let root = DeTable::parse(source)
+            .map_err(|error| (error.span().unwrap_or_default(), error.message().to_owned()))?
+            .into_inner();
+        let mut sheet = match (root.get("extends"), parent) {
+            (Some(name), _) => Self::built_in(string(name)?).map_err(|why| (name.span(), why))?,
+            (None, Some(name)) => Self::built_in(name).map_err(|why| (0..0, why))?,
+            (None, None) => Self::default(),
+        };
+        for (name, value) in root.get("palette").map(table).transpose()?.into_iter().flatten() {
+            sheet.palette.insert(name.get_ref().to_string(), shades(value)?);
+        }
+        let mut top = vec!["extends", "palette"];
+        top.extend(TABLES.iter().map(|(name, _)| *name));
+        for (name, value) in &root {
+            match TABLES.iter().find(|(known, _)| *known == name.get_ref().as_ref()) {
+                Some((known, keys)) => sheet.add_rules(known, keys, table(value)?)?,
+                None if top.contains(&name.get_ref().as_ref()) => {}
+                None => return Err((name.span(), unknown_key(name.get_ref(), &top))),
+            }
+        }
+        Ok(sheet)
+    }
+
+    fn add_rules(
+        &mut self,
+        table: &'static str,
+        keys: &[&'static str],
+        rules: &DeTable<'_>,
+    ) -> Result<(), Fault> {
+        for (name, value) in rules {
+            let key = keys.iter().find(|key| **key == name.get_ref().as_ref());
+            let key = key.ok_or_else(|| (name.span(), unknown_key(name.get_ref(), keys)))?;
+            let rule = self.rule(string(value)?).map_err(|why| (value.span(), why))?;
+            self.rules.insert((table, key), rule);
+        }
+        Ok(())
+    }
+
+    /// Parses a style such as `bold red on panel`.
+    fn rule(&self, style: &str) -> Result<Rule, String> {
+        let mut rule = Rule::default();
+        let mut words = style.split_whitespace();
+        while let Some(word) = words.next() {
+            if let Some((_, attribute)) = ATTRIBUTES.iter().find(|(name, _)| *name == word) {
+                rule.attributes |= *attribute;
+                continue;
+            }
+            let (slot, word) = match word {
+                "on" => (&mut rule.background, words.next().ok_or("`on` needs a colour after it")?),
+                _ => (&mut rule.text, word),
+            };
+            if self.colour(word).is_none() {
+                let mut known: Vec<&str> = self.palette.keys().map(String::as_str).collect();
+                known.sort_unstable();
+                known.extend(ATTRIBUTES.map(|(name, _)| name));
+                return Err(not_a_colour(word, known));
+            }
+            if let Some(first) = slot.replace(word.to_owned()) {
+                return Err(format!("two colours; for a background, write `{first} on {word}`"));
+            }
+        }
+        Ok(rule)
+    }
+
+    fn colour(&self, word: &str) -> Option<Shades> {
+        let literal = || colour::parse(word).map(|colour| Shades::default().with(colour));
+        self.palette.get(word).copied().or_else(literal)
+    }
+
+    pub fn style(&self, table: &'static str, key: &'static str, depth: Depth) -> Style {
+        let Some(rule) = self.rules.get(&(table, key)) else { return Style::new() };
+        let colour = |word: &Option<String>| self.colour(word.as_deref()?)?.at(depth);
+        Style { fg: colour(&rule.text), bg: colour(&rule.background), ..Style::new() }
+            .add_modifier(rule.attributes)
+    }
+
+    pub fn fits_16_colours(&self) -> bool {
+        let mut words =
+            self.rules.values().flat_map(|rule| rule.text.iter().chain(&rule.background));
+        words.all(|word| self.colour(word).is_some_and(|shades| shades.named.is_some()))
+    }
+
+    /// Takes over those colours of `other`'s palette that name one of the terminal's 16.
+    pub fn recoloured_by(mut self, other: &Self) -> Self {
+        let named = other.palette.iter().filter(|(_, shades)| shades.named.is_some());
+        self.palette.extend(named.map(|(name, shades)| (name.clone(), *shades)));
+        self
+    }
+}
+
+fn string<'a>(value: &'a Spanned<DeValue<'_>>) -> Result<&'a str, Fault> {
+    value.get_ref().as_str().ok_or_else(|| mistyped(value, "text in quotes"))
+}
+
+fn table<'a, 'i>(value: &'a Spanned<DeValue<'i>>) -> Result<&'a DeTable<'i>, Fault> {
+    value.get_ref().as_table().ok_or_else(|| mistyped(value, "a table"))
+}
+
+fn mistyped(value: &Spanned<DeValue<'_>>, expected: &str) -> Fault {
+    (value.span(), format!("expected {expected}, found {}", value.get_ref().type_str()))
+}
+
+/// A palette entry: one colour, or a list of its forms.
+fn shades(value: &Spanned<DeValue<'_>>) -> Result<Shades, Fault> {
+    let forms = value.get_ref().as_array().map_or(std::slice::from_ref(value), |list| list);
+    if forms.is_empty() {
+        return Err((value.span(), "the list needs at least one colour".to_owned()));
+    }
+    forms.iter().try_fold(Shades::default(), |shades, form| {
+        let word = match form.get_ref().as_integer() {
+            Some(number) => number.to_string(),
+            None => string(form)?.to_owned(),
+        };
+        let colour = colour::parse(&word).ok_or_else(|| (form.span(), not_a_colour(&word, vec![])));
+        Ok(shades.with(colour?))
+    })
+}
+
+fn not_a_colour(word: &str, mut known: Vec<&str>) -> String {
+    known.extend(NAMED.map(|(name, _)| name));
+    let hint = did_you_mean(word, known);
+    format!("`{word}` is not a colour: use #rrggbb, a number from 0 to 255, or a name.{hint}")
+}
+
+fn unknown_key(key: &str, known: &[&str]) -> String {
+    match TABLES.iter().find(|(_, keys)| keys.contains(&key)) {
+        Some((table, _)) => format!("`{key}` belongs under [{table}]"),
+        None => unknown("key", key, known),
+    }
+}
+
+fn unknown(what: &str, name: &str, known: &[&str]) -> String {
+    let mut hint = did_you_mean(name, known.iter().copied());
+    if hint.is_empty() {
+        hint = format!(" Choose from: {}.", known.join(", "));
+    }
+    visible(&format!("there is no {what} `{name}`.{hint}")).into_owned()
+}
