@@ -2,10 +2,14 @@
 
 mod console;
 mod diff;
+mod dossier;
+mod host;
 mod llm;
 mod policy;
 mod proof;
 mod protocol;
+mod review;
 mod text;
+mod workspace;
 
 fn main() {}

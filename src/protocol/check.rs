@@ -60,6 +60,14 @@ impl Exit {
     pub fn success(&self) -> bool {
         *self == Self::Code(0)
     }
+
+    pub fn code(&self) -> Option<i32> {
+        if let Self::Code(code) = self { Some(*code) } else { None }
+    }
+
+    pub fn signal(&self) -> Option<i32> {
+        if let Self::Signal(signal) = self { Some(*signal) } else { None }
+    }
 }
 
 impl fmt::Display for Exit {
@@ -137,6 +145,12 @@ pub struct CheckStart {
 }
 
 impl CheckStart {
+    /// The views that the check stands for, as in `patched = guard` or `repro (rerun)`.
+    pub fn views(&self) -> String {
+        let views = std::iter::once(&self.view).chain(&self.same_as).map(|view| view.name());
+        views.collect::<Vec<&str>>().join(" = ") + if self.rerun { " (rerun)" } else { "" }
+    }
+
     pub fn shows(&self, view: View) -> bool {
         self.view == view || self.same_as.contains(&view)
     }
@@ -152,4 +166,20 @@ pub struct CheckEnd {
     /// The runner whose report gave `tests`; `None` when there is only the exit code.
     pub runner: Option<String>,
     pub tests: Vec<TestResult>,
+}
+
+impl CheckEnd {
+    /// `3 passed, 1 failed`; empty when there is only the exit code.
+    pub fn tally(&self) -> String {
+        let count = |wanted: &[Outcome]| {
+            self.tests.iter().filter(|test| wanted.contains(&test.outcome)).count()
+        };
+        let parts = [
+            (count(&[Outcome::Passed]), "passed"),
+            (count(&[Outcome::Failed, Outcome::Error]), "failed"),
+            (count(&[Outcome::Skipped, Outcome::ExpectedFailure]), "skipped"),
+        ];
+        let parts = parts.iter().filter(|(count, _)| *count > 0);
+        parts.map(|(count, word)| format!("{count} {word}")).collect::<Vec<String>>().join(", ")
+    }
 }

@@ -30,6 +30,18 @@ pub enum ProofMark {
     NotTried,
 }
 
+impl ProofMark {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Pinned { .. } => "pinned",
+            Self::NeededToBuild => "needed to build",
+            Self::Unproven => "unproven",
+            Self::CommentOnly => "comment only",
+            Self::NotTried => "not tried",
+        }
+    }
+}
+
 /// The proof of one run of changed lines. Starts count from 1; a length may be 0.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct HunkProof {

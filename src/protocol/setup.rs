@@ -99,6 +99,8 @@ impl Default for Budgets {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Setup {
+    /// The version of the dossier's format.
+    pub format: u32,
     pub run: String,
     pub kind: RunKind,
     /// One line, for lists.

@@ -181,6 +181,12 @@ impl RunState {
         find(view).or_else(|| find(View::Base).filter(|_| is_base))
     }
 
+    /// SHA-256 of `patch.diff`, which is empty until a patch is frozen.
+    pub fn patch_digest(&self) -> String {
+        const OF_NOTHING: &str = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855";
+        self.patch.as_ref().map_or(OF_NOTHING, |patch| &patch.digest).to_owned()
+    }
+
     /// The latest call that policy refused.
     pub fn refusal(&self) -> Option<&Call> {
         self.calls.iter().rfind(|call| call.ruling == Some(Ruling::Deny))

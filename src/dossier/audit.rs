@@ -1,0 +1,149 @@
+//! Checking a dossier against its own hashes.
+
+use std::collections::BTreeMap;
+use std::{fs, io};
+
+use serde::Deserialize;
+
+use super::seal::UNSET;
+use super::{
+    BLOBS, DECISIONS, Dossier, EVIDENCE, JOURNAL, MANIFEST, NOTES, PARTIAL, PATCH, PROOF, REVIEW,
+    RUN, SIDE_FILES, TESTS, about, check_format,
+};
+use crate::protocol::{BaseInfo, Digests};
+use crate::text;
+
+/// One thing that is wrong with a dossier.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct Problem {
+    pub file: String,
+    pub problem: String,
+}
+
+impl std::fmt::Display for Problem {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", self.file, self.problem)
+    }
+}
+
+#[derive(Deserialize)]
+struct Manifest {
+    format: u32,
+    base: Option<BaseInfo>,
+    files: BTreeMap<String, String>,
+    sha256: String,
+}
+
+impl Dossier {
+    /// What a decision made now is bound to.
+    pub fn digests(&self) -> io::Result<Digests> {
+        let (manifest, text) = self.manifest()?;
+        let patch = self.dir().join(PATCH);
+        Ok(Digests {
+            base: manifest.base.map(|base| base.digest).unwrap_or_default(),
+            patch: text::sha256(fs::read(&patch).map_err(about(&patch))?),
+            evidence: text::sha256(text),
+        })
+    }
+
+    /// Every sealed file that was altered or is missing.
+    pub fn check_seal(&self) -> Vec<Problem> {
+        let (manifest, text) = match self.manifest() {
+            Ok(read) => read,
+            Err(error) => return vec![unreadable(MANIFEST, &error)],
+        };
+        let mut problems = Vec::new();
+        let unlisted = [RUN, TESTS, EVIDENCE, JOURNAL, PATCH, REVIEW]
+            .iter()
+            .any(|name| !manifest.files.contains_key(*name));
+        if unlisted || text::sha256(text.replacen(&manifest.sha256, UNSET, 1)) != manifest.sha256 {
+            problems.push(problem(MANIFEST, "was altered"));
+        }
+        for (name, hash) in &manifest.files {
+            let inside = !name.starts_with('/') && !name.contains("..");
+            match fs::read(self.dir().join(if inside { name } else { MANIFEST })) {
+                Ok(bytes) if text::sha256(&bytes) == *hash => {}
+                Ok(bytes) if name == JOURNAL => problems.push(problem(name, &broken_chain(&bytes))),
+                Ok(_) => problems.push(problem(name, "was altered")),
+                Err(error) => problems.push(unreadable(name, &error)),
+            }
+        }
+        problems
+    }
+
+    /// As [`Self::check_seal`], with added files, damaged side files and stale decisions.
+    pub fn audit(&self) -> Vec<Problem> {
+        let mut problems = self.check_seal();
+        if let Ok((manifest, _)) = self.manifest() {
+            let known = |name: &str| {
+                manifest.files.contains_key(name)
+                    || [MANIFEST, BLOBS].contains(&name)
+                    || SIDE_FILES.contains(&name)
+                    || name.starts_with(PARTIAL)
+            };
+            let present = self.names("").into_iter().chain(self.names(&format!("{BLOBS}/")));
+            problems.extend(present.filter(|it| !known(it)).map(|it| problem(&it, "was added")));
+        }
+        for name in [PROOF, NOTES] {
+            let read = self.read_side::<serde_json::Value>(name);
+            problems.extend(read.err().map(|error| unreadable(name, &error)));
+        }
+        match self.decisions() {
+            Err(error) => problems.push(unreadable(DECISIONS, &error)),
+            Ok(decisions) => {
+                let now = self.digests().ok();
+                let stale =
+                    decisions.iter().zip(1..).filter(|(it, _)| Some(&it.digests) != now.as_ref());
+                problems.extend(stale.map(|(_, line)| {
+                    let what =
+                        format!("line {line} was decided on another base, patch or evidence");
+                    problem(DECISIONS, &what)
+                }));
+            }
+        }
+        problems
+    }
+
+    fn manifest(&self) -> io::Result<(Manifest, String)> {
+        let text = fs::read_to_string(self.dir().join(MANIFEST))?;
+        let manifest: Manifest = serde_json::from_str(&text)?;
+        check_format(manifest.format)?;
+        Ok((manifest, text))
+    }
+
+    fn names(&self, folder: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.dir().join(folder)).into_iter().flatten().flatten();
+        let mut names: Vec<String> =
+            entries.map(|entry| format!("{folder}{}", entry.file_name().display())).collect();
+        names.sort();
+        names
+    }
+}
+
+/// Says where the chain breaks, which a change to the last line alone does not show.
+fn broken_chain(journal: &[u8]) -> String {
+    #[derive(Deserialize)]
+    struct Link {
+        prev: String,
+    }
+    let mut prev = String::new();
+    for (line, number) in journal.split(|&byte| byte == b'\n').filter(|it| !it.is_empty()).zip(1..)
+    {
+        if !serde_json::from_slice::<Link>(line).is_ok_and(|link| link.prev == prev) {
+            return format!("was altered: its hash chain breaks at line {number}");
+        }
+        prev = text::sha256(line);
+    }
+    "was altered".to_owned()
+}
+
+fn problem(file: &str, problem: &str) -> Problem {
+    Problem { file: file.to_owned(), problem: problem.to_owned() }
+}
+
+fn unreadable(file: &str, error: &io::Error) -> Problem {
+    match error.kind() {
+        io::ErrorKind::NotFound => problem(file, "is missing"),
+        _ => problem(file, &format!("cannot be read: {error}")),
+    }
+}

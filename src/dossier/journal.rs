@@ -1,0 +1,160 @@
+//! `events.jsonl`: appended by one host, chained by hashes, and read by anyone.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use jiff::Timestamp;
+use sha2::{Digest, Sha256};
+
+use super::{BLOBS, Dossier, JOURNAL, about, check_format};
+use crate::protocol::{Event, Record, RunState};
+use crate::text;
+
+/// The writing end of a dossier. It holds a lock for as long as the run is live.
+pub struct Journal {
+    pub(super) dossier: Dossier,
+    pub(super) file: File,
+    /// Tells the next start to seal this journal, should the host die.
+    pub(super) marker: PathBuf,
+    pub(super) state: RunState,
+    /// Of everything written so far.
+    pub(super) hash: Sha256,
+    started: Instant,
+    /// Time that passed before this process took the journal over.
+    earlier_ms: u64,
+    seq: u64,
+    prev: String,
+    bytes: u64,
+}
+
+impl Journal {
+    /// Locks the journal, or gives `None` if its host is alive. A torn last line is dropped.
+    pub(super) fn open(dossier: Dossier, marker: PathBuf) -> io::Result<Option<Self>> {
+        let path = dossier.dir().join(JOURNAL);
+        let fresh = !path.exists();
+        let mut file = OpenOptions::new().read(true).append(true).create(true).open(&path)?;
+        if fresh {
+            file.lock()?;
+        } else if file.try_lock().is_err() {
+            return Ok(None);
+        }
+        let mut written = Vec::new();
+        file.read_to_end(&mut written)?;
+        written.truncate(memchr::memrchr(b'\n', &written).map_or(0, |end| end + 1));
+        file.set_len(written.len() as u64)?;
+        let records = dossier.records()?;
+        let state = RunState::fold(&records);
+        let last = written.split(|&byte| byte == b'\n').rfind(|line| !line.is_empty());
+        Ok(Some(Self {
+            dossier,
+            file,
+            marker,
+            hash: Sha256::new_with_prefix(&written),
+            started: Instant::now(),
+            earlier_ms: state.elapsed_ms,
+            state,
+            seq: records.len() as u64,
+            prev: last.map(text::sha256).unwrap_or_default(),
+            bytes: written.len() as u64,
+        }))
+    }
+
+    pub fn dossier(&self) -> &Dossier {
+        &self.dossier
+    }
+
+    pub fn state(&self) -> &RunState {
+        &self.state
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    pub fn append(&mut self, event: Event) -> io::Result<Record> {
+        let (record, line) = self.next_line(event)?;
+        self.write_line(&line)?;
+        self.state.apply(&record);
+        Ok(record)
+    }
+
+    /// The record that `event` would be, and its line with the newline.
+    pub(super) fn next_line(&self, event: Event) -> io::Result<(Record, Vec<u8>)> {
+        let record = Record {
+            event,
+            seq: self.seq,
+            at: Timestamp::now(),
+            ms: self.earlier_ms.saturating_add(self.started.elapsed().as_millis() as u64),
+            prev: self.prev.clone(),
+        };
+        let mut line = serde_json::to_vec(&record)?;
+        line.push(b'\n');
+        Ok((record, line))
+    }
+
+    pub(super) fn write_line(&mut self, line: &[u8]) -> io::Result<()> {
+        if let Err(error) = self.file.write_all(line) {
+            // On a full disk part of the line may be there, and would spoil the next one.
+            _ = self.file.set_len(self.bytes);
+            return Err(about(&self.dossier.dir().join(JOURNAL))(error));
+        }
+        self.hash.update(line);
+        self.prev = text::sha256(line.strip_suffix(b"\n").unwrap_or(line));
+        self.seq += 1;
+        self.bytes += line.len() as u64;
+        Ok(())
+    }
+}
+
+impl Dossier {
+    /// Keeps one version of a file, and returns its hash.
+    pub fn store_blob(&self, bytes: &[u8]) -> io::Result<String> {
+        let sha256 = text::sha256(bytes);
+        let path = self.dir().join(BLOBS).join(&sha256);
+        let stored = File::create_new(&path)
+            .and_then(|mut file| file.write_all(bytes).inspect_err(|_| _ = fs::remove_file(&path)));
+        match stored {
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(about(&path)(error)),
+            _ => Ok(sha256),
+        }
+    }
+}
+
+/// The reading end of a journal.
+pub struct Follower {
+    path: PathBuf,
+    file: File,
+    /// The start of a line that is still being written.
+    partial: Vec<u8>,
+    lines: u64,
+}
+
+impl Follower {
+    pub(super) fn open(path: &Path) -> io::Result<Self> {
+        let file = File::open(path).map_err(about(path))?;
+        Ok(Self { path: path.to_owned(), file, partial: Vec::new(), lines: 0 })
+    }
+
+    /// The records completed since the last call.
+    pub fn read_new(&mut self) -> io::Result<Vec<Record>> {
+        self.file.read_to_end(&mut self.partial).map_err(about(&self.path))?;
+        let whole = memchr::memrchr(b'\n', &self.partial).map_or(0, |end| end + 1);
+        let rest = self.partial.split_off(whole);
+        let complete = std::mem::replace(&mut self.partial, rest);
+        let lines = complete.split_inclusive(|&byte| byte == b'\n');
+        lines.map(|line| self.parse(line).map_err(about(&self.path))).collect()
+    }
+
+    fn parse(&mut self, line: &[u8]) -> io::Result<Record> {
+        self.lines += 1;
+        let record: Record = serde_json::from_slice(line).map_err(|error| {
+            io::Error::other(format!("line {} is damaged ({error})", self.lines))
+        })?;
+        if let Event::RunStarted(setup) = &record.event {
+            check_format(setup.format)?;
+        }
+        Ok(record)
+    }
+}

@@ -1,0 +1,152 @@
+//! `review.md`: the dossier for people.
+
+use crate::protocol::{Ruling, RunState, Status, Verdict};
+use crate::text::markdown::{block, cell, code, plain};
+use crate::text::{clip, words};
+
+/// A longer list stands whole in `run.json`.
+const LISTED: usize = 50;
+
+pub(super) fn markdown(state: &RunState, verdict: &Verdict) -> String {
+    let mut page = Page(format!("# {}: {}\n\n", verdict.status, plain(&state.setup.title)));
+    page.0 += &format!("{}\n\n", plain(&verdict.headline));
+    page.facts(state);
+    page.list("Why it did not pass", verdict.failures.iter().map(|failure| plain(failure)));
+    page.list(
+        "Findings",
+        verdict.findings.iter().map(|finding| {
+            let place = finding.place().map(|place| format!(" {}", code(&place)));
+            let waived = if finding.allowed { " (waived with `--allow`)" } else { "" };
+            let message = plain(&finding.message);
+            format!("**{}**{}: {message}{waived}", finding.kind, place.unwrap_or_default())
+        }),
+    );
+    page.list(
+        "Calls that policy refused",
+        state.calls.iter().filter(|call| call.ruling == Some(Ruling::Deny)).map(|call| {
+            format!("{}, by rule {}: {}", code(&call.name), code(&call.rule), plain(&call.reason))
+        }),
+    );
+    page.checks(state, verdict);
+    page.claims(state);
+    page.patch(state);
+    let unfinished = state.calls.iter().filter(|call| call.is_unfinished());
+    let always = "Whether the patch is correct. A verdict covers only the checks above.";
+    page.list(
+        "Not measured",
+        (verdict.limits.iter().map(|limit| plain(limit)))
+            .chain(
+                unfinished
+                    .map(|it| format!("Call {} to {} never completed.", it.call, code(&it.name))),
+            )
+            .chain([always.to_owned()]),
+    );
+    page.0 +=
+        "The human decision is separate from this verdict, and is kept in `decisions.jsonl`.\n";
+    page.0
+}
+
+struct Page(String);
+
+impl Page {
+    /// A section of bullets, or nothing when there are none.
+    fn list(&mut self, heading: &str, items: impl Iterator<Item = String>) {
+        let items: Vec<String> = items.collect();
+        if !items.is_empty() {
+            self.0 += &format!("## {heading}\n\n");
+            self.bullets(&items);
+        }
+    }
+
+    fn bullets(&mut self, items: &[String]) {
+        for item in items.iter().take(LISTED) {
+            self.0 += &format!("- {item}\n");
+        }
+        if items.len() > LISTED {
+            self.0 += &format!("- and {} more\n", items.len() - LISTED);
+        }
+        self.0.push('\n');
+    }
+
+    fn facts(&mut self, state: &RunState) {
+        let setup = &state.setup;
+        let mut facts = vec![format!("Run {} in {}", code(&setup.run), code(&setup.repo))];
+        if let Some(revision) = state.base.as_ref().and_then(|base| base.revision.as_ref()) {
+            facts.push(format!("Revision {}", code(revision)));
+        }
+        if let Some(agent) = &setup.agent {
+            let scripted = if agent.scripted { " (scripted replies, no model)" } else { "" };
+            facts.push(format!(
+                "Agent {} with {}{scripted}",
+                code(&agent.name),
+                code(&agent.model)
+            ));
+        }
+        facts.push(format!("Sandbox {}", code(setup.sandbox.name())));
+        facts.push(format!("Patch digest {}", code(&state.patch_digest())));
+        self.bullets(&facts);
+    }
+
+    fn checks(&mut self, state: &RunState, verdict: &Verdict) {
+        let verified = verdict.status == Status::Verified;
+        self.0 +=
+            if verified { "## Verified by the host\n\n" } else { "## Observed by the host\n\n" };
+        if state.checks.is_empty() {
+            self.0 += "No check ran.\n\n";
+            return;
+        }
+        self.0 += "| Check | View | Command | Result | Tests | Time |\n|---|---|---|---|---|---|\n";
+        for check in &state.checks {
+            let (start, end) = (&check.start, check.end.as_ref());
+            self.0 += &format!(
+                "| {} | {} | {} | {} | {} | {} |\n",
+                plain(&start.name),
+                start.views(),
+                cell(&start.command),
+                end.map_or_else(|| "never finished".to_owned(), |end| plain(&end.exit.to_string())),
+                end.map(|end| end.tally()).unwrap_or_default(),
+                end.map(|end| words::duration(end.duration_ms)).unwrap_or_default(),
+            );
+        }
+        self.0.push('\n');
+        for (caption, tests) in [
+            ("Failed without the source change, and pass with it:", &verdict.fail_to_pass),
+            ("Fail with the patch:", &verdict.broken),
+            ("Failed before the patch, and still fail:", &verdict.still_failing),
+            ("Flaky, so they prove nothing:", &verdict.flaky),
+        ] {
+            if !tests.is_empty() {
+                self.0 += &format!("{caption}\n\n");
+                self.bullets(&tests.iter().map(|test| code(test)).collect::<Vec<String>>());
+            }
+        }
+    }
+
+    fn claims(&mut self, state: &RunState) {
+        let Some(summary) = &state.summary else { return };
+        self.0 += "## Source-supported\n\nThe agent's own account, which is not evidence:\n\n";
+        self.0 += &block(&clip(summary, 4096));
+        self.0 += "\nA citation shows only that its quotation is in the final source.\n\n";
+        for checked in state.citations.iter().take(LISTED) {
+            let cited = &checked.citation;
+            let place = code(&format!("{}:{}-{}", cited.path, cited.start, cited.end));
+            let result = match &checked.problem {
+                None => "matches".to_owned(),
+                Some(problem) => format!("**does not match**: {}", plain(problem)),
+            };
+            self.0 += &format!("{place} {result}\n\n{}\n", block(&clip(&cited.quote, 2048)));
+        }
+    }
+
+    fn patch(&mut self, state: &RunState) {
+        let files = state.patch.iter().flat_map(|patch| &patch.files);
+        self.list(
+            "Patch",
+            files.map(|file| {
+                let size = format!("+{} -{}", file.added, file.removed);
+                let size = if file.binary { "binary" } else { &size };
+                format!("{} ({}, {size})", code(&file.path), file.class.name())
+            }),
+        );
+    }
+}

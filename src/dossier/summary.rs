@@ -1,0 +1,87 @@
+//! A run in one row, read without folding its journal once it is sealed.
+
+use std::{fs, io};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Dossier, FORMAT, RUN, about, check_format};
+use crate::protocol::{Choice, RunKind, RunState, Status};
+
+/// Where a run stands for its reviewer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    Live,
+    Awaiting,
+    Decided(Choice),
+}
+
+/// The head of `run.json`, and the decision.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Summary {
+    pub format: u32,
+    pub run: String,
+    pub kind: RunKind,
+    pub title: String,
+    pub repo: String,
+    /// `None` until the verdict.
+    pub status: Option<Status>,
+    pub headline: String,
+    pub started: Option<Timestamp>,
+    /// SHA-256 of `patch.diff`.
+    pub digest: String,
+    pub files: u32,
+    pub added: u32,
+    pub removed: u32,
+    #[serde(skip)]
+    pub decision: Option<Choice>,
+}
+
+impl Summary {
+    pub fn of(state: &RunState) -> Self {
+        let patch = state.patch.as_ref();
+        let (added, removed) = patch.map(|patch| patch.size()).unwrap_or_default();
+        Self {
+            format: FORMAT,
+            run: state.setup.run.clone(),
+            kind: state.setup.kind,
+            title: state.setup.title.clone(),
+            repo: state.setup.repo.clone(),
+            status: state.verdict.as_ref().map(|verdict| verdict.status),
+            headline: state.verdict.as_ref().map(|it| it.headline.clone()).unwrap_or_default(),
+            started: state.started,
+            digest: state.patch_digest(),
+            files: patch.map_or(0, |patch| patch.files.len() as u32),
+            added,
+            removed,
+            decision: None,
+        }
+    }
+
+    pub fn stage(&self) -> Stage {
+        match (self.decision, self.status) {
+            (Some(choice), _) => Stage::Decided(choice),
+            (None, Some(_)) => Stage::Awaiting,
+            (None, None) => Stage::Live,
+        }
+    }
+}
+
+impl Dossier {
+    /// Fails if the dossier is damaged, with the file and the cause.
+    pub fn summary(&self) -> io::Result<Summary> {
+        let path = self.dir().join(RUN);
+        let mut summary = match fs::read(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Summary::of(&self.state()?),
+            read => read
+                .and_then(|bytes| Ok(serde_json::from_slice::<Summary>(&bytes)?))
+                .and_then(|summary| check_format(summary.format).map(|()| summary))
+                .map_err(about(&path))?,
+        };
+        if summary.run.is_empty() {
+            summary.run = self.id().to_owned();
+        }
+        summary.decision = self.decisions()?.last().map(|decision| decision.decision);
+        Ok(summary)
+    }
+}

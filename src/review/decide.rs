@@ -1,0 +1,82 @@
+//! Recording the human decision.
+
+use jiff::Timestamp;
+
+use super::{Notes, feedback, open_sealed};
+use crate::dossier::{DECISIONS, Dossier, FEEDBACK};
+use crate::protocol::{Choice, Decision, RunState, Status};
+
+/// A shorter digest could match by chance.
+const SHORTEST_DIGEST: usize = 8;
+
+/// How a decision reached the desk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Via {
+    Console,
+    /// `decide`, typed in a terminal.
+    Terminal,
+    /// `decide` with no terminal, so no person was seen.
+    Scripted,
+}
+
+/// A decision that is yet to be checked and recorded.
+pub struct Ballot<'a> {
+    pub choice: Choice,
+    pub note: &'a str,
+    pub who: &'a str,
+    pub via: Via,
+    /// The digest of the patch that the reviewer saw, or its start.
+    pub digest: Option<&'a str>,
+}
+
+/// Whether approving this run takes a note.
+pub fn needs_note(state: &RunState) -> bool {
+    state.verdict.as_ref().is_none_or(|verdict| verdict.status != Status::Verified)
+}
+
+/// Appends the decision, with the comments as they stand. A rejection also writes `feedback.md`.
+pub fn decide(dossier: &Dossier, ballot: &Ballot<'_>) -> Result<Decision, String> {
+    let state = open_sealed(dossier)?;
+    let digests = dossier.digests().map_err(|error| error.to_string())?;
+    let (note, approving) = (ballot.note.trim(), ballot.choice == Choice::Approved);
+    match ballot.digest.map(|digest| digest.trim().trim_start_matches("sha256:").to_lowercase()) {
+        Some(given) if given.len() < SHORTEST_DIGEST => {
+            return Err(format!("give at least {SHORTEST_DIGEST} digits of the patch's digest"));
+        }
+        Some(given) if !digests.patch.starts_with(&given) => {
+            return Err("that is not the digest of this run's patch; `show` prints it".to_owned());
+        }
+        None if approving && ballot.via == Via::Scripted => {
+            return Err("with no terminal, approving needs --digest with the SHA-256 of \
+                        patch.diff, which `show` prints"
+                .to_owned());
+        }
+        _ => {}
+    }
+    if approving && note.is_empty() && needs_note(&state) {
+        return Err("this patch is not verified, so approving it needs a note (--note)".to_owned());
+    }
+    let via = match ballot.via {
+        Via::Console => "console",
+        Via::Terminal => "terminal",
+        Via::Scripted => "scripted",
+    };
+    let decision = Decision {
+        decision: ballot.choice,
+        who: ballot.who.to_owned(),
+        at: Timestamp::now(),
+        via: via.to_owned(),
+        note: Some(note.to_owned()).filter(|note| !note.is_empty()),
+        comments: Notes::load(dossier).map_err(|error| error.to_string())?.comments,
+        digests,
+    };
+    let record = || {
+        if !approving {
+            let markdown = feedback(dossier, &state, note, &decision.comments);
+            dossier.write(FEEDBACK, markdown.as_bytes())?;
+        }
+        dossier.append_side(DECISIONS, &decision)
+    };
+    record().map_err(|error| format!("the decision was not recorded: {error}"))?;
+    Ok(decision)
+}

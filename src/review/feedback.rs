@@ -1,0 +1,55 @@
+//! A review as Markdown that any agent can act on.
+
+use crate::dossier::Dossier;
+use crate::protocol::{Comment, RunState, Side};
+use crate::text::markdown::{block, code, plain};
+use crate::{diff, text};
+
+/// The verdict's reasons, the reviewer's note, and each comment under the line that it is about.
+pub fn feedback(dossier: &Dossier, state: &RunState, note: &str, comments: &[Comment]) -> String {
+    let mut page = format!("# Review of {}\n\n", plain(&state.setup.title));
+    if let Some(verdict) = &state.verdict {
+        let (run, headline) = (code(&state.setup.run), plain(&verdict.headline));
+        page += &format!("Patch Desk run {run} is {}. {headline}\n\n", code(verdict.status.name()));
+        let failures = verdict.failures.iter().filter(|failure| **failure != verdict.headline);
+        let findings = verdict.findings.iter().filter(|finding| !finding.allowed).map(|finding| {
+            let place = finding.place().map(|place| format!("{}: ", code(&place)));
+            format!("{}{}", place.unwrap_or_default(), plain(&finding.message))
+        });
+        let reasons: Vec<String> = failures.map(|it| plain(it)).chain(findings).collect();
+        if !reasons.is_empty() {
+            page += &format!("- {}\n\n", reasons.join("\n- "));
+        }
+    }
+    if !note.is_empty() {
+        page += &format!("## The reviewer's note\n\n{}\n\n", text::visible_block(note));
+    }
+    if !comments.is_empty() {
+        page += "## Comments\n\n";
+    }
+    for comment in comments {
+        let line = comment.line.map(|line| format!(":{line}")).unwrap_or_default();
+        let side = if comment.side == Side::Old { " (before the patch)" } else { "" };
+        page += &format!("### {}{side}\n\n", code(&format!("{}{line}", comment.path)));
+        if let Some(source) = commented_line(dossier, state, comment) {
+            page += &format!("{}\n", block(&text::clip(source.trim_end(), 1000)));
+        }
+        page += &format!("{}\n\n", text::visible_block(comment.text.trim_end()));
+    }
+    page.pop();
+    page
+}
+
+fn commented_line(dossier: &Dossier, state: &RunState, comment: &Comment) -> Option<String> {
+    let mut changed = state.patch.iter().flat_map(|patch| &patch.files);
+    let sha256 = match (changed.find(|file| file.path == comment.path), comment.side) {
+        (Some(file), Side::Old) => &file.old.as_ref()?.sha256,
+        (Some(file), Side::New) => &file.new.as_ref()?.sha256,
+        (None, _) => {
+            state.citations.iter().find(|it| it.citation.path == comment.path)?.sha256.as_ref()?
+        }
+    };
+    let bytes = dossier.blob(sha256).ok()?;
+    let index = usize::try_from(comment.line?).ok()?.checked_sub(1)?;
+    diff::split_lines(&bytes).get(index).map(|line| text::bytes_to_text(line))
+}

@@ -1,0 +1,32 @@
+//! What a person does with a sealed dossier: comment, decide and apply.
+
+mod apply;
+mod decide;
+mod feedback;
+mod notes;
+mod swap;
+
+pub use apply::{Applied, apply};
+pub use decide::{Ballot, Via, decide, needs_note};
+pub use feedback::feedback;
+pub use notes::Notes;
+
+use crate::dossier::Dossier;
+use crate::protocol::RunState;
+use crate::text::words;
+
+/// The run, provided that it has ended and its sealed files are as the host wrote them.
+pub fn open_sealed(dossier: &Dossier) -> Result<RunState, String> {
+    let state = dossier.state().map_err(|error| error.to_string())?;
+    if state.completion.is_none() && dossier.is_live() {
+        return Err(format!("run {} has not ended yet; wait for its verdict", state.setup.run));
+    }
+    let problems: Vec<String> = dossier.check_seal().iter().map(ToString::to_string).collect();
+    if !problems.is_empty() {
+        let problems = words::some_of(&problems, 3);
+        return Err(format!(
+            "the dossier is not as the host sealed it: {problems}; make a new run"
+        ));
+    }
+    Ok(state)
+}
