@@ -1,1 +1,166 @@
-//! The client for model providers.
+//! The client for model providers: one turn at a time, from a server or a script.
+
+mod draft;
+mod endpoint;
+mod failure;
+mod json;
+mod remote;
+mod script;
+mod sse;
+mod wire;
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use serde_json::Value;
+
+pub use endpoint::Endpoint;
+pub use script::Script;
+
+use crate::protocol::Usage;
+
+/// Where replies come from. Clone it before its first turn for each new conversation.
+#[derive(Clone, Debug)]
+pub enum Model {
+    Remote(Box<remote::Remote>),
+    Scripted(script::Player),
+}
+
+impl Model {
+    pub fn remote(endpoint: Endpoint) -> Self {
+        Self::Remote(Box::new(remote::Remote::new(endpoint)))
+    }
+
+    pub fn scripted(script: Script) -> Self {
+        Self::Scripted(script::Player::new(script))
+    }
+
+    /// `PROVIDER/NAME`, or `script`.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Remote(remote) => remote.name(),
+            Self::Scripted(_) => "script".to_owned(),
+        }
+    }
+
+    pub fn is_scripted(&self) -> bool {
+        matches!(self, Self::Scripted(_))
+    }
+
+    /// One turn, with bounded retries. Dropping the future cancels it.
+    pub async fn complete(
+        &mut self,
+        request: &Request<'_>,
+        progress: &mut Observer<'_>,
+    ) -> Result<Reply, Error> {
+        match self {
+            Self::Remote(remote) => remote.complete(request, progress).await,
+            Self::Scripted(player) => player.complete(request, progress).await,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Request<'a> {
+    pub system: &'a str,
+    pub messages: &'a [Message],
+    pub tools: &'a [ToolSpec],
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    /// A JSON Schema.
+    pub parameters: Value,
+}
+
+/// Providers require a result for every call, directly after the reply that made it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Message {
+    User(String),
+    Assistant(Reply),
+    ToolResults(Vec<ToolResult>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ToolResult {
+    pub id: String,
+    pub name: String,
+    pub ok: bool,
+    pub output: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reply {
+    pub text: String,
+    pub calls: Vec<ToolCall>,
+    pub finish: Finish,
+    /// Estimated where the provider gave none. Input includes cached tokens.
+    pub usage: Usage,
+    /// Reasoning and signatures that the provider wants back, in its format's own shape.
+    echo: Value,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ToolCall {
+    /// Unique among the calls of one [`Model`].
+    pub id: String,
+    pub name: String,
+    /// Always an object when `Ok`.
+    pub arguments: Result<Value, Damaged>,
+    /// Opaque, and null when there is none.
+    signature: Value,
+    /// The id as the provider gave it, which may be empty or a repeat.
+    given_id: String,
+}
+
+/// Arguments that must not be run. They are reported, never repaired.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Damaged {
+    pub raw: String,
+    pub problem: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Finish {
+    Stop,
+    /// The reply hit a token limit.
+    Length,
+    /// The model or the provider's filter declined.
+    Refusal,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress<'a> {
+    /// Comes before every HTTP attempt and scripted turn.
+    Request,
+    Text(&'a str),
+    /// Comes before the wait. Text shown since the last `Request` is no part of the reply.
+    Retry {
+        wait: Duration,
+        reason: &'a str,
+    },
+}
+
+/// Watches a turn. `Break` ends it with [`Error::Stopped`].
+pub type Observer<'a> = dyn FnMut(Progress<'_>) -> ControlFlow<()> + Send + 'a;
+
+/// Each message is one bounded line that holds the provider's own words and never the key.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("the request to the model was stopped")]
+    Stopped,
+    #[error("the conversation does not fit the model's context: {0}")]
+    ContextFull(String),
+    /// Retries or the quota are spent, or the server cannot be reached.
+    #[error("the model is unavailable: {0}")]
+    Outage(String),
+    /// Asking again would not help.
+    #[error("the request to the model failed: {0}")]
+    Rejected(String),
+}
+
+fn tell(observer: &mut Observer<'_>, progress: Progress<'_>) -> Result<(), Error> {
+    observer(progress).continue_value().ok_or(Error::Stopped)
+}

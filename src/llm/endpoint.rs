@@ -1,0 +1,201 @@
+//! Which server a model name means, and how to address it.
+
+use std::fmt;
+use std::net::IpAddr;
+
+use reqwest::Url;
+
+use super::wire::Format;
+use crate::text::words::did_you_mean;
+use crate::text::{Redactor, one_line, visible};
+
+struct Provider {
+    name: &'static str,
+    format: Format,
+    url: &'static str,
+    key_variable: Option<&'static str>,
+}
+
+static PROVIDERS: [Provider; 5] = [
+    Provider {
+        name: "openai",
+        format: Format::Chat,
+        url: "https://api.openai.com",
+        key_variable: Some("OPENAI_API_KEY"),
+    },
+    Provider {
+        name: "anthropic",
+        format: Format::Anthropic,
+        url: "https://api.anthropic.com",
+        key_variable: Some("ANTHROPIC_API_KEY"),
+    },
+    Provider {
+        name: "gemini",
+        format: Format::Gemini,
+        url: "https://generativelanguage.googleapis.com",
+        key_variable: Some("GEMINI_API_KEY"),
+    },
+    Provider {
+        name: "ollama",
+        format: Format::Chat,
+        url: "http://127.0.0.1:11434",
+        key_variable: None,
+    },
+    Provider {
+        name: "llamacpp",
+        format: Format::Chat,
+        url: "http://127.0.0.1:8080",
+        key_variable: None,
+    },
+];
+
+/// A model on a server, checked but not yet contacted.
+#[derive(Clone)]
+pub struct Endpoint {
+    provider: &'static Provider,
+    pub(super) model: String,
+    pub(super) url: Url,
+    pub(super) key: Option<String>,
+}
+
+impl Endpoint {
+    /// `model` is `PROVIDER/NAME`, and `var` looks up an environment variable.
+    pub fn parse(
+        model: &str,
+        base_url: Option<&str>,
+        var: &dyn Fn(&str) -> Option<String>,
+    ) -> Result<Self, String> {
+        let (provider, name) = split(model.trim())?;
+        let base = parse_url(base_url.unwrap_or(provider.url))?;
+        let key = match provider.key_variable {
+            Some(variable) => read_key(variable, var(variable), base_url.is_none())?,
+            None => None,
+        };
+        let url = route(base, provider.format, name);
+        Ok(Self { provider, model: name.to_owned(), url, key })
+    }
+
+    /// `PROVIDER/NAME`.
+    pub fn name(&self) -> String {
+        format!("{}/{}", self.provider.name, self.model)
+    }
+
+    /// Where requests go, without the query, which may hold a token.
+    pub fn address(&self) -> String {
+        format!("{}{}", self.url.origin().ascii_serialization(), self.url.path())
+    }
+
+    pub(super) fn format(&self) -> Format {
+        self.provider.format
+    }
+
+    pub(super) fn is_loopback(&self) -> bool {
+        let host = self.url.host_str().unwrap_or_default().trim_end_matches('.');
+        match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+            Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
+            Err(_) => host == "localhost" || host.ends_with(".localhost"),
+        }
+    }
+
+    pub(super) fn redactor(&self) -> Redactor {
+        Redactor::new(self.key.clone())
+    }
+
+    /// What to do about an HTTP status that points at the user's set-up.
+    pub(super) fn advice(&self, status: u16) -> Option<String> {
+        Some(match (status, self.provider.key_variable, &self.key) {
+            (401 | 403, Some(variable), Some(_)) => format!("Check {variable}."),
+            (401 | 403, Some(variable), None) => format!("Set {variable}."),
+            (401 | 403, None, _) => {
+                "To send a key, use `--model openai/NAME --base-url URL` and set OPENAI_API_KEY."
+                    .to_owned()
+            }
+            (404 | 405, ..) => {
+                format!("Check the model's name and the address {}.", self.address())
+            }
+            (300..=399, ..) => {
+                "Redirects are not followed: give the final address as --base-url.".to_owned()
+            }
+            _ => return None,
+        })
+    }
+}
+
+impl fmt::Debug for Endpoint {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} at {}", self.name(), self.address())
+    }
+}
+
+fn split(model: &str) -> Result<(&'static Provider, &str), String> {
+    let (prefix, name) = model.split_once('/').unwrap_or((model, ""));
+    let names = || PROVIDERS.iter().map(|provider| provider.name);
+    match PROVIDERS.iter().find(|provider| provider.name.eq_ignore_ascii_case(prefix)) {
+        Some(_) if name.trim().is_empty() => {
+            Err(format!("The model has no name. Write it as `{prefix}/NAME`."))
+        }
+        Some(provider) => Ok((provider, name.trim())),
+        None => Err(format!(
+            "`{}` is not a known provider.{} Write the model as PROVIDER/NAME, with one of: {}. \
+             For any other compatible server, use `--model openai/NAME --base-url URL`.",
+            visible(&one_line(prefix, 80)),
+            did_you_mean(prefix, names()),
+            names().collect::<Vec<_>>().join(", "),
+        )),
+    }
+}
+
+/// Errors do not repeat the URL, since it may hold a password.
+fn parse_url(text: &str) -> Result<Url, String> {
+    let bad = |cause: &str| {
+        format!("The base URL is not usable: {cause}. Write it like http://127.0.0.1:8080/v1.")
+    };
+    let scheme = text.trim().split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
+    if !matches!(scheme.as_deref(), Some("http" | "https")) {
+        return Err(bad("it does not start with http:// or https://"));
+    }
+    let url = Url::parse(text.trim()).map_err(|error| bad(&error.to_string()))?;
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err(bad("it holds a user name or password; put the key in its variable instead"));
+    }
+    Ok(url)
+}
+
+fn read_key(variable: &str, value: Option<String>, needed: bool) -> Result<Option<String>, String> {
+    match value.as_deref().map(str::trim).unwrap_or_default() {
+        "" if needed => Err(format!(
+            "{variable} is not set. Set it to your key, or name a server that needs none with \
+             --base-url."
+        )),
+        "" => Ok(None),
+        key if key.bytes().all(|byte| matches!(byte, b' '..=b'~')) => Ok(Some(key.to_owned())),
+        _ => Err(format!("{variable} holds a line break or other stray character. Set it again.")),
+    }
+}
+
+/// Follows each provider's own clients: a chat base with a path is complete, while the other two
+/// get a version unless they have one.
+fn route(mut url: Url, format: Format, model: &str) -> Url {
+    let (version, last) = match format {
+        Format::Chat => ("/v1", "/chat/completions"),
+        Format::Anthropic => ("/v1", "/messages"),
+        Format::Gemini => ("/v1beta", "/models"),
+    };
+    let path = url.path().trim_end_matches('/');
+    let base = path.strip_suffix(last).unwrap_or(path);
+    let complete = base != path
+        || (format == Format::Chat && !base.is_empty())
+        || base.split('/').any(is_version);
+    let mut path = format!("{base}{}{last}", if complete { "" } else { version });
+    if format == Format::Gemini {
+        let model = model.strip_prefix("models/").unwrap_or(model);
+        path = format!("{path}/{model}:streamGenerateContent");
+        url.query_pairs_mut().append_pair("alt", "sse");
+    }
+    url.set_path(&path);
+    url
+}
+
+fn is_version(segment: &str) -> bool {
+    matches!(segment.as_bytes(), [b'v', b'0'..=b'9', ..])
+}

@@ -1,0 +1,166 @@
+//! What went wrong with one attempt, and whether another is worth making.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+
+use super::Error;
+use super::json::{items, text};
+use crate::text::{Redactor, one_line, visible};
+
+const MESSAGE_LIMIT: usize = 600;
+
+/// How providers and local servers say that the prompt does not fit, in lower case.
+const OVERFLOW: &[&str] = &[
+    "context_length_exceeded",
+    "exceed_context_size_error",
+    "request_too_large",
+    "prompt is too long",
+    "prompt too long",
+    "input is too long",
+    "maximum context length",
+    "maximum prompt length",
+    "maximum model length",
+    "context length exceeded",
+    "context size has been exceeded",
+    "exceed context limit",
+    "exceeds the context",
+    "exceeds the available context",
+    "exceeds the maximum number of tokens",
+    "greater than the context length",
+    "reduce the length of the messages",
+];
+
+/// Gemini words a per-minute limit as OpenAI words an empty account, so `quota` is not enough.
+const SPENT: &[&str] = &[
+    "insufficient_quota",
+    "insufficient balance",
+    "insufficient credits",
+    "billing_error",
+    "billing_hard_limit",
+    "credit balance",
+    "usage limit",
+    "perday",
+    "per day",
+    "limit: 0,",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// May pass in a moment.
+    Passing,
+    /// Rate-limited or overloaded: may pass, but not in a moment.
+    Busy,
+    QuotaSpent,
+    ContextFull,
+    Rejected,
+    Stopped,
+}
+
+#[derive(Debug)]
+pub struct Failure {
+    pub kind: Kind,
+    /// Unbounded and unmasked: show it only through [`Failure::line`].
+    pub message: String,
+    pub advice: Option<String>,
+    /// How long the provider asked us to wait.
+    pub wait: Option<Duration>,
+}
+
+impl Failure {
+    pub fn new(kind: Kind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), advice: None, wait: None }
+    }
+
+    /// An error body. It has no `status` when it came inside a response that began well.
+    pub fn reported(status: Option<u16>, body: &str) -> Self {
+        let parsed: Value = serde_json::from_str(body).unwrap_or_default();
+        let outer = items(&parsed).first().unwrap_or(&parsed);
+        let error = outer.get("error").filter(|error| !error.is_null()).unwrap_or(outer);
+        let said = [&error["message"], &outer["message"], &error["detail"], error]
+            .into_iter()
+            .map(text)
+            .find(|said| !said.trim().is_empty())
+            .unwrap_or(body.trim());
+        let message = match (status, said) {
+            (Some(status), "") => format!("HTTP {status}"),
+            (Some(status), _) => format!("HTTP {status}: {said}"),
+            (None, "") => "the server reported an error without a message".to_owned(),
+            (None, _) => said.to_owned(),
+        };
+        let wait = items(&error["details"]).iter().find_map(|detail| {
+            seconds(text(&detail["retryDelay"]).strip_suffix('s')?.parse().ok()?)
+        });
+        let status = status.unwrap_or_else(|| implied_status(error));
+        Self { wait, ..Self::new(classify(status, &body.to_lowercase(), wait.is_some()), message) }
+    }
+
+    /// One bounded line, masked before it is cut so that no half of a key is left.
+    pub fn line(&self, redactor: &Redactor) -> String {
+        let masked = redactor.mask(&self.message);
+        let flat = masked.split_whitespace().take(MESSAGE_LIMIT).collect::<Vec<_>>().join(" ");
+        let line = visible(&one_line(&flat, MESSAGE_LIMIT)).into_owned();
+        match &self.advice {
+            Some(advice) => format!("{}. {}", line.trim_end_matches('.'), redactor.mask(advice)),
+            None => line,
+        }
+    }
+
+    pub fn into_error(self, redactor: &Redactor) -> Error {
+        let line = self.line(redactor);
+        match self.kind {
+            Kind::Passing | Kind::Busy | Kind::QuotaSpent => Error::Outage(line),
+            Kind::ContextFull => Error::ContextFull(line),
+            Kind::Rejected => Error::Rejected(line),
+            Kind::Stopped => Error::Stopped,
+        }
+    }
+}
+
+fn implied_status(error: &Value) -> u16 {
+    let code = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
+    code.filter(|code| (400..600).contains(code)).unwrap_or(match text(&error["type"]) {
+        "invalid_request_error" | "authentication_error" | "permission_error" => 400,
+        "not_found_error" => 404,
+        "rate_limit_error" | "overloaded_error" => 429,
+        _ => 500,
+    })
+}
+
+fn classify(status: u16, body: &str, names_a_wait: bool) -> Kind {
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| body.contains(phrase));
+    let soon = names_a_wait || says(&["perminute", "per min", "per second", "retry", "try again"]);
+    let spent = says(&["quota"]) && says(&["exceed", "spent", "used up", "quota exhausted"]);
+    match status {
+        402 => Kind::QuotaSpent,
+        _ if says(SPENT) => Kind::QuotaSpent,
+        429 if spent && !soon => Kind::QuotaSpent,
+        429 | 529 => Kind::Busy,
+        413 => Kind::ContextFull,
+        _ if says(OVERFLOW) => Kind::ContextFull,
+        // A local server answers 503 for as long as it is reading the weights.
+        503 if says(&["loading model", "overloaded"]) => Kind::Busy,
+        501 | 505 => Kind::Rejected,
+        408 | 409 | 425 | 500.. => Kind::Passing,
+        _ => Kind::Rejected,
+    }
+}
+
+/// `Retry-After` in seconds or as a date, or its finer variant in milliseconds.
+pub fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {
+    let header = |name| Some(headers.get(name)?.to_str().ok()?.trim());
+    if let Some(Ok(milliseconds)) = header("retry-after-ms").map(str::parse::<f64>) {
+        return seconds(milliseconds / 1000.0);
+    }
+    let value = header("retry-after")?;
+    value.parse().ok().and_then(seconds).or_else(|| {
+        let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(value).ok()?;
+        seconds(date.duration_since(now).as_secs_f64())
+    })
+}
+
+fn seconds(number: f64) -> Option<Duration> {
+    (number >= 0.0).then(|| Duration::try_from_secs_f64(number).unwrap_or(Duration::MAX))
+}

@@ -1,0 +1,237 @@
+//! One turn over HTTP: attempts, timeouts and the waits between them.
+
+use std::time::Duration;
+
+use reqwest::header::{CONTENT_TYPE, HeaderValue};
+use reqwest::{Client, RequestBuilder, Response, redirect};
+use tokio::time::{sleep, timeout};
+
+use super::draft::{Draft, Ids};
+use super::failure::{Failure, Kind, retry_after};
+use super::sse::Splitter;
+use super::wire::{Dialect, Format, Reader};
+use super::{Endpoint, Error, Observer, Progress, Reply, Request, tell};
+use crate::text::words;
+
+const ATTEMPTS: u32 = 5;
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// How much of a body is kept to explain a failure.
+const EXCERPT: usize = 64 << 10;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Limits {
+    /// The longest silence, before the first byte or between two.
+    pub idle: Duration,
+    /// Doubles with each attempt.
+    pub first_wait: Duration,
+    pub body_bytes: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Remote {
+    endpoint: Endpoint,
+    pub(super) limits: Limits,
+    /// Built on first use, so that naming a model costs nothing.
+    client: Option<Client>,
+    dialect: Dialect,
+    ids: Ids,
+}
+
+impl Remote {
+    pub(super) fn new(endpoint: Endpoint) -> Self {
+        // A model on this machine's CPU is silent for as long as it reads the prompt.
+        let idle = Duration::from_mins(if endpoint.is_loopback() { 15 } else { 5 });
+        let limits = Limits { idle, first_wait: Duration::from_millis(250), body_bytes: 64 << 20 };
+        Self { endpoint, limits, client: None, dialect: Dialect::default(), ids: Ids::default() }
+    }
+
+    pub(super) fn name(&self) -> String {
+        self.endpoint.name()
+    }
+
+    pub(super) async fn complete(
+        &mut self,
+        request: &Request<'_>,
+        observer: &mut Observer<'_>,
+    ) -> Result<Reply, Error> {
+        let redactor = self.endpoint.redactor();
+        let mut attempts = 0;
+        loop {
+            tell(observer, Progress::Request)?;
+            let mut failure = match self.attempt(request, observer).await {
+                Ok(draft) => return Ok(draft.seal(request, &mut self.ids)),
+                Err(failure) => failure,
+            };
+            attempts += 1;
+            let Some(wait) = self.wait_after(&failure, attempts) else {
+                return Err(failure.into_error(&redactor));
+            };
+            if attempts == ATTEMPTS {
+                failure.message = format!("after {ATTEMPTS} attempts, {}", failure.message);
+                return Err(failure.into_error(&redactor));
+            }
+            tell(observer, Progress::Retry { wait, reason: &failure.line(&redactor) })?;
+            sleep(wait).await;
+        }
+    }
+
+    /// `None` when another attempt would end the same way.
+    fn wait_after(&mut self, failure: &Failure, attempts: u32) -> Option<Duration> {
+        let backoff = self.limits.first_wait * (1 << (attempts - 1));
+        let wait = match failure.kind {
+            Kind::Passing => failure.wait.unwrap_or(backoff),
+            Kind::Busy => failure.wait.unwrap_or(backoff * 8),
+            Kind::Rejected if self.dialect.learn(&failure.message) => Duration::ZERO,
+            _ => return None,
+        };
+        Some(wait.min(LONGEST_WAIT))
+    }
+
+    async fn attempt(
+        &mut self,
+        request: &Request<'_>,
+        observer: &mut Observer<'_>,
+    ) -> Result<Draft, Failure> {
+        let post = self.post(request)?;
+        let response = self.patiently(post.send()).await?;
+        if !response.status().is_success() {
+            return Err(self.read_failure(response).await);
+        }
+        self.read_reply(response, Reader::new(self.endpoint.format(), request.tools), observer)
+            .await
+    }
+
+    fn post(&mut self, request: &Request<'_>) -> Result<RequestBuilder, Failure> {
+        let client = match &self.client {
+            Some(client) => client,
+            None => self.client.insert(build_client(&self.endpoint)?),
+        };
+        let format = self.endpoint.format();
+        let body = format.body(&self.endpoint.model, request, self.dialect);
+        let mut post = client.post(self.endpoint.url.clone()).json(&body);
+        if format == Format::Anthropic {
+            post = post.header("anthropic-version", "2023-06-01");
+        }
+        let Some(key) = &self.endpoint.key else { return Ok(post) };
+        let mut secret = HeaderValue::from_str(key)
+            .map_err(|_| Failure::new(Kind::Rejected, "the key cannot be sent in a header"))?;
+        secret.set_sensitive(true);
+        Ok(match format {
+            Format::Chat => post.bearer_auth(key),
+            Format::Anthropic => post.header("x-api-key", secret),
+            Format::Gemini => post.header("x-goog-api-key", secret),
+        })
+    }
+
+    async fn read_failure(&self, mut response: Response) -> Failure {
+        let mut body = Vec::new();
+        // The status says enough, so a body that stalls or breaks is not worth waiting for.
+        let _ = timeout(self.limits.idle.min(CONNECT_TIMEOUT), async {
+            while body.len() < EXCERPT
+                && let Ok(Some(chunk)) = response.chunk().await
+            {
+                body.extend_from_slice(&chunk);
+            }
+        })
+        .await;
+        let status = response.status().as_u16();
+        let mut failure = Failure::reported(Some(status), &String::from_utf8_lossy(&body));
+        failure.wait = retry_after(response.headers(), jiff::Timestamp::now()).or(failure.wait);
+        failure.advice = self.endpoint.advice(status).filter(|_| failure.kind == Kind::Rejected);
+        failure
+    }
+
+    async fn read_reply(
+        &self,
+        mut response: Response,
+        mut reader: Reader<'_>,
+        observer: &mut Observer<'_>,
+    ) -> Result<Draft, Failure> {
+        let (mut splitter, mut head, mut size) = (Splitter::default(), Vec::new(), 0);
+        while !reader.draft.closed {
+            let Some(chunk) = self.patiently(response.chunk()).await? else {
+                reader.read(splitter.finish(), observer)?;
+                break;
+            };
+            size += chunk.len();
+            if size > self.limits.body_bytes {
+                let limit = words::size(self.limits.body_bytes as u64);
+                return Err(Failure::new(Kind::Rejected, format!("the reply is over {limit}")));
+            }
+            head.extend(chunk.iter().take(EXCERPT - head.len()));
+            reader.read(splitter.push(&chunk), observer)?;
+        }
+        match reader.draft.finish {
+            Some(_) => Ok(reader.draft),
+            None => Err(self.unfinished(&response, String::from_utf8_lossy(&head).trim())),
+        }
+    }
+
+    /// Tells a stream that was cut from a page that never was a model's reply.
+    fn unfinished(&self, response: &Response, head: &str) -> Failure {
+        let kind = response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok());
+        if kind.is_some_and(|kind| kind.contains("event-stream"))
+            || head.is_empty()
+            || head.lines().any(|line| line.starts_with("data:"))
+        {
+            return Failure::new(Kind::Passing, "the stream was cut before its end");
+        }
+        let advice = format!("Check the provider and the address {}.", self.endpoint.address());
+        let message = format!("the server's answer is not a model's reply: {head}");
+        Failure { advice: Some(advice), ..Failure::new(Kind::Rejected, message) }
+    }
+
+    /// One step of network I/O under the idle timeout.
+    async fn patiently<T>(
+        &self,
+        step: impl Future<Output = reqwest::Result<T>>,
+    ) -> Result<T, Failure> {
+        let (message, advice) = match timeout(self.limits.idle, step).await {
+            Ok(Ok(value)) => return Ok(value),
+            Ok(Err(error)) if error.is_connect() => (
+                format!("cannot connect to {}: {}", self.endpoint.address(), root_cause(error)),
+                Some("Check that the server is running and that the address is right.".to_owned()),
+            ),
+            Ok(Err(error)) => (format!("the connection broke: {}", root_cause(error)), None),
+            Err(_) => {
+                let idle = words::duration(self.limits.idle.as_millis() as u64);
+                (format!("the server sent nothing for {idle}"), None)
+            }
+        };
+        Err(Failure { advice, ..Failure::new(Kind::Passing, message) })
+    }
+}
+
+fn build_client(endpoint: &Endpoint) -> Result<Client, Failure> {
+    // This fails only when a provider is installed already.
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let builder = || {
+        let builder = Client::builder()
+            .user_agent(concat!("patch-desk/", env!("CARGO_PKG_VERSION")))
+            .redirect(redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT);
+        if endpoint.is_loopback() { builder.no_proxy() } else { builder }
+    };
+    // Loading the system's certificates fails where there are none. Plain HTTP needs them only
+    // for a proxy that speaks TLS.
+    let without_certificates = || builder().tls_certs_only([]).build();
+    let built = match (endpoint.url.scheme(), endpoint.is_loopback()) {
+        ("http", true) => without_certificates(),
+        ("http", false) => builder().build().or_else(|_| without_certificates()),
+        _ => builder().build(),
+    };
+    built.map_err(|error| Failure {
+        advice: Some("Install the system's CA certificates, or set SSL_CERT_FILE.".to_owned()),
+        ..Failure::new(Kind::Rejected, format!("cannot set up HTTPS: {}", root_cause(error)))
+    })
+}
+
+fn root_cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let mut cause: &dyn std::error::Error = &error;
+    while let Some(deeper) = cause.source() {
+        cause = deeper;
+    }
+    cause.to_string()
+}

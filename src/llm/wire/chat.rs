@@ -1,0 +1,151 @@
+//! OpenAI's chat completions, as the many compatible servers speak it.
+
+use serde_json::{Value, json};
+
+use super::deltas::Deltas;
+use super::{Dialect, is_error, not_blank, sendable_arguments, sendable_name};
+use crate::llm::draft::Draft;
+use crate::llm::failure::{Failure, Kind};
+use crate::llm::json::{append, items, set, sum, text};
+use crate::llm::{Finish, Message, Reply, Request, ToolCall, ToolResult};
+
+pub fn body(model: &str, request: &Request<'_>, dialect: Dialect) -> Value {
+    let mut body = json!({"model": model, "stream": true, "messages": messages(request)});
+    if dialect.stream_options {
+        body["stream_options"] = json!({"include_usage": true});
+    }
+    if !request.tools.is_empty() {
+        let tools = request.tools.iter().map(|tool| {
+            json!({"type": "function", "function": {
+                "name": tool.name, "description": tool.description, "parameters": tool.parameters,
+            }})
+        });
+        body["tools"] = tools.collect();
+    }
+    body
+}
+
+fn messages(request: &Request<'_>) -> Vec<Value> {
+    let mut messages = Vec::new();
+    if !request.system.trim().is_empty() {
+        messages.push(json!({"role": "system", "content": request.system}));
+    }
+    for message in request.messages {
+        match message {
+            Message::User(text) => match messages.last_mut() {
+                // Many chat templates raise an error unless roles alternate.
+                Some(last) if last["role"] == "user" => {
+                    append(last, "content", &format!("\n\n{text}"));
+                }
+                _ => messages.push(json!({"role": "user", "content": not_blank(text)})),
+            },
+            Message::Assistant(reply) => messages.push(assistant(reply)),
+            Message::ToolResults(results) => messages.extend(results.iter().map(result)),
+        }
+    }
+    messages
+}
+
+fn assistant(reply: &Reply) -> Value {
+    if reply.calls.is_empty() {
+        return json!({"role": "assistant", "content": not_blank(&reply.text)});
+    }
+    let mut message = reply.echo.clone();
+    set(&mut message, "role", "assistant".into());
+    message["content"] = json!(Some(&reply.text).filter(|text| !text.trim().is_empty()));
+    message["tool_calls"] = reply.calls.iter().map(call).collect();
+    message
+}
+
+fn call(call: &ToolCall) -> Value {
+    let mut sent = json!({"id": call.id, "type": "function", "function": {
+        "name": sendable_name(&call.name), "arguments": sendable_arguments(call).to_string(),
+    }});
+    if !call.signature.is_null() {
+        sent["extra_content"] = call.signature.clone();
+    }
+    sent
+}
+
+/// The format has no flag for a failure, so the text has to say it.
+fn result(result: &ToolResult) -> Value {
+    let content =
+        format!("{}{}", if result.ok { "" } else { "Error: " }, not_blank(&result.output));
+    json!({"role": "tool", "tool_call_id": result.id, "content": content})
+}
+
+pub fn read(event: &Value, deltas: &mut Deltas<'_>, draft: &mut Draft) -> Result<(), Failure> {
+    let usage = &event["usage"];
+    draft.count(sum(usage, &["prompt_tokens"]), sum(usage, &["completion_tokens"]));
+    let choice = &event["choices"][0];
+    if is_error(&choice["error"]) {
+        return Err(Failure::reported(None, &choice.to_string()));
+    }
+    // Some servers end a stream by repeating all of it as a `message`.
+    let fresh = draft.text.is_empty() && draft.calls.is_empty();
+    let whole = fresh && choice["message"].is_object() && !choice["delta"].is_object();
+    let message = &choice[if whole { "message" } else { "delta" }];
+    read_content(message, draft);
+    keep_reasoning(message, &mut draft.echo);
+    for call in items(&message["tool_calls"]) {
+        deltas.add(call, whole, &mut draft.calls)?;
+    }
+    if message["function_call"].is_object() && items(&message["tool_calls"]).is_empty() {
+        deltas.add(&json!({"function": message["function_call"]}), whole, &mut draft.calls)?;
+    }
+    deltas.declined |= !text(&message["refusal"]).is_empty();
+    let finish = match text(&choice["finish_reason"]).to_ascii_lowercase().as_str() {
+        "" if !whole => return Ok(()),
+        reason @ ("error" | "abort" | "network_error" | "insufficient_system_resource") => {
+            return Err(Failure::new(Kind::Passing, format!("the reply ended with `{reason}`")));
+        }
+        _ if deltas.declined => Finish::Refusal,
+        "content_filter" | "refusal" => Finish::Refusal,
+        "length" | "max_tokens" | "model_length" => Finish::Length,
+        _ => Finish::Stop,
+    };
+    if matches!(draft.finish, None | Some(Finish::Stop)) {
+        draft.finish = Some(finish);
+    }
+    Ok(())
+}
+
+fn read_content(message: &Value, draft: &mut Draft) {
+    let parts = items(&message["content"]).iter().filter(|part| part["type"] == "text");
+    draft.text.extend(parts.map(|part| text(&part["text"])));
+    draft.text.push_str(text(&message["content"]));
+    draft.text.push_str(text(&message["refusal"]));
+}
+
+/// Reasoning is no part of the text, but thinking models want it back beside their calls.
+fn keep_reasoning(message: &Value, echo: &mut Value) {
+    for key in ["reasoning_content", "reasoning"] {
+        if let Some(piece) = message[key].as_str() {
+            append(echo, key, piece);
+        }
+    }
+    if message["extra_content"].is_object() {
+        set(echo, "extra_content", message["extra_content"].clone());
+    }
+    for detail in items(&message["reasoning_details"]) {
+        match echo.get_mut("reasoning_details") {
+            Some(Value::Array(details)) => add_detail(details, detail),
+            _ => set(echo, "reasoning_details", json!([detail])),
+        }
+    }
+}
+
+/// A signature covers a whole block of reasoning, so its streamed pieces are joined again.
+fn add_detail(details: &mut Vec<Value>, detail: &Value) {
+    let continues = |last: &&mut Value| {
+        detail["data"].is_null() && ["type", "index"].iter().all(|key| last[key] == detail[key])
+    };
+    let Some(last) = details.last_mut().filter(continues) else {
+        return details.push(detail.clone());
+    };
+    for key in ["text", "summary", "signature"] {
+        if let Some(piece) = detail[key].as_str() {
+            append(last, key, piece);
+        }
+    }
+}
