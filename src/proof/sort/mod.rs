@@ -1,1 +1,157 @@
-//! proof/sort
+//! Sorting a patch's changes into source, tests and harness. See `docs/findings.md`.
+
+pub(super) mod doctest;
+mod hunks;
+pub(super) mod lex;
+pub(super) mod manifest;
+mod modules;
+pub(super) mod names;
+pub(super) mod rust;
+mod scan;
+
+pub use hunks::{SourceHunk, source_hunks};
+pub use names::class_of_path;
+
+use self::lex::{Code, Lang};
+use self::manifest::Part;
+use self::modules::Modules;
+use self::names::listed;
+use super::Files;
+use crate::protocol::{Class, Content, Edit, FileMode};
+
+/// One changed file, with what the two mixed views hold at its path. `None` is no file.
+#[derive(Clone, Debug)]
+pub struct Sorted {
+    pub edit: Edit,
+    pub class: Class,
+    /// Old source with new tests and harness.
+    pub repro: Option<Content>,
+    /// New source with old tests and harness.
+    pub guard: Option<Content>,
+}
+
+enum Halves {
+    Whole(Class),
+    Spliced { repro: Option<String>, guard: Option<String> },
+}
+
+/// Sorts `edits`, keeping their order. `overrides` is the user's config.
+pub fn sort(
+    edits: Vec<Edit>,
+    base: &dyn Files,
+    overrides: &dyn Fn(&str) -> Option<Class>,
+) -> Vec<Sorted> {
+    let mut modules = Modules::new(&edits, base);
+    let mut halve = |edit: &Edit| match overrides(&edit.path) {
+        Some(Class::Mixed) => split_source(edit),
+        Some(class) => Halves::Whole(class),
+        None => halves(edit, base, &mut modules),
+    };
+    let halves: Vec<Halves> = edits.iter().map(&mut halve).collect();
+    edits.into_iter().zip(halves).map(|(edit, halves)| sorted(edit, halves)).collect()
+}
+
+/// The text of a file that is there, is no symlink and is UTF-8.
+pub(super) fn text_of(content: &Option<Content>) -> Option<&str> {
+    let content = content.as_ref().filter(|content| content.mode != FileMode::Symlink)?;
+    std::str::from_utf8(&content.bytes).ok()
+}
+
+fn sorted(edit: Edit, halves: Halves) -> Sorted {
+    let (old, new) = (edit.old.clone(), edit.new.clone());
+    let rewrite = |content: Option<Content>, text: Option<String>| {
+        Some(Content { bytes: text?.into_bytes().into(), mode: content?.mode })
+    };
+    let (class, repro, guard) = match halves {
+        Halves::Whole(Class::Source) => (Class::Source, old, new),
+        Halves::Whole(class) => (class, new, old),
+        Halves::Spliced { repro, guard } => {
+            (Class::Mixed, rewrite(old, repro), rewrite(new, guard))
+        }
+    };
+    Sorted { edit, class, repro, guard }
+}
+
+fn halves(edit: &Edit, base: &dyn Files, modules: &mut Modules<'_>) -> Halves {
+    let path = &edit.path;
+    let is_own_package = |start: &str| base.paths().iter().any(|path| path.starts_with(start));
+    match class_of_path(path) {
+        Class::Harness if names::is_sample(path) => Halves::Whole(Class::Tests),
+        Class::Harness if names::runner_shadow(path).is_some_and(is_own_package) => {
+            split_source(edit)
+        }
+        Class::Harness => split_manifest(edit).unwrap_or(Halves::Whole(Class::Harness)),
+        class => match modules.is_for_tests(path).unwrap_or(class == Class::Tests) {
+            true => Halves::Whole(Class::Tests),
+            false => split_source(edit),
+        },
+    }
+}
+
+fn split_manifest(edit: &Edit) -> Option<Halves> {
+    let (old, new) = (text_of(&edit.old)?, text_of(&edit.new)?);
+    let changes = manifest::changes(&edit.path, old, new)?;
+    if !changes.iter().any(|(_, part)| part.is_harness()) {
+        return Some(Halves::Whole(Class::Source));
+    }
+    changes.iter().find(|(_, part)| *part == Part::Source)?;
+    Some(Halves::Spliced {
+        repro: Some(manifest::splice(&edit.path, old, new)?),
+        guard: Some(manifest::splice(&edit.path, new, old)?),
+    })
+}
+
+fn split_source(edit: &Edit) -> Halves {
+    let (old, new) = (text_of(&edit.old), text_of(&edit.new));
+    let readable = old.is_some() == edit.old.is_some() && new.is_some() == edit.new.is_some();
+    let mentions = |word: &str| old.iter().chain(&new).any(|text| text.contains(word));
+    let halves = match Lang::of(&edit.path) {
+        _ if !readable => None,
+        Some(Lang::Rust) if mentions("test") || mentions("```") => split_rust(old, new),
+        Some(Lang::Python) if mentions(">>>") => old.zip(new).and_then(split_python),
+        None if names::is_prose(&edit.path) => {
+            let same = doctest::same_examples(old.unwrap_or_default(), new.unwrap_or_default());
+            (!same).then_some(Halves::Whole(Class::Tests))
+        }
+        _ => None,
+    };
+    halves.unwrap_or(Halves::Whole(Class::Source))
+}
+
+/// This and the next give `None` when no test changed.
+fn split_rust(old: Option<&str>, new: Option<&str>) -> Option<Halves> {
+    let (old, new) = (old.map(rust::File::new), new.map(rust::File::new));
+    if old.iter().chain(&new).all(rust::File::is_all_tests) {
+        return Some(Halves::Whole(Class::Tests));
+    }
+    let (Some(old), Some(new)) = (&old, &new) else {
+        old.iter().chain(&new).find(|file| !file.test_spans().is_empty())?;
+        let (repro, guard) = (old.map(|it| it.without_tests()), new.map(|it| it.without_tests()));
+        return Some(Halves::Spliced { repro, guard });
+    };
+    if old.tests() == new.tests() {
+        return None;
+    }
+    let sources = [old.without_tests(), new.without_tests()];
+    if Code::new(Lang::Rust, &sources[0]).same_code(&Code::new(Lang::Rust, &sources[1])) {
+        return Some(Halves::Whole(Class::Tests));
+    }
+    spliced([old.text(), new.text()], old.with_tests_of(new), new.with_tests_of(old))
+}
+
+fn split_python((old, new): (&str, &str)) -> Option<Halves> {
+    let (old, new) = (Code::new(Lang::Python, old), Code::new(Lang::Python, new));
+    if doctest::same_examples(&doctest::docstrings(&old), &doctest::docstrings(&new)) {
+        return None;
+    }
+    if old.same_code(&new) {
+        return Some(Halves::Whole(Class::Tests));
+    }
+    spliced([old.text, new.text], doctest::splice(&old, &new), doctest::splice(&new, &old))
+}
+
+/// Splicing moves nothing when the only new doctests belong to new items.
+fn spliced([old, new]: [&str; 2], repro: String, guard: String) -> Option<Halves> {
+    (repro != old || guard != new)
+        .then_some(Halves::Spliced { repro: Some(repro), guard: Some(guard) })
+}
