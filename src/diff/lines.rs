@@ -1,8 +1,12 @@
 //! Which lines differ between two versions of a file.
 
+use std::collections::HashMap;
+use std::convert::Infallible;
 use std::ops::Range;
 
-use similar::{Algorithm, DiffTag};
+use similar::algorithms::{DiffHook, myers};
+
+use super::slide;
 
 /// One run of changed lines. Ranges index [`split_lines`] from 0, and one of them may be empty.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,18 +42,63 @@ pub fn split_lines(bytes: &[u8]) -> Vec<&[u8]> {
 
 /// The runs of changed lines, in order. The same input always gives the same result.
 pub fn changes(old: &[&[u8]], new: &[&[u8]]) -> Vec<Change> {
-    let mut found: Vec<Change> = Vec::new();
-    for op in similar::capture_diff_slices(Algorithm::Myers, old, new) {
-        let (tag, old, new) = op.as_tag_tuple();
-        match found.last_mut() {
-            _ if tag == DiffTag::Equal => {}
-            Some(last) if last.old.end == old.start && last.new.end == new.start => {
-                (last.old.end, last.new.end) = (old.end, new.end);
-            }
-            _ => found.push(Change { old, new }),
-        }
+    let head = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+    let ends = old[head..].iter().rev().zip(new[head..].iter().rev());
+    let tail = ends.take_while(|(a, b)| a == b).count();
+    let (old_end, new_end) = (old.len() - tail, new.len() - tail);
+    let mut gaps = Gaps { head, old: head, new: head, found: Vec::new() };
+    if head < old_end && head < new_end {
+        let (old, new) = intern(&old[head..old_end], &new[head..new_end]);
+        let Ok(()) = myers::diff(&mut gaps, &old, 0..old.len(), &new, 0..new.len());
     }
-    found
+    gaps.keep(old_end, new_end, tail);
+    slide::settle(gaps.found, old, new)
+}
+
+/// Numbers the lines so that two lines get the same number when they can match.
+fn intern(old: &[&[u8]], new: &[&[u8]]) -> (Vec<usize>, Vec<usize>) {
+    let mut first: HashMap<&[u8], usize> = HashMap::with_capacity(old.len());
+    let old_ids: Vec<usize> =
+        old.iter().enumerate().map(|(at, line)| *first.entry(line).or_insert(at)).collect();
+    // Most lines follow the same line as before, and comparing is cheaper than hashing.
+    let mut guess = 0;
+    let number = |(at, line): (usize, &&[u8])| {
+        let found = if old.get(guess) == Some(line) { Some(&guess) } else { first.get(line) };
+        let Some(&found) = found else { return old.len() + at };
+        guess = found + 1;
+        old_ids[found]
+    };
+    let new_ids = new.iter().enumerate().map(number).collect();
+    (old_ids, new_ids)
+}
+
+/// Collects what lies between runs of equal lines, so the two sides cannot fall out of step.
+struct Gaps {
+    /// How many equal lines come before those that the search is given.
+    head: usize,
+    old: usize,
+    new: usize,
+    found: Vec<Change>,
+}
+
+impl Gaps {
+    fn keep(&mut self, old: usize, new: usize, length: usize) {
+        if self.old < old || self.new < new {
+            self.found.push(Change { old: self.old..old, new: self.new..new });
+        }
+        (self.old, self.new) = (old + length, new + length);
+    }
+}
+
+impl DiffHook for Gaps {
+    type Error = Infallible;
+
+    fn equal(&mut self, old: usize, new: usize, length: usize) -> Result<(), Infallible> {
+        if length > 0 {
+            self.keep(self.head + old, self.head + new, length);
+        }
+        Ok(())
+    }
 }
 
 /// Groups `changes` into hunks with `context` unchanged lines on each side.

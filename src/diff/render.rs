@@ -1,0 +1,197 @@
+//! Edits as a patch that `git apply` accepts.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use super::quote::quote;
+use super::{binary, changes, hunks, is_binary, rename, split_lines};
+use crate::protocol::{Content, Edit, FileMode};
+
+const CONTEXT: usize = 3;
+/// The bytes of input that make one more thread worth its start.
+const WORK_PER_THREAD: usize = 256 << 10;
+
+/// One changed file. A rename is one entry, under its new path.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry<'a> {
+    pub path: &'a str,
+    pub renamed_from: Option<&'a str>,
+    pub old: Option<&'a Content>,
+    pub new: Option<&'a Content>,
+    pub binary: bool,
+    pub added: u32,
+    pub removed: u32,
+}
+
+pub struct Rendered<'a> {
+    pub bytes: Vec<u8>,
+    pub entries: Vec<Entry<'a>>,
+}
+
+/// The patch for `edits` and its files, sorted by path. The same edits give the same bytes.
+pub fn render(edits: &[Edit]) -> Rendered<'_> {
+    let sections = write_all(&plan(edits));
+    let mut bytes = Vec::with_capacity(sections.iter().map(|section| section.out.len()).sum());
+    sections.iter().for_each(|section| bytes.extend_from_slice(&section.out));
+    Rendered { bytes, entries: sections.into_iter().map(|section| section.entry).collect() }
+}
+
+/// The part of the patch that is about one file.
+#[derive(Clone)]
+struct Section<'a> {
+    entry: Entry<'a>,
+    similarity: usize,
+    out: Vec<u8>,
+}
+
+fn plan(edits: &[Edit]) -> Vec<Section<'_>> {
+    let mut edits: Vec<&Edit> = edits.iter().filter(|edit| edit.old != edit.new).collect();
+    edits.sort_by_key(|edit| &edit.path);
+    let (mut deleted, mut created) = (Vec::new(), Vec::new());
+    for edit in &edits {
+        match (&edit.old, &edit.new) {
+            (Some(old), None) => deleted.push((edit.path.as_str(), old)),
+            (None, Some(new)) => created.push((edit.path.as_str(), new)),
+            _ => {}
+        }
+    }
+    let renames = rename::pair(&deleted, &created);
+    let moved: HashSet<&str> = renames.values().map(|rename| rename.from.0).collect();
+    edits.retain(|edit| !moved.contains(edit.path.as_str()));
+    let sections = edits.into_iter().map(|edit| {
+        let rename = renames.get(edit.path.as_str());
+        let (old, new) = (rename.map(|it| it.from.1).or(edit.old.as_ref()), edit.new.as_ref());
+        let entry = Entry {
+            path: &edit.path,
+            renamed_from: rename.map(|it| it.from.0),
+            old,
+            new,
+            binary: is_binary(bytes_of(old)) || is_binary(bytes_of(new)),
+            added: 0,
+            removed: 0,
+        };
+        Section { entry, similarity: rename.map_or(0, |it| it.similarity), out: Vec::new() }
+    });
+    sections.collect()
+}
+
+fn write_all<'a>(planned: &[Section<'a>]) -> Vec<Section<'a>> {
+    let size = |it: &Section<'_>| bytes_of(it.entry.old).len() + bytes_of(it.entry.new).len();
+    let wanted = planned.len().min(planned.iter().map(size).sum::<usize>() / WORK_PER_THREAD);
+    let threads = match wanted {
+        0 | 1 => 1,
+        _ => wanted.min(thread::available_parallelism().map_or(1, usize::from)),
+    };
+    let next = AtomicUsize::new(0);
+    let work = || -> Vec<Section<'a>> {
+        let claim = || planned.get(next.fetch_add(1, Ordering::Relaxed));
+        std::iter::from_fn(claim).cloned().map(Section::written).collect()
+    };
+    let mut sections = thread::scope(|scope| {
+        // A thread that cannot start leaves its share to the others.
+        let start = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
+        let others: Vec<_> = (1..threads).filter_map(start).collect();
+        let mut sections = work();
+        for other in others {
+            sections.extend(other.join().unwrap_or_else(|cause| std::panic::resume_unwind(cause)));
+        }
+        sections
+    });
+    sections.sort_by_key(|section| section.entry.path);
+    sections
+}
+
+fn bytes_of(content: Option<&Content>) -> &[u8] {
+    content.map_or(&[], |content| &content.bytes)
+}
+
+impl Section<'_> {
+    fn written(mut self) -> Self {
+        let Entry { old, new, .. } = self.entry;
+        let is_link = |content: &Content| content.mode == FileMode::Symlink;
+        if old.zip(new).is_some_and(|(old, new)| is_link(old) != is_link(new)) {
+            // The format has no change of type, only a deletion and then a creation.
+            self.file(old, None);
+            self.file(None, new);
+        } else {
+            self.file(old, new);
+        }
+        self
+    }
+
+    fn line(&mut self, text: &str) {
+        self.out.extend_from_slice(text.as_bytes());
+        self.out.push(b'\n');
+    }
+
+    fn file(&mut self, old: Option<&Content>, new: Option<&Content>) {
+        let Entry { path, renamed_from, .. } = self.entry;
+        let (from, to) = (quote("a/", renamed_from.unwrap_or(path)), quote("b/", path));
+        self.line(&format!("diff --git {from} {to}"));
+        match (old.map(|it| it.mode.octal()), new.map(|it| it.mode.octal())) {
+            (None, Some(mode)) => self.line(&format!("new file mode {mode}")),
+            (Some(mode), None) => self.line(&format!("deleted file mode {mode}")),
+            (Some(old), Some(new)) if old != new => {
+                self.line(&format!("old mode {old}\nnew mode {new}"));
+            }
+            _ => {}
+        }
+        if let Some(source) = renamed_from {
+            self.line(&format!("similarity index {}%", self.similarity));
+            self.line(&format!("rename from {}\nrename to {}", quote("", source), quote("", path)));
+        }
+        if bytes_of(old) == bytes_of(new) {
+            return;
+        }
+        if is_binary(bytes_of(old)) || is_binary(bytes_of(new)) {
+            let [before, after] = [old, new].map(|it| binary::object_id(it.map(|it| &*it.bytes)));
+            self.line(&format!("index {before}..{after}\nGIT binary patch"));
+            binary::write_literal(&mut self.out, bytes_of(new));
+            binary::write_literal(&mut self.out, bytes_of(old));
+            return;
+        }
+        for (mark, name, content) in [("---", &from, old), ("+++", &to, new)] {
+            let name = if content.is_some() { name } else { "/dev/null" };
+            // A tab shows where a name with spaces ends.
+            self.line(&format!("{mark} {name}{}", if name.contains(' ') { "\t" } else { "" }));
+        }
+        self.text(&split_lines(bytes_of(old)), &split_lines(bytes_of(new)));
+    }
+
+    fn text(&mut self, old: &[&[u8]], new: &[&[u8]]) {
+        let count = |lines: &Range<usize>| u32::try_from(lines.len()).unwrap_or(u32::MAX);
+        for hunk in hunks(&changes(old, new), old.len(), CONTEXT) {
+            self.line(&format!("@@ -{} +{} @@", span(&hunk.old), span(&hunk.new)));
+            let mut at = hunk.old.start;
+            for change in hunk.changes {
+                self.entry.removed = self.entry.removed.saturating_add(count(&change.old));
+                self.entry.added = self.entry.added.saturating_add(count(&change.new));
+                self.marked(b' ', &old[at..change.old.start]);
+                at = change.old.end;
+                self.marked(b'-', &old[change.old]);
+                self.marked(b'+', &new[change.new]);
+            }
+            self.marked(b' ', &old[at..hunk.old.end]);
+        }
+    }
+
+    fn marked(&mut self, mark: u8, lines: &[&[u8]]) {
+        for line in lines {
+            self.out.push(mark);
+            self.out.extend_from_slice(line);
+            if !line.ends_with(b"\n") {
+                self.line("\n\\ No newline at end of file");
+            }
+        }
+    }
+}
+
+fn span(lines: &Range<usize>) -> String {
+    match lines.len() {
+        0 => format!("{},0", lines.start),
+        1 => lines.end.to_string(),
+        length => format!("{},{length}", lines.start + 1),
+    }
+}
