@@ -42,9 +42,6 @@ const SPENT: &[&str] = &[
     "billing_hard_limit",
     "credit balance",
     "usage limit",
-    "perday",
-    "per day",
-    "limit: 0,",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,16 +129,19 @@ fn implied_status(error: &Value) -> u16 {
 fn classify(status: u16, body: &str, names_a_wait: bool) -> Kind {
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| body.contains(phrase));
     let soon = names_a_wait || says(&["perminute", "per min", "per second", "retry", "try again"]);
-    let spent = says(&["quota"]) && says(&["exceed", "spent", "used up", "quota exhausted"]);
+    let spent = says(&["quota"]) && !says(&["check quota"]);
     match status {
         402 => Kind::QuotaSpent,
         _ if says(SPENT) => Kind::QuotaSpent,
+        429 if says(&["perday", "per day", "limit: 0,"]) => Kind::QuotaSpent,
         429 if spent && !soon => Kind::QuotaSpent,
         429 | 529 => Kind::Busy,
         413 => Kind::ContextFull,
         _ if says(OVERFLOW) => Kind::ContextFull,
         // A local server answers 503 for as long as it is reading the weights.
         503 if says(&["loading model", "overloaded"]) => Kind::Busy,
+        // The server could not parse its own model's call, and the next sample may differ.
+        400 if says(&["tool_use_failed"]) => Kind::Passing,
         501 | 505 => Kind::Rejected,
         408 | 409 | 425 | 500.. => Kind::Passing,
         _ => Kind::Rejected,

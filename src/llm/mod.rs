@@ -7,6 +7,8 @@ mod json;
 mod remote;
 mod script;
 mod sse;
+#[cfg(test)]
+mod tests;
 mod wire;
 
 use std::ops::ControlFlow;

@@ -187,24 +187,38 @@ impl Remote {
         &self,
         step: impl Future<Output = reqwest::Result<T>>,
     ) -> Result<T, Failure> {
-        let (message, advice) = match timeout(self.limits.idle, step).await {
-            Ok(Ok(value)) => return Ok(value),
-            Ok(Err(error)) if error.is_connect() => (
-                format!("cannot connect to {}: {}", self.endpoint.address(), root_cause(error)),
-                Some("Check that the server is running and that the address is right.".to_owned()),
-            ),
-            Ok(Err(error)) => (format!("the connection broke: {}", root_cause(error)), None),
+        match timeout(self.limits.idle, step).await {
+            Ok(result) => result.map_err(|error| self.network_failure(error)),
             Err(_) => {
                 let idle = words::duration(self.limits.idle.as_millis() as u64);
-                (format!("the server sent nothing for {idle}"), None)
+                Err(Failure::new(Kind::Passing, format!("the server sent nothing for {idle}")))
             }
+        }
+    }
+
+    fn network_failure(&self, error: reqwest::Error) -> Failure {
+        let (connecting, cause) = (error.is_connect(), root_cause(error));
+        // The TLS error lies inside I/O errors that give only its text.
+        let (kind, advice) = match cause.as_str() {
+            _ if !connecting => {
+                return Failure::new(Kind::Passing, format!("the connection broke: {cause}"));
+            }
+            cause if cause.contains("certificate") => {
+                (Kind::Rejected, "If the server has a private CA, name its file in SSL_CERT_FILE.")
+            }
+            cause if cause.contains("corrupt message") => {
+                (Kind::Rejected, "The server does not speak TLS: its address may need http://.")
+            }
+            _ => (Kind::Passing, "Check that the server is running and that the address is right."),
         };
-        Err(Failure { advice, ..Failure::new(Kind::Passing, message) })
+        let message = format!("cannot connect to {}: {cause}", self.endpoint.address());
+        Failure { advice: Some(advice.to_owned()), ..Failure::new(kind, message) }
     }
 }
 
 fn build_client(endpoint: &Endpoint) -> Result<Client, Failure> {
     // This fails only when a provider is installed already.
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds with only cc")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let builder = || {
         let builder = Client::builder()

@@ -165,6 +165,12 @@ impl Blocks {
     }
 
     fn hand_over(&mut self, draft: &mut Draft) {
+        // A reply that was not streamed holds as much of its last call as would parse.
+        let mended = draft.finish == Some(Finish::Length)
+            && self
+                .0
+                .last()
+                .is_some_and(|it| it.value["type"] == "tool_use" && it.streamed.is_empty());
         let mut layout = Vec::new();
         for Block { value, streamed, .. } in self.0.drain(..) {
             match text(&value["type"]) {
@@ -175,6 +181,9 @@ impl Blocks {
                 "text" | "thinking" | "redacted_thinking" => layout.push(value),
                 _ => {}
             }
+        }
+        if let Some(last) = draft.calls.last_mut().filter(|_| mended) {
+            last.fault = Some("the reply was cut off inside the call".to_owned());
         }
         if layout.iter().any(|block| text(&block["type"]).ends_with("thinking")) {
             draft.echo = layout.into();

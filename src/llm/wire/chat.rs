@@ -81,19 +81,22 @@ pub fn read(event: &Value, deltas: &mut Deltas<'_>, draft: &mut Draft) -> Result
     if is_error(&choice["error"]) {
         return Err(Failure::reported(None, &choice.to_string()));
     }
-    // Some servers end a stream by repeating all of it as a `message`.
-    let fresh = draft.text.is_empty() && draft.calls.is_empty();
-    let whole = fresh && choice["message"].is_object() && !choice["delta"].is_object();
-    let message = &choice[if whole { "message" } else { "delta" }];
-    read_content(message, draft);
-    keep_reasoning(message, &mut draft.echo);
-    for call in items(&message["tool_calls"]) {
-        deltas.add(call, whole, &mut draft.calls)?;
+    let (delta, message) = (&choice["delta"], &choice["message"]);
+    read_content(delta, draft);
+    read_calls(delta, false, deltas, draft)?;
+    // Some servers end a stream with a `message` too, which repeats it or holds what it lacked.
+    if draft.text.is_empty() {
+        read_content(message, draft);
     }
-    if message["function_call"].is_object() && items(&message["tool_calls"]).is_empty() {
-        deltas.add(&json!({"function": message["function_call"]}), whole, &mut draft.calls)?;
+    keep_reasoning(
+        if draft.echo.is_null() && delta.is_null() { message } else { delta },
+        &mut draft.echo,
+    );
+    if draft.calls.is_empty() {
+        read_calls(message, true, deltas, draft)?;
     }
-    deltas.declined |= !text(&message["refusal"]).is_empty();
+    deltas.declined |= [delta, message].iter().any(|part| !text(&part["refusal"]).is_empty());
+    let whole = message.is_object() && delta.is_null();
     let finish = match text(&choice["finish_reason"]).to_ascii_lowercase().as_str() {
         "" if !whole => return Ok(()),
         reason @ ("error" | "abort" | "network_error" | "insufficient_system_resource") => {
@@ -108,6 +111,18 @@ pub fn read(event: &Value, deltas: &mut Deltas<'_>, draft: &mut Draft) -> Result
         draft.finish = Some(finish);
     }
     Ok(())
+}
+
+fn read_calls(
+    message: &Value,
+    whole: bool,
+    deltas: &mut Deltas<'_>,
+    draft: &mut Draft,
+) -> Result<(), Failure> {
+    match (items(&message["tool_calls"]), &message["function_call"]) {
+        ([], older @ Value::Object(_)) => deltas.add(older, whole, &mut draft.calls),
+        (calls, _) => calls.iter().try_for_each(|call| deltas.add(call, whole, &mut draft.calls)),
+    }
 }
 
 fn read_content(message: &Value, draft: &mut Draft) {
