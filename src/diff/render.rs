@@ -142,12 +142,17 @@ impl Section<'_> {
             self.line(&format!("similarity index {}%", self.similarity));
             self.line(&format!("rename from {}\nrename to {}", quote("", source), quote("", path)));
         }
+        // Text goes without an `index` line, since hashing would cost more than the diff.
+        let ids = || [old, new].map(|it| binary::object_id(it.map(|it| &*it.bytes))).join("..");
+        if old.is_some_and(|old| old.mode == FileMode::Symlink) && new.is_some() {
+            // Without the mode, git does not see that renaming a link frees its name for a folder.
+            self.line(&format!("index {} {}", ids(), FileMode::Symlink.octal()));
+        }
         if bytes_of(old) == bytes_of(new) {
             return;
         }
         if is_binary(bytes_of(old)) || is_binary(bytes_of(new)) {
-            let [before, after] = [old, new].map(|it| binary::object_id(it.map(|it| &*it.bytes)));
-            self.line(&format!("index {before}..{after}\nGIT binary patch"));
+            self.line(&format!("index {}\nGIT binary patch", ids()));
             binary::write_literal(&mut self.out, bytes_of(new));
             binary::write_literal(&mut self.out, bytes_of(old));
             return;
