@@ -49,6 +49,8 @@ pub(super) struct Hunk {
     pub trailing: usize,
     /// Its last lines were missing, and are taken to be blank.
     pub padded: bool,
+    /// The patch stops in an added line, so nothing shows that the line is whole.
+    pub open_ended: bool,
 }
 
 /// Reads one or more hunks.
@@ -90,6 +92,7 @@ impl Hunk {
                 Some([b'+', text @ ..]) => ([false, true], text),
                 _ => return fault(self.line, CUT_SHORT),
             };
+            self.open_ended = sides == [false, true] && cursor.at_open_end();
             if !self.padded {
                 cursor.advance();
             }

@@ -68,7 +68,17 @@ fn text(file: &FilePatch, hunks: &[Hunk], old: &[u8], version: Version) -> Outco
     let new = Text::new(&file.old.path, old).patched(&hunks, version)?;
     // Saving hid whether these lines had a `\r` of their own, but the id still knows.
     let as_crlf = file.saved_as_crlf.then(|| endings::convert(&new, Ending::Crlf));
-    Ok(as_crlf.filter(|bytes| is_version(&file.new, bytes)).unwrap_or(new))
+    let new = as_crlf.filter(|bytes| is_version(&file.new, bytes)).unwrap_or(new);
+    let known =
+        file.new.id.is_some() && (version == Version::Same || file.action == Action::Create);
+    if let Some(last) = hunks.last().filter(|last| last.open_ended)
+        && known
+        && !is_version(&file.new, &new)
+    {
+        let cause = "this hunk seems cut short in its last line; if it is whole, add a newline";
+        return fault(last.line, cause);
+    }
+    Ok(new)
 }
 
 fn unpacked(

@@ -63,6 +63,11 @@ impl<'a> Cursor<'a> {
         self.peek().is_some_and(|line| line.starts_with(prefix.as_bytes()))
     }
 
+    /// Whether the next line is the last, and has no newline.
+    pub fn at_open_end(&self) -> bool {
+        self.length() == self.rest.len()
+    }
+
     pub fn advance(&mut self) {
         self.rest = self.rest.get(self.length() + 1..).unwrap_or_default();
         self.line += 1;

@@ -41,11 +41,11 @@ const LOST: &[(&str, &str)] = &[
         "this hunk follows no file header; put `--- a/PATH` and `+++ b/PATH` just above it",
     ),
     (
-        r"^(--- (a/|/dev/null)|\+\+\+ (b/|/dev/null)|diff -[a-zA-Z]*u[a-zA-Z]* \S+ \S+$)",
+        r"^(---|\+\+\+) ([ab]/|/dev/null|\S+\t)",
         "this file header is not complete; it needs a `---` line, a `+++` line and a hunk",
     ),
     (
-        r"^((old|new|new file|deleted file) mode [0-7]{6}$|index [0-9a-f]{7,}\.\.[0-9a-f]{7})",
+        r"^((old|new|deleted)( file)? mode [0-7]{6}|(similarity )?index (\d+%|\w+\.\.\w+( \d+)?))$",
         "this line belongs just under a `diff --git` line; make the patch again",
     ),
 ];

@@ -68,6 +68,7 @@ fn changes_that_would_be_lost() {
         (" d\n\n-e\n", 3, "beyond"),
         ("```diff\n-a\n+b\n```\n", 2, "in no hunk"),
         ("> diff --git a/y b/y\n", 1, "indented or quoted"),
+        ("\u{feff}diff --git a/x b/y\nsimilarity index 100%\n", 2, "belongs just under"),
         ("*** Begin Patch\n", 1, "not a unified diff"),
         ("diff --git a/y b/y\n", 1, "cut short"),
         ("diff --git a/y b/y\nnew file mode 100644\nindex 0000000..1234567\n", 1, "cut short"),

@@ -58,6 +58,16 @@ fn the_index_line_restores_the_endings_of_a_new_file() {
 }
 
 #[test]
+fn the_index_line_tells_a_lost_newline_from_a_cut_line() {
+    let new = files([("x", "whole\n")]);
+    let folder = Folder::repository(&Files::new());
+    folder.commit(&new, "Add");
+    let patch = folder.run("git -C repo show");
+    assert_gives(&Files::new(), &patch[..patch.len() - 1], &new);
+    assert!(apply(&Files::new(), &patch[..patch.len() - 2]).unwrap_err().contains("cut short"));
+}
+
+#[test]
 fn hunks_move_only_to_a_place_beyond_doubt() {
     let hunk =
         |line: usize, word: &str| format!("@@ -{line},3 +{line},3 @@\n (\n-{word}\n+new\n )\n");
