@@ -1,0 +1,108 @@
+// Writes a report: one JSON object a line, as src/proof/runners/records.rs reads it.
+"use strict";
+
+// Taken now, because tests replace them.
+const { openSync, readFileSync, writeSync } = require("fs");
+const { stringify } = JSON;
+const path = require("path");
+
+const exchange = path.dirname(__dirname);
+
+/**
+ * @typedef {object} Test
+ * @property {string} [scope] The file that was run. With no name, the entry is for the whole file.
+ * @property {string} [name]
+ * @property {string} [file]
+ * @property {number} [line]
+ * @property {"passed" | "failed" | "error" | "skipped" | "expected-failure"} outcome
+ * @property {string} [output]
+ */
+
+/** Whether this process may still report: no runner above it or in it has begun to. */
+function unclaimed() {
+  return process.env.PATCH_DESK_EXCHANGE !== undefined;
+}
+
+/** Takes every hook out of the environment, so that a runner which tests start is left alone. */
+function unhook() {
+  const { env } = process;
+  /** @type {(list: string | undefined, folder: string) => string} */
+  const without = (list, folder) =>
+    (list || "").split(":").filter((entry) => entry !== path.join(exchange, folder)).join(":");
+  const clean = {
+    PATH: without(env.PATH, "bin"),
+    PYTHONPATH: without(env.PYTHONPATH, "python"),
+    NODE_OPTIONS: (env.NODE_OPTIONS || "").split(env.PATCH_DESK_PRELOAD || "").join(""),
+    PATCH_DESK_EXCHANGE: "",
+    PATCH_DESK_PRELOAD: "",
+    PATCH_DESK_SHIM: "",
+  };
+  for (const [name, value] of Object.entries(clean)) {
+    if (value) env[name] = value;
+    else delete env[name];
+  }
+}
+
+/**
+ * Opens the next report for a runner.
+ * @param {string} runner
+ * @returns {(text: string) => void} Appends to it.
+ */
+function claim(runner) {
+  unhook();
+  for (let number = 1; ; number++) {
+    try {
+      const file = openSync(path.join(exchange, `report.${number}.${runner}`), "wx");
+      return (text) => void writeSync(file, text);
+    } catch (error) {
+      if (/** @type {NodeJS.ErrnoException} */ (error).code !== "EEXIST") throw error;
+    }
+  }
+}
+
+class Report {
+  /** @param {(text: string) => void} write */
+  constructor(write) {
+    this.write = write;
+    this.count = 0;
+  }
+
+  /** @param {Test} test */
+  test(test) {
+    this.count++;
+    this.record({ ...test, type: "test", output: (test.output || "").slice(0, 4000) });
+  }
+
+  /** @param {string} [problem] Completes a sentence that starts with the runner's name. */
+  end(problem) {
+    this.record({ type: "end", tests: this.count, problem });
+  }
+
+  /** @param {object} fields */
+  record(fields) {
+    // Half a surrogate pair is not valid in the reader's strings.
+    const line = stringify(fields, (_, value) =>
+      typeof value === "string" ? value.replace(/\p{Surrogate}/gu, "\ufffd") : value,
+    );
+    this.write(`${line}\n`);
+  }
+}
+
+/** @param {any} error */
+function describe(error) {
+  if (error === undefined || error === null) return "";
+  const message = String(error.message || (typeof error === "object" ? "" : error));
+  const stack = typeof error.stack === "string" ? error.stack : "";
+  return stack.includes(message) ? stack : `${message}\n${stack}`;
+}
+
+/** The files that a rerun needs, relative to the repository. Empty for all. */
+function onlyFiles() {
+  try {
+    return readFileSync(path.join(exchange, "only.files"), "utf8").split("\n").filter(Boolean);
+  } catch {
+    return [];
+  }
+}
+
+module.exports = { Report, claim, describe, exchange, onlyFiles, unclaimed };

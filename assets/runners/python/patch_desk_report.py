@@ -1,0 +1,70 @@
+"""Writes a report: one JSON object a line, as src/proof/runners/records.rs reads it."""
+
+from __future__ import annotations
+
+import os
+import sys
+from json import dumps
+
+HERE = os.path.dirname(os.path.abspath(__file__))
+EXCHANGE = os.path.dirname(HERE)
+PLUGIN = "patch_desk_pytest"
+OUTPUT_LIMIT = 4000
+
+
+def offer_pytest_plugin() -> None:
+    others = os.environ.get("PYTEST_PLUGINS")
+    os.environ["PYTEST_PLUGINS"] = f"{others},{PLUGIN}" if others else PLUGIN
+    # Last, so that it shadows nothing. The plugin takes it out again.
+    sys.path.append(HERE)
+
+
+def without(name: str, entry: str, separator: str) -> str:
+    return separator.join(each for each in os.environ.get(name, "").split(separator) if each != entry)
+
+
+class Report:
+    """While one is open, the environment holds no hook, so runners that tests start are left alone."""
+
+    def __init__(self, runner: str) -> None:
+        self.count = 0
+        self.process = os.getpid()
+        # Held here because tests patch the os module and fake the file system.
+        self.getpid, self.write = os.getpid, os.write
+        number = 1
+        while True:
+            path = os.path.join(EXCHANGE, f"report.{number}.{runner}")
+            try:
+                self.file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644)
+                break
+            except FileExistsError:
+                number += 1
+        preload = os.environ.get("PATCH_DESK_PRELOAD", "")
+        clean = {
+            "PATH": without("PATH", os.path.join(EXCHANGE, "bin"), os.pathsep),
+            "PYTHONPATH": without("PYTHONPATH", HERE, os.pathsep),
+            "PYTEST_PLUGINS": without("PYTEST_PLUGINS", PLUGIN, ","),
+            "NODE_OPTIONS": os.environ.get("NODE_OPTIONS", "").replace(preload, ""),
+            "PATCH_DESK_EXCHANGE": "",
+            "PATCH_DESK_PRELOAD": "",
+            "PATCH_DESK_SHIM": "",
+        }
+        self.hooks = {name: os.environ.pop(name) for name in clean if name in os.environ}
+        os.environ.update({name: value for name, value in clean.items() if value})
+
+    def test(self, output: str = "", **fields: object) -> None:
+        if len(output) > OUTPUT_LIMIT:
+            output = f"{output[: OUTPUT_LIMIT // 2]}\n…\n{output[-OUTPUT_LIMIT // 2 :]}"
+        self.count += 1
+        self.record(dict(fields, type="test", output=output))
+
+    def end(self, problem: str | None = None) -> None:
+        self.record({"type": "end", "tests": self.count, "problem": problem})
+        os.close(self.file)
+        os.environ.update(self.hooks)
+
+    def record(self, fields: dict[str, object]) -> None:
+        # A test that forks must not report twice.
+        if self.getpid() == self.process:
+            line = dumps(fields, ensure_ascii=False) + "\n"
+            self.write(self.file, line.encode("utf-8", "replace"))

@@ -1,0 +1,115 @@
+"""Makes unittest's text runner report each test's result."""
+
+from __future__ import annotations
+
+import os
+import sys
+from traceback import format_exception
+
+from patch_desk_report import Report
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+OUTCOMES = {
+    "addSuccess": "passed",
+    "addSkip": "skipped",
+    "addExpectedFailure": "expected-failure",
+    "addUnexpectedSuccess": "expected-failure",
+    "addFailure": "failed",
+    "addError": "failed",
+    "addSubTest": "failed",
+}
+
+
+def describe(detail: Any) -> str:
+    return "".join(format_exception(*detail)) if isinstance(detail, tuple) else str(detail or "")
+
+
+def module_file(name: str) -> str:
+    """Where a module that failed to import lives."""
+    for folder in sys.path:
+        stem = os.path.join(os.path.abspath(folder), *name.split("."))
+        for path in (stem + ".py", os.path.join(stem, "__init__.py")):
+            if os.path.isfile(path):
+                return path
+    return name
+
+
+class Recorder:
+    def __init__(self) -> None:
+        self.report = Report("unittest")
+        self.current: Any = None
+        self.outcome: str | None = None
+        self.output = ""
+
+    def watch(self, result: Any) -> Any:
+        for method in ["startTest", "stopTest", *OUTCOMES]:
+            if hasattr(result, method):
+                setattr(result, method, self.wrap(method, getattr(result, method)))
+        return result
+
+    def wrap(self, method: str, original: Any) -> Any:
+        def wrapped(test: Any, *details: Any, **named: Any) -> Any:
+            self.observe(method, test, details[-1] if details else None)
+            return original(test, *details, **named)
+
+        return wrapped
+
+    def observe(self, method: str, test: Any, detail: Any) -> None:
+        if method == "startTest":
+            self.current, self.outcome, self.output = test, None, ""
+        elif method == "stopTest":
+            if self.current is not None:
+                self.write(test, self.outcome or "error", self.output)
+            self.current = None
+        elif method == "addSubTest" and detail is None:
+            pass
+        elif self.current is None:
+            # setUpClass, setUpModule or their opposites, or a skip before the test's start.
+            self.write(test, "skipped" if method == "addSkip" else "error", describe(detail))
+        elif self.outcome in (None, "passed") or (
+            self.outcome != "failed" and OUTCOMES[method] == "failed"
+        ):
+            self.outcome, self.output = OUTCOMES[method], describe(detail)
+
+    def write(self, test: Any, outcome: str, output: str) -> None:
+        kind = type(test)
+        method = getattr(test, "_testMethodName", "")
+        if kind.__module__ == "unittest.loader":
+            path = module_file(method)
+            outcome = "skipped" if outcome == "skipped" else "error"
+            self.report.test(scope=path, file=path, outcome=outcome, output=output)
+            return
+        function = getattr(kind, method, None)
+        code = getattr(getattr(function, "__wrapped__", function), "__code__", None)
+        main = getattr(sys.modules.get("__main__"), "__file__", None)
+        self.report.test(
+            # Every file that is run as a script calls itself __main__.
+            scope=os.path.abspath(main) if main and kind.__module__ == "__main__" else None,
+            name=test.id(),
+            label=test.id(),
+            file=code and os.path.abspath(code.co_filename),
+            line=code and code.co_firstlineno,
+            outcome=outcome,
+            output=output,
+        )
+
+
+def hook(runner_class: Any) -> None:
+    run = runner_class.run
+
+    def run_and_report(runner: Any, suite: Any) -> Any:
+        if "PATCH_DESK_EXCHANGE" not in os.environ:
+            return run(runner, suite)
+        recorder = Recorder()
+        make_result = runner._makeResult
+        runner._makeResult = lambda: recorder.watch(make_result())
+        runner.failfast = False
+        result = run(runner, suite)
+        del runner._makeResult
+        recorder.report.end("was stopped early" if result.shouldStop else None)
+        return result
+
+    runner_class.run = run_and_report

@@ -1,0 +1,149 @@
+//! A Node project's package manager, and the script that runs its tests and little else.
+
+use serde_json::Value;
+
+use super::{Folder, Kind, Suite, quote};
+
+/// Names that projects give to a script that only tests, most exact first.
+const TESTS_ONLY: [&str; 8] = [
+    "tests-only",
+    "test-only",
+    "test:only",
+    "test:unit",
+    "test-unit",
+    "unit",
+    "test:run",
+    "test:js",
+];
+
+/// Steps that check something other than behaviour, or need a network.
+const CHORES: [&str; 22] = [
+    "lint",
+    "eslint",
+    "tslint",
+    "jshint",
+    "oxlint",
+    "biome",
+    "standard",
+    "semistandard",
+    "xo",
+    "prettier",
+    "format",
+    "eclint",
+    "evalmd",
+    "readme",
+    "audit",
+    "aud",
+    "nsp",
+    "snyk",
+    "codecov",
+    "coveralls",
+    "install",
+    "licensee",
+];
+
+const RUNNERS: [&str; 9] =
+    ["jest", "vitest", "mocha", "_mocha", "tape", "tap", "ava", "uvu", "--test"];
+
+pub(super) fn suite<'a>(folder: &Folder<'a, '_>) -> Option<Suite<'a>> {
+    let manifest: Value = serde_json::from_str(&folder.text("package.json")?).ok()?;
+    let manager = manager(folder, &manifest);
+    let installed = folder.upwards().any(|(above, _)| {
+        above.on_disk("node_modules").is_dir() || above.on_disk(".pnp.cjs").is_file()
+    });
+    let command = scripted(&manifest, manager).or_else(|| unscripted(folder, &manifest))?;
+    let needs_packages =
+        ["dependencies", "devDependencies"].iter().any(|k| manifest[k].is_object());
+    let ready = (folder.on_path)("node") && (installed || !needs_packages);
+    Some(folder.suite(Kind::Node, "package.json", command, ready))
+}
+
+/// The one that the project uses, if it is installed. npm can run the scripts of the others.
+fn manager(folder: &Folder<'_, '_>, manifest: &Value) -> &'static str {
+    let declared = manifest["packageManager"].as_str().unwrap_or_default();
+    [("pnpm", "pnpm-lock.yaml"), ("yarn", "yarn.lock")]
+        .into_iter()
+        .find(|(name, lock)| {
+            (declared.starts_with(name) || folder.upwards().any(|(above, _)| above.has(lock)))
+                && (folder.on_path)(name)
+        })
+        .map_or("npm", |(name, _)| name)
+}
+
+fn scripted(manifest: &Value, manager: &str) -> Option<String> {
+    let script =
+        |name: &str| manifest["scripts"][name].as_str().filter(|text| !is_placeholder(text));
+    let tests_only = TESTS_ONLY.into_iter().find(|name| script(name).is_some());
+    let run = |name: &str| format!("{manager} run {}", quote(name));
+    let Some(test) = script("test") else { return tests_only.map(run) };
+
+    let steps: Vec<&str> = [script("pretest"), Some(test), script("posttest")]
+        .into_iter()
+        .flatten()
+        .flat_map(|text| text.split("&&").map(str::trim))
+        .collect();
+    let kept: Vec<&str> = steps.iter().copied().filter(|step| !is_chore(step)).collect();
+    if kept.len() == steps.len() || kept.is_empty() {
+        return Some(format!("{manager} test"));
+    }
+    // The script is only taken apart when that cannot change what its steps mean.
+    if steps.iter().any(|step| {
+        step.contains(['(', ';', '`']) || step.contains("||") || shlex::split(step).is_none()
+    }) {
+        return Some(format!("{manager} test"));
+    }
+    let rest = kept.join(" && ");
+    let scripts = manifest["scripts"].as_object().into_iter().flatten();
+    let same = scripts.into_iter().find(|(name, text)| *name != "test" && **text == *rest);
+    Some(match same {
+        Some((name, _)) => run(name),
+        None if kept.iter().all(|step| runs_script(step)) => rest,
+        None if rest == test => "npm test --ignore-scripts".to_owned(),
+        None if rest.contains("npm_") => format!("{manager} test"),
+        None => format!("export PATH=\"$PWD/node_modules/.bin:$PATH\"; {rest}"),
+    })
+}
+
+fn runs_script(step: &str) -> bool {
+    ["npm run ", "pnpm ", "yarn "].iter().any(|start| step.starts_with(start))
+}
+
+fn is_placeholder(script: &str) -> bool {
+    let idle = |step: &str| {
+        matches!(step.split_whitespace().next(), None | Some("echo" | "exit" | "true"))
+    };
+    script.split(['&', ';']).all(idle)
+}
+
+/// Whether the program or script that a step runs is one of [`CHORES`], and no test.
+fn is_chore(step: &str) -> bool {
+    let words = || step.split_whitespace();
+    let launchers = ["npm", "pnpm", "yarn", "npx", "run", "run-script", "exec"];
+    let name = words().find(|word| !launchers.contains(word) && !word.starts_with('-'));
+    let parts = || name.into_iter().flat_map(|name| name.split([':', '-', '@']));
+    let audits = words().any(|word| word == "audit");
+    (audits || parts().any(|part| CHORES.contains(&part)))
+        && !words().any(|word| RUNNERS.contains(&word))
+}
+
+/// With no script: the workspaces' scripts, a runner among the dependencies, or Node's own.
+fn unscripted(folder: &Folder<'_, '_>, manifest: &Value) -> Option<String> {
+    let members_test = || {
+        let members = folder.contents().filter(|path| path.ends_with("/package.json"));
+        (members.filter_map(|path| serde_json::from_str::<Value>(&folder.text(path)?).ok()))
+            .any(|member| member["scripts"]["test"].as_str().is_some_and(|t| !is_placeholder(t)))
+    };
+    if folder.has("pnpm-workspace.yaml") && (folder.on_path)("pnpm") && members_test() {
+        return Some("pnpm --recursive --no-bail --workspace-concurrency=1 run test".to_owned());
+    }
+    if !manifest["workspaces"].is_null() && members_test() {
+        return Some("npm test --workspaces --if-present".to_owned());
+    }
+    let depends = |name: &&str| !manifest["devDependencies"][*name].is_null();
+    if let Some(runner) = ["vitest", "jest", "mocha"].into_iter().find(depends) {
+        return Some(format!("npx --no {runner}"));
+    }
+    let tests = folder.contents().filter(|p| p.contains("test") && Kind::of(p) == Some(Kind::Node));
+    let mut texts = tests.take(50).filter_map(|path| folder.text(path));
+    texts.any(|text| text.contains("node:test")).then(|| "node --test".to_owned())
+}
