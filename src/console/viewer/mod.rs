@@ -1,13 +1,29 @@
 //! The diff: one continuous scroll over every file of a patch, with its evidence beside it.
+//!
+//! A position is a file and a row in it, so a file is read and diffed only when it comes into view.
+
+mod draw;
+mod evidence;
+mod glyph;
+mod highlight;
+mod model;
+mod moves;
+mod scroll;
+mod search;
+mod select;
+#[cfg(test)]
+mod tests;
 
 use std::io;
 use std::sync::Arc;
 
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::theme::Theme;
-use crate::protocol::{Blob, CitationCheck, Comment, FileChange, Finding, HunkProof, Side};
+use crate::protocol::{Blob, FileChange, Side};
+use highlight::Highlighter;
+use model::{Files, Kind, Layout, Look, Row};
+use scroll::Pos;
+use search::Search;
 
 /// Reads a blob by its hash. The size of a cited file that the patch leaves alone is given as 0.
 pub type Blobs = Arc<dyn Fn(&Blob) -> io::Result<Vec<u8>> + Send + Sync>;
@@ -69,87 +85,83 @@ pub struct Matches {
 }
 
 pub struct Viewer {
-    files: Arc<[FileChange]>,
-    file: usize,
+    files: Files,
+    highlighter: Highlighter,
+    wake: Wake,
+    /// Where the last draw was.
+    area: Rect,
+    side_by_side: bool,
+    wrap: bool,
+    top: Pos,
+    /// Always on the screen.
+    cursor: Pos,
+    /// Side by side, the cursor's column.
+    side: Side,
+    /// Columns scrolled out of sight to the left.
+    left: usize,
+    /// The end of the selection that is not the cursor.
+    selection: Option<Pos>,
+    search: Option<Search>,
 }
 
 impl Viewer {
-    pub fn new(files: Arc<[FileChange]>, _blobs: Blobs, _wake: Wake) -> Self {
-        Self { files, file: 0 }
-    }
-
-    pub fn draw(&mut self, area: Rect, buf: &mut Buffer, theme: &Theme, _focused: bool) {
-        for (row, file) in area.rows().zip(self.files.iter().skip(self.file)) {
-            let path = crate::text::visible(&file.path);
-            buf.set_stringn(row.x, row.y, path, row.width.into(), theme.file_header);
+    pub fn new(files: Arc<[FileChange]>, blobs: Blobs, wake: Wake) -> Self {
+        Self {
+            files: Files::new(&files, blobs),
+            highlighter: Highlighter::new(wake.clone()),
+            wake,
+            area: Rect::new(0, 0, 80, 24),
+            side_by_side: false,
+            wrap: false,
+            top: Pos::default(),
+            cursor: Pos::default(),
+            side: Side::New,
+            left: 0,
+            selection: None,
+            search: None,
         }
     }
 
-    pub fn act(&mut self, step: Move) {
-        match step {
-            Move::NextFile | Move::Down => self.scroll(1),
-            Move::PreviousFile | Move::Up => self.scroll(-1),
-            _ => {}
-        }
+    /// Side by side has no room in a very narrow pane.
+    fn look(&self) -> Look {
+        let width = usize::from(self.area.width);
+        Look { width, side_by_side: self.side_by_side && width >= 50 }
     }
 
-    /// Scrolls down, or up if `lines` is negative.
-    pub fn scroll(&mut self, lines: isize) {
-        self.file = self.file.saturating_add_signed(lines).min(self.files.len().saturating_sub(1));
-    }
-
-    /// `column` and `row` are the screen's.
-    pub fn click(&mut self, _column: u16, _row: u16) {}
-
-    pub fn drag(&mut self, _column: u16, _row: u16) {}
-
-    pub fn has_selection(&self) -> bool {
-        false
-    }
-
-    pub fn clear_selection(&mut self) {}
-
-    /// The selected lines, or else the cursor's line, as they are in the file.
-    pub fn selected_text(&mut self) -> Option<String> {
-        None
-    }
-
-    /// Returns false if the viewer has no such file.
-    pub fn jump(&mut self, path: &str, _side: Side, _line: Option<u32>) -> bool {
-        let found = self.files.iter().position(|file| file.path == path);
-        self.file = found.unwrap_or(self.file);
-        found.is_some()
-    }
-
-    /// Goes to the first match from the cursor on. An empty query ends the search.
-    pub fn search(&mut self, _query: &str) {}
-
-    pub fn matches(&self) -> Option<Matches> {
-        None
+    fn layout(&mut self, file: usize) -> Arc<Layout> {
+        self.files.layout(file, self.look())
     }
 
     pub fn cursor(&self) -> Option<Place> {
-        Some(Place { path: self.current_file()?.to_owned(), side: Side::New, line: None })
+        let file = self.files.get(self.cursor.file)?;
+        let line = file.laid_out().and_then(|layout| {
+            let (pair, side) = layout.line_at(self.cursor.row, self.side)?;
+            Some((side, layout.doc.pairs[pair].line(side)?))
+        });
+        Some(Place {
+            path: file.change.path.clone(),
+            side: line.map_or(Side::New, |(side, _)| side),
+            line: line.and_then(|(_, line)| u32::try_from(line + 1).ok()),
+        })
     }
 
     /// The path of the cursor's file.
     pub fn current_file(&self) -> Option<&str> {
-        self.files.get(self.file).map(|file| file.path.as_str())
+        self.files.get(self.cursor.file).map(|file| file.change.path.as_str())
     }
 
     /// The id of the comment under the cursor, or of the first one on the cursor's line.
     pub fn comment_at_cursor(&self) -> Option<&str> {
-        None
+        let layout = self.files.get(self.cursor.file)?.laid_out()?;
+        let here = layout.line_at(self.cursor.row, self.side);
+        let notes = match layout.row(self.cursor.row) {
+            Row::Note { note, .. } => &layout.notes[note..=note],
+            Row::Gap { .. } | Row::Blank => &[],
+            _ => &layout.notes[..],
+        };
+        notes.iter().filter(|note| note.at == here).find_map(|note| match &note.kind {
+            Kind::Comment(id) => Some(id.as_str()),
+            _ => None,
+        })
     }
-
-    pub fn set_findings(&mut self, _findings: &[Finding]) {}
-
-    pub fn set_citations(&mut self, _citations: &[CitationCheck]) {}
-
-    pub fn set_proofs(&mut self, _proofs: &[HunkProof]) {}
-
-    pub fn set_comments(&mut self, _comments: &[Comment]) {}
-
-    /// The paths of all the files that are marked as reviewed.
-    pub fn set_reviewed(&mut self, _paths: impl IntoIterator<Item = impl AsRef<str>>) {}
 }

@@ -1,0 +1,119 @@
+//! The text of a line: only the columns that are in sight, with every byte among them drawn.
+
+use std::ops::Range;
+
+use ratatui::style::Style;
+
+use super::{Painter, Pen};
+use crate::console::viewer::glyph::Ink;
+use crate::console::viewer::search::Hit;
+use crate::protocol::Side;
+use crate::text::marker;
+
+/// Writes text by its column in the line, and leaves out what falls outside `columns`.
+struct Window<'a> {
+    pen: Pen<'a>,
+    columns: Range<usize>,
+}
+
+impl Window<'_> {
+    /// Writes characters that are each one column wide.
+    fn narrow(&mut self, column: usize, text: &str, style: Style) {
+        for (column, c) in (column..).zip(text.chars()) {
+            self.glyph(column, c.encode_utf8(&mut [0; 4]), 1, style);
+        }
+    }
+
+    fn glyph(&mut self, column: usize, symbol: &str, width: usize, style: Style) {
+        if self.columns.contains(&column) {
+            self.pen.x = column - self.columns.start;
+            self.pen.put(symbol, width, style);
+        }
+    }
+}
+
+impl Painter<'_> {
+    /// `pen` starts one column before the text. `ground` is the style of the line as a whole.
+    pub(super) fn code(&mut self, pen: &mut Pen<'_>, pair: usize, side: Side, ground: Style) {
+        let (theme, layout, doc) = (self.theme, self.layout, &self.layout.doc);
+        let (text, shape, spot) =
+            (doc.text(pair, side), doc.shape(pair, side), doc.spot(pair, side));
+        let line = doc.pairs[pair].line(spot.side).filter(|_| ground.fg.is_none());
+        let spans = line.and_then(|line| self.highlighter.spans(doc.source(spot.side), line));
+        let spans = spans.as_deref().unwrap_or_default();
+        let hits = self.file.hits.as_deref().unwrap_or_default();
+        let word_style = if side == Side::Old { theme.removed_word } else { theme.added_word };
+        let width = layout.text_width();
+        let columns = self.from..self.from + width;
+        let hint = self.hint(pair, side, &columns);
+        // When wrapping, a wide glyph at the end may use the column that is kept for the edge mark.
+        let room = if self.wrap { width + 1 } else { width - hint.len().min(width) };
+        let mut window = Window { pen: pen.part(1, room), columns: columns.clone() };
+        let mut drawn_to = 0;
+        for glyph in shape.columns.within(text, columns.clone()) {
+            let Range { start, end } = glyph.bytes;
+            drawn_to = end;
+            let word = shape.words.get(shape.words.partition_point(|word| word.end <= start));
+            let word = word.filter(|word| word.start < end);
+            let hit = hits.get(hits.partition_point(|hit| (hit.spot, hit.end) <= (spot, start)));
+            let hit = hit.filter(|hit| hit.spot == spot && hit.start < end);
+            let role = spans.get(spans.partition_point(|span| span.0 <= start)).and_then(|it| it.1);
+            let marked = match (hit, word) {
+                (Some(hit), _) => Some(self.hit_style(hit)),
+                (None, Some(_)) => Some(word_style),
+                (None, None) => None,
+            };
+            let style = role.map(|role| theme.syntax(role)).unwrap_or_default();
+            let blank = marked.unwrap_or(theme.whitespace);
+            let only_spaces =
+                |word: &Range<usize>| text[word.clone()].trim_start_matches(' ').is_empty();
+            match (glyph.ink, &text[start..end]) {
+                (Ink::Hidden(c), _) => {
+                    let style = hit.map_or(theme.hidden, |hit| self.hit_style(hit));
+                    window.narrow(glyph.column, &marker(c), style);
+                }
+                (Ink::Tab, _) => {
+                    window.narrow(glyph.column, &format!("{:1$}", "→", glyph.width), blank)
+                }
+                (Ink::Text, " ")
+                    if start >= shape.trailing
+                        || word.is_some_and(|word| word.len() <= 256 && only_spaces(word)) =>
+                {
+                    window.narrow(glyph.column, "·", blank);
+                }
+                (Ink::Text, symbol) => {
+                    let style = style.patch(marked.unwrap_or_default());
+                    window.glyph(glyph.column, symbol, glyph.width, style);
+                }
+            }
+        }
+        let other = doc.raw(pair, if side == Side::Old { Side::New } else { Side::Old });
+        let ending_changed = other.ends_with('\n') && !other.ends_with("\r\n");
+        let ending_style = if ending_changed { word_style } else { theme.whitespace };
+        window.narrow(shape.columns.width, shape.ending, ending_style);
+        let label_column = shape.columns.width + shape.ending.chars().count();
+        window.narrow(label_column, &shape.label, theme.warning.italic());
+        if self.from > 0 && shape.width() > if self.wrap { self.from } else { 0 } {
+            pen.put(if self.wrap { "↳" } else { "‹" }, 1, theme.muted);
+        }
+        if !self.wrap && shape.width() > columns.end {
+            let more = shape.words.last().is_some_and(|word| word.end > drawn_to);
+            let style = if more || !shape.label.is_empty() { word_style } else { theme.accent };
+            pen.x = 1 + room;
+            pen.text(&hint, theme.badge_muted);
+            pen.put("›", 1, style.bold());
+        }
+    }
+
+    fn hit_style(&self, hit: &Hit) -> Style {
+        if self.current_hit == Some(*hit) { self.theme.found_current } else { self.theme.found }
+    }
+
+    /// Says where a very long line changed, if nothing that changed is in sight.
+    fn hint(&self, pair: usize, side: Side, columns: &Range<usize>) -> String {
+        let far =
+            self.layout.far_change(pair, side, 0).filter(|far| !self.wrap && *far >= columns.end);
+        let hint = far.map(|column| format!(" change at column {} ", column + 1));
+        hint.filter(|hint| hint.len() * 3 <= columns.len() * 2).unwrap_or_default()
+    }
+}

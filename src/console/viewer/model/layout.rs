@@ -1,0 +1,241 @@
+//! The rows of one file. Unified and side by side differ only in how changed lines share them.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::files::CONTEXT;
+use super::notes::{notes, proven};
+use super::{Doc, File, Note};
+use crate::protocol::{FileMode, ProofMark, Side};
+
+const SIDES: [Side; 2] = [Side::Old, Side::New];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Look {
+    pub width: usize,
+    pub side_by_side: bool,
+}
+
+/// A pair of lines, or only one of the two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Line {
+    pub pair: usize,
+    pub only: Option<Side>,
+}
+
+impl Line {
+    pub fn covers(self, side: Side) -> bool {
+        self.only.is_none_or(|only| only == side)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Row {
+    Header,
+    /// Pairs that are not shown. It also heads the hunk below it.
+    Gap {
+        start: usize,
+        end: usize,
+    },
+    Line(Line),
+    /// Says that the line above has no newline.
+    Unended(Line),
+    Note {
+        note: usize,
+        line: usize,
+    },
+    Blank,
+}
+
+pub struct Layout {
+    pub look: Look,
+    pub doc: Arc<Doc>,
+    pub rows: Vec<Row>,
+    pub notes: Vec<Note>,
+    /// The first changed row of each hunk, or the header of a file that has none.
+    pub stops: Vec<usize>,
+    /// Whether it has two columns. A file with one version never does.
+    pub split: bool,
+    /// The sides whose line numbers a unified row shows.
+    pub numbered: &'static [Side],
+    pub digits: usize,
+    proofs: Vec<(Range<usize>, ProofMark)>,
+    /// For each side, whether it is a symlink, whose target has no newline to miss.
+    links: [bool; 2],
+}
+
+impl Layout {
+    pub fn new(file: &File, doc: Arc<Doc>, look: Look) -> Self {
+        let lines = SIDES.map(|side| doc.source(side).lines());
+        let numbered = match lines {
+            [_, 0] => &SIDES[..1],
+            [old, _] if old == 0 || doc.runs.is_empty() => &SIDES[1..],
+            _ => &SIDES[..],
+        };
+        let proofs = file.evidence.proofs.iter();
+        let mut proofs: Vec<_> =
+            proofs.filter_map(|proof| Some((proven(&doc, proof)?, proof.mark.clone()))).collect();
+        proofs.sort_by_key(|(pairs, _)| pairs.start);
+        let mut layout = Self {
+            look,
+            rows: vec![Row::Header],
+            notes: Vec::new(),
+            stops: Vec::new(),
+            split: look.side_by_side && numbered.len() == 2,
+            numbered,
+            digits: lines[0].max(lines[1]).max(100).ilog10() as usize + 1,
+            proofs,
+            links: [&file.change.old, &file.change.new]
+                .map(|blob| blob.as_ref().is_some_and(|blob| blob.mode == FileMode::Symlink)),
+            doc,
+        };
+        if !file.folded {
+            layout.add_body(file);
+        }
+        if layout.stops.is_empty() {
+            layout.stops.push(0);
+        }
+        layout
+    }
+
+    fn add_body(&mut self, file: &File) {
+        let doc = self.doc.clone();
+        let width = self.look.width.saturating_sub(self.gutter() + 1);
+        self.notes = notes(file, &doc, width.max(1));
+        self.add_notes(None);
+        let (mut done, mut last_run_end) = (0, None);
+        for shown in file.shown(&doc) {
+            self.add_gap(done, shown.start);
+            done = shown.start;
+            while done < shown.end {
+                let Some(run) = doc.run_from(done).filter(|run| run.start <= done) else {
+                    self.add_line(Line { pair: done, only: None });
+                    done += 1;
+                    continue;
+                };
+                if last_run_end.replace(run.end).is_none_or(|end| done - end > 2 * CONTEXT) {
+                    self.stops.push(self.rows.len());
+                }
+                self.add_run(run.clone());
+                done = run.end;
+            }
+        }
+        self.add_gap(done, doc.pairs.len());
+        self.rows.push(Row::Blank);
+    }
+
+    fn add_gap(&mut self, start: usize, end: usize) {
+        if start < end {
+            self.rows.push(Row::Gap { start, end });
+        }
+    }
+
+    fn add_run(&mut self, run: Range<usize>) {
+        let passes: &[_] = if self.split { &[None] } else { &[Some(Side::Old), Some(Side::New)] };
+        for &only in passes {
+            for pair in run.clone() {
+                if only.is_none_or(|side| self.doc.pairs[pair].line(side).is_some()) {
+                    self.add_line(Line { pair, only });
+                }
+            }
+        }
+    }
+
+    fn add_line(&mut self, line: Line) {
+        self.rows.push(Row::Line(line));
+        let unended = SIDES.map(|side| {
+            let last = self.doc.raw(line.pair, side).bytes().last();
+            line.covers(side) && !self.links[side as usize] && last.is_some_and(|end| end != b'\n')
+        });
+        match unended {
+            [true, true] => self.rows.push(Row::Unended(line)),
+            [true, false] => self.rows.push(Row::Unended(Line { only: Some(Side::Old), ..line })),
+            [false, true] => self.rows.push(Row::Unended(Line { only: Some(Side::New), ..line })),
+            [false, false] => {}
+        }
+        for side in SIDES.into_iter().filter(|side| line.covers(*side)) {
+            self.add_notes(Some((line.pair, side)));
+        }
+    }
+
+    fn add_notes(&mut self, at: Option<(usize, Side)>) {
+        let first = self.notes.partition_point(|note| note.at < at);
+        for (note, found) in (first..).zip(self.notes[first..].iter().take_while(|it| it.at == at))
+        {
+            self.rows.extend((0..found.lines.len()).map(|line| Row::Note { note, line }));
+        }
+    }
+
+    pub fn row(&self, row: usize) -> Row {
+        self.rows.get(row).copied().unwrap_or(Row::Blank)
+    }
+
+    /// The line that a row shows or is a note on. Of two, the one on the `wanted` side.
+    pub fn line_at(&self, row: usize, wanted: Side) -> Option<(usize, Side)> {
+        match self.row(row) {
+            Row::Line(line) | Row::Unended(line) => {
+                Some((line.pair, self.doc.side_for(line.pair, line.only.unwrap_or(wanted))))
+            }
+            Row::Note { note, .. } => self.notes[note].at,
+            Row::Header | Row::Gap { .. } | Row::Blank => None,
+        }
+    }
+
+    /// The row that shows a line, or the gap that hides it.
+    pub fn row_of(&self, pair: usize, side: Side) -> Option<usize> {
+        self.rows.iter().position(|row| match *row {
+            Row::Line(line) => line.pair == pair && line.covers(side),
+            Row::Gap { start, end } => (start..end).contains(&pair),
+            _ => false,
+        })
+    }
+
+    /// The sides whose text a row draws.
+    pub fn sides(&self, line: Line) -> impl Iterator<Item = Side> {
+        let pair = self.doc.pairs[line.pair];
+        let drawn = move |side| self.split || pair.changed || side == Side::New;
+        SIDES.into_iter().filter(move |&it| line.covers(it) && pair.line(it).is_some() && drawn(it))
+    }
+
+    pub fn proof(&self, pair: usize) -> Option<&ProofMark> {
+        let started = self.proofs.partition_point(|(pairs, _)| pairs.start <= pair);
+        self.proofs[..started].last().filter(|(pairs, _)| pair < pairs.end).map(|(_, mark)| mark)
+    }
+
+    /// The columns of one side, or of the whole if there is only one.
+    pub fn pane_width(&self) -> usize {
+        if self.split { self.look.width.saturating_sub(1) / 2 } else { self.look.width }
+    }
+
+    /// Cursor, line numbers, citation, proof, sign, and the mark for text cut at the left.
+    pub fn gutter(&self) -> usize {
+        1 + (self.digits + 1) * if self.split { 1 } else { self.numbered.len() } + 4
+    }
+
+    /// Notes start under the proof column, so that their text starts under the code.
+    pub fn note_indent(&self) -> usize {
+        self.gutter() - 3
+    }
+
+    /// The last column of a pane is kept for the mark for text cut at the right.
+    pub fn text_width(&self) -> usize {
+        self.pane_width().saturating_sub(self.gutter() + 1).max(1)
+    }
+
+    /// The column of the first change from column `from` on, in a line that is screens long.
+    pub fn far_change(&self, pair: usize, side: Side, from: usize) -> Option<usize> {
+        let shape = self.doc.shape(pair, side);
+        let column =
+            |word: &Range<usize>| shape.columns.column_of(self.doc.text(pair, side), word.start);
+        if shape.columns.width <= (3 * self.text_width()).max(240) {
+            return None;
+        }
+        shape.words.get(shape.words.partition_point(|word| column(word) < from)).map(column)
+    }
+
+    /// The columns that the wider side of a row would need.
+    pub fn row_width(&self, row: usize) -> usize {
+        let Row::Line(line) = self.row(row) else { return 0 };
+        self.sides(line).map(|side| self.doc.shape(line.pair, side).width()).max().unwrap_or(0)
+    }
+}

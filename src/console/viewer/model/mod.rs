@@ -1,0 +1,15 @@
+//! What there is to show, apart from where the reader is and how it is painted.
+
+mod align;
+mod doc;
+mod files;
+mod layout;
+mod notes;
+mod source;
+mod words;
+
+pub use doc::{Doc, Spot};
+pub use files::{File, Files};
+pub use layout::{Layout, Line, Look, Row};
+pub use notes::{Evidence, Kind, Note};
+pub use source::Source;

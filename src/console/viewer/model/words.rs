@@ -1,0 +1,153 @@
+//! What changed between two versions of one line.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use similar::{Algorithm, DiffTag};
+
+use super::source::split_ending;
+
+/// Myers' algorithm is quadratic at worst. Beyond this many tokens, a linear method takes over.
+const MOST_TOKENS: usize = 200;
+/// A change inside a longer word, such as a hash, marks only itself.
+const LONGEST_WORD: usize = 32;
+
+/// Byte ranges, in order.
+pub type Words = Vec<Range<usize>>;
+
+/// The changed parts of `old` and of `new`, or none if the lines have too little in common.
+pub fn changed(old: &str, new: &str) -> [Words; 2] {
+    let (head, tail) = common_ends(old, new);
+    let middles = [old, new].map(|line| &line[head..line.len() - tail]);
+    let [olds, news] = middles.map(tokens);
+    let [removed, added] = if olds.len().max(news.len()) <= MOST_TOKENS {
+        by_token(&olds, &news)
+    } else {
+        [by_clause(middles[0], middles[1]), by_clause(middles[1], middles[0])]
+    };
+    let ink = |text: &str| text.bytes().filter(|byte| !byte.is_ascii_whitespace()).count();
+    let (before, after) = (ink(old), ink(new));
+    let kept = before - removed.iter().map(|word| ink(&middles[0][word.clone()])).sum::<usize>();
+    if kept * 5 < before.min(after) * 2 || kept * 4 < before.max(after) {
+        return Default::default();
+    }
+    [join(old, head, removed), join(new, head, added)]
+}
+
+fn is_word(c: char) -> bool {
+    // Scripts from the CJK radicals on put no spaces between words.
+    c == '_' || (c.is_alphanumeric() && c < '\u{2e80}')
+}
+
+/// The lengths of the whole tokens that both lines start and end with.
+fn common_ends(old: &str, new: &str) -> (usize, usize) {
+    let same = |(a, b): &(u8, u8)| a == b;
+    let short = |length: usize| if length > LONGEST_WORD { 0 } else { length };
+    let mut head = old.floor_char_boundary(old.bytes().zip(new.bytes()).take_while(same).count());
+    if old[head..].starts_with(is_word) || new[head..].starts_with(is_word) {
+        head -= short(head - old[..head].trim_end_matches(is_word).len());
+    }
+    let (old, new) = (&old[head..], &new[head..]);
+    let tail = old.bytes().rev().zip(new.bytes().rev()).take_while(same).count();
+    let mut tail = old.len() - old.ceil_char_boundary(old.len() - tail);
+    if [old, new].iter().any(|line| line[..line.len() - tail].ends_with(is_word)) {
+        tail -= short(tail - old[old.len() - tail..].trim_start_matches(is_word).len());
+    }
+    (head, tail)
+}
+
+/// Words, runs of spaces and single signs. Stops one past the limit.
+fn tokens(mut text: &str) -> Vec<&str> {
+    let next = || {
+        let rest = match text.chars().next()? {
+            ' ' => text.trim_start_matches(' '),
+            c if is_word(c) => text.trim_start_matches(is_word),
+            c => &text[c.len_utf8()..],
+        };
+        let token = &text[..text.len() - rest.len()];
+        text = rest;
+        Some(token)
+    };
+    std::iter::from_fn(next).take(MOST_TOKENS + 1).collect()
+}
+
+fn by_token(olds: &[&str], news: &[&str]) -> [Words; 2] {
+    let mut found = [Words::new(), Words::new()];
+    let length = |tokens: &[&str]| tokens.iter().map(|token| token.len()).sum::<usize>();
+    for op in similar::capture_diff_slices(Algorithm::Myers, olds, news) {
+        let (tag, old, new) = op.as_tag_tuple();
+        for (words, (tokens, range)) in found.iter_mut().zip([(olds, old), (news, new)]) {
+            if tag != DiffTag::Equal && !range.is_empty() {
+                words.push(length(&tokens[..range.start])..length(&tokens[..range.end]));
+            }
+        }
+    }
+    found
+}
+
+/// The clauses of `text` that `other` lacks, with the first and last, where it is known to differ.
+fn by_clause(text: &str, other: &str) -> Words {
+    const ENDS: [char; 4] = [';', ',', '}', ' '];
+    let known: HashSet<&str> = other.split_inclusive(ENDS).collect();
+    let mut end = 0;
+    let clauses = text.split_inclusive(ENDS).filter_map(|clause| {
+        let start = end;
+        end += clause.len();
+        (start == 0 || end == text.len() || !known.contains(clause)).then_some(start..end)
+    });
+    clauses.collect()
+}
+
+/// Moves `words` along by `offset`, and joins those that only a space parts.
+fn join(line: &str, offset: usize, words: Words) -> Words {
+    let mut joined = Words::new();
+    for word in words.into_iter().map(|word| word.start + offset..word.end + offset) {
+        match joined.last_mut() {
+            Some(last) if matches!(line.get(last.end..word.start), Some("" | " ")) => {
+                last.end = word.end;
+            }
+            _ => joined.push(word),
+        }
+    }
+    joined
+}
+
+/// Changes of line ending and of indentation character. The lines come with their endings.
+pub fn conversions(old: &str, new: &str) -> impl Iterator<Item = &'static str> + use<> {
+    let ending = match (split_ending(old).1, split_ending(new).1) {
+        ("\r\n", "\n") => Some("CRLF → LF"),
+        ("\n", "\r\n") => Some("LF → CRLF"),
+        _ => None,
+    };
+    let indent = match (old.bytes().next(), new.bytes().next()) {
+        (Some(b'\t'), Some(b' ')) => Some("tab → spaces"),
+        (Some(b' '), Some(b'\t')) => Some("spaces → tab"),
+        _ => None,
+    };
+    ending.into_iter().chain(indent)
+}
+
+/// Names what the eye would miss in an added line. The lines come with their endings.
+pub fn label(old: Option<&str>, new: &str) -> String {
+    let mut labels: Vec<_> = old.into_iter().flat_map(|old| conversions(old, new)).collect();
+    let (old, new) = (old.map(|old| split_ending(old).0), split_ending(new).0);
+    let trails = |line: &str| line.ends_with([' ', '\t']);
+    if trails(new) {
+        labels.push("trailing whitespace");
+    } else if old.is_some_and(|old| trails(old) && old.trim_ascii_end() == new) {
+        labels.push("trailing whitespace removed");
+    }
+    if let Some(old) = old.filter(|_| labels.is_empty()) {
+        let ink = |byte: &u8| !byte.is_ascii_whitespace();
+        let tabs = |line: &str| line.bytes().filter(|&byte| byte == b'\t').count();
+        let indented = old.trim_ascii_start() == new.trim_ascii_start();
+        if !indented && old.bytes().filter(ink).eq(new.bytes().filter(ink)) {
+            labels.push(if tabs(old) == tabs(new) {
+                "spacing only"
+            } else {
+                "tabs and spaces only"
+            });
+        }
+    }
+    labels.join(", ")
+}

@@ -1,0 +1,141 @@
+//! Nothing is cut, obeyed or dropped silently.
+
+use ratatui::backend::{Backend, CrosstermBackend};
+use ratatui::style::Modifier;
+
+use super::*;
+
+#[test]
+fn wide_glyphs_and_tabs_keep_the_columns_in_line() {
+    let mut desk = Patch::of("a.txt", "", "你好\tworld\nabcd\tworld\n1️⃣ end\nab end\n").open(60, 8);
+    desk.shows(&["你好→   world", "1️⃣ end"]);
+    assert_eq!(desk.find("→   world").unwrap().0, desk.find("abcd").unwrap().0 + 4);
+    assert_eq!(desk.find(" end").unwrap().0, desk.find("ab end").unwrap().0 + 2);
+}
+
+/// vt100 gives a keycap one column where ratatui gives it two, as many terminals do.
+#[test]
+fn scrolling_leaves_nothing_behind_on_a_terminal_that_disagrees_about_emoji() {
+    let text = "xxxxxxxx\n1️⃣ end\n".repeat(10);
+    let mut desk = Patch::of("a.txt", "", text).open(40, 6);
+    let mut terminal = vt100::Parser::new(6.try_into().unwrap(), 40.try_into().unwrap(), 0);
+    let mut shown = Buffer::empty(desk.buffer.area);
+    for _ in 0..4 {
+        let mut bytes = Vec::new();
+        CrosstermBackend::new(&mut bytes).draw(shown.diff(&desk.buffer).into_iter()).unwrap();
+        terminal.process(&bytes);
+        shown = desk.buffer.clone();
+        let (x, y) = desk.find("1️⃣").unwrap();
+        let cell = |x| terminal.screen().cell(y, x).unwrap().contents().trim().to_owned();
+        assert_eq!((x..x + 7).map(cell).collect::<Vec<_>>(), ["1️⃣", "", "", "e", "n", "d", ""]);
+        desk.viewer.scroll(1);
+        desk.draw();
+    }
+}
+
+#[test]
+fn wrapping_loses_no_glyph_at_any_width() {
+    let line = "a你好\u{202e}b界1️⃣e\u{301}".repeat(6);
+    for width in 12..30 {
+        let screen =
+            Patch::of("a", "", format!("{line}\n")).open(width, 120).press(&[Move::ToggleWrap]);
+        let rows = screen
+            .lines()
+            .filter_map(|row| Some(row.split_once('+')?.1))
+            .skip(usize::from(screen.lines().next().unwrap().contains('+')));
+        assert_eq!(rows.collect::<String>().replace(['↳', ' '], ""), text::visible(&line));
+    }
+}
+
+#[test]
+fn whitespace_changes_are_visible_and_labelled() {
+    let mut desk = Patch::of("Makefile", "all:\n\tcc a.c\n", "all:\n    cc a.c\n").open(80, 8);
+    desk.shows(&["- →   cc a.c", "+ ····cc a.c  ◂ tab → spaces"]);
+    let mut desk = Patch::of("a.txt", "one\r\ntwo\r\n", "one\ntwo\r\n").open(80, 8);
+    desk.shows(&["- one␍", "+ one  ◂ CRLF → LF", "  two␍", "a.txt  CRLF → LF"]);
+    let mut desk = Patch::of("a.txt", "one\ntwo \na\tb\n", "one  \ntwo\na   b\n").open(80, 8);
+    desk.shows(&["one··  ◂ trailing whitespace", "- two·", "two  ◂ trailing whitespace removed"]);
+    desk.shows(&["a···b  ◂ tabs and spaces only"]);
+}
+
+#[test]
+fn the_newline_marker_is_on_the_side_without_one() {
+    for (old, new, side) in [("end", "end\n", "- end"), ("end\n", "end", "+ end")] {
+        let mut desk = Patch::of("a.txt", old, new).open(100, 8);
+        for _ in 0..2 {
+            let ((x, y), marker) = (desk.find(side).unwrap(), desk.find("\\ No newline"));
+            assert_eq!(marker, Some((x, y + 1)));
+            assert_eq!(desk.press(&[Move::ToggleSideBySide]).matches("No newline").count(), 1);
+        }
+    }
+}
+
+#[test]
+fn files_without_hunks_each_get_a_row() {
+    let mut patch = Patch::default();
+    patch.add("new.rs", Some(b"a\n"), Some(b"a\n")).renamed_from = Some("old.rs".to_owned());
+    patch.add("logo.png", Some(b"\0a"), Some(&[0; 2048]));
+    patch.add("run.sh", Some(b"b\n"), Some(b"b\n")).new.as_mut().unwrap().mode =
+        FileMode::Executable;
+    patch.add("link", None, Some(b"../target")).new.as_mut().unwrap().mode = FileMode::Symlink;
+    patch.add("empty", Some(b""), None);
+    patch.add("lost.rs", None, Some(b"c\n")).new.as_mut().unwrap().sha256 = "0".repeat(64);
+    insta::assert_snapshot!(patch.open(80, 24).draw());
+}
+
+#[test]
+fn hidden_characters_are_drawn_and_the_file_is_badged() {
+    let new = b"// \xe2\x80\xaeevil\nlet a\xe2\x80\x8bb = \"\x1b[31m\xff\rx\";\na\xc2\xa0b\xef\xb8\x8f\n\xcc\x81\n";
+    let mut desk = Patch::of("a\x1b[2J\n.js", "", new).open(100, 8);
+    desk.shows(&["<U+202E>evil", "a<U+200B>b", "<U+001B>[31m<0xFF><U+000D>x", "+ <U+0301>"]);
+    desk.shows(&["a<U+00A0>b<U+FE0F>", "a<U+001B>[2J<U+000A>.js"]);
+    assert!(!desk.draw().contains(['\x1b', '\r', '\u{202e}']));
+    Patch::of("a.js", "", "\u{200b}\n").open(80, 4).shows(&["invisible characters"]);
+    assert!(!Patch::of("a.js", "", "é\t你好 ❤️\r\n").open(80, 4).draw().contains("invisible"));
+}
+
+#[test]
+fn a_long_path_is_cut_in_the_header_and_whole_below_it() {
+    let path = format!("first/{}last.rs", "folder/".repeat(9));
+    Patch::of(&path, "a\n", "b\n").open(60, 8).shows(&["▾ …", "/last.rs", "first/folder"]);
+}
+
+#[test]
+fn the_tail_of_a_long_line_is_reachable_and_later_colours_are_right() {
+    for repeats in [600, 20_000] {
+        let long = format!("const s = \"{}\"; TAIL(); /* open", "0123456789".repeat(repeats));
+        let mut desk = Patch::of("a.js", "", format!("{long}\ninside */\nreturn 1;\n")).open(80, 8);
+        assert!(desk.row(1).0.ends_with('›'));
+        desk.until_coloured("inside", Role::Comment);
+        desk.until_coloured("return", Role::Keyword);
+        desk.press(&[Move::Down, Move::LineEnd]);
+        desk.shows(&["TAIL()", "‹"]);
+        desk.press(&[Move::LineStart, Move::ToggleWrap, Move::LineEnd]);
+        desk.shows(&["↳", "return 1"]);
+    }
+}
+
+#[test]
+fn changed_words_are_marked_between_the_lines_that_are_alike() {
+    let old = "total = price * count\n";
+    let mut desk = Patch::of("a.txt", old, "log(started)\ntotal = price * amount\n").open(100, 8);
+    assert_eq!(Some(desk.cell("count").bg), desk.theme.removed_word.bg);
+    assert_eq!(Some(desk.cell("amount").bg), desk.theme.added_word.bg);
+    assert_eq!(Some(desk.cell("price * amount").bg), desk.theme.added_line.bg);
+    assert_eq!(Some(desk.cell("started").bg), desk.theme.added_line.bg);
+    desk.press(&[Move::ToggleSideBySide]);
+    assert_eq!(desk.find("count").unwrap().1, desk.find("amount").unwrap().1);
+}
+
+#[test]
+fn without_colour_the_cursor_changed_words_and_matches_still_show() {
+    let mut desk = Patch::of("a.txt", "let a = one;\n", "let a = two;\n").open(60, 8);
+    desk.theme = theme("dark", Depth::None);
+    desk.press(&[Move::Down]);
+    assert!(desk.cell("1     ").modifier.contains(Modifier::REVERSED));
+    assert_eq!(desk.find("▌"), Some((0, 1)));
+    assert!(desk.cell("two").modifier.contains(Modifier::UNDERLINED));
+    desk.viewer.search("let");
+    desk.draw();
+    assert!(desk.cell("let a = two").modifier.contains(Modifier::REVERSED));
+}
