@@ -1,4 +1,76 @@
 //! The console: state, update and views. The only module that knows ratatui.
+//!
+//! `driver` owns the terminal and feeds `app` with keys and with the messages that other threads
+//! `post`. `app` hands each to the screen or overlay in front, and carries out what they ask for.
 
+mod app;
+mod commands;
+mod describe;
+mod driver;
+mod editor;
+mod home;
+mod keys;
+mod live;
+mod look;
+mod overlay;
+mod post;
+mod prompt;
+mod replay;
+mod review;
+mod run;
+mod term;
 mod theme;
 mod viewer;
+mod visit;
+mod watch;
+mod widgets;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use driver::open;
+pub use look::Look;
+
+use crate::dossier::{Dossier, Store};
+use crate::host::RunHandle;
+use crate::protocol::Verdict;
+
+/// Starts the runs that are asked for at the prompt.
+pub trait Launcher: Send + Sync {
+    /// The name and a one-line description of each demo.
+    fn scenarios(&self) -> Vec<(String, String)>;
+
+    /// May take long, so it is never called on the thread that draws.
+    fn start(&self, launch: Launch, progress: &dyn Fn(&str)) -> Result<RunHandle, String>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Launch {
+    Demo(String),
+    Run { report: String },
+    Verify,
+}
+
+/// What the console shows first.
+pub enum Start {
+    Home,
+    Review(Dossier),
+    Run(RunHandle),
+}
+
+pub struct Options {
+    pub store: Store,
+    /// The name on comments and decisions.
+    pub who: String,
+    pub launcher: Arc<dyn Launcher>,
+    pub look: Look,
+    /// The console reads the environment only from here.
+    pub env: BTreeMap<String, String>,
+}
+
+pub struct Closed {
+    /// Of the run that the console was opened with, if its dossier was written.
+    pub verdict: Option<Verdict>,
+    /// For standard output: exported comments, and where each run stands. Safe for a terminal.
+    pub print: String,
+}

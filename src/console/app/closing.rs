@@ -1,0 +1,124 @@
+//! Stopping the runs when the console closes, and what is printed afterwards.
+
+use super::App;
+use crate::console::Closed;
+use crate::console::post::Message;
+use crate::console::run::Run;
+use crate::dossier::Dossier;
+use crate::protocol::{Choice, Verdict};
+use crate::text;
+
+/// What happened at this sitting.
+#[derive(Default)]
+pub struct Ledger {
+    /// The run that the console was opened with.
+    pub first: Option<Dossier>,
+    /// The run that was last approved.
+    pub approved: Option<Dossier>,
+    entries: Vec<Entry>,
+}
+
+/// A run that was hosted, decided or exported here.
+struct Entry {
+    dossier: Dossier,
+    id: String,
+    /// An error says why there is no dossier.
+    verdict: Result<Verdict, String>,
+    choice: Option<Choice>,
+    to_apply: bool,
+    markdown: String,
+}
+
+impl Ledger {
+    pub fn record(&mut self, run: &Run) {
+        let verdict = run.state.verdict.clone().filter(|_| run.is_sealed());
+        let mut entry = Entry {
+            dossier: run.dossier.clone(),
+            id: run.id().to_owned(),
+            verdict: verdict
+                .ok_or_else(|| run.broken.clone().unwrap_or("It is still live.".to_owned())),
+            choice: run.choice(),
+            to_apply: run.is_applicable(),
+            markdown: String::new(),
+        };
+        match self.entry(&run.dossier) {
+            Some(known) => {
+                entry.markdown = std::mem::take(&mut known.markdown);
+                entry.to_apply &= known.to_apply;
+                *known = entry;
+            }
+            None => self.entries.push(entry),
+        }
+    }
+
+    pub fn export(&mut self, run: &Run, markdown: String) {
+        self.record(run);
+        if let Some(entry) = self.entry(&run.dossier) {
+            entry.markdown = markdown;
+        }
+    }
+
+    pub fn applied(&mut self, dossier: &Dossier) {
+        self.entry(dossier).into_iter().for_each(|entry| entry.to_apply = false);
+    }
+
+    fn entry(&mut self, dossier: &Dossier) -> Option<&mut Entry> {
+        self.entries.iter_mut().find(|entry| entry.dossier == *dossier)
+    }
+}
+
+impl Entry {
+    fn print(&self) -> String {
+        let id = text::visible(&self.id);
+        let verdict = match &self.verdict {
+            Ok(verdict) => verdict,
+            Err(reason) => return format!("Run {id} has no verdict. {}\n", text::visible(reason)),
+        };
+        let path = text::path_to_text(self.dossier.dir());
+        let mut lines = format!("{}: {}\n", verdict.status, text::visible(&verdict.headline));
+        lines += &format!("  Dossier:  {}\n", text::visible(&path));
+        lines += &format!("  Decision: {}\n", self.choice.map_or("none yet", Choice::name));
+        lines += &match self.choice {
+            None => format!("  Next:     patch-desk review {id}\n"),
+            Some(Choice::Approved) if self.to_apply => {
+                format!("  Next:     patch-desk apply {id}\n")
+            }
+            Some(_) => String::new(),
+        };
+        lines
+    }
+}
+
+impl App {
+    pub fn stop_all(&mut self, reason: &str) {
+        self.runs().for_each(|run| run.stop(reason));
+    }
+
+    pub fn is_hosting(&mut self) -> bool {
+        self.runs().any(|run| run.is_hosted())
+    }
+
+    pub fn is_launching(&self) -> bool {
+        self.launching.is_some()
+    }
+
+    pub fn receive_while_closing(&mut self, message: Message, reason: &str) {
+        match message {
+            Message::Run(..) => self.receive(message),
+            Message::Launched(_) => {
+                self.receive(message);
+                self.stop_all(reason);
+            }
+            _ => {}
+        }
+    }
+
+    pub fn close(self) -> Closed {
+        let Ledger { first, entries, .. } = self.ledger;
+        let exports = entries.iter().map(|entry| text::visible_block(&entry.markdown).into_owned());
+        let parts = exports.filter(|it| !it.is_empty()).chain(entries.iter().map(Entry::print));
+        let print = parts.collect::<Vec<String>>().join("\n");
+        let first = entries.into_iter().find(|entry| Some(&entry.dossier) == first.as_ref());
+        Closed { verdict: first.and_then(|entry| entry.verdict.ok()), print }
+    }
+}

@@ -1,0 +1,151 @@
+//! Who gets a key, a paste or a click.
+
+use std::time::Instant;
+
+use crossterm::event::{KeyCode, KeyEvent};
+use ratatui::layout::Position;
+
+use super::{App, Effect, Notice, Request};
+use crate::console::commands::Order;
+use crate::console::keys::{Action, INTERRUPT, Scope};
+use crate::console::overlay::{IGNORED, Outcome, Overlay};
+use crate::console::term::{Burst, Input, Mouse};
+use crate::console::widgets::Pager;
+
+/// How a key arrived.
+#[derive(Clone, Copy)]
+pub struct Stroke {
+    pub at: Instant,
+    /// No other key came with it.
+    pub alone: bool,
+    /// No other key came right behind it.
+    pub last: bool,
+}
+
+impl App {
+    pub fn input(&mut self, burst: Burst) {
+        let typed = |input: &&Input| matches!(input, Input::Key(_) | Input::Paste(_));
+        let mut left = burst.inputs.iter().filter(typed).count();
+        let alone = left == 1 && burst.after_pause;
+        if left > 0 && !self.is_unseen() {
+            self.notice = None;
+        }
+        for input in burst.inputs {
+            left -= usize::from(typed(&&input));
+            match input {
+                Input::Background { light } => self.desk.look.background_is(light),
+                Input::Key(key) if key == INTERRUPT => self.interrupt(),
+                // It was meant for whatever was on screen before.
+                input if self.is_unseen() => self.drop_input(&input),
+                Input::Key(key) if self.cramped => self.cramped_key(key),
+                _ if self.cramped => {}
+                Input::Key(key) => self.key(key, Stroke { at: burst.at, alone, last: left == 0 }),
+                Input::Paste(text) => self.paste(&text),
+                Input::Mouse(mouse, x, y) => self.mouse(mouse, Position::new(x, y)),
+            }
+        }
+    }
+
+    fn drop_input(&mut self, input: &Input) {
+        if let Some(dialog) = self.dialog().filter(|_| *input == Input::Key(KeyCode::Enter.into()))
+        {
+            dialog.complaint = Some(IGNORED.to_owned());
+        }
+    }
+
+    /// With nothing to see, the only thing to do is to leave.
+    fn cramped_key(&mut self, key: KeyEvent) {
+        if key.code == KeyCode::Esc {
+            self.overlay.take_if(|overlay| !matches!(overlay, Overlay::Starting(_)));
+        } else if self.overlay.is_none()
+            && self.desk.look.keys.action(self.scope(), &key) == Some(Action::Quit)
+        {
+            self.request(Request::Order(Order::Quit));
+        }
+    }
+
+    fn interrupt(&mut self) {
+        let run = self.visit.as_mut().map(|visit| &mut visit.run);
+        let overlay = self.overlay.take();
+        match (run, overlay) {
+            (_, Some(Overlay::Starting(_))) => self.effects.push(Effect::Quit),
+            (Some(run), _) if run.is_hosted() && run.is_live() && !run.stopping => {
+                self.request(Request::Order(Order::Stop));
+            }
+            (_, Some(Overlay::Dialog(dialog))) if dialog.is_quit() => {
+                self.effects.push(Effect::Quit)
+            }
+            (_, Some(_)) => {}
+            (None, None) if self.home.is_typing() => {
+                self.home.set_prompt("", &self.desk.vocabulary)
+            }
+            (_, None) => self.request(Request::Order(Order::Quit)),
+        }
+    }
+
+    fn key(&mut self, key: KeyEvent, stroke: Stroke) {
+        if let Some(overlay) = &mut self.overlay {
+            return match overlay.key(key, stroke, &self.desk) {
+                Outcome::Stay => {}
+                Outcome::Close(request) => {
+                    self.overlay = None;
+                    request.into_iter().for_each(|request| self.request(request));
+                }
+                Outcome::Try(request) => match (self.attempt(request), self.dialog()) {
+                    (Ok(()), _) => self.overlay = None,
+                    (Err(error), Some(dialog)) => dialog.complaint = Some(error),
+                    (Err(error), None) => self.notice = Some(Notice::bad(error)),
+                },
+            };
+        }
+        let scope = self.scope();
+        let action = self.desk.look.keys.action(scope, &key);
+        let request = match action {
+            _ if scope == Scope::Home
+                && (self.home.is_typing() || self.home.starts_typing(key, action)) =>
+            {
+                self.home.typed(key, stroke.last, &self.desk.vocabulary)
+            }
+            Some(action) => self.act(action),
+            None if key.code == KeyCode::Char('/') => self.act(Action::Command),
+            None => None,
+        };
+        request.into_iter().for_each(|request| self.request(request));
+    }
+
+    fn act(&mut self, action: Action) -> Option<Request> {
+        Some(match (action, &mut self.visit) {
+            (Action::Quit, _) => Request::Order(Order::Quit),
+            (Action::StartReplay, _) => Request::Order(Order::Replay),
+            (Action::Help, _) => Overlay::Help(self.scope(), Pager::default()).into(),
+            (Action::Command, _) => Overlay::command(&self.desk.vocabulary).into(),
+            (Action::Repaint, _) => Request::Effect(Effect::Repaint),
+            (Action::Suspend, _) => Request::Effect(Effect::Suspend),
+            (_, Some(visit)) => visit.act(action, &self.desk)?,
+            (_, None) => self.home.act(action)?,
+        })
+    }
+
+    fn paste(&mut self, text: &str) {
+        match (&mut self.overlay, &self.visit) {
+            (Some(overlay), _) => overlay.paste(text, &self.desk.vocabulary),
+            (None, None) => self.home.paste(text, &self.desk.vocabulary),
+            (None, Some(_)) => {
+                self.notice = Some(Notice::info("The paste was ignored: no field is open."))
+            }
+        }
+    }
+
+    fn mouse(&mut self, mouse: Mouse, at: Position) {
+        let request = match (&mut self.overlay, mouse, &mut self.visit) {
+            (Some(overlay), Mouse::Wheel(rows), _) => return overlay.scroll(rows),
+            (Some(_), ..) => None,
+            (None, _, Some(visit)) => visit.mouse(mouse, at),
+            (None, _, None) => self.home.mouse(mouse, at),
+        };
+        if mouse == Mouse::Click {
+            self.notice = None;
+        }
+        request.into_iter().for_each(|request| self.request(request));
+    }
+}

@@ -1,0 +1,298 @@
+//! The console's state: which screen is in front, what covers it, and the runs that it holds.
+
+mod closing;
+mod input;
+mod orders;
+mod view;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+pub use input::Stroke;
+pub use view::Hints;
+
+use self::closing::Ledger;
+use super::commands::{Order, Vocabulary};
+use super::describe::Detail;
+use super::editor::Editing;
+use super::home::Home;
+use super::keys::Scope;
+use super::overlay::{Dialog, Guard, Overlay, Question};
+use super::post::{Message, News, Post};
+use super::run::Run;
+use super::viewer::Place;
+use super::visit::Visit;
+use super::widgets::Tone;
+use super::{Launch, Launcher, Look, Options, Start};
+use crate::dossier::{Dossier, Store};
+use crate::host::RunHandle;
+use crate::protocol::Comment;
+
+/// What every screen may use.
+pub struct Desk {
+    pub store: Store,
+    pub who: String,
+    pub look: Look,
+    pub post: Post,
+    pub vocabulary: Vocabulary,
+    launcher: Arc<dyn Launcher>,
+    env: BTreeMap<String, String>,
+}
+
+/// What a screen or an overlay asks of the console.
+pub enum Request {
+    Order(Order),
+    Show(Overlay),
+    Say(Notice),
+    Visit(Dossier),
+    /// With the note.
+    Confirmed(Question, String),
+    SaveComment(Comment),
+    Search(String),
+    Edit(Place),
+    Effect(Effect),
+}
+
+/// What only the owner of the terminal can do.
+pub enum Effect {
+    Copy(String),
+    Edit(Box<Editing>),
+    Repaint,
+    Suspend,
+    Quit,
+}
+
+/// A line above the footer, until the next key.
+pub struct Notice(Tone, String);
+
+impl Notice {
+    pub fn good(text: impl Into<String>) -> Self {
+        Self(Tone::Good, text.into())
+    }
+
+    pub fn info(text: impl Into<String>) -> Self {
+        Self(Tone::Info, text.into())
+    }
+
+    pub fn bad(text: impl Into<String>) -> Self {
+        Self(Tone::Bad, text.into())
+    }
+}
+
+impl From<Notice> for Request {
+    fn from(notice: Notice) -> Self {
+        Self::Say(notice)
+    }
+}
+
+impl From<Overlay> for Request {
+    fn from(overlay: Overlay) -> Self {
+        Self::Show(overlay)
+    }
+}
+
+pub struct App {
+    desk: Desk,
+    home: Home,
+    /// The run in front; with none, the home screen is.
+    visit: Option<Visit>,
+    /// Runs that this process still hosts, out of sight.
+    parked: Vec<Visit>,
+    overlay: Option<Overlay>,
+    notice: Option<Notice>,
+    /// The run that is being prepared.
+    launching: Option<Launch>,
+    /// The run whose review was in the last frame.
+    reviewed: Option<Dossier>,
+    /// The last frame was only a notice that the terminal is too small.
+    cramped: bool,
+    effects: Vec<Effect>,
+    ledger: Ledger,
+}
+
+impl App {
+    pub fn new(options: Options, start: Start, post: Post) -> Self {
+        let Options { store, who, launcher, look, env } = options;
+        let themes = look.theme_names().into_iter().map(|name| (name, String::new())).collect();
+        let vocabulary = Vocabulary { scenarios: launcher.scenarios(), themes };
+        let mut app = Self {
+            home: Home::new(&vocabulary),
+            desk: Desk { store, who, look, post, vocabulary, launcher, env },
+            visit: None,
+            parked: Vec::new(),
+            overlay: None,
+            notice: None,
+            launching: None,
+            reviewed: None,
+            cramped: false,
+            effects: Vec::new(),
+            ledger: Ledger::default(),
+        };
+        match start {
+            Start::Home => app.go_home(),
+            Start::Review(dossier) => app.open(dossier),
+            Start::Run(handle) => {
+                app.ledger.first = Some(handle.dossier.clone());
+                app.host(handle);
+            }
+        }
+        app
+    }
+
+    pub fn receive(&mut self, message: Message) {
+        match message {
+            Message::Run(dossier, news) => self.hear(&dossier, news),
+            Message::Inbox(listings) => self.home.update(listings),
+            Message::Progress(line) => {
+                if let Some(Overlay::Starting(lines)) = &mut self.overlay {
+                    lines.push(line);
+                }
+            }
+            Message::Launched(outcome) => self.launched(outcome),
+            Message::Next(decided, next) => {
+                let still_there = self.visit.as_ref().is_some_and(|it| it.run.dossier == decided);
+                // The notice lasts until the next key, so the user has not moved since deciding.
+                if let Some(Notice(_, text)) =
+                    self.notice.as_mut().filter(|_| still_there && self.overlay.is_none())
+                {
+                    text.push_str(" Here is the next waiting run.");
+                    self.open(next);
+                }
+            }
+            Message::Redraw | Message::Signal(_) | Message::Panicked => {}
+        }
+    }
+
+    fn hear(&mut self, dossier: &Dossier, news: News) {
+        let mut visits = self.visit.iter_mut().chain(&mut self.parked);
+        if let Some(visit) = visits.find(|visit| visit.run.dossier == *dossier) {
+            let ended = matches!(news, News::HostGone);
+            visit.receive(news, &self.desk.post);
+            if ended {
+                self.ledger.record(&visit.run);
+                self.parked.retain(|visit| visit.run.is_hosted());
+            }
+        }
+    }
+
+    fn launched(&mut self, outcome: Result<RunHandle, String>) {
+        let launch = self.launching.take();
+        self.overlay = None;
+        match outcome {
+            Ok(handle) => self.host(handle),
+            Err(error) => {
+                let mut page = Detail::new("The run could not start");
+                page.text(Tone::Text, &error);
+                self.overlay = Some(Overlay::page(page));
+                if let Some(Launch::Run { report }) = launch {
+                    self.home.set_prompt(&report, &self.desk.vocabulary);
+                }
+            }
+        }
+    }
+
+    fn host(&mut self, handle: RunHandle) {
+        self.park();
+        self.visit = Some(Visit::new(Run::hosted(handle, &self.desk.post)));
+    }
+
+    fn open(&mut self, dossier: Dossier) {
+        if self.visit.as_ref().is_some_and(|visit| visit.run.dossier == dossier) {
+            return;
+        }
+        self.park();
+        self.visit = Some(match self.parked.iter().position(|it| it.run.dossier == dossier) {
+            Some(index) => self.parked.swap_remove(index),
+            None => Visit::new(Run::watched(dossier, &self.desk.store, &self.desk.post)),
+        });
+    }
+
+    fn go_home(&mut self) {
+        self.park();
+        self.home.show(&self.desk.store, &self.desk.post);
+    }
+
+    fn park(&mut self) {
+        self.parked.extend(self.visit.take().filter(|visit| visit.run.is_hosted()));
+    }
+
+    fn runs(&mut self) -> impl Iterator<Item = &mut Run> {
+        self.visit.iter_mut().chain(&mut self.parked).map(|visit| &mut visit.run)
+    }
+
+    fn scope(&self) -> Scope {
+        self.visit.as_ref().map_or(Scope::Home, Visit::scope)
+    }
+
+    fn dialog(&mut self) -> Option<&mut Dialog> {
+        self.overlay.as_mut()?.dialog()
+    }
+
+    fn under_review(&self) -> Option<&Dossier> {
+        self.visit.as_ref().filter(|it| it.scope() == Scope::Review).map(|it| &it.run.dossier)
+    }
+
+    fn guard(&self) -> Option<Guard> {
+        if let Some(Overlay::Dialog(dialog)) = &self.overlay { Some(dialog.guard) } else { None }
+    }
+
+    /// Whether a dialog is open, at which input must be read in whole bursts.
+    pub fn is_guarded(&self) -> bool {
+        self.guard().is_some()
+    }
+
+    /// Whether a review or a dialog has opened that no frame has shown yet.
+    pub fn is_unseen(&self) -> bool {
+        let new_review = self.under_review().is_some_and(|it| Some(it) != self.reviewed.as_ref());
+        !self.cramped && (new_review || self.guard() == Some(Guard::Unseen))
+    }
+
+    /// A frame has reached the terminal.
+    pub fn shown(&mut self, now: Instant) {
+        self.reviewed = self.under_review().cloned();
+        match self.cramped {
+            true => self.resumed(),
+            false => self.dialog().into_iter().for_each(|dialog| dialog.guard.shown(now)),
+        }
+    }
+
+    /// The screen was out of sight for a while.
+    pub fn resumed(&mut self) {
+        self.dialog().into_iter().for_each(|dialog| dialog.guard = Guard::Unseen);
+    }
+
+    /// Lets time pass. Returns whether that changed what is shown.
+    pub fn tick(&mut self, now: Instant) -> bool {
+        let undisturbed = self.overlay.is_none();
+        let armed = self.dialog().is_some_and(|dialog| dialog.guard.tick(now));
+        self.visit.as_mut().is_some_and(|visit| visit.tick(now, undisturbed)) || armed
+    }
+
+    /// When [`Self::tick`] next has something to do. An idle console has no such time.
+    pub fn deadline(&self) -> Option<Instant> {
+        let visit = self.visit.as_ref().and_then(|visit| visit.deadline(Instant::now()));
+        visit.into_iter().chain(self.guard().and_then(Guard::deadline)).min()
+    }
+
+    pub fn wants_background(&self) -> bool {
+        self.desk.look.wants_background()
+    }
+
+    pub fn take_effects(&mut self) -> Vec<Effect> {
+        std::mem::take(&mut self.effects)
+    }
+
+    /// `outcome` says whether the editor had a copy, not the user's file.
+    pub fn edited(&mut self, outcome: std::io::Result<bool>) {
+        self.notice = Some(match outcome {
+            Ok(true) => Notice::info("That was a read-only copy: your tree has another version."),
+            Ok(false) => Notice::info(
+                "Edits to your tree are not part of this patch; verify again to judge them.",
+            ),
+            Err(error) => {
+                Notice::bad(format!("The editor failed ({error}). Set VISUAL or EDITOR."))
+            }
+        });
+    }
+}

@@ -1,0 +1,229 @@
+//! Carrying out what the user asked for.
+
+use super::{App, Effect, Notice, Request};
+use crate::console::commands::Order;
+use crate::console::describe;
+use crate::console::overlay::{Overlay, Question};
+use crate::console::post::{Message, News};
+use crate::console::run::Run;
+use crate::console::visit::Visit;
+use crate::console::widgets::Pager;
+use crate::console::{Launch, editor};
+use crate::dossier::{self, Dossier, Stage};
+use crate::protocol::{Choice, Comment};
+use crate::review::{self, Applied, Ballot, Via};
+use crate::text::{self, words};
+
+impl App {
+    pub(super) fn request(&mut self, request: Request) {
+        if let Err(error) = self.attempt(request) {
+            self.notice = Some(Notice::bad(error));
+        }
+    }
+
+    pub(super) fn attempt(&mut self, request: Request) -> Result<(), String> {
+        match request {
+            Request::Order(order) => return self.obey(order),
+            Request::Show(overlay) => self.overlay = Some(overlay),
+            Request::Say(notice) => self.notice = Some(notice),
+            Request::Visit(dossier) => self.open(dossier),
+            Request::Confirmed(Question::Decide { choice, digest, .. }, note) => {
+                self.decide(choice, &digest, &note)?
+            }
+            Request::Confirmed(Question::Apply(dossier, _), _) => self.apply(&dossier)?,
+            Request::Confirmed(Question::DeleteComment(comment), _) => {
+                self.save_comment(Comment { text: String::new(), ..comment })?;
+            }
+            Request::Confirmed(Question::Quit(_), _) => self.effects.push(Effect::Quit),
+            Request::SaveComment(comment) => self.save_comment(comment)?,
+            Request::Search(query) => self.in_front()?.review.search(&query),
+            Request::Edit(place) => {
+                let editing =
+                    self.visit.as_ref().map(|it| editor::prepare(&it.run, &place, &self.desk.env));
+                self.effects
+                    .extend(editing.transpose()?.map(|editing| Effect::Edit(Box::new(editing))));
+            }
+            Request::Effect(effect) => {
+                if matches!(effect, Effect::Copy(_)) {
+                    self.notice = Some(Notice::info("Sent to the terminal's clipboard."));
+                }
+                self.effects.push(effect);
+            }
+        }
+        Ok(())
+    }
+
+    fn obey(&mut self, order: Order) -> Result<(), String> {
+        match order {
+            Order::Launch(launch) => self.launch(launch),
+            Order::Open(name) => self.open(self.desk.store.find(&name)?),
+            Order::Inbox => self.go_home(),
+            Order::Filter(words) => {
+                self.go_home();
+                self.home.filter(&words);
+            }
+            Order::Replay => self.replay()?,
+            Order::Stop => self.stop()?,
+            Order::Apply(name) => self.offer_apply(name)?,
+            Order::Export => self.export()?,
+            Order::Theme(name) => self.desk.look.choose(&name)?,
+            Order::Help => self.overlay = Some(Overlay::Help(self.scope(), Pager::default())),
+            Order::Quit => match self
+                .runs()
+                .filter(|run| run.is_hosted() && run.is_live() && !run.stopping)
+                .count()
+            {
+                live if live > 0 && !self.cramped => {
+                    self.overlay = Some(Overlay::question(Question::Quit(live)))
+                }
+                0 => self.effects.push(Effect::Quit),
+                _ => {}
+            },
+        }
+        Ok(())
+    }
+
+    fn in_front(&mut self) -> Result<&mut Visit, String> {
+        self.visit.as_mut().ok_or_else(|| "Open a run first.".to_owned())
+    }
+
+    /// The run on screen, or else the one that is selected in the inbox.
+    fn subject(&self) -> Result<Dossier, String> {
+        let dossier = self.visit.as_ref().map(|visit| &visit.run.dossier).or(self.home.selected());
+        dossier.cloned().ok_or_else(|| "There is no run yet.".to_owned())
+    }
+
+    fn launch(&mut self, launch: Launch) {
+        self.overlay = Some(Overlay::Starting(vec!["Preparing the run…".to_owned()]));
+        self.launching = Some(launch.clone());
+        let launcher = self.desk.launcher.clone();
+        self.desk.post.spawn(move |post| {
+            let progress = |line: &str| _ = post.send(Message::Progress(line.to_owned()));
+            let start = std::panic::AssertUnwindSafe(|| launcher.start(launch, &progress));
+            // Closing waits for this answer, so there must always be one.
+            let outcome = std::panic::catch_unwind(start).unwrap_or(Err("it panicked".to_owned()));
+            post.send(Message::Launched(outcome));
+        });
+    }
+
+    fn replay(&mut self) -> Result<(), String> {
+        let dossier = self.subject()?;
+        if dossier.is_live() {
+            return Err("This run is still live. It can be replayed once it has ended.".to_owned());
+        }
+        self.open(dossier.clone());
+        self.desk.post.spawn(move |post| {
+            let news =
+                dossier.records().map_or_else(|e| News::Broken(e.to_string()), News::Journal);
+            post.tell(&dossier, news);
+        });
+        Ok(())
+    }
+
+    /// In the inbox, with no run selected that could be meant, the only hosted one is.
+    fn stop(&mut self) -> Result<(), String> {
+        let subject = self.subject().ok();
+        let only = self.visit.is_none() && self.parked.len() == 1;
+        let meant =
+            |run: &&mut Run| run.is_hosted() && (only || Some(&run.dossier) == subject.as_ref());
+        match self.runs().find(meant) {
+            Some(run) => run.stop("Stopped by the user."),
+            None if subject.as_ref().is_some_and(Dossier::is_live) => {
+                return Err(
+                    "Another process hosts this run. Stop it in its own terminal.".to_owned()
+                );
+            }
+            None => return Err("There is no live run here to stop.".to_owned()),
+        }
+        Ok(())
+    }
+
+    /// A comment without text is deleted.
+    fn save_comment(&mut self, comment: Comment) -> Result<(), String> {
+        let Visit { run, review, .. } = self.in_front()?;
+        let notes = &mut run.annex.notes;
+        review.invalidate();
+        let saved = match comment.text.is_empty() {
+            true if notes.comments.iter().all(|other| other.id != comment.id) => Ok(()),
+            true => notes.delete_comment(&run.dossier, &comment.id),
+            false => notes.save_comment(&run.dossier, comment),
+        };
+        saved.map_err(|error| format!("The comment was not saved: {error}"))
+    }
+
+    fn decide(&mut self, choice: Choice, digest: &str, note: &str) -> Result<(), String> {
+        let Some(Visit { run, .. }) = &mut self.visit else { return Ok(()) };
+        let ballot =
+            Ballot { choice, note, who: &self.desk.who, via: Via::Console, digest: Some(digest) };
+        let decision = review::decide(&run.dossier, &ballot)?;
+        let title = text::one_line(&run.state.setup.title, 40);
+        let mut said = format!("Recorded: you {} “{title}”.", choice.name());
+        if choice == Choice::Approved {
+            self.ledger.approved = Some(run.dossier.clone());
+            said += if run.is_applicable() { " :apply puts it in your tree." } else { "" };
+        } else if decision.note.is_some() || !decision.comments.is_empty() {
+            let markdown =
+                review::feedback(&run.dossier, &run.state, note.trim(), &decision.comments);
+            self.effects.push(Effect::Copy(markdown.clone()));
+            self.ledger.export(run, markdown);
+            said += " The comments went to feedback.md and the clipboard.";
+        }
+        run.annex.decision = Some(decision);
+        self.ledger.record(run);
+        self.home.reread(&run.dossier);
+        self.notice = Some(Notice(describe::choice_tone(choice), said));
+        let (store, decided) = (self.desk.store.clone(), run.dossier.clone());
+        self.desk.post.spawn(move |post| {
+            let waits = |it: &Dossier| it.summary().is_ok_and(|it| it.stage() == Stage::Awaiting);
+            if let Some(next) = store.list().unwrap_or_default().into_iter().find(waits) {
+                post.send(Message::Next(decided, next));
+            }
+        });
+        Ok(())
+    }
+
+    fn export(&mut self) -> Result<(), String> {
+        let Some(Visit { run, .. }) = &self.visit else {
+            return Err("Open a run first.".to_owned());
+        };
+        let note =
+            run.annex.decision.as_ref().and_then(|it| it.note.as_deref()).unwrap_or_default();
+        let markdown = review::feedback(&run.dossier, &run.state, note, &run.annex.notes.comments);
+        run.dossier
+            .write(dossier::FEEDBACK, markdown.as_bytes())
+            .map_err(|error| error.to_string())?;
+        self.effects.push(Effect::Copy(markdown.clone()));
+        self.ledger.export(run, markdown);
+        self.notice = Some(Notice::good(
+            "The review went to feedback.md and the clipboard, and is printed when you quit.",
+        ));
+        Ok(())
+    }
+
+    /// With no name, it means the run at hand if that is approved, or else the last one approved.
+    fn offer_apply(&mut self, name: Option<String>) -> Result<(), String> {
+        let candidates = match name {
+            Some(name) => vec![self.desk.store.find(&name)?],
+            None => self.subject().into_iter().chain(self.ledger.approved.clone()).collect(),
+        };
+        for dossier in candidates {
+            let summary = dossier.summary().map_err(|error| error.to_string())?;
+            if summary.decision == Some(Choice::Approved) {
+                self.overlay = Some(Overlay::question(Question::Apply(dossier, Box::new(summary))));
+                return Ok(());
+            }
+        }
+        Err("Only an approved patch can be applied. Approve it in its review first.".to_owned())
+    }
+
+    fn apply(&mut self, dossier: &Dossier) -> Result<(), String> {
+        self.notice = Some(Notice::good(match review::apply(dossier, None)? {
+            Applied::Now(paths) => {
+                format!("Applied to {}. Nothing was committed.", words::count(paths.len(), "file"))
+            }
+            Applied::Already => "Your working tree already holds this patch.".to_owned(),
+        }));
+        self.ledger.applied(dossier);
+        Ok(())
+    }
+}

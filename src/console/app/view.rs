@@ -1,0 +1,122 @@
+//! The frame around every screen: header, footer, notice and overlay.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+
+use super::{App, Notice};
+use crate::console::describe;
+use crate::console::keys::{Action, Keymap};
+use crate::console::theme::Theme;
+use crate::console::widgets::{self, Ink, Para, Row, Tone};
+use crate::text::words;
+
+const SMALLEST: (u16, u16) = (40, 12);
+
+/// Keys that cannot be rebound, each with its word.
+type Fixed = &'static [(&'static str, &'static str)];
+/// Each hint shows the first key of one or more actions.
+type Bound = &'static [&'static [Action]];
+
+/// What the footer shows, most useful first.
+pub enum Hints {
+    Fixed(Fixed),
+    Only(Bound),
+    /// With help and quit at the right.
+    Bound(Fixed, Bound),
+}
+
+impl Hints {
+    /// As many as fit in `width`.
+    fn row(&self, keys: &Keymap, width: u16) -> Row {
+        let hint =
+            |key: &str, word: &str| Ink::new(Tone::Key, key).and(Tone::Muted, format!(" {word}"));
+        let bound = |actions: Bound| {
+            actions.iter().filter_map(|it| keys.hint(it)).map(move |(key, word)| hint(&key, word))
+        };
+        let (fixed, actions, always): (Fixed, Bound, Bound) = match *self {
+            Self::Fixed(fixed) => (fixed, &[], &[]),
+            Self::Only(actions) => (&[], actions, &[]),
+            Self::Bound(fixed, actions) => (fixed, actions, &[&[Action::Help], &[Action::Quit]]),
+        };
+        let right =
+            bound(always).fold(Ink::default(), |line, hint| line.space().space().then(hint));
+        let mut left = Ink::default();
+        for hint in fixed.iter().map(|(key, word)| hint(key, word)).chain(bound(actions)) {
+            let gap = if left.width() == 0 { "" } else { "  " };
+            if left.width() + hint.width() + right.width() + 3 > width {
+                break;
+            }
+            left = left.and(Tone::Text, gap).then(hint);
+        }
+        Row { left, right }
+    }
+}
+
+impl App {
+    pub fn draw(&mut self, area: Rect, buf: &mut Buffer) {
+        let look = &self.desk.look;
+        let theme = &look.theme;
+        buf.set_style(area, theme.base);
+        self.cramped = area.width < SMALLEST.0 || area.height < SMALLEST.1;
+        if self.cramped {
+            let need = format!("Needs {}x{}. Approval is off.", SMALLEST.0, SMALLEST.1);
+            let paras = [Para::new(Tone::Warning, "Too small."), Para::new(Tone::Text, need)];
+            return widgets::draw_paras(&paras, area, buf, theme);
+        }
+        let [header, body, footer] = Layout::vertical([Length(1), Fill(1), Length(1)]).areas(area);
+        let (hints, above_prompt) = match &mut self.visit {
+            Some(visit) => {
+                visit.draw(body, buf, &self.desk);
+                (visit.hints(), body)
+            }
+            None => (self.home.hints(), self.home.draw(body, buf, theme)),
+        };
+        buf.set_style(header, theme.bar);
+        self.header(area.width).draw(header, buf, theme);
+        buf.set_style(footer, theme.bar);
+        let hints = self.overlay.as_ref().map_or(hints, |overlay| overlay.hints());
+        hints.row(&look.keys, footer.width - 2).draw(widgets::inset(footer, 1), buf, theme);
+        if let Some(overlay) = &mut self.overlay {
+            overlay.draw(body, footer, buf, look);
+        }
+        if let Some(notice) = &self.notice {
+            notice.draw(above_prompt, buf, theme);
+        }
+    }
+
+    fn header(&self, width: u16) -> Row {
+        let name = Ink::badge(Tone::Info, "Patch Desk").space();
+        let Some(visit) = &self.visit else {
+            let running = self.parked.iter().filter(|visit| visit.run.is_live()).count();
+            let right = match running {
+                0 => Ink::default(),
+                _ => Ink::new(
+                    Tone::Info,
+                    format!("● {} in this console ", words::count(running, "live run")),
+                ),
+            };
+            return Row { left: name, right };
+        };
+        let (state, roomy) = (&visit.run.state, width >= 130);
+        let mut right = describe::caveats(state, roomy);
+        if roomy {
+            let whereabouts =
+                format!(" {}  {} ", describe::repo_name(&state.setup.repo), visit.run.id());
+            right = right.and(Tone::Muted, whereabouts);
+        }
+        let name = if width < 60 { Ink::default() } else { name };
+        Row { left: name.and(Tone::Title, &state.setup.title), right }
+    }
+}
+
+impl Notice {
+    /// Over the foot of `area`, so that nothing moves when it comes and goes.
+    fn draw(&self, area: Rect, buf: &mut Buffer, theme: &Theme) {
+        let paras = [Para::new(Tone::Title, &self.1)];
+        let height = (widgets::height_of(&paras, area.width - 4).min(4) + 2).min(area.height);
+        let area = Rect { y: area.bottom() - height, height, ..area };
+        let inner = widgets::dialog(area, buf, theme, &Ink::default(), self.0);
+        widgets::draw_paras(&paras, widgets::inset(inner, 1), buf, theme);
+    }
+}

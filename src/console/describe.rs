@@ -1,0 +1,304 @@
+//! Calls, checks and verdicts in words, for every screen that shows them.
+
+use serde_json::Value;
+
+use super::run::Run;
+use super::widgets::{Ink, Para, Row, Tone};
+use crate::protocol::{Call, Check, Choice, Finding, Level, Ruling, RunState, Status, Tier, View};
+use crate::text::{self, words};
+
+/// A page of text with a title.
+pub struct Detail {
+    pub title: String,
+    pub paras: Vec<Para<'static>>,
+}
+
+impl Detail {
+    pub fn new(title: impl Into<String>) -> Self {
+        Self { title: title.into(), paras: Vec::new() }
+    }
+
+    pub fn heading(&mut self, heading: &str) {
+        self.paras.extend((!self.paras.is_empty()).then(Para::blank));
+        self.paras.push(Para::new(Tone::Key, heading.to_owned()));
+    }
+
+    pub fn text(&mut self, tone: Tone, text: &str) {
+        self.paras.extend(Para::lines(tone, text).map(Para::into_owned));
+    }
+
+    pub fn fact(&mut self, name: &str, value: impl Into<String>) {
+        self.paras.push(fact(name, Tone::Text, value.into()));
+    }
+
+    fn list(
+        &mut self,
+        heading: &str,
+        mark: (Tone, &str),
+        items: impl IntoIterator<Item: AsRef<str>>,
+    ) {
+        for (index, item) in items.into_iter().enumerate() {
+            if index == 0 {
+                self.heading(heading);
+            }
+            let lead = Ink::new(mark.0, mark.1).space();
+            self.paras.push(Para::led(lead, Tone::Text, item.as_ref().to_owned()));
+        }
+    }
+}
+
+pub fn fact(name: &str, tone: Tone, value: String) -> Para<'static> {
+    Para::led(Ink::new(Tone::Muted, name).padded(9).space(), tone, value)
+}
+
+/// A mark and a tone for each status, so that it can be told without colour.
+pub fn status_mark(status: Status) -> (&'static str, Tone) {
+    match status {
+        Status::Verified => ("✓", Tone::Good),
+        Status::NeedsReview => ("!", Tone::Warning),
+        Status::Failed => ("✗", Tone::Bad),
+        Status::Refused => ("⊘", Tone::Bad),
+        Status::Aborted | Status::Timeout | Status::BudgetExhausted => ("■", Tone::Warning),
+    }
+}
+
+pub fn status_badge(status: Status) -> Ink {
+    let (mark, tone) = status_mark(status);
+    Ink::badge(tone, &format!("{mark} {}", status.name().to_uppercase()))
+}
+
+pub fn choice_tone(choice: Choice) -> Tone {
+    if choice == Choice::Approved { Tone::Good } else { Tone::Bad }
+}
+
+pub fn size(added: u32, removed: u32) -> Ink {
+    Ink::new(Tone::Added, format!("+{added}")).space().and(Tone::Removed, format!("-{removed}"))
+}
+
+/// `1:05`.
+pub fn clock(ms: u64) -> String {
+    format!("{}:{:02}", ms / 60_000, ms / 1000 % 60)
+}
+
+/// The last part of a repository's path.
+pub fn repo_name(repo: &str) -> &str {
+    repo.trim_end_matches('/').rsplit('/').next().unwrap_or(repo)
+}
+
+/// What the user must know about how a run was made.
+pub fn caveats(state: &RunState, roomy: bool) -> Ink {
+    let mut badges = Ink::default();
+    if state.setup.agent.as_ref().is_some_and(|agent| agent.scripted) {
+        let words = if roomy { "scripted replies, real checks" } else { "scripted replies" };
+        badges = badges.then(Ink::badge(Tone::Muted, words)).space();
+    }
+    if state.started.is_some() && state.setup.sandbox == Tier::None {
+        badges = badges.then(Ink::badge(Tone::Warning, "sandbox: none")).space();
+    }
+    badges
+}
+
+pub fn finding_mark(finding: &Finding) -> Ink {
+    if finding.allowed { Ink::new(Tone::Muted, "○ ") } else { Ink::new(Tone::Warning, "! ") }
+}
+
+pub fn finding_text(finding: &Finding) -> String {
+    let place = finding.place().map(|place| format!(" ({place})")).unwrap_or_default();
+    let allowed = if finding.allowed { ", allowed" } else { "" };
+    format!("{}{allowed}: {}{place}", finding.kind, finding.message)
+}
+
+/// The tool, and what it was asked to work on.
+pub fn asked(call: &Call) -> String {
+    format!("{} {}", text::one_line(&call.name, 80), text::one_line(call.subject(), 300))
+}
+
+pub fn ruling(call: &Call) -> Ink {
+    match call.ruling {
+        Some(Ruling::Allow) => Ink::new(Tone::Good, "allow  "),
+        Some(Ruling::Invalid) => Ink::new(Tone::Warning, "invalid"),
+        Some(Ruling::Deny) => Ink::badge(Tone::Bad, "DENY "),
+        None => Ink::new(Tone::Muted, "…      "),
+    }
+}
+
+pub fn call_row(call: &Call, live: bool) -> Row {
+    let (mark, tone, word) = match (call.ruling, &call.result) {
+        (Some(Ruling::Deny), _) => ("⊘ ", Tone::Bad, "refused"),
+        (_, Some(result)) if result.ok => ("✓ ", Tone::Good, ""),
+        (_, Some(_)) => ("✗ ", Tone::Warning, "error"),
+        (_, None) if live => ("● ", Tone::Info, "running"),
+        (_, None) => ("? ", Tone::Warning, "never completed"),
+    };
+    let name = Ink::new(tone, mark).and(Tone::Accent, text::one_line(&call.name, 80)).padded(12);
+    let left = name.space().and(Tone::Text, text::one_line(call.subject(), 300));
+    Row { left, right: Ink::new(tone, word) }
+}
+
+pub fn call(call: &Call) -> Detail {
+    let mut page = Detail::new(format!("Call {}: {}", call.call, call.name));
+    page.heading("Policy");
+    page.paras.push(Para::led(ruling(call).space(), Tone::Title, call.rule.clone()));
+    page.text(Tone::Text, &call.reason);
+    page.heading("Arguments");
+    match &call.arguments {
+        Value::Object(arguments) => {
+            arguments.iter().for_each(|(name, it)| argument(&mut page, name, it))
+        }
+        other => page.text(Tone::Text, &format!("{other:#}")),
+    }
+    page.heading("Result");
+    match &call.result {
+        Some(result) => {
+            page.text(if result.ok { Tone::Text } else { Tone::Warning }, &result.output)
+        }
+        None if call.ruling == Some(Ruling::Deny) => {
+            page.text(Tone::Bad, "Refused. It did not run.")
+        }
+        None => page.text(Tone::Warning, "The host has not seen this call complete."),
+    }
+    page
+}
+
+fn argument(page: &mut Detail, name: &str, value: &Value) {
+    let text = value.as_str().map_or_else(|| format!("{value:#}"), str::to_owned);
+    let mut lines = text.split('\n');
+    page.fact(name, lines.next().unwrap_or_default());
+    lines.for_each(|line| page.fact("", line));
+}
+
+/// `elapsed` is the run's clock while it is live.
+pub fn check_row(check: &Check, elapsed: Option<u64>, roomy: bool) -> Row {
+    let start = &check.start;
+    let (mark, tone, result) = match (&check.end, elapsed) {
+        (Some(end), _) if end.exit.success() => ("✓ ", Tone::Good, end.exit.to_string()),
+        // Failing before the fix is what these views are for.
+        (Some(end), _) if matches!(start.view, View::Base | View::Repro) => {
+            ("✗ ", Tone::Warning, end.exit.to_string())
+        }
+        (Some(end), _) => ("✗ ", Tone::Bad, end.exit.to_string()),
+        (None, Some(now)) => ("● ", Tone::Info, clock(now.saturating_sub(check.started_ms))),
+        (None, None) => ("? ", Tone::Warning, "never ended".to_owned()),
+    };
+    let name = Ink::new(tone, mark).and(Tone::Text, &start.name).padded(12);
+    let mut right = Ink::default();
+    if let Some(end) = check.end.as_ref().filter(|_| roomy) {
+        right = right
+            .and(Tone::Muted, format!("{} {:>7}  ", end.tally(), words::duration(end.duration_ms)));
+    }
+    Row { left: name.space().and(Tone::Muted, start.views()), right: right.and(tone, result) }
+}
+
+pub fn check(check: &Check) -> Detail {
+    let start = &check.start;
+    let mut page = Detail::new(format!("Check: {} on {}", start.name, start.views()));
+    page.fact("View", format!("{}: {}", start.view.name(), view_meaning(start.view)));
+    page.fact("Ran", shlex::try_join(start.argv.iter().map(String::as_str)).unwrap_or_default());
+    if let Some(end) = &check.end {
+        page.fact("Ended", format!("{} after {}", end.exit, words::duration(end.duration_ms)));
+        page.fact(
+            "Tests",
+            if end.tests.is_empty() { "no per-test results".to_owned() } else { end.tally() },
+        );
+    }
+    page.heading("Output");
+    page.text(Tone::Text, if check.output.is_empty() { "(none)" } else { &check.output });
+    page
+}
+
+pub fn view_meaning(view: View) -> &'static str {
+    match view {
+        View::Base => "old source, old tests",
+        View::Repro => "old source, new tests",
+        View::Patched => "new source, new tests",
+        View::Guard => "new source, old tests",
+        View::Working => "the agent's edits so far, which are never evidence",
+    }
+}
+
+/// The verdict with all of its reasons, and how the run was made.
+pub fn run(run: &Run) -> Detail {
+    let (state, mut page) = (&run.state, Detail::new(format!("Run {}", run.id())));
+    let (bad, warning, muted) = ((Tone::Bad, "✗"), (Tone::Warning, "!"), (Tone::Muted, "·"));
+    if let Some(verdict) = &state.verdict {
+        let badge = status_badge(verdict.status).space();
+        page.paras.push(Para::led(badge, Tone::Title, verdict.headline.clone()));
+        page.list("Failures", bad, verdict.failures.iter().filter(|it| **it != verdict.headline));
+        page.list("Findings", warning, verdict.findings.iter().map(finding_text));
+        page.list(
+            "Failed before the fix, and pass with it",
+            (Tone::Good, "✓"),
+            &verdict.fail_to_pass,
+        );
+        page.list("Fail with the patch", bad, &verdict.broken);
+        page.list("Failed before, and still fail", warning, &verdict.still_failing);
+        page.list("Flaky", warning, &verdict.flaky);
+        page.list("Not measured", muted, &verdict.limits);
+    }
+    page.list("Wrong with the dossier", bad, run.broken.iter().chain(&run.annex.problems));
+    if let Some(call) = state.refusal() {
+        page.heading("Refused by policy");
+        page.paras.extend(refusal(call));
+    }
+    if let Some(decision) = &run.annex.decision {
+        page.heading("Decision");
+        let at = decision.at.strftime("%Y-%m-%d %H:%M UTC");
+        page.fact(
+            decision.decision.name(),
+            format!("by {} ({}), {at}", decision.who, decision.via),
+        );
+        page.text(Tone::Text, decision.note.as_deref().unwrap_or_default());
+    }
+    let texts = [
+        ("The agent's own account, unchecked", state.summary.as_ref()),
+        ("Report", Some(&state.setup.report)),
+    ];
+    for (heading, text) in texts {
+        if let Some(text) = text.filter(|text| !text.is_empty()) {
+            page.heading(heading);
+            page.text(Tone::Text, text);
+        }
+    }
+    for (level, heading, mark) in
+        [(Level::Warning, "Warnings", warning), (Level::Info, "Notices", muted)]
+    {
+        page.list(
+            heading,
+            mark,
+            state.notices.iter().filter(|it| it.level == level).map(|it| &it.message),
+        );
+    }
+    setup(&mut page, run);
+    page
+}
+
+fn setup(page: &mut Detail, run: &Run) {
+    let (state, setup) = (&run.state, &run.state.setup);
+    page.heading("Set-up");
+    page.fact("Repo", &setup.repo);
+    if let Some(revision) = state.base.as_ref().and_then(|base| base.revision.as_ref()) {
+        page.fact("Base", revision);
+    }
+    if let Some(agent) = &setup.agent {
+        let model = if agent.scripted { "scripted replies" } else { &agent.model };
+        page.fact("Agent", format!("{}, {model}", agent.name));
+    }
+    page.fact("Sandbox", setup.sandbox.name());
+    setup.checks.iter().for_each(|it| page.fact("Check", format!("{}: {}", it.name, it.command)));
+    page.fact("Patch", format!("sha256 {}", state.patch_digest()));
+    page.fact("Dossier", text::path_to_text(run.dossier.dir()));
+}
+
+/// What was asked, which rule stopped it, and what came of it.
+pub fn refusal(call: &Call) -> Vec<Para<'static>> {
+    let rule = Ink::new(Tone::Muted, "Rule").padded(10).and(Tone::Bad, &call.rule).space();
+    vec![
+        fact("Asked", Tone::Title, asked(call)),
+        Para::led(rule, Tone::Text, call.reason.clone()),
+        fact(
+            "Effect",
+            Tone::Good,
+            "The call did not run. Nothing changed in your repository.".to_owned(),
+        ),
+    ]
+}

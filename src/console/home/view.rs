@@ -1,0 +1,205 @@
+//! Drawing the home screen.
+
+use jiff::Timestamp;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+
+use super::inbox::{Entry, STAGES, stage_name};
+use super::{Focus, Home};
+use crate::console::app::Hints;
+use crate::console::describe::{self, Detail};
+use crate::console::keys::Action;
+use crate::console::theme::Theme;
+use crate::console::viewer::Move;
+use crate::console::widgets::{self, Ink, Pane, Para, Row, Tone};
+use crate::dossier::{Stage, Summary};
+use crate::text::{self, words};
+
+const WIDE: u16 = 150;
+
+const TO_TRY: [(&str, &str); 4] = [
+    ("/patch-desk", "Watch an agent fix a bug; review its proof"),
+    ("/patch-desk injection", "See a poisoned README get refused"),
+    ("/patch-desk cheat", "Catch a patch that games its tests"),
+    ("/verify", "Judge the changes in your working tree"),
+];
+
+impl Home {
+    pub fn hints(&self) -> Hints {
+        match self.focus {
+            Focus::Filter(_) => Hints::Fixed(&[("Enter", "keep"), ("Esc", "clear")]),
+            Focus::Prompt if self.prompt.command().is_some() => {
+                Hints::Fixed(&[("Tab", "complete"), ("Enter", "run"), ("Esc", "cancel")])
+            }
+            Focus::Prompt => Hints::Fixed(&[
+                ("Enter", "start a run"),
+                ("Alt-Enter", "new line"),
+                ("Esc", "inbox"),
+            ]),
+            Focus::Inbox if self.inbox.is_empty() => Hints::Bound(&[("/", "commands")], &[]),
+            Focus::Inbox => Hints::Bound(
+                &[("/", "commands")],
+                &[
+                    &[Action::Open],
+                    &[Action::Go(Move::Down), Action::Go(Move::Up)],
+                    &[Action::Filter],
+                    &[Action::PreviousStage, Action::NextStage],
+                    &[Action::StartReplay],
+                ],
+            ),
+        }
+    }
+
+    /// Returns the part of `area` above the prompt.
+    pub fn draw(&mut self, area: Rect, buf: &mut Buffer, theme: &Theme) -> Rect {
+        let typed = self.prompt.field.height(area.width).min(area.height / 3).max(1);
+        let [top, prompt] = Layout::vertical([Fill(1), Length(typed + 2)]).areas(area);
+        let split = match self.inbox.is_empty() {
+            false if area.width >= WIDE => Layout::horizontal([Fill(2), Fill(1)]),
+            false if top.height >= 14 => Layout::vertical([Fill(1), Length(5)]),
+            _ => Layout::vertical([Fill(1), Length(0)]),
+        };
+        let [inbox, preview] = split.areas(top);
+        self.draw_inbox(inbox, buf, theme);
+        if !preview.is_empty() {
+            let page = self.inbox.selected().map_or_else(|| Detail::new("Run"), |it| about(it));
+            let pane = Pane { key: "", title: &page.title, note: Ink::default(), focused: false };
+            let inner = widgets::inset(pane.draw(preview, buf, theme), 1);
+            let shown = if preview.height > 5 { page.paras.len() } else { page.paras.len().min(1) };
+            widgets::draw_paras(&page.paras[..shown], inner, buf, theme);
+        }
+        self.prompt_area = prompt;
+        let focused = matches!(self.focus, Focus::Prompt);
+        let pane = Pane { key: "", title: "New run", note: Ink::default(), focused };
+        let inner = widgets::inset(pane.draw(prompt, buf, theme), 1);
+        let [sign, field] = Layout::horizontal([Length(2), Fill(1)]).areas(inner);
+        Ink::new(Tone::Key, "›").draw(sign, buf, theme);
+        self.prompt.field.draw(
+            field,
+            buf,
+            theme,
+            focused,
+            "Describe a bug, or type / for commands",
+        );
+        if focused {
+            self.prompt.draw_menu(top, buf, theme);
+        }
+        top
+    }
+
+    fn draw_inbox(&mut self, area: Rect, buf: &mut Buffer, theme: &Theme) {
+        let (focused, inbox) = (!matches!(self.focus, Focus::Prompt), &mut self.inbox);
+        let mut tabs = Ink::default();
+        for (tab, name) in STAGES.iter().enumerate().filter(|_| !inbox.is_empty()) {
+            let label = format!("{name} {}", inbox.counts[tab]);
+            tabs = tabs.then(match tab == inbox.stage {
+                true => Ink::badge(Tone::Muted, &label),
+                false => Ink::new(Tone::Muted, format!(" {label} ")),
+            });
+        }
+        let inner = Pane { key: "", title: "Inbox", note: tabs, focused }.draw(area, buf, theme);
+        let filtering = matches!(self.focus, Focus::Filter(_)) || !inbox.filter.is_empty();
+        let [filter, rows] = Layout::vertical([Length(filtering.into()), Fill(1)]).areas(inner);
+        let filter = widgets::inset(filter, 1);
+        Ink::new(Tone::Key, "Filter: ").and(Tone::Text, &inbox.filter).draw(filter, buf, theme);
+        if let Focus::Filter(field) = &mut self.focus {
+            let [_, typed] = Layout::horizontal([Length(8), Fill(1)]).areas(filter);
+            widgets::fill(typed, buf, theme.base);
+            field.draw(typed, buf, theme, true, "title, repository, verdict or id");
+        }
+        let message = match &inbox.complete {
+            _ if !inbox.shown.is_empty() => Vec::new(),
+            None => Vec::new(),
+            Some(Err(error)) => {
+                vec![Para::new(Tone::Bad, format!("The runs cannot be read: {error}"))]
+            }
+            Some(Ok(())) if inbox.is_empty() => welcome(),
+            Some(Ok(())) => vec![Para::new(Tone::Muted, "No run matches. Esc shows them all.")],
+        };
+        let place = widgets::centred(widgets::inset(rows, 1), 70, u16::MAX);
+        let place = widgets::centred(place, 70, widgets::height_of(&message, place.width));
+        widgets::draw_paras(&message, place, buf, theme);
+        let now = Timestamp::now();
+        let row = |index: usize| row(&inbox.shown[index], rows.width, now);
+        inbox.list.draw(rows, buf, theme, focused, inbox.shown.len(), row);
+    }
+}
+
+fn welcome() -> Vec<Para<'static>> {
+    let mut paras = vec![
+        Para::new(Tone::Title, "See what a coding agent's patch really does, then decide."),
+        Para::blank(),
+        Para::new(Tone::Muted, "No runs yet. Type one of these; the demos need no key or model."),
+        Para::blank(),
+    ];
+    let line =
+        |(command, what)| Para::led(Ink::new(Tone::Key, command).padded(24), Tone::Text, what);
+    paras.extend(TO_TRY.map(line));
+    paras.extend([
+        Para::blank(),
+        Para::new(Tone::Muted, "Runs from other terminals appear here too."),
+    ]);
+    paras
+}
+
+fn verdict(summary: &Summary) -> Ink {
+    let Some(status) = summary.status else { return Ink::new(Tone::Info, "● running") };
+    let (mark, tone) = describe::status_mark(status);
+    Ink::new(tone, format!("{mark} {status}"))
+}
+
+fn row(entry: &Entry, width: u16, now: Timestamp) -> Row {
+    let Ok(summary) = &entry.summary else {
+        let left = Ink::new(Tone::Bad, "? damaged").padded(15).and(Tone::Muted, entry.dossier.id());
+        return left.into();
+    };
+    let (stage, title) = match summary.stage() {
+        Stage::Live => (Tone::Info, Tone::Title),
+        Stage::Awaiting => (Tone::Accent, Tone::Title),
+        Stage::Decided(choice) => (describe::choice_tone(choice), Tone::Muted),
+    };
+    let roomy = width >= 100;
+    let left =
+        verdict(summary).padded(if roomy { 18 } else { 14 }).space().and(title, &summary.title);
+    let mut right = Ink::default();
+    if width >= 70 {
+        let room = if roomy { 20 } else { 10 };
+        let repo = text::one_line(describe::repo_name(&summary.repo), room);
+        let size = (summary.files > 0).then(|| describe::size(summary.added, summary.removed));
+        right = Ink::new(Tone::Muted, repo).padded(widgets::cells(room + 2));
+        right = right.then(size.unwrap_or_default().padded(if roomy { 14 } else { 9 }).space());
+    }
+    let age = summary.started.map(|started| words::age(now.duration_since(started).as_secs()));
+    let right = right.and(stage, format!("{:8}", stage_name(summary.stage())));
+    Row { left, right: right.and(Tone::Muted, format!("{:>5}", age.unwrap_or_default())) }
+}
+
+fn about(entry: &Entry) -> Detail {
+    let mut page = Detail::new(format!("Run {}", entry.dossier.id()));
+    let summary = match &entry.summary {
+        Ok(summary) => summary,
+        Err(error) => {
+            page.paras.push(Para::new(Tone::Bad, format!("This dossier is damaged: {error}")));
+            return page;
+        }
+    };
+    page.paras.push(match summary.status {
+        Some(status) => {
+            Para::led(describe::status_badge(status).space(), Tone::Text, summary.headline.clone())
+        }
+        None => {
+            Para::led(Ink::badge(Tone::Info, "● RUNNING").space(), Tone::Text, "Open it to watch.")
+        }
+    });
+    page.paras.push(Para::blank());
+    page.fact("Title", &summary.title);
+    page.fact("Repo", &summary.repo);
+    let files = words::count(summary.files as usize, "file");
+    page.fact("Patch", format!("{files}, +{} -{}", summary.added, summary.removed));
+    page.fact("Stage", stage_name(summary.stage()));
+    if let Some(started) = summary.started {
+        page.fact("Started", started.strftime("%Y-%m-%d %H:%M UTC").to_string());
+    }
+    page
+}

@@ -1,0 +1,233 @@
+//! Key bindings: one table for the keys, the help, the footer and the manual.
+
+mod table;
+
+use std::collections::BTreeMap;
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+pub use table::{Binding, GROUPS};
+
+use super::viewer::Move;
+use crate::text::{self, words};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Go(Move),
+    Open,
+    Back,
+    NextPane,
+    PreviousPane,
+    /// From 0: the place of the pressed key among the action's keys.
+    Pane(usize),
+    Zoom,
+    Switch,
+    Approve,
+    Reject,
+    Comment,
+    CommentFile,
+    DeleteComment,
+    Reviewed,
+    NextFinding,
+    Verdict,
+    Editor,
+    Copy,
+    Search,
+    Filter,
+    NextStage,
+    PreviousStage,
+    StartReplay,
+    Pause,
+    Step,
+    StepBack,
+    Faster,
+    Slower,
+    Command,
+    Repaint,
+    Suspend,
+    Help,
+    Quit,
+}
+
+/// The screen on which a key is pressed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    Home,
+    Live,
+    Replay,
+    Review,
+}
+
+/// Stops a run wherever it is pressed, so it cannot be bound.
+pub const INTERRUPT: KeyEvent = KeyEvent::new(KeyCode::Char('c'), KeyModifiers::CONTROL);
+
+/// A key's name in the config, and how it is shown.
+const NAMED: [(&str, &str, KeyCode); 15] = [
+    ("enter", "Enter", KeyCode::Enter),
+    ("esc", "Esc", KeyCode::Esc),
+    ("tab", "Tab", KeyCode::Tab),
+    ("shift-tab", "Shift-Tab", KeyCode::BackTab),
+    ("space", "Space", KeyCode::Char(' ')),
+    ("backspace", "Backspace", KeyCode::Backspace),
+    ("delete", "Delete", KeyCode::Delete),
+    ("up", "↑", KeyCode::Up),
+    ("down", "↓", KeyCode::Down),
+    ("left", "←", KeyCode::Left),
+    ("right", "→", KeyCode::Right),
+    ("home", "Home", KeyCode::Home),
+    ("end", "End", KeyCode::End),
+    ("pageup", "PgUp", KeyCode::PageUp),
+    ("pagedown", "PgDn", KeyCode::PageDown),
+];
+
+pub struct Keymap {
+    bound: Vec<(&'static Binding, Vec<KeyEvent>)>,
+}
+
+impl Keymap {
+    /// A key that the user binds is taken from the action that has it by default.
+    pub fn new(own: &BTreeMap<String, Vec<String>>) -> Result<Self, String> {
+        let mut chosen: Vec<(&Binding, Vec<KeyEvent>)> = Vec::new();
+        for (name, keys) in own {
+            let binding = find(name)?;
+            let keys: Result<Vec<KeyEvent>, String> = keys.iter().map(|key| parse(key)).collect();
+            let keys = keys.map_err(|error| format!("[console.keys] {name}: {error}"))?;
+            if let Some((key, other)) =
+                keys.iter().find_map(|key| Some((key, holder(&chosen, binding, key)?)))
+            {
+                return Err(format!(
+                    "[console.keys] gives `{}` to both `{other}` and `{name}`; take it from one",
+                    label(key)
+                ));
+            }
+            chosen.push((binding, keys));
+        }
+        let defaults =
+            bindings().filter(|binding| !own.contains_key(binding.name)).map(|binding| {
+                let keys = binding.keys.split(' ').filter_map(|key| parse(key).ok());
+                (binding, keys.filter(|key| holder(&chosen, binding, key).is_none()).collect())
+            });
+        let mut bound: Vec<_> = defaults.collect();
+        bound.append(&mut chosen);
+        Ok(Self { bound })
+    }
+
+    pub fn action(&self, scope: Scope, key: &KeyEvent) -> Option<Action> {
+        let mut here = self.bound.iter().filter(|(binding, _)| binding.scopes.contains(&scope));
+        here.find_map(|(binding, keys)| {
+            let place = keys.iter().position(|bound| bound == key)?;
+            Some(if let Action::Pane(_) = binding.action {
+                Action::Pane(place)
+            } else {
+                binding.action
+            })
+        })
+    }
+
+    /// Every key of an action, as it is shown.
+    pub fn labels(&self, action: Action) -> Vec<String> {
+        let found = self.bound.iter().filter(|(binding, _)| binding.action == action);
+        found.flat_map(|(_, keys)| keys).map(label).collect()
+    }
+
+    /// The first key of an action, for a sentence.
+    pub fn label(&self, action: Action) -> String {
+        self.labels(action).into_iter().next().unwrap_or_else(|| "(unbound)".to_owned())
+    }
+
+    /// The first key of each of `actions`, and the word for them; `None` if they have no key.
+    pub fn hint(&self, actions: &[Action]) -> Option<(String, &'static str)> {
+        let keys = actions.iter().filter_map(|action| self.labels(*action).into_iter().next());
+        let keys = keys.collect::<Vec<String>>().join(" ");
+        let binding = bindings().find(|binding| Some(&binding.action) == actions.first())?;
+        (!keys.is_empty()).then_some((keys, binding.short))
+    }
+}
+
+fn bindings() -> impl Iterator<Item = &'static Binding> {
+    GROUPS.iter().flat_map(|(_, bindings)| *bindings)
+}
+
+fn find(name: &str) -> Result<&'static Binding, String> {
+    bindings().find(|binding| binding.name == name).ok_or_else(|| {
+        let near = words::did_you_mean(name, bindings().map(|binding| binding.name));
+        let name = text::visible(name);
+        format!("[console.keys] has no action `{name}`.{near} docs/console.md lists the actions")
+    })
+}
+
+/// The name of the action that has `key` on a screen where `binding` applies.
+fn holder(
+    bound: &[(&Binding, Vec<KeyEvent>)],
+    binding: &Binding,
+    key: &KeyEvent,
+) -> Option<&'static str> {
+    let meets = |other: &Binding| other.scopes.iter().any(|scope| binding.scopes.contains(scope));
+    bound.iter().find(|(other, keys)| meets(other) && keys.contains(key)).map(|(it, _)| it.name)
+}
+
+fn parse(name: &str) -> Result<KeyEvent, String> {
+    let single = |text: &str| text.parse::<char>().ok().filter(|c| !text::is_hidden(*c));
+    let lower = name.to_lowercase();
+    if let Some(c) = single(name) {
+        return Ok(KeyCode::Char(c).into());
+    }
+    if let Some((.., code)) = NAMED.iter().find(|(known, ..)| *known == lower) {
+        return Ok((*code).into());
+    }
+    match lower.strip_prefix("ctrl-").and_then(single) {
+        Some('c') => Err("`ctrl-c` always stops the run; choose another key".to_owned()),
+        Some('h' | 'i' | 'j' | 'm') => {
+            Err(format!("terminals send `{name}` as Backspace, Tab or Enter; choose another key"))
+        }
+        Some(c @ 'a'..='z') => Ok(KeyEvent::new(KeyCode::Char(c), KeyModifiers::CONTROL)),
+        _ => Err(format!(
+            "`{}` is no key; use one character, `ctrl-` and a letter, or one of {}",
+            text::visible(name),
+            NAMED.map(|(name, ..)| name).join(", ")
+        )),
+    }
+}
+
+fn label(key: &KeyEvent) -> String {
+    match (NAMED.iter().find(|(.., code)| *code == key.code), key.code) {
+        (Some((_, shown, _)), _) => (*shown).to_owned(),
+        (_, KeyCode::Char(c)) if key.modifiers == KeyModifiers::CONTROL => format!("Ctrl-{c}"),
+        (_, code) => code.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn keymap(own: &[(&str, &str)]) -> Result<Keymap, String> {
+        let own = own.iter().map(|(name, key)| ((*name).to_owned(), vec![(*key).to_owned()]));
+        Keymap::new(&own.collect())
+    }
+
+    #[test]
+    fn the_defaults_are_keys_and_never_collide() {
+        let keys = |binding: &Binding| binding.keys.split(' ').map(str::to_owned).collect();
+        let all = bindings().map(|binding| (binding.name.to_owned(), keys(binding))).collect();
+        assert_eq!(Keymap::new(&all).err(), None);
+    }
+
+    #[test]
+    fn a_chosen_key_replaces_the_default_and_leaves_its_old_action() {
+        let keys = keymap(&[("approve", "j")]).unwrap();
+        let press = |scope, c| keys.action(scope, &KeyCode::Char(c).into());
+        assert_eq!(press(Scope::Review, 'j'), Some(Action::Approve));
+        assert_eq!(press(Scope::Review, 'a'), None);
+        assert_eq!(press(Scope::Review, '3'), Some(Action::Pane(2)));
+        assert_eq!(keys.labels(Action::Go(Move::Down)), ["↓"]);
+    }
+
+    #[test]
+    fn a_bad_binding_says_what_is_wrong() {
+        let error = |own| keymap(own).err().unwrap();
+        assert!(error(&[("aprove", "A")]).contains("Did you mean `approve`?"));
+        assert!(error(&[("quit", "hyper-q")]).contains("`hyper-q` is no key"));
+        assert!(error(&[("quit", "ctrl-c")]).contains("always stops"));
+        assert!(error(&[("approve", "A"), ("reject", "A")]).contains("`approve` and `reject`"));
+    }
+}

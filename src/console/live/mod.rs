@@ -1,0 +1,141 @@
+//! The panes of a run as it happens, or as it is replayed.
+
+mod head;
+mod view;
+
+pub use head::Scene;
+use ratatui::layout::{Position, Rect};
+
+use super::app::Request;
+use super::describe::{self, Detail};
+use super::keys::Action;
+use super::overlay::Overlay;
+use super::term::Mouse;
+use super::viewer::Move;
+use super::widgets::{List, Pager, Para};
+use crate::protocol::{Check, RunState};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Part {
+    Agent,
+    Calls,
+    Policy,
+    Checks,
+    Output,
+}
+
+const PARTS: [Part; 5] = [Part::Agent, Part::Calls, Part::Policy, Part::Checks, Part::Output];
+
+pub struct Live {
+    focus: Part,
+    zoomed: bool,
+    agent: Pager,
+    calls: List,
+    policy: List,
+    checks: List,
+    output: Pager,
+    /// Where each of [`PARTS`] was last drawn.
+    areas: [Rect; PARTS.len()],
+}
+
+impl Default for Live {
+    fn default() -> Self {
+        Self {
+            focus: Part::Calls,
+            zoomed: false,
+            agent: Pager::following(),
+            calls: List::following(),
+            policy: List::following(),
+            checks: List::following(),
+            output: Pager::following(),
+            areas: Default::default(),
+        }
+    }
+}
+
+/// What scrolls in a pane.
+enum Scroller<'a> {
+    Text(&'a mut Pager),
+    /// With the number of rows.
+    Rows(&'a mut List, usize),
+}
+
+impl Live {
+    pub fn act(&mut self, action: Action, state: &RunState) -> Option<Request> {
+        let turn = |by: usize| PARTS[(self.focus as usize + by) % PARTS.len()];
+        match action {
+            Action::Go(step) => self.step(step, state),
+            Action::NextPane => self.focus = turn(1),
+            Action::PreviousPane => self.focus = turn(PARTS.len() - 1),
+            Action::Pane(index) => self.focus = *PARTS.get(index)?,
+            Action::Zoom => self.zoomed = !self.zoomed,
+            Action::Open => return self.detail(state).map(|page| Overlay::page(page).into()),
+            _ => {}
+        }
+        None
+    }
+
+    /// Returns whether there was anything to back out of.
+    pub fn back(&mut self) -> bool {
+        std::mem::take(&mut self.zoomed)
+    }
+
+    pub fn mouse(&mut self, mouse: Mouse, at: Position, state: &RunState) -> Option<Request> {
+        let part = PARTS[self.areas.iter().position(|area| area.contains(at))?];
+        let was_focused = self.focus == part;
+        if mouse == Mouse::Click {
+            self.focus = part;
+        }
+        match (mouse, self.scroller(part, state)) {
+            (Mouse::Wheel(rows), Scroller::Text(pager)) => pager.scroll(rows),
+            (Mouse::Wheel(rows), Scroller::Rows(list, count)) => list.scroll(rows, count),
+            (Mouse::Click, Scroller::Rows(list, count)) => {
+                let index = list.index_at(at.y, count)?;
+                if was_focused && list.cursor(count) == Some(index) {
+                    return self.act(Action::Open, state);
+                }
+                list.select(index);
+            }
+            _ => {}
+        }
+        None
+    }
+
+    fn step(&mut self, step: Move, state: &RunState) {
+        match self.scroller(self.focus, state) {
+            Scroller::Text(pager) => pager.step(step),
+            Scroller::Rows(list, count) => list.step(step, count),
+        }
+        if self.focus == Part::Checks {
+            self.output = Pager::following();
+        }
+    }
+
+    fn scroller(&mut self, part: Part, state: &RunState) -> Scroller<'_> {
+        match part {
+            Part::Agent => Scroller::Text(&mut self.agent),
+            Part::Calls => Scroller::Rows(&mut self.calls, state.calls.len()),
+            Part::Policy => Scroller::Rows(&mut self.policy, state.calls.len()),
+            Part::Checks => Scroller::Rows(&mut self.checks, state.checks.len()),
+            Part::Output => Scroller::Text(&mut self.output),
+        }
+    }
+
+    fn check<'a>(&self, state: &'a RunState) -> Option<&'a Check> {
+        state.checks.get(self.checks.cursor(state.checks.len())?)
+    }
+
+    fn detail(&self, state: &RunState) -> Option<Detail> {
+        let call =
+            |list: &List| state.calls.get(list.cursor(state.calls.len())?).map(describe::call);
+        match self.focus {
+            Part::Agent => {
+                let paras = view::transcript(state).into_iter().map(Para::into_owned).collect();
+                Some(Detail { title: "Agent".to_owned(), paras })
+            }
+            Part::Calls => call(&self.calls),
+            Part::Policy => call(&self.policy),
+            Part::Checks | Part::Output => self.check(state).map(describe::check),
+        }
+    }
+}

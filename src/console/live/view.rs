@@ -1,0 +1,180 @@
+//! Drawing the live panes.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Constraint::Fill;
+use ratatui::layout::{Layout, Rect};
+
+use super::{Live, PARTS, Part, Scene, Scroller};
+use crate::console::Look;
+use crate::console::describe;
+use crate::console::keys::Action;
+use crate::console::theme::Theme;
+use crate::console::widgets::{self, Ink, Pane, Para, Row, Tone};
+use crate::protocol::{Call, Level, Ruling, RunState};
+use crate::text::words;
+
+const WIDE: u16 = 150;
+
+impl Live {
+    pub fn draw(&mut self, area: Rect, buf: &mut Buffer, look: &Look, scene: &Scene<'_>) {
+        let panes = scene.draw_head(area, buf, look);
+        self.areas = self.layout(panes);
+        let keys = look.keys.labels(Action::Pane(0));
+        for (part, area) in PARTS.into_iter().zip(self.areas).filter(|(_, area)| !area.is_empty()) {
+            let (title, note) = self.heading(part, scene);
+            let key = keys.get(part as usize).map_or("", String::as_str);
+            let pane = Pane { key, title, note, focused: part == self.focus };
+            let inner = pane.draw(area, buf, &look.theme);
+            self.draw_part(part, inner, buf, &look.theme, scene);
+        }
+    }
+
+    fn layout(&self, area: Rect) -> [Rect; PARTS.len()] {
+        if self.zoomed || area.height < 11 || area.width < 60 {
+            return PARTS.map(|part| if part == self.focus { area } else { Rect::ZERO });
+        }
+        if area.width >= WIDE {
+            let [agent, middle, right] =
+                Layout::horizontal([Fill(3), Fill(3), Fill(4)]).areas(area);
+            let [calls, policy] = Layout::vertical([Fill(1), Fill(1)]).areas(middle);
+            let [checks, output] = Layout::vertical([Fill(1), Fill(3)]).areas(right);
+            return [agent, calls, policy, checks, output];
+        }
+        let [left, right] = Layout::horizontal([Fill(1), Fill(1)]).areas(area);
+        let [agent, output] = Layout::vertical([Fill(1), Fill(1)]).areas(left);
+        let [calls, policy, checks] = Layout::vertical([Fill(4), Fill(3), Fill(4)]).areas(right);
+        [agent, calls, policy, checks, output]
+    }
+
+    fn heading(&mut self, part: Part, scene: &Scene<'_>) -> (&'static str, Ink) {
+        let state = scene.state();
+        let muted = |text: String| Ink::new(Tone::Muted, text);
+        let (title, note) = match part {
+            Part::Agent => {
+                ("Agent", muted(state.setup.agent.iter().map(|it| it.model.as_str()).collect()))
+            }
+            Part::Calls => ("Tool calls", muted(state.calls.len().to_string())),
+            Part::Policy => {
+                let count =
+                    |ruling| state.calls.iter().filter(|it| it.ruling == Some(ruling)).count();
+                let note = match count(Ruling::Deny) {
+                    0 => muted(format!("{} allowed", count(Ruling::Allow))),
+                    denied => Ink::new(Tone::Bad, format!("{denied} denied")),
+                };
+                ("Policy", note)
+            }
+            Part::Checks => ("Checks", muted(state.checks.len().to_string())),
+            Part::Output => {
+                let name = self
+                    .check(state)
+                    .map(|it| format!("{} on {}", it.start.name, it.start.views()));
+                ("Output", muted(name.unwrap_or_default()))
+            }
+        };
+        let following = match self.scroller(part, state) {
+            Scroller::Text(pager) => pager.is_following(),
+            Scroller::Rows(list, _) => list.is_following(),
+        };
+        (
+            title,
+            if scene.is_live() && !following {
+                Ink::new(Tone::Warning, "not following")
+            } else {
+                note
+            },
+        )
+    }
+
+    fn draw_part(
+        &mut self,
+        part: Part,
+        area: Rect,
+        buf: &mut Buffer,
+        theme: &Theme,
+        scene: &Scene<'_>,
+    ) {
+        let (state, live, focused) = (scene.state(), scene.is_live(), part == self.focus);
+        let (calls, checks) = (&state.calls, &state.checks);
+        let mut nothing =
+            |text: &str| Ink::new(Tone::Muted, text).draw(widgets::inset(area, 1), buf, theme);
+        match part {
+            Part::Calls if calls.is_empty() => nothing("No calls."),
+            Part::Policy if calls.is_empty() => nothing("Every call is judged here first."),
+            Part::Checks if checks.is_empty() => nothing("No check has run."),
+            Part::Agent => self.agent.draw(area, buf, theme, &transcript(state)),
+            Part::Calls => {
+                let row = |index: usize| describe::call_row(&calls[index], live);
+                self.calls.draw(area, buf, theme, focused, calls.len(), row);
+            }
+            Part::Policy => {
+                self.policy
+                    .draw(area, buf, theme, focused, calls.len(), |it| policy_row(&calls[it]));
+            }
+            Part::Checks => {
+                let clock = live.then_some(scene.elapsed);
+                let row =
+                    |index: usize| describe::check_row(&checks[index], clock, area.width >= 70);
+                self.checks.draw(area, buf, theme, focused, checks.len(), row);
+            }
+            Part::Output => {
+                let Some(check) = self.check(state) else { return };
+                let mut paras =
+                    vec![Para::led(Ink::new(Tone::Key, "$ "), Tone::Title, &check.start.command)];
+                paras.extend(Para::lines(Tone::Text, &check.output));
+                paras.extend(check.end.as_ref().map(|end| {
+                    let tone = if end.exit.success() { Tone::Good } else { Tone::Bad };
+                    Para::new(
+                        tone,
+                        format!("{} after {}", end.exit, words::duration(end.duration_ms)),
+                    )
+                }));
+                self.output.draw(area, buf, theme, &paras);
+            }
+        }
+    }
+}
+
+fn policy_row(call: &Call) -> Row {
+    let tone = if call.ruling == Some(Ruling::Deny) { Tone::Bad } else { Tone::Text };
+    let rule = describe::ruling(call).space().and(tone, &call.rule);
+    rule.and(Tone::Muted, format!("  {}", describe::asked(call))).into()
+}
+
+/// The report, the agent's turns and the host's notices, in the order in which they came.
+pub fn transcript(state: &RunState) -> Vec<Para<'_>> {
+    let mut paras = Vec::new();
+    if !state.setup.report.is_empty() {
+        paras.push(Para::new(Tone::Key, "Report"));
+        paras.extend(Para::lines(Tone::Text, state.setup.report.trim_end()));
+    } else if state.setup.agent.is_none() {
+        paras.push(Para::new(Tone::Muted, "No agent runs: the patch was made elsewhere."));
+    }
+    let mut notices = state.notices.iter().peekable();
+    let mut calls = state.calls.iter().peekable();
+    for turn in state.turns.iter().map(Some).chain([None]) {
+        while let Some(notice) = notices.next_if(|it| turn.is_none_or(|turn| it.ms <= turn.ms)) {
+            let tone = if notice.level == Level::Warning { Tone::Warning } else { Tone::Muted };
+            paras.extend([
+                Para::blank(),
+                Para::led(Ink::new(tone, "Host: "), tone, &notice.message),
+            ]);
+        }
+        let Some(turn) = turn else { break };
+        let lead = Ink::new(Tone::Key, format!("Turn {} ", turn.turn));
+        paras.extend([Para::blank(), Para::led(lead, Tone::Muted, describe::clock(turn.ms))]);
+        paras.extend(Para::lines(Tone::Text, turn.text.trim_end()));
+        if let Some((wait, reason)) = &turn.retry {
+            paras.push(Para::new(
+                Tone::Warning,
+                format!("Retrying in {}: {reason}", words::duration(*wait)),
+            ));
+        } else if turn.text.is_empty() && !turn.ended && state.verdict.is_none() {
+            paras.push(Para::new(Tone::Muted, "Waiting for the model…"));
+        }
+        while let Some(call) = calls.next_if(|call| call.turn <= turn.turn) {
+            let tone = if call.ruling == Some(Ruling::Deny) { Tone::Bad } else { Tone::Muted };
+            paras.push(Para::led(Ink::new(tone, "→ "), tone, describe::asked(call)));
+        }
+    }
+    paras
+}

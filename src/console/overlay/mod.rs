@@ -1,0 +1,138 @@
+//! Whatever is in front of a screen and takes its keys. There is at most one.
+
+mod guard;
+mod help;
+mod question;
+mod view;
+
+use crossterm::event::{KeyCode, KeyEvent};
+pub use guard::Guard;
+pub use question::{Dialog, IGNORED, Question};
+
+use super::app::{Desk, Notice, Request, Stroke};
+use super::commands::{self, Vocabulary};
+use super::describe::Detail;
+use super::keys::{Action, Scope};
+use super::prompt::Prompt;
+use super::run::Run;
+use super::viewer::Move;
+use super::widgets::{Field, Pager};
+use crate::protocol::{Choice, Comment};
+
+pub enum Overlay {
+    Page(Detail, Pager),
+    Help(Scope, Pager),
+    Dialog(Box<Dialog>),
+    Comment(Comment, Field),
+    Command(Prompt),
+    Search(Field),
+    /// The progress lines of a run that is being prepared.
+    Starting(Vec<String>),
+}
+
+/// What a key did to an overlay.
+pub enum Outcome {
+    Stay,
+    Close(Option<Request>),
+    /// The overlay closes if the request succeeds, so that a failure loses nothing typed.
+    Try(Request),
+}
+
+impl Overlay {
+    pub fn page(page: Detail) -> Self {
+        Self::Page(page, Pager::default())
+    }
+
+    pub fn question(question: Question) -> Self {
+        Self::Dialog(Box::new(Dialog::new(question)))
+    }
+
+    /// The dialog, or why there can be no decision.
+    pub fn decision(choice: Choice, run: &Run) -> Request {
+        if run.is_live() {
+            Notice::info("There is no verdict yet. Decide when the checks have ended.").into()
+        } else if run.broken.is_some() || !run.annex.problems.is_empty() {
+            Notice::bad("A damaged or altered dossier takes no decision. Make a new run.").into()
+        } else {
+            Self::Dialog(Box::new(Dialog::decision(choice, run))).into()
+        }
+    }
+
+    pub fn comment(comment: Comment) -> Self {
+        let field = Field::block(&comment.text);
+        Self::Comment(comment, field)
+    }
+
+    pub fn command(vocabulary: &Vocabulary) -> Self {
+        Self::Command(Prompt::new(Field::line(), "", vocabulary))
+    }
+
+    pub fn search() -> Self {
+        Self::Search(Field::line())
+    }
+
+    pub fn dialog(&mut self) -> Option<&mut Dialog> {
+        if let Self::Dialog(dialog) = self { Some(dialog) } else { None }
+    }
+
+    pub fn key(&mut self, key: KeyEvent, stroke: Stroke, desk: &Desk) -> Outcome {
+        let enter = key.code == KeyCode::Enter && key.modifiers.is_empty();
+        match self {
+            Self::Dialog(dialog) => return dialog.key(key, stroke),
+            Self::Starting(_) => {}
+            _ if key.code == KeyCode::Esc => return Outcome::Close(None),
+            Self::Page(_, pager) | Self::Help(_, pager) => {
+                match desk.look.keys.action(Scope::Live, &key) {
+                    Some(Action::Go(step)) => pager.step(step),
+                    Some(
+                        Action::Open | Action::Back | Action::Quit | Action::Help | Action::Verdict,
+                    ) => {
+                        return Outcome::Close(None);
+                    }
+                    _ if key.code == KeyCode::Char(' ') => pager.step(Move::PageDown),
+                    _ => {}
+                }
+            }
+            // An Enter with more keys behind it is a line break in a paste.
+            Self::Comment(comment, field) if enter && stroke.last => {
+                let comment =
+                    Comment { text: field.text().trim_end().to_owned(), ..comment.clone() };
+                return Outcome::Try(Request::SaveComment(comment));
+            }
+            Self::Command(prompt) if enter => {
+                let line = Some(prompt.field.text()).filter(|line| !line.trim().is_empty());
+                let order =
+                    line.map(|line| commands::parse(line.trim_start().trim_start_matches('/')));
+                return Outcome::Close(
+                    order.map(|it| it.map_or_else(|e| Notice::bad(e).into(), Request::Order)),
+                );
+            }
+            Self::Search(field) if enter => {
+                return Outcome::Close(Some(Request::Search(field.text())));
+            }
+            Self::Command(Prompt { field, .. }) | Self::Search(field)
+                if key.code == KeyCode::Backspace && field.is_empty() =>
+            {
+                return Outcome::Close(None);
+            }
+            Self::Command(prompt) => prompt.key(key, &desk.vocabulary),
+            Self::Comment(_, field) | Self::Search(field) => field.key(key),
+        }
+        Outcome::Stay
+    }
+
+    pub fn paste(&mut self, text: &str, vocabulary: &Vocabulary) {
+        match self {
+            Self::Dialog(dialog) => dialog.note.iter_mut().for_each(|note| note.paste(text)),
+            Self::Comment(_, field) | Self::Search(field) => field.paste(text),
+            Self::Command(prompt) => prompt.paste(text, vocabulary),
+            Self::Page(..) | Self::Help(..) | Self::Starting(_) => {}
+        }
+    }
+
+    pub fn scroll(&mut self, rows: isize) {
+        if let Self::Page(_, pager) | Self::Help(_, pager) = self {
+            pager.scroll(rows);
+        }
+    }
+}

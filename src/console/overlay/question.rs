@@ -1,0 +1,163 @@
+//! The dialogs that Enter confirms.
+
+use crossterm::event::{KeyCode, KeyEvent};
+
+use super::Outcome;
+use super::guard::Guard;
+use crate::console::app::{Request, Stroke};
+use crate::console::describe::{self, fact};
+use crate::console::run::Run;
+use crate::console::widgets::{Field, Para, Tone};
+use crate::dossier::{Dossier, Summary};
+use crate::protocol::{Choice, Comment};
+use crate::review;
+use crate::text::{self, words};
+
+pub const IGNORED: &str = "That Enter came too soon, or with other keys. Press it again.";
+
+#[derive(Clone)]
+pub enum Question {
+    /// `digest` is that of the patch on screen.
+    Decide {
+        choice: Choice,
+        digest: String,
+        needs_note: bool,
+    },
+    Apply(Dossier, Box<Summary>),
+    DeleteComment(Comment),
+    /// With the number of runs that quitting would stop.
+    Quit(usize),
+}
+
+pub struct Dialog {
+    pub question: Question,
+    pub title: &'static str,
+    pub tone: Tone,
+    pub body: Vec<Para<'static>>,
+    pub note: Option<Field>,
+    pub guard: Guard,
+    /// Why the last Enter did nothing.
+    pub complaint: Option<String>,
+}
+
+impl Dialog {
+    pub fn new(question: Question) -> Self {
+        let line = |text: String| Para::new(Tone::Text, text);
+        let (title, tone, body) = match &question {
+            Question::Decide { choice: Choice::Approved, .. } => {
+                ("Approve this patch?", Tone::Good, Vec::new())
+            }
+            Question::Decide { .. } => ("Reject this patch?", Tone::Bad, Vec::new()),
+            Question::Apply(_, summary) => {
+                let body = vec![
+                    fact("Run", Tone::Title, format!("{} ({})", summary.title, summary.run)),
+                    fact("Patch", Tone::Text, patch_line(summary)),
+                    fact("Into", Tone::Text, summary.repo.clone()),
+                    Para::blank(),
+                    line("This writes to your working tree: all of the patch or none. Nothing is committed.".to_owned()),
+                ];
+                ("Apply this patch?", Tone::Warning, body)
+            }
+            Question::DeleteComment(comment) => (
+                "Delete this comment?",
+                Tone::Warning,
+                vec![line(text::one_line(&comment.text, 200))],
+            ),
+            Question::Quit(runs) => {
+                let body = format!(
+                    "Quitting stops {}. The dossier is still written.",
+                    words::count(*runs, "live run")
+                );
+                ("Stop and quit?", Tone::Warning, vec![line(body)])
+            }
+        };
+        // Quitting loses nothing that cannot be run again, so it needs no pause.
+        let guard =
+            if matches!(question, Question::Quit(_)) { Guard::Armed } else { Guard::Unseen };
+        let note = matches!(question, Question::Decide { .. }).then(Field::line);
+        Self { question, title, tone, body, note, guard, complaint: None }
+    }
+
+    pub fn decision(choice: Choice, run: &Run) -> Self {
+        let summary = Summary::of(&run.state);
+        let needs_note = choice == Choice::Approved && review::needs_note(&run.state);
+        let mut body = vec![
+            fact("Run", Tone::Title, summary.title.clone()),
+            fact("Patch", Tone::Text, patch_line(&summary)),
+        ];
+        if let Some(status) = summary.status {
+            let (mark, tone) = describe::status_mark(status);
+            body.push(fact("Verdict", tone, format!("{mark} {status}")));
+        }
+        if let Some(earlier) = &run.annex.decision {
+            body.push(fact(
+                "Replaces",
+                Tone::Warning,
+                format!("{} by {}", earlier.decision.name(), earlier.who),
+            ));
+        }
+        body.push(Para::blank());
+        body.push(match (choice, run.annex.notes.comments.len()) {
+            _ if needs_note => Para::new(
+                Tone::Warning,
+                "This patch is not verified, so approving it needs a note.",
+            ),
+            (Choice::Approved, _) => {
+                Para::new(Tone::Muted, "This records your decision. It does not apply the patch.")
+            }
+            (Choice::Rejected, 0) => {
+                Para::new(Tone::Muted, "Your note and the findings are exported as Markdown.")
+            }
+            (Choice::Rejected, count) => {
+                let comments = words::count(count, "comment");
+                Para::new(
+                    Tone::Muted,
+                    format!("Your note, {comments} and the findings are exported as Markdown."),
+                )
+            }
+        });
+        Self { body, ..Self::new(Question::Decide { choice, digest: summary.digest, needs_note }) }
+    }
+
+    pub fn is_quit(&self) -> bool {
+        matches!(self.question, Question::Quit(_))
+    }
+
+    pub fn needs_note(&self) -> bool {
+        matches!(self.question, Question::Decide { needs_note: true, .. })
+    }
+
+    pub fn key(&mut self, key: KeyEvent, stroke: Stroke) -> Outcome {
+        let quitting = self.is_quit();
+        let deliberate = self.guard.admits(stroke) || quitting;
+        let note = self.note.as_ref().map(Field::text).unwrap_or_default();
+        let lacks_note = self.needs_note() && note.trim().is_empty();
+        match (key.code, &mut self.note) {
+            (KeyCode::Esc, _) | (KeyCode::Char('n'), None) => return Outcome::Close(None),
+            (KeyCode::Enter, _) if !deliberate => self.complaint = Some(IGNORED.to_owned()),
+            (KeyCode::Enter, _) if lacks_note => {
+                self.complaint =
+                    Some("Type a note first: why is this patch good enough?".to_owned());
+            }
+            (KeyCode::Enter, _) => {
+                return Outcome::Try(Request::Confirmed(self.question.clone(), note));
+            }
+            (KeyCode::Char('q' | 'y'), _) if quitting => {
+                return Outcome::Try(Request::Confirmed(self.question.clone(), note));
+            }
+            (_, Some(field)) => field.key(key),
+            _ => {}
+        }
+        Outcome::Stay
+    }
+}
+
+fn patch_line(summary: &Summary) -> String {
+    let (files, digest) = (words::count(summary.files as usize, "file"), summary.digest.get(..12));
+    format!(
+        "{files}, +{} -{}, sha256 {}",
+        summary.added,
+        summary.removed,
+        digest.unwrap_or_default()
+    )
+}

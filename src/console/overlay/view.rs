@@ -1,0 +1,164 @@
+//! Drawing the overlays.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+
+use super::{Dialog, Guard, Overlay, help};
+use crate::console::Look;
+use crate::console::app::Hints;
+use crate::console::keys::{Action, Scope};
+use crate::console::theme::Theme;
+use crate::console::viewer::Move;
+use crate::console::widgets::{self, Field, Ink, Pager, Para, Tone};
+use crate::protocol::{Comment, Side};
+
+const DIALOG_WIDTH: u16 = 72;
+const HELP_COLUMN: u16 = 64;
+
+impl Overlay {
+    pub fn hints(&self) -> Hints {
+        match self {
+            Self::Page(..) | Self::Help(..) => Hints::Only(&[
+                &[Action::Go(Move::Down), Action::Go(Move::Up)],
+                &[Action::Go(Move::HalfPageDown), Action::Go(Move::HalfPageUp)],
+                &[Action::Back],
+            ]),
+            Self::Dialog(_) => Hints::Fixed(&[("Esc", "cancel")]),
+            Self::Comment(..) => {
+                Hints::Fixed(&[("Enter", "save"), ("Alt-Enter", "new line"), ("Esc", "cancel")])
+            }
+            Self::Command(_) | Self::Search(_) => Hints::Fixed(&[]),
+            Self::Starting(_) => Hints::Fixed(&[("Ctrl-c", "quit")]),
+        }
+    }
+
+    /// `footer` is the row under `body`.
+    pub fn draw(&mut self, body: Rect, footer: Rect, buf: &mut Buffer, look: &Look) {
+        let theme = &look.theme;
+        match self {
+            Self::Page(page, pager) => draw_page(&page.title, &page.paras, pager, body, buf, theme),
+            Self::Help(scope, pager) => draw_help(*scope, pager, body, buf, look),
+            Self::Dialog(dialog) => dialog.draw(body, buf, theme),
+            Self::Comment(comment, field) => draw_comment(comment, field, body, buf, theme),
+            Self::Command(prompt) => {
+                prompt.draw_menu(body, buf, theme);
+                draw_line(":", &mut prompt.field, "Tab completes", footer, buf, theme);
+            }
+            Self::Search(field) => draw_line("/", field, "Search the diff", footer, buf, theme),
+            Self::Starting(lines) => {
+                let paras: Vec<Para<'_>> =
+                    lines.iter().map(|line| Para::new(Tone::Text, line)).collect();
+                let area = widgets::centred(
+                    body,
+                    DIALOG_WIDTH,
+                    widgets::cells(paras.len()).clamp(2, 10) + 2,
+                );
+                let inner = widgets::dialog(
+                    area,
+                    buf,
+                    theme,
+                    &Ink::new(Tone::Title, "Starting"),
+                    Tone::Accent,
+                );
+                Pager::following().draw(inner, buf, theme, &paras);
+            }
+        }
+    }
+}
+
+fn draw_page(
+    title: &str,
+    paras: &[Para<'_>],
+    pager: &mut Pager,
+    body: Rect,
+    buf: &mut Buffer,
+    theme: &Theme,
+) {
+    let width = if body.width > 100 { (body.width - 8).min(130) } else { body.width };
+    let first = &paras[..paras.len().min(body.height.into())];
+    let area =
+        widgets::centred(body, width, widgets::height_of(first, width.saturating_sub(4)) + 2);
+    let inner = widgets::dialog(area, buf, theme, &Ink::new(Tone::Title, title), Tone::Accent);
+    pager.draw(inner, buf, theme, paras);
+}
+
+/// In columns if all of it then fits, and otherwise as one page that scrolls.
+fn draw_help(scope: Scope, pager: &mut Pager, body: Rect, buf: &mut Buffer, look: &Look) {
+    let columns = |count: u16| help::columns(help::sections(scope, &look.keys), count.into());
+    let count = (body.width.saturating_sub(4) / HELP_COLUMN).clamp(1, 3);
+    let side_by_side = columns(count);
+    let heights = side_by_side.iter().map(|column| widgets::height_of(column, HELP_COLUMN - 2));
+    let height = heights.max().unwrap_or(0) + 2;
+    if count == 1 || height > body.height {
+        return draw_page("Help", &columns(1).concat(), pager, body, buf, &look.theme);
+    }
+    let area = widgets::centred(body, count * HELP_COLUMN + 2, height);
+    let inner =
+        widgets::dialog(area, buf, &look.theme, &Ink::new(Tone::Title, "Help"), Tone::Accent);
+    for (column, area) in
+        side_by_side.iter().zip(Layout::horizontal(vec![Fill(1); count.into()]).split(inner).iter())
+    {
+        widgets::draw_paras(column, widgets::inset(*area, 1), buf, &look.theme);
+    }
+}
+
+fn draw_line(
+    sigil: &str,
+    field: &mut Field,
+    hint: &str,
+    row: Rect,
+    buf: &mut Buffer,
+    theme: &Theme,
+) {
+    widgets::fill(row, buf, theme.base);
+    let [start, rest] = Layout::horizontal([Length(1), Fill(1)]).areas(widgets::inset(row, 1));
+    Ink::new(Tone::Key, sigil).draw(start, buf, theme);
+    field.draw(rest, buf, theme, true, hint);
+}
+
+/// At the foot of the screen, so that the code stays in sight.
+fn draw_comment(comment: &Comment, field: &mut Field, body: Rect, buf: &mut Buffer, theme: &Theme) {
+    let width = body.width.min(110);
+    let height = (field.height(width).clamp(2, 10) + 2).min(body.height);
+    let area = Rect { y: body.bottom() - height, ..widgets::centred(body, width, height) };
+    let line = comment.line.map(|line| format!(":{line}")).unwrap_or_default();
+    let side = if comment.side == Side::Old { " (before the patch)" } else { "" };
+    let title = Ink::new(Tone::Title, "Comment on ")
+        .and(Tone::Accent, format!("{}{line}{side}", comment.path));
+    let inner = widgets::dialog(area, buf, theme, &title, Tone::Accent);
+    field.draw(widgets::inset(inner, 1), buf, theme, true, "What should change, and why?");
+}
+
+impl Dialog {
+    /// The question and its key appear together, at the moment when Enter begins to count.
+    fn draw(&mut self, body: Rect, buf: &mut Buffer, theme: &Theme) {
+        let armed = self.guard == Guard::Armed;
+        let text_width = DIALOG_WIDTH.min(body.width).saturating_sub(6);
+        let complaint =
+            self.complaint.iter().map(|it| Para::new(Tone::Warning, it)).collect::<Vec<_>>();
+        let gap = widgets::height_of(&complaint, text_width).clamp(1, 4);
+        let note = if self.note.is_some() { 2 } else { 0 };
+        let height = widgets::height_of(&self.body, text_width) + note + gap + 4;
+        let title = if armed { Ink::badge(self.tone, self.title) } else { Ink::default() };
+        let area = widgets::centred(body, DIALOG_WIDTH, height);
+        let inner =
+            widgets::dialog(area, buf, theme, &title, if armed { self.tone } else { Tone::Border });
+        let rows =
+            [Length((area.height == height).into()), Fill(1), Length(note), Length(gap), Length(1)];
+        let [_, text, note, gap, keys] = Layout::vertical(rows).areas(widgets::inset(inner, 2));
+        widgets::draw_paras(&self.body, text, buf, theme);
+        widgets::draw_paras(&complaint, gap, buf, theme);
+        let hint = if self.needs_note() { "required" } else { "optional" };
+        if let (Some(field), Some(row)) = (&mut self.note, note.rows().next_back()) {
+            let [label, typed] = Layout::horizontal([Length(10), Fill(1)]).areas(row);
+            Ink::new(Tone::Key, "Note").draw(label, buf, theme);
+            widgets::fill(typed, buf, theme.base);
+            field.draw(typed, buf, theme, true, hint);
+        }
+        if armed {
+            let confirm = Ink::new(Tone::Key, "Enter").and(Tone::Text, " confirm   ");
+            confirm.and(Tone::Key, "Esc").and(Tone::Text, " cancel").draw(keys, buf, theme);
+        }
+    }
+}

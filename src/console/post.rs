@@ -1,0 +1,90 @@
+//! How other threads reach the one that draws.
+
+use std::io::{self, Read, Write};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
+use std::sync::{Arc, mpsc};
+
+use super::home::Listing;
+use super::watch::Annex;
+use crate::dossier::Dossier;
+use crate::host::RunHandle;
+use crate::protocol::Record;
+
+pub enum Message {
+    Run(Dossier, News),
+    Inbox(Vec<Listing>),
+    /// A line from a run that is being prepared.
+    Progress(String),
+    Launched(Result<RunHandle, String>),
+    /// The run that waits for a decision now that the first one has had its own.
+    Next(Dossier, Dossier),
+    Redraw,
+    Signal(i32),
+    Panicked,
+}
+
+/// Something about one run.
+pub enum News {
+    Records(Vec<Record>),
+    /// A hunk proof was added to the dossier.
+    Proved,
+    Annex(Box<Annex>),
+    /// The whole journal, read for a replay.
+    Journal(Vec<Record>),
+    /// The dossier cannot be read or written, for this reason.
+    Broken(String),
+    /// The host in this process has finished.
+    HostGone,
+}
+
+#[derive(Clone)]
+pub struct Post {
+    sender: mpsc::Sender<Message>,
+    bell: Arc<UnixStream>,
+}
+
+pub struct Mailbox {
+    pub messages: mpsc::Receiver<Message>,
+    bell: UnixStream,
+}
+
+pub fn channel() -> io::Result<(Post, Mailbox)> {
+    let (sender, messages) = mpsc::channel();
+    let (ringer, bell) = UnixStream::pair()?;
+    ringer.set_nonblocking(true)?;
+    bell.set_nonblocking(true)?;
+    Ok((Post { sender, bell: Arc::new(ringer) }, Mailbox { messages, bell }))
+}
+
+impl Post {
+    /// Never blocks. Returns false once the console has closed.
+    pub fn send(&self, message: Message) -> bool {
+        let sent = self.sender.send(message).is_ok();
+        // A full socket wakes the reader just as well.
+        _ = (&*self.bell).write(&[0]);
+        sent
+    }
+
+    pub fn tell(&self, dossier: &Dossier, news: News) -> bool {
+        self.send(Message::Run(dossier.clone(), news))
+    }
+
+    /// Does `work` on a thread of its own.
+    pub fn spawn(&self, work: impl FnOnce(&Self) + Send + 'static) {
+        let post = self.clone();
+        std::thread::spawn(move || work(&post));
+    }
+}
+
+impl Mailbox {
+    /// Readable when there may be a message.
+    pub fn bell(&self) -> BorrowedFd<'_> {
+        self.bell.as_fd()
+    }
+
+    /// To be called before the messages are read, so that none is missed.
+    pub fn silence(&self) {
+        while (&self.bell).read(&mut [0; 1024]).is_ok_and(|count| count == 1024) {}
+    }
+}

@@ -1,0 +1,138 @@
+//! What stands above the diff: the verdict with its reasons, or the checks' progress.
+
+use crate::console::describe;
+use crate::console::run::Run;
+use crate::console::widgets::{Ink, Para, Tone};
+use crate::protocol::{Level, ProofMark, Status, Verdict};
+use crate::text::{self, words};
+
+/// The rows to show, `most` at most. What is cut here is whole in the run's details.
+pub fn rows(run: &Run, elapsed: u64, width: u16, most: usize, details_key: &str) -> Vec<Ink> {
+    let mut rows = Vec::new();
+    let mut wrapped = |para: Para<'_>, limit: usize| {
+        let mut lines = para.wrap(width);
+        if lines.len() > limit {
+            lines.truncate(limit);
+            let last = lines.pop().map(|line| line.and(Tone::Muted, " …"));
+            lines.extend(last);
+        }
+        rows.append(&mut lines);
+    };
+    if let Some(reason) = &run.broken {
+        wrapped(Para::led(Ink::badge(Tone::Bad, "DAMAGED").space(), Tone::Bad, reason), 3);
+    } else if !run.annex.problems.is_empty() {
+        let problems = words::some_of(&run.annex.problems, 2);
+        let warning =
+            format!("This dossier is not as the host sealed it, so trust none of it: {problems}");
+        wrapped(Para::led(Ink::badge(Tone::Bad, "ALTERED").space(), Tone::Bad, warning), 2);
+    }
+    match run.state.verdict.as_ref().filter(|_| run.is_sealed()) {
+        Some(verdict) => {
+            wrapped(
+                Para::led(
+                    describe::status_badge(verdict.status).space(),
+                    Tone::Title,
+                    &verdict.headline,
+                ),
+                3,
+            );
+            rows.extend(decision(run));
+            let after: Vec<Ink> = proof(run).into_iter().chain(claim(run)).collect();
+            let mut reasons = reasons(run, verdict);
+            let room = most.saturating_sub(rows.len() + after.len()).max(2);
+            if reasons.len() > room {
+                let more = reasons.len() - (room - 1);
+                reasons.truncate(room - 1);
+                let line = Ink::new(Tone::Muted, format!("  and {more} more: "))
+                    .and(Tone::Key, details_key);
+                reasons.push(line.and(Tone::Muted, " shows all"));
+            }
+            rows.extend(reasons.into_iter().chain(after));
+        }
+        None if run.is_live() => rows.extend(progress(run, elapsed)),
+        None => {}
+    }
+    rows.truncate(most);
+    rows
+}
+
+fn reasons(run: &Run, verdict: &Verdict) -> Vec<Ink> {
+    let mut reasons = Vec::new();
+    let refusal = run.state.refusal().map(|call| {
+        let line = Ink::new(Tone::Bad, "⊘ ").and(Tone::Text, describe::asked(call));
+        line.and(Tone::Muted, " was stopped by the rule ").and(Tone::Bad, &call.rule)
+    });
+    reasons.extend(refusal);
+    let failures = verdict.failures.iter().filter(|failure| **failure != verdict.headline);
+    reasons.extend(failures.map(|failure| Ink::new(Tone::Bad, "✗ ").and(Tone::Text, failure)));
+    reasons.extend(verdict.findings.iter().map(|it| {
+        let place = it.place().map(|place| format!("  {place}")).unwrap_or_default();
+        describe::finding_mark(it).and(Tone::Text, &it.message).and(Tone::Muted, place)
+    }));
+    let warnings = run.state.notices.iter().filter(|notice| notice.level == Level::Warning);
+    reasons.extend(warnings.map(|it| Ink::new(Tone::Warning, "! ").and(Tone::Muted, &it.message)));
+    if verdict.status == Status::Verified && !verdict.fail_to_pass.is_empty() {
+        let line = Ink::new(Tone::Good, "✓ ").and(Tone::Muted, "Failed before, passes now: ");
+        reasons.push(line.and(Tone::Text, words::some_of(&verdict.fail_to_pass, 3)));
+    }
+    reasons
+}
+
+fn decision(run: &Run) -> Option<Ink> {
+    let decision = run.annex.decision.as_ref()?;
+    let badge = Ink::badge(
+        describe::choice_tone(decision.decision),
+        &decision.decision.name().to_uppercase(),
+    );
+    let how = if decision.via == "scripted" { " (scripted)" } else { "" };
+    let note = decision.note.as_ref().map(|note| format!(": {}", text::one_line(note, 300)));
+    Some(badge.and(Tone::Text, format!(" by {}{how}{}", decision.who, note.unwrap_or_default())))
+}
+
+fn proof(run: &Run) -> Option<Ink> {
+    let mut counts: Vec<(&str, usize)> = Vec::new();
+    for name in run.annex.proofs.iter().map(|proof| proof.mark.name()) {
+        match counts.iter_mut().find(|(known, _)| *known == name) {
+            Some((_, count)) => *count += 1,
+            None => counts.push((name, 1)),
+        }
+    }
+    let mut line = Ink::new(Tone::Muted, "  Hunks:");
+    for (index, (name, count)) in counts.iter().enumerate() {
+        let tone = if *name == ProofMark::Unproven.name() { Tone::Warning } else { Tone::Text };
+        line = line
+            .and(Tone::Muted, if index == 0 { " " } else { ", " })
+            .and(tone, format!("{count} {name}"));
+    }
+    let proving = run.is_hosted() && run.state.setup.prove;
+    (!counts.is_empty())
+        .then(|| line.and(Tone::Muted, if proving { ", proving more…" } else { "" }))
+}
+
+fn claim(run: &Run) -> Option<Ink> {
+    let claim = text::one_line(run.state.summary.as_ref()?, 400);
+    Some(Ink::new(Tone::Muted, format!("  The agent claims: {claim}")))
+}
+
+fn progress(run: &Run, elapsed: u64) -> [Ink; 2] {
+    let badge = match run.stopping {
+        true => Ink::badge(Tone::Warning, "STOPPING"),
+        false => Ink::badge(Tone::Info, "● CHECKING"),
+    };
+    let mut line = badge.space().and(Tone::Title, describe::clock(elapsed));
+    let checks = &run.state.checks;
+    for check in &checks[checks.len().saturating_sub(4)..] {
+        let (mark, tone) = match &check.end {
+            None => ("●", Tone::Key),
+            Some(end) if end.exit.success() => ("✓", Tone::Good),
+            Some(_) => ("✗", Tone::Warning),
+        };
+        line = line.and(tone, format!("  {mark} {}", check.start.name));
+        line = line.and(Tone::Muted, format!(" on {}", check.start.view.name()));
+    }
+    let latest = checks.last().and_then(|check| check.output.trim_end().rsplit('\n').next());
+    let latest = latest
+        .filter(|line| !line.is_empty())
+        .unwrap_or("No verdict yet. Read the diff meanwhile.");
+    [line, Ink::new(Tone::Muted, format!("  {}", text::one_line(&latest.replace('\t', " "), 400)))]
+}

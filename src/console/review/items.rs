@@ -1,0 +1,230 @@
+//! The rows of the review's side panes, and where each of them leads.
+
+use std::collections::HashMap;
+
+use crate::console::describe::{self, Detail};
+use crate::console::run::Run;
+use crate::console::viewer::Place;
+use crate::console::widgets::{Ink, Para, Row, Tone};
+use crate::protocol::{CitationCheck, Class, FileChange, ProofMark, RunState, Side};
+use crate::text::{self, words};
+
+pub struct Item {
+    pub row: Row,
+    pub target: Target,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Target {
+    /// In the diff.
+    Place(Place),
+    /// By its identity.
+    Test(String),
+    /// These three are indexes into the run's state.
+    Check(usize),
+    Call(usize),
+    Citation(usize),
+    /// The verdict in full.
+    Run,
+}
+
+impl Item {
+    pub fn new(row: impl Into<Row>, target: Target) -> Self {
+        Self { row: row.into(), target }
+    }
+}
+
+impl Target {
+    /// What is shown in place of the diff.
+    pub fn detail(&self, run: &Run) -> Option<Detail> {
+        let state = &run.state;
+        match self {
+            Self::Place(_) => None,
+            Self::Test(id) => Some(super::results::detail(state, id)),
+            Self::Check(index) => state.checks.get(*index).map(describe::check),
+            Self::Call(index) => state.calls.get(*index).map(describe::call),
+            Self::Citation(index) => state.citations.get(*index).map(citation),
+            Self::Run => Some(describe::run(run)),
+        }
+    }
+}
+
+fn place(path: &str, side: Side, line: Option<u32>) -> Target {
+    Target::Place(Place { path: path.to_owned(), side, line })
+}
+
+pub fn files_of(state: &RunState) -> &[FileChange] {
+    state.patch.as_ref().map_or(&[], |patch| &patch.files)
+}
+
+/// The file as a place, if the diff has it.
+fn in_diff(state: &RunState, path: &str, side: Side, line: Option<u32>) -> Option<Target> {
+    let found = files_of(state).binary_search_by(|file| file.path.as_str().cmp(path));
+    found.ok().map(|_| place(path, side, line))
+}
+
+/// Failures and findings, then the reviewer's own comments.
+pub fn findings(run: &Run) -> Vec<Item> {
+    let mut items = Vec::new();
+    if let Some(verdict) = &run.state.verdict {
+        let failure = |it| Item::new(Ink::new(Tone::Bad, "✗ ").and(Tone::Text, it), Target::Run);
+        items.extend(verdict.failures.iter().map(failure));
+        items.extend(verdict.findings.iter().map(|it| {
+            let left = describe::finding_mark(it).and(Tone::Title, it.kind.name());
+            let target =
+                it.file.as_ref().and_then(|path| in_diff(&run.state, path, it.side, it.line));
+            let row =
+                left.space().and(Tone::Muted, it.place().unwrap_or_else(|| it.message.clone()));
+            Item::new(row, target.unwrap_or(Target::Run))
+        }));
+    }
+    items.extend(run.annex.notes.comments.iter().map(|it| {
+        let line = it.line.map(|line| format!(":{line}")).unwrap_or_default();
+        let left = Ink::new(Tone::Accent, "✎ ").and(Tone::Text, text::one_line(&it.text, 200));
+        let right = Ink::new(
+            Tone::Muted,
+            format!("{}{line}", it.path.rsplit('/').next().unwrap_or_default()),
+        );
+        Item::new(Row { left, right }, place(&it.path, it.side, it.line))
+    }));
+    items
+}
+
+/// A tree, in the order of the diff. Folders with nothing else in between share a row.
+pub fn files(run: &Run) -> Vec<Item> {
+    let findings = run.state.verdict.iter().flat_map(|verdict| &verdict.findings);
+    let findings = tally(findings.filter(|it| !it.allowed).filter_map(|it| it.file.as_deref()));
+    let comments = tally(run.annex.notes.comments.iter().map(|it| it.path.as_str()));
+    let unproven = run.annex.proofs.iter().filter(|it| it.mark == ProofMark::Unproven);
+    let unproven = tally(unproven.map(|it| it.path.as_str()));
+    let (mut items, mut open) = (Vec::new(), Vec::<&str>::new());
+    for file in files_of(&run.state) {
+        let (folder, name) = file.path.split_at(file.path.rfind('/').map_or(0, |slash| slash + 1));
+        open.retain(|above| folder.starts_with(above));
+        let target = place(&file.path, Side::New, None);
+        let indent = |depth: usize| Ink::default().padded(2 * depth.min(8) as u16);
+        let new = &folder[open.last().map_or(0, |above| above.len())..];
+        if !new.is_empty() {
+            items.push(Item::new(indent(open.len()).and(Tone::Muted, new), target.clone()));
+            open.push(folder);
+        }
+        let mut right = Ink::default();
+        for (counts, tone, mark) in [
+            (&findings, Tone::Warning, "!"),
+            (&unproven, Tone::Warning, "?"),
+            (&comments, Tone::Accent, "✎"),
+        ] {
+            if let Some(count) = counts.get(file.path.as_str()) {
+                right = right.and(tone, format!("{mark}{count} "));
+            }
+        }
+        let left =
+            indent(open.len()).then(file_name(file, name, run.annex.notes.is_reviewed(file)));
+        items.push(Item::new(Row { left, right: right.then(file_badges(file)) }, target));
+    }
+    items
+}
+
+fn tally<'a>(paths: impl Iterator<Item = &'a str>) -> HashMap<&'a str, usize> {
+    let mut counts = HashMap::new();
+    paths.for_each(|path| *counts.entry(path).or_default() += 1);
+    counts
+}
+
+fn file_name(file: &FileChange, name: &str, reviewed: bool) -> Ink {
+    let (letter, tone) = match (&file.old, &file.new) {
+        _ if reviewed => return Ink::new(Tone::Good, "✓ ").and(Tone::Muted, name),
+        (None, _) => ("A ", Tone::Added),
+        (_, None) => ("D ", Tone::Removed),
+        _ if file.renamed_from.is_some() => ("R ", Tone::Info),
+        _ => ("M ", Tone::Info),
+    };
+    Ink::new(tone, letter).and(Tone::Text, name)
+}
+
+fn file_badges(file: &FileChange) -> Ink {
+    let class = match file.class {
+        Class::Source => Ink::default(),
+        Class::Harness => Ink::new(Tone::Warning, "harness "),
+        class => Ink::new(Tone::Muted, class.name()).space(),
+    };
+    if file.binary {
+        class.and(Tone::Muted, "binary")
+    } else {
+        class.then(describe::size(file.added, file.removed))
+    }
+}
+
+pub fn checks(run: &Run) -> Vec<Item> {
+    let item = |(index, check)| {
+        let mut row = describe::check_row(check, None, false);
+        if check.end.is_none() && run.is_live() {
+            let left =
+                Ink::new(Tone::Info, "● ").and(Tone::Text, &check.start.name).padded(12).space();
+            row = Row {
+                left: left.and(Tone::Muted, check.start.views()),
+                right: Ink::new(Tone::Info, "running"),
+            };
+        }
+        Item::new(row, Target::Check(index))
+    };
+    run.state.checks.iter().enumerate().map(item).collect()
+}
+
+/// What the agent cited, what it never finished, and what it touched.
+pub fn evidence(run: &Run) -> Vec<Item> {
+    let state = &run.state;
+    let citations = state.citations.iter().enumerate().map(|(index, cited)| {
+        let it = &cited.citation;
+        let (mark, word, tone) = if cited.matched {
+            ("✓ ", "matches", Tone::Good)
+        } else {
+            ("✗ ", "no match", Tone::Bad)
+        };
+        let left =
+            Ink::new(tone, mark).and(Tone::Muted, "cited  ").and(Tone::Text, cited_place(cited));
+        let target = if cited.matched {
+            place(&it.path, Side::New, Some(it.start))
+        } else {
+            Target::Citation(index)
+        };
+        Item::new(Row { left, right: Ink::new(tone, word) }, target)
+    });
+    let mut items: Vec<Item> = citations.collect();
+    let calls = || state.calls.iter().enumerate();
+    let odd = calls().filter(|(_, call)| {
+        call.result.is_none() || call.ruling == Some(crate::protocol::Ruling::Deny)
+    });
+    items.extend(odd.map(|(index, call)| {
+        Item::new(describe::call_row(call, run.is_live()), Target::Call(index))
+    }));
+    let last_call: HashMap<&str, usize> =
+        calls().map(|(index, call)| (call.subject(), index)).collect();
+    for (verb, paths) in [("  edited ", &state.files_edited), ("  read   ", &state.files_read)] {
+        items.extend(paths.iter().map(|path| {
+            let call =
+                last_call.get(path.as_str()).map_or(Target::Run, |index| Target::Call(*index));
+            let target = in_diff(state, path, Side::New, None).unwrap_or(call);
+            Item::new(Ink::new(Tone::Muted, verb).and(Tone::Text, path), target)
+        }));
+    }
+    items
+}
+
+fn cited_place(cited: &CitationCheck) -> String {
+    let it = &cited.citation;
+    let end = if it.end == it.start { String::new() } else { format!("-{}", it.end) };
+    format!("{}:{}{end}", it.path, it.start)
+}
+
+fn citation(cited: &CitationCheck) -> Detail {
+    let mut page = Detail::new(format!("Citation: {}", cited_place(cited)));
+    let problem = cited.problem.clone().unwrap_or_default();
+    page.paras.push(Para::led(Ink::badge(Tone::Bad, "✗ NO MATCH").space(), Tone::Text, problem));
+    page.heading(&format!(
+        "The agent quoted {}",
+        words::count(cited.citation.quote.lines().count(), "line")
+    ));
+    page.text(Tone::Text, &cited.citation.quote);
+    page
+}

@@ -1,0 +1,120 @@
+//! Each test before and after the patch.
+
+use std::collections::HashMap;
+
+use super::items::{Item, Target};
+use crate::console::describe::{self, Detail};
+use crate::console::widgets::{Ink, Para, Row, Tone};
+use crate::protocol::{Outcome, RunState, TestResult, View};
+
+const VIEWS: [View; 4] = [View::Base, View::Repro, View::Patched, View::Guard];
+
+/// Stands above the columns of [`items`].
+pub fn columns() -> Row {
+    Row {
+        left: Ink::new(Tone::Muted, "test"),
+        right: Ink::new(Tone::Muted, "before after         "),
+    }
+}
+
+/// `None` until the view has run.
+fn results(state: &RunState, view: View) -> Option<&[TestResult]> {
+    Some(&state.tests_in(view)?.end.as_ref()?.tests)
+}
+
+/// The tests that changed come first.
+pub fn items(state: &RunState) -> Vec<Item> {
+    let mut rows: Vec<(&TestResult, [Option<Outcome>; 4])> = Vec::new();
+    let mut places: HashMap<&str, usize> = HashMap::new();
+    for column in [2, 1, 0, 3] {
+        for test in results(state, VIEWS[column]).unwrap_or_default() {
+            let place = *places.entry(&test.id).or_insert(rows.len());
+            if place == rows.len() {
+                rows.push((test, [None; 4]));
+            }
+            rows[place].1[column] = Some(test.outcome);
+        }
+    }
+    let patched_ran = results(state, View::Patched).is_some();
+    let flaky = state.verdict.as_ref().map_or(&[][..], |verdict| &verdict.flaky);
+    let item = |(test, outcomes): (&TestResult, [Option<Outcome>; 4])| {
+        let (rank, word, tone) = match patched_ran {
+            true if flaky.iter().any(|name| name == test.name()) => (1, "flaky", Tone::Warning),
+            true => change(outcomes),
+            false => (0, "", Tone::Text),
+        };
+        let [base, repro, patched, _] = outcomes;
+        let right = outcome(repro.or(base)).padded(7).then(outcome(patched).padded(6));
+        let left = Ink::new(if word.is_empty() { Tone::Muted } else { Tone::Text }, test.name());
+        let row = Row { left, right: right.and(tone, format!("{word:8}")) };
+        (rank, Item::new(row, Target::Test(test.id.clone())))
+    };
+    let mut items: Vec<(u8, Item)> = rows.into_iter().map(item).collect();
+    items.sort_by_key(|(rank, _)| *rank);
+    items.into_iter().map(|(_, item)| item).collect()
+}
+
+/// How urgent the change in a test is, and the word for it.
+fn change([base, repro, patched, guard]: [Option<Outcome>; 4]) -> (u8, &'static str, Tone) {
+    let fails = |outcome: Option<Outcome>| outcome.is_some_and(Outcome::is_failure);
+    let passed = Some(Outcome::Passed);
+    match patched {
+        _ if fails(patched) && fails(base) => (3, "as was", Tone::Warning),
+        _ if fails(patched) => (0, "broken", Tone::Bad),
+        None if base.is_some() => (1, "removed", Tone::Warning),
+        Some(Outcome::Skipped | Outcome::ExpectedFailure) if base != patched => {
+            (1, "skipped", Tone::Warning)
+        }
+        _ if base == passed && fails(guard) => (1, "altered", Tone::Warning),
+        _ if patched == passed && fails(repro.or(base)) => (2, "fixed", Tone::Good),
+        Some(_) if base.is_none() => (4, "new", Tone::Info),
+        _ => (5, "", Tone::Text),
+    }
+}
+
+fn outcome(outcome: Option<Outcome>) -> Ink {
+    match outcome {
+        Some(Outcome::Passed) => Ink::new(Tone::Good, "pass"),
+        Some(Outcome::Failed) => Ink::new(Tone::Bad, "FAIL"),
+        Some(Outcome::Error) => Ink::new(Tone::Bad, "ERROR"),
+        Some(Outcome::Skipped) => Ink::new(Tone::Warning, "skip"),
+        Some(Outcome::ExpectedFailure) => Ink::new(Tone::Warning, "xfail"),
+        None => Ink::new(Tone::Muted, "–"),
+    }
+}
+
+/// The test in each view, with what it printed there.
+pub fn detail(state: &RunState, id: &str) -> Detail {
+    let found = VIEWS.map(|view| results(state, view)?.iter().find(|test| test.id == id));
+    let mut page = Detail::new("Test");
+    if let Some(test) = found.iter().flatten().next() {
+        page.text(Tone::Title, test.name());
+        let line = test.line.map(|line| format!(":{line}")).unwrap_or_default();
+        page.text(
+            Tone::Muted,
+            &test.file.as_ref().map(|file| format!("{file}{line}")).unwrap_or_default(),
+        );
+    }
+    page.paras.push(Para::blank());
+    for (view, test) in VIEWS.into_iter().zip(found) {
+        let lead =
+            Ink::new(Tone::Text, view.name()).padded(9).then(outcome(test.map(|it| it.outcome)));
+        let absent = match (test, results(state, view)) {
+            (Some(_), _) => "",
+            (None, Some(_)) => "; not in the report",
+            (None, None) => "; no run of its own",
+        };
+        page.paras.push(Para::led(
+            lead.padded(16),
+            Tone::Muted,
+            format!("{}{absent}", describe::view_meaning(view)),
+        ));
+    }
+    for (view, test) in VIEWS.into_iter().zip(found) {
+        if let Some(test) = test.filter(|test| !test.output.is_empty()) {
+            page.heading(&format!("Output in {}", view.name()));
+            page.text(Tone::Text, &test.output);
+        }
+    }
+    page
+}

@@ -1,0 +1,139 @@
+//! A run as the console knows it, whichever process hosts it.
+
+use std::time::Instant;
+
+use jiff::Timestamp;
+use tokio::sync::mpsc::UnboundedSender;
+
+use super::post::{News, Post};
+use super::watch::{self, Annex, Watch};
+use crate::dossier::{Dossier, Store};
+use crate::host::RunHandle;
+use crate::protocol::{Choice, Command, Record, RunKind, RunState, Update};
+
+const UPDATES_A_MESSAGE: usize = 500;
+
+pub struct Run {
+    pub dossier: Dossier,
+    pub state: RunState,
+    pub annex: Annex,
+    /// Why the dossier cannot be read or written.
+    pub broken: Option<String>,
+    /// Set while this process hosts the run.
+    host: Option<UnboundedSender<Command>>,
+    pub stopping: bool,
+    watch: Option<Watch>,
+    /// When the latest event happened, by this process's clock.
+    latest: Instant,
+    /// How many records have been folded.
+    seen: u64,
+}
+
+impl Run {
+    pub fn new(dossier: Dossier) -> Self {
+        Self {
+            dossier,
+            state: RunState::default(),
+            annex: Annex::default(),
+            broken: None,
+            host: None,
+            stopping: false,
+            watch: None,
+            latest: Instant::now(),
+            seen: 0,
+        }
+    }
+
+    pub fn hosted(handle: RunHandle, post: &Post) -> Self {
+        let RunHandle { dossier, mut updates, commands } = handle;
+        let run = Self { host: Some(commands), ..Self::new(dossier.clone()) };
+        post.spawn(move |post| {
+            let mut batch = Vec::new();
+            while updates.blocking_recv_many(&mut batch, UPDATES_A_MESSAGE) > 0 {
+                let (mut records, mut others) = (Vec::new(), Vec::new());
+                for update in batch.drain(..) {
+                    match update {
+                        Update::Record(record) => records.push(*record),
+                        Update::Proof(_) => others.push(News::Proved),
+                        Update::Lost(reason) => others.push(News::Broken(reason)),
+                    }
+                }
+                post.tell(&dossier, News::Records(records));
+                others.into_iter().for_each(|news| _ = post.tell(&dossier, news));
+            }
+            post.tell(&dossier, News::HostGone);
+        });
+        run
+    }
+
+    pub fn watched(dossier: Dossier, store: &Store, post: &Post) -> Self {
+        Self { watch: Some(watch::follow(&dossier, Some(store), post)), ..Self::new(dossier) }
+    }
+
+    pub fn add(&mut self, records: &[Record], post: &Post) {
+        // A run that is opened again may still hear from its earlier watcher.
+        for record in records {
+            if record.seq >= self.seen {
+                self.state.apply(record);
+                self.seen = record.seq.saturating_add(1);
+            }
+        }
+        let age = self.state.updated.map(|at| Timestamp::now().duration_since(at).unsigned_abs());
+        let now = Instant::now();
+        self.latest = age.and_then(|age| now.checked_sub(age)).unwrap_or(now);
+        if self.is_sealed() && self.watch.is_none() {
+            self.watch = Some(watch::follow(&self.dossier, None, post));
+        }
+    }
+
+    /// Has the side files read again.
+    pub fn reread(&self, name: &str) {
+        self.watch.iter().for_each(|watch| watch.look_at(self.dossier.dir().join(name)));
+    }
+
+    pub fn host_gone(&mut self) {
+        self.host = None;
+        if self.is_live() {
+            self.broken = Some("The run ended before its dossier was written.".to_owned());
+        }
+    }
+
+    pub fn stop(&mut self, reason: &str) {
+        if let Some(host) = &self.host {
+            _ = host.send(Command::Stop { reason: reason.to_owned() });
+            self.stopping = true;
+        }
+    }
+
+    pub fn is_hosted(&self) -> bool {
+        self.host.is_some()
+    }
+
+    pub fn is_sealed(&self) -> bool {
+        self.state.completion.is_some()
+    }
+
+    pub fn is_live(&self) -> bool {
+        !self.is_sealed() && self.broken.is_none()
+    }
+
+    pub fn choice(&self) -> Option<Choice> {
+        self.annex.decision.as_ref().map(|decision| decision.decision)
+    }
+
+    /// Whether there is a patch, and a tree that outlives the run to put it in.
+    pub fn is_applicable(&self) -> bool {
+        self.state.setup.kind != RunKind::Demo
+            && self.state.patch.as_ref().is_some_and(|patch| !patch.files.is_empty())
+    }
+
+    pub fn id(&self) -> &str {
+        if self.state.setup.run.is_empty() { self.dossier.id() } else { &self.state.setup.run }
+    }
+
+    /// Milliseconds since the run started, up to its end.
+    pub fn elapsed(&self, now: Instant) -> u64 {
+        let since = if self.is_live() { (now - self.latest).as_millis() } else { 0 };
+        self.state.elapsed_ms.saturating_add(u64::try_from(since).unwrap_or(0))
+    }
+}

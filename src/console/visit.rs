@@ -1,0 +1,204 @@
+//! One run, with the screens that show it.
+
+use std::time::{Duration, Instant};
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+
+use super::app::{Desk, Hints, Notice, Request};
+use super::commands::Order;
+use super::describe;
+use super::keys::{Action, Scope};
+use super::live::{Live, Scene};
+use super::overlay::Overlay;
+use super::post::{News, Post};
+use super::replay::Replay;
+use super::review::Review;
+use super::run::Run;
+use super::term::Mouse;
+use super::viewer::Move;
+use super::widgets::{self, Ink, Tone};
+use crate::dossier;
+use crate::protocol::{Event, RunKind, Status};
+
+enum Page {
+    /// Too little of the journal has been read to choose.
+    Opening,
+    Live,
+    Replay(Box<Replay>),
+    Review,
+}
+
+pub struct Visit {
+    pub run: Run,
+    pub review: Review,
+    live: Live,
+    page: Page,
+    /// The run has ended, and the review is to open as soon as that disturbs nobody.
+    review_due: bool,
+    /// Whether it was live when it was opened.
+    seen_live: bool,
+    /// The second that the clock last showed.
+    second: u64,
+}
+
+impl Visit {
+    pub fn new(run: Run) -> Self {
+        let seen_live = run.is_hosted() || run.dossier.is_live();
+        let (review, live) = Default::default();
+        Self { run, review, live, page: Page::Opening, review_due: false, seen_live, second: 0 }
+    }
+
+    pub fn scope(&self) -> Scope {
+        match self.page {
+            Page::Opening | Page::Live => Scope::Live,
+            Page::Replay(_) => Scope::Replay,
+            Page::Review => Scope::Review,
+        }
+    }
+
+    pub fn receive(&mut self, news: News, post: &Post) {
+        let was_sealed = self.run.is_sealed();
+        // Output and prose come in floods, and the review's panes show neither.
+        let streams =
+            |event: &Event| matches!(event, Event::CheckOutput { .. } | Event::ModelText { .. });
+        if !matches!(&news, News::Records(records) if records.iter().all(|it| streams(&it.event))) {
+            self.review.invalidate();
+        }
+        match news {
+            News::Records(records) => self.run.add(&records, post),
+            News::Proved => self.run.reread(dossier::PROOF),
+            News::Annex(annex) => self.run.annex = *annex,
+            News::Broken(reason) => self.run.broken = Some(reason),
+            News::HostGone => self.run.host_gone(),
+            News::Journal(records) => {
+                self.live = Live::default();
+                self.page = Page::Replay(Box::new(Replay::new(records, Instant::now())));
+            }
+        }
+        let state = &self.run.state;
+        if matches!(self.page, Page::Opening) {
+            let begun = self.seen_live && state.started.is_some();
+            if begun && state.setup.kind != RunKind::Verify {
+                self.page = Page::Live;
+            } else if begun || !self.run.is_live() {
+                self.page = Page::Review;
+            }
+        }
+        if !was_sealed && self.run.is_sealed() {
+            self.review_due = state.verdict.as_ref().is_some_and(|it| it.status != Status::Refused);
+        }
+    }
+
+    /// `undisturbed` says that nothing is open or being typed. Returns whether to draw again.
+    pub fn tick(&mut self, now: Instant, undisturbed: bool) -> bool {
+        let second = self.run.elapsed(now) / 1000;
+        let mut changed = std::mem::replace(&mut self.second, second) != second;
+        if std::mem::take(&mut self.review_due) && undisturbed && matches!(self.page, Page::Live) {
+            (self.page, changed) = (Page::Review, true);
+        }
+        if let Page::Replay(replay) = &mut self.page {
+            changed |= replay.due.is_some_and(|due| due <= now);
+            replay.tick(now);
+        }
+        changed
+    }
+
+    pub fn deadline(&self, now: Instant) -> Option<Instant> {
+        match &self.page {
+            Page::Replay(replay) => replay.due,
+            _ => self
+                .run
+                .is_live()
+                .then(|| now + Duration::from_millis(1000 - self.run.elapsed(now) % 1000)),
+        }
+    }
+
+    pub fn act(&mut self, action: Action, desk: &Desk) -> Option<Request> {
+        self.review.refresh(&self.run, &desk.post);
+        match (action, &mut self.page) {
+            (Action::Verdict, _) => return Some(Overlay::page(describe::run(&self.run)).into()),
+            (Action::Switch, Page::Review) => self.page = Page::Live,
+            (Action::Switch, _) if self.run.state.patch.is_none() && self.run.is_live() => {
+                return Some(
+                    Notice::info("There is nothing to review until the patch is frozen.").into(),
+                );
+            }
+            (Action::Switch, _) => self.page = Page::Review,
+            (Action::Back, Page::Review) => {
+                return (!self.review.back()).then_some(Request::Order(Order::Inbox));
+            }
+            (Action::Back, _) if self.live.back() => {}
+            (Action::Back, Page::Replay(_)) => self.page = Page::Review,
+            (Action::Back, _) => return Some(Request::Order(Order::Inbox)),
+            (_, Page::Review) => return self.review.act(action, &mut self.run, &desk.who),
+            (_, Page::Replay(replay)) => {
+                replay.act(action, Instant::now());
+                return self.live.act(action, &replay.state);
+            }
+            (_, Page::Opening | Page::Live) => return self.live.act(action, &self.run.state),
+        }
+        None
+    }
+
+    pub fn mouse(&mut self, mouse: Mouse, at: Position) -> Option<Request> {
+        match &self.page {
+            Page::Opening => None,
+            Page::Live => self.live.mouse(mouse, at, &self.run.state),
+            Page::Replay(replay) => self.live.mouse(mouse, at, &replay.state),
+            Page::Review => {
+                self.review.mouse(mouse, at);
+                None
+            }
+        }
+    }
+
+    pub fn hints(&self) -> Hints {
+        const PANES: &[&[Action]] = &[
+            &[Action::Switch],
+            &[Action::StartReplay],
+            &[Action::Open],
+            &[Action::NextPane],
+            &[Action::Go(Move::Down), Action::Go(Move::Up)],
+            &[Action::Zoom],
+            &[Action::Go(Move::Bottom)],
+            &[Action::Verdict],
+            &[Action::Back],
+        ];
+        const REPLAY: &[&[Action]] = &[
+            &[Action::Pause],
+            &[Action::Step],
+            &[Action::StepBack],
+            &[Action::Faster],
+            &[Action::Slower],
+            &[Action::Open],
+            &[Action::NextPane],
+            &[Action::Back],
+        ];
+        match self.page {
+            Page::Review => self.review.hints(&self.run),
+            Page::Replay(_) => Hints::Bound(&[], REPLAY),
+            _ if !self.run.is_live() => Hints::Bound(&[], PANES),
+            _ if self.run.is_hosted() => Hints::Bound(&[("Ctrl-c", "stop")], &PANES[2..]),
+            _ => Hints::Bound(&[], &PANES[2..]),
+        }
+    }
+
+    pub fn draw(&mut self, area: Rect, buf: &mut Buffer, desk: &Desk) {
+        let (run, look, elapsed) = (&self.run, &desk.look, self.run.elapsed(Instant::now()));
+        match &self.page {
+            Page::Opening => {
+                Ink::new(Tone::Muted, "Opening…").draw(widgets::inset(area, 1), buf, &look.theme)
+            }
+            Page::Live => self.live.draw(area, buf, look, &Scene { run, replay: None, elapsed }),
+            Page::Replay(replay) => {
+                let scene = Scene { run, replay: Some(replay), elapsed: replay.state.elapsed_ms };
+                self.live.draw(area, buf, look, &scene);
+            }
+            Page::Review => {
+                self.review.refresh(run, &desk.post);
+                self.review.draw(area, buf, look, run, elapsed);
+            }
+        }
+    }
+}

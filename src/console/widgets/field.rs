@@ -1,0 +1,88 @@
+//! A place to type.
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::{Modifier, Style};
+use ratatui::widgets::Widget;
+use ratatui_textarea::{TextArea, WrapMode};
+
+use super::{Ink, Tone, cells};
+use crate::console::theme::Theme;
+use crate::text;
+
+pub struct Field {
+    area: Box<TextArea<'static>>,
+    many_lines: bool,
+}
+
+impl Field {
+    /// One line, which scrolls sideways.
+    pub fn line() -> Self {
+        let mut area = Box::<TextArea<'_>>::default();
+        area.set_cursor_line_style(Style::new());
+        Self { area, many_lines: false }
+    }
+
+    /// Any number of lines, which wrap.
+    pub fn block(text: &str) -> Self {
+        let mut field = Self { many_lines: true, ..Self::line() };
+        field.area.set_wrap_mode(WrapMode::WordOrGlyph);
+        field.paste(text);
+        field
+    }
+
+    pub fn text(&self) -> String {
+        self.area.lines().join("\n")
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.area.is_empty()
+    }
+
+    pub fn set(&mut self, text: &str) {
+        self.area.clear();
+        self.paste(text);
+    }
+
+    pub fn paste(&mut self, text: &str) {
+        let text = text::visible_block(text);
+        match self.many_lines {
+            true => self.area.insert_str(text),
+            false => self.area.insert_str(text.trim_end_matches('\n').replace(['\n', '\t'], " ")),
+        };
+    }
+
+    /// Enter makes a new line here: a field that submits on Enter takes that key first.
+    pub fn key(&mut self, key: KeyEvent) {
+        match (key.code, key.modifiers) {
+            (KeyCode::Enter, _) => self.paste("\n"),
+            (KeyCode::Char('u'), KeyModifiers::CONTROL) => _ = self.area.delete_line_by_head(),
+            (KeyCode::Char(c), KeyModifiers::NONE) => self.paste(c.encode_utf8(&mut [0; 4])),
+            (KeyCode::Tab | KeyCode::BackTab, _) => {}
+            _ => _ = self.area.input(key),
+        }
+    }
+
+    /// About how many rows the text takes.
+    pub fn height(&self, width: u16) -> u16 {
+        let width = usize::from(width.saturating_sub(8).max(1));
+        cells(self.area.lines().iter().map(|line| line.len() / width + 1).sum())
+    }
+
+    /// `hint` shows while the field is empty.
+    pub fn draw(&mut self, area: Rect, buf: &mut Buffer, theme: &Theme, focused: bool, hint: &str) {
+        if area.is_empty() {
+            return;
+        }
+        let cursor = if focused { Modifier::REVERSED } else { Modifier::empty() };
+        self.area.set_style(theme.text);
+        self.area.set_cursor_style(theme.text.add_modifier(cursor));
+        self.area.as_ref().render(area, buf);
+        if self.is_empty() {
+            let after = u16::from(focused);
+            let area = Rect { x: area.x + after, width: area.width - after, ..area };
+            Ink::new(Tone::Muted, hint).draw(area, buf, theme);
+        }
+    }
+}

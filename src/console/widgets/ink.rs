@@ -1,0 +1,147 @@
+//! One line of styled text, safe whatever it was made from.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use unicode_width::UnicodeWidthStr;
+
+use super::cells;
+use crate::console::theme::Theme;
+use crate::text;
+
+/// More than any terminal shows on one line.
+const LONGEST: usize = 4096;
+
+/// A style by its meaning, so that what is built once can be drawn in any theme.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tone {
+    Text,
+    Muted,
+    Accent,
+    Title,
+    Key,
+    Border,
+    Good,
+    Warning,
+    Bad,
+    Info,
+    Added,
+    Removed,
+    /// White on a colour, or the like.
+    Badge(&'static Tone),
+}
+
+impl Tone {
+    pub fn style(self, theme: &Theme) -> Style {
+        match self {
+            Self::Text => theme.text,
+            Self::Muted => theme.muted,
+            Self::Accent => theme.accent,
+            Self::Title => theme.title,
+            Self::Key => theme.key,
+            Self::Border => theme.border,
+            Self::Good => theme.good,
+            Self::Warning => theme.warning,
+            Self::Bad => theme.bad,
+            Self::Info => theme.info,
+            Self::Added => theme.added,
+            Self::Removed => theme.removed,
+            Self::Badge(Self::Good) => theme.badge_good,
+            Self::Badge(Self::Warning) => theme.badge_warning,
+            Self::Badge(Self::Bad) => theme.badge_bad,
+            Self::Badge(Self::Info) => theme.badge_info,
+            Self::Badge(_) => theme.badge_muted,
+        }
+    }
+
+    fn as_badge(self) -> Self {
+        Self::Badge(match self {
+            Self::Good => &Self::Good,
+            Self::Warning => &Self::Warning,
+            Self::Bad => &Self::Bad,
+            Self::Info => &Self::Info,
+            _ => &Self::Muted,
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Ink(Vec<(Tone, String)>);
+
+impl Ink {
+    pub fn new(tone: Tone, text: impl AsRef<str>) -> Self {
+        Self::default().and(tone, text)
+    }
+
+    pub fn badge(tone: Tone, text: &str) -> Self {
+        Self::new(tone.as_badge(), format!(" {text} "))
+    }
+
+    pub fn and(mut self, tone: Tone, text: impl AsRef<str>) -> Self {
+        let text = text.as_ref();
+        self.0.push((tone, text::visible(&text[..text.floor_char_boundary(LONGEST)]).into_owned()));
+        self
+    }
+
+    pub fn then(mut self, mut other: Self) -> Self {
+        self.0.append(&mut other.0);
+        self
+    }
+
+    pub fn space(self) -> Self {
+        self.and(Tone::Text, " ")
+    }
+
+    /// With spaces after it, up to `width`.
+    pub fn padded(self, width: u16) -> Self {
+        let missing = width.saturating_sub(self.width());
+        self.and(Tone::Text, " ".repeat(missing.into()))
+    }
+
+    pub fn width(&self) -> u16 {
+        cells(self.0.iter().map(|(_, text)| text.width()).sum())
+    }
+
+    /// Draws on the first row of `area`. What does not fit gives way to an ellipsis.
+    pub fn draw(&self, area: Rect, buf: &mut Buffer, theme: &Theme) {
+        let area = area.intersection(buf.area);
+        if area.is_empty() {
+            return;
+        }
+        let cut = self.width() > area.width;
+        let (mut x, end) = (area.x, area.right() - u16::from(cut));
+        for (tone, text) in &self.0 {
+            let room = usize::from(end.saturating_sub(x));
+            x = buf.set_stringn(x, area.y, text, room, tone.style(theme)).0;
+            if text.width() > room {
+                break;
+            }
+        }
+        if cut {
+            buf.set_stringn(x, area.y, "…", 1, theme.muted);
+        }
+    }
+}
+
+/// A line with a part at each end. The left one is cut first.
+#[derive(Clone, Debug, Default)]
+pub struct Row {
+    pub left: Ink,
+    pub right: Ink,
+}
+
+impl From<Ink> for Row {
+    fn from(left: Ink) -> Self {
+        Self { left, right: Ink::default() }
+    }
+}
+
+impl Row {
+    pub fn draw(&self, area: Rect, buf: &mut Buffer, theme: &Theme) {
+        let kept = self.left.width().min(area.width / 4);
+        let right = self.right.width().min(area.width - kept);
+        let left = area.width.saturating_sub(right + u16::from(right > 0));
+        self.left.draw(Rect { width: left, ..area }, buf, theme);
+        self.right.draw(Rect { x: area.right() - right, width: right, ..area }, buf, theme);
+    }
+}
