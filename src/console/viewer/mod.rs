@@ -91,13 +91,14 @@ pub struct Viewer {
     /// Where the last draw was.
     area: Rect,
     side_by_side: bool,
-    wrap: bool,
+    /// Until the reader chooses, a file wraps unless it has very long lines.
+    wrap: Option<bool>,
     top: Pos,
     /// Always on the screen.
     cursor: Pos,
     /// Side by side, the cursor's column.
     side: Side,
-    /// Columns scrolled out of sight to the left.
+    /// Columns scrolled out of sight to the left, in files that do not wrap.
     left: usize,
     /// The end of the selection that is not the cursor.
     selection: Option<Pos>,
@@ -112,7 +113,7 @@ impl Viewer {
             wake,
             area: Rect::new(0, 0, 80, 24),
             side_by_side: false,
-            wrap: false,
+            wrap: None,
             top: Pos::default(),
             cursor: Pos::default(),
             side: Side::New,
@@ -125,7 +126,7 @@ impl Viewer {
     /// Side by side has no room in a very narrow pane.
     fn look(&self) -> Look {
         let width = usize::from(self.area.width);
-        Look { width, side_by_side: self.side_by_side && width >= 50 }
+        Look { width, side_by_side: self.side_by_side && width >= 50, wrap: self.wrap }
     }
 
     fn layout(&mut self, file: usize) -> Arc<Layout> {

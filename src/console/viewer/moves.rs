@@ -87,8 +87,9 @@ impl Viewer {
     }
 
     fn show_column(&mut self, mut pos: Pos, column: usize) {
-        let width = self.layout(pos.file).text_width();
-        if self.wrap {
+        let layout = self.layout(pos.file);
+        let width = layout.text_width();
+        if layout.wrap {
             pos = Pos { part: column / width, ..pos }.min(self.last_part(pos.file, pos.row));
         } else if column < width * 3 / 4 {
             self.left = 0;
@@ -103,7 +104,7 @@ impl Viewer {
     fn line_end(&mut self) {
         let layout = self.layout(self.cursor.file);
         let width = layout.row_width(self.cursor.row);
-        if self.wrap {
+        if layout.wrap {
             self.show_column(self.cursor, width);
         } else {
             self.left = width.saturating_sub(layout.text_width());
@@ -112,24 +113,22 @@ impl Viewer {
 
     /// How far the screen can scroll sideways before its longest line ends.
     pub(super) fn furthest_left(&mut self) -> usize {
-        if self.wrap {
-            return 0;
-        }
         let overhangs = self.screen().into_iter().map(|pos| {
             let layout = self.layout(pos.file);
-            layout.row_width(pos.row).saturating_sub(layout.text_width())
+            let width = if layout.wrap { 0 } else { layout.row_width(pos.row) };
+            width.saturating_sub(layout.text_width())
         });
         overhangs.max().unwrap_or(0)
     }
 
     fn toggle_wrap(&mut self) {
-        let width = self.layout(self.cursor.file).text_width();
-        let column = self.left + self.cursor.part * width;
-        self.rearrange(|it| (it.wrap, it.left) = (!it.wrap, 0));
-        if self.wrap {
-            self.show_column(self.cursor, column);
-        } else {
+        let layout = self.layout(self.cursor.file);
+        let column = layout.first_column(self.cursor.part, self.left);
+        self.rearrange(|it| (it.wrap, it.left) = (Some(!layout.wrap), 0));
+        if layout.wrap {
             self.left = column;
+        } else {
+            self.show_column(self.cursor, column);
         }
     }
 
@@ -187,7 +186,7 @@ impl Viewer {
         let layout = self.layout(self.cursor.file);
         let Row::Line(line) = layout.row(row) else { return None };
         let part = if row == self.cursor.row { self.cursor.part } else { 0 };
-        let seen = self.left + (part + 1) * layout.text_width();
+        let seen = layout.first_column(part, self.left) + layout.text_width();
         layout.sides(line).filter_map(|side| layout.far_change(line.pair, side, seen)).min()
     }
 

@@ -42,7 +42,7 @@ impl Viewer {
 
     pub(super) fn last_part(&mut self, file: usize, row: usize) -> Pos {
         let layout = self.layout(file);
-        let width = if self.wrap { layout.row_width(row) } else { 0 };
+        let width = if layout.wrap { layout.row_width(row) } else { 0 };
         Pos { file, row, part: width.saturating_sub(1) / layout.text_width() }
     }
 

@@ -47,7 +47,7 @@ impl Painter<'_> {
         let columns = self.from..self.from + width;
         let hint = self.hint(pair, side, &columns);
         // When wrapping, a wide glyph at the end may use the column that is kept for the edge mark.
-        let room = if self.wrap { width + 1 } else { width - hint.len().min(width) };
+        let room = if layout.wrap { width + 1 } else { width - hint.len().min(width) };
         let mut window = Window { pen: pen.part(1, room), columns: columns.clone() };
         let mut drawn_to = 0;
         for glyph in shape.columns.within(text, columns.clone()) {
@@ -93,10 +93,10 @@ impl Painter<'_> {
         window.narrow(shape.columns.width, shape.ending, ending_style);
         let label_column = shape.columns.width + shape.ending.chars().count();
         window.narrow(label_column, &shape.label, theme.warning.italic());
-        if self.from > 0 && shape.width() > if self.wrap { self.from } else { 0 } {
-            pen.put(if self.wrap { "↳" } else { "‹" }, 1, theme.muted);
+        if self.from > 0 && shape.width() > if layout.wrap { self.from } else { 0 } {
+            pen.put(if layout.wrap { "↳" } else { "‹" }, 1, theme.muted);
         }
-        if !self.wrap && shape.width() > columns.end {
+        if !layout.wrap && shape.width() > columns.end {
             let more = shape.words.last().is_some_and(|word| word.end > drawn_to);
             let style = if more || !shape.label.is_empty() { word_style } else { theme.accent };
             pen.x = 1 + room;
@@ -111,8 +111,9 @@ impl Painter<'_> {
 
     /// Says where a very long line changed, if nothing that changed is in sight.
     fn hint(&self, pair: usize, side: Side, columns: &Range<usize>) -> String {
+        let layout = self.layout;
         let far =
-            self.layout.far_change(pair, side, 0).filter(|far| !self.wrap && *far >= columns.end);
+            layout.far_change(pair, side, 0).filter(|far| !layout.wrap && *far >= columns.end);
         let hint = far.map(|column| format!(" change at column {} ", column + 1));
         hint.filter(|hint| hint.len() * 3 <= columns.len() * 2).unwrap_or_default()
     }

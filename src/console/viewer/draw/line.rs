@@ -46,7 +46,7 @@ impl Painter<'_> {
         };
         let lit = cursor && self.focused;
         pen.fill(if lit && !pair.changed { theme.cursor_line } else { ground });
-        let continued = self.wrap && self.from > 0;
+        let continued = layout.wrap && self.from > 0;
         pen.x = 1;
         let own = [side];
         for &column in if layout.split { &own } else { layout.numbered } {

@@ -27,7 +27,7 @@ struct Painter<'a> {
     highlighter: &'a mut Highlighter,
     /// The first column of the text that is shown.
     from: usize,
-    wrap: bool,
+
     /// The cursor's side, if this line is the cursor's or is selected.
     cursor: Option<Side>,
     selected: bool,
@@ -76,8 +76,8 @@ impl Viewer {
             file: &self.files[pos.file],
             layout: &layout,
             highlighter: &mut self.highlighter,
-            from: self.left + pos.part * layout.text_width(),
-            wrap: self.wrap,
+            from: layout.first_column(pos.part, self.left),
+
             cursor: (selected || pos == self.cursor).then_some(self.side),
             selected,
             focused,
@@ -88,7 +88,7 @@ impl Viewer {
             Row::Gap { start, end } => painter.gap(pen, start..end),
             Row::Line(line) => return painter.line(pen, line),
             Row::Unended(line) => painter.unended(pen, line),
-            Row::Note { note, line } => painter.note(pen, &layout.notes[note], line),
+            Row::Note { note, line } => return painter.note(pen, &layout.notes[note], line),
             Row::Blank => {}
         }
         if pos == self.cursor {

@@ -69,8 +69,17 @@ impl Painter<'_> {
             Kind::Proof(mark) => ("╰", self.proof_mark(mark).1),
             Kind::Comment(_) => ("»", theme.accent),
         };
-        self.tint_if_cursor(pen);
-        let mut pen = pen.part(self.layout.note_indent(), usize::MAX);
+        self.divider(pen);
+        let layout = self.layout;
+        let mut pane = match note.at {
+            Some((_, Side::New)) if layout.split => pen.part(layout.pane_width() + 1, usize::MAX),
+            _ => pen.part(0, layout.pane_width()),
+        };
+        self.tint_if_cursor(&mut pane);
+        if self.cursor.is_some() {
+            self.cursor_bar(&mut pane);
+        }
+        let mut pen = pane.part(layout.note_indent(), usize::MAX);
         let boxed = matches!(note.kind, Kind::Error | Kind::Finding { .. } | Kind::Comment(_));
         let text = note.lines[line].as_str();
         if boxed {

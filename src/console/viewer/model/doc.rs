@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::super::glyph::{self, Columns};
 use super::Source;
 use super::align::{Pair, align};
+use super::files::CONTEXT;
 use super::words::{self, Words};
 use crate::diff;
 use crate::protocol::{FileChange, Side};
@@ -51,6 +52,8 @@ pub struct Doc {
     pair_of: [Vec<u32>; 2],
     /// Whether a changed line holds a hidden character.
     pub invisible: bool,
+    /// The length of the longest line in a hunk, in bytes.
+    pub longest: usize,
     /// Changes of line ending and indentation character that occur somewhere.
     pub conversions: Vec<&'static str>,
     shapes: Mutex<HashMap<usize, [Arc<Shape>; 2]>>,
@@ -67,6 +70,12 @@ impl Doc {
         let (old, new) = (Arc::new(old), Arc::new(new));
         let mut doc = Self { old, new, pairs, runs, pair_of, ..Self::default() };
         (doc.invisible, doc.conversions) = doc.survey();
+        let hunks = doc.runs.iter().flat_map(|run| {
+            run.start.saturating_sub(CONTEXT)..(run.end + CONTEXT).min(doc.pairs.len())
+        });
+        let lengths =
+            hunks.flat_map(|pair| [Side::Old, Side::New].map(|side| doc.raw(pair, side).len()));
+        doc.longest = lengths.max().unwrap_or(0);
         doc
     }
 

@@ -8,12 +8,15 @@ use super::notes::{notes, proven};
 use super::{Doc, File, Note};
 use crate::protocol::{FileMode, ProofMark, Side};
 
+/// A longer line, in bytes, would fill the screen if it were wrapped unasked.
+const LONGEST_WRAPPED: usize = 1000;
 const SIDES: [Side; 2] = [Side::Old, Side::New];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Look {
     pub width: usize,
     pub side_by_side: bool,
+    pub wrap: Option<bool>,
 }
 
 /// A pair of lines, or only one of the two.
@@ -56,6 +59,7 @@ pub struct Layout {
     pub stops: Vec<usize>,
     /// Whether it has two columns. A file with one version never does.
     pub split: bool,
+    pub wrap: bool,
     /// The sides whose line numbers a unified row shows.
     pub numbered: &'static [Side],
     pub digits: usize,
@@ -82,6 +86,7 @@ impl Layout {
             notes: Vec::new(),
             stops: Vec::new(),
             split: look.side_by_side && numbered.len() == 2,
+            wrap: look.wrap.unwrap_or(doc.longest <= LONGEST_WRAPPED),
             numbered,
             digits: lines[0].max(lines[1]).max(100).ilog10() as usize + 1,
             proofs,
@@ -100,8 +105,7 @@ impl Layout {
 
     fn add_body(&mut self, file: &File) {
         let doc = self.doc.clone();
-        let width = self.look.width.saturating_sub(self.gutter() + 1);
-        self.notes = notes(file, &doc, width.max(1));
+        self.notes = notes(file, &doc, self.text_width());
         self.add_notes(None);
         let (mut done, mut last_run_end) = (0, None);
         for shown in file.shown(&doc) {
@@ -231,6 +235,11 @@ impl Layout {
             return None;
         }
         shape.words.get(shape.words.partition_point(|word| column(word) < from)).map(column)
+    }
+
+    /// The first column of a row's text that is in sight.
+    pub fn first_column(&self, part: usize, left: usize) -> usize {
+        if self.wrap { part * self.text_width() } else { left }
     }
 
     /// The columns that the wider side of a row would need.

@@ -37,12 +37,8 @@ fn scrolling_leaves_nothing_behind_on_a_terminal_that_disagrees_about_emoji() {
 fn wrapping_loses_no_glyph_at_any_width() {
     let line = "a你好\u{202e}b界1️⃣e\u{301}".repeat(6);
     for width in 12..30 {
-        let screen =
-            Patch::of("a", "", format!("{line}\n")).open(width, 120).press(&[Move::ToggleWrap]);
-        let rows = screen
-            .lines()
-            .filter_map(|row| Some(row.split_once('+')?.1))
-            .skip(usize::from(screen.lines().next().unwrap().contains('+')));
+        let screen = Patch::of("a", "", format!("{line}\n")).open(width, 120).draw();
+        let rows = screen.lines().skip(1).map(|row| row.split_once('+').unwrap().1);
         assert_eq!(rows.collect::<String>().replace(['↳', ' '], ""), text::visible(&line));
     }
 }
