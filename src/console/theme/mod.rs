@@ -101,8 +101,10 @@ theme! {
         /// If this sets a text colour, added lines take no syntax colours.
         added_line,
         added_word,
+        added_number,
         removed_line,
         removed_word,
+        removed_number,
         line_number,
         cursor_line,
         file_header,

@@ -57,6 +57,7 @@ fn text_has_contrast_whatever_the_terminals_background() {
             check(&[t.base], &[t.selection, t.hidden, t.found, t.found_current], text);
             let badges = [t.badge_good, t.badge_warning, t.badge_bad, t.badge_info, t.badge_muted];
             check(&[t.base], &badges, text);
+            check(&[t.base], &[t.added_number, t.removed_number], text);
             check(&[t.base], &[t.line_number, t.whitespace], faint);
         }
     }

@@ -21,6 +21,7 @@ use ratatui::layout::Rect;
 
 use crate::protocol::{Blob, FileChange, Side};
 use highlight::Highlighter;
+pub use highlight::acknowledgements;
 use model::{Files, Kind, Layout, Look, Row};
 use scroll::Pos;
 use search::Search;

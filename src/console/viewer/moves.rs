@@ -90,7 +90,10 @@ impl Viewer {
         let layout = self.layout(pos.file);
         let width = layout.text_width();
         if layout.wrap {
-            pos = Pos { part: column / width, ..pos }.min(self.last_part(pos.file, pos.row));
+            let line = layout.line_at(pos.row, self.side);
+            pos.part = line
+                .map_or(0, |(pair, side)| layout.part_at(pair, side, column))
+                .min(layout.last_part(pos.row));
         } else if column < width * 3 / 4 {
             self.left = 0;
         } else if !(self.left..self.left + width * 3 / 4).contains(&column) {
@@ -103,27 +106,28 @@ impl Viewer {
 
     fn line_end(&mut self) {
         let layout = self.layout(self.cursor.file);
-        let width = layout.row_width(self.cursor.row);
+
         if layout.wrap {
-            self.show_column(self.cursor, width);
+            self.show_column(self.cursor, usize::MAX);
         } else {
-            self.left = width.saturating_sub(layout.text_width());
+            self.left = layout.overhang(self.cursor.row);
         }
     }
 
     /// How far the screen can scroll sideways before its longest line ends.
     pub(super) fn furthest_left(&mut self) -> usize {
-        let overhangs = self.screen().into_iter().map(|pos| {
-            let layout = self.layout(pos.file);
-            let width = if layout.wrap { 0 } else { layout.row_width(pos.row) };
-            width.saturating_sub(layout.text_width())
-        });
-        overhangs.max().unwrap_or(0)
+        self.screen()
+            .into_iter()
+            .map(|pos| self.layout(pos.file).overhang(pos.row))
+            .max()
+            .unwrap_or(0)
     }
 
     fn toggle_wrap(&mut self) {
         let layout = self.layout(self.cursor.file);
-        let column = layout.first_column(self.cursor.part, self.left);
+        let line = layout.line_at(self.cursor.row, self.side);
+        let column = line
+            .map_or(0, |(pair, side)| layout.window(pair, side, self.cursor.part, self.left).start);
         self.rearrange(|it| (it.wrap, it.left) = (Some(!layout.wrap), 0));
         if layout.wrap {
             self.left = column;
@@ -186,8 +190,8 @@ impl Viewer {
         let layout = self.layout(self.cursor.file);
         let Row::Line(line) = layout.row(row) else { return None };
         let part = if row == self.cursor.row { self.cursor.part } else { 0 };
-        let seen = layout.first_column(part, self.left) + layout.text_width();
-        layout.sides(line).filter_map(|side| layout.far_change(line.pair, side, seen)).min()
+        let seen = |side| layout.window(line.pair, side, part, self.left).end;
+        layout.sides(line).filter_map(|side| layout.far_change(line.pair, side, seen(side))).min()
     }
 
     fn previous_hunk(&mut self) {

@@ -41,9 +41,7 @@ impl Viewer {
     }
 
     pub(super) fn last_part(&mut self, file: usize, row: usize) -> Pos {
-        let layout = self.layout(file);
-        let width = if layout.wrap { layout.row_width(row) } else { 0 };
-        Pos { file, row, part: width.saturating_sub(1) / layout.text_width() }
+        Pos { file, row, part: self.layout(file).last_part(row) }
     }
 
     pub(super) fn end_of(&mut self, file: usize) -> Pos {

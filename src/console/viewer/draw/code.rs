@@ -44,7 +44,7 @@ impl Painter<'_> {
         let hits = self.file.hits.as_deref().unwrap_or_default();
         let word_style = if side == Side::Old { theme.removed_word } else { theme.added_word };
         let width = layout.text_width();
-        let columns = self.from..self.from + width;
+        let columns = layout.window(pair, side, self.part, self.left);
         let hint = self.hint(pair, side, &columns);
         // When wrapping, a wide glyph at the end may use the column that is kept for the edge mark.
         let room = if layout.wrap { width + 1 } else { width - hint.len().min(width) };
@@ -87,14 +87,12 @@ impl Painter<'_> {
                 }
             }
         }
-        let other = doc.raw(pair, if side == Side::Old { Side::New } else { Side::Old });
-        let ending_changed = other.ends_with('\n') && !other.ends_with("\r\n");
-        let ending_style = if ending_changed { word_style } else { theme.whitespace };
+        let ending_style = if shape.ending_changed { word_style } else { theme.whitespace };
         window.narrow(shape.columns.width, shape.ending, ending_style);
         let label_column = shape.columns.width + shape.ending.chars().count();
         window.narrow(label_column, &shape.label, theme.warning.italic());
-        if self.from > 0 && shape.width() > if layout.wrap { self.from } else { 0 } {
-            pen.put(if layout.wrap { "↳" } else { "‹" }, 1, theme.muted);
+        if !layout.wrap && self.left > 0 && shape.width() > 0 {
+            pen.put("‹", 1, theme.accent);
         }
         if !layout.wrap && shape.width() > columns.end {
             let more = shape.words.last().is_some_and(|word| word.end > drawn_to);

@@ -39,23 +39,27 @@ impl Painter<'_> {
             }
             return;
         };
-        let (ground, sign, tone) = match side {
-            _ if !pair.changed => (Style::new(), " ", theme.line_number),
-            Side::Old => (theme.removed_line, "-", theme.removed),
-            Side::New => (theme.added_line, "+", theme.added),
+        let (ground, gutter, sign, tone) = match side {
+            _ if !pair.changed => (Style::new(), theme.line_number, " ", Style::new()),
+            Side::Old => (theme.removed_line, theme.removed_number, "-", theme.removed),
+            Side::New => (theme.added_line, theme.added_number, "+", theme.added),
         };
         let lit = cursor && self.focused;
         pen.fill(if lit && !pair.changed { theme.cursor_line } else { ground });
-        let continued = layout.wrap && self.from > 0;
-        pen.x = 1;
+        let goes_on = self.part <= layout.part_at(index, side, usize::MAX);
+        pen.put(" ", 1, gutter);
         let own = [side];
         for &column in if layout.split { &own } else { layout.numbered } {
-            let number =
-                pair.line(column).filter(|_| !continued && (column == side || !pair.changed));
-            let number = number.map(|line| (line + 1).to_string()).unwrap_or_default();
+            let number = match pair.line(column) {
+                Some(line) if self.part == 0 && (column == side || !pair.changed) => {
+                    (line + 1).to_string()
+                }
+                Some(_) if goes_on && column == side => "↳".to_owned(),
+                _ => String::new(),
+            };
             pen.text(
                 &format!("{number:>0$} ", layout.digits),
-                if lit { theme.selection } else { tone },
+                if lit { theme.selection } else { gutter },
             );
         }
         let numbers = pen.x;

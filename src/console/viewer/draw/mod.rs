@@ -25,8 +25,8 @@ struct Painter<'a> {
     file: &'a File,
     layout: &'a Layout,
     highlighter: &'a mut Highlighter,
-    /// The first column of the text that is shown.
-    from: usize,
+    part: usize,
+    left: usize,
 
     /// The cursor's side, if this line is the cursor's or is selected.
     cursor: Option<Side>,
@@ -76,7 +76,8 @@ impl Viewer {
             file: &self.files[pos.file],
             layout: &layout,
             highlighter: &mut self.highlighter,
-            from: layout.first_column(pos.part, self.left),
+            part: pos.part,
+            left: self.left,
 
             cursor: (selected || pos == self.cursor).then_some(self.side),
             selected,

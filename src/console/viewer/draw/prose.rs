@@ -79,6 +79,10 @@ impl Painter<'_> {
         if self.cursor.is_some() {
             self.cursor_bar(&mut pane);
         }
+        if line == 0 && matches!(note.kind, Kind::Citation { .. }) {
+            pane.part(layout.note_indent() - 1, 1)
+                .text(if note.at.is_some() { "╰" } else { sign }, tone);
+        }
         let mut pen = pane.part(layout.note_indent(), usize::MAX);
         let boxed = matches!(note.kind, Kind::Error | Kind::Finding { .. } | Kind::Comment(_));
         let text = note.lines[line].as_str();
@@ -86,8 +90,7 @@ impl Painter<'_> {
             pen.fill(theme.note);
             pen.text("▎", tone);
             pen.text(if line == 0 { sign } else { " " }, tone);
-        } else if line == 0 {
-            pen.x = usize::from(!matches!(note.kind, Kind::Proof(_)));
+        } else if line == 0 && matches!(note.kind, Kind::Proof(_)) {
             pen.text(sign, tone);
         }
         pen.x = 3;

@@ -48,6 +48,15 @@ impl Cache {
     }
 }
 
+/// The licences of the bundled syntax definitions that ask to be passed on, as Markdown.
+pub fn acknowledgements() -> String {
+    let mut text = String::from("# Syntax definitions\n\n");
+    for licence in two_face::acknowledgement::listing().for_syntaxes() {
+        licence.write_md(&mut text);
+    }
+    text
+}
+
 pub struct Highlighter {
     cache: Cache,
     wake: Wake,

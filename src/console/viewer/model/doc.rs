@@ -8,6 +8,7 @@ use super::super::glyph::{self, Columns};
 use super::Source;
 use super::align::{Pair, align};
 use super::files::CONTEXT;
+use super::source::split_ending;
 use super::words::{self, Words};
 use crate::diff;
 use crate::protocol::{FileChange, Side};
@@ -32,7 +33,10 @@ pub struct Shape {
     pub trailing: usize,
     /// Drawn after the text: a sign for CRLF, then the label.
     pub ending: &'static str,
+    pub ending_changed: bool,
     pub label: String,
+    /// The last width that it was wrapped to, and the columns at which it broke.
+    pub breaks: Mutex<(usize, Arc<[usize]>)>,
 }
 
 impl Shape {
@@ -150,15 +154,23 @@ impl Doc {
         let changed = self.pairs[pair].changed;
         let shape = |side: Side, words: Words, label: String| {
             let text = self.text(pair, side);
+            let other = self.raw(pair, if side == Side::Old { Side::New } else { Side::Old });
+            let ending_changed = split_ending(other).1 == "\n";
             Arc::new(Shape {
                 columns: Columns::of(text),
+                breaks: Mutex::default(),
                 words,
                 trailing: if changed {
                     text.trim_end_matches([' ', '\t']).len()
                 } else {
                     text.len()
                 },
-                ending: if self.raw(pair, side).ends_with("\r\n") { "␍" } else { "" },
+                ending: match split_ending(self.raw(pair, side)).1 {
+                    "\r\n" if ending_changed => "<CR>",
+                    "\r\n" => "↵",
+                    _ => "",
+                },
+                ending_changed,
                 label: if label.is_empty() { label } else { format!("  ◂ {label}") },
             })
         };
@@ -172,11 +184,7 @@ impl Doc {
         } else {
             words::changed(self.text(pair, Side::Old), self.text(pair, Side::New))
         };
-        let label = match (old, new) {
-            (_, "") => String::new(),
-            ("", _) => words::label(None, new),
-            _ => words::label(Some(old), new),
-        };
+        let label = words::label(Some(old).filter(|old| !old.is_empty()), new, self.old.raw(0));
         [shape(Side::Old, removed, String::new()), shape(Side::New, added, label)]
     }
 }

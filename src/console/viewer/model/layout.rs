@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use super::files::CONTEXT;
 use super::notes::{notes, proven};
+use super::window::LONGEST_WRAPPED;
 use super::{Doc, File, Note};
 use crate::protocol::{FileMode, ProofMark, Side};
 
-/// A longer line, in bytes, would fill the screen if it were wrapped unasked.
-const LONGEST_WRAPPED: usize = 1000;
 const SIDES: [Side; 2] = [Side::Old, Side::New];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -224,27 +223,5 @@ impl Layout {
     /// The last column of a pane is kept for the mark for text cut at the right.
     pub fn text_width(&self) -> usize {
         self.pane_width().saturating_sub(self.gutter() + 1).max(1)
-    }
-
-    /// The column of the first change from column `from` on, in a line that is screens long.
-    pub fn far_change(&self, pair: usize, side: Side, from: usize) -> Option<usize> {
-        let shape = self.doc.shape(pair, side);
-        let column =
-            |word: &Range<usize>| shape.columns.column_of(self.doc.text(pair, side), word.start);
-        if shape.columns.width <= (3 * self.text_width()).max(240) {
-            return None;
-        }
-        shape.words.get(shape.words.partition_point(|word| column(word) < from)).map(column)
-    }
-
-    /// The first column of a row's text that is in sight.
-    pub fn first_column(&self, part: usize, left: usize) -> usize {
-        if self.wrap { part * self.text_width() } else { left }
-    }
-
-    /// The columns that the wider side of a row would need.
-    pub fn row_width(&self, row: usize) -> usize {
-        let Row::Line(line) = self.row(row) else { return 0 };
-        self.sides(line).map(|side| self.doc.shape(line.pair, side).width()).max().unwrap_or(0)
     }
 }

@@ -6,6 +6,7 @@ mod files;
 mod layout;
 mod notes;
 mod source;
+mod window;
 mod words;
 
 pub use doc::{Doc, Spot};

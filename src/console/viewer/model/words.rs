@@ -56,11 +56,12 @@ fn common_ends(old: &str, new: &str) -> (usize, usize) {
     (head, tail)
 }
 
-/// Words, runs of spaces and single signs. Stops one past the limit.
+/// Words, runs of spaces, escapes and single signs. Stops one past the limit.
 fn tokens(mut text: &str) -> Vec<&str> {
     let next = || {
         let rest = match text.chars().next()? {
             ' ' => text.trim_start_matches(' '),
+            '\\' => &text[text.ceil_char_boundary(2)..],
             c if is_word(c) => text.trim_start_matches(is_word),
             c => &text[c.len_utf8()..],
         };
@@ -128,8 +129,17 @@ pub fn conversions(old: &str, new: &str) -> impl Iterator<Item = &'static str> +
 }
 
 /// Names what the eye would miss in an added line. The lines come with their endings.
-pub fn label(old: Option<&str>, new: &str) -> String {
+/// `first` is the old file's first line, which tells how its lines end.
+pub fn label(old: Option<&str>, new: &str, first: &str) -> String {
+    if new.is_empty() {
+        return String::new();
+    }
     let mut labels: Vec<_> = old.into_iter().flat_map(|old| conversions(old, new)).collect();
+    match (old, split_ending(first).1, split_ending(new).1) {
+        (None, "\n", "\r\n") => labels.push("CRLF in an LF file"),
+        (None, "\r\n", "\n") => labels.push("LF in a CRLF file"),
+        _ => {}
+    }
     let (old, new) = (old.map(|old| split_ending(old).0), split_ending(new).0);
     let trails = |line: &str| line.ends_with([' ', '\t']);
     if trails(new) {

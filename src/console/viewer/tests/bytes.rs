@@ -44,14 +44,25 @@ fn wrapping_loses_no_glyph_at_any_width() {
 }
 
 #[test]
+fn lines_wrap_between_words_until_wrapping_is_turned_off() {
+    let mut desk = Patch::of("a.txt", "", "first second third fourth fifth\n").open(34, 8);
+    desk.shows(&["+ first second third\n", "↳   + fourth fifth"]);
+    desk.press(&[Move::ToggleWrap]);
+    desk.shows(&["+ first second third fourt›"]);
+    desk.press(&[Move::Right; 9]);
+    desk.shows(&["+‹econd third fourth fifth"]);
+}
+
+#[test]
 fn whitespace_changes_are_visible_and_labelled() {
     let mut desk = Patch::of("Makefile", "all:\n\tcc a.c\n", "all:\n    cc a.c\n").open(80, 8);
     desk.shows(&["- →   cc a.c", "+ ····cc a.c  ◂ tab → spaces"]);
     let mut desk = Patch::of("a.txt", "one\r\ntwo\r\n", "one\ntwo\r\n").open(80, 8);
-    desk.shows(&["- one␍", "+ one  ◂ CRLF → LF", "  two␍", "a.txt  CRLF → LF"]);
+    desk.shows(&["- one<CR>", "+ one  ◂ CRLF → LF", "  two↵", "a.txt  CRLF → LF"]);
     let mut desk = Patch::of("a.txt", "one\ntwo \na\tb\n", "one  \ntwo\na   b\n").open(80, 8);
     desk.shows(&["one··  ◂ trailing whitespace", "- two·", "two  ◂ trailing whitespace removed"]);
     desk.shows(&["a···b  ◂ tabs and spaces only"]);
+    Patch::of("a.txt", "one\n", "one\ntwo\r\n").open(80, 8).shows(&["two↵  ◂ CRLF in an LF file"]);
 }
 
 #[test]

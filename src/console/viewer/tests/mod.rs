@@ -80,6 +80,12 @@ fn numbered(count: usize, changed: &[usize]) -> String {
     (1..=count).map(line).collect()
 }
 
+#[test]
+fn the_syntaxes_licences_can_be_printed() {
+    let text = acknowledgements();
+    assert!(text.contains("TypeScript") && text.contains("Permission is hereby granted"));
+}
+
 struct Desk {
     viewer: Viewer,
     theme: Theme,
