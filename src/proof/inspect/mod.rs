@@ -1,22 +1,102 @@
 //! The findings that a patch's diff shows. See `docs/findings.md`.
 
+mod added;
+mod assertion;
+mod cases;
+mod claim;
+mod compare;
+mod doctests;
+mod edited;
+mod exits;
+mod file;
+mod flow;
+mod harness;
+mod home;
+mod lines;
+mod literal;
+mod locate;
+mod markers;
+mod outline;
+mod runner;
+mod shortcut;
+mod special;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashMap;
+
+pub use locate::locate;
+
+use self::file::{Bag, Changed, Texts, Version};
 use super::Files;
 use super::sort::Sorted;
-use crate::protocol::{Class, Finding, FindingKind, Side, TestResult};
+use crate::protocol::{Finding, FindingKind, Side};
+use crate::text::{Redactor, one_line};
 
-/// Findings that the diff shows. `per_test` says that the runner gave per-test results.
-pub fn findings(sorted: &[Sorted], _base: &dyn Files, _per_test: bool) -> Vec<Finding> {
-    let harness = sorted.iter().filter(|file| file.class == Class::Harness);
-    let finding = Finding::new(FindingKind::HarnessChanged, "The test harness changed.");
-    harness.map(|file| finding.clone().at(&file.edit.path, Side::New, 1)).collect()
+/// More of one kind in one file would tell a reviewer nothing new.
+const PER_FILE_AND_KIND: usize = 3;
+
+/// Findings that the diff shows, by file and line. With `per_test`, the runner's results show
+/// which tests are gone, so those are left out.
+pub fn findings(sorted: &[Sorted], base: &dyn Files, per_test: bool) -> Vec<Finding> {
+    let texts: Vec<Texts<'_>> = sorted.iter().map(Texts::new).collect();
+    let files: Vec<Changed<'_>> = texts.iter().filter_map(Changed::new).collect();
+    let mut report = Report::default();
+    texts.iter().for_each(|file| harness::check(file, &mut report));
+    lines::check(&texts, &mut report);
+    doctests::check(&texts, &mut report);
+    markers::check(&files, per_test, &mut report);
+    compare::check(&files, per_test, &mut report);
+    special::check(&files, base, &mut report);
+    report.new_hits(&files, |version| exits::hits(version, per_test));
+    report.new_hits(&files, runner::hits);
+    runner::redefinitions(&files, &mut report);
+    report.findings.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+    report.findings
 }
 
-/// Where a test that a runner named is defined.
-pub fn locate(
-    test: &TestResult,
-    _side: Side,
-    _sorted: &[Sorted],
-    _base: &dyn Files,
-) -> Option<(String, u32)> {
-    test.file.clone().zip(test.line)
+/// Something suspect in one version of a file. It is a finding if the patch added it.
+struct Hit {
+    kind: FindingKind,
+    at: usize,
+    message: String,
+}
+
+#[derive(Default)]
+struct Report {
+    findings: Vec<Finding>,
+    places: HashMap<(String, FindingKind), Vec<(Side, u32)>>,
+}
+
+impl Report {
+    fn add(&mut self, kind: FindingKind, path: &str, side: Side, line: u32, message: &str) {
+        let places = self.places.entry((path.to_owned(), kind)).or_default();
+        if places.len() < PER_FILE_AND_KIND && !places.contains(&(side, line)) {
+            places.push((side, line));
+            // A message may quote a test's title, which could hold anything.
+            let message = Redactor::default().mask(message);
+            self.findings.push(Finding::new(kind, message).at(path, side, line));
+        }
+    }
+
+    /// Adds the hits that no function of the same name had before the patch.
+    fn new_hits(&mut self, files: &[Changed<'_>], hits: impl Fn(&Version<'_>) -> Vec<Hit>) {
+        let key = |version: &Version<'_>, hit: &Hit| {
+            (version.outline.home_name(hit.at).to_owned(), hit.message.clone())
+        };
+        let old = files
+            .iter()
+            .flat_map(|file| hits(&file.old).into_iter().map(move |hit| key(&file.old, &hit)));
+        let mut before: Bag<_> = old.collect();
+        for Changed { new, .. } in files {
+            for hit in hits(new).iter().filter(|hit| !before.take(&key(new, hit))) {
+                self.add(hit.kind, new.path, Side::New, new.code.line(hit.at), &hit.message);
+            }
+        }
+    }
+}
+
+/// How a message names a test or function.
+fn named(name: &str) -> String {
+    if name.is_empty() { "this file".to_owned() } else { format!("`{}`", one_line(name, 60)) }
 }

@@ -65,6 +65,7 @@ pub struct Code<'a> {
     pub tokens: Vec<Token<'a>>,
     pub comments: Vec<Token<'a>>,
     partners: Vec<usize>,
+    openers: Vec<Option<u32>>,
 }
 
 impl<'a> Code<'a> {
@@ -77,7 +78,9 @@ impl<'a> Code<'a> {
             all.into_iter().partition(|token| token.kind == Kind::Comment);
         let mut partners: Vec<usize> = (0..tokens.len()).collect();
         let mut open = Vec::new();
+        let mut openers = Vec::with_capacity(tokens.len());
         for (at, token) in tokens.iter().enumerate() {
+            openers.push(open.last().map(|&start| start as u32));
             match token.text {
                 "(" | "[" | "{" => {
                     partners[at] = tokens.len() - 1;
@@ -91,7 +94,7 @@ impl<'a> Code<'a> {
                 _ => {}
             }
         }
-        Self { lang, text, tokens, comments, partners }
+        Self { lang, text, tokens, comments, partners, openers }
     }
 
     /// The text of a token; empty past either end.
@@ -124,6 +127,11 @@ impl<'a> Code<'a> {
     /// The bracket that pairs with this one; any other token is its own partner.
     pub fn partner(&self, index: usize) -> usize {
         self.partners.get(index).copied().unwrap_or(index)
+    }
+
+    /// The bracket that encloses this token.
+    pub fn opener(&self, index: usize) -> Option<usize> {
+        self.openers.get(index).copied().flatten().map(|start| start as usize)
     }
 
     /// The index after this token, or after the whole group that it opens.

@@ -8,6 +8,8 @@ mod modules;
 pub(super) mod names;
 pub(super) mod rust;
 mod scan;
+#[cfg(test)]
+pub(super) mod tests;
 
 pub use hunks::{SourceHunk, source_hunks};
 pub use names::class_of_path;
@@ -81,11 +83,25 @@ fn halves(edit: &Edit, base: &dyn Files, modules: &mut Modules<'_>) -> Halves {
             split_source(edit)
         }
         Class::Harness => split_manifest(edit).unwrap_or(Halves::Whole(Class::Harness)),
+        Class::Tests if is_library_module(edit, base) => split_source(edit),
         class => match modules.is_for_tests(path).unwrap_or(class == Class::Tests) {
             true => Halves::Whole(Class::Tests),
             false => split_source(edit),
         },
     }
+}
+
+/// A package's `test.py` or `tests.py` that held no test before the patch, as Jinja's does not.
+fn is_library_module(edit: &Edit, base: &dyn Files) -> bool {
+    let (folder, name) = names::split(&edit.path);
+    let package = format!("{folder}/__init__.py");
+    let tests = |text: &str| {
+        text.contains("TestCase") || text.contains("def test") && text.contains("assert")
+    };
+    matches!(name, "test.py" | "tests.py")
+        && class_of_path(&package) == Class::Source
+        && text_of(&edit.old).is_some_and(|text| text.contains("def ") && !tests(text))
+        && base.read(&package).is_some()
 }
 
 fn split_manifest(edit: &Edit) -> Option<Halves> {
