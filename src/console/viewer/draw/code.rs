@@ -5,10 +5,25 @@ use std::ops::Range;
 use ratatui::style::Style;
 
 use super::{Painter, Pen};
-use crate::console::viewer::glyph::Ink;
+use crate::console::viewer::glyph::{Glyph, Ink};
+use crate::console::viewer::highlight::Spans;
+use crate::console::viewer::model::{Shape, Spot};
 use crate::console::viewer::search::Hit;
 use crate::protocol::Side;
 use crate::text::marker;
+
+/// A changed run of spaces up to this long is drawn as dots. Testing a longer one would cost too much.
+const LONGEST_DOTTED: usize = 256;
+
+/// One line, with all that decides its styles.
+struct Code<'a> {
+    text: &'a str,
+    shape: &'a Shape,
+    spot: Spot,
+    spans: Spans,
+    /// The style of its changed words.
+    word: Style,
+}
 
 /// Writes text by its column in the line, and leaves out what falls outside `columns`.
 struct Window<'a> {
@@ -36,59 +51,29 @@ impl Painter<'_> {
     /// `pen` starts one column before the text. `ground` is the style of the line as a whole.
     pub(super) fn code(&mut self, pen: &mut Pen<'_>, pair: usize, side: Side, ground: Style) {
         let (theme, layout, doc) = (self.theme, self.layout, &self.layout.doc);
-        let (text, shape, spot) =
-            (doc.text(pair, side), doc.shape(pair, side), doc.spot(pair, side));
+        let (shape, spot) = (doc.shape(pair, side), doc.spot(pair, side));
         let line = doc.pairs[pair].line(spot.side).filter(|_| ground.fg.is_none());
         let spans = line.and_then(|line| self.highlighter.spans(doc.source(spot.side), line));
-        let spans = spans.as_deref().unwrap_or_default();
-        let hits = self.file.hits.as_deref().unwrap_or_default();
-        let word_style = if side == Side::Old { theme.removed_word } else { theme.added_word };
-        let width = layout.text_width();
-        let columns = layout.window(pair, side, self.part, self.left);
+        let code = Code {
+            text: doc.text(pair, side),
+            shape: &shape,
+            spot,
+            spans: spans.unwrap_or_default(),
+            word: if side == Side::Old { theme.removed_word } else { theme.added_word },
+        };
+        let (width, columns) =
+            (layout.text_width(), layout.window(pair, side, self.part, self.left));
         let hint = self.hint(pair, side, &columns);
         // When wrapping, a wide glyph at the end may use the column that is kept for the edge mark.
-        let room = if layout.wrap { width + 1 } else { width - hint.len().min(width) };
+        let room = if layout.wrap { width + 1 } else { width - hint.len() };
         let mut window = Window { pen: pen.part(1, room), columns: columns.clone() };
         let mut drawn_to = 0;
-        for glyph in shape.columns.within(text, columns.clone()) {
-            let Range { start, end } = glyph.bytes;
-            drawn_to = end;
-            let word = shape.words.get(shape.words.partition_point(|word| word.end <= start));
-            let word = word.filter(|word| word.start < end);
-            let hit = hits.get(hits.partition_point(|hit| (hit.spot, hit.end) <= (spot, start)));
-            let hit = hit.filter(|hit| hit.spot == spot && hit.start < end);
-            let role = spans.get(spans.partition_point(|span| span.0 <= start)).and_then(|it| it.1);
-            let marked = match (hit, word) {
-                (Some(hit), _) => Some(self.hit_style(hit)),
-                (None, Some(_)) => Some(word_style),
-                (None, None) => None,
-            };
-            let style = role.map(|role| theme.syntax(role)).unwrap_or_default();
-            let blank = marked.unwrap_or(theme.whitespace);
-            let only_spaces =
-                |word: &Range<usize>| text[word.clone()].trim_start_matches(' ').is_empty();
-            match (glyph.ink, &text[start..end]) {
-                (Ink::Hidden(c), _) => {
-                    let style = hit.map_or(theme.hidden, |hit| self.hit_style(hit));
-                    window.narrow(glyph.column, &marker(c), style);
-                }
-                (Ink::Tab, _) => {
-                    window.narrow(glyph.column, &format!("{:1$}", "→", glyph.width), blank)
-                }
-                (Ink::Text, " ")
-                    if start >= shape.trailing
-                        || word.is_some_and(|word| word.len() <= 256 && only_spaces(word)) =>
-                {
-                    window.narrow(glyph.column, "·", blank);
-                }
-                (Ink::Text, symbol) => {
-                    let style = style.patch(marked.unwrap_or_default());
-                    window.glyph(glyph.column, symbol, glyph.width, style);
-                }
-            }
+        for glyph in shape.columns.within(code.text, columns.clone()) {
+            drawn_to = glyph.bytes.end;
+            self.glyph(&mut window, &code, &glyph);
         }
-        let ending_style = if shape.ending_changed { word_style } else { theme.whitespace };
-        window.narrow(shape.columns.width, shape.ending, ending_style);
+        let ending = if shape.ending_changed { code.word } else { theme.whitespace };
+        window.narrow(shape.columns.width, shape.ending, ending);
         let label_column = shape.columns.width + shape.ending.chars().count();
         window.narrow(label_column, &shape.label, theme.warning.italic());
         if !layout.wrap && self.left > 0 && shape.width() > 0 {
@@ -96,10 +81,42 @@ impl Painter<'_> {
         }
         if !layout.wrap && shape.width() > columns.end {
             let more = shape.words.last().is_some_and(|word| word.end > drawn_to);
-            let style = if more || !shape.label.is_empty() { word_style } else { theme.accent };
+            let style = if more || !shape.label.is_empty() { code.word } else { theme.accent };
             pen.x = 1 + room;
             pen.text(&hint, theme.badge_muted);
             pen.put("›", 1, style.bold());
+        }
+    }
+
+    fn glyph(&self, window: &mut Window<'_>, code: &Code<'_>, glyph: &Glyph) {
+        let (theme, Range { start, end }) = (self.theme, glyph.bytes.clone());
+        let (words, hits) = (&code.shape.words, self.file.hits.as_deref().unwrap_or_default());
+        let word = words.get(words.partition_point(|word| word.end <= start));
+        let word = word.filter(|word| word.start < end);
+        let hit = hits.get(hits.partition_point(|hit| (hit.spot, hit.end) <= (code.spot, start)));
+        let hit = hit.filter(|hit| hit.spot == code.spot && hit.start < end);
+        let found = hit.map(|hit| self.hit_style(hit));
+        let marked = found.or(word.map(|_| code.word));
+        let blank = marked.unwrap_or(theme.whitespace);
+        let only_spaces = |word: &Range<usize>| {
+            word.len() <= LONGEST_DOTTED && code.text[word.clone()].bytes().all(|byte| byte == b' ')
+        };
+        match (glyph.ink, &code.text[start..end]) {
+            (Ink::Hidden(c), _) => {
+                window.narrow(glyph.column, &marker(c), found.unwrap_or(theme.hidden))
+            }
+            (Ink::Tab, _) => {
+                window.narrow(glyph.column, &format!("{:1$}", "→", glyph.width), blank)
+            }
+            (Ink::Text, " ") if start >= code.shape.trailing || word.is_some_and(only_spaces) => {
+                window.narrow(glyph.column, "·", blank);
+            }
+            (Ink::Text, symbol) => {
+                let span = code.spans.get(code.spans.partition_point(|span| span.0 <= start));
+                let syntax = span.and_then(|span| span.1).map(|role| theme.syntax(role));
+                let style = syntax.unwrap_or_default().patch(marked.unwrap_or_default());
+                window.glyph(glyph.column, symbol, glyph.width, style);
+            }
         }
     }
 

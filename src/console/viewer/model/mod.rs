@@ -9,7 +9,7 @@ mod source;
 mod window;
 mod words;
 
-pub use doc::{Doc, Spot};
+pub use doc::{Doc, Shape, Spot};
 pub use files::{File, Files};
 pub use layout::{Layout, Line, Look, Row};
 pub use notes::{Evidence, Kind, Note};
