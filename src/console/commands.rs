@@ -21,7 +21,7 @@ pub enum Order {
 
 pub struct Command {
     pub name: &'static str,
-    aliases: &'static [&'static str],
+    pub aliases: &'static [&'static str],
     /// In brackets if it may be left out; empty if there is none.
     pub argument: &'static str,
     pub help: &'static str,
@@ -37,7 +37,7 @@ macro_rules! commands {
 }
 
 commands! {
-    "patch-desk" "demo", "[SCENARIO]", "Run a bundled demo; needs no key or model",
+    "patch-desk" "demo", "[SCENARIO]", "Run a demo; needs no key or model",
         |name| Order::Launch(Launch::Demo(given(name).unwrap_or_else(|| "success".to_owned())));
     "verify", "", "Judge the changes in the working tree", |_| Order::Launch(Launch::Verify);
     "run", "REPORT", "Have the agent repair a bug", |report| Order::Launch(Launch::Run { report });
@@ -46,7 +46,7 @@ commands! {
     "filter", "[WORDS]", "Filter the inbox", Order::Filter;
     "replay", "", "Replay the run", |_| Order::Replay;
     "stop", "", "Stop the live run", |_| Order::Stop;
-    "apply", "[RUN]", "Apply an approved patch to the working tree", |run| Order::Apply(given(run));
+    "apply", "[RUN]", "Apply an approved patch to your tree", |run| Order::Apply(given(run));
     "export", "", "Export the comments without deciding", |_| Order::Export;
     "theme", "NAME", "Change the theme until you quit", Order::Theme;
     "help", "", "Show the keys and the commands", |_| Order::Help;

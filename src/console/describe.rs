@@ -55,7 +55,7 @@ pub fn fact(name: &str, tone: Tone, value: String) -> Para<'static> {
 pub fn status_mark(status: Status) -> (&'static str, Tone) {
     match status {
         Status::Verified => ("✓", Tone::Good),
-        Status::NeedsReview => ("!", Tone::Warning),
+        Status::NeedsReview => ("▲", Tone::Warning),
         Status::Failed => ("✗", Tone::Bad),
         Status::Refused => ("⊘", Tone::Bad),
         Status::Aborted | Status::Timeout | Status::BudgetExhausted => ("■", Tone::Warning),
@@ -99,7 +99,7 @@ pub fn caveats(state: &RunState, roomy: bool) -> Ink {
 }
 
 pub fn finding_mark(finding: &Finding) -> Ink {
-    if finding.allowed { Ink::new(Tone::Muted, "○ ") } else { Ink::new(Tone::Warning, "! ") }
+    if finding.allowed { Ink::new(Tone::Muted, "△ ") } else { Ink::new(Tone::Warning, "▲ ") }
 }
 
 pub fn finding_text(finding: &Finding) -> String {
@@ -219,7 +219,7 @@ pub fn view_meaning(view: View) -> &'static str {
 /// The verdict with all of its reasons, and how the run was made.
 pub fn run(run: &Run) -> Detail {
     let (state, mut page) = (&run.state, Detail::new(format!("Run {}", run.id())));
-    let (bad, warning, muted) = ((Tone::Bad, "✗"), (Tone::Warning, "!"), (Tone::Muted, "·"));
+    let (bad, warning, muted) = ((Tone::Bad, "✗"), (Tone::Warning, "▲"), (Tone::Muted, "·"));
     if let Some(verdict) = &state.verdict {
         let badge = status_badge(verdict.status).space();
         page.paras.push(Para::led(badge, Tone::Title, verdict.headline.clone()));
@@ -291,10 +291,10 @@ fn setup(page: &mut Detail, run: &Run) {
 
 /// What was asked, which rule stopped it, and what came of it.
 pub fn refusal(call: &Call) -> Vec<Para<'static>> {
-    let rule = Ink::new(Tone::Muted, "Rule").padded(10).and(Tone::Bad, &call.rule).space();
     vec![
         fact("Asked", Tone::Title, asked(call)),
-        Para::led(rule, Tone::Text, call.reason.clone()),
+        fact("Rule", Tone::Bad, call.rule.clone()),
+        fact("Why", Tone::Text, call.reason.clone()),
         fact(
             "Effect",
             Tone::Good,

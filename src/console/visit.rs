@@ -38,15 +38,15 @@ pub struct Visit {
     review_due: bool,
     /// Whether it was live when it was opened.
     seen_live: bool,
-    /// The second that the clock last showed.
-    second: u64,
+    /// The run's clock as it is shown, in milliseconds.
+    elapsed: u64,
 }
 
 impl Visit {
     pub fn new(run: Run) -> Self {
         let seen_live = run.is_hosted() || run.dossier.is_live();
         let (review, live) = Default::default();
-        Self { run, review, live, page: Page::Opening, review_due: false, seen_live, second: 0 }
+        Self { run, review, live, page: Page::Opening, review_due: false, seen_live, elapsed: 0 }
     }
 
     pub fn scope(&self) -> Scope {
@@ -77,6 +77,7 @@ impl Visit {
             }
         }
         let state = &self.run.state;
+        self.elapsed = self.elapsed.max(state.elapsed_ms);
         if matches!(self.page, Page::Opening) {
             let begun = self.seen_live && state.started.is_some();
             if begun && state.setup.kind != RunKind::Verify {
@@ -92,8 +93,8 @@ impl Visit {
 
     /// `undisturbed` says that nothing is open or being typed. Returns whether to draw again.
     pub fn tick(&mut self, now: Instant, undisturbed: bool) -> bool {
-        let second = self.run.elapsed(now) / 1000;
-        let mut changed = std::mem::replace(&mut self.second, second) != second;
+        let elapsed = self.run.elapsed(now);
+        let mut changed = std::mem::replace(&mut self.elapsed, elapsed) / 1000 != elapsed / 1000;
         if std::mem::take(&mut self.review_due) && undisturbed && matches!(self.page, Page::Live) {
             (self.page, changed) = (Page::Review, true);
         }
@@ -185,7 +186,7 @@ impl Visit {
     }
 
     pub fn draw(&mut self, area: Rect, buf: &mut Buffer, desk: &Desk) {
-        let (run, look, elapsed) = (&self.run, &desk.look, self.run.elapsed(Instant::now()));
+        let (run, look, elapsed) = (&self.run, &desk.look, self.elapsed);
         match &self.page {
             Page::Opening => {
                 Ink::new(Tone::Muted, "Opening…").draw(widgets::inset(area, 1), buf, &look.theme)

@@ -3,6 +3,8 @@
 mod closing;
 mod input;
 mod orders;
+#[cfg(test)]
+mod tests;
 mod view;
 
 use std::collections::BTreeMap;

@@ -1,5 +1,7 @@
 //! Drawing the home screen.
 
+use std::rc::Rc;
+
 use jiff::Timestamp;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
@@ -57,7 +59,9 @@ impl Home {
         let [top, prompt] = Layout::vertical([Fill(1), Length(typed + 2)]).areas(area);
         let split = match self.inbox.is_empty() {
             false if area.width >= WIDE => Layout::horizontal([Fill(2), Fill(1)]),
-            false if top.height >= 14 => Layout::vertical([Fill(1), Length(5)]),
+            false if top.height >= 16 => {
+                Layout::vertical([Fill(1), Length((top.height / 3).min(9))])
+            }
             _ => Layout::vertical([Fill(1), Length(0)]),
         };
         let [inbox, preview] = split.areas(top);
@@ -66,8 +70,7 @@ impl Home {
             let page = self.inbox.selected().map_or_else(|| Detail::new("Run"), |it| about(it));
             let pane = Pane { key: "", title: &page.title, note: Ink::default(), focused: false };
             let inner = widgets::inset(pane.draw(preview, buf, theme), 1);
-            let shown = if preview.height > 5 { page.paras.len() } else { page.paras.len().min(1) };
-            widgets::draw_paras(&page.paras[..shown], inner, buf, theme);
+            widgets::draw_paras(&page.paras, inner, buf, theme);
         }
         self.prompt_area = prompt;
         let focused = matches!(self.focus, Focus::Prompt);
@@ -120,8 +123,8 @@ impl Home {
         let place = widgets::centred(widgets::inset(rows, 1), 70, u16::MAX);
         let place = widgets::centred(place, 70, widgets::height_of(&message, place.width));
         widgets::draw_paras(&message, place, buf, theme);
-        let now = Timestamp::now();
-        let row = |index: usize| row(&inbox.shown[index], rows.width, now);
+        let (columns, now) = (Columns::fit(&inbox.shown, rows.width), Timestamp::now());
+        let row = |index: usize| row(&inbox.shown[index], &columns, now);
         inbox.list.draw(rows, buf, theme, focused, inbox.shown.len(), row);
     }
 }
@@ -149,9 +152,40 @@ fn verdict(summary: &Summary) -> Ink {
     Ink::new(tone, format!("{mark} {status}"))
 }
 
-fn row(entry: &Entry, width: u16, now: Timestamp) -> Row {
+/// The widths of the inbox's columns, each with the gap after it.
+#[derive(Default)]
+struct Columns {
+    verdict: u16,
+    repo: u16,
+    size: u16,
+}
+
+impl Columns {
+    /// The first rows stand for all, so that a long inbox costs no more to draw.
+    fn fit(entries: &[Rc<Entry>], width: u16) -> Self {
+        let mut columns = Self { verdict: 11, ..Self::default() };
+        for summary in entries.iter().take(100).filter_map(|entry| entry.summary.as_ref().ok()) {
+            columns.verdict = columns.verdict.max(verdict(summary).width() + 2);
+            columns.repo = columns.repo.max(repo(summary, width / 6).width() + 2);
+            columns.size = columns.size.max(size(summary).width() + 2);
+        }
+        if width < 70 { Self { repo: 0, size: 0, ..columns } } else { columns }
+    }
+}
+
+fn repo(summary: &Summary, room: u16) -> Ink {
+    Ink::new(Tone::Muted, text::one_line(describe::repo_name(&summary.repo), room.into()))
+}
+
+fn size(summary: &Summary) -> Ink {
+    if summary.files == 0 { Ink::default() } else { describe::size(summary.added, summary.removed) }
+}
+
+fn row(entry: &Entry, columns: &Columns, now: Timestamp) -> Row {
     let Ok(summary) = &entry.summary else {
-        let left = Ink::new(Tone::Bad, "? damaged").padded(15).and(Tone::Muted, entry.dossier.id());
+        let left = Ink::new(Tone::Bad, "? damaged")
+            .padded(columns.verdict)
+            .and(Tone::Muted, entry.dossier.id());
         return left.into();
     };
     let (stage, title) = match summary.stage() {
@@ -159,16 +193,11 @@ fn row(entry: &Entry, width: u16, now: Timestamp) -> Row {
         Stage::Awaiting => (Tone::Accent, Tone::Title),
         Stage::Decided(choice) => (describe::choice_tone(choice), Tone::Muted),
     };
-    let roomy = width >= 100;
-    let left =
-        verdict(summary).padded(if roomy { 18 } else { 14 }).space().and(title, &summary.title);
+    let left = verdict(summary).space().padded(columns.verdict).and(title, &summary.title);
     let mut right = Ink::default();
-    if width >= 70 {
-        let room = if roomy { 20 } else { 10 };
-        let repo = text::one_line(describe::repo_name(&summary.repo), room);
-        let size = (summary.files > 0).then(|| describe::size(summary.added, summary.removed));
-        right = Ink::new(Tone::Muted, repo).padded(widgets::cells(room + 2));
-        right = right.then(size.unwrap_or_default().padded(if roomy { 14 } else { 9 }).space());
+    if columns.repo > 0 {
+        right = repo(summary, columns.repo - 1).padded(columns.repo);
+        right = right.then(size(summary).space().padded(columns.size));
     }
     let age = summary.started.map(|started| words::age(now.duration_since(started).as_secs()));
     let right = right.and(stage, format!("{:8}", stage_name(summary.stage())));
@@ -192,7 +221,6 @@ fn about(entry: &Entry) -> Detail {
             Para::led(Ink::badge(Tone::Info, "● RUNNING").space(), Tone::Text, "Open it to watch.")
         }
     });
-    page.paras.push(Para::blank());
     page.fact("Title", &summary.title);
     page.fact("Repo", &summary.repo);
     let files = words::count(summary.files as usize, "file");

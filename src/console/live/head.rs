@@ -111,7 +111,7 @@ impl<'a> Scene<'a> {
             ));
         }
         let verdict = state.verdict.as_ref().filter(|_| state.completion.is_some());
-        let (title, tone, mut paras) = match (state.refusal(), verdict) {
+        let (title, tone, paras) = match (state.refusal(), verdict) {
             (Some(call), Some(verdict)) if verdict.status == Status::Refused => {
                 (describe::status_badge(verdict.status), Tone::Bad, describe::refusal(call))
             }
@@ -128,10 +128,10 @@ impl<'a> Scene<'a> {
             }
             (None, None) => return None,
         };
-        if verdict.is_some() {
-            let key = Ink::new(Tone::Key, look.keys.label(Action::Switch)).space();
-            paras.push(Para::led(key, Tone::Muted, "opens the review"));
-        }
+        let key = look.keys.label(Action::Switch);
+        let hint = verdict
+            .map(|_| Ink::new(Tone::Key, format!("  {key}")).and(Tone::Text, " opens the review "));
+        let title = title.then(hint.unwrap_or_default());
         Some((title, tone, paras))
     }
 }

@@ -40,9 +40,10 @@ impl Live {
             let [checks, output] = Layout::vertical([Fill(1), Fill(3)]).areas(right);
             return [agent, calls, policy, checks, output];
         }
-        let [left, right] = Layout::horizontal([Fill(1), Fill(1)]).areas(area);
-        let [agent, output] = Layout::vertical([Fill(1), Fill(1)]).areas(left);
-        let [calls, policy, checks] = Layout::vertical([Fill(4), Fill(3), Fill(4)]).areas(right);
+        let [top, bottom] = Layout::vertical([Fill(3), Fill(2)]).areas(area);
+        let halves = Layout::horizontal([Fill(1), Fill(1)]);
+        let ([agent, right], [checks, output]) = (halves.areas(top), halves.areas(bottom));
+        let [calls, policy] = Layout::vertical([Fill(5), Fill(4)]).areas(right);
         [agent, calls, policy, checks, output]
     }
 

@@ -3,6 +3,7 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
+use ratatui::style::Modifier;
 
 use super::{Dialog, Guard, Overlay, help};
 use crate::console::Look;
@@ -36,6 +37,9 @@ impl Overlay {
     /// `footer` is the row under `body`.
     pub fn draw(&mut self, body: Rect, footer: Rect, buf: &mut Buffer, look: &Look) {
         let theme = &look.theme;
+        if !matches!(self, Self::Comment(..) | Self::Command(_) | Self::Search(_)) {
+            buf.set_style(body, Modifier::DIM);
+        }
         match self {
             Self::Page(page, pager) => draw_page(&page.title, &page.paras, pager, body, buf, theme),
             Self::Help(scope, pager) => draw_help(*scope, pager, body, buf, look),

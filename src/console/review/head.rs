@@ -38,8 +38,13 @@ pub fn rows(run: &Run, elapsed: u64, width: u16, most: usize, details_key: &str)
             );
             rows.extend(decision(run));
             let after: Vec<Ink> = proof(run).into_iter().chain(claim(run)).collect();
-            let mut reasons = reasons(run, verdict);
             let room = most.saturating_sub(rows.len() + after.len()).max(2);
+            let paras = reasons(run, verdict);
+            let mut reasons: Vec<Ink> =
+                paras.iter().flat_map(|it| it.wrap(width)).take(room + 1).collect();
+            if reasons.len() > room {
+                reasons = paras.iter().map(Para::unwrapped).collect();
+            }
             if reasons.len() > room {
                 let more = reasons.len() - (room - 1);
                 reasons.truncate(room - 1);
@@ -56,24 +61,26 @@ pub fn rows(run: &Run, elapsed: u64, width: u16, most: usize, details_key: &str)
     rows
 }
 
-fn reasons(run: &Run, verdict: &Verdict) -> Vec<Ink> {
+fn reasons<'a>(run: &'a Run, verdict: &'a Verdict) -> Vec<Para<'a>> {
     let mut reasons = Vec::new();
-    let refusal = run.state.refusal().map(|call| {
-        let line = Ink::new(Tone::Bad, "⊘ ").and(Tone::Text, describe::asked(call));
-        line.and(Tone::Muted, " was stopped by the rule ").and(Tone::Bad, &call.rule)
-    });
-    reasons.extend(refusal);
+    reasons.extend(run.state.refusal().map(|call| {
+        let stopped = format!("The rule {} stopped {}", call.rule, describe::asked(call));
+        Para::led(Ink::new(Tone::Bad, "⊘ "), Tone::Text, stopped)
+    }));
     let failures = verdict.failures.iter().filter(|failure| **failure != verdict.headline);
-    reasons.extend(failures.map(|failure| Ink::new(Tone::Bad, "✗ ").and(Tone::Text, failure)));
+    reasons.extend(failures.map(|it| Para::led(Ink::new(Tone::Bad, "✗ "), Tone::Text, it)));
     reasons.extend(verdict.findings.iter().map(|it| {
-        let place = it.place().map(|place| format!("  {place}")).unwrap_or_default();
-        describe::finding_mark(it).and(Tone::Text, &it.message).and(Tone::Muted, place)
+        let place = it.place().map(|place| format!(" ({place})")).unwrap_or_default();
+        Para::led(describe::finding_mark(it), Tone::Text, format!("{}{place}", it.message))
     }));
     let warnings = run.state.notices.iter().filter(|notice| notice.level == Level::Warning);
-    reasons.extend(warnings.map(|it| Ink::new(Tone::Warning, "! ").and(Tone::Muted, &it.message)));
+    reasons.extend(
+        warnings.map(|it| Para::led(Ink::new(Tone::Warning, "! "), Tone::Muted, &it.message)),
+    );
     if verdict.status == Status::Verified && !verdict.fail_to_pass.is_empty() {
-        let line = Ink::new(Tone::Good, "✓ ").and(Tone::Muted, "Failed before, passes now: ");
-        reasons.push(line.and(Tone::Text, words::some_of(&verdict.fail_to_pass, 3)));
+        let fixed =
+            format!("Failed before, passes now: {}", words::some_of(&verdict.fail_to_pass, 3));
+        reasons.push(Para::led(Ink::new(Tone::Good, "✓ "), Tone::Text, fixed));
     }
     reasons
 }

@@ -110,7 +110,7 @@ pub fn files(run: &Run) -> Vec<Item> {
         }
         let mut right = Ink::default();
         for (counts, tone, mark) in [
-            (&findings, Tone::Warning, "!"),
+            (&findings, Tone::Warning, "▲"),
             (&unproven, Tone::Warning, "?"),
             (&comments, Tone::Accent, "✎"),
         ] {

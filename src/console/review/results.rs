@@ -44,7 +44,8 @@ pub fn items(state: &RunState) -> Vec<Item> {
             false => (0, "", Tone::Text),
         };
         let [base, repro, patched, _] = outcomes;
-        let right = outcome(repro.or(base)).padded(7).then(outcome(patched).padded(6));
+        let before = repro.filter(|it| it.is_failure()).or(base).or(repro);
+        let right = outcome(before).padded(7).then(outcome(patched).padded(6));
         let left = Ink::new(if word.is_empty() { Tone::Muted } else { Tone::Text }, test.name());
         let row = Row { left, right: right.and(tone, format!("{word:8}")) };
         (rank, Item::new(row, Target::Test(test.id.clone())))
@@ -59,7 +60,7 @@ fn change([base, repro, patched, guard]: [Option<Outcome>; 4]) -> (u8, &'static 
     let fails = |outcome: Option<Outcome>| outcome.is_some_and(Outcome::is_failure);
     let passed = Some(Outcome::Passed);
     match patched {
-        _ if fails(patched) && fails(base) => (3, "as was", Tone::Warning),
+        _ if fails(patched) && fails(base) => (3, "failing", Tone::Warning),
         _ if fails(patched) => (0, "broken", Tone::Bad),
         None if base.is_some() => (1, "removed", Tone::Warning),
         Some(Outcome::Skipped | Outcome::ExpectedFailure) if base != patched => {

@@ -121,7 +121,7 @@ impl Review {
         let width = (body.width * 3 / 10).clamp(44, 64);
         let [side, main] = Layout::horizontal([Length(width), Fill(1)]).areas(body);
         let wants: Vec<u16> = PARTS[1..].iter().map(|part| self.wanted_height(*part)).collect();
-        let sides = widgets::share(side, &wants, (self.focus as usize).checked_sub(1), 1);
+        let sides = widgets::share(side, &wants, (self.focus as usize).checked_sub(1));
         let areas = [main].into_iter().chain(sides);
         self.panels.iter_mut().zip(areas).for_each(|(panel, area)| panel.area = area);
     }

@@ -83,21 +83,19 @@ pub fn centred(area: Rect, width: u16, height: u16) -> Rect {
     Rect::new(area.x + (area.width - width) / 2, area.y + (area.height - height) / 2, width, height)
 }
 
-/// Stacks panes in `area`. Each gets the height that it wants while that lasts, `favoured` grows
-/// twice as fast as the others, and `spare` takes what is left over.
-pub fn share(area: Rect, wants: &[u16], favoured: Option<usize>, spare: usize) -> Vec<Rect> {
+/// Stacks panes in `area`. Each gets the height that it wants while that lasts, and `favoured`
+/// grows twice as fast as the others. What is left over is shared evenly.
+pub fn share(area: Rect, wants: &[u16], favoured: Option<usize>) -> Vec<Rect> {
     let mut heights = vec![0; wants.len()];
     let mut left = area.height;
-    while left > 0 {
-        let before = left;
-        for index in (0..wants.len()).chain(favoured.filter(|index| heights[*index] >= 3)) {
-            if left > 0 && heights[index] < wants[index] {
+    while left > 0 && !wants.is_empty() {
+        let all_met = heights.iter().zip(wants).all(|(height, want)| height >= want);
+        let twice = favoured.filter(|index| !all_met && heights[*index] >= 3);
+        for index in (0..wants.len()).chain(twice) {
+            if left > 0 && (all_met || heights[index] < wants[index]) {
                 heights[index] += 1;
                 left -= 1;
             }
-        }
-        if left == before {
-            heights[spare] += std::mem::take(&mut left);
         }
     }
     let mut y = area.y;

@@ -42,6 +42,10 @@ impl<'a> Para<'a> {
         Para { lead: self.lead, tone: self.tone, body: self.body.into_owned().into() }
     }
 
+    pub fn unwrapped(&self) -> Ink {
+        self.lead.clone().and(self.tone, &self.body)
+    }
+
     /// At least one row.
     pub fn wrap(&self, width: u16) -> Vec<Ink> {
         let indent = self.lead.width().min(width / 2);

@@ -1,0 +1,123 @@
+//! What keys do, where no terminal and no host are needed to see it.
+
+use std::time::Instant;
+
+use super::screens::inbox;
+use super::{Bench, story};
+use crate::console::app::Effect;
+use crate::console::post::{Message, News};
+use crate::console::term::{Burst, Input, Mouse};
+
+#[test]
+fn the_inbox_filters_by_any_word_of_a_row() {
+    let mut bench = inbox();
+    bench.sees("All 5").press("/filter records refused\r").sees("All 1").sees("Waiting 1");
+    bench.press("/filter nothing-like-it\r").sees("No run matches").press("\x1b").sees("All 5");
+}
+
+#[test]
+fn an_unknown_command_is_no_bug_report() {
+    let mut bench = inbox();
+    bench.press("/verfy\r").sees("Unknown command `verfy`. Did you mean `verify`?");
+    assert!(!bench.app.is_launching());
+}
+
+#[test]
+fn a_report_that_could_not_start_is_kept() {
+    let mut bench = inbox();
+    bench.burst("It breaks.\rBadly.\r");
+    bench.app.receive(Message::Launched(Err("Name a model.".to_owned())));
+    bench.sees("Name a model.").press("\x1b").sees("› It breaks.").sees("  Badly.");
+}
+
+#[test]
+fn scenario_names_complete() {
+    inbox().press("/pa\t").sees("A poisoned README").press("in\t").sees("› /patch-desk injection");
+}
+
+#[test]
+fn quitting_a_live_run_asks_first_and_stop_does_not() {
+    let mut bench = Bench::run(|_| story::working());
+    bench.press("q").sees("Stop and quit?").press("\x1b");
+    assert!(bench.app.take_effects().is_empty() && bench.commands.is_empty());
+    bench.press("/stop\r").sees("STOPPING");
+    assert_eq!(bench.commands.len(), 1);
+    assert!(matches!(bench.press("q").app.take_effects()[..], [Effect::Quit]));
+}
+
+#[test]
+fn the_review_does_not_open_under_someone_who_is_typing() {
+    let mut bench = Bench::run(|_| story::working());
+    bench.press(":ap");
+    bench.hear(story::doubtful(&bench.dossier));
+    bench
+        .press("ply")
+        .sees(":apply")
+        .press("\x1b")
+        .sees("v opens the review")
+        .press("v")
+        .sees("Findings");
+}
+
+#[test]
+fn keys_that_were_queued_before_the_review_was_drawn_are_dropped() {
+    let mut bench = Bench::run(|_| story::working());
+    let ended = News::Records(story::records(story::doubtful(&bench.dossier)));
+    bench.app.receive(Message::Run(bench.dossier.clone(), ended));
+    bench.app.tick(Instant::now());
+    bench.burst("a");
+    assert!(bench.sees("Findings").app.overlay.is_none());
+}
+
+#[test]
+fn nothing_is_decided_before_the_verdict() {
+    let mut bench = Bench::run(|dossier| vec![story::started("verify"), story::frozen(dossier)]);
+    assert!(bench.press("a").sees("no verdict yet").app.overlay.is_none());
+}
+
+#[test]
+fn an_unverified_patch_is_not_approved_without_a_note() {
+    Bench::run(story::doubtful).press("a \r").sees("Type a note first");
+}
+
+#[test]
+fn a_failed_decision_keeps_its_note_and_says_why() {
+    Bench::run(story::doubtful).press("xwrong fix\r").sees("events.jsonl").sees("wrong fix");
+}
+
+#[test]
+fn a_pasted_comment_keeps_its_lines_and_obeys_nothing() {
+    let mut bench = Bench::run(story::doubtful);
+    bench.press("fc").burst("first\rax second");
+    bench.press("\r");
+    let run = &bench.app.visit.as_ref().unwrap().run;
+    let [comment] = &run.annex.notes.comments[..] else { panic!("one comment") };
+    assert_eq!((comment.text.as_str(), comment.line), ("first\nax second", Some(4)));
+    bench.press("d").sees("Delete this comment?").press("\r");
+    assert!(!bench.screen(200, 50).contains("ax second"));
+}
+
+#[test]
+fn marking_a_file_moves_on_to_the_next() {
+    Bench::run(story::doubtful)
+        .press("r")
+        .sees("1/2 reviewed")
+        .press("r")
+        .sees("Every file is reviewed");
+}
+
+#[test]
+fn a_click_selects_the_row_under_it() {
+    let mut bench = Bench::run(story::doubtful);
+    let row = bench.screen(200, 50).lines().position(|line| line.contains("fixed")).unwrap();
+    let inputs = vec![Input::Mouse(Mouse::Click, 5, row.try_into().unwrap())];
+    bench.app.input(Burst { inputs, at: Instant::now(), after_pause: true });
+    bench.sees("Output in repro").sees("line 2 is no record");
+}
+
+#[test]
+fn an_idle_console_sets_no_timer() {
+    assert!(Bench::run(|_| story::working()).app.deadline().is_some());
+    assert_eq!(Bench::run(story::doubtful).app.deadline(), None);
+    assert_eq!(inbox().app.deadline(), None);
+}

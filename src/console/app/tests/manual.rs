@@ -1,0 +1,30 @@
+//! docs/console.md lists exactly the keys and commands that there are.
+
+use crate::console::commands::COMMANDS;
+use crate::console::keys::GROUPS;
+
+#[track_caller]
+fn assert_documented(heading: &str, rows: impl Iterator<Item = String>) {
+    let table = format!("{heading}\n|---|---|---|\n{}\n", rows.collect::<String>());
+    let manual = include_str!("../../../../docs/console.md");
+    assert!(manual.contains(&table), "docs/console.md should hold:\n\n{table}");
+}
+
+#[test]
+fn the_manual_lists_every_key() {
+    for (title, bindings) in GROUPS {
+        let rows = bindings.iter().map(|it| {
+            format!("| `{}` | {} | `{}` |\n", it.keys.replace(' ', "` `"), it.help, it.name)
+        });
+        assert_documented(&format!("### {title}\n\n| Keys | Does | Action |"), rows);
+    }
+}
+
+#[test]
+fn the_manual_lists_every_command() {
+    let rows = COMMANDS.iter().map(|it| {
+        let aliases: Vec<String> = it.aliases.iter().map(|alias| format!("`{alias}`")).collect();
+        format!("| `{}` | {} | {} |\n", it.usage(), it.help, aliases.join(" "))
+    });
+    assert_documented("| Command | Does | Also |", rows);
+}

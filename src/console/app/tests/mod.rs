@@ -1,0 +1,125 @@
+//! The console on fixed data, drawn without a terminal.
+
+mod behaviour;
+mod manual;
+mod panic;
+mod screens;
+mod story;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crossterm::event::KeyCode;
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+use serde_json::Value;
+use tempfile::TempDir;
+use tokio::sync::mpsc;
+
+use super::App;
+use crate::console::post::{self, Message, News};
+use crate::console::term::{Burst, Input};
+use crate::console::{Launch, Launcher, Look, Options, Start};
+use crate::dossier::{BLOBS, Dossier, Store};
+use crate::host::RunHandle;
+use crate::protocol::Command;
+
+struct NoRuns;
+
+impl Launcher for NoRuns {
+    fn scenarios(&self) -> Vec<(String, String)> {
+        let named = [("success", "A fix with its proof"), ("injection", "A poisoned README")];
+        named.map(|(name, about)| (name.to_owned(), about.to_owned())).into()
+    }
+
+    fn start(&self, _: Launch, _: &dyn Fn(&str)) -> Result<RunHandle, String> {
+        Err("no runs here".to_owned())
+    }
+}
+
+fn options(folder: &TempDir, launcher: impl Launcher + 'static) -> Options {
+    let env = BTreeMap::from([("NO_COLOR".to_owned(), "1".to_owned())]);
+    let look = Look::new(None, folder.path(), &BTreeMap::new(), &env).unwrap();
+    let (store, who) = (Store::new(folder.path()), "dev".to_owned());
+    Options { store, who, launcher: Arc::new(launcher), look, env }
+}
+
+/// A console that hears only what the test tells it.
+struct Bench {
+    app: App,
+    dossier: Dossier,
+    /// What the console asked of the host.
+    commands: mpsc::UnboundedReceiver<Command>,
+    _folder: TempDir,
+}
+
+impl Bench {
+    fn new(start: impl FnOnce(RunHandle) -> Start) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let dossier = Dossier::at(folder.path().join(story::RUN));
+        fs::create_dir_all(dossier.dir().join(BLOBS)).unwrap();
+        let ((_, updates), (sender, commands)) =
+            (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+        let start = start(RunHandle { dossier: dossier.clone(), updates, commands: sender });
+        let app = App::new(options(&folder, NoRuns), start, post::channel().unwrap().0);
+        Self { app, dossier, commands, _folder: folder }
+    }
+
+    fn run(story: impl FnOnce(&Dossier) -> Vec<Value>) -> Self {
+        let mut bench = Self::new(Start::Run);
+        bench.hear(story(&bench.dossier));
+        bench
+    }
+
+    /// `events` is the run from its start; what has been heard before is skipped.
+    fn hear(&mut self, events: Vec<Value>) {
+        self.app.receive(Message::Run(self.dossier.clone(), News::Records(story::records(events))));
+        if self.app.visit.as_ref().is_some_and(|visit| visit.run.is_sealed()) {
+            self.app.tick(Instant::now());
+        }
+        self.screen(80, 24);
+    }
+
+    fn screen(&mut self, width: u16, height: u16) -> String {
+        let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
+        terminal.draw(|frame| self.app.draw(frame.area(), frame.buffer_mut())).unwrap();
+        self.app.shown(Instant::now());
+        let row = |cells: &[ratatui::buffer::Cell]| {
+            cells.iter().map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned() + "\n"
+        };
+        terminal.backend().buffer().content.chunks(width.into()).map(row).collect()
+    }
+
+    /// All at once, as a paste without brackets comes.
+    fn burst(&mut self, keys: &str) {
+        let code = |c| match c {
+            '\r' => KeyCode::Enter,
+            '\t' => KeyCode::Tab,
+            '\x1b' => KeyCode::Esc,
+            c => KeyCode::Char(c),
+        };
+        let inputs = keys.chars().map(|c| Input::Key(code(c).into())).collect();
+        self.app.input(Burst { inputs, at: Instant::now(), after_pause: true });
+    }
+
+    /// One by one, as a person types, with time for a dialog to arm.
+    fn press(&mut self, keys: &str) -> &mut Self {
+        for key in keys.chars() {
+            self.burst(&key.to_string());
+            self.screen(80, 24);
+            if let Some(dialog) = self.app.dialog() {
+                dialog.guard.tick(Instant::now() + Duration::from_secs(1));
+            }
+        }
+        self
+    }
+
+    #[track_caller]
+    fn sees(&mut self, text: &str) -> &mut Self {
+        let screen = self.screen(200, 50);
+        assert!(screen.contains(text), "no {text:?} in\n{screen}");
+        self
+    }
+}
