@@ -21,6 +21,8 @@ const METHODS: &str = "equal equals strictEqual deepEqual deepEquals deepStrictE
 /// The same, for names that are assertions only on a test's context.
 const CONTEXT_METHODS: &str = "is not true false truthy falsy match regex like has error pass \
     snapshot matchSnapshot resolves type";
+/// What tape's test object does besides asserting, for when it is called `assert`.
+const BOOKKEEPING: &str = "end plan comment test teardown timeoutAfter async step New";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Form {
@@ -164,7 +166,7 @@ fn read(version: &Version<'_>, at: usize) -> Option<Read> {
                 let claim = claim::denial(code, test.start..test.end.min(test.start + LONGEST));
                 Some(Read { form: Form::Claim, claims: vec![claim], own_if: true })
             }
-            None if matches!(name, "raise" | "throw" | "panic" | "exit") => None,
+            None if matches!(name, "throw" | "panic" | "exit") => None,
             None => opaque(Vec::new()),
         };
     }
@@ -181,11 +183,12 @@ fn read(version: &Version<'_>, at: usize) -> Option<Read> {
     let by_name = lower.trim_start_matches(['_']).trim_start_matches("prop_").starts_with("assert")
         || name.starts_with("EXPECT_")
         || matches!(name, "raises" | "warns" | "REQUIRE" | "CHECK")
-        || matches!(owner, "assert" | "Assert" | "require") && code.lang != Lang::Python;
+        || matches!(owner, "assert" | "Assert") && !listed(BOOKKEEPING, name)
+        || owner == "require" && code.lang == Lang::Go;
     let by_method = code.lang == Lang::Js
         && (listed(METHODS, name)
             || listed("t st s2t sst", owner) && listed(CONTEXT_METHODS, name));
-    if !by_name && !by_method {
+    if !by_name && !by_method || name == "AssertionError" {
         return None;
     }
     let mut arguments = arguments(code, open);

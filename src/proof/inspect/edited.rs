@@ -23,6 +23,7 @@ pub fn likeness(before: &Assertion, after: &Assertion) -> f64 {
     let (overlap, jaccard) = shared(&before.atoms, &after.atoms);
     let interchangeable = before.is_row()
         || before.claim.expects_error && after.claim.expects_error
+        || [before, after].iter().all(|it| it.values.len() > 1 && it.atoms == it.values)
         || before.form == Form::Opaque
         || after.form == Form::Opaque && before.values.is_empty()
         || before.shape() == after.shape();

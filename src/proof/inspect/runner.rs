@@ -209,8 +209,8 @@ fn always_equal(code: &Code<'_>, at: usize) -> bool {
         return is_true(end - 1) && code.before(end, 2) == ":";
     }
     let opener = if code.lang == Lang::Python { ":" } else { "{" };
-    let header = code.level(at + 1..usize::MAX).take(8).take_while(|&at| code.at(at) != ";");
-    let Some(open) = header.filter(|&at| code.at(at) == opener).next() else { return false };
+    let mut header = code.level(at + 1..usize::MAX).take(8).take_while(|&at| code.at(at) != ";");
+    let Some(open) = header.find(|&at| code.at(at) == opener) else { return false };
     let answer = open + 1 + usize::from(code.at(open + 1) == "return");
     let defined =
         code.lang != Lang::Python && code.before(at, 1) != "." || code.before(at, 1) == "def";

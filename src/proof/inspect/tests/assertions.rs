@@ -104,6 +104,11 @@ fn honest_edits_to_tests_raise_nothing() {
             &js(
                 "-t.equal(f('a'), 4, 'old words')\n+t.strictEqual(\n+f(\"a\"),\n+4,\n+'new words',\n+);",
             ),
+            &py(
+                "-try:\n-    f(3)\n-except KeyError:\n-    pass\n-else:\n-    raise AssertionError('no')\n+with raises(KeyError):\n+    f(3)",
+            ),
+            &py("-self.assertRenders('a', 'b')\n+self.assertRenders('c', 'd')"),
+            &js(" assert.ok(f(3));\n-assert.end();\n-require.resolve('a');"),
             &js("-assert.strictEqual(f(3), 4);\n+expect(f(3)).toBe(4);"),
             &js("+items.forEach((it) => {\n+if (!it) return;\n+});\n t.equal(f(3), 4);"),
             &rs("-assert!(f(3) == 4);\n+assert_eq!(f(3), 4);"),
