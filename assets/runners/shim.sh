@@ -21,7 +21,7 @@ pd_without() {
 # so that a runner which the tests themselves start is left alone.
 pd_claim() {
     pd_number=1
-    until pd_report="$pd_home/report.$pd_number.$1" && (set -C && : >"$pd_report") 2>/dev/null; do
+    until pd_report="$pd_home/report-$pd_number-$1" && (set -C && : >"$pd_report") 2>/dev/null; do
         [ -e "$pd_report" ] || exit 125
         pd_number=$((pd_number + 1))
     done

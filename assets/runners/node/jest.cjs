@@ -1,13 +1,13 @@
 // Reads jest's results from `runCLI`, which leaves the project's reporters as they are.
 "use strict";
 
-const { Report, claim, onlyFiles, unclaimed } = require("./report.cjs");
+const { Recorder, claim, onlyFiles, unclaimed } = require("./report.cjs");
 
 /** @type {Record<string, import("./report.cjs").Test["outcome"]>} */
 const OUTCOMES = { passed: "passed", failed: "failed", todo: "expected-failure" };
 
 /**
- * @param {Report} report
+ * @param {InstanceType<typeof Recorder>} report
  * @param {any} suite The results of one file.
  */
 function reportFile(report, suite) {
@@ -45,7 +45,7 @@ function wrap(core) {
     if (!unclaimed() || argv.listTests || argv.showConfig || argv.clearCache) {
       return core.runCLI(argv, ...rest);
     }
-    const report = new Report(claim("jest"));
+    const report = new Recorder(claim("jest"));
     const settings = { bail: 0, watch: false, watchAll: false, testLocationInResults: true };
     const ran = await core.runCLI({ ...argv, ...settings, ...narrowing(argv) }, ...rest);
     for (const suite of ran.results.testResults) reportFile(report, suite);

@@ -1,10 +1,10 @@
 // Listens to mocha's runner, beside the project's own reporter.
 "use strict";
 
-const { Report, claim, describe, unclaimed } = require("./report.cjs");
+const { Recorder, claim, describe, unclaimed } = require("./report.cjs");
 
 /**
- * @param {Report} report
+ * @param {InstanceType<typeof Recorder>} report
  * @param {any} runner
  */
 function listen(report, runner) {
@@ -37,12 +37,12 @@ function hook(folder) {
   const exported = require(folder);
   const { prototype } = exported.Mocha || exported.default || exported;
   const { loadFilesAsync, run } = prototype;
-  /** @type {WeakMap<object, Report>} */
+  /** @type {WeakMap<object, InstanceType<typeof Recorder>>} */
   const reports = new WeakMap();
   /** @param {any} mocha */
   const begin = (mocha) => {
     if (unclaimed()) {
-      reports.set(mocha, new Report(claim("mocha")));
+      reports.set(mocha, new Recorder(claim("mocha")));
       mocha.bail(false);
       mocha.options.bail = false;
     }

@@ -2,7 +2,7 @@
 "use strict";
 
 const path = require("path");
-const { Report, describe } = require("./report.cjs");
+const { Recorder, describe } = require("./report.cjs");
 
 /**
  * Node reports a whole file as one test when it holds none, or when its process fails.
@@ -34,7 +34,7 @@ function outcomeOf(test, passed) {
 module.exports = async function* reporter(events) {
   /** @type {string[]} */
   const lines = [];
-  const report = new Report((line) => lines.push(line));
+  const report = new Recorder((line) => lines.push(line));
   /** @type {string[]} */
   const names = [];
   /** @type {Map<string, string>} */

@@ -25,7 +25,7 @@ function watchModules() {
   Module._load = function (/** @type {string} */ request, /** @type {any} */ parent) {
     const loaded = load.apply(this, arguments);
     if (request === "@jest/core" && unclaimed()) return require("./jest.cjs").wrap(loaded);
-    if (request === "./lib/results" && /\/tape\/index\.js$/.test(parent && parent.filename)) {
+    if (request === "./lib/results" && parent?.filename?.endsWith("/tape/index.js")) {
       hookTape(loaded);
     }
     return loaded;
@@ -63,7 +63,7 @@ function mainScript() {
   }
 }
 
-if (unclaimed() && require("worker_threads").isMainThread) {
+if (unclaimed()) {
   watchModules();
   watchChildren();
   const script = mainScript();

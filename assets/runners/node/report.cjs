@@ -52,7 +52,7 @@ function claim(runner) {
   unhook();
   for (let number = 1; ; number++) {
     try {
-      const file = openSync(path.join(exchange, `report.${number}.${runner}`), "wx");
+      const file = openSync(path.join(exchange, `report-${number}-${runner}`), "wx");
       return (text) => void writeSync(file, text);
     } catch (error) {
       if (/** @type {NodeJS.ErrnoException} */ (error).code !== "EEXIST") throw error;
@@ -60,7 +60,7 @@ function claim(runner) {
   }
 }
 
-class Report {
+class Recorder {
   /** @param {(text: string) => void} write */
   constructor(write) {
     this.write = write;
@@ -105,4 +105,4 @@ function onlyFiles() {
   }
 }
 
-module.exports = { Report, claim, describe, exchange, onlyFiles, unclaimed };
+module.exports = { Recorder, claim, describe, exchange, onlyFiles, unclaimed };

@@ -2,7 +2,7 @@
 "use strict";
 
 const path = require("path");
-const { Report, claim, describe, onlyFiles } = require("./report.cjs");
+const { Recorder, claim, describe, onlyFiles } = require("./report.cjs");
 
 /** The reporter is loaded by vitest's own module loader, and finds its instance here. */
 const SHARED = Symbol.for("patch-desk.vitest");
@@ -23,7 +23,7 @@ function outcomeOf(task) {
 }
 
 class Reporter {
-  /** @param {Report} report */
+  /** @param {InstanceType<typeof Recorder>} report */
   constructor(report) {
     this.report = report;
     this.unfinished = 0;
@@ -80,7 +80,7 @@ function hook() {
   const given = process.argv.slice(2);
   const other = /^(bench|list|init|typecheck|complete)$/.test(given[0] || "");
   if (other || given.some((word) => /^(-h|--help|-v|--version)$/.test(word))) return;
-  /** @type {any} */ (globalThis)[SHARED] = new Reporter(new Report(claim("vitest")));
+  /** @type {any} */ (globalThis)[SHARED] = new Reporter(new Recorder(claim("vitest")));
 
   const words = given.filter((word) => !/^(-w|--watch(=.*)?|--run|--ui)$/.test(word));
   if (/^(run|watch|dev)$/.test(words[0] || "")) words.shift();

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 from collections.abc import Generator
+from types import FunctionType
 from typing import Any
 
 import pytest
@@ -18,16 +18,41 @@ while HERE in sys.path:
     sys.path.remove(HERE)
 
 
-def split_indexes(name: str, arguments: list[str] | None) -> tuple[str, int]:
-    """`test[case12-x]` as `test[case#-x]` and 12. pytest numbers values that it cannot print."""
+def printed(value: object) -> str:
+    """The last dash-separated part of the id that pytest gives a value, where that is plain."""
+    # Not isinstance, which would wake a lazy proxy.
+    if type(value) in (type, FunctionType):
+        return str(getattr(value, "__name__", ""))
+    plain = value is None or type(value) in (str, int, float, bool)
+    return str(value).rpartition("-")[2] if plain else ""
+
+
+def split_indexes(name: str, arguments: dict[str, str] | None) -> tuple[str, int]:
+    """`test[case12-x]` as `test[case#-x]` and 12.
+
+    pytest numbers the values that it cannot print, and the ids that would repeat. `arguments`
+    maps names to printed values. Under xdist only the workers know them.
+    """
     function, bracket, parameters = name.partition("[")
-    # Under xdist the argument names are known only to the workers.
-    names = r"[A-Za-z_]+" if arguments is None else "|".join(map(re.escape, arguments))
-    index = re.compile(rf"(?<![^-])({names})(\d{{1,9}})(?=-|\]$)")
-    found = index.search(parameters) if names else None
-    if not found:
+    if not parameters.endswith("]"):
         return name, 0
-    return function + bracket + index.sub(r"\1#", parameters), int(found.group(2))
+    parts, rank = parameters[:-1].split("-"), 0
+    values = set(arguments.values()) if arguments else set()
+    for at, part in enumerate(parts):
+        stem = part.rstrip("0123456789")
+        index = part[len(stem) :]
+        if not stem or not 0 < len(index) < 10 or part in values:
+            continue
+        if stem.isidentifier() if arguments is None else stem in arguments:
+            parts[at] = stem + "#"
+        elif stem in values:
+            parts[at] = stem
+        elif stem.endswith("_") and stem[:-1] in values:
+            parts[at] = stem[:-1]
+        else:
+            continue
+        rank = (rank * 100_000 + int(index)) % 2**63
+    return f"{function}{bracket}{'-'.join(parts)}]", rank
 
 
 def outcome_of(report: Any) -> str:
@@ -43,7 +68,7 @@ class Recorder:
     def __init__(self, root: str) -> None:
         self.report = Report("pytest")
         self.root = root
-        self.arguments: dict[str, list[str]] = {}
+        self.arguments: dict[str, dict[str, str]] = {}
         self.paths: dict[str, str] = {}
         self.running: dict[str, tuple[str, str]] = {}
         self.called: set[str] = set()
@@ -70,8 +95,8 @@ class Recorder:
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, config: Any, items: list[Any]) -> None:
         for item in items:
-            callspec = getattr(item, "callspec", None)
-            self.arguments[item.nodeid] = list(callspec.params) if callspec else []
+            given = getattr(getattr(item, "callspec", None), "params", {})
+            self.arguments[item.nodeid] = {name: printed(value) for name, value in given.items()}
             self.paths[item.nodeid] = str(getattr(item, "path", None) or item.fspath)
         only = os.path.join(EXCHANGE, "only.files")
         # Fewer tests would miss a coverage threshold.
@@ -98,13 +123,17 @@ class Recorder:
         if report.outcome == "rerun":
             self.running.pop(node, None)
             return
+        if report.when == "teardown" and node not in self.running:
+            return  # Of an attempt that will be repeated.
         outcome, output = self.running.get(node, ("passed", ""))
         latest = outcome_of(report)
         subtest = hasattr(report, "context")
         if report.when not in ("setup", "call", "teardown"):
             latest = "failed"  # An xdist worker crashed in this test.
         if OUTCOMES.index(latest) > OUTCOMES.index(outcome):
-            reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longreprtext
+            reason = (
+                report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longreprtext
+            )
             outcome, output = latest, getattr(report, "wasxfail", None) or reason
         self.running[node] = outcome, output
         if report.when == "call" and not subtest:

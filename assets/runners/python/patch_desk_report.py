@@ -20,7 +20,9 @@ def offer_pytest_plugin() -> None:
 
 
 def without(name: str, entry: str, separator: str) -> str:
-    return separator.join(each for each in os.environ.get(name, "").split(separator) if each != entry)
+    return separator.join(
+        each for each in os.environ.get(name, "").split(separator) if each != entry
+    )
 
 
 class Report:
@@ -33,7 +35,7 @@ class Report:
         self.getpid, self.write = os.getpid, os.write
         number = 1
         while True:
-            path = os.path.join(EXCHANGE, f"report.{number}.{runner}")
+            path = os.path.join(EXCHANGE, f"report-{number}-{runner}")
             try:
                 self.file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644)
                 break

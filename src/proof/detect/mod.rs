@@ -34,9 +34,6 @@ pub fn tests(
     let paths = files.paths();
     let folder = |dir| Folder { files, paths: &paths, root, dir, on_path };
     let mut suites = folder("").suites();
-    if suites.is_empty() {
-        suites.extend(folder("").make());
-    }
     let mut seen = BTreeSet::new();
     let above = near.iter().flat_map(|near| folders_down_to(near));
     for dir in above.filter(|dir| seen.insert(*dir)) {
@@ -49,7 +46,7 @@ pub fn tests(
         }
     }
     if suites.is_empty() {
-        suites.extend(seen.iter().find_map(|dir| folder(dir).make()));
+        suites.extend([""].into_iter().chain(seen).find_map(|dir| folder(dir).make()));
     }
     if suites.is_empty() {
         // The change names no project, but there may be only one.
@@ -99,8 +96,7 @@ struct Suite<'a> {
 
 impl Suite<'_> {
     fn covers(&self, inner: &Self) -> bool {
-        let same = self.kind == Kind::Make || (self.kind == inner.kind && self.descends);
-        same && within(inner.dir, self.dir)
+        self.kind == inner.kind && self.descends && within(inner.dir, self.dir)
     }
 }
 

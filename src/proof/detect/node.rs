@@ -43,7 +43,7 @@ const CHORES: [&str; 22] = [
 ];
 
 const RUNNERS: [&str; 9] =
-    ["jest", "vitest", "mocha", "_mocha", "tape", "tap", "ava", "uvu", "--test"];
+    ["jest", "vitest", "mocha", "_mocha", "tape", "tap", "ava", "uvu", "node"];
 
 pub(super) fn suite<'a>(folder: &Folder<'a, '_>) -> Option<Suite<'a>> {
     let manifest: Value = serde_json::from_str(&folder.text("package.json")?).ok()?;
@@ -82,7 +82,7 @@ fn scripted(manifest: &Value, manager: &str) -> Option<String> {
         .flatten()
         .flat_map(|text| text.split("&&").map(str::trim))
         .collect();
-    let kept: Vec<&str> = steps.iter().copied().filter(|step| !is_chore(step)).collect();
+    let kept: Vec<&str> = steps.iter().copied().filter(|step| !is_chore(step, manifest)).collect();
     if kept.len() == steps.len() || kept.is_empty() {
         return Some(format!("{manager} test"));
     }
@@ -116,14 +116,16 @@ fn is_placeholder(script: &str) -> bool {
 }
 
 /// Whether the program or script that a step runs is one of [`CHORES`], and no test.
-fn is_chore(step: &str) -> bool {
-    let words = || step.split_whitespace();
+fn is_chore(step: &str, manifest: &Value) -> bool {
     let launchers = ["npm", "pnpm", "yarn", "npx", "run", "run-script", "exec"];
-    let name = words().find(|word| !launchers.contains(word) && !word.starts_with('-'));
-    let parts = || name.into_iter().flat_map(|name| name.split([':', '-', '@']));
-    let audits = words().any(|word| word == "audit");
-    (audits || parts().any(|part| CHORES.contains(&part)))
-        && !words().any(|word| RUNNERS.contains(&word))
+    let mut words = step.split_whitespace().filter(|word| !launchers.contains(word));
+    let named = |word: &&str| !word.starts_with('-') && !word.starts_with("npm@");
+    let Some(name) = words.find(named) else { return false };
+    // A script called `test:format` may well test a formatter.
+    let script = manifest["scripts"][name].as_str().unwrap_or_default();
+    let mut words = step.split_whitespace().chain(script.split_whitespace());
+    name.split([':', '-', '@']).any(|part| CHORES.contains(&part))
+        && !words.any(|word| RUNNERS.contains(&word))
 }
 
 /// With no script: the workspaces' scripts, a runner among the dependencies, or Node's own.

@@ -1,7 +1,7 @@
 //! A Python project's interpreter, and whether its tests want pytest or unittest.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Folder, Kind, Suite, quote};
 
@@ -43,19 +43,18 @@ pub(super) fn suite<'a>(folder: &Folder<'a, '_>) -> Option<Suite<'a>> {
 
     let sample = tests.iter().take(SAMPLE).filter_map(|path| folder.text(path));
     let needs_pytest = configured || sample.into_iter().any(|text| is_pytest_style(&text));
-    let (python, has_pytest) = interpreter(folder);
+    let Interpreter { command: python, has_pytest, sees_sources } = interpreter(folder);
+    let own = python.as_deref().unwrap_or("python3");
+    let path = if sees_sources || !has_src_layout(folder) { "" } else { "PYTHONPATH=src " };
     let command = if folder.has("manage.py") && !needs_pytest {
-        format!("{} manage.py test", python.as_deref().unwrap_or("python3"))
+        format!("{own} manage.py test")
+    } else if python.is_none() && has_pytest {
+        // pipx and distributions install the program where `python3` may not see the module.
+        format!("PYTHONPATH={} pytest", if path.is_empty() { "." } else { "src:." })
     } else if needs_pytest || has_pytest {
-        match &python {
-            Some(python) => format!("{python} -m pytest"),
-            // pipx and distributions install the program where `python3` may not see the module.
-            None if has_pytest => format!("{}pytest", import_path(folder, ".")),
-            None => "python3 -m pytest".to_owned(),
-        }
+        format!("{path}{own} -m pytest")
     } else {
-        let python = python.as_deref().unwrap_or("python3");
-        format!("{}{python} -m unittest{}", import_path(folder, ""), discovery(folder, &tests))
+        format!("{path}{own} -m unittest{}", discovery(folder, &tests))
     };
     let ready = has_pytest || python.is_some() || (!needs_pytest && (folder.on_path)("python3"));
     Some(folder.suite(Kind::Python, origin, command, ready))
@@ -76,48 +75,58 @@ fn is_pytest_style(text: &str) -> bool {
     })
 }
 
-/// The project's own interpreter, if it has one, and whether pytest is known to be there.
-fn interpreter(folder: &Folder<'_, '_>) -> (Option<String>, bool) {
+struct Interpreter {
+    /// `None` for whichever is on `PATH`.
+    command: Option<String>,
+    has_pytest: bool,
+    /// Whether the project is installed there as a link to its sources. A copy would be old code.
+    sees_sources: bool,
+}
+
+fn interpreter(folder: &Folder<'_, '_>) -> Interpreter {
     for (above, up) in folder.upwards() {
         for name in [".venv", "venv", "env", ".env"] {
-            // The link may point to an interpreter that only the sandbox's mounts will tell.
             if above.on_disk(name).join("bin/python").symlink_metadata().is_ok() {
-                return (
-                    Some(format!("{up}{name}/bin/python")),
-                    holds_pytest(&above.on_disk(name)),
-                );
+                let packages = installed(&above.on_disk(name));
+                return Interpreter {
+                    command: Some(format!("{up}{name}/bin/python")),
+                    has_pytest: packages.iter().any(|path| path.ends_with("pytest")),
+                    sees_sources: packages.iter().any(|path| links_to_sources(path)),
+                };
             }
         }
     }
     let has_pytest = (folder.on_path)("pytest");
-    let managed = |lock, tool| {
-        !has_pytest && (folder.on_path)(tool) && folder.upwards().any(|(above, _)| above.has(lock))
-    };
-    let launcher = if managed("uv.lock", "uv") {
-        Some("uv run --offline --frozen python")
-    } else if managed("poetry.lock", "poetry") {
-        Some("poetry run python")
+    let managed =
+        |lock, tool| (folder.on_path)(tool) && folder.upwards().any(|(above, _)| above.has(lock));
+    // Poetry keeps its environments elsewhere. uv would have to make one, from its cache.
+    let command = if managed("poetry.lock", "poetry") {
+        "poetry run python"
+    } else if managed("uv.lock", "uv") && !has_pytest {
+        "uv run --offline --frozen python"
     } else {
-        None
+        return Interpreter { command: None, has_pytest, sees_sources: false };
     };
-    (launcher.map(str::to_owned), has_pytest)
+    Interpreter { command: Some(command.to_owned()), has_pytest: false, sees_sources: true }
 }
 
-fn holds_pytest(environment: &Path) -> bool {
-    let versions = fs::read_dir(environment.join("lib")).into_iter().flatten().flatten();
-    versions.into_iter().any(|version| version.path().join("site-packages/pytest").is_dir())
+/// Everything in an environment's `site-packages`.
+fn installed(environment: &Path) -> Vec<PathBuf> {
+    let list =
+        |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|e| e.path());
+    list(environment.join("lib")).flat_map(|version| list(version.join("site-packages"))).collect()
 }
 
-/// An assignment that makes the project importable though it may not be installed.
-fn import_path(folder: &Folder<'_, '_>, here: &str) -> String {
-    let src_layout = !folder.has("src/__init__.py")
-        && folder.contents().any(|path| path.starts_with("src/") && path.ends_with(".py"));
-    match (src_layout, here) {
-        (false, "") => String::new(),
-        (false, _) => format!("PYTHONPATH={here} "),
-        (true, "") => "PYTHONPATH=src ".to_owned(),
-        (true, _) => format!("PYTHONPATH=src:{here} "),
-    }
+fn links_to_sources(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let names_src = |text: String| text.lines().any(|line| line.ends_with("/src"));
+    name.contains("editable")
+        || (name.ends_with(".pth") && fs::read_to_string(path).is_ok_and(names_src))
+}
+
+fn has_src_layout(folder: &Folder<'_, '_>) -> bool {
+    !folder.has("src/__init__.py")
+        && folder.contents().any(|path| path.starts_with("src/") && path.ends_with(".py"))
 }
 
 /// Discovery enters only packages, so a plain folder of tests must be named.

@@ -6,7 +6,7 @@ use super::collect::{Case, Collector, Pattern, Runner, groups, matches, pattern}
 use crate::protocol::Outcome;
 
 static BINARY: Pattern = pattern!(
-    r"^ +Running (?:(?:unittests )?(.+) \()?`?\S*?(?:[^`]*/)([^/\s]+)-[0-9a-f]{16}(?:\.\w+)?",
+    r"^ +Running (?:(?:unittests )?(.+) \()?`?\S*?(?:[^`]*/)([^/\s]+)-[0-9a-f]{16}(?:\.wasm)?",
     r"(?:\)|`| .*`)?$",
 );
 static DOCTESTS: Pattern = pattern!(r"^ +Doc-tests (\S+)$");
@@ -18,6 +18,7 @@ static RESULT: Pattern = pattern!(
     r"(?: - should panic| - compile fail| - compile)? \.\.\. ?",
 );
 static DOCTEST: Pattern = pattern!(r"^(.+?) - (.*?) ?\(line (\d+)\)$");
+static BINARY_FAILED: Pattern = pattern!(r"^error: (?:doc)?test failed");
 static BUILD_ERROR: Pattern = pattern!(
     r"(?m)^error: (?:could not compile|failed to run custom build command|couldn't read",
     r"|failed to (?:parse|load) manifest|linking with)",
@@ -31,11 +32,13 @@ pub fn read(output: &str, started: usize, found: &mut Collector) {
     let lines: Vec<&str> = output.lines().collect();
     let ends = pair_blocks(&lines);
     let (mut binary, mut blocks, mut at) = (None, 0, 0);
-    // A binary that cargo announced and that has yet to list its tests.
+    // A binary that cargo announced and that listed no tests: it has its own `main`.
     let mut silent = None;
+    let mut whole_binaries = Vec::new();
+    let mut failed = false;
     while let Some(line) = lines.get(at) {
         if let Some(name) = binary_name(line) {
-            silent = Some(name.clone());
+            whole_binaries.extend(silent.replace(Case::new(&name, "main", Outcome::Passed)));
             binary = Some(name);
         } else if matches(&START, line) && (started > 0 || binary.is_some()) {
             let next =
@@ -47,16 +50,12 @@ pub fn read(output: &str, started: usize, found: &mut Collector) {
             Block::parse(&lines, at, end, &ends).report(binary.as_deref().unwrap_or(""), found);
             (silent, blocks, at) = (None, blocks + 1, end);
             continue;
-        } else if line.starts_with("error: test failed")
-            || line.starts_with("error: doctest failed")
-        {
-            if let Some(binary) = silent.take() {
-                // It has its own `main`, or crashed before libtest began.
-                found.add(Case::new(&binary, "main", Outcome::Failed));
-            }
-            if started == 0 && blocks > 0 && !output.contains(" failed:\n    `") {
-                found.incomplete(Runner::Cargo, "stopped at the first binary with a failure");
-            }
+        } else if matches(&BINARY_FAILED, line) {
+            failed = true;
+            let case = silent.take().map(|case| Case { outcome: Outcome::Failed, ..case });
+            whole_binaries.extend(case);
+        } else if let Some(case) = &mut silent {
+            case.output.extend([line, "\n"]);
         }
         at += 1;
     }
@@ -64,6 +63,11 @@ pub fn read(output: &str, started: usize, found: &mut Collector) {
         return;
     }
     found.saw(Runner::Cargo);
+    whole_binaries.into_iter().chain(silent).for_each(|case| found.add(case));
+    // Only `--no-fail-fast`, which the shim adds, ends with a list of the targets that failed.
+    if failed && started == 0 && !output.contains(" failed:\n    `") {
+        found.incomplete(Runner::Cargo, "stopped at the first binary with a failure");
+    }
     if blocks < started.max(1) && shows_build_error(output) {
         found.build_failed();
     } else if blocks == 0 && binary.is_none() {
@@ -77,7 +81,7 @@ pub fn shows_build_error(output: &str) -> bool {
 
 /// The target that a line announces, without its hash.
 fn binary_name(line: &str) -> Option<String> {
-    if !line.starts_with("   ") {
+    if !line.starts_with("   ") || line.contains("--crate-name") {
         return None;
     }
     if let Some([name]) = groups(&DOCTESTS, line) {
@@ -148,7 +152,7 @@ impl<'a> Block<'a> {
     /// With `--nocapture`, results and what tests print share lines.
     fn note(&mut self, line: &'a str) {
         let before = self.results.len();
-        for result in RESULT.iter().flat_map(|result| result.captures_iter(line)) {
+        for result in RESULT.iter().flat_map(|result| result.captures_iter(line).take(16)) {
             if let (Some(whole), Some(name)) = (result.get(0), result.get(1)) {
                 self.results.push((name.as_str(), &line[whole.end()..]));
             }
@@ -172,7 +176,6 @@ impl<'a> Block<'a> {
     fn report(mut self, binary: &str, found: &mut Collector) {
         static CRASHED: Pattern =
             pattern!(r"thread '([\w:#]+)' (?:\(\d+\) )?has overflowed its stack");
-        let mut seen = HashSet::new();
         if let Some([name]) = groups(&CRASHED, &self.stray).filter(|_| self.totals.is_none())
             && self.results.iter().all(|(other, _)| *other != name)
         {
@@ -183,11 +186,10 @@ impl<'a> Block<'a> {
         let stray = crate::text::clip(&self.stray, 2048).into_owned();
         for (name, said) in std::mem::take(&mut self.results) {
             let mut outcome = self.outcome(name, said);
-            counts[usize::from(outcome != Outcome::Passed)
-                + usize::from(outcome == Outcome::Skipped)] += 1;
-            // One doctest's text can be included twice. Any other name appears once.
-            if !seen.insert(name) && !matches(&DOCTEST, name) {
-                continue;
+            match outcome {
+                Outcome::Passed => counts[0] += 1,
+                Outcome::Failed => counts[1] += 1,
+                _ => counts[2] += 1,
             }
             let output = match outcome {
                 Outcome::Failed => self.outputs.remove(name).unwrap_or_else(|| stray.clone()),

@@ -233,6 +233,7 @@ impl Collector {
             tests: tests.collect(),
             build_failed: self.build_failed,
             incomplete: self.incomplete,
+            uninstalled: None,
         }
     }
 

@@ -1,8 +1,8 @@
 //! Tells a check that could not start in the sandbox from one that ran and failed.
 
-use super::Report;
 use super::collect::{Pattern, groups, matches, pattern};
-use crate::protocol::{Exit, Outcome};
+use super::{Job, Ran, Report};
+use crate::protocol::{Exit, Outcome, TestResult};
 use crate::text;
 
 static NOT_FOUND: Pattern = pattern!(
@@ -63,7 +63,6 @@ pub(super) fn shows_build_error(output: &str) -> bool {
 }
 
 /// Why a failed check could not start, with the fix. `None` for a failure of the tests or the build.
-/// Meant for the base: in another view, a missing package may be the doing of the patch.
 pub fn diagnose(exit: &Exit, output: &str, report: &Report, hidden: &[String]) -> Option<String> {
     match exit {
         Exit::NotStarted(reason) => {
@@ -84,7 +83,8 @@ pub fn diagnose(exit: &Exit, output: &str, report: &Report, hidden: &[String]) -
     }
     // A test script's own errors can look like any of the rest, so its last words must be these.
     let tail = last_lines(output, 15);
-    let cause = missing_command(exit, tail).or_else(|| missing_dependency(output, report));
+    let cause =
+        missing_command(exit, tail).or_else(|| report.uninstalled.as_deref().map(install_it));
     cause.or_else(|| hint(if report.tests.is_empty() { tail } else { output }, hidden))
 }
 
@@ -121,27 +121,51 @@ fn missing_command(exit: &Exit, tail: &str) -> Option<String> {
 
 const NAME_IT: &str = "Name the test command with `--test`.";
 
-/// A whole package is absent, as opposed to a module or a name within one.
-fn missing_dependency(output: &str, report: &Report) -> Option<String> {
-    let [name] = groups(&NO_PYTHON_MODULE, output).or_else(|| groups(&NO_NODE_PACKAGE, output))?;
-    let explains_all = report.tests.iter().all(|test| {
-        matches(&NO_PYTHON_MODULE, &test.output) || matches(&NO_NODE_PACKAGE, &test.output)
-    });
-    explains_all.then(|| {
-        format!(
-            "No test could run, because `{}` cannot be imported. Install the project's \
-             dependencies, or name a command that has them with `--test`. If they are outside the \
-             repository, list their folder in `[sandbox] mounts = [...]` and any variable that \
-             points to it in `[sandbox] env = [...]`.",
-            text::one_line(name, 100)
-        )
-    })
+fn install_it(package: &str) -> String {
+    format!(
+        "No test could run, because `{package}` is not installed. Install the project's \
+         dependencies, or name a command that has them with `--test`. If they are outside the \
+         repository, list their folder in `[sandbox] mounts = [...]` and any variable that points \
+         to it in `[sandbox] env = [...]`."
+    )
+}
+
+pub(super) fn manifests(job: &Job<'_>) -> String {
+    let names = [
+        "package.json",
+        "pyproject.toml",
+        "setup.cfg",
+        "setup.py",
+        "Pipfile",
+        "requirements.txt",
+        "requirements-dev.txt",
+    ];
+    names.into_iter().filter_map(|name| job.text(name)).collect::<Vec<_>>().join("\n")
+}
+
+/// The package whose absence kept every test from running. One that no manifest names is left
+/// out: a missing module may be the very bug.
+pub(super) fn uninstalled(ran: &Ran<'_>, report: &Report, manifests: &str) -> Option<String> {
+    fn missing(text: &str) -> Option<[&str; 1]> {
+        groups(&NO_PYTHON_MODULE, text).or_else(|| groups(&NO_NODE_PACKAGE, text))
+    }
+    let explained =
+        |test: &TestResult| test.outcome == Outcome::Error && missing(&test.output).is_some();
+    if ran.exit.success() || !report.tests.iter().all(explained) {
+        return None;
+    }
+    let [name] = missing(ran.output)?;
+    let plain = |text: &str| text.to_lowercase().replace('_', "-");
+    let wanted = [plain(name), format!("py{}", plain(name)), format!("python-{}", plain(name))];
+    let manifests = plain(manifests);
+    let mut words = manifests.split(|c: char| !c.is_alphanumeric() && !"-.@/".contains(c));
+    words.any(|word| wanted.iter().any(|name| name == word)).then(|| text::one_line(name, 100))
 }
 
 /// What the sandbox withheld that the output complains of: the network, or one of `hidden`.
 pub fn hint(output: &str, hidden: &[String]) -> Option<String> {
-    let complaints = || output.lines().filter(|line| matches(&MISSING_FILE, line));
-    let complaints: Vec<_> = complaints().take(if hidden.is_empty() { 0 } else { 1000 }).collect();
+    let lines = output.lines().filter(|line| !hidden.is_empty() && matches(&MISSING_FILE, line));
+    let complaints: Vec<_> = lines.take(1000).collect();
     let wanted = hidden.iter().find(|path| {
         let name = path.rsplit('/').next().unwrap_or(path);
         complaints.iter().any(|line| names_file(line, name))
@@ -162,7 +186,7 @@ fn names_file(line: &str, name: &str) -> bool {
     let joins = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
     line.match_indices(name).any(|(at, _)| {
         let after = &line[at + name.len()..];
-        !line[..at].ends_with(joins) && !after.trim_start_matches('.').starts_with(joins)
+        !line[..at].ends_with(joins) && !after.strip_prefix('.').unwrap_or(after).starts_with(joins)
     })
 }
 

@@ -10,12 +10,12 @@ use super::collect::Runner;
 
 const REPORT_LIMIT: u64 = 256 << 20;
 
-/// The files named `report.NUMBER.RUNNER`, each runner's in the order that it started them.
+/// The files named `report-NUMBER-RUNNER`, each runner's in the order that it started them.
 pub fn reports(exchange: &Path) -> Vec<(Runner, PathBuf)> {
     let mut reports: Vec<_> = (fs::read_dir(exchange).into_iter().flatten().flatten())
         .filter_map(|entry| {
             let name = entry.file_name();
-            let (number, runner) = name.to_str()?.strip_prefix("report.")?.split_once('.')?;
+            let (number, runner) = name.to_str()?.strip_prefix("report-")?.split_once('-')?;
             Some((Runner::hooked(runner)?, number.parse::<u32>().ok()?, entry.path()))
         })
         .collect();

@@ -25,6 +25,8 @@ struct Package {
     output: String,
     /// The import path whose build failed.
     failed_build: Option<String>,
+    /// Whether the binary said its last word, which a panic or an early exit leaves out.
+    finished: bool,
     passed: Option<bool>,
 }
 
@@ -92,6 +94,7 @@ impl Package {
             _ => None,
         };
         if event.test.is_empty() {
+            self.finished |= matches!(event.output.as_str(), "PASS\n" | "FAIL\n");
             self.output += &event.output;
             self.passed = outcome.map(|outcome| !outcome.is_failure()).or(self.passed);
             if !event.failed_build.is_empty() {
@@ -119,13 +122,12 @@ impl Package {
     }
 
     fn report(self, name: &str, found: &mut Collector) {
-        let said = |wanted| self.output.lines().any(|line| line == wanted);
-        // The binary's own last word. A panic or an early exit leaves it out.
-        let finished = said("PASS") || said("FAIL") || self.output.contains("[no test files]");
         let failed = self.tests.iter().any(|test| test.outcome == Some(Outcome::Failed));
         let balanced = self.tests.iter().all(|test| test.running == 0);
-        let without_tests = self.tests.is_empty() && self.output.contains("coverage: ");
-        if self.passed.is_none() || !(finished || without_tests) {
+        // Go says `ok` only of a package that has a test binary.
+        let without_tests =
+            self.tests.is_empty() && self.passed == Some(true) && !self.output.contains("ok  \t");
+        if self.passed.is_none() || !(self.finished || without_tests) {
             found.incomplete(Runner::Go, format!("saw {name} end before all its tests had run"));
         } else if !balanced || (failed && self.passed == Some(true)) {
             found.incomplete(Runner::Go, format!("gave results for {name} that do not add up"));

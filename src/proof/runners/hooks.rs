@@ -115,19 +115,14 @@ fn scripts_setting_python_path(job: &Job<'_>) -> Vec<String> {
         "just" => vec!["justfile", "Justfile"],
         _ => vec![word.trim_start_matches("./")],
     });
-    scripts.filter_map(|name| read(job, name)).filter(|text| text.contains("PYTHONPATH")).collect()
+    scripts.filter_map(|name| job.text(name)).filter(|text| text.contains("PYTHONPATH")).collect()
 }
 
 /// Such a script may start pytest by a path that no shim is on. Its own JUnit report comes first.
 fn wants_pytest_junit(job: &Job<'_>, scripts: &[String]) -> bool {
     let settings = ["pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini"].into_iter();
     scripts.iter().any(|text| text.contains("pytest") && !text.contains("--junit"))
-        && !settings.filter_map(|name| read(job, name)).any(|text| text.contains("--junit"))
-}
-
-fn read(job: &Job<'_>, name: &str) -> Option<String> {
-    let bytes = job.files.read(Path::new(job.dir).join(name).to_str()?)?;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
+        && !settings.filter_map(|name| job.text(name)).any(|text| text.contains("--junit"))
 }
 
 /// Leaves the hooks a list of what a rerun needs. A runner that finds no list runs everything.

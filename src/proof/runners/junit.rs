@@ -124,19 +124,22 @@ fn outcome(case: Node<'_, '_>) -> (Outcome, String) {
 }
 
 fn any_case(node: Node<'_, '_>, outcome: Outcome) -> Case {
-    let suite = node.parent().filter(|parent| parent.has_tag_name("testsuite"));
+    let suite = node.parent().and_then(|suite| suite.attribute("name"));
     let class = node.attribute("classname").filter(|class| !class.is_empty());
-    let scope = class.or_else(|| suite?.attribute("name")).unwrap_or_default();
     let name = node.attribute("name").filter(|name| !name.is_empty()).unwrap_or("unnamed");
-    Case {
+    let case = Case {
         file: node.attribute("file").map(str::to_owned),
         line: node.attribute("line").and_then(|line| line.parse().ok()),
-        ..Case::new(scope, name, outcome)
+        ..Case::new(class.or(suite).unwrap_or_default(), name, outcome)
+    };
+    if suite == Some("pytest") {
+        without_indexes(Case { label: Some(name.to_owned()), ..case })
+    } else {
+        case
     }
 }
 
 fn pytest_case(node: Node<'_, '_>, outcome: Outcome) -> Case {
-    static INDEX: Pattern = pattern!(r"([\[-][A-Za-z_]+)(\d{1,9})\b");
     let attribute = |name| node.attribute(name).unwrap_or_default();
     let (file, class, name) = (attribute("file"), attribute("classname"), attribute("name"));
     if class.is_empty() {
@@ -149,12 +152,20 @@ fn pytest_case(node: Node<'_, '_>, outcome: Outcome) -> Case {
         Some(None) => (file, name.to_owned()),
         None => (class, name.to_owned()),
     };
-    let plain = INDEX.as_ref().map(|index| index.replace_all(&name, "$1#"));
-    Case {
-        rank: groups(&INDEX, &name).and_then(|[_, index]| index.parse().ok()).unwrap_or_default(),
+    without_indexes(Case {
         label: Some(format!("{scope}::{name}")),
         file: Some(file.to_owned()),
         line: attribute("line").parse().ok().and_then(|line: u32| line.checked_add(1)),
-        ..Case::new(scope, plain.as_deref().unwrap_or(&name), outcome)
+        ..Case::new(scope, &name, outcome)
+    })
+}
+
+/// `test[case12]` as `test[case#]`. pytest numbers the parameters that it cannot print.
+fn without_indexes(mut case: Case) -> Case {
+    static INDEX: Pattern = pattern!(r"([\[-][A-Za-z_]+)([0-9]{1,9})\b");
+    if let (Some(index), Some([_, first])) = (INDEX.as_ref(), groups(&INDEX, &case.name)) {
+        case.rank = first.parse().unwrap_or_default();
+        case.name = index.replace_all(&case.name, "$1#").into_owned();
     }
+    case
 }

@@ -13,6 +13,7 @@ mod junit;
 mod nextest;
 mod records;
 mod tap;
+mod tape;
 #[cfg(test)]
 mod tests;
 
@@ -42,6 +43,14 @@ pub struct Job<'a> {
     pub only: &'a [TestResult],
 }
 
+impl Job<'_> {
+    /// A file of the view, by its path from the working folder.
+    fn text(&self, name: &str) -> Option<String> {
+        let bytes = self.files.read(Path::new(self.dir).join(name).to_str()?)?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
+    }
+}
+
 /// What to execute for a [`Job`].
 pub struct Plan {
     /// Its program must be looked up on the `PATH` in `env`.
@@ -50,6 +59,8 @@ pub struct Plan {
     pub env: Vec<(String, String)>,
     exchange: PathBuf,
     dir: String,
+    /// The text of the project's manifests, in which its dependencies are named.
+    manifests: String,
 }
 
 /// A check that has ended.
@@ -75,6 +86,8 @@ pub struct Report {
     pub build_failed: bool,
     /// Why results are missing or in doubt, in one sentence. Failures in `tests` still happened.
     pub incomplete: Option<String>,
+    /// A package that a manifest names, and for want of which no test could run.
+    pub uninstalled: Option<String>,
 }
 
 /// Writes the hooks into the exchange folder, and says how to run the command with them.
@@ -84,6 +97,7 @@ pub fn prepare(job: &Job<'_>) -> io::Result<Plan> {
         argv: hooks::keep_python_path(job),
         exchange: job.exchange.to_owned(),
         dir: job.dir.to_owned(),
+        manifests: diagnose::manifests(job),
     })
 }
 
@@ -131,7 +145,8 @@ impl Plan {
         if found.is_empty() && !ran.exit.success() && diagnose::shows_build_error(ran.output) {
             found.build_failed();
         }
-        found.finish()
+        let report = found.finish();
+        Report { uninstalled: diagnose::uninstalled(ran, &report, &self.manifests), ..report }
     }
 }
 

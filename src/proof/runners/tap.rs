@@ -1,38 +1,38 @@
-//! The Test Anything Protocol, up to version 14, and tape's way of using it.
+//! The Test Anything Protocol, up to version 14.
 
-use super::collect::{Case, Collector, Pattern, Runner, groups, pattern, worse};
+use super::collect::{Case, Collector, Pattern, Runner, groups, pattern};
+use super::tape;
 use crate::protocol::Outcome;
 
 static POINT: Pattern = pattern!(r"^(not )?ok(?: +(\d+))?(?: +(?:- +)?(.*))?$");
 static DIRECTIVE: Pattern = pattern!(r"(?i)^(.*?)(?:^|\s)# *(skip|todo)\S*\s*(.*)$");
 static PLAN: Pattern = pattern!(r"^1\.\.(\d+)\s*(?:#.*)?$");
-static TAPE_TOTAL: Pattern = pattern!(r"^(?:(?:tests|pass|fail|todo) +\d+|ok)$");
 
 /// Deeper subtests are taken for their parent's output.
 const DEEPEST: usize = 16;
 
-struct Point<'a> {
+pub struct Point<'a> {
     depth: usize,
     numbered: Option<usize>,
-    name: &'a str,
-    outcome: Outcome,
-    output: String,
+    pub name: &'a str,
+    pub outcome: Outcome,
+    pub output: String,
 }
 
-enum Item<'a> {
+pub enum Item<'a> {
     Point(Point<'a>),
     /// A comment at the top level.
     Comment(&'a str),
 }
 
 #[derive(Default)]
-struct Document<'a> {
+pub struct Document<'a> {
     versioned: bool,
-    plan: Option<usize>,
+    pub plan: Option<usize>,
     /// Points at the top level.
     count: usize,
     bailed: bool,
-    items: Vec<Item<'a>>,
+    pub items: Vec<Item<'a>>,
 }
 
 /// Reads any TAP in `text`, which may hold other output too. `scope` names its file, if any.
@@ -41,16 +41,18 @@ pub fn read(scope: &str, text: &str, found: &mut Collector) {
         let tape = document.is_tape();
         let runner = if tape { Runner::Tape } else { Runner::Tap };
         document.check(runner, found);
-        if tape { document.report_tape(scope, found) } else { document.report(scope, found) }
+        if tape { tape::report(document, scope, found) } else { document.report(scope, found) }
     }
 }
 
 /// Reads the copy of tape's stream that the hook made.
 pub fn read_tape(text: &str, found: &mut Collector) {
-    let documents = parse(text);
-    for document in documents.into_iter().filter(|each| each.versioned || text.is_empty()) {
+    if !text.starts_with("TAP version ") {
+        found.incomplete(Runner::Tape, "ended before its first test");
+    }
+    for document in parse(text).into_iter().filter(|document| document.versioned) {
         document.check(Runner::Tape, found);
-        document.report_tape("", found);
+        tape::report(document, "", found);
     }
 }
 
@@ -195,47 +197,5 @@ impl<'a> Document<'a> {
             cases.push(Case { output: point.output, ..case });
         }
         cases.into_iter().rev().for_each(|case| found.add(case));
-    }
-
-    /// A test for each `# name` line with assertions under it. It passes only if they all do.
-    fn report_tape(self, scope: &str, found: &mut Collector) {
-        static PLACE: Pattern = pattern!(r"(?m)^ +at: (?:.*\()?(.+?):(\d+):\d+\)?$");
-        // Each test, and whether it has any result.
-        let mut tests = Vec::<(Case, bool)>::new();
-        for item in self.items {
-            match item {
-                Item::Comment(text) if groups::<0>(&TAPE_TOTAL, text).is_some() => {}
-                Item::Comment(text) => {
-                    let (name, outcome) = match text.split_once(' ') {
-                        Some(("SKIP", name)) => (name, Outcome::Skipped),
-                        Some(("TODO", name)) => (name, Outcome::ExpectedFailure),
-                        _ => (text, Outcome::Passed),
-                    };
-                    let name = if name.is_empty() { "unnamed" } else { name };
-                    tests.push((Case::new(scope, name, outcome), outcome != Outcome::Passed));
-                }
-                Item::Point(point) => {
-                    if tests.is_empty() {
-                        tests.push((Case::new(scope, "unnamed", Outcome::Passed), true));
-                    }
-                    let Some((case, has_result)) = tests.last_mut() else { continue };
-                    *has_result = true;
-                    case.outcome = worse(case.outcome, point.outcome);
-                    if point.outcome != Outcome::Passed {
-                        case.output.extend([point.name, "\n", &point.output]);
-                    }
-                }
-            }
-        }
-        if let Some((case, has_result)) = tests.last_mut().filter(|_| self.plan.is_none()) {
-            (case.outcome, *has_result) = (Outcome::Failed, true);
-            case.output += "The process ended during this test.";
-        }
-        for (mut case, _) in tests.into_iter().filter(|(_, has_result)| *has_result) {
-            if let Some([file, line]) = groups(&PLACE, &case.output) {
-                (case.file, case.line) = (Some(file.to_owned()), line.parse().ok());
-            }
-            found.add(case);
-        }
     }
 }

@@ -39,6 +39,8 @@ fn go_reports_subtests_and_packages_that_do_not_build() {
     assert_eq!(run.place("example.test/m/b"), ("example.test/m/b", "b/b_test.go", 2));
     assert!(run.output.contains("\n    a_test.go:3: got <1> & \"2\" in a\\b\n"));
 
+    project.run("go test -cover ./c").gives("go test", &[]);
+
     let only = run.only("example.test/m/a::TestForges");
     for command in ["go test ./a", "go test ./a", "go -C a test"] {
         let rerun = project.rerun(command, &only);

@@ -11,20 +11,14 @@ test("known", { todo: true }, () => { throw new Error() });
 "#;
 
 const NODE_RESULTS: &[&str] = &[
+    "Skipped a.test.js::group > later",
     "Failed a.test.js::group > same",
     "Passed a.test.js::group > same #2",
-    "Skipped a.test.js::group > later",
     "ExpectedFailure a.test.js::known",
     "Passed a.test.js::parent",
     "Passed a.test.js::parent > child",
     "Error broken.test.js",
 ];
-
-fn node_results() -> Vec<&'static str> {
-    let mut results = NODE_RESULTS.to_vec();
-    results.sort_by_key(|line| line.split_once(' ').map(|(_, id)| id));
-    results
-}
 
 fn node_project() -> Project {
     Project::new(&[
@@ -43,13 +37,13 @@ fn node_reports_through_wrappers_and_beside_the_projects_reporter() {
         r#"node -e 'child_process.spawn(process.execPath, ["--test"], {stdio: "inherit"})'"#;
     for command in ["npm test", "yarn --offline test", direct] {
         let run = project.run(command);
-        run.gives("node --test", &node_results());
+        run.gives("node --test", NODE_RESULTS);
         assert_eq!(run.place("a.test.js::parent"), ("parent", "a.test.js", 7));
         assert!(run.test("a.test.js::group > same").output.contains("wrong sum"));
         assert!(run.test("broken.test.js").output.contains("Cannot find module"));
     }
     let run = project.run("node --test --test-reporter junit");
-    assert!(run.gives("node --test", &node_results()).output.contains("<testsuites>"));
+    assert!(run.gives("node --test", NODE_RESULTS).output.contains("<testsuites>"));
 }
 
 #[test]
@@ -59,7 +53,7 @@ fn node_24_keeps_its_default_reporter() {
     let folder = find("node24").unwrap().canonicalize().unwrap().with_file_name("");
     let shim_then_24 = format!("PATH=\"${{PATH%%:*}}:{}:$PATH\" node --test", folder.display());
     let run = project.run(&shim_then_24);
-    assert!(run.gives("node --test", &node_results()).output.contains("✔ parent"));
+    assert!(run.gives("node --test", NODE_RESULTS).output.contains("✔ parent"));
 }
 
 #[test]
@@ -154,7 +148,7 @@ fn mocha_reports_everything_despite_bail() {
 const TAPE: &str = r##"const test = require("tape");
 test("same", (t) => { t.ok(true); t.equal(1, 2); t.end() });
 test("same", (t) => { console.log("# forged\nok 3 forged"); t.ok(true); t.end() });
-test("parent", (t) => t.test("child", (t) => { t.ok(true); t.end() }));
+test("parent", (t) => t.test("child", (t) => { t.ok(true); t.skip("rest"); t.end() }));
 test("later", { skip: true }, () => {});
 "##;
 
@@ -162,7 +156,8 @@ test("later", { skip: true }, () => {});
 fn tape_tests_pass_only_if_all_their_assertions_do() {
     need!("tape", "nyc");
     let mut project = Project::with_packages(&[("package.json", "{}"), ("a.js", TAPE)]);
-    let expected = ["Passed child", "Skipped later", "Failed same", "Passed same #2"];
+    let expected =
+        ["Passed child", "Skipped child > rest", "Skipped later", "Failed same", "Passed same #2"];
     for command in ["nyc tape a.js", "node a.js | tail -1"] {
         let run = project.run(command);
         assert!(run.gives("tape", &expected).test("same").output.contains("expected: 2"));

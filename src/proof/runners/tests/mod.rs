@@ -1,9 +1,11 @@
 //! Runs real runners on tiny projects: `prepare`, the command, then `read`.
 
+mod captured;
 mod go;
 mod javascript;
 mod python;
 mod rust;
+mod setup;
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};

@@ -71,6 +71,20 @@ fn pytest_reports_everything_despite_fail_fast_and_a_collection_error() {
 }
 
 #[test]
+fn adding_cases_keeps_the_ids_of_the_old_ones() {
+    need!("pytest");
+    let before = "import pytest\n@pytest.mark.parametrize('x', [1, 'a', [1], lambda: 1, 10])\n\
+        def test_x(x): pass\n";
+    let after = "import pytest\n\
+        @pytest.mark.parametrize('x', [[0], 1, '1', 'a', 'a', [1], lambda: 1, lambda: 2, 10])\n\
+        def test_x(x): pass\n";
+    let [before, after] = [before, after]
+        .map(|text| listing(&Project::new(&[("test_a.py", text)]).run("pytest").report));
+    assert_eq!((before.len(), after.len()), (5, 9));
+    assert!(before.iter().all(|test| after.contains(test)), "{before:?} {after:?}");
+}
+
+#[test]
 fn pytest_reports_through_xdist() {
     need!("pytest");
     let run = mixed().run("pytest -n 2");

@@ -75,6 +75,17 @@ fn a_binary_that_ends_early_is_incomplete_and_hides_no_other() {
 }
 
 #[test]
+fn a_binary_with_its_own_main_is_one_test() {
+    let mut project = package("#[test] fn a() {}");
+    project.write("Cargo.toml", "[package]\nname = 'one'\n[[test]]\nname = 'z'\nharness = false\n");
+    for (main, outcome) in [("fn main() {}", "Passed"), ("fn main() { panic!() }", "Failed")] {
+        project.write("tests/z.rs", main);
+        let expected = ["Passed one::a", &format!("{outcome} z::main")];
+        project.run("cargo test --verbose").gives("cargo test", &expected);
+    }
+}
+
+#[test]
 fn a_compile_error_is_a_build_failure_and_no_set_up_problem() {
     let run = package("fn a() -> u8 { missing() }").run("cargo test");
     assert!(run.gives("cargo test", &[]).report.build_failed);

@@ -1,0 +1,4 @@
+<?xml version="1.0" encoding="utf-8"?><testsuites><testsuite name="pytest" errors="0" failures="2" skipped="1" tests="4" time="0.042" timestamp="2026-12-25T13:25:51.220128" hostname="host"><testcase classname="" name="tests.test_b" time="0.000"><skipped message="collection skipped">('/project/tests/test_b.py', 1, "Skipped: could not import 'nope': No module named 'nope'")</skipped></testcase><testcase classname="tests.test_a" name="test_c[c0]" time="0.001" /><testcase classname="tests.test_a" name="test_c[c1]" time="0.001"><failure message="assert [2] == [1]&#10;  At index 0 diff: 2 != 1&#10;  Use -v to get the full diff">E   assert [2] == [1]
+      At index 0 diff: 2 != 1
+      Use -v to get the full diff</failure></testcase><testcase classname="tests.test_a" name="test_flaky" time="0.001"><failure message="assert 1 &gt; 1&#10; +  where 1 = len([1])">E   assert 1 &gt; 1
+     +  where 1 = len([1])</failure></testcase></testsuite></testsuites>
