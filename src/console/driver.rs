@@ -98,8 +98,9 @@ impl Driver<'_> {
         let (mut stale, mut next_frame) = (true, Instant::now());
         loop {
             let backlog = self.read_messages(&mut stale);
+            // Keys come before the clock, so that one that waited cannot find a dialog armed.
+            let typed = self.end.is_none() && self.read_keys();
             stale |= self.app.tick(Instant::now());
-            let typed = self.read_keys();
             self.carry_out();
             if let Some(end) = self.end.take() {
                 return end;
@@ -140,9 +141,8 @@ impl Driver<'_> {
             Message::Signal(SIGTSTP) => {
                 self.give_back();
                 _ = signal_hook::low_level::emulate_default_handler(SIGTSTP);
-                self.take_again();
             }
-            // Something else stopped this process, and the shell has had the terminal since.
+
             Message::Signal(SIGCONT) => self.take_again(),
             Message::Signal(SIGHUP) => self.end = Some(Ok("The terminal closed.")),
             Message::Signal(SIGINT) => self.end = Some(Ok("Stopped by SIGINT.")),
@@ -215,8 +215,8 @@ impl Driver<'_> {
     fn take_again(&mut self) {
         self.canvas.forget();
         self.app.resumed();
-        if self.tty.take().is_err() {
-            self.end.get_or_insert(Ok("The terminal closed."));
+        if self.end.is_none() && self.tty.take().is_err() {
+            self.end = Some(Ok("The terminal closed."));
         }
     }
 }

@@ -9,7 +9,7 @@ use super::post::{News, Post};
 use super::watch::{self, Annex, Watch};
 use crate::dossier::{Dossier, Store};
 use crate::host::RunHandle;
-use crate::protocol::{Choice, Command, Record, RunKind, RunState, Update};
+use crate::protocol::{Command, Record, RunKind, RunState, Update};
 
 const UPDATES_A_MESSAGE: usize = 500;
 
@@ -81,6 +81,9 @@ impl Run {
         let age = self.state.updated.map(|at| Timestamp::now().duration_since(at).unsigned_abs());
         let now = Instant::now();
         self.latest = age.and_then(|age| now.checked_sub(age)).unwrap_or(now);
+        if self.is_sealed() {
+            self.broken = None;
+        }
         if self.is_sealed() && self.watch.is_none() {
             self.watch = Some(watch::follow(&self.dossier, None, post));
         }
@@ -115,10 +118,6 @@ impl Run {
 
     pub fn is_live(&self) -> bool {
         !self.is_sealed() && self.broken.is_none()
-    }
-
-    pub fn choice(&self) -> Option<Choice> {
-        self.annex.decision.as_ref().map(|decision| decision.decision)
     }
 
     /// Whether there is a patch, and a tree that outlives the run to put it in.

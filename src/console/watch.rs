@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::Duration;
 
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 
@@ -14,6 +15,8 @@ use crate::review::Notes;
 
 /// Keeps one message from holding the keys up.
 const RECORDS_A_MESSAGE: usize = 2000;
+
+pub const CUT_SHORT: &str = "The journal stops short, and nothing is writing it.";
 
 /// What a dossier holds besides its journal.
 #[derive(Default)]
@@ -27,6 +30,8 @@ pub struct Annex {
 
 pub enum Change {
     Path(PathBuf),
+    /// No process writes the journal in this folder any more.
+    HostGone(PathBuf),
     /// Anything may have changed.
     Unknown,
     Closed,
@@ -65,14 +70,20 @@ pub fn watcher(changes: Sender<Change>) -> Option<RecommendedWatcher> {
     notify::recommended_watcher(forward).ok()
 }
 
-/// Reports `run.json` as changed once the run's host has finished or died.
+/// Reports when the run's host has finished or died, and seals what a dead one left.
 pub fn await_host(dossier: &Dossier, store: &Store, changes: Sender<Change>) {
     let (dir, store) = (dossier.dir().to_owned(), store.clone());
     std::thread::spawn(move || {
         // The host holds this lock for as long as it lives.
         _ = File::open(dir.join(dossier::JOURNAL)).and_then(|journal| journal.lock_shared());
-        store.recover();
-        _ = changes.send(Change::Path(dir.join(dossier::RUN)));
+        // Another reader's glance at the lock can make one attempt fail.
+        for pause in [0, 20, 200] {
+            if !dir.join(dossier::MANIFEST).exists() || pause == 0 {
+                std::thread::sleep(Duration::from_millis(pause));
+                store.recover();
+            }
+        }
+        _ = changes.send(Change::HostGone(dir));
     });
 }
 
@@ -101,9 +112,9 @@ fn relay(
     }
     let mut journal = store.map(|_| dossier.follow()).transpose()?;
     let mut unawaited = store;
-    let (mut seal, mut annex_changed) = (None, true);
+    let (mut seal, mut annex_changed, mut host_gone) = (None, true, false);
     loop {
-        let was_live = dossier.is_live();
+        let abandoned = std::mem::take(&mut host_gone) && !dossier.is_live();
         if let Some(follower) = &mut journal {
             let records = follower.read_new()?;
             if records.iter().any(|record| matches!(record.event, Event::DeskCompleted(_))) {
@@ -117,18 +128,10 @@ fn relay(
                 );
             }
         }
-        if journal.is_some() {
-            match unawaited.take() {
-                Some(store) => await_host(dossier, store, sender.clone()),
-                None if !was_live
-                    && annex_changed
-                    && !dossier.dir().join(dossier::RUN).exists() =>
-                {
-                    let cut = "This run's journal stops short, and nothing is writing it.";
-                    post.tell(dossier, News::Broken(cut.to_owned()));
-                }
-                None => {}
-            }
+        if let Some(store) = unawaited.take().filter(|_| journal.is_some()) {
+            await_host(dossier, store, sender.clone());
+        } else if abandoned && journal.is_some() {
+            post.tell(dossier, News::Broken(CUT_SHORT.to_owned()));
         }
         if std::mem::take(&mut annex_changed) {
             if journal.is_none() && seal.is_none() {
@@ -141,8 +144,9 @@ fn relay(
             let name = match &change {
                 Change::Closed => return Ok(()),
                 Change::Path(path) => path.file_name().and_then(|name| name.to_str()),
-                Change::Unknown => None,
+                Change::HostGone(_) | Change::Unknown => None,
             };
+            host_gone |= matches!(change, Change::HostGone(_));
             annex_changed |= journal.is_none() || name != Some(dossier::JOURNAL);
             if !matches!(name, Some(dossier::NOTES | dossier::PROOF | dossier::DECISIONS)) {
                 seal = None;

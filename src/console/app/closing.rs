@@ -24,7 +24,7 @@ struct Entry {
     id: String,
     /// An error says why there is no dossier.
     verdict: Result<Verdict, String>,
-    choice: Option<Choice>,
+
     to_apply: bool,
     markdown: String,
 }
@@ -37,7 +37,7 @@ impl Ledger {
             id: run.id().to_owned(),
             verdict: verdict
                 .ok_or_else(|| run.broken.clone().unwrap_or("It is still live.".to_owned())),
-            choice: run.choice(),
+
             to_apply: run.is_applicable(),
             markdown: String::new(),
         };
@@ -75,10 +75,11 @@ impl Entry {
             Err(reason) => return format!("Run {id} has no verdict. {}\n", text::visible(reason)),
         };
         let path = text::path_to_text(self.dossier.dir());
+        let choice = self.dossier.decisions().unwrap_or_default().pop().map(|it| it.decision);
         let mut lines = format!("{}: {}\n", verdict.status, text::visible(&verdict.headline));
         lines += &format!("  Dossier:  {}\n", text::visible(&path));
-        lines += &format!("  Decision: {}\n", self.choice.map_or("none yet", Choice::name));
-        lines += &match self.choice {
+        lines += &format!("  Decision: {}\n", choice.map_or("none yet", Choice::name));
+        lines += &match choice {
             None => format!("  Next:     patch-desk review {id}\n"),
             Some(Choice::Approved) if self.to_apply => {
                 format!("  Next:     patch-desk apply {id}\n")

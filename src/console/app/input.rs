@@ -30,6 +30,13 @@ impl App {
         if left > 0 && !self.is_unseen() {
             self.notice = None;
         }
+        // Words that come all at once are a pasted report, whatever keys their letters are.
+        let is_key = |input: &Input, c| *input == Input::Key(KeyCode::Char(c).into());
+        let words =
+            burst.inputs.iter().skip(1).any(|it| is_key(it, ' ')) && !is_key(&burst.inputs[0], ':');
+        if words && self.visit.is_none() && self.overlay.is_none() {
+            self.home.paste("", &self.desk.vocabulary);
+        }
         for input in burst.inputs {
             left -= usize::from(typed(&&input));
             match input {
@@ -69,6 +76,7 @@ impl App {
         let overlay = self.overlay.take();
         match (run, overlay) {
             (_, Some(Overlay::Starting(_))) => self.effects.push(Effect::Quit),
+            (_, Some(Overlay::Comment(..) | Overlay::Search(_) | Overlay::Command(_))) => {}
             (Some(run), _) if run.is_hosted() && run.is_live() && !run.stopping => {
                 self.request(Request::Order(Order::Stop));
             }

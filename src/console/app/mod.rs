@@ -105,8 +105,8 @@ pub struct App {
     notice: Option<Notice>,
     /// The run that is being prepared.
     launching: Option<Launch>,
-    /// The run whose review was in the last frame.
-    reviewed: Option<Dossier>,
+    /// The run whose review was in the last frame, and whether it had its patch.
+    reviewed: Option<(Dossier, bool)>,
     /// The last frame was only a notice that the terminal is too small.
     cramped: bool,
     effects: Vec<Effect>,
@@ -231,8 +231,9 @@ impl App {
         self.overlay.as_mut()?.dialog()
     }
 
-    fn under_review(&self) -> Option<&Dossier> {
-        self.visit.as_ref().filter(|it| it.scope() == Scope::Review).map(|it| &it.run.dossier)
+    fn under_review(&self) -> Option<(Dossier, bool)> {
+        let visit = self.visit.as_ref().filter(|visit| visit.scope() == Scope::Review)?;
+        Some((visit.run.dossier.clone(), visit.run.state.patch.is_some()))
     }
 
     fn guard(&self) -> Option<Guard> {
@@ -246,13 +247,16 @@ impl App {
 
     /// Whether a review or a dialog has opened that no frame has shown yet.
     pub fn is_unseen(&self) -> bool {
-        let new_review = self.under_review().is_some_and(|it| Some(it) != self.reviewed.as_ref());
-        !self.cramped && (new_review || self.guard() == Some(Guard::Unseen))
+        !self.cramped
+            && match self.overlay {
+                None => self.under_review().is_some_and(|review| Some(review) != self.reviewed),
+                Some(_) => self.guard() == Some(Guard::Unseen),
+            }
     }
 
     /// A frame has reached the terminal.
     pub fn shown(&mut self, now: Instant) {
-        self.reviewed = self.under_review().cloned();
+        self.reviewed = self.under_review();
         match self.cramped {
             true => self.resumed(),
             false => self.dialog().into_iter().for_each(|dialog| dialog.guard.shown(now)),

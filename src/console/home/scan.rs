@@ -32,7 +32,8 @@ struct Scanner {
     sender: Sender<Change>,
     /// The watched folders, and whether each has given a row with a title.
     watched: HashMap<PathBuf, bool>,
-    awaited: BTreeSet<PathBuf>,
+    /// The runs that were live, and whether the host of each has gone since.
+    awaited: HashMap<PathBuf, bool>,
 }
 
 pub fn start(store: &Store, post: &Post) -> Watch {
@@ -75,6 +76,10 @@ impl Scanner {
                 match change {
                     Change::Closed => return Ok(()),
                     Change::Unknown => unread = self.store.list()?.into_iter(),
+                    Change::HostGone(dir) => {
+                        self.awaited.insert(dir.clone(), true);
+                        changed.insert(dir);
+                    }
                     Change::Path(path) => changed.extend(self.affected(&root, &path)),
                 }
             }
@@ -115,8 +120,17 @@ impl Scanner {
         }
         let started = summary.as_ref().ok().filter(|summary| summary.started.is_some());
         self.watched.entry(dir.clone()).and_modify(|titled| *titled = started.is_some());
-        if started.is_some_and(|it| it.stage() == Stage::Live) && self.awaited.insert(dir) {
-            watch::await_host(&dossier, &self.store, self.sender.clone());
+        if summary.as_ref().is_ok_and(|summary| summary.stage() == Stage::Live) {
+            match self.awaited.get(&dir) {
+                Some(true) if !dossier.is_live() => {
+                    return Listing::Row(dossier, Err(watch::CUT_SHORT.to_owned()));
+                }
+                None if started.is_some() || !changed => {
+                    self.awaited.insert(dir, false);
+                    watch::await_host(&dossier, &self.store, self.sender.clone());
+                }
+                _ => {}
+            }
         }
         Listing::Row(dossier, summary.map(Box::new).map_err(|error| error.to_string()))
     }

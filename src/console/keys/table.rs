@@ -89,7 +89,7 @@ groups! {
         PreviousPane, "previous-pane", "shift-tab", ALL, "pane", "Previous pane";
         Pane(0), "pane", "1 2 3 4 5 6", RUN, "pane", "The pane with that number";
         Zoom, "zoom", "z", RUN, "zoom", "Zoom the pane, or unzoom it";
-        Switch, "switch", "v", RUN, "switch", "Between the review and the run's panes";
+        Switch, "switch", "v", RUN, "review", "Between the review and the run's panes";
         StartReplay, "replay", "ctrl-r", ALL, "replay", "Replay the run";
         Command, "command", ":", ALL, "command", "Type a command";
         Repaint, "repaint", "ctrl-l", ALL, "repaint", "Repaint the screen";

@@ -25,9 +25,9 @@ fn an_unknown_command_is_no_bug_report() {
 #[test]
 fn a_report_that_could_not_start_is_kept() {
     let mut bench = inbox();
-    bench.burst("It breaks.\rBadly.\r");
+    bench.burst("quoting breaks.\rBadly.\r");
     bench.app.receive(Message::Launched(Err("Name a model.".to_owned())));
-    bench.sees("Name a model.").press("\x1b").sees("› It breaks.").sees("  Badly.");
+    bench.sees("Name a model.").press("\x1b").sees("› quoting breaks.").sees("  Badly.");
 }
 
 #[test]

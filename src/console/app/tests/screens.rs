@@ -13,8 +13,8 @@ fn snapshot(name: &str, bench: &mut Bench) {
     let mut settings = insta::Settings::clone_current();
     settings.set_prepend_module_to_snapshot(false);
     settings.set_omit_expression(true);
+    let dates = regex::Regex::new(r"\d{4}-\d\d-\d\d \d\d:\d\d").unwrap();
     for (width, height) in [(80, 24), (200, 50)] {
-        let dates = regex::Regex::new(r"\d{4}-\d\d-\d\d \d\d:\d\d").unwrap();
         let screen =
             dates.replace_all(&bench.screen(width, height), "YYYY-MM-DD hh:mm").into_owned();
         settings.bind(|| insta::assert_snapshot!(format!("{name}-{width}x{height}"), screen));

@@ -1,0 +1,103 @@
+//! The console, driven through a pseudo-terminal as a person would drive it.
+
+mod deciding;
+mod leaving;
+pub mod pty;
+mod screenshots;
+mod svg;
+mod terminals;
+mod watching;
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use pty::Pty;
+use serde_json::Value;
+use tempfile::TempDir;
+
+const TEST: &str = "sh tests/run.sh";
+const FIXED: &str = "echo hello\n";
+
+/// A repository with a failing shell test, and its fix not yet committed.
+struct Project(TempDir);
+
+impl Project {
+    fn new() -> Self {
+        let project = Self(tempfile::tempdir().unwrap());
+        project.write("repo/src/greet.sh", "echo goodbye\n");
+        project.write("repo/tests/run.sh", "sh src/greet.sh | grep -q hello\n");
+        let commit = ["-c", "user.name=Dev", "-c", "user.email=dev@example.com", "commit", "-qm", "Start"];
+        for arguments in [&["init", "-q"][..], &["add", "."], &commit] {
+            assert!(project.program("git").args(arguments).status().unwrap().success());
+        }
+        project.write("repo/src/greet.sh", FIXED);
+        project
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.path("repo")).env_clear();
+        command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.0.path());
+        command.env("PATCH_DESK_HOME", self.path("desk")).env("USER", "dev");
+        command
+    }
+
+    fn desk(&self, arguments: &[&str]) -> Command {
+        let mut command = self.program(env!("CARGO_BIN_EXE_patch-desk"));
+        command.args(arguments);
+        command
+    }
+
+    /// With no sandbox, so that `test` can see the files by which a test paces it.
+    fn verify(&self, test: &str) -> Command {
+        self.desk(&["verify", "--sandbox", "none", "--test", test])
+    }
+
+    /// A test command that starts, and then waits for [`Self::open_gate`].
+    fn gated(&self) -> String {
+        let (gate, pid) = (self.path("gate"), self.path("pid"));
+        let (gate, pid) = (gate.display(), pid.display());
+        format!("echo $$ >'{pid}'; echo at the gate; until [ -e '{gate}' ]; do sleep 0.05; done; {TEST}")
+    }
+
+    fn open_gate(&self) {
+        self.write("gate", "");
+    }
+
+    /// Leaves a verified run in the store.
+    fn with_run(self) -> Self {
+        let output = self.verify(TEST).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        self
+    }
+
+    fn review(&self) -> Pty {
+        let mut pty = Pty::spawn(&self.desk(&["review", "last"]), 80, 24);
+        pty.sees("echo hello");
+        pty
+    }
+
+    /// The newest run, as `show --json` gives it.
+    fn last(&self) -> Value {
+        serde_json::from_slice(&self.desk(&["show", "last", "--json"]).output().unwrap().stdout).unwrap()
+    }
+
+    fn in_dossier(&self, name: &str) -> PathBuf {
+        PathBuf::from(self.last()["dossier"].as_str().unwrap()).join(name)
+    }
+
+    fn decisions(&self) -> Vec<Value> {
+        let lines = fs::read_to_string(self.in_dossier("decisions.jsonl")).unwrap_or_default();
+        lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+}
