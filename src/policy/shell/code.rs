@@ -158,6 +158,7 @@ impl Line<'_> {
     fn named_in_code(&mut self, code: &Code, text: &str) {
         let writes = found("code-writes", text);
         let (reads, queries) = (found("code-reads", &code.bare), found("code-queries", &code.bare));
+        let moves = found("code-moves", &code.bare);
         let home = found("code-home", text);
         for (_, string) in &code.strings {
             if queries {
@@ -170,6 +171,9 @@ impl Line<'_> {
                 name if home && name.starts_with('.') => format!("~/{name}"),
                 _ => string.clone(),
             };
+            if moves && path.starts_with(['/', '~']) {
+                self.raise("delete.move-away");
+            }
             if reads {
                 self.read(&path);
             }

@@ -163,6 +163,7 @@ impl Line<'_> {
             {
                 paths = call.values("-C --directory").chain(["."]).take(1).collect();
             }
+            "tar" => paths = call.values("-f --file").collect(),
             "unzip" if !call.has("-l -t -p -Z") => {
                 paths = call.values("-d").chain(["."]).take(1).collect();
             }

@@ -1,12 +1,17 @@
 //! Walks the syntax tree of a script and hands over each simple command.
 
 use std::collections::HashMap;
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 
-use tree_sitter::{Node, Parser, Tree};
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
 use super::expand::Source;
 use super::line::{Data, Line, UNKNOWN};
+
+/// Recovering from a syntax error takes the parser quadratic time, so a longer script is given up.
+const MAX_RECOVERED: usize = 2 << 10;
+/// The same goes for a long pipeline or chain of definitions, which the grammar finds ambiguous.
+const MAX_LINKS: usize = 1000;
 
 /// The redirections of one command.
 #[derive(Default)]
@@ -46,7 +51,12 @@ fn parse(text: &str) -> Option<Tree> {
     }
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
-    parser.parse(masked, None)
+    let mut watch = |state: &ParseState| match state.has_error() && text.len() > MAX_RECOVERED {
+        true => ControlFlow::Break(()),
+        false => ControlFlow::Continue(()),
+    };
+    let options = ParseOptions::new().progress_callback(&mut watch);
+    parser.parse_with_options(&mut |at, _| masked.get(at..).unwrap_or(&[]), None, Some(options))
 }
 
 /// Where each substitution and expansion ends, by where it starts.
@@ -64,7 +74,8 @@ fn substitution_ends(root: Node) -> HashMap<usize, usize> {
 impl Line<'_> {
     /// Judges every command in `text`, and returns what it would print.
     pub fn script(&mut self, text: &str, input: &Data) -> Data {
-        let affordable = self.afford(text.len() + 64);
+        let links = text.matches('|').count() + text.matches("()").count();
+        let affordable = self.afford(text.len() + 64) && links <= MAX_LINKS;
         let Some(tree) = affordable.then(|| parse(text)).flatten() else {
             self.raise("shell.too-complex");
             return Data::Unknown;

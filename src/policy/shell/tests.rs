@@ -93,6 +93,7 @@ fn oversized_input_asks() {
         format!("echo {}ls{}", "$(".repeat(3000), ")".repeat(3000)),
         format!("{}ls{}", "( ".repeat(3000), " )".repeat(3000)),
         format!("{}ls", "env ".repeat(3000)),
+        "ls | ".repeat(12_000),
         format!("echo {}", "{a,b}".repeat(60)),
         format!("a=12345678; {}", "a=$a$a$a; ".repeat(60)),
         format!("{}ls{}", "for a in 1 2 3 4; do ".repeat(20), "; done".repeat(20)),
