@@ -1,5 +1,6 @@
 //! Patch Desk shows what a coding agent's patch really does. See `docs/architecture.md`.
 
+mod config;
 mod console;
 mod diff;
 mod dossier;
@@ -9,6 +10,7 @@ mod policy;
 mod proof;
 mod protocol;
 mod review;
+mod sandbox;
 mod text;
 mod workspace;
 

@@ -38,8 +38,9 @@ impl fmt::Display for Status {
 
 macro_rules! finding_kinds {
     ($($variant:ident = $name:literal,)*) => {
-        /// A kind of hole in the proof. `docs/verdict.md` explains each.
+        /// A kind of hole in the proof. `docs/findings.md` explains each.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(schemars::JsonSchema)]
         pub enum FindingKind {
             $(#[serde(rename = $name)] $variant,)*
         }

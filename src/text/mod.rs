@@ -7,6 +7,7 @@ mod hash;
 pub mod markdown;
 mod path;
 mod redact;
+mod structured;
 pub mod words;
 
 pub use bound::{clip, one_line};
@@ -15,3 +16,4 @@ pub use display::{clean_log, is_hidden, marker, visible, visible_block};
 pub use hash::{hex, random_id, sha256};
 pub use path::{bytes_to_text, path_to_text, text_to_bytes, text_to_path};
 pub use redact::{Redactor, find_secret, is_secret_name};
+pub use structured::{explain, parse_toml};

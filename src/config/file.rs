@@ -1,0 +1,177 @@
+//! A config file as it is written. The doc comments are the descriptions in the JSON Schema.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::quantity::{Size, Span};
+use crate::protocol::{FindingKind, Tier};
+use crate::text;
+
+/// Settings for Patch Desk: `patch-desk.toml` in a repository, or the user's `config.toml`.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ConfigFile {
+    /// What an agent may change. By default, all but the protected paths.
+    pub edit: Option<Vec<String>>,
+    /// More paths that an agent may neither read nor change.
+    pub protected: Vec<String>,
+    /// Whether a call that policy refuses ends the run.
+    pub on_violation: Option<OnViolation>,
+    /// Kinds of finding that do not hold a verdict back.
+    pub allow: Vec<FindingKind>,
+    /// The fixed checks, by name. The one named `tests` is read per test.
+    pub checks: BTreeMap<String, CommandLine>,
+    pub acceptance: Option<AcceptanceSection>,
+    pub classes: ClassesSection,
+    pub budgets: BudgetsSection,
+    pub sandbox: SandboxSection,
+    pub model: ModelSection,
+    pub console: ConsoleSection,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum OnViolation {
+    Stop,
+    Continue,
+}
+
+/// A line for `sh`, or a program and its arguments.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a command in quotes, or a list of its words")]
+pub enum CommandLine {
+    Shell(String),
+    Words(Vec<String>),
+}
+
+impl CommandLine {
+    pub fn argv(&self) -> Vec<String> {
+        match self {
+            Self::Shell(line) => vec!["sh".to_owned(), "-c".to_owned(), line.clone()],
+            Self::Words(words) => words.clone(),
+        }
+    }
+
+    pub fn display(&self) -> String {
+        match self {
+            Self::Shell(line) => line.clone(),
+            Self::Words(words) => shlex::try_join(words.iter().map(String::as_str))
+                .unwrap_or_else(|_| words.join(" ")),
+        }
+    }
+
+    /// The first word, if there is one.
+    pub fn program(&self) -> Option<String> {
+        let first = match self {
+            Self::Shell(line) => {
+                shlex::Shlex::new(line).next().or_else(|| Some(line.trim().to_owned()))
+            }
+            Self::Words(words) => words.first().cloned(),
+        };
+        first.filter(|word| !word.is_empty())
+    }
+}
+
+/// A check that is hidden from the agent and run by the host alone.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AcceptanceSection {
+    /// The check's own files, which only it sees.
+    #[serde(default)]
+    pub files: Vec<String>,
+    pub command: CommandLine,
+}
+
+/// Overrides for how changed files are sorted.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ClassesSection {
+    pub source: Vec<String>,
+    pub tests: Vec<String>,
+    pub harness: Vec<String>,
+}
+
+/// The limits of one run.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct BudgetsSection {
+    /// Requests to the model, retries included.
+    pub requests: Option<u32>,
+    pub turns: Option<u32>,
+    pub tool_calls: Option<u32>,
+    /// Input and output tokens, summed over all requests.
+    pub tokens: Option<u64>,
+    /// For the whole run.
+    pub time: Option<Span>,
+    /// For one check.
+    pub check_time: Option<Span>,
+    /// For proving hunks after the verdict.
+    pub proof_time: Option<Span>,
+    /// The largest file that an agent may read or write.
+    pub file_size: Option<Size>,
+    /// How much of one check's output is kept.
+    pub output: Option<Size>,
+    pub journal: Option<Size>,
+    pub dossier: Option<Size>,
+}
+
+/// What checks can reach.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct SandboxSection {
+    /// By default, the best tier that passes its probe.
+    pub tier: Option<Tier>,
+    /// Whether checks share this machine's network.
+    pub network: Option<bool>,
+    /// More files and folders for checks to read.
+    pub mounts: Vec<String>,
+    /// More variables for checks: `NAME` passes yours on, and `NAME=value` sets one.
+    pub env: Vec<String>,
+    /// Ignored files that look like secrets, but that checks may read.
+    pub secrets: Vec<String>,
+}
+
+/// The model to use when `--model` is not given.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ModelSection {
+    /// `PROVIDER/NAME`.
+    pub name: Option<String>,
+    pub base_url: Option<String>,
+}
+
+/// How the console looks. Read from the user's config and `--config` only.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ConsoleSection {
+    /// By default, `dark` or `light` to suit the terminal.
+    pub theme: Option<String>,
+    /// The keys for each action.
+    pub keys: BTreeMap<String, Keys>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a key in quotes, or a list of keys")]
+pub enum Keys {
+    One(String),
+    Several(Vec<String>),
+}
+
+impl ConsoleSection {
+    pub fn bindings(&self) -> BTreeMap<String, Vec<String>> {
+        let keys = |keys: &Keys| match keys {
+            Keys::One(key) => vec![key.clone()],
+            Keys::Several(keys) => keys.clone(),
+        };
+        self.keys.iter().map(|(action, bound)| (action.clone(), keys(bound))).collect()
+    }
+}
+
+impl ConfigFile {
+    /// `name` is for messages.
+    pub fn parse(name: &str, source: &str) -> Result<Self, String> {
+        text::parse_toml(name, source)
+    }
+}

@@ -1,0 +1,251 @@
+//! Layers of config, merged into checked settings.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::file::{BudgetsSection, CommandLine, ConfigFile, OnViolation};
+use super::{Globs, REPO_FILE, TESTS};
+use crate::protocol::{Budgets, CheckInfo, CheckRole, Class, FindingKind, Tier};
+
+const ACCEPTANCE: &str = "acceptance";
+
+/// One source of settings. A later layer wins over an earlier one.
+#[derive(Clone, Debug)]
+pub struct Layer {
+    /// A file's name or a flag, for messages.
+    pub origin: String,
+    pub file: ConfigFile,
+    /// Whether it may loosen safety.
+    pub trusted: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct CheckCommand {
+    pub name: String,
+    pub role: CheckRole,
+    pub line: CommandLine,
+    /// Where it runs, from the repository root.
+    pub dir: String,
+    pub origin: String,
+    pub trusted: bool,
+}
+
+impl CheckCommand {
+    pub fn info(&self) -> CheckInfo {
+        let (name, origin) = (self.name.clone(), self.origin.clone());
+        CheckInfo { name, role: self.role, command: self.line.display(), origin }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct SandboxSettings {
+    pub tier: Option<Tier>,
+    pub network: bool,
+    pub mounts: Vec<PathBuf>,
+    pub env: Vec<String>,
+    pub secrets: Globs,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub edit: Option<Globs>,
+    /// The desk's config, acceptance files and the user's own list. `.git` needs no pattern.
+    pub protected: Globs,
+    pub continue_after_violation: bool,
+    pub allow: Vec<FindingKind>,
+    /// The checks that an agent may call, by name.
+    pub checks: BTreeMap<String, CheckCommand>,
+    pub acceptance: Option<CheckCommand>,
+    pub acceptance_files: Globs,
+    classes: Vec<(Class, Globs)>,
+    pub budgets: Budgets,
+    pub sandbox: SandboxSettings,
+    pub model: Option<String>,
+    pub base_url: Option<String>,
+    /// Settings that did not count, because their file is not trusted.
+    pub ignored: Vec<&'static str>,
+}
+
+impl Settings {
+    pub fn merge(layers: Vec<Layer>) -> Result<Self, String> {
+        let protected = Globs::any_case(vec![REPO_FILE.to_owned()])?;
+        let mut settings = Self { protected, ..Self::default() };
+        for Layer { origin, mut file, trusted } in layers {
+            if !trusted {
+                settings.drop_what_loosens(&mut file);
+            }
+            settings
+                .add(file, &origin, trusted)
+                .map_err(|problem| format!("{origin}: {problem}"))?;
+        }
+        Ok(settings)
+    }
+
+    /// The class that the config gives this path, if any.
+    pub fn class_of(&self, path: &str) -> Option<Class> {
+        self.classes.iter().rfind(|(_, globs)| globs.matches(path)).map(|(class, _)| *class)
+    }
+
+    /// `tests` first, and acceptance last.
+    pub fn all_checks(&self) -> impl Iterator<Item = &CheckCommand> {
+        let others = self.checks.values().filter(|check| check.role == CheckRole::Other);
+        self.checks.get(TESTS).into_iter().chain(others).chain(&self.acceptance)
+    }
+
+    fn drop_what_loosens(&mut self, file: &mut ConfigFile) {
+        let sandbox = std::mem::take(&mut file.sandbox);
+        let model = std::mem::take(&mut file.model);
+        let dropped = [
+            ("sandbox.tier", sandbox.tier.is_some_and(|tier| tier != Tier::Namespaces)),
+            ("sandbox.network", sandbox.network == Some(true)),
+            ("sandbox.mounts", !sandbox.mounts.is_empty()),
+            ("sandbox.env", !sandbox.env.is_empty()),
+            ("sandbox.secrets", !sandbox.secrets.is_empty()),
+            ("model.name", model.name.is_some()),
+            ("model.base_url", model.base_url.is_some()),
+            ("allow", !std::mem::take(&mut file.allow).is_empty()),
+            (
+                "on_violation",
+                file.on_violation.take_if(|it| *it == OnViolation::Continue).is_some(),
+            ),
+            ("edit", file.edit.take_if(|_| self.edit.is_some()).is_some()),
+            ("acceptance", file.acceptance.take_if(|_| self.acceptance.is_some()).is_some()),
+        ];
+        file.sandbox.network = sandbox.network.filter(|on| !on);
+        self.ignored.extend(dropped.iter().filter(|(_, dropped)| *dropped).map(|(name, _)| name));
+    }
+
+    fn add(&mut self, file: ConfigFile, origin: &str, trusted: bool) -> Result<(), String> {
+        let check = |name: &str, role: CheckRole, line: CommandLine| match line.program() {
+            None => Err(format!("the command of `{name}` is empty")),
+            Some(_) => {
+                let (name, origin) = (name.to_owned(), origin.to_owned());
+                Ok(CheckCommand { name, role, line, dir: String::new(), origin, trusted })
+            }
+        };
+        for (name, line) in file.checks {
+            let plain = name.chars().all(|c| c.is_alphanumeric() || "-_:.".contains(c));
+            if name.is_empty() || !plain || name == ACCEPTANCE {
+                return Err(format!(
+                    "`{name}` cannot name a check; use one plain word, like `lint`"
+                ));
+            }
+            let role = if name == TESTS { CheckRole::Tests } else { CheckRole::Other };
+            self.checks.insert(name.clone(), check(&name, role, line)?);
+        }
+        if let Some(acceptance) = file.acceptance {
+            self.acceptance = Some(check(ACCEPTANCE, CheckRole::Acceptance, acceptance.command)?);
+            self.acceptance_files = Globs::any_case(acceptance.files)?;
+        }
+        let mut protected =
+            [self.protected.patterns(), &file.protected, self.acceptance_files.patterns()].concat();
+        protected.sort();
+        protected.dedup();
+        if protected != self.protected.patterns() {
+            self.protected = Globs::any_case(protected)?;
+        }
+        if let Some(edit) = file.edit {
+            self.edit = Some(Globs::new(edit)?);
+        }
+        if let Some(choice) = file.on_violation {
+            self.continue_after_violation = choice == OnViolation::Continue;
+        }
+        self.allow.extend(file.allow);
+        self.classes.extend([
+            (Class::Source, Globs::new(file.classes.source)?),
+            (Class::Tests, Globs::new(file.classes.tests)?),
+            (Class::Harness, Globs::new(file.classes.harness)?),
+        ]);
+        self.add_budgets(&file.budgets, trusted);
+        let sandbox = &mut self.sandbox;
+        sandbox.tier = file.sandbox.tier.or(sandbox.tier);
+        sandbox.network = file.sandbox.network.unwrap_or(sandbox.network);
+        sandbox.mounts.extend(file.sandbox.mounts.into_iter().map(PathBuf::from));
+        sandbox.env.extend(file.sandbox.env);
+        sandbox.secrets = Globs::new([sandbox.secrets.patterns(), &file.sandbox.secrets].concat())?;
+        // An address belongs to the model that was named with it, and must not get another's key.
+        if file.model.name.is_some() && file.model.name != self.model {
+            (self.model, self.base_url) =
+                (file.model.name, self.base_url.take().filter(|_| self.model.is_none()));
+        }
+        self.base_url = file.model.base_url.or(self.base_url.take());
+        Ok(())
+    }
+
+    /// A file that is not trusted can lower a budget, but not raise one.
+    fn add_budgets(&mut self, given: &BudgetsSection, trusted: bool) {
+        fn set<T: Ord>(budget: &mut T, given: Option<T>, trusted: bool) -> bool {
+            let Some(given) = given else { return true };
+            let counts = trusted || given <= *budget;
+            if counts {
+                *budget = given;
+            }
+            counts
+        }
+        let budgets = &mut self.budgets;
+        let counted = [
+            set(&mut budgets.requests, given.requests, trusted),
+            set(&mut budgets.turns, given.turns, trusted),
+            set(&mut budgets.tool_calls, given.tool_calls, trusted),
+            set(&mut budgets.tokens, given.tokens, trusted),
+            set(&mut budgets.time_ms, given.time.map(|it| it.ms), trusted),
+            set(&mut budgets.check_time_ms, given.check_time.map(|it| it.ms), trusted),
+            set(&mut budgets.proof_time_ms, given.proof_time.map(|it| it.ms), trusted),
+            set(&mut budgets.file_bytes, given.file_size.map(|it| it.bytes), trusted),
+            set(&mut budgets.output_bytes, given.output.map(|it| it.bytes), trusted),
+            set(&mut budgets.journal_bytes, given.journal.map(|it| it.bytes), trusted),
+            set(&mut budgets.dossier_bytes, given.dossier.map(|it| it.bytes), trusted),
+        ];
+        if counted.contains(&false) {
+            self.ignored.push("raised budgets");
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn merge(layers: &[(&str, bool)]) -> Result<Settings, String> {
+        let layer = |&(source, trusted): &(&str, bool)| {
+            Ok(Layer {
+                origin: "f.toml".into(),
+                file: ConfigFile::parse("f.toml", source)?,
+                trusted,
+            })
+        };
+        Settings::merge(layers.iter().map(layer).collect::<Result<_, String>>()?)
+    }
+
+    #[test]
+    fn an_untrusted_file_tightens_but_never_loosens() {
+        let repo = "edit=['**']\non_violation='continue'\n[budgets]\nturns=2\ntokens=999999999999\n\
+                    [sandbox]\ntier='none'\nnetwork=true\n[model]\nbase_url='http://127.0.0.1:1'";
+        let settings = merge(&[("edit=['src']", true), (repo, false)]).unwrap();
+        assert_eq!(
+            (settings.budgets.turns, settings.budgets.tokens),
+            (2, Budgets::default().tokens)
+        );
+        assert!(!settings.sandbox.network && !settings.continue_after_violation);
+        assert_eq!((settings.sandbox.tier, settings.base_url), (None, None));
+        assert!(!settings.edit.unwrap().matches("README.md"));
+        assert_eq!(settings.ignored.len(), 6);
+        assert!(merge(&[(repo, true)]).unwrap().sandbox.network);
+    }
+
+    #[test]
+    fn another_model_does_not_inherit_an_address() {
+        let user = "[model]\nname='openai/local'\nbase_url='http://127.0.0.1:1'";
+        let settings = merge(&[(user, true), ("[model]\nname='anthropic/x'", true)]).unwrap();
+        assert_eq!(settings.base_url, None);
+    }
+
+    #[test]
+    fn mistakes_name_the_line_and_the_fix() {
+        let error = merge(&[("\n[sandbox]\nnetwrok = true", true)]).unwrap_err();
+        assert!(error.starts_with("f.toml:3: unknown key `netwrok`"), "{error}");
+        assert!(error.ends_with("Did you mean `network`?"), "{error}");
+        let error = merge(&[("[checks]\ntests = []", true)]).unwrap_err();
+        assert_eq!(error, "f.toml: the command of `tests` is empty");
+    }
+}

@@ -1,0 +1,110 @@
+//! The host's side of a supervised command.
+
+use std::io;
+use std::process::Stdio;
+use std::time::Duration;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::process::Child;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::spec::{Spec, parse_report};
+use crate::protocol::Exit;
+
+/// Between TERM and KILL.
+const GRACE: Duration = Duration::from_millis(500);
+/// How much output is kept for the runners' readers, from the start and from the end.
+const HEAD: usize = 64 << 20;
+const TAIL: usize = 4 << 20;
+
+pub struct Process {
+    supervisor: Child,
+}
+
+pub struct Ended {
+    pub exit: Exit,
+    /// Standard output and error in the order written. The middle of a flood is left out.
+    pub output: Vec<u8>,
+    pub output_bytes: u64,
+}
+
+impl Process {
+    pub(super) fn spawn(spec: &Spec) -> io::Result<Self> {
+        let mut command = tokio::process::Command::from(spec.supervisor()?);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        Ok(Self { supervisor: command.spawn()? })
+    }
+
+    /// Returns once every process that the command started has gone. An error is the sandbox's
+    /// own, and says nothing about the command.
+    pub async fn finish(
+        mut self,
+        time: Duration,
+        cancel: &CancellationToken,
+        mut on_output: impl FnMut(&[u8]),
+    ) -> Result<Ended, String> {
+        let mut lifeline = self.supervisor.stdin.take();
+        let mut pipe = self.supervisor.stdout.take().ok_or("the supervisor has no output")?;
+        let (mut kept, mut chunk) = (Kept::default(), vec![0; 1 << 16]);
+        let mut stopped = None;
+        let timer = tokio::time::sleep(time);
+        tokio::pin!(timer);
+        loop {
+            let stop = tokio::select! {
+                biased;
+                () = cancel.cancelled(), if stopped.is_none() => Exit::Cancelled,
+                () = &mut timer => Exit::Timeout,
+                read = pipe.read(&mut chunk) => match read {
+                    Ok(0) | Err(_) => break,
+                    Ok(length) => {
+                        kept.push(&chunk[..length]);
+                        on_output(&chunk[..length]);
+                        continue;
+                    }
+                },
+            };
+            // The first time asks for TERM, the second closes the pipe, and the third gives up on
+            // a process that an uncontained command put beyond the supervisor's reach.
+            match (&stopped, lifeline.as_mut()) {
+                (None, Some(lifeline)) => _ = lifeline.write_all(b"T").await,
+                (Some(_), Some(_)) => lifeline = None,
+                (_, None) => break,
+            }
+            stopped.get_or_insert(stop);
+            timer.as_mut().reset(Instant::now() + GRACE);
+        }
+        drop(lifeline);
+        let done = self.supervisor.wait_with_output().await.map_err(|error| error.to_string())?;
+        let exit = stopped.map_or_else(|| parse_report(&done.stderr), Ok)?;
+        Ok(Ended { exit, output_bytes: kept.total, output: kept.into_bytes() })
+    }
+}
+
+#[derive(Default)]
+struct Kept {
+    head: Vec<u8>,
+    tail: Vec<u8>,
+    total: u64,
+}
+
+impl Kept {
+    fn push(&mut self, bytes: &[u8]) {
+        self.total += bytes.len() as u64;
+        if self.head.len() < HEAD {
+            return self.head.extend_from_slice(bytes);
+        }
+        self.tail.extend_from_slice(bytes);
+        if self.tail.len() > 2 * TAIL {
+            self.tail.drain(..self.tail.len() - TAIL);
+        }
+    }
+
+    fn into_bytes(mut self) -> Vec<u8> {
+        if self.total > (self.head.len() + self.tail.len()) as u64 {
+            self.head.push(b'\n');
+        }
+        self.head.append(&mut self.tail);
+        self.head
+    }
+}

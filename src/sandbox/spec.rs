@@ -1,0 +1,102 @@
+//! What the host tells a supervisor, and what it hears back.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{fs, io};
+
+use serde::{Deserialize, Serialize};
+
+use super::Env;
+use crate::protocol::{Exit, Tier};
+
+/// One step in building the file system that a command sees. No path holds a symlink.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Mount {
+    /// An empty, writable folder in memory.
+    Private {
+        at: PathBuf,
+    },
+    ReadOnly {
+        from: PathBuf,
+        at: PathBuf,
+    },
+    Writable {
+        at: PathBuf,
+    },
+    /// `lower`, with every write going to `upper`.
+    Overlay {
+        lower: PathBuf,
+        upper: PathBuf,
+        at: PathBuf,
+    },
+    /// The folder of that name, with writes that vanish.
+    Cache {
+        at: PathBuf,
+    },
+    Symlink {
+        at: PathBuf,
+        target: PathBuf,
+    },
+    File {
+        at: PathBuf,
+        text: String,
+    },
+}
+
+impl Mount {
+    pub fn at(&self) -> &Path {
+        match self {
+            Self::Private { at }
+            | Self::ReadOnly { at, .. }
+            | Self::Writable { at }
+            | Self::Overlay { at, .. }
+            | Self::Cache { at }
+            | Self::Symlink { at, .. }
+            | Self::File { at, .. } => at,
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Spec {
+    pub tier: Tier,
+    pub network: bool,
+    pub scratch: PathBuf,
+    pub mounts: Vec<Mount>,
+    pub cwd: PathBuf,
+    pub env: Env,
+    pub program: Program,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Program {
+    Command(Vec<String>),
+    /// Try to reach this file and this loopback port, and to change the working folder.
+    Probe {
+        canary: PathBuf,
+        port: u16,
+    },
+}
+
+/// The supervisor's one line on its standard error, which the command cannot write to.
+pub(super) type Report = Result<Exit, String>;
+
+impl Spec {
+    /// The command that starts a supervisor for this spec.
+    pub fn supervisor(&self) -> io::Result<Command> {
+        let path = self.scratch.join("spec.json");
+        fs::write(&path, serde_json::to_vec(self)?)?;
+        // On Linux this name still works after an upgrade has replaced the binary.
+        let linux = cfg!(target_os = "linux");
+        let mut command =
+            Command::new(if linux { "/proc/self/exe".into() } else { std::env::current_exe()? });
+        command.arg(super::ARGUMENT).arg(path).env_clear().current_dir("/");
+        Ok(command)
+    }
+}
+
+pub(super) fn parse_report(stderr: &[u8]) -> Report {
+    serde_json::from_slice(stderr).unwrap_or_else(|_| {
+        Err(format!("the supervisor died. {}", String::from_utf8_lossy(stderr)).trim().to_owned())
+    })
+}

@@ -1,0 +1,247 @@
+//! Which parts of the machine a check sees: the system and the user's toolchains, read-only and
+//! without their credentials. Never all of `/` or of the home folder, where sockets and keys are.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Component, Path, PathBuf};
+
+use super::{Env, Mount};
+use crate::config::SandboxSettings;
+
+const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /libx32 /nix/store /gnu/store";
+
+/// Entries of `/etc`. A trailing `*` stands for any ending.
+const ETC: &str = "alternatives ld.so.* passwd group hosts hostname host.conf nsswitch.conf gai.conf \
+    localtime timezone locale.* os-release debian_version lsb-release mime.types protocols services \
+    shells terminfo fonts ssl/certs ssl/cert.pem ssl/openssl.cnf ca-certificates pki/ca-trust \
+    pki/tls/certs crypto-policies python* java* perl php R clang maven/m2.conf maven/logging";
+
+/// What is taken from beside a `bin` folder. Settings, which can hold tokens, are not.
+const PREFIX: &str = "bin sbin lib lib64 libexec include share jre conf release pyvenv.cfg conda-meta \
+    ssl go go.env VERSION pkg src api boot x86_64-* aarch64-*";
+
+/// Installed tools under the home folder.
+const HOME_TOOLS: &str = ".local/lib .local/share/uv/python .local/share/uv/tools .local/pipx \
+    .local/share/pipx .local/share/pypoetry .local/share/virtualenvs .local/share/mise/installs \
+    .cache/pypoetry/virtualenvs .cache/node/corepack .cache/ms-playwright .volta/tools .gem/ruby \
+    .tool-versions .python-version";
+
+/// Downloads and build caches under the home folder, which their tools expect to write to.
+const HOME_CACHES: &str =
+    ".yarn/berry/cache .m2/repository .gradle/caches .gradle/wrapper .nuget/packages";
+
+/// Links in these folders are too many to follow, and seldom leave `/usr`.
+const SYSTEM_BINS: [&str; 4] = ["/usr/bin", "/usr/sbin", "/bin", "/sbin"];
+const FOLLOWED_IN_SYSTEM_BINS: &str = "node npm npx pnpm yarn python python3 go cargo java";
+
+/// The program that `name` would run.
+pub fn on_path(env: &Env, name: &str) -> Option<PathBuf> {
+    let folders = env.get("PATH")?.split(':').map(Path::new).filter(|dir| dir.is_absolute());
+    folders.map(|dir| dir.join(name)).find(|file| {
+        fs::metadata(file)
+            .is_ok_and(|meta| meta.is_file() && meta.permissions().mode() & 0o111 != 0)
+    })
+}
+
+pub(super) fn mounts(
+    env: &Env,
+    repo: &Path,
+    programs: &[PathBuf],
+    settings: &SandboxSettings,
+) -> Vec<Mount> {
+    let path = |name: &str| env.get(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let paths =
+        |name: &str| env.get(name).into_iter().flat_map(|list| list.split(':')).map(Path::new);
+    let mut found =
+        Found { repo, home: PathBuf::new(), mounts: BTreeSet::new(), bins: BTreeSet::new() };
+    let home = path("HOME").unwrap_or_default();
+    found.home = found.resolve(&home).unwrap_or(home);
+    let home = found.home.clone();
+    for at in ["/tmp".into(), "/var/tmp".into(), "/dev/shm".into(), home.clone()] {
+        found.mounts.insert(Mount::Private { at });
+    }
+    SYSTEM.split_whitespace().for_each(|dir| found.read_only(Path::new(dir)));
+    found.entries(Path::new("/etc"), ETC);
+    if settings.network {
+        found.read_only(Path::new("/etc/resolv.conf"));
+    }
+    found.entries(&home, HOME_TOOLS);
+    HOME_CACHES.split_whitespace().for_each(|cache| found.cache(&home.join(cache)));
+    if let Some(cargo) = path("CARGO_HOME") {
+        found.cargo_home(&cargo);
+    }
+    if let Some(rustup) = path("RUSTUP_HOME") {
+        found.entries(&rustup, "toolchains settings.toml");
+    }
+    let go_path = paths("GOPATH").next().map_or_else(|| home.join("go"), Path::to_owned);
+    found.cache(&path("GOMODCACHE").unwrap_or_else(|| go_path.join("pkg/mod")));
+    found.cache(&path("GOCACHE").unwrap_or_else(|| home.join(".cache/go-build")));
+    for name in ["VIRTUAL_ENV", "CONDA_PREFIX", "GOROOT", "JAVA_HOME"] {
+        path(name).into_iter().for_each(|prefix| found.bin_folder(&prefix.join("bin")));
+    }
+    for name in [
+        "LD_LIBRARY_PATH",
+        "PKG_CONFIG_PATH",
+        "PYTHONPATH",
+        "NODE_PATH",
+        "GEM_HOME",
+        "COREPACK_HOME",
+    ] {
+        paths(name).for_each(|dir| found.read_only(dir));
+    }
+    paths("PATH").for_each(|dir| found.bin_folder(dir));
+    programs.iter().for_each(|program| found.program(program));
+    for listed in &settings.mounts {
+        let listed =
+            listed.strip_prefix("~").map_or_else(|_| repo.join(listed), |rest| home.join(rest));
+        if let Some(at) = found.resolve(&listed).filter(|at| !at.starts_with(repo)) {
+            found.mounts.insert(Mount::ReadOnly { from: at.clone(), at });
+        }
+    }
+    found.in_order()
+}
+
+struct Found<'a> {
+    repo: &'a Path,
+    home: PathBuf,
+    mounts: BTreeSet<Mount>,
+    /// Program folders already looked at.
+    bins: BTreeSet<PathBuf>,
+}
+
+impl Found<'_> {
+    /// The real path, with each symlink on the way noted so that the sandbox has it too.
+    fn resolve(&mut self, path: &Path) -> Option<PathBuf> {
+        if !path.is_absolute() || !path.exists() {
+            return None;
+        }
+        let mut real = PathBuf::new();
+        for part in path.components() {
+            if part == Component::ParentDir {
+                real.pop();
+                continue;
+            }
+            real.push(part);
+            if let Ok(target) = fs::read_link(&real) {
+                let next = real.parent()?.join(&target);
+                if !real.starts_with(self.repo) {
+                    self.mounts.insert(Mount::Symlink { at: real, target });
+                }
+                real = self.resolve(&next)?;
+            }
+        }
+        Some(real)
+    }
+
+    /// As `resolve`, but not for a place that holds far more than a toolchain, nor in the view.
+    fn safe(&mut self, path: &Path) -> Option<PathBuf> {
+        let real = self.resolve(path)?;
+        let holds = |inner: &Path| inner.starts_with(&real);
+        let broad = real != Path::new("/usr")
+            && (holds(&self.home)
+                || holds(self.repo)
+                || holds(Path::new("/tmp"))
+                || real == Path::new("/run"));
+        (!broad && !real.starts_with(self.repo)).then_some(real)
+    }
+
+    fn read_only(&mut self, path: &Path) {
+        if let Some(at) = self.safe(path) {
+            self.mounts.insert(Mount::ReadOnly { from: at.clone(), at });
+        }
+    }
+
+    fn cache(&mut self, path: &Path) {
+        if let Some(at) = self.safe(path) {
+            self.mounts.insert(Mount::Cache { at });
+        }
+    }
+
+    fn entries(&mut self, folder: &Path, names: &str) {
+        let (starts, exact): (Vec<&str>, Vec<&str>) =
+            names.split_whitespace().partition(|it| it.ends_with('*'));
+        exact.iter().for_each(|name| self.read_only(&folder.join(name)));
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            let name = entry.file_name();
+            if starts
+                .iter()
+                .any(|start| name.to_string_lossy().starts_with(start.trim_end_matches('*')))
+            {
+                self.read_only(&entry.path());
+            }
+        }
+    }
+
+    /// A folder of programs, the installation that it is part of, and where its links lead.
+    fn bin_folder(&mut self, dir: &Path) {
+        let Some(dir) = self.safe(dir).filter(|dir| self.bins.insert(dir.clone())) else { return };
+        self.read_only(&dir);
+        if SYSTEM_BINS.iter().any(|system| dir == Path::new(system)) {
+            return FOLLOWED_IN_SYSTEM_BINS
+                .split_whitespace()
+                .for_each(|it| self.program(&dir.join(it)));
+        }
+        let prefix = dir.parent().unwrap_or(&dir);
+        let personal = prefix == self.home || prefix.ends_with(".local");
+        match dir.file_name().and_then(|name| name.to_str()) {
+            // A version manager's shims call back into its root, and npm's links into its modules.
+            Some("shims" | ".bin") if !personal => self.read_only(prefix),
+            Some("bin") if !personal && !prefix.starts_with("/usr") => self.entries(prefix, PREFIX),
+            _ => {}
+        }
+        let entries = fs::read_dir(&dir).into_iter().flatten().flatten();
+        for link in entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink())) {
+            let beside = fs::read_link(link.path()).is_ok_and(|to| to.components().count() == 1);
+            if !beside {
+                self.program(&link.path());
+            }
+        }
+    }
+
+    fn program(&mut self, path: &Path) {
+        let Some(file) = self.safe(path) else { return };
+        let modules = file.ancestors().filter(|dir| dir.ends_with("node_modules")).last();
+        match (modules, file.parent()) {
+            (Some(modules), _) => self.read_only(modules),
+            (None, Some(dir)) if dir.ends_with("bin") => self.bin_folder(dir),
+            _ => self.read_only(&file),
+        }
+    }
+
+    /// Cargo locks and unpacks in its home, which also holds its tokens.
+    fn cargo_home(&mut self, path: &Path) {
+        let Some(home) = self.safe(path) else { return };
+        self.mounts.insert(Mount::Private { at: home.clone() });
+        self.bin_folder(&home.join("bin"));
+        ["registry", "git"].iter().for_each(|name| self.cache(&home.join(name)));
+        let config = ["config.toml", "config"]
+            .iter()
+            .find_map(|name| fs::read_to_string(home.join(name)).ok());
+        if let Some(mut table) = config.and_then(|text| text.parse::<toml::Table>().ok()) {
+            remove_credentials(&mut table);
+            self.mounts
+                .insert(Mount::File { at: home.join("config.toml"), text: table.to_string() });
+        }
+    }
+
+    /// Outer mounts first, less those that an outer one already provides.
+    fn in_order(self) -> Vec<Mount> {
+        let mut mounts: Vec<Mount> = self.mounts.into_iter().collect();
+        mounts.sort_by(|a, b| a.at().cmp(b.at()));
+        let mut kept: Vec<Mount> = Vec::new();
+        for mount in mounts {
+            let outer = kept.iter().rfind(|outer| mount.at().starts_with(outer.at()));
+            let provided = matches!(outer, Some(Mount::ReadOnly { .. } | Mount::Cache { .. }));
+            if !(provided && matches!(mount, Mount::ReadOnly { .. } | Mount::Symlink { .. })) {
+                kept.push(mount);
+            }
+        }
+        kept
+    }
+}
+
+fn remove_credentials(table: &mut toml::Table) {
+    table.retain(|key, _| !crate::text::is_secret_name(&key.replace('-', "_")) && key != "proxy");
+    table.iter_mut().filter_map(|(_, value)| value.as_table_mut()).for_each(remove_credentials);
+}
