@@ -17,4 +17,4 @@ pub use decision::{Choice, Comment, Decision, Digests, HunkProof, ProofMark, Sid
 pub use event::{Command, Completion, Event, Level, Phase, Record, Ruling, Update, Usage};
 pub use setup::{AgentInfo, BaseInfo, Budgets, CheckInfo, RunKind, Setup, Tier};
 pub use state::{Call, CallResult, Check, Notice, RunState, Turn};
-pub use verdict::{Citation, CitationCheck, Finding, FindingKind, Status, Verdict};
+pub use verdict::{Citation, CitationCheck, Finding, FindingKind, Halt, Status, Verdict};

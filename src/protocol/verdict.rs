@@ -141,6 +141,31 @@ pub struct CitationCheck {
     pub problem: Option<String>,
 }
 
+/// Why a run ends before its checks can decide.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Halt {
+    pub status: Status,
+    pub reason: String,
+    pub setup_error: bool,
+}
+
+impl Halt {
+    pub fn new(status: Status, reason: impl Into<String>) -> Self {
+        Self { status, reason: reason.into(), setup_error: false }
+    }
+
+    /// The fault is in the machine or the settings, and says nothing about the patch.
+    pub fn setup(reason: impl Into<String>) -> Self {
+        Self { setup_error: true, ..Self::new(Status::Aborted, reason) }
+    }
+}
+
+impl From<Halt> for Verdict {
+    fn from(halt: Halt) -> Self {
+        Self { setup_error: halt.setup_error, ..Self::stopped(halt.status, halt.reason) }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Verdict {
     pub status: Status,

@@ -19,7 +19,7 @@ mod toolchains;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-pub use cleanup::remove_tree;
+pub use cleanup::{Scratch, remove_tree};
 pub use process::{Ended, Process};
 pub use spec::Mount;
 pub use supervisor::{ARGUMENT, supervise};

@@ -5,21 +5,17 @@ use std::path::Path;
 use std::{fs, io};
 
 use super::spec::{Mount, Program, Report, Spec, parse_report};
-use super::{Env, remove_tree};
+use super::{Env, Scratch};
 use crate::protocol::{Exit, Tier};
-use crate::text;
 
 const UNTOUCHED: &str = "untouched";
 
 pub(super) fn run(tier: Tier, scratch: &Path) -> Result<(), String> {
-    if tier == Tier::None {
-        return Ok(());
-    }
-    let dir = scratch.join(format!("probe-{}", text::random_id(12)));
-    let result =
-        try_in(tier, &dir).unwrap_or_else(|error| Err(format!("{}: {error}", dir.display())));
-    remove_tree(&dir);
-    result
+    let tried = Scratch::new(scratch).and_then(|dir| match tier {
+        Tier::None => Ok(Ok(())),
+        _ => try_in(tier, dir.path()),
+    });
+    tried.unwrap_or_else(|error| Err(format!("{}: {error}", scratch.display())))
 }
 
 fn try_in(tier: Tier, dir: &Path) -> io::Result<Result<(), String>> {

@@ -1,5 +1,23 @@
 //! The snapshot of a repository, the edits made to it, and the views that checks see.
 
+mod copy;
 mod disk;
+mod git;
+mod history;
+mod ignored;
+mod relocate;
+mod rewrite;
+mod rules;
+mod scan;
+mod snapshot;
+mod stage;
+mod tree;
+mod walk;
 
-pub use disk::{is_inside, linked_folder, read_file, write_file};
+pub use disk::{folders_above, is_inside, linked_folder, read_file, write_file};
+pub use relocate::repoint;
+pub use rewrite::{replace_once, rewrite};
+pub use scan::{Against, Repo, Scan};
+pub use snapshot::Workspace;
+pub use stage::{Shown, Stage};
+pub use tree::{Entry, Tree};

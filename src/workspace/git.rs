@@ -1,0 +1,144 @@
+//! Reading a repository with git, which is kept from writing anything or running anything.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use crate::text;
+
+/// Hooks and monitors are programs that the repository's config names. The rest keep a changed
+/// file from looking unchanged.
+const SETTINGS: [&str; 6] = [
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.untrackedCache=false",
+    "core.trustctime=true",
+    "core.checkStat=default",
+    "gc.auto=0",
+];
+
+/// Set when Patch Desk runs from a hook, where they name the hook's repository and index.
+const INHERITED: [&str; 5] =
+    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"];
+
+#[derive(Clone, Debug)]
+pub(super) struct Git {
+    pub root: PathBuf,
+    /// Holds `HEAD` and the index.
+    pub dir: PathBuf,
+    /// Holds objects and refs, and differs from `dir` in a linked worktree.
+    pub common: PathBuf,
+    pub head: Option<String>,
+    config: BTreeMap<String, String>,
+}
+
+impl Git {
+    /// The repository that `folder` is in, if any.
+    pub fn discover(folder: &Path) -> Result<Option<Self>, String> {
+        if !folder.ancestors().any(|above| above.join(".git").exists()) {
+            return Ok(None);
+        }
+        let mut git = Self {
+            root: folder.to_owned(),
+            dir: PathBuf::new(),
+            common: PathBuf::new(),
+            head: None,
+            config: BTreeMap::new(),
+        };
+        let places = ["--show-toplevel", "--git-dir", "--git-common-dir", "--revs-only", "HEAD"];
+        let (found, config) = std::thread::scope(|scope| {
+            let config = scope.spawn(|| git.run(&["config", "-z", "--list"]));
+            (git.run(&[&["rev-parse"], &places[..]].concat()), config.join())
+        });
+        let found = match found {
+            Err(error) if error.contains("not a git repository") => return Ok(None),
+            found => text::bytes_to_text(&found?),
+        };
+        let mut lines = found.lines();
+        let mut path = || {
+            let path = folder.join(text::text_to_path(lines.next().unwrap_or_default()));
+            path.canonicalize().map_err(|error| format!("{}: {error}", path.display()))
+        };
+        (git.root, git.dir, git.common) = (path()?, path()?, path()?);
+        git.head = lines.next().map(str::to_owned);
+        git.config = fields(&config.map_err(|_| "git config failed")??)
+            .map(|entry| match entry.split_once('\n') {
+                Some((key, value)) => (key.to_owned(), value.to_owned()),
+                None => (entry, "true".to_owned()),
+            })
+            .collect();
+        Ok(Some(git))
+    }
+
+    /// `key` in lower case.
+    pub fn config(&self, key: &str) -> Option<&str> {
+        self.config.get(key).map(String::as_str)
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Result<Vec<u8>, String> {
+        self.feed(arguments, &[])
+    }
+
+    pub fn line(&self, arguments: &[&str]) -> Result<String, String> {
+        Ok(text::bytes_to_text(self.run(arguments)?.trim_ascii()))
+    }
+
+    /// The blobs with these names, in order; `None` for one that is not there.
+    pub fn blobs(&self, names: &[&str]) -> Result<Vec<Option<std::sync::Arc<[u8]>>>, String> {
+        if names.is_empty() {
+            return Ok(Vec::new());
+        }
+        let input = text::text_to_bytes(&(names.join("\n") + "\n"));
+        let output = self.feed(&["cat-file", "--batch", "--buffer"], &input)?;
+        let mut rest = output.as_slice();
+        let mut next = || {
+            let (header, after) = rest.split_at(memchr::memchr(b'\n', rest)? + 1);
+            let mut words = str::from_utf8(header).unwrap_or_default().split_whitespace().rev();
+            let Some(size) = words.next().and_then(|size| size.parse::<usize>().ok()) else {
+                rest = after;
+                return Some(None);
+            };
+            rest = after.get(size + 1..)?;
+            Some((words.next() == Some("blob")).then(|| after[..size].into()))
+        };
+        names
+            .iter()
+            .map(|_| next().ok_or_else(|| "git cat-file stopped short".to_owned()))
+            .collect()
+    }
+
+    fn feed(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>, String> {
+        let mut command = Command::new("git");
+        command.current_dir(&self.root).arg("--no-replace-objects");
+        command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+        // Filters, such as LFS, are programs too, and may be missing or write to `.git`.
+        for key in self.config.keys().filter(|key| key.starts_with("filter.")) {
+            let off = if key.ends_with(".required") { "false" } else { "" };
+            command.arg("-c").arg(format!("{key}={off}"));
+        }
+        command.args(arguments.iter().map(|argument| text::text_to_path(argument)));
+        command.envs([("GIT_OPTIONAL_LOCKS", "0"), ("GIT_NO_LAZY_FETCH", "1"), ("LC_ALL", "C")]);
+        INHERITED.iter().for_each(|name| _ = command.env_remove(name));
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child =
+            command.spawn().map_err(|error| format!("cannot run git ({error}); install it"))?;
+        let stdin = child.stdin.take().filter(|_| !input.is_empty());
+        let output = std::thread::scope(|scope| {
+            if let Some(mut stdin) = stdin {
+                scope.spawn(move || stdin.write_all(input));
+            }
+            child.wait_with_output().map_err(|error| format!("git: {error}"))
+        })?;
+        if !output.status.success() {
+            let said = String::from_utf8_lossy(&output.stderr);
+            return Err(format!("git {} failed: {}", arguments[0], said.trim()));
+        }
+        Ok(output.stdout)
+    }
+}
+
+/// The entries of output that `-z` separates.
+pub(super) fn fields(output: &[u8]) -> impl Iterator<Item = String> {
+    output.split(|&byte| byte == 0).filter(|field| !field.is_empty()).map(text::bytes_to_text)
+}

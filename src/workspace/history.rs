@@ -1,0 +1,135 @@
+//! What git knows about the files: which are tracked, and what they were in the base commit.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::git::{Git, fields};
+use crate::protocol::{Content, FileMode};
+use crate::text;
+
+const SUBMODULE: u32 = 0o160_000;
+
+/// An entry of the base commit. Mode 0 means that there is none.
+#[derive(Clone, Debug)]
+pub(super) struct Committed {
+    pub mode: u32,
+    pub object: String,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct History {
+    /// Paths in the index or in the base commit. Ignore rules do not apply to them.
+    pub tracked: HashSet<String>,
+    /// Paths that may differ from the base commit. Only their bytes can tell.
+    pub suspects: BTreeMap<String, Committed>,
+    pub submodules: Vec<String>,
+    /// Submodules that are at another commit than the base has.
+    pub moved_submodules: Vec<String>,
+}
+
+impl History {
+    /// With no `base`, only the index is read.
+    pub fn read(git: &Git, base: Option<&str>) -> Result<Self, String> {
+        let compare = |base: &str| {
+            let flags =
+                ["--raw", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules=dirty"];
+            git.run(&[&["diff-index"], &flags[..], &[base, "--"]].concat())
+        };
+        let (index, differences) = std::thread::scope(|scope| {
+            let differences = scope.spawn(|| base.map(compare).transpose());
+            (git.run(&["ls-files", "-z", "--stage", "-v"]), differences.join())
+        });
+        let mut history = Self::default();
+        for entry in fields(&index?) {
+            let Some((about, path)) = entry.split_once('\t') else { continue };
+            let [tag, mode, object, ..] = about.split(' ').collect::<Vec<&str>>()[..] else {
+                continue;
+            };
+            let committed = committed(mode, object);
+            if committed.mode == SUBMODULE {
+                history.submodules.push(path.to_owned());
+                continue;
+            }
+            // `assume-unchanged` and `skip-worktree` make git look away from an edit.
+            let sparse =
+                tag.eq_ignore_ascii_case("S") && !git.root.join(text::text_to_path(path)).exists();
+            if base.is_some() && tag != "H" && !sparse {
+                history.suspects.insert(path.to_owned(), committed);
+            }
+            history.tracked.insert(path.to_owned());
+        }
+        let differences = differences.map_err(|_| "git diff-index failed")??.unwrap_or_default();
+        let mut entries = fields(&differences);
+        while let Some((about, path)) = entries.next().zip(entries.next()) {
+            let about: Vec<&str> = about.trim_start_matches(':').split(' ').collect();
+            let [old_mode, new_mode, object, ..] = about[..] else { continue };
+            if [old_mode, new_mode].iter().any(|mode| committed(mode, "").mode == SUBMODULE) {
+                history.moved_submodules.push(path);
+            } else {
+                history.tracked.insert(path.clone());
+                history.suspects.insert(path, committed(old_mode, object));
+            }
+        }
+        Ok(history)
+    }
+
+    /// Each suspect as the base commit stores it; `None` if it is new.
+    pub fn stored(&self, git: &Git) -> Result<BTreeMap<String, Option<Content>>, String> {
+        let present = || self.suspects.values().filter(|committed| committed.mode != 0);
+        let names: Vec<&str> = present().map(|committed| committed.object.as_str()).collect();
+        // Inflating is most of the wait for a large change, so two processes share it.
+        let (first, second) = names.split_at(if names.len() > 200 { names.len() / 2 } else { 0 });
+        let (first, second) = std::thread::scope(|scope| {
+            let first = scope.spawn(|| git.blobs(first));
+            (first.join(), git.blobs(second))
+        });
+        let mut blobs = first.map_err(|_| "git cat-file failed")??.into_iter().chain(second?);
+        let mut stored = BTreeMap::new();
+        for (path, committed) in &self.suspects {
+            let missing = || format!("git does not have the base's `{path}`; fetch it first");
+            let content = (committed.mode != 0).then(|| {
+                let mode = FileMode::from_bits(committed.mode).unwrap_or(FileMode::Regular);
+                blobs.next().flatten().map(|bytes| Content { bytes, mode }).ok_or_else(missing)
+            });
+            stored.insert(path.clone(), content.transpose()?);
+        }
+        Ok(stored)
+    }
+}
+
+fn committed(mode: &str, object: &str) -> Committed {
+    Committed { mode: u32::from_str_radix(mode, 8).unwrap_or(0), object: object.to_owned() }
+}
+
+/// A stored file as a checkout would have written it, as far as the file on disk calls for it.
+pub(super) fn checked_out(
+    git: &Git,
+    path: &str,
+    mut stored: Content,
+    on_disk: &Content,
+) -> Content {
+    let linked = [stored.mode, on_disk.mode].contains(&FileMode::Symlink);
+    if git.config("core.filemode") == Some("false") && !linked {
+        stored.mode = on_disk.mode;
+    }
+    if stored.bytes.starts_with(b"version https://git-lfs.") {
+        if memchr::memmem::find(&stored.bytes, text::sha256(&on_disk.bytes).as_bytes()).is_some() {
+            stored.bytes = on_disk.bytes.clone();
+        }
+    } else if memchr::memchr(b'\r', &stored.bytes).is_none()
+        && memchr::memmem::find(&on_disk.bytes, b"\r\n").is_some()
+        && checks_out_crlf(git, path)
+    {
+        let lines = stored.bytes.split(|&byte| byte == b'\n').collect::<Vec<&[u8]>>();
+        stored.bytes = lines.join(b"\r\n".as_slice()).into();
+    }
+    stored
+}
+
+fn checks_out_crlf(git: &Git, path: &str) -> bool {
+    let output = git.run(&["check-attr", "-z", "text", "eol", "--", path]).unwrap_or_default();
+    let fields: Vec<String> = fields(&output).collect();
+    let [_, _, text, _, _, eol] = &fields[..] else { return false };
+    let by_config = git.config("core.autocrlf") == Some("true")
+        || (text != "unspecified" && git.config("core.eol") == Some("crlf"));
+    text != "unset" && (eol == "crlf" || (eol != "lf" && by_config))
+}

@@ -1,0 +1,185 @@
+//! How ignored files reach a check: small ones are copied with the snapshot, large ones are
+//! mounted from the working tree, and those that look like secrets stay hidden.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::walk::join;
+use crate::config::Globs;
+use crate::text;
+
+/// A folder past either limit is mounted. A mount point cannot be deleted, and scripts delete
+/// `dist` far more often than they delete installed dependencies.
+const MOST_ENTRIES: usize = 5000;
+const MOST_INSTALLED_ENTRIES: usize = 100;
+const MOST_BYTES: u64 = 64 << 20;
+
+/// An ignored file or folder that is too large to copy.
+#[derive(Debug)]
+pub(super) struct Graft {
+    pub path: String,
+    pub is_folder: bool,
+    /// Whether a build in the working tree would change what it holds.
+    pub is_output: bool,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Ignored {
+    pub folders: Vec<String>,
+    pub files: Vec<String>,
+    pub grafts: Vec<Graft>,
+    /// Secrets that checks do not see.
+    pub hidden: Vec<String>,
+    /// Secrets that the user lets checks see.
+    pub shown: Vec<String>,
+}
+
+impl Ignored {
+    pub fn survey(root: &Path, entries: &[String], allowed: &Globs) -> Self {
+        let mut all = Self::default();
+        for path in entries {
+            let full = root.join(text::text_to_path(path));
+            let installed = is_installed(&full);
+            let mut one = Self::default();
+            if one.add(root, path, installed, allowed) {
+                all.folders.append(&mut one.folders);
+                all.files.append(&mut one.files);
+            } else {
+                let is_output =
+                    !installed || full.join("CACHEDIR.TAG").exists() && !is_environment(&full);
+                all.grafts.push(Graft { path: path.clone(), is_folder: full.is_dir(), is_output });
+            }
+            all.hidden.append(&mut one.hidden);
+            all.shown.append(&mut one.shown);
+        }
+        all
+    }
+
+    /// Adds `top` and all below it. Gives up, with `false`, when that is too much to copy.
+    fn add(&mut self, root: &Path, top: &str, installed: bool, allowed: &Globs) -> bool {
+        let most = if installed { MOST_INSTALLED_ENTRIES } else { MOST_ENTRIES };
+        let mut pending = std::collections::VecDeque::from([top.to_owned()]);
+        let mut bytes = 0;
+        while let Some(path) = pending.pop_front() {
+            let full = root.join(text::text_to_path(&path));
+            let Ok(meta) = full.symlink_metadata() else { continue };
+            // Packages ship certificates and sample keys of their own.
+            let shipped = installed && path[top.len()..].matches('/').count() != 1;
+            if !shipped && looks_secret(&path, meta.is_dir()) {
+                if !allowed.matches(&path) && !(meta.is_dir() && opens_below(allowed, &path)) {
+                    self.hidden.push(path);
+                    continue;
+                }
+                self.shown.push(path.clone());
+            } else if self.shown.iter().any(|dir| Path::new(&path).parent() == Some(Path::new(dir)))
+            {
+                let list = if allowed.matches(&path) { &mut self.shown } else { &mut self.hidden };
+                list.push(path.clone());
+                if !allowed.matches(&path) {
+                    continue;
+                }
+            }
+            let within_limits =
+                self.files.len() + self.folders.len() <= most && bytes <= MOST_BYTES;
+            if !meta.is_dir() {
+                bytes += meta.len();
+                self.files.push(path);
+            } else if within_limits {
+                let entries = fs::read_dir(&full).into_iter().flatten().flatten();
+                let names = entries.map(|entry| text::path_to_text(entry.file_name().as_ref()));
+                pending.extend(names.filter(|name| name != ".git").map(|name| join(&path, &name)));
+                self.folders.push(path);
+            } else {
+                self.folders.push(path);
+            }
+        }
+        self.files.len() + self.folders.len() <= most && bytes <= MOST_BYTES
+    }
+}
+
+/// Whether the user listed something inside this folder by its path.
+fn opens_below(allowed: &Globs, folder: &str) -> bool {
+    allowed.patterns().iter().any(|pattern| pattern.starts_with(&format!("{folder}/")))
+}
+
+fn is_environment(dir: &Path) -> bool {
+    dir.join("pyvenv.cfg").exists() || dir.join("conda-meta").exists()
+}
+
+/// Whether a tool manages this folder.
+fn is_installed(dir: &Path) -> bool {
+    let named = ["node_modules", "target", "vendor", ".tox", ".nox", ".pixi", ".yarn"];
+    named.iter().any(|name| dir.ends_with(name)) && !dir.is_file()
+        || is_environment(dir)
+        || dir.join("CACHEDIR.TAG").exists()
+}
+
+fn looks_secret(path: &str, is_folder: bool) -> bool {
+    const NAMES: &str = ".npmrc .pypirc .netrc .pgpass .git-credentials .htpasswd .dev.vars .ssh .aws \
+        .gnupg .kube .docker secret secrets .secret .secrets credentials .credentials kubeconfig";
+    const ENDINGS: &str = ".env .pem .key .p8 .p12 .pfx .jks .keystore .ppk .secret .secrets .token \
+        .tfvars .tfstate .tfstate.backup";
+    const STARTS: &str = ".env id_rsa id_dsa id_ecdsa id_ed25519";
+    const DATA: &str = "json yaml yml toml ini cfg conf txt properties csv";
+    let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
+    let any = |list: &str, test: &dyn Fn(&str) -> bool| list.split_whitespace().any(test);
+    let is_data = name.rsplit_once('.').is_some_and(|(_, ending)| any(DATA, &|it| it == ending));
+    any(NAMES, &|it| name == it)
+        || any(STARTS, &|it| name.starts_with(it))
+        || !is_folder && any(ENDINGS, &|it| name.ends_with(it))
+        || is_data
+            && any("secret credential service-account service_account api_key apikey", &|it| {
+                name.contains(it)
+            })
+}
+
+/// The values in secret files, so that logs can mask them wherever they turn up.
+pub(super) fn secret_values(root: &Path, ignored: &Ignored) -> Vec<String> {
+    let mut values = Vec::new();
+    for (paths, whole) in [(&ignored.shown, true), (&ignored.hidden, false)] {
+        for path in paths.iter().take(200).map(|path| root.join(text::text_to_path(path))) {
+            let small = path.metadata().is_ok_and(|meta| meta.is_file() && meta.len() <= 1 << 16);
+            let content = small.then(|| text::read_text(&path).ok()).flatten().unwrap_or_default();
+            for line in content.lines().map(str::trim).filter(|line| !line.starts_with('#')) {
+                let (name, value) = line.split_once(['=', ':']).unwrap_or(("", line));
+                if whole || text::is_secret_name(name) {
+                    values.extend(
+                        [line, value.trim_matches([' ', '"', '\'', ','])].map(str::to_owned),
+                    );
+                }
+            }
+        }
+    }
+    values
+}
+
+/// Programs outside the repository that its installed dependencies lead to, and folders outside
+/// that stand in for them.
+pub(super) fn outside(root: &Path, entries: &[String]) -> (Vec<PathBuf>, Vec<PathBuf>) {
+    let (mut programs, mut folders) = (Vec::new(), Vec::new());
+    for dir in entries
+        .iter()
+        .map(|path| root.join(text::text_to_path(path)))
+        .filter(|dir| is_installed(dir))
+    {
+        if dir.is_symlink() {
+            folders.push(dir.clone());
+        }
+        let config = fs::read_to_string(dir.join("pyvenv.cfg")).unwrap_or_default();
+        if let Some(home) = config.lines().find_map(|line| line.strip_prefix("home = ")) {
+            programs.extend([dir.join("bin/python"), Path::new(home.trim()).join("python3")]);
+        }
+    }
+    (programs, folders)
+}
+
+/// When a build last added a file to, or replaced one in, the top levels of `dir`.
+pub(super) fn last_built(dir: &Path, depth: usize) -> Option<SystemTime> {
+    let own = dir.symlink_metadata().ok()?.modified().ok();
+    let entries =
+        (depth > 0).then(|| fs::read_dir(dir).ok()).flatten().into_iter().flatten().flatten();
+    let folders =
+        entries.take(200).filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+    folders.map(|entry| last_built(&entry.path(), depth - 1)).max().flatten().max(own)
+}

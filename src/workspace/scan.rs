@@ -1,0 +1,190 @@
+//! Finding a repository, and telling its base from its patch. Nothing is copied yet.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use super::git::Git;
+use super::history::{History, checked_out};
+use super::rules::Rules;
+use super::tree::{Disk, Tree};
+use super::walk::Walk;
+use super::{folders_above, read_file};
+use crate::protocol::Edit;
+use crate::text::{self, words};
+
+#[derive(Clone, Debug)]
+pub struct Repo {
+    pub root: PathBuf,
+    /// The folder that the user named or stands in, from the root.
+    pub here: String,
+    pub(super) git: Option<Git>,
+}
+
+/// What the base is.
+#[derive(Clone, Copy, Debug)]
+pub enum Against<'a> {
+    /// The files as they are. The patch comes later.
+    WorkingTree,
+    Head,
+    /// The merge base of this revision and `HEAD`.
+    Branch(&'a str),
+}
+
+pub struct Scan {
+    pub repo: Repo,
+    /// Read from the live working tree until the snapshot is taken.
+    pub base: Tree,
+    /// From the base to the working tree.
+    pub edits: Vec<Edit>,
+    pub revision: Option<String>,
+    /// Submodules whose commit changed, which no patch can carry.
+    pub moved_submodules: Vec<String>,
+    /// Repositories inside this one, whose files are taken as they are.
+    pub nested: Vec<String>,
+    pub(super) folders: Vec<String>,
+    /// When the base is a commit, the time after which a file on disk may no longer be the base's.
+    pub(super) compared_at: Option<SystemTime>,
+}
+
+impl Repo {
+    /// The git repository that holds `folder`, or else the folder itself.
+    pub fn open(folder: &Path) -> Result<Self, String> {
+        let folder =
+            folder.canonicalize().ok().filter(|folder| folder.is_dir()).ok_or_else(|| {
+                format!("{} is not a folder; name the repository with --repo", folder.display())
+            })?;
+        let mut git = Git::discover(&folder)?;
+        let here = git.as_ref().and_then(|git| folder.strip_prefix(&git.root).ok());
+        let mut here = here.map(text::path_to_text).unwrap_or_default();
+        // A folder that an outer repository ignores, as dotfiles ignore all of home, stands alone.
+        if git.take_if(|git| !here.is_empty() && disowns(git, &here)).is_some() {
+            here.clear();
+        }
+        let root = git.as_ref().map_or(folder, |git| git.root.clone());
+        if root.to_str().is_none() || root.parent().is_none() {
+            return Err(format!("{} cannot be a repository's path; move it", root.display()));
+        }
+        Ok(Self { root, here, git })
+    }
+
+    /// `skip` are folders to leave out, should they be inside.
+    pub fn scan(self, against: Against<'_>, skip: &[PathBuf]) -> Result<Scan, String> {
+        let started = SystemTime::now();
+        let commit = self.commit(against)?;
+        let git = self.git.as_ref();
+        let history =
+            git.map(|git| History::read(git, commit.as_deref())).transpose()?.unwrap_or_default();
+        let committed =
+            git.filter(|_| commit.is_some()).map(|git| history.stored(git)).transpose()?;
+        let mut rules = Rules::new(git.map(excludes).as_ref().map(|lists| &lists[..]));
+        let walk = Walk {
+            root: &self.root,
+            tracked: &history.tracked,
+            committed: committed.as_ref(),
+            skip,
+        };
+        let listing = walk.list(&mut rules)?;
+        let mut nested = [history.submodules, listing.repositories].concat();
+        nested.sort();
+        nested.dedup();
+
+        let mut edits = Vec::new();
+        if let Some((git, mut committed)) = git.zip(committed) {
+            let is_nested =
+                |path: &str| folders_above(path).any(|dir| nested.iter().any(|it| it == dir));
+            let untracked =
+                listing.files.keys().filter(|it| !history.tracked.contains(*it) && !is_nested(it));
+            committed.extend(untracked.map(|path| (path.clone(), None)));
+            for (path, old) in committed {
+                let new = read_file(&self.root, &path)
+                    .map_err(|error| format!("cannot read {path}: {error}"))?;
+                let old = match (old, &new) {
+                    (Some(old), Some(new)) => Some(checked_out(git, &path, old, new)),
+                    (old, _) => old,
+                };
+                edits.extend((old != new).then_some(Edit { path, old, new }));
+            }
+        }
+        let disk = Disk {
+            dir: self.root.clone(),
+            files: listing.files,
+            rules: Arc::new(rules),
+            ignored: listing.ignored,
+        };
+        Ok(Scan {
+            base: Tree::new(disk)
+                .with(edits.iter().map(|edit| (edit.path.as_str(), edit.old.clone()))),
+            edits,
+            compared_at: commit.is_some().then_some(started),
+            revision: commit.or_else(|| git?.head.clone()),
+            moved_submodules: history.moved_submodules,
+            nested,
+            folders: listing.folders,
+            repo: self,
+        })
+    }
+
+    fn commit(&self, against: Against<'_>) -> Result<Option<String>, String> {
+        let branch = match against {
+            Against::WorkingTree => return Ok(None),
+            Against::Head => None,
+            Against::Branch(revision) => Some(revision),
+        };
+        let root = self.root.display();
+        let git = self.git.as_ref().ok_or_else(|| {
+            format!("{root} is not a git repository, so there is no base to compare with; pass the change with --patch FILE")
+        })?;
+        let head = git.head.clone().ok_or_else(|| {
+            format!("{root} has no commit to compare with; commit the base first, or pass the change with --patch FILE")
+        })?;
+        let Some(revision) = branch else { return Ok(Some(head)) };
+        let spec = format!("{revision}^{{commit}}");
+        let commit = git.line(&["rev-parse", "--verify", "--quiet", "--end-of-options", &spec]).map_err(|_| {
+            let names = git.line(&["for-each-ref", "--format=%(refname:short)"]).unwrap_or_default();
+            let hint = words::did_you_mean(revision, names.lines());
+            format!("--base {revision}: git knows no such commit; check the name, or fetch it.{hint}")
+        })?;
+        git.line(&["merge-base", &commit, &head]).map(Some).map_err(|_| {
+            format!("{revision} and HEAD share no history here; in a shallow clone, run `git fetch --unshallow`")
+        })
+    }
+}
+
+impl Scan {
+    /// Takes a ready patch, and holds the files that it was applied to as they were.
+    pub fn adopt(&mut self, edits: Vec<Edit>) -> Result<(), String> {
+        if let Some(edit) =
+            edits.iter().find(|it| it.old.is_none() && self.base.is_installed(&it.path))
+        {
+            return Err(format!(
+                "the patch writes `{}`, which is among the ignored files on disk; those belong to no patch",
+                edit.path
+            ));
+        }
+        self.base = self.base.with(edits.iter().map(|edit| (edit.path.as_str(), edit.old.clone())));
+        self.edits = edits;
+        Ok(())
+    }
+}
+
+/// Whether the repository ignores `folder`, tracks nothing in it, and `folder` is not merely a
+/// build folder or the like, from which the user means the repository.
+fn disowns(git: &Git, folder: &str) -> bool {
+    let generated = ["node_modules", "target", ".venv", "venv", "build", "dist", "__pycache__"];
+    !folder.split('/').any(|name| generated.contains(&name))
+        && git.run(&["check-ignore", "--quiet", "--", folder]).is_ok()
+}
+
+/// The user's global ignore list, then this clone's.
+fn excludes(git: &Git) -> [Vec<u8>; 2] {
+    let global = match git.config("core.excludesfile") {
+        Some(_) => {
+            git.line(&["config", "--path", "core.excludesfile"]).ok().map(|it| git.root.join(it))
+        }
+        None => ignore::gitignore::gitconfig_excludes_path(),
+    };
+    [global, Some(git.common.join("info/exclude"))]
+        .map(|it| it.and_then(|it| fs::read(it).ok()).unwrap_or_default())
+}
