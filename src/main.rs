@@ -1,5 +1,6 @@
 //! Patch Desk shows what a coding agent's patch really does. See `docs/architecture.md`.
 
+mod agent;
 mod config;
 mod console;
 mod diff;

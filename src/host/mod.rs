@@ -1,6 +1,20 @@
 //! One run, from report to dossier.
 
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
+mod examine;
+mod files;
+mod freeze;
+mod lab;
+mod log;
+mod plan;
+mod prove;
+mod recorder;
+mod run;
+mod tools;
+
+use tokio::runtime::Handle;
+use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+
+pub use plan::{Machine, Plan, Request, Source, detect_tests};
 
 use crate::dossier::Dossier;
 use crate::protocol::{Command, Update};
@@ -12,4 +26,15 @@ pub struct RunHandle {
     /// no child is left and the copy is gone.
     pub updates: UnboundedReceiver<Update>,
     pub commands: UnboundedSender<Command>,
+}
+
+/// Starts the run. From here on it leaves a dossier, whatever happens.
+pub fn start(plan: Plan, runtime: &Handle) -> Result<RunHandle, String> {
+    let journal =
+        plan.machine.store.create().map_err(|error| format!("cannot start a dossier: {error}"))?;
+    let (send_update, updates) = mpsc::unbounded_channel();
+    let (commands, receive_command) = mpsc::unbounded_channel();
+    let dossier = journal.dossier().clone();
+    runtime.spawn(run::host(plan, journal, send_update, receive_command));
+    Ok(RunHandle { dossier, updates, commands })
 }

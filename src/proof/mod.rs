@@ -1,9 +1,14 @@
 //! Checks, citations and the verdict.
 
+pub mod citations;
 pub mod detect;
 pub mod inspect;
 pub mod runners;
 pub mod sort;
+pub mod verdict;
+
+use crate::protocol::FileMode;
+use crate::workspace::Tree;
 
 /// Read access to a tree of tracked and untracked files. Ignored files are not in it.
 pub trait Files: Sync {
@@ -11,6 +16,16 @@ pub trait Files: Sync {
     fn paths(&self) -> Vec<&str>;
     /// The bytes of a regular file.
     fn read(&self, path: &str) -> Option<Vec<u8>>;
+}
+
+impl Files for Tree {
+    fn paths(&self) -> Vec<&str> {
+        Tree::paths(self)
+    }
+
+    fn read(&self, path: &str) -> Option<Vec<u8>> {
+        self.get(path).filter(|it| it.mode != FileMode::Symlink).map(|it| it.bytes.to_vec())
+    }
 }
 
 #[cfg(test)]

@@ -80,8 +80,8 @@ pub struct Sandbox {
 pub struct Job {
     pub argv: Vec<String>,
     pub cwd: PathBuf,
-    /// Set over the sandbox's environment.
-    pub env: Vec<(String, String)>,
+    /// [`Sandbox::env`], with what this command needs besides.
+    pub env: Env,
     /// Made in order, after the system and the toolchains.
     pub mounts: Vec<Mount>,
     /// A folder of this job's own, for the supervisor's files.
@@ -120,15 +120,13 @@ impl Sandbox {
     }
 
     pub fn spawn(&self, job: Job) -> std::io::Result<Process> {
-        let mut env = self.env.clone();
-        env.extend(job.env);
         Process::spawn(&Spec {
             tier: self.tier,
             network: self.network,
             scratch: job.scratch,
             mounts: self.mounts.iter().cloned().chain(job.mounts).collect(),
             cwd: job.cwd,
-            env,
+            env: job.env,
             program: Program::Command(job.argv),
         })
     }

@@ -61,19 +61,28 @@ pub struct Redactor {
 }
 
 impl Redactor {
-    /// Values too short to be secret are left out, or ordinary words would be masked.
     pub fn new(values: impl IntoIterator<Item = String>) -> Self {
-        let mut values: Vec<String> = values
-            .into_iter()
-            .flat_map(|value| value.lines().map(|line| line.trim().to_owned()).collect::<Vec<_>>())
-            .filter(|value| value.len() >= 8)
-            .collect();
-        values.sort_by_key(|value| std::cmp::Reverse(value.len()));
-        Self { values }
+        let mut redactor = Self::default();
+        redactor.extend(values);
+        redactor
+    }
+
+    /// Values too short to be secret are left out, or ordinary words would be masked.
+    pub fn extend(&mut self, values: impl IntoIterator<Item = String>) {
+        for value in values {
+            let lines = value.lines().map(str::trim).filter(|line| line.len() >= 8);
+            self.values.extend(lines.map(str::to_owned));
+        }
+        // Longest first, or a value that starts another would leave the rest of it showing.
+        self.values.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
+        self.values.dedup();
     }
 
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
         let mut text = Cow::Borrowed(text);
+        if text.len() < 8 {
+            return text;
+        }
         for value in &self.values {
             if text.contains(value) {
                 text = Cow::Owned(text.replace(value, MASK));

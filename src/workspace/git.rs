@@ -30,6 +30,7 @@ pub(super) struct Git {
     /// Holds objects and refs, and differs from `dir` in a linked worktree.
     pub common: PathBuf,
     pub head: Option<String>,
+    pub version: String,
     config: BTreeMap<String, String>,
 }
 
@@ -44,12 +45,14 @@ impl Git {
             dir: PathBuf::new(),
             common: PathBuf::new(),
             head: None,
+            version: String::new(),
             config: BTreeMap::new(),
         };
         let places = ["--show-toplevel", "--git-dir", "--git-common-dir", "--revs-only", "HEAD"];
-        let (found, config) = std::thread::scope(|scope| {
+        let (found, config, version) = std::thread::scope(|scope| {
+            let version = scope.spawn(|| git.line(&["version"]));
             let config = scope.spawn(|| git.run(&["config", "-z", "--list"]));
-            (git.run(&[&["rev-parse"], &places[..]].concat()), config.join())
+            (git.run(&[&["rev-parse"], &places[..]].concat()), config.join(), version.join())
         });
         let found = match found {
             Err(error) if error.contains("not a git repository") => return Ok(None),
@@ -61,6 +64,8 @@ impl Git {
             path.canonicalize().map_err(|error| format!("{}: {error}", path.display()))
         };
         (git.root, git.dir, git.common) = (path()?, path()?, path()?);
+        let version = version.map_err(|_| "git version failed")??;
+        git.version = version.trim_start_matches("git version ").to_owned();
         git.head = lines.next().map(str::to_owned);
         git.config = fields(&config.map_err(|_| "git config failed")??)
             .map(|entry| match entry.split_once('\n') {

@@ -69,6 +69,10 @@ impl Repo {
         Ok(Self { root, here, git })
     }
 
+    pub fn git_version(&self) -> Option<&str> {
+        self.git.as_ref().map(|git| git.version.as_str())
+    }
+
     /// `skip` are folders to leave out, should they be inside.
     pub fn scan(self, against: Against<'_>, skip: &[PathBuf]) -> Result<Scan, String> {
         let started = SystemTime::now();

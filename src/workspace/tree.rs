@@ -133,7 +133,7 @@ impl Tree {
         }
     }
 
-    fn is_folder(&self, path: &str) -> bool {
+    pub fn is_folder(&self, path: &str) -> bool {
         // `0` follows `/`, so this range is all that starts with the folder.
         let below = format!("{path}/")..format!("{path}0");
         let on_disk = self.disk.files.range(below.clone()).map(|(path, _)| path);

@@ -1,0 +1,103 @@
+//! The built-in loop: ask the model, run its calls, and tell it what came of them.
+
+use super::conversation::Conversation;
+use super::{Desk, PROMPT};
+use crate::llm::{self, Finish, Message, Model, Reply, Request, ToolResult, ToolSpec};
+use crate::protocol::{Halt, Status};
+use crate::text;
+
+const REMINDER: &str = "You have not called `submit`. Go on with the tools, or say why you cannot.";
+
+/// Returns once the agent has made a valid submission.
+pub async fn work(
+    desk: &impl Desk,
+    mut model: Model,
+    tools: &[ToolSpec],
+    task: String,
+) -> Result<(), Halt> {
+    let mut conversation = Conversation::new(task);
+    let mut last_error = None;
+    // A model often stops to talk once. A script that stops has ended.
+    let mut may_remind = !model.is_scripted();
+    loop {
+        let turn = desk.begin_turn()?;
+        let reply = ask(desk, &mut model, tools, &mut conversation, turn).await?;
+        let numbers: Vec<u32> =
+            reply.calls.iter().map(|it| desk.request(turn, &it.name, &it.arguments)).collect();
+        desk.end_turn(turn, reply.usage)?;
+        if reply.finish == Finish::Refusal
+            || reply.calls.is_empty() && !std::mem::take(&mut may_remind)
+        {
+            return Err(gave_up(&reply, last_error));
+        }
+        let mut results = Vec::new();
+        for (call, number) in reply.calls.iter().zip(numbers) {
+            let done = desk.call(number, &call.name, &call.arguments).await?;
+            if done.submitted {
+                return Ok(());
+            }
+            if !done.ok {
+                last_error = Some(format!("{}: {}", call.name, done.output));
+            }
+            results.push(ToolResult {
+                id: call.id.clone(),
+                name: call.name.clone(),
+                ok: done.ok,
+                output: done.output,
+            });
+        }
+        conversation.push(Message::Assistant(reply));
+        conversation.push(if results.is_empty() {
+            Message::User(REMINDER.to_owned())
+        } else {
+            Message::ToolResults(results)
+        });
+    }
+}
+
+/// One reply. A conversation that has outgrown the model's context is compacted, once.
+async fn ask(
+    desk: &impl Desk,
+    model: &mut Model,
+    tools: &[ToolSpec],
+    conversation: &mut Conversation,
+    turn: u32,
+) -> Result<Reply, Halt> {
+    let mut compacted = false;
+    loop {
+        let request = Request { system: PROMPT, messages: conversation.messages(), tools };
+        let mut progress = |progress: llm::Progress<'_>| desk.progress(turn, progress);
+        let replied = tokio::select! {
+            replied = model.complete(&request, &mut progress) => replied,
+            halt = desk.halted() => return Err(halt),
+        };
+        match replied {
+            Ok(reply) => return Ok(reply),
+            Err(llm::Error::Stopped) => return Err(desk.halted().await),
+            Err(llm::Error::ContextFull(_)) if !compacted && conversation.compact() => {
+                compacted = true;
+                desk.note("The conversation outgrew the model's context, so old tool results were dropped.");
+            }
+            Err(error) => {
+                return Err(Halt::new(Status::Failed, format!("The model gave no reply: {error}")));
+            }
+        }
+    }
+}
+
+fn gave_up(reply: &Reply, last_error: Option<String>) -> Halt {
+    let said = text::one_line(&reply.text, 200);
+    let said = if said.is_empty() { String::new() } else { format!(" It said: {said}") };
+    let reason = match (&reply.finish, last_error) {
+        (Finish::Refusal, _) => format!("The model declined the task.{said}"),
+        (Finish::Length, _) => {
+            "The model's reply was cut off at its length limit, before any submission.".to_owned()
+        }
+        (_, Some(error)) => {
+            let error = text::one_line(&error.replace('\n', " "), 400);
+            format!("The agent stopped without a valid submission. Its last error was from {error}")
+        }
+        (_, None) => format!("The agent stopped without submitting.{said}"),
+    };
+    Halt::new(Status::Failed, reason)
+}

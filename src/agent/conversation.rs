@@ -1,0 +1,61 @@
+//! What the model has been told so far, and making room in it.
+
+use crate::llm::Message;
+use crate::text;
+
+/// What compacting leaves of the task and of the latest tool results.
+const KEPT_BYTES: usize = 3000;
+/// What it leaves of anything older.
+const OLD_BYTES: usize = 200;
+
+pub(super) struct Conversation {
+    messages: Vec<Message>,
+}
+
+impl Conversation {
+    pub fn new(task: String) -> Self {
+        Self { messages: vec![Message::User(task)] }
+    }
+
+    pub fn messages(&self) -> &[Message] {
+        &self.messages
+    }
+
+    pub fn push(&mut self, message: Message) {
+        self.messages.push(message);
+    }
+
+    /// Shortens tool results and the text that calls wrote. No model is asked, so nothing can be
+    /// misremembered, and the agent can read any file again. Returns whether that saved anything.
+    pub fn compact(&mut self) -> bool {
+        let mut saved = false;
+        let mut shorten = |long: &mut String, limit: usize| {
+            if long.len() > limit + 100 {
+                *long = text::clip(long, limit).into_owned();
+                saved = true;
+            }
+        };
+        let last = self.messages.len() - 1;
+        for (index, message) in self.messages.iter_mut().enumerate() {
+            let limit = if index == last { KEPT_BYTES } else { OLD_BYTES };
+            match message {
+                Message::User(said) => shorten(said, KEPT_BYTES),
+                Message::ToolResults(results) => {
+                    results.iter_mut().for_each(|it| shorten(&mut it.output, limit))
+                }
+                Message::Assistant(reply) => {
+                    let arguments = reply
+                        .calls
+                        .iter_mut()
+                        .filter_map(|it| it.arguments.as_mut().ok()?.as_object_mut());
+                    for value in arguments.flat_map(|fields| fields.values_mut()) {
+                        if let serde_json::Value::String(long) = value {
+                            shorten(long, OLD_BYTES);
+                        }
+                    }
+                }
+            }
+        }
+        saved
+    }
+}

@@ -1,0 +1,78 @@
+//! Agents, which propose. Whatever one does, it does through a [`Desk`].
+
+mod builtin;
+mod conversation;
+
+use std::ops::ControlFlow;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+pub use builtin::work;
+
+use crate::llm::{Damaged, Progress, ToolSpec};
+use crate::protocol::{Halt, Usage};
+
+pub const PROMPT: &str = include_str!("../../assets/prompt.md");
+
+/// What a tool tells the agent.
+#[derive(Clone, Debug)]
+pub struct ToolReply {
+    pub ok: bool,
+    pub output: String,
+    /// A valid `submit`, which ends the agent's work.
+    pub submitted: bool,
+}
+
+/// The host, as an agent's driver sees it. An `Err` means that the run is over.
+pub trait Desk: Sync {
+    /// Returns the turn's number.
+    fn begin_turn(&self) -> Result<u32, Halt>;
+    /// Breaks when the run is over.
+    fn progress(&self, turn: u32, progress: Progress<'_>) -> ControlFlow<()>;
+    fn end_turn(&self, turn: u32, usage: Usage) -> Result<(), Halt>;
+    /// Records that the agent asked for a tool, and returns the call's number.
+    fn request(&self, turn: u32, name: &str, arguments: &Result<Value, Damaged>) -> u32;
+    /// Judges a requested call and, if policy permits, runs it.
+    fn call(
+        &self,
+        call: u32,
+        name: &str,
+        arguments: &Result<Value, Damaged>,
+    ) -> impl Future<Output = Result<ToolReply, Halt>> + Send;
+    fn note(&self, message: &str);
+    /// Resolves when something else has ended the run.
+    fn halted(&self) -> impl Future<Output = Halt> + Send;
+}
+
+/// The descriptions of the tools with these names.
+pub fn tool_specs(names: &[&str]) -> Vec<ToolSpec> {
+    #[derive(Deserialize)]
+    struct Described {
+        name: String,
+        description: String,
+        parameters: Value,
+    }
+    let all: Vec<Described> =
+        serde_json::from_str(include_str!("../../assets/tools.json")).unwrap_or_default();
+    let offered = all.into_iter().filter(|tool| names.contains(&tool.name.as_str()));
+    offered
+        .map(|it| ToolSpec {
+            name: it.name,
+            description: it.description,
+            parameters: it.parameters,
+        })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::policy::TOOLS;
+
+    #[test]
+    fn every_tool_is_described() {
+        let names: Vec<String> =
+            super::tool_specs(TOOLS).into_iter().map(|tool| tool.name).collect();
+        assert_eq!(names, TOOLS);
+    }
+}

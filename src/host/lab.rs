@@ -1,0 +1,245 @@
+//! Running one check on one view, in the sandbox, and reading what came of it.
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use tokio::sync::Semaphore;
+use tokio::task::block_in_place;
+use tokio_util::sync::CancellationToken;
+
+use super::log::Log;
+use super::recorder::Recorder;
+use crate::config::{CheckCommand, Globs, Settings};
+use crate::proof::runners::{self, Ran};
+use crate::proof::verdict::Observed;
+use crate::protocol::{
+    CheckEnd, CheckRole, CheckStart, Event, Exit, Halt, Level, TestResult, View,
+};
+use crate::sandbox::{Ended, Env, Job, Sandbox};
+use crate::text;
+use crate::workspace::{Shown, Stage, Tree, Workspace, repoint};
+
+/// Test runners use several cores themselves, so more views at once would gain nothing.
+const MOST_AT_ONCE: usize = 4;
+/// How much output the verdict and the agent look at.
+const OBSERVED_BYTES: usize = 16 << 10;
+
+pub(super) struct Lab<'a> {
+    pub workspace: &'a Workspace,
+    pub settings: &'a Settings,
+    sandbox: Sandbox,
+    recorder: &'a Recorder,
+    slots: Semaphore,
+    checks: AtomicU32,
+}
+
+/// One check on one view.
+pub(super) struct Trial<'a> {
+    pub check: &'a CheckCommand,
+    pub tree: &'a Tree,
+    pub view: View,
+    pub same_as: Vec<View>,
+    pub rerun: bool,
+    /// Empty for all tests.
+    pub only: &'a [TestResult],
+    /// A finished stage of the same tree, whose build output saves building again.
+    pub earlier: Option<Stage>,
+}
+
+impl<'a> Trial<'a> {
+    pub fn new(check: &'a CheckCommand, tree: &'a Tree, view: View) -> Self {
+        Self { check, tree, view, same_as: Vec::new(), rerun: false, only: &[], earlier: None }
+    }
+}
+
+pub(super) struct Done {
+    pub observed: Observed,
+    pub stage: Stage,
+    pub took: Duration,
+}
+
+impl<'a> Lab<'a> {
+    pub fn new(
+        workspace: &'a Workspace,
+        settings: &'a Settings,
+        sandbox: Sandbox,
+        recorder: &'a Recorder,
+    ) -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let slots =
+            Semaphore::new(if sandbox.shares_network() { 1 } else { cores.min(MOST_AT_ONCE) });
+        Self { workspace, settings, sandbox, recorder, slots, checks: AtomicU32::new(0) }
+    }
+
+    pub fn slots(&self) -> usize {
+        self.slots.available_permits().max(1)
+    }
+
+    /// Ends the run, and with it every other check.
+    pub fn halt(&self, halt: Halt) -> Halt {
+        self.recorder.halt(halt)
+    }
+
+    /// Runs a check as part of the run, with all of it in the journal.
+    pub async fn run(&self, mut trial: Trial<'_>) -> Result<Done, Halt> {
+        let _slot = self.slots.acquire().await;
+        let time = Duration::from_millis(self.settings.budgets.check_time_ms);
+        let mut disturbed = false;
+        loop {
+            self.recorder.go_on()?;
+            let done = self.attempt(&mut trial, time, &self.recorder.cancel, true).await;
+            let done = done.map_err(|problem| {
+                self.recorder.halt(Halt::setup(format!("A check could not be run: {problem}")))
+            })?;
+            self.recorder.go_on()?;
+            if done.stage.edit_time == self.workspace.edit_time() {
+                return Ok(done);
+            }
+            let changed = "Ignored build output changed in the working tree during a check";
+            if std::mem::replace(&mut disturbed, true) {
+                self.recorder.notice(
+                    Level::Warning,
+                    format!("{changed}, again, and the check may have seen it."),
+                );
+                return Ok(done);
+            }
+            self.recorder.notice(Level::Info, format!("{changed}, so the check runs again."));
+        }
+    }
+
+    /// Runs a check after the journal is sealed.
+    pub async fn run_unrecorded(
+        &self,
+        mut trial: Trial<'_>,
+        time: Duration,
+        cancel: &CancellationToken,
+    ) -> Option<Observed> {
+        Some(self.attempt(&mut trial, time, cancel, false).await.ok()?.observed)
+    }
+
+    async fn attempt(
+        &self,
+        trial: &mut Trial<'_>,
+        time: Duration,
+        cancel: &CancellationToken,
+        recorded: bool,
+    ) -> Result<Done, String> {
+        let stage = self
+            .stage(trial, cancel)
+            .map_err(|error| format!("its view could not be made ({error})"))?;
+        let (argv, mut env) = self.command_in(&stage, trial);
+        let plan = runners::prepare(&runners::Job {
+            argv: &argv,
+            dir: &trial.check.dir,
+            files: trial.tree,
+            exchange: &stage.exchange,
+            env: &env,
+            only: trial.only,
+        });
+        let plan = plan.map_err(|error| format!("its hooks could not be written ({error})"))?;
+        env.extend(plan.env.iter().cloned());
+        let number = self.checks.fetch_add(1, Relaxed) + 1;
+        let mut log = recorded.then(|| {
+            self.recorder.emit(Event::CheckStarted(start(number, trial, &plan.argv)));
+            Log::new(self.recorder, number, self.settings.budgets.output_bytes)
+        });
+        let started = Instant::now();
+        let process = self.sandbox.spawn(Job {
+            argv: plan.argv.clone(),
+            cwd: stage.root.join(text::text_to_path(&trial.check.dir)).components().collect(),
+            env,
+            mounts: stage.mounts.clone(),
+            scratch: stage.dir.clone(),
+        });
+        let process = process.map_err(|error| format!("the sandbox could not start ({error})"))?;
+        let ended = process
+            .finish(time, cancel, |bytes| log.iter_mut().for_each(|log| log.push(bytes)))
+            .await?;
+        let took = started.elapsed();
+        let observed = block_in_place(|| self.read(&plan, &ended, &stage, trial.tree));
+        if let Some(log) = log {
+            log.finish(&ended.output, ended.output_bytes);
+            self.recorder.emit(Event::CheckFinished(CheckEnd {
+                check: number,
+                exit: observed.exit.clone(),
+                duration_ms: took.as_millis() as u64,
+                output_bytes: ended.output_bytes,
+                runner: observed.report.runner.clone(),
+                tests: observed.report.tests.clone(),
+            }));
+        }
+        Ok(Done { observed, stage, took })
+    }
+
+    fn stage(&self, trial: &mut Trial<'_>, cancel: &CancellationToken) -> std::io::Result<Stage> {
+        let (nothing, acceptance) = (Globs::default(), &self.settings.acceptance_files);
+        let shown = Shown {
+            mounted: self.sandbox.mounts_views(),
+            hidden: if trial.check.role == CheckRole::Acceptance { &nothing } else { acceptance },
+            // The agent reads this output, and its test could print any committed file.
+            history: trial.view != View::Working || acceptance.patterns().is_empty(),
+        };
+        block_in_place(|| self.workspace.stage(trial.tree, shown, trial.earlier.take(), cancel))
+    }
+
+    /// The command and its environment, which in a copy must not lead back to the original.
+    fn command_in(&self, stage: &Stage, trial: &Trial<'_>) -> (Vec<String>, Env) {
+        let (mut argv, mut env) = (trial.check.line.argv(), self.sandbox.env().clone());
+        if stage.root == self.workspace.root {
+            return (argv, env);
+        }
+        let (from, to) =
+            (text::path_to_text(&self.workspace.root), text::path_to_text(&stage.root));
+        argv.iter_mut()
+            .chain(env.values_mut())
+            .for_each(|value| *value = repoint(value, &from, &to));
+        env.insert("TMPDIR".to_owned(), text::path_to_text(&stage.exchange));
+        env.insert("PYTHONDONTWRITEBYTECODE".to_owned(), "1".to_owned());
+        // An editable install in an environment outside the repository cannot be rewritten.
+        if trial.tree.is_folder("src")
+            && ["pyproject.toml", "setup.py"].iter().any(|it| trial.tree.size(it).is_some())
+        {
+            let rest = env.get("PYTHONPATH").map(|rest| format!(":{rest}")).unwrap_or_default();
+            env.insert("PYTHONPATH".to_owned(), format!("{to}/src{rest}"));
+        }
+        (argv, env)
+    }
+
+    fn read(&self, plan: &runners::Plan, ended: &Ended, stage: &Stage, tree: &Tree) -> Observed {
+        let exit = ended.exit.clone();
+        // Nobody waits for a flood to be parsed after cancelling it.
+        let output =
+            if exit == Exit::Cancelled { String::new() } else { text::clean_log(&ended.output) };
+        let written = stage.written(tree, |path| path.ends_with(".xml") || path.ends_with(".tap"));
+        let report =
+            plan.read(&Ran { exit: &exit, output: &output, root: &stage.root, written: &written });
+        let hidden = &self.workspace.info.hidden;
+        let failed = !exit.success();
+        Observed {
+            cannot_start: failed
+                .then(|| runners::diagnose(&exit, &output, &report, hidden))
+                .flatten(),
+            hint: failed.then(|| runners::hint(&output, hidden)).flatten(),
+            output: text::clip(
+                &self.recorder.mask(&text::clip(&output, 2 * OBSERVED_BYTES)),
+                OBSERVED_BYTES,
+            )
+            .into_owned(),
+            exit,
+            report,
+        }
+    }
+}
+
+fn start(check: u32, trial: &Trial<'_>, argv: &[String]) -> CheckStart {
+    CheckStart {
+        check,
+        name: trial.check.name.clone(),
+        role: trial.check.role,
+        view: trial.view,
+        same_as: trial.same_as.clone(),
+        command: trial.check.line.display(),
+        argv: argv.to_vec(),
+        rerun: trial.rerun,
+    }
+}

@@ -1,0 +1,196 @@
+//! The one way that anything about a run is told: masked, into the journal, and only then shown.
+
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, RwLock};
+
+use serde_json::Value;
+use tokio::sync::mpsc::UnboundedSender;
+use tokio_util::sync::CancellationToken;
+
+use crate::dossier::{Dossier, Journal, PROOF};
+use crate::protocol::{Event, Halt, HunkProof, Level, RunState, Status, Update, Verdict};
+use crate::text::{self, Redactor, words};
+
+/// How much of one argument or one tool result the journal keeps.
+const KEPT_TEXT: usize = 8 << 10;
+
+pub(super) struct Recorder {
+    journal: Mutex<Journal>,
+    pub dossier: Dossier,
+    updates: UnboundedSender<Update>,
+    redactor: RwLock<Redactor>,
+    journal_budget: u64,
+    /// The first reason for which the run must end.
+    halt: OnceLock<Halt>,
+    pub cancel: CancellationToken,
+}
+
+impl Recorder {
+    pub fn new(journal: Journal, updates: UnboundedSender<Update>, journal_budget: u64) -> Self {
+        Self {
+            dossier: journal.dossier().clone(),
+            journal: Mutex::new(journal),
+            updates,
+            redactor: RwLock::default(),
+            journal_budget,
+            halt: OnceLock::new(),
+            cancel: CancellationToken::new(),
+        }
+    }
+
+    pub fn learn_secrets(&self, values: impl IntoIterator<Item = String>) {
+        self.redactor.write().unwrap_or_else(PoisonError::into_inner).extend(values);
+    }
+
+    pub fn mask(&self, text: &str) -> String {
+        self.redactor.read().unwrap_or_else(PoisonError::into_inner).mask(text).into_owned()
+    }
+
+    pub fn emit(&self, mut event: Event) {
+        self.mask_event(&mut event);
+        let mut journal = self.journal();
+        match journal.append(event) {
+            // Sent under the lock, so that front ends get the journal's order.
+            Ok(record) => _ = self.updates.send(Update::Record(Box::new(record))),
+            Err(error) => {
+                _ = self.halt(Halt::new(
+                    Status::Aborted,
+                    format!("The journal cannot be written: {error}"),
+                ))
+            }
+        }
+        if journal.bytes() > self.journal_budget {
+            self.spent(&words::size(self.journal_budget), "journal");
+        }
+    }
+
+    pub fn notice(&self, level: Level, message: impl Into<String>) {
+        self.emit(Event::Notice { level, message: message.into() });
+    }
+
+    /// Looks at the run as the journal has it.
+    pub fn state<T>(&self, look: impl FnOnce(&RunState) -> T) -> T {
+        look(self.journal().state())
+    }
+
+    pub fn journal_bytes(&self) -> u64 {
+        self.journal().bytes()
+    }
+
+    /// Ends the run, and returns the reason that stands: this one, or an earlier.
+    pub fn halt(&self, halt: Halt) -> Halt {
+        let halt = self.halt.get_or_init(|| halt).clone();
+        self.cancel.cancel();
+        halt
+    }
+
+    /// Ends the run over a budget, given as its amount and its key.
+    pub fn spent(&self, amount: &str, key: &str) -> Halt {
+        let reason = format!("The budget of {amount} is spent; `{key}` under [budgets] sets it.");
+        self.halt(Halt::new(Status::BudgetExhausted, reason))
+    }
+
+    pub fn go_on(&self) -> Result<(), Halt> {
+        self.halt.get().cloned().map_or(Ok(()), Err)
+    }
+
+    pub async fn halted(&self) -> Halt {
+        self.cancel.cancelled().await;
+        self.halt(Halt::new(Status::Aborted, "The run was cancelled."))
+    }
+
+    /// Records the verdict and writes the dossier. Returns whether that worked.
+    pub fn seal(&self, verdict: Verdict) -> bool {
+        let mut event = Event::Verdict(Box::new(verdict));
+        self.mask_event(&mut event);
+        let mut journal = self.journal();
+        // A verdict is shown only with a whole dossier behind it.
+        let sealed = journal.append(event).and_then(|verdict| Ok([verdict, journal.seal()?]));
+        match &sealed {
+            Ok(records) => records
+                .iter()
+                .for_each(|it| _ = self.updates.send(Update::Record(Box::new(it.clone())))),
+            Err(error) => {
+                _ = self
+                    .updates
+                    .send(Update::Lost(format!("the dossier cannot be written: {error}")))
+            }
+        }
+        sealed.is_ok()
+    }
+
+    pub fn proof(&self, proof: HunkProof) -> std::io::Result<()> {
+        self.dossier.append_side(PROOF, &proof)?;
+        _ = self.updates.send(Update::Proof(proof));
+        Ok(())
+    }
+
+    fn journal(&self) -> MutexGuard<'_, Journal> {
+        self.journal.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Masks all free text. Hashes and the patch's paths stay exact, since `apply` needs them.
+    fn mask_event(&self, event: &mut Event) {
+        let mask = |text: &mut String| *text = self.mask(text);
+        let bound =
+            |text: &mut String| *text = text::clip(&self.mask(text), KEPT_TEXT).into_owned();
+        match event {
+            Event::RunStarted(setup) => {
+                let commands = setup.checks.iter_mut().map(|check| &mut check.command);
+                commands.chain([&mut setup.title, &mut setup.report]).for_each(mask);
+            }
+            Event::ModelText { text, .. } | Event::CheckOutput { text, .. } => mask(text),
+            Event::Notice { message: text, .. }
+            | Event::ModelRetry { reason: text, .. }
+            | Event::PolicyDecided { reason: text, .. }
+            | Event::ToolCompleted { output: text, .. } => bound(text),
+            Event::ToolRequested { name, arguments, .. } => {
+                bound(name);
+                let mut pending = vec![arguments];
+                while let Some(value) = pending.pop() {
+                    match value {
+                        Value::String(text) => bound(text),
+                        Value::Array(items) => pending.extend(items),
+                        Value::Object(fields) => pending.extend(fields.values_mut()),
+                        _ => {}
+                    }
+                }
+            }
+            Event::Submitted { summary, citations } => {
+                citations
+                    .iter_mut()
+                    .map(|it| &mut it.citation.quote)
+                    .chain([summary])
+                    .for_each(bound);
+            }
+            Event::CheckStarted(start) => {
+                start.argv.iter_mut().chain([&mut start.command]).for_each(mask)
+            }
+            Event::CheckFinished(end) => {
+                for test in &mut end.tests {
+                    test.label.iter_mut().chain([&mut test.id, &mut test.output]).for_each(mask);
+                }
+            }
+            Event::Verdict(verdict) => {
+                let Verdict {
+                    headline,
+                    failures,
+                    findings,
+                    fail_to_pass,
+                    broken,
+                    still_failing,
+                    flaky,
+                    limits,
+                    ..
+                } = &mut **verdict;
+                let lists = [failures, fail_to_pass, broken, still_failing, flaky, limits]
+                    .into_iter()
+                    .flatten();
+                lists
+                    .chain(findings.iter_mut().map(|it| &mut it.message))
+                    .chain([headline])
+                    .for_each(mask);
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! A tool call once its arguments are known to be of the right shape.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Objection;
+use crate::protocol::Citation;
+use crate::text;
+
+/// The tools that every agent is offered. `assets/tools.json` describes them.
+pub const TOOLS: &[&str] = &[
+    "list_files",
+    "search",
+    "read_file",
+    "edit_file",
+    "write_file",
+    "delete_file",
+    "check",
+    "submit",
+];
+
+/// Paths are in normal form, from the repository root.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Action {
+    ListFiles { path: Option<String> },
+    Search { pattern: String, path: Option<String> },
+    ReadFile { path: String, start: Option<u32>, end: Option<u32> },
+    EditFile { path: String, old: String, new: String },
+    WriteFile { path: String, content: String },
+    DeleteFile { path: String },
+    Check { name: String },
+    Submit { summary: String, citations: Vec<Citation> },
+}
+
+impl Action {
+    /// `path` takes the place of the raw one.
+    pub(super) fn parse(
+        name: &str,
+        arguments: &Value,
+        path: Option<String>,
+    ) -> Result<Self, Objection> {
+        let mut arguments = if arguments.is_null() { json!({}) } else { arguments.clone() };
+        let mistake = |problem: &str| {
+            let problem = text::one_line(problem, 300);
+            Objection::mistake(
+                "bad-arguments",
+                format!("The arguments of {name} are wrong: {problem}"),
+            )
+        };
+        let fields = arguments.as_object_mut().ok_or_else(|| mistake("they must be an object."))?;
+        fields.extend(path.map(|path| ("path".to_owned(), Value::from(path))));
+        serde_json::from_value(json!({ name: arguments }))
+            .map_err(|error| mistake(&text::explain(&error.to_string())))
+    }
+}
