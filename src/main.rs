@@ -1,8 +1,10 @@
 //! Patch Desk shows what a coding agent's patch really does. See `docs/architecture.md`.
 
 mod agent;
+mod cli;
 mod config;
 mod console;
+mod demo;
 mod diff;
 mod dossier;
 mod host;
@@ -15,4 +17,14 @@ mod sandbox;
 mod text;
 mod workspace;
 
-fn main() {}
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    let mut arguments = std::env::args_os().skip(1);
+    match (arguments.next(), arguments.next()) {
+        (Some(first), Some(spec)) if first == sandbox::ARGUMENT => {
+            sandbox::supervise(spec.as_ref())
+        }
+        _ => cli::main(),
+    }
+}

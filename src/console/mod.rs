@@ -30,6 +30,7 @@ use std::sync::Arc;
 
 pub use driver::open;
 pub use look::Look;
+pub use viewer::acknowledgements;
 
 use crate::dossier::{Dossier, Store};
 use crate::host::RunHandle;

@@ -29,6 +29,8 @@ pub enum Tier {
 }
 
 impl Tier {
+    pub const ALL: &[Self] = &[Self::Namespaces, Self::None];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Namespaces => "namespaces",

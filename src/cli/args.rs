@@ -1,0 +1,202 @@
+//! The command line as it is typed. The doc comments are the help text.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, ValueEnum};
+
+use crate::config::Span;
+use crate::protocol::{FindingKind, Tier};
+
+/// Shows what a coding agent's patch really does, and records your decision on it.
+///
+/// With no command, opens the console's inbox. RUN is a run's id, a unique start of one, `last`,
+/// or a dossier's path.
+#[derive(Parser)]
+#[command(name = "patch-desk", version, max_term_width = 100, after_help = EXIT_CODES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Subcommand>,
+    /// Print lines, and do not open the console
+    #[arg(long, global = true, help_heading = "Output")]
+    pub plain: bool,
+    /// Print one JSON object a line, and nothing else
+    #[arg(long, global = true, help_heading = "Output")]
+    pub json: bool,
+}
+
+const EXIT_CODES: &str =
+    "Exit codes: 0 verified or done, 1 not passed or refused, 2 could not start, 3 needs review.";
+
+#[derive(clap::Subcommand)]
+pub enum Subcommand {
+    /// Run a bundled scenario; no key or model is needed
+    Demo(Demo),
+    /// Have an agent repair a bug, and judge its patch
+    Run(Run),
+    /// Judge a patch made elsewhere: by default, the working tree against HEAD
+    Verify(Verify),
+    /// Open a run in the console; by default the newest that awaits a decision
+    Review { run: Option<String> },
+    /// List runs, newest first
+    List(List),
+    /// Print a run's verdict and evidence
+    Show(Show),
+    /// Record your decision on a run
+    Decide(Decide),
+    /// Apply an approved patch to the working tree, all or nothing; never commits
+    Apply {
+        run: String,
+        /// The working tree, if not the one that the run was made in
+        #[arg(long, value_name = "DIR")]
+        repo: Option<PathBuf>,
+    },
+    /// Check a dossier's hashes and decisions
+    Audit { run: String },
+    /// Write patch-desk.toml with the test command that was found
+    Init {
+        #[arg(long, value_name = "DIR", default_value = ".")]
+        repo: PathBuf,
+        /// The test command, in place of the one that would be found
+        #[arg(long, value_name = "COMMAND")]
+        test: Option<String>,
+    },
+    /// Let the repository's patch-desk.toml, exactly as it is now, loosen safety settings
+    Trust {
+        #[arg(long, value_name = "DIR", default_value = ".")]
+        repo: PathBuf,
+        /// Take the trust back
+        #[arg(long)]
+        revoke: bool,
+    },
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the licences of the bundled syntax definitions
+    Licenses,
+}
+
+/// What every kind of run takes.
+#[derive(Args, Clone, Default)]
+pub struct Common {
+    /// The repository, or any folder in it [default: the current folder]
+    #[arg(long, value_name = "DIR")]
+    pub repo: Option<PathBuf>,
+    /// The test command, run from the repository's root [default: found from its files]
+    #[arg(long, value_name = "COMMAND")]
+    pub test: Option<String>,
+    /// More settings, which win over the repository's and are trusted
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// A test that must fail without the source change and pass with it; can be repeated
+    #[arg(long, value_name = "TEST")]
+    pub expect: Vec<String>,
+    /// Waive a kind of finding, such as nothing-reproduced; can be repeated
+    #[arg(long, value_name = "KIND", value_delimiter = ',', hide_possible_values = true,
+        value_parser = one_of(FindingKind::ALL, FindingKind::name))]
+    pub allow: Vec<FindingKind>,
+    /// How checks are contained [default: the best that works here]
+    #[arg(long, value_name = "TIER", value_parser = one_of(Tier::ALL, Tier::name))]
+    pub sandbox: Option<Tier>,
+    /// The time limit of the whole run, such as 90s
+    #[arg(long, value_name = "TIME")]
+    pub timeout: Option<Span>,
+    /// After the verdict, take back each hunk and see which tests notice [default in the console]
+    #[arg(long, overrides_with = "no_prove")]
+    pub prove: bool,
+    /// Do not prove hunks [default outside the console]
+    #[arg(long, overrides_with = "prove")]
+    pub no_prove: bool,
+}
+
+#[derive(Args)]
+pub struct Demo {
+    #[arg(default_value = "success")]
+    pub scenario: String,
+    /// List the scenarios
+    #[arg(long)]
+    pub list: bool,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// What goes wrong
+    #[arg(required_unless_present = "report_file", conflicts_with = "report_file")]
+    pub report: Option<String>,
+    /// Read the report from a file; - is standard input
+    #[arg(long, value_name = "FILE")]
+    pub report_file: Option<PathBuf>,
+    /// The model: openai, anthropic, gemini, ollama or llamacpp, a slash, and its name
+    #[arg(long, value_name = "PROVIDER/NAME")]
+    pub model: Option<String>,
+    /// The address of a compatible server
+    #[arg(long, value_name = "URL")]
+    pub base_url: Option<String>,
+    /// Play the model's turns from a JSON file
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["model", "base_url"])]
+    pub script: Option<PathBuf>,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Verify {
+    /// Judge all changes since the merge base with this branch or commit
+    #[arg(long, value_name = "REV", conflicts_with = "patch")]
+    pub base: Option<String>,
+    /// Judge this patch on top of the working tree; - is standard input
+    #[arg(long, value_name = "FILE")]
+    pub patch: Option<PathBuf>,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args, Default)]
+pub struct List {
+    /// Only runs that await a decision
+    #[arg(long)]
+    pub awaiting: bool,
+    /// At most this many
+    #[arg(long, short = 'n', value_name = "N")]
+    pub limit: Option<usize>,
+}
+
+#[derive(Args)]
+pub struct Show {
+    pub run: String,
+    /// Print the patch too
+    #[arg(long)]
+    pub diff: bool,
+    /// Print only the verdict's reasons and the reviewer's comments, as Markdown for an agent
+    #[arg(long, conflicts_with = "diff")]
+    pub feedback: bool,
+}
+
+#[derive(Args)]
+pub struct Decide {
+    pub run: String,
+    pub decision: Answer,
+    /// Why; needed to approve a patch that is not verified
+    #[arg(long, value_name = "TEXT")]
+    pub note: Option<String>,
+    /// The SHA-256 of patch.diff; needed to approve with no terminal
+    #[arg(long, value_name = "HEX")]
+    pub digest: Option<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Answer {
+    Approve,
+    Reject,
+}
+
+/// Reads a value by its name, with clap's suggestions and completions.
+fn one_of<T: Copy + Send + Sync>(
+    all: &'static [T],
+    name: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(all.iter().map(|&value| name(value))).try_map(move |given| {
+        all.iter().copied().find(|&value| name(value) == given).ok_or("not a known value")
+    })
+}

@@ -1,0 +1,104 @@
+//! The user's environment, folders and config: the only place that looks them up.
+
+use std::fs::File;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use directories::ProjectDirs;
+
+use super::args::Common;
+use super::output::Output;
+use crate::config::{CommandLine, ConfigFile, Layer, TESTS};
+use crate::dossier::Store;
+use crate::host::Machine;
+use crate::sandbox::{Env, Scratch};
+use crate::text;
+
+#[derive(Clone)]
+pub struct Context {
+    pub machine: Machine,
+    pub config_dir: PathBuf,
+    pub output: Output,
+    /// Whether a run or a review opens the console.
+    pub has_console: bool,
+}
+
+/// The settings around a repository's own file.
+#[derive(Clone, Default)]
+pub struct Layers {
+    pub under: Vec<Layer>,
+    pub over: Vec<Layer>,
+    pub files: Vec<PathBuf>,
+}
+
+impl Context {
+    /// Also clears up after any run that was killed.
+    pub fn new(output: Output, plain: bool) -> Result<Self, String> {
+        let env: Env = std::env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
+            .collect();
+        let [config_dir, data, cache] =
+            match std::env::var_os("PATCH_DESK_HOME").filter(|home| !home.is_empty()) {
+                Some(home) => {
+                    let home = std::path::absolute(home)
+                        .map_err(|error| format!("PATCH_DESK_HOME: {error}"))?;
+                    [home.clone(), home.clone(), home]
+                }
+                None => {
+                    let dirs = ProjectDirs::from("", "", "patch-desk")
+                        .ok_or("there is no home folder; set PATCH_DESK_HOME")?;
+                    [dirs.config_dir(), dirs.data_dir(), dirs.cache_dir()].map(Path::to_owned)
+                }
+            };
+        let mut scratch = vec![cache.join("work"), std::env::temp_dir(), "/dev/shm".into()];
+        // These paths go into PATH and other lists, where such a character is syntax.
+        scratch.sort_by_key(|dir| dir.to_str().is_none_or(|dir| dir.contains([':', '"', '\\'])));
+        let store = Store::new(&data);
+        store.recover();
+        scratch.iter().for_each(|dir| Scratch::sweep(dir));
+        let has_console = !plain
+            && !output.is_json
+            && io::stdout().is_terminal()
+            && env.get("TERM").is_none_or(|term| term != "dumb")
+            && (io::stdin().is_terminal() || File::open("/dev/tty").is_ok());
+        Ok(Self {
+            machine: Machine { env, store, data, cache, scratch },
+            config_dir,
+            output,
+            has_console,
+        })
+    }
+
+    /// The name on decisions and comments.
+    pub fn who(&self) -> String {
+        let names = ["PATCH_DESK_USER", "USER", "LOGNAME"]
+            .iter()
+            .filter_map(|name| self.machine.env.get(*name));
+        let name = names.into_iter().find(|name| !name.is_empty()).cloned();
+        name.unwrap_or_else(|| format!("uid {}", rustix::process::getuid().as_raw()))
+    }
+
+    /// The user's config, then `--config`, then the flags.
+    pub fn layers(&self, common: &Common) -> Result<Layers, String> {
+        let user = Some(self.config_dir.join("config.toml")).filter(|file| file.exists());
+        let mut flags = ConfigFile { allow: common.allow.clone(), ..ConfigFile::default() };
+        flags
+            .checks
+            .extend(common.test.clone().map(|line| (TESTS.to_owned(), CommandLine::Shell(line))));
+        flags.sandbox.tier = common.sandbox;
+        flags.budgets.time = common.timeout;
+        let given = common.config.as_deref().map(layer).transpose()?;
+        let under: Vec<Layer> = user.as_deref().map(layer).transpose()?.into_iter().collect();
+        let flags = Layer { origin: "the command line".to_owned(), file: flags, trusted: true };
+        Ok(Layers {
+            under,
+            over: given.into_iter().chain([flags]).collect(),
+            files: user.into_iter().chain(common.config.clone()).collect(),
+        })
+    }
+}
+
+fn layer(path: &Path) -> Result<Layer, String> {
+    let origin = path.display().to_string();
+    Ok(Layer { file: ConfigFile::parse(&origin, &text::read_text(path)?)?, origin, trusted: true })
+}

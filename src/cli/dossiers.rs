@@ -1,0 +1,246 @@
+//! `list`, `show`, `review`, `decide`, `apply` and `audit`.
+
+use std::io::{self, IsTerminal};
+use std::path::Path;
+
+use color_eyre::eyre::WrapErr;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::context::Context;
+use super::{Code, Failure, Outcome, args, launch, plain};
+use crate::console::Start;
+use crate::dossier::{Dossier, PATCH, Stage, Summary};
+use crate::protocol::{Choice, Decision};
+use crate::review::{self, Applied, Ballot, Notes, Via};
+use crate::text::{self, visible, visible_block, words};
+
+fn row(dossier: &Dossier, summary: &Summary) -> Value {
+    let mut row = json!(summary);
+    row["dossier"] = text::path_to_text(dossier.dir()).into();
+    row["decision"] = json!(summary.decision);
+    row
+}
+
+pub fn list(context: &Context, arguments: &args::List) -> Outcome {
+    let output = context.output;
+    let dossiers = context.machine.store.list().wrap_err("cannot list the runs")?;
+    if dossiers.is_empty() {
+        output.line("No runs yet. Try `patch-desk demo`, or `patch-desk verify` in a repository with changes.");
+    }
+    let summaries = dossiers.iter().map(|dossier| (dossier, dossier.summary()));
+    let wanted = summaries.filter(|(_, it)| {
+        !arguments.awaiting || it.as_ref().is_ok_and(|it| it.stage() == Stage::Awaiting)
+    });
+    for (dossier, summary) in wanted.take(arguments.limit.unwrap_or(usize::MAX)) {
+        let summary = match summary {
+            Ok(summary) => summary,
+            Err(error) => {
+                let (run, path) = (dossier.id(), text::path_to_text(dossier.dir()));
+                let row = json!({ "run": run, "status": null, "dossier": path, "decision": null, "damaged": error.to_string() });
+                output.say(&visible(&format!("{run}  damaged: {error}")), &row);
+                continue;
+            }
+        };
+        let status = summary.status.map_or_else(
+            || format!("{:<16}", "live"),
+            |it| output.status(it, &format!("{it:<16}")),
+        );
+        let decision = summary.decision.map_or("-", Choice::name);
+        let age = summary
+            .started
+            .map(|at| words::age(Timestamp::now().as_second() - at.as_second()))
+            .unwrap_or_default();
+        let repo = summary.repo.rsplit('/').next().unwrap_or_default();
+        let about = format!("{repo}: {}", summary.title);
+        output.line(&format!(
+            "{}  {status}  {decision:<8}  {age:>4}  {}",
+            visible(&summary.run),
+            visible(&about)
+        ));
+        output.json(&row(dossier, &summary));
+    }
+    Ok(Code::Success)
+}
+
+pub fn review(context: &Context, run: Option<&str>) -> Outcome {
+    let store = &context.machine.store;
+    let awaits =
+        |dossier: &Dossier| dossier.summary().is_ok_and(|it| it.stage() == Stage::Awaiting);
+    let waiting = || store.list().ok()?.into_iter().find(awaits);
+    let dossier = match run {
+        Some(run) => store.find(run)?,
+        None => waiting().map_or_else(|| store.find("last"), Ok)?,
+    };
+    if context.has_console {
+        return launch::console(context, Default::default(), Start::Review(dossier));
+    }
+    print(context, &dossier, false)
+}
+
+pub fn show(context: &Context, arguments: &args::Show) -> Outcome {
+    let dossier = context.machine.store.find(&arguments.run)?;
+    if !arguments.feedback {
+        return print(context, &dossier, arguments.diff);
+    }
+    let read = || {
+        Ok::<_, io::Error>((dossier.state()?, dossier.decisions()?.pop(), Notes::load(&dossier)?))
+    };
+    let (state, decision, notes) = read().wrap_err("the dossier cannot be read")?;
+    let note = decision.and_then(|decision| decision.note).unwrap_or_default();
+    let feedback = review::feedback(&dossier, &state, &note, &notes.comments);
+    context.output.say(
+        feedback.trim_end(),
+        &json!({ "run": state.setup.run, "feedback": feedback, "comments": notes.comments }),
+    );
+    Ok(Code::Success)
+}
+
+fn print(context: &Context, dossier: &Dossier, with_diff: bool) -> Outcome {
+    let output = context.output;
+    let read = || {
+        Ok::<_, io::Error>((
+            dossier.state()?,
+            dossier.decisions()?,
+            dossier.proofs()?,
+            Notes::load(dossier)?,
+        ))
+    };
+    let (state, decisions, proofs, notes) = read().wrap_err("the dossier cannot be read")?;
+    let problems = if state.completion.is_none() && dossier.is_live() {
+        Vec::new()
+    } else {
+        dossier.check_seal()
+    };
+    let diff = with_diff
+        .then(|| std::fs::read(dossier.dir().join(PATCH)))
+        .transpose()
+        .wrap_err("the patch cannot be read")?;
+    let diff = diff.as_deref().map(text::bytes_to_text);
+
+    let summary =
+        Summary { decision: decisions.last().map(|it| it.decision), ..Summary::of(&state) };
+    let mut shown = state.verdict.as_ref().map_or_else(|| json!({}), |verdict| json!(verdict));
+    let more = json!({
+        "claim": state.summary,
+        "citations": state.citations,
+        "changes": state.patch.as_ref().map(|patch| &patch.files),
+        "proof": proofs,
+        "comments": notes.comments,
+        "decisions": decisions,
+        "altered": problems,
+        "diff": diff,
+    });
+    for fields in [more, row(dossier, &summary)].iter().filter_map(Value::as_object) {
+        fields.iter().for_each(|(key, value)| shown[key] = value.clone());
+    }
+    output.json(&shown);
+
+    let line = |label: &str, text: &str| plain::labelled(output, label, &visible(text));
+    problems.iter().for_each(|problem| line("ALTERED", &problem.to_string()));
+    line("run", &format!("{} {}", state.setup.run, state.setup.title));
+    line("repo", &format!("{} (sandbox: {})", state.setup.repo, state.setup.sandbox.name()));
+    for file in state.patch.iter().flat_map(|patch| &patch.files) {
+        line(
+            "file",
+            &format!("{} ({}, +{} -{})", file.path, file.class.name(), file.added, file.removed),
+        );
+    }
+    state
+        .setup
+        .checks
+        .iter()
+        .for_each(|check| line("command", &format!("{}: {}", check.name, check.command)));
+    state.checks.iter().for_each(|check| plain::check(output, check));
+    plain::verdict(output, &state);
+    output.line("");
+    proofs.iter().for_each(|proof| output.line(&plain::proof(proof)));
+    for comment in &notes.comments {
+        let place = comment.line.map(|line| format!(":{line}")).unwrap_or_default();
+        plain::labelled(
+            output,
+            "comment",
+            &format!("{}{place}: {}", visible(&comment.path), comment.text),
+        );
+    }
+    decisions.iter().for_each(|decision| line("decision", &describe(decision)));
+    if decisions.is_empty() {
+        line("decision", "none yet");
+    }
+    line("digest", &state.patch_digest());
+    line("dossier", &text::path_to_text(dossier.dir()));
+    if let Some(diff) = diff {
+        output.line(&format!("\n{}", visible_block(diff.trim_end_matches('\n'))));
+    }
+    Ok(Code::Success)
+}
+
+fn describe(decision: &Decision) -> String {
+    let note = decision.note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
+    let at = decision.at.strftime("%Y-%m-%d %H:%M UTC");
+    format!("{} by {} ({}) at {at}{note}", decision.decision.name(), decision.who, decision.via)
+}
+
+pub fn decide(context: &Context, arguments: &args::Decide) -> Outcome {
+    let dossier = context.machine.store.find(&arguments.run)?;
+    let choice = match arguments.decision {
+        args::Answer::Approve => Choice::Approved,
+        args::Answer::Reject => Choice::Rejected,
+    };
+    let ballot = Ballot {
+        choice,
+        note: arguments.note.as_deref().unwrap_or_default(),
+        who: &context.who(),
+        via: if io::stdin().is_terminal() { Via::Terminal } else { Via::Scripted },
+        digest: arguments.digest.as_deref(),
+    };
+    let decision = review::decide(&dossier, &ballot).map_err(Failure::no)?;
+    let run = dossier.summary().map_or_else(|_| dossier.id().to_owned(), |summary| summary.run);
+    let next = match choice {
+        Choice::Approved => format!("To write it to the working tree: patch-desk apply {run}"),
+        Choice::Rejected => format!("For the agent: patch-desk show {run} --feedback"),
+    };
+    let mut line = json!(decision);
+    (line["type"], line["run"]) = ("decided".into(), run.clone().into());
+    context.output.say(&format!("Run {run} is {}\n{next}", visible(&describe(&decision))), &line);
+    Ok(Code::Success)
+}
+
+pub fn apply(context: &Context, run: &str, repo: Option<&Path>) -> Outcome {
+    let dossier = context.machine.store.find(run)?;
+    let root = repo
+        .map(|folder| crate::workspace::Repo::open(folder).map(|repo| repo.root))
+        .transpose()?;
+    let (message, files) = match review::apply(&dossier, root.as_deref()).map_err(Failure::no)? {
+        Applied::Already => {
+            ("The patch is already applied. Nothing was changed.".to_owned(), Vec::new())
+        }
+        Applied::Now(files) => {
+            (format!("Applied to {}. Nothing was committed.", words::some_of(&files, 10)), files)
+        }
+    };
+    let line = json!({ "type": "applied", "already": files.is_empty(), "files": files, "message": message });
+    context.output.say(&visible(&message), &line);
+    Ok(Code::Success)
+}
+
+pub fn audit(context: &Context, run: &str) -> Outcome {
+    let dossier = context.machine.store.find(run)?;
+    if dossier.is_live() {
+        return Err(Failure::no(format!(
+            "run {} has not ended yet, so it has no seal to check",
+            dossier.id()
+        )));
+    }
+    let problems = dossier.audit();
+    let lines: Vec<String> =
+        problems.iter().map(|problem| visible(&problem.to_string()).into_owned()).collect();
+    let message = if lines.is_empty() {
+        "The dossier is intact: every hash and decision matches.".to_owned()
+    } else {
+        lines.join("\n")
+    };
+    let path = text::path_to_text(dossier.dir());
+    context.output.say(&message, &json!({ "type": "audited", "dossier": path, "ok": problems.is_empty(), "problems": problems }));
+    Ok(if problems.is_empty() { Code::Success } else { Code::No })
+}

@@ -1,0 +1,116 @@
+//! Arguments, the user's folders, wiring and exit codes.
+
+mod args;
+mod context;
+mod dossiers;
+mod launch;
+mod output;
+mod plain;
+mod runs;
+mod setup;
+mod stream;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use color_eyre::eyre::{Report, eyre};
+use serde_json::json;
+
+use crate::console::Start;
+use crate::protocol::{Status, Verdict};
+use crate::text;
+use args::{Cli, Subcommand};
+use context::Context;
+use output::Output;
+
+/// How a command ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Code {
+    Success = 0,
+    /// A run did not pass, or a command said no.
+    No = 1,
+    /// Usage, config or set-up.
+    CouldNotStart = 2,
+    NeedsReview = 3,
+}
+
+impl Code {
+    fn of(verdict: &Verdict) -> Self {
+        match verdict.status {
+            _ if verdict.setup_error => Self::CouldNotStart,
+            Status::Verified => Self::Success,
+            Status::NeedsReview => Self::NeedsReview,
+            _ => Self::No,
+        }
+    }
+}
+
+struct Failure {
+    code: Code,
+    report: Report,
+}
+
+impl Failure {
+    /// The command understood, and its answer is no.
+    fn no(message: String) -> Self {
+        Self { code: Code::No, report: eyre!(message) }
+    }
+}
+
+impl From<String> for Failure {
+    fn from(message: String) -> Self {
+        eyre!(message).into()
+    }
+}
+
+impl From<Report> for Failure {
+    fn from(report: Report) -> Self {
+        Self { code: Code::CouldNotStart, report }
+    }
+}
+
+type Outcome = Result<Code, Failure>;
+
+pub fn main() -> ExitCode {
+    // An error is a sentence for the user. Only a panic gets the full report.
+    _ = color_eyre::config::HookBuilder::default()
+        .display_env_section(false)
+        .panic_section("This is a fault in Patch Desk, not in your repository.")
+        .install();
+    let cli = Cli::try_parse().unwrap_or_else(|error| {
+        if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") {
+            Output::new(true)
+                .json(&json!({ "type": "error", "message": error.render().to_string().trim() }));
+        }
+        error.exit()
+    });
+    let output = Output::new(cli.json);
+    let code = dispatch(cli, output).unwrap_or_else(|failure| {
+        let message = format!("{:#}", failure.report);
+        output.aside(&format!("error: {}", text::visible_block(&message)));
+        output.json(&json!({ "type": "error", "message": message }));
+        failure.code
+    });
+    ExitCode::from(code as u8)
+}
+
+fn dispatch(cli: Cli, output: Output) -> Outcome {
+    let context = Context::new(output, cli.plain)?;
+    match cli.command {
+        None if context.has_console => launch::console(&context, Default::default(), Start::Home),
+        None => dossiers::list(&context, &Default::default()),
+        Some(Subcommand::Demo(arguments)) => runs::demo(&context, arguments),
+        Some(Subcommand::Run(arguments)) => runs::run(&context, arguments),
+        Some(Subcommand::Verify(arguments)) => runs::verify(&context, arguments),
+        Some(Subcommand::Review { run }) => dossiers::review(&context, run.as_deref()),
+        Some(Subcommand::List(arguments)) => dossiers::list(&context, &arguments),
+        Some(Subcommand::Show(arguments)) => dossiers::show(&context, &arguments),
+        Some(Subcommand::Decide(arguments)) => dossiers::decide(&context, &arguments),
+        Some(Subcommand::Apply { run, repo }) => dossiers::apply(&context, &run, repo.as_deref()),
+        Some(Subcommand::Audit { run }) => dossiers::audit(&context, &run),
+        Some(Subcommand::Init { repo, test }) => setup::init(&context, &repo, test),
+        Some(Subcommand::Trust { repo, revoke }) => setup::trust(&context, &repo, revoke),
+        Some(Subcommand::Completions { shell }) => setup::completions(&context, shell),
+        Some(Subcommand::Licenses) => setup::licenses(&context),
+    }
+}

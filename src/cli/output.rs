@@ -1,0 +1,69 @@
+//! Standard output and error. A closed pipe is quiet, and changes no result.
+
+use std::io::{self, IsTerminal, Write};
+
+use crossterm::style::{Color, Stylize};
+use serde::Serialize;
+
+use crate::protocol::Status;
+use crate::text;
+
+#[derive(Clone, Copy)]
+pub struct Output {
+    pub is_json: bool,
+    coloured: bool,
+}
+
+impl Output {
+    pub fn new(is_json: bool) -> Self {
+        let set = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty());
+        let capable = set("NO_COLOR").is_none() && set("TERM").is_some_and(|term| term != "dumb");
+        Self { is_json, coloured: capable && io::stdout().is_terminal() }
+    }
+
+    /// A line for people, which must be safe for a terminal already. Nothing with `--json`.
+    pub fn line(self, line: &str) {
+        if !self.is_json {
+            _ = writeln!(io::stdout(), "{line}");
+        }
+    }
+
+    /// A line for programs. Nothing without `--json`.
+    pub fn json(self, value: &impl Serialize) {
+        let Some(line) = self.is_json.then(|| serde_json::to_string(value).ok()).flatten() else {
+            return;
+        };
+        // JSON leaves the controls above ASCII as they are, and a terminal would obey them.
+        let mut escaped = String::with_capacity(line.len());
+        for c in line.chars() {
+            if text::is_hidden(c) {
+                c.encode_utf16(&mut [0; 2])
+                    .iter()
+                    .for_each(|unit| escaped += &format!("\\u{unit:04x}"));
+            } else {
+                escaped.push(c);
+            }
+        }
+        _ = writeln!(io::stdout(), "{escaped}");
+    }
+
+    /// One result, in whichever form was asked for.
+    pub fn say(self, message: &str, value: &impl Serialize) {
+        self.line(&text::visible_block(message));
+        self.json(value);
+    }
+
+    /// A line on standard error.
+    pub fn aside(self, line: &str) {
+        _ = writeln!(io::stderr(), "{line}");
+    }
+
+    pub fn status(self, status: Status, label: &str) -> String {
+        let colour = match status {
+            Status::Verified => Color::DarkGreen,
+            Status::NeedsReview => Color::DarkYellow,
+            _ => Color::DarkRed,
+        };
+        if self.coloured { label.with(colour).bold().to_string() } else { label.to_owned() }
+    }
+}

@@ -1,0 +1,164 @@
+//! Runs in plain lines. Text from outside never starts a line, so it cannot pose as the host's.
+
+use super::output::Output;
+use crate::dossier::Dossier;
+use crate::protocol::{Check, Event, HunkProof, Level, ProofMark, Ruling, RunState, Status, View};
+use crate::text::{self, visible, visible_block, words};
+
+/// How many tests or lines of output a verdict lists. The dossier has them all.
+const LISTED: usize = 10;
+
+pub fn labelled(output: Output, label: &str, text: &str) {
+    for (index, line) in visible_block(text.trim_end()).lines().enumerate() {
+        output.line(&format!("{:<10} {line}", if index == 0 { label } else { "" }));
+    }
+}
+
+/// `state` has the event in it already.
+pub fn event(output: Output, state: &RunState, event: &Event) {
+    if output.is_json {
+        return;
+    }
+    let call = |number: &u32| state.calls.iter().rfind(|call| call.call == *number);
+    match event {
+        Event::RunStarted(setup) => {
+            labelled(output, "run", &format!("{} {}", setup.run, setup.title));
+            labelled(
+                output,
+                "repo",
+                &format!("{} (sandbox: {})", visible(&setup.repo), setup.sandbox.name()),
+            );
+        }
+        Event::Notice { level, message } => {
+            labelled(output, if *level == Level::Info { "note" } else { "warning" }, message)
+        }
+        Event::ModelRetry { wait_ms, reason, .. } => {
+            labelled(output, "retry", &format!("in {}: {reason}", words::duration(*wait_ms)))
+        }
+        Event::TurnEnded { .. } => {
+            labelled(output, "agent", state.turns.last().map_or("", |turn| &turn.text))
+        }
+        Event::PolicyDecided { call: number, verdict, rule, reason } => {
+            let Some(call) = call(number) else { return };
+            let asked = format!("{} {}", visible(&call.name), text::one_line(call.subject(), 100));
+            match verdict {
+                Ruling::Deny => labelled(
+                    output,
+                    "REFUSED",
+                    &format!("{asked}\nrule {rule}: {reason} The call did not run."),
+                ),
+                _ => labelled(output, "call", &asked),
+            }
+        }
+        Event::ToolCompleted { ok: false, output: error, .. } => {
+            labelled(output, "tool error", error)
+        }
+        Event::PatchFrozen(patch) if !patch.files.is_empty() => {
+            let (added, removed) = patch.size();
+            labelled(
+                output,
+                "patch",
+                &format!("{}, +{added} -{removed}", words::count(patch.files.len(), "file")),
+            );
+        }
+        Event::CheckFinished(end) => {
+            let finished = state.checks.iter().filter(|check| check.start.check == end.check);
+            finished.for_each(|finished| check(output, finished));
+        }
+        _ => {}
+    }
+}
+
+pub fn check(output: Output, check: &Check) {
+    let ended = check.end.as_ref().map_or_else(
+        || "not finished".to_owned(),
+        |end| {
+            let parts = [end.exit.to_string(), end.tally(), words::duration(end.duration_ms)];
+            parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<String>>().join(", ")
+        },
+    );
+    labelled(output, "check", &format!("{} in {}: {ended}", check.start.name, check.start.views()));
+}
+
+pub fn verdict(output: Output, state: &RunState) {
+    let Some(verdict) = &state.verdict else {
+        return output.line("\nThis run has no verdict yet.");
+    };
+    let status = output.status(verdict.status, verdict.status.name());
+    output.line(&format!("\n{status}: {}", visible(&verdict.headline)));
+    let item = |label: &str, text: &str| labelled(output, &format!("  {label}"), &visible(text));
+    if verdict.failures.len() > 1 {
+        verdict.failures.iter().for_each(|failure| item("failure", failure));
+    }
+    for finding in &verdict.findings {
+        let place = finding.place().map(|place| format!(" at {place}")).unwrap_or_default();
+        item(
+            if finding.allowed { "waived" } else { "finding" },
+            &format!("{}{place}: {}", finding.kind, finding.message),
+        );
+    }
+    let lists = [
+        ("fixed", &verdict.fail_to_pass),
+        ("broken", &verdict.broken),
+        ("failing", &verdict.still_failing),
+    ];
+    for (label, tests) in lists {
+        tests.iter().take(LISTED).for_each(|test| item(label, test));
+        if tests.len() > LISTED {
+            item(label, &format!("and {} more", tests.len() - LISTED));
+        }
+    }
+    if let Some(claim) = &state.summary {
+        item("claim", &format!("The agent says: {}", text::one_line(claim, 300)));
+    }
+    for checked in &state.citations {
+        let (cited, result) = (&checked.citation, checked.problem.as_deref().unwrap_or("matches"));
+        item("citation", &format!("{}:{}-{}: {result}", cited.path, cited.start, cited.end));
+    }
+    verdict.limits.iter().for_each(|limit| item("unknown", limit));
+    if verdict.status == Status::Failed || verdict.setup_error {
+        let view = if verdict.setup_error { View::Base } else { View::Patched };
+        let failed = |check: &&Check| {
+            check.end.as_ref().is_some_and(|end| !end.exit.success() && end.exit.code().is_some())
+        };
+        let first = state.checks.iter().filter(failed).find(|check| check.start.shows(view));
+        labelled(output, "  output", &first.map(telling_output).unwrap_or_default());
+    }
+}
+
+/// The first failing test's own output, or else the end of the check's.
+fn telling_output(check: &Check) -> String {
+    let tests = check.end.iter().flat_map(|end| &end.tests);
+    let own = tests
+        .filter(|test| test.outcome.is_failure())
+        .map(|test| &test.output)
+        .find(|it| !it.is_empty());
+    let lines: Vec<&str> =
+        own.unwrap_or(&check.output).lines().filter(|line| !line.trim().is_empty()).collect();
+    let from = if own.is_some() { 0 } else { lines.len().saturating_sub(LISTED) };
+    lines[from..]
+        .iter()
+        .take(LISTED)
+        .map(|line| format!("| {}\n", text::one_line(line, 200)))
+        .collect()
+}
+
+pub fn next_steps(output: Output, state: &RunState, dossier: &Dossier) {
+    output.line("");
+    labelled(output, "dossier", &visible(&text::path_to_text(dossier.dir())));
+    if state.patch.as_ref().is_some_and(|patch| !patch.files.is_empty()) {
+        labelled(output, "digest", &state.patch_digest());
+        labelled(output, "next", &format!("patch-desk review {}", visible(&state.setup.run)));
+    }
+}
+
+pub fn proof(proof: &HunkProof) -> String {
+    let by = match &proof.mark {
+        ProofMark::Pinned { tests } if !tests.is_empty() => {
+            format!(" by {}", words::some_of(tests, 3))
+        }
+        _ => String::new(),
+    };
+    visible(&format!("{:<10} {}:{} {}{by}", "hunk", proof.path, proof.new_start, proof.mark.name()))
+        .into_owned()
+}

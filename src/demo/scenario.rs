@@ -1,0 +1,69 @@
+//! The scenarios, and the script that each plays.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::config::ConfigFile;
+use crate::llm::Script;
+use crate::protocol::Status;
+use crate::text::{self, words};
+
+#[derive(Deserialize)]
+pub struct Catalogue {
+    pub(super) report: String,
+    #[serde(rename = "scenario")]
+    pub scenarios: Vec<Scenario>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Scenario {
+    pub name: String,
+    /// How it ends. Only shown in the list: the host reaches its own verdict.
+    pub status: Status,
+    pub about: String,
+    turns: Vec<String>,
+    #[serde(default)]
+    pub(super) config: ConfigFile,
+    pub(super) stop_at_turn: Option<u32>,
+}
+
+impl Catalogue {
+    pub fn load() -> Result<Self, String> {
+        text::parse_toml("scenarios.toml", include_str!("../../fixtures/scenarios.toml"))
+    }
+
+    pub(super) fn find(&self, name: &str) -> Result<&Scenario, String> {
+        self.scenarios.iter().find(|scenario| scenario.name == name).ok_or_else(|| {
+            let hint = words::did_you_mean(name, self.scenarios.iter().map(|it| it.name.as_str()));
+            format!("there is no scenario `{name}`; `patch-desk demo --list` shows them.{hint}")
+        })
+    }
+}
+
+impl Scenario {
+    /// `words` says what each `$name` in a turn is in one fixture.
+    pub(super) fn script(&self, words: &str) -> Result<Script, String> {
+        let turns: BTreeMap<String, Value> =
+            text::parse_toml("turns.toml", include_str!("../../fixtures/turns.toml"))?;
+        let words: BTreeMap<String, Value> = text::parse_toml("the fixture's words", words)?;
+        let turn =
+            |name: &String| turns.get(name).cloned().ok_or_else(|| format!("no turn `{name}`"));
+        let mut script = Value::Array(self.turns.iter().map(turn).collect::<Result<_, _>>()?);
+        let mut pending = vec![&mut script];
+        while let Some(value) = pending.pop() {
+            if let Some(name) = value.as_str().and_then(|text| text.strip_prefix('$')) {
+                *value = words.get(name).cloned().ok_or_else(|| format!("no word `{name}`"))?;
+                continue;
+            }
+            match value {
+                Value::Array(items) => pending.extend(items),
+                Value::Object(fields) => pending.extend(fields.values_mut()),
+                _ => {}
+            }
+        }
+        Script::parse(&script.to_string())
+    }
+}
