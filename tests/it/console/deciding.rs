@@ -14,7 +14,10 @@ const IGNORED: &str = "came too soon";
 fn an_agents_run_goes_from_its_start_to_an_applied_patch() {
     let project = Project::new();
     project.write("repo/src/greet.sh", "echo goodbye\n");
-    let (path, call) = ("src/greet.sh", |name, arguments| json!({"calls": [{"name": name, "arguments": arguments}]}));
+    let (path, call) = (
+        "src/greet.sh",
+        |name, arguments| json!({"calls": [{"name": name, "arguments": arguments}]}),
+    );
     let cited = json!({"path": path, "start": 1, "end": 1, "quote": "echo hello"});
     let script = json!([
         call("read_file", json!({"path": path})),
@@ -23,12 +26,14 @@ fn an_agents_run_goes_from_its_start_to_an_applied_patch() {
     ]);
     project.write("script.json", &script.to_string());
     let mut command = project.desk(&["run", "It says goodbye", "--script", "../script.json"]);
-    let mut pty = Pty::spawn(command.args(["--sandbox", "none", "--test", &project.gated()]), 200, 50);
+    let mut pty =
+        Pty::spawn(command.args(["--sandbox", "none", "--test", &project.gated()]), 200, 50);
     pty.sees("Tool calls").sees("at the gate").sees("scripted replies").sees("sandbox: none");
     project.open_gate();
     pty.sees("VERIFIED").sees("1/1 citations match").decide("a", "Reads well.");
     assert_eq!(fs::read_to_string(project.path("repo/src/greet.sh")).unwrap(), "echo goodbye\n");
-    let ended = pty.send(":apply\r").sees("Apply this patch?").send("\r").sees("Applied to 1 file").quit();
+    let ended =
+        pty.send(":apply\r").sees("Apply this patch?").send("\r").sees("Applied to 1 file").quit();
     assert_eq!(ended.code, 0);
     assert!(ended.printed.contains("Decision: approved"), "{}", ended.printed);
     assert_eq!(fs::read_to_string(project.path("repo/src/greet.sh")).unwrap(), FIXED);
@@ -48,8 +53,14 @@ fn comments_and_marks_survive_a_restart_and_a_rejection_exports_them() {
     let mut pty = Pty::spawn(&project.desk(&["review", "last"]), 200, 50);
     pty.sees("Say it louder.").sees("1/1 reviewed").decide("x", "Not yet.");
     let markdown = fs::read_to_string(project.in_dossier("feedback.md")).unwrap();
-    assert!(markdown.contains("src/greet.sh:1") && markdown.contains("Say it louder."), "{markdown}");
-    pty.receives(&format!("\x1b]52;c;{}\x07", base64::engine::general_purpose::STANDARD.encode(&markdown)));
+    assert!(
+        markdown.contains("src/greet.sh:1") && markdown.contains("Say it louder."),
+        "{markdown}"
+    );
+    pty.receives(&format!(
+        "\x1b]52;c;{}\x07",
+        base64::engine::general_purpose::STANDARD.encode(&markdown)
+    ));
     assert!(pty.quit().printed.contains(&markdown));
 
     Pty::spawn(&project.desk(&["review", "last"]), 80, 24).sees("REJECTED").sees("Not yet.").quit();
@@ -61,8 +72,16 @@ fn the_next_waiting_run_opens_after_a_decision() {
     project.write("repo/src/greet.sh", "echo hello again\n");
     let project = project.with_run();
     let mut pty = project.review();
-    pty.sees("hello again").decide("a", "").sees("next waiting run").loses("hello again").loses("APPROVED");
-    pty.send(":apply\r").sees("Apply this patch?").send("\r").sees("already holds this patch").quit();
+    pty.sees("hello again")
+        .decide("a", "")
+        .sees("next waiting run")
+        .loses("hello again")
+        .loses("APPROVED");
+    pty.send(":apply\r")
+        .sees("Apply this patch?")
+        .send("\r")
+        .sees("already holds this patch")
+        .quit();
 }
 
 #[test]
@@ -111,12 +130,18 @@ fn the_diff_shows_while_the_checks_run_even_when_it_came_through_a_pipe() {
     let project = Project::new();
     let lines: String = (1..=300).map(|line| format!("# line {line}\n")).collect();
     project.write("repo/src/greet.sh", &format!("{FIXED}{lines}"));
-    let pipe = r#"git diff >../fix.diff && git checkout -q . && cat ../fix.diff | "$0" "$@" --patch -"#;
+    let pipe =
+        r#"git diff >../fix.diff && git checkout -q . && cat ../fix.diff | "$0" "$@" --patch -"#;
     let verify = project.verify(&project.gated());
     let mut shell = project.program("sh");
     shell.args(["-c", pipe]).arg(verify.get_program()).args(verify.get_args());
     let mut pty = Pty::spawn(&shell, 80, 24);
-    pty.sees("echo hello").sees("CHECKING").send("G").sees("# line 300").send("a").sees("no verdict yet");
+    pty.sees("echo hello")
+        .sees("CHECKING")
+        .send("G")
+        .sees("# line 300")
+        .send("a")
+        .sees("no verdict yet");
     project.open_gate();
     assert_eq!(pty.sees("VERIFIED").quit().code, 0);
 }

@@ -12,7 +12,7 @@ use super::pty::{self, Pty};
 /// Reads the dossier as it lies, since any command would first seal an abandoned one.
 #[track_caller]
 fn assert_aborted(project: &Project, reason: &str) {
-    let dossier = fs::read_dir(project.path("desk/data/runs")).unwrap().next().unwrap().unwrap();
+    let dossier = fs::read_dir(project.path("desk/runs")).unwrap().next().unwrap().unwrap();
     let run = fs::read_to_string(dossier.path().join("run.json")).unwrap();
     assert!(run.contains(r#""status": "aborted""#) && run.contains(reason), "{run}");
     let check = fs::read_to_string(project.path("pid")).unwrap().trim().parse().unwrap();
@@ -27,7 +27,9 @@ fn at_the_gate(project: &Project) -> Pty {
 
 #[test]
 fn a_signal_ends_the_run_cleanly() {
-    for (signal, reason) in [(Signal::TERM, "SIGTERM"), (Signal::INT, "SIGINT"), (Signal::HUP, "terminal closed")] {
+    for (signal, reason) in
+        [(Signal::TERM, "SIGTERM"), (Signal::INT, "SIGINT"), (Signal::HUP, "terminal closed")]
+    {
         let project = Project::new();
         assert_eq!(at_the_gate(&project).signal(signal).ended().code, 1);
         assert_aborted(&project, reason);
@@ -49,7 +51,8 @@ fn a_closed_terminal_ends_the_run_even_without_a_signal() {
     command.set_controlling_tty(false);
     let mut child = pair.slave.spawn_command(command).unwrap();
     drop(pair.slave);
-    let (mut output, mut screen, mut bytes) = (pair.master.try_clone_reader().unwrap(), vt100::Parser::default(), [0; 4096]);
+    let (mut output, mut screen, mut bytes) =
+        (pair.master.try_clone_reader().unwrap(), vt100::Parser::default(), [0; 4096]);
     while !screen.screen().contents().contains("at the gate") {
         let count = output.read(&mut bytes).unwrap();
         assert!(count > 0, "{}", screen.screen().contents());

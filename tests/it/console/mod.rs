@@ -27,7 +27,8 @@ impl Project {
         let project = Self(tempfile::tempdir().unwrap());
         project.write("repo/src/greet.sh", "echo goodbye\n");
         project.write("repo/tests/run.sh", "sh src/greet.sh | grep -q hello\n");
-        let commit = ["-c", "user.name=Dev", "-c", "user.email=dev@example.com", "commit", "-qm", "Start"];
+        let commit =
+            ["-c", "user.name=Dev", "-c", "user.email=dev@example.com", "commit", "-qm", "Start"];
         for arguments in [&["init", "-q"][..], &["add", "."], &commit] {
             assert!(project.program("git").args(arguments).status().unwrap().success());
         }
@@ -67,7 +68,9 @@ impl Project {
     fn gated(&self) -> String {
         let (gate, pid) = (self.path("gate"), self.path("pid"));
         let (gate, pid) = (gate.display(), pid.display());
-        format!("echo $$ >'{pid}'; echo at the gate; until [ -e '{gate}' ]; do sleep 0.05; done; {TEST}")
+        format!(
+            "echo $$ >'{pid}'; echo at the gate; until [ -e '{gate}' ]; do sleep 0.05; done; {TEST}"
+        )
     }
 
     fn open_gate(&self) {
@@ -89,7 +92,8 @@ impl Project {
 
     /// The newest run, as `show --json` gives it.
     fn last(&self) -> Value {
-        serde_json::from_slice(&self.desk(&["show", "last", "--json"]).output().unwrap().stdout).unwrap()
+        serde_json::from_slice(&self.desk(&["show", "last", "--json"]).output().unwrap().stdout)
+            .unwrap()
     }
 
     fn in_dossier(&self, name: &str) -> PathBuf {

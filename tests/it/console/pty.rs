@@ -33,6 +33,10 @@ pub struct Ended {
     pub printed: String,
 }
 
+fn some(cells: u16) -> std::num::NonZeroU16 {
+    cells.try_into().unwrap()
+}
+
 fn size(cols: u16, rows: u16) -> PtySize {
     PtySize { rows, cols, ..PtySize::default() }
 }
@@ -56,8 +60,11 @@ impl Pty {
         let pair = native_pty_system().openpty(size(cols, rows)).unwrap();
         let cooked = format!("{:?}", pair.master.get_termios());
         let child = pair.slave.spawn_command(builder(command)).unwrap();
-        let (master, parser) = (pair.master, vt100::Parser::new(rows, cols, 0));
-        let output = Arc::new((Mutex::new(Output { parser, bytes: Vec::new(), closed: false }), Condvar::new()));
+        let (master, parser) = (pair.master, vt100::Parser::new(some(rows), some(cols), 0));
+        let output = Arc::new((
+            Mutex::new(Output { parser, bytes: Vec::new(), closed: false }),
+            Condvar::new(),
+        ));
         let (mut reader, shared) = (master.try_clone_reader().unwrap(), output.clone());
         std::thread::spawn(move || {
             let mut bytes = vec![0; 1 << 16];
@@ -86,7 +93,8 @@ impl Pty {
     fn wait_on(&mut self, what: &str, holds: impl Fn(&Output) -> bool) -> &mut Self {
         let (output, changed) = &*self.output;
         let waiting = |output: &mut Output| !holds(output) && !output.closed;
-        let output = changed.wait_timeout_while(output.lock().unwrap(), PATIENCE, waiting).unwrap().0;
+        let output =
+            changed.wait_timeout_while(output.lock().unwrap(), PATIENCE, waiting).unwrap().0;
         let (held, screen) = (holds(&output), output.parser.screen().contents());
         drop(output);
         assert!(held, "waited in vain for {what}:\n{screen}");
@@ -111,7 +119,8 @@ impl Pty {
     /// For escape sequences, which leave nothing on the screen.
     #[track_caller]
     pub fn receives(&mut self, bytes: &str) -> &mut Self {
-        let holds = |output: &Output| memchr::memmem::find(&output.bytes, bytes.as_bytes()).is_some();
+        let holds =
+            |output: &Output| memchr::memmem::find(&output.bytes, bytes.as_bytes()).is_some();
         self.wait_on(&format!("the bytes {bytes:?}"), holds)
     }
 
@@ -127,7 +136,7 @@ impl Pty {
     }
 
     pub fn resize(&mut self, cols: u16, rows: u16) -> &mut Self {
-        self.output.0.lock().unwrap().parser.screen_mut().set_size(rows, cols);
+        self.output.0.lock().unwrap().parser.screen_mut().set_size(some(rows), some(cols));
         self.master.resize(size(cols, rows)).unwrap();
         self
     }
@@ -146,7 +155,8 @@ impl Pty {
         assert!(!screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste());
         assert_eq!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
         assert_eq!(format!("{:?}", self.master.get_termios()), self.cooked);
-        let written = String::from_utf8_lossy(&self.output.0.lock().unwrap().bytes).replace('\r', "");
+        let written =
+            String::from_utf8_lossy(&self.output.0.lock().unwrap().bytes).replace('\r', "");
         let printed = written.rsplit("\x1b[?25h").next().unwrap().to_owned();
         Ended { code: self.child.wait().unwrap().exit_code(), printed }
     }

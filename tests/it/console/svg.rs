@@ -49,17 +49,23 @@ fn stroke(glyph: &str) -> Option<(&'static str, f64)> {
 }
 
 pub fn render(screen: &Screen) -> String {
-    let (rows, cols) = screen.size();
-    let (width, height) = (f64::from(cols) * CELL.0 + 2.0 * MARGIN, f64::from(rows) * CELL.1 + 2.0 * MARGIN);
+    let (rows, cols) = (screen.size().0.get(), screen.size().1.get());
+    let (width, height) =
+        (f64::from(cols) * CELL.0 + 2.0 * MARGIN, f64::from(rows) * CELL.1 + 2.0 * MARGIN);
     let paper = Pen::of(screen.cell(1, 0).unwrap()).paper;
     let (mut below, mut above) = (String::new(), String::new());
     for row in 0..rows {
-        let cells: Vec<(u16, &Cell)> = (0..cols).map(|col| (col, screen.cell(row, col).unwrap())).collect();
+        let cells: Vec<(u16, &Cell)> =
+            (0..cols).map(|col| (col, screen.cell(row, col).unwrap())).collect();
         for run in cells.chunk_by(|a, b| Pen::of(a.1) == Pen::of(b.1)) {
             let (pen, x, y) = (Pen::of(run[0].1), left(run[0].0), MARGIN + f64::from(row) * CELL.1);
             if pen.paper != paper {
                 let (width, fill) = (run.len() as f64 * CELL.0, &pen.paper);
-                _ = writeln!(below, r#"<rect x="{x}" y="{y}" width="{width}" height="{}" fill="{fill}"/>"#, CELL.1);
+                _ = writeln!(
+                    below,
+                    r#"<rect x="{x}" y="{y}" width="{width}" height="{}" fill="{fill}"/>"#,
+                    CELL.1
+                );
             }
             draw_run(&mut above, run, &pen, y);
         }
@@ -78,7 +84,8 @@ fn left(col: u16) -> f64 {
 
 /// Each word is placed by itself, so that a font of another width cannot shift a column.
 fn draw_run(svg: &mut String, run: &[(u16, &Cell)], pen: &Pen, y: f64) {
-    let is_letter = |cell: &Cell| cell.contents().chars().next().is_some_and(|c| c.is_ascii_graphic());
+    let is_letter =
+        |cell: &Cell| cell.contents().chars().next().is_some_and(|c| c.is_ascii_graphic());
     let together = |a: &Cell, b: &Cell| match stroke(a.contents()) {
         Some(_) => a.contents() == b.contents(),
         None => is_letter(a) && is_letter(b),
@@ -91,12 +98,19 @@ fn draw_run(svg: &mut String, run: &[(u16, &Cell)], pen: &Pen, y: f64) {
                 Some(start) => format!("M{x} {y}{start}h{}", word.len() as f64 * CELL.0),
                 None => word.iter().map(|(col, _)| format!("M{} {y}{path}", left(*col))).collect(),
             };
-            _ = writeln!(svg, r#"<path d="{path}" fill="none" stroke="{ink}" stroke-width="{weight}"/>"#);
+            _ = writeln!(
+                svg,
+                r#"<path d="{path}" fill="none" stroke="{ink}" stroke-width="{weight}"/>"#
+            );
         } else if !text.trim().is_empty() {
             let text = text.replace('&', "&amp;").replace('<', "&lt;");
             let bold = if pen.bold { r#" font-weight="bold""# } else { "" };
             let italic = if pen.italic { r#" font-style="italic""# } else { "" };
-            _ = writeln!(svg, r#"<text x="{x}" y="{}" fill="{ink}"{bold}{italic}>{text}</text>"#, y + 14.5);
+            _ = writeln!(
+                svg,
+                r#"<text x="{x}" y="{}" fill="{ink}"{bold}{italic}>{text}</text>"#,
+                y + 14.5
+            );
         }
     }
 }

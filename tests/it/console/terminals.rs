@@ -19,7 +19,9 @@ fn the_first_paint_waits_for_no_colour_reply_and_a_late_one_is_no_key() {
     assert!(!is_light(&pty.screen()));
     pty.send("\x1b]11;rgb:ffff/ffff/ffff\x1b\\").until("the light theme", is_light);
     pty.sees("Describe a bug").quit();
-    Pty::spawn(project.desk(&[]).env("COLORFGBG", "0;15"), 80, 24).until("the light theme", is_light).quit();
+    Pty::spawn(project.desk(&[]).env("COLORFGBG", "0;15"), 80, 24)
+        .until("the light theme", is_light)
+        .quit();
 }
 
 #[test]
@@ -27,7 +29,11 @@ fn the_selection_and_the_verdict_show_without_colour() {
     let project = Project::new().with_run().with_run();
     let mut pty = Pty::spawn(project.desk(&[]).env("NO_COLOR", "1"), 80, 24);
     let selected = |row| move |screen: &Screen| screen.cell(row, 10).unwrap().inverse();
-    pty.sees("All 2").sees("✓ verified").until("row 1", selected(2)).send("j").until("row 2", selected(3));
+    pty.sees("All 2")
+        .sees("✓ verified")
+        .until("row 1", selected(2))
+        .send("j")
+        .until("row 2", selected(3));
     let screen = pty.send("\r").sees("✓ VERIFIED").sees("+ echo hello").screen();
     for cell in (0..24).flat_map(|row| (0..80).map(move |col| (row, col))) {
         let cell = screen.cell(cell.0, cell.1).unwrap();
@@ -64,9 +70,16 @@ fn the_editor_gets_the_line_and_the_screen_is_repainted_after_it() {
 #[test]
 fn keys_come_from_the_config_and_so_does_the_footer() {
     let project = Project::new().with_run();
-    project.write("desk/config/config.toml", "[console.keys]\napprove = [\"A\"]\n");
-    project.review().sees("A approve").send("A").sees("Approve this patch?").send("\x1b").loses("Approve").quit();
-    project.write("desk/config/config.toml", "[console.keys]\naprove = [\"A\"]\n");
+    project.write("desk/config.toml", "[console.keys]\napprove = [\"A\"]\n");
+    project
+        .review()
+        .sees("A approve")
+        .send("A")
+        .sees("Approve this patch?")
+        .send("\x1b")
+        .loses("Approve")
+        .quit();
+    project.write("desk/config.toml", "[console.keys]\naprove = [\"A\"]\n");
     let ended = Pty::spawn(&project.verify(TEST), 80, 24).ended();
     assert_eq!(ended.code, 2);
     assert!(ended.printed.contains("Did you mean `approve`?"), "{}", ended.printed);

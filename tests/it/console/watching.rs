@@ -50,7 +50,11 @@ fn a_damaged_dossier_is_a_row_and_opens() {
 fn a_finished_run_replays_with_pause_and_step() {
     let project = Project::new().with_run();
     let mut pty = project.review();
-    pty.send(":replay\r").sees("REPLAY").send(&",".repeat(40)).sees("PAUSED 1/").sees("No check has run");
+    pty.send(":replay\r")
+        .sees("REPLAY")
+        .send(&",".repeat(40))
+        .sees("PAUSED 1/")
+        .sees("No check has run");
     pty.send(".").sees("PAUSED 2/").send("++++ ").sees("VERIFIED").sees("exit 0");
     pty.send("\x1b").sees("echo hello").quit();
 }
@@ -59,8 +63,19 @@ fn a_finished_run_replays_with_pause_and_step() {
 fn the_prompt_starts_a_run_or_says_why_it_cannot() {
     let project = Project::new();
     let mut pty = Pty::spawn(&project.desk(&[]), 80, 24);
-    pty.sees("No runs yet").send("/patch-desk inj\t").sees("/patch-desk injection").send("\x1b").sees("Describe a bug");
-    pty.send("/patch-desk no-such-scenario\r").sees("could not start").send("\x1b").loses("could not start");
-    pty.send("It says goodbye\r").sees("could not start").sees("model").send("\x1b").sees("› It says goodbye");
+    pty.sees("No runs yet")
+        .send("/patch-desk inj\t")
+        .sees("/patch-desk injection")
+        .send("\x1b")
+        .sees("Describe a bug");
+    pty.send("/patch-desk no-such-scenario\r")
+        .sees("could not start")
+        .send("\x1b")
+        .loses("could not start");
+    pty.send("It says goodbye\r")
+        .sees("could not start")
+        .sees("model")
+        .send("\x1b")
+        .sees("› It says goodbye");
     assert_eq!(pty.send("\x03").sees("Describe a bug").quit().code, 0);
 }
