@@ -1,12 +1,14 @@
 //! Patch Desk shows what a coding agent's patch really does. See `docs/architecture.md`.
 
 mod agent;
+mod chat;
 mod cli;
 mod config;
 mod console;
 mod demo;
 mod diff;
 mod dossier;
+mod eval;
 mod host;
 mod llm;
 mod policy;
@@ -15,6 +17,7 @@ mod protocol;
 mod review;
 mod sandbox;
 mod text;
+mod vault;
 mod workspace;
 
 use std::process::ExitCode;

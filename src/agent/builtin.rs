@@ -79,7 +79,9 @@ async fn ask(
                 desk.note("The conversation outgrew the model's context, so old tool results were dropped.");
             }
             Err(error) => {
-                return Err(Halt::new(Status::Failed, format!("The model gave no reply: {error}")));
+                let outage = !matches!(error, llm::Error::ContextFull(_));
+                let reason = format!("The agent could not go on: {error}");
+                return Err(Halt { outage, ..Halt::new(Status::Failed, reason) });
             }
         }
     }

@@ -69,6 +69,16 @@ pub enum Subcommand {
         #[arg(long)]
         revoke: bool,
     },
+    /// Check git, the sandbox, toolchains, agents and models, and say how to fix each problem
+    Doctor(super::doctor::Arguments),
+    /// Delete old dossiers
+    Gc(super::gc::Arguments),
+    /// Work the queue of outside actions and resource requests
+    Vault(super::vault::Arguments),
+    /// Measure an agent on a suite of bugs
+    Eval(super::eval::Arguments),
+    /// Serve verification to an MCP client on standard input and output
+    Mcp(super::mcp::Arguments),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the licences of the bundled syntax definitions

@@ -2,13 +2,18 @@
 
 mod args;
 mod context;
+mod doctor;
 mod dossiers;
+mod eval;
+mod gc;
 mod launch;
+mod mcp;
 mod output;
 mod plain;
 mod runs;
 mod setup;
 mod stream;
+mod vault;
 
 use std::process::ExitCode;
 
@@ -111,6 +116,11 @@ fn dispatch(cli: Cli, output: Output) -> Outcome {
         Some(Subcommand::Init { repo, test }) => setup::init(&context, &repo, test),
         Some(Subcommand::Trust { repo, revoke }) => setup::trust(&context, &repo, revoke),
         Some(Subcommand::Completions { shell }) => setup::completions(&context, shell),
+        Some(Subcommand::Doctor(arguments)) => doctor::run(&context, arguments),
+        Some(Subcommand::Gc(arguments)) => gc::run(&context, arguments),
+        Some(Subcommand::Vault(arguments)) => vault::run(&context, arguments),
+        Some(Subcommand::Eval(arguments)) => eval::run(&context, arguments),
+        Some(Subcommand::Mcp(arguments)) => mcp::run(&context, arguments),
         Some(Subcommand::Licenses) => setup::licenses(&context),
     }
 }

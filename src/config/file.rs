@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::quantity::{Size, Span};
-use crate::protocol::{FindingKind, Tier};
+use super::sandbox::SandboxSection;
+use crate::protocol::FindingKind;
 use crate::text;
 
 /// Settings for Patch Desk: `patch-desk.toml` in a repository, or the user's `config.toml`.
@@ -115,22 +116,6 @@ pub struct BudgetsSection {
     pub output: Option<Size>,
     pub journal: Option<Size>,
     pub dossier: Option<Size>,
-}
-
-/// What checks can reach.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct SandboxSection {
-    /// By default, the best tier that passes its probe.
-    pub tier: Option<Tier>,
-    /// Whether checks share this machine's network.
-    pub network: Option<bool>,
-    /// More files and folders for checks to read.
-    pub mounts: Vec<String>,
-    /// More variables for checks: `NAME` passes yours on, and `NAME=value` sets one.
-    pub env: Vec<String>,
-    /// Ignored files that look like secrets, but that checks may read.
-    pub secrets: Vec<String>,
 }
 
 /// The model to use when `--model` is not given.

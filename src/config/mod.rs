@@ -3,16 +3,23 @@
 mod file;
 mod globs;
 mod quantity;
+mod sandbox;
 mod settings;
 mod trust;
 
-pub use file::{CommandLine, ConfigFile, ConsoleSection};
+pub use file::{CommandLine, ConfigFile};
 pub use globs::Globs;
 pub use quantity::Span;
-pub use settings::{CheckCommand, Layer, SandboxSettings, Settings};
+pub use sandbox::SandboxSettings;
+pub use settings::{CheckCommand, Layer, Settings};
 pub use trust::Trust;
 
 /// The repository's own config, at its root.
 pub const REPO_FILE: &str = "patch-desk.toml";
 /// The check whose results are read per test, and which `--test` sets.
 pub const TESTS: &str = "tests";
+
+/// The keys whose condition holds.
+fn named_if(keys: &[(&'static str, bool)]) -> Vec<&'static str> {
+    keys.iter().filter(|(_, holds)| *holds).map(|(key, _)| *key).collect()
+}

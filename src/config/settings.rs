@@ -1,11 +1,10 @@
 //! Layers of config, merged into checked settings.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use super::file::{BudgetsSection, CommandLine, ConfigFile, OnViolation};
-use super::{Globs, REPO_FILE, TESTS};
-use crate::protocol::{Budgets, CheckInfo, CheckRole, Class, FindingKind, Tier};
+use super::{Globs, REPO_FILE, SandboxSettings, TESTS};
+use crate::protocol::{Budgets, CheckInfo, CheckRole, Class, FindingKind};
 
 const ACCEPTANCE: &str = "acceptance";
 
@@ -35,15 +34,6 @@ impl CheckCommand {
         let (name, origin) = (self.name.clone(), self.origin.clone());
         CheckInfo { name, role: self.role, command: self.line.display(), origin }
     }
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct SandboxSettings {
-    pub tier: Option<Tier>,
-    pub network: bool,
-    pub mounts: Vec<PathBuf>,
-    pub env: Vec<String>,
-    pub secrets: Globs,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -93,14 +83,8 @@ impl Settings {
     }
 
     fn drop_what_loosens(&mut self, file: &mut ConfigFile) {
-        let sandbox = std::mem::take(&mut file.sandbox);
         let model = std::mem::take(&mut file.model);
         let dropped = [
-            ("sandbox.tier", sandbox.tier.is_some_and(|tier| tier != Tier::Namespaces)),
-            ("sandbox.network", sandbox.network == Some(true)),
-            ("sandbox.mounts", !sandbox.mounts.is_empty()),
-            ("sandbox.env", !sandbox.env.is_empty()),
-            ("sandbox.secrets", !sandbox.secrets.is_empty()),
             ("model.name", model.name.is_some()),
             ("model.base_url", model.base_url.is_some()),
             ("allow", !std::mem::take(&mut file.allow).is_empty()),
@@ -111,8 +95,7 @@ impl Settings {
             ("edit", file.edit.take_if(|_| self.edit.is_some()).is_some()),
             ("acceptance", file.acceptance.take_if(|_| self.acceptance.is_some()).is_some()),
         ];
-        file.sandbox.network = sandbox.network.filter(|on| !on);
-        self.ignored.extend(dropped.iter().filter(|(_, dropped)| *dropped).map(|(name, _)| name));
+        self.ignored.extend(super::named_if(&dropped));
     }
 
     fn add(&mut self, file: ConfigFile, origin: &str, trusted: bool) -> Result<(), String> {
@@ -157,12 +140,7 @@ impl Settings {
             (Class::Harness, Globs::new(file.classes.harness)?),
         ]);
         self.add_budgets(&file.budgets, trusted);
-        let sandbox = &mut self.sandbox;
-        sandbox.tier = file.sandbox.tier.or(sandbox.tier);
-        sandbox.network = file.sandbox.network.unwrap_or(sandbox.network);
-        sandbox.mounts.extend(file.sandbox.mounts.into_iter().map(PathBuf::from));
-        sandbox.env.extend(file.sandbox.env);
-        sandbox.secrets = Globs::new([sandbox.secrets.patterns(), &file.sandbox.secrets].concat())?;
+        self.ignored.extend(self.sandbox.add(file.sandbox, trusted)?);
         // An address belongs to the model that was named with it, and must not get another's key.
         if file.model.name.is_some() && file.model.name != self.model {
             (self.model, self.base_url) =

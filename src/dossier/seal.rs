@@ -149,6 +149,7 @@ fn run(state: &RunState, verdict: &Verdict) -> impl Serialize {
         "flaky": verdict.flaky,
         "limits": verdict.limits,
         "setup_error": verdict.setup_error,
+        "outage": verdict.outage,
     });
     Run { summary: Summary::of(state), detail }
 }

@@ -15,9 +15,9 @@ use crate::proof::verdict::Observed;
 use crate::protocol::{
     CheckEnd, CheckRole, CheckStart, Event, Exit, Halt, Level, TestResult, View,
 };
-use crate::sandbox::{Ended, Env, Job, Sandbox};
+use crate::sandbox::{Ended, Job, Sandbox};
 use crate::text;
-use crate::workspace::{Shown, Stage, Tree, Workspace, repoint};
+use crate::workspace::{Shown, Stage, Tree, Workspace};
 
 /// Test runners use several cores themselves, so more views at once would gain nothing.
 const MOST_AT_ONCE: usize = 4;
@@ -27,7 +27,7 @@ const OBSERVED_BYTES: usize = 16 << 10;
 pub(super) struct Lab<'a> {
     pub workspace: &'a Workspace,
     pub settings: &'a Settings,
-    sandbox: Sandbox,
+    pub sandbox: Sandbox,
     recorder: &'a Recorder,
     slots: Semaphore,
     checks: AtomicU32,
@@ -127,7 +127,8 @@ impl<'a> Lab<'a> {
         let stage = self
             .stage(trial, cancel)
             .map_err(|error| format!("its view could not be made ({error})"))?;
-        let (argv, mut env) = self.command_in(&stage, trial);
+        let (mut argv, mut env) = (trial.check.line.argv(), self.sandbox.env().clone());
+        self.workspace.point_at(&stage, trial.tree, &mut argv, &mut env);
         let plan = runners::prepare(&runners::Job {
             argv: &argv,
             dir: &trial.check.dir,
@@ -180,29 +181,6 @@ impl<'a> Lab<'a> {
             history: trial.view != View::Working || acceptance.patterns().is_empty(),
         };
         block_in_place(|| self.workspace.stage(trial.tree, shown, trial.earlier.take(), cancel))
-    }
-
-    /// The command and its environment, which in a copy must not lead back to the original.
-    fn command_in(&self, stage: &Stage, trial: &Trial<'_>) -> (Vec<String>, Env) {
-        let (mut argv, mut env) = (trial.check.line.argv(), self.sandbox.env().clone());
-        if stage.root == self.workspace.root {
-            return (argv, env);
-        }
-        let (from, to) =
-            (text::path_to_text(&self.workspace.root), text::path_to_text(&stage.root));
-        argv.iter_mut()
-            .chain(env.values_mut())
-            .for_each(|value| *value = repoint(value, &from, &to));
-        env.insert("TMPDIR".to_owned(), text::path_to_text(&stage.exchange));
-        env.insert("PYTHONDONTWRITEBYTECODE".to_owned(), "1".to_owned());
-        // An editable install in an environment outside the repository cannot be rewritten.
-        if trial.tree.is_folder("src")
-            && ["pyproject.toml", "setup.py"].iter().any(|it| trial.tree.size(it).is_some())
-        {
-            let rest = env.get("PYTHONPATH").map(|rest| format!(":{rest}")).unwrap_or_default();
-            env.insert("PYTHONPATH".to_owned(), format!("{to}/src{rest}"));
-        }
-        (argv, env)
     }
 
     fn read(&self, plan: &runners::Plan, ended: &Ended, stage: &Stage, tree: &Tree) -> Observed {

@@ -94,7 +94,10 @@ impl Run<'_> {
         plan.notices.iter().for_each(|(level, message)| recorder.notice(*level, message));
         let (sorted, workspace) = match block_in_place(|| self.prepare()) {
             Ok(prepared) => prepared,
-            Err(halt) => return drop(recorder.seal(halt.into())),
+            Err(halt) => {
+                recorder.seal(halt.into());
+                return;
+            }
         };
         let lab = Lab::new(&workspace, &plan.settings, plan.sandbox(), recorder);
         let tests = &plan.settings.checks[TESTS];

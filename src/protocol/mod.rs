@@ -9,12 +9,14 @@ mod decision;
 mod event;
 mod setup;
 mod state;
+mod tier;
 mod verdict;
 
 pub use change::{Blob, Class, Content, Edit, FileChange, FileMode, Patch};
 pub use check::{CheckEnd, CheckRole, CheckStart, Exit, Outcome, TestResult, View};
 pub use decision::{Choice, Comment, Decision, Digests, HunkProof, ProofMark, Side};
 pub use event::{Command, Completion, Event, Level, Phase, Record, Ruling, Update, Usage};
-pub use setup::{AgentInfo, BaseInfo, Budgets, CheckInfo, RunKind, Setup, Tier};
+pub use setup::{AgentInfo, BaseInfo, Budgets, CheckInfo, RunKind, Setup};
 pub use state::{Call, CallResult, Check, Notice, RunState, Turn};
+pub use tier::Tier;
 pub use verdict::{Citation, CitationCheck, Finding, FindingKind, Halt, Status, Verdict};

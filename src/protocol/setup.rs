@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CheckRole, FindingKind};
+use super::{CheckRole, FindingKind, Tier};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -17,26 +16,6 @@ pub enum RunKind {
     Verify,
     /// A bundled scenario.
     Demo,
-}
-
-/// How project code is contained.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Tier {
-    Namespaces,
-    #[default]
-    None,
-}
-
-impl Tier {
-    pub const ALL: &[Self] = &[Self::Namespaces, Self::None];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Namespaces => "namespaces",
-            Self::None => "none",
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -147,11 +147,12 @@ pub struct Halt {
     pub status: Status,
     pub reason: String,
     pub setup_error: bool,
+    pub outage: bool,
 }
 
 impl Halt {
     pub fn new(status: Status, reason: impl Into<String>) -> Self {
-        Self { status, reason: reason.into(), setup_error: false }
+        Self { status, reason: reason.into(), setup_error: false, outage: false }
     }
 
     /// The fault is in the machine or the settings, and says nothing about the patch.
@@ -162,7 +163,11 @@ impl Halt {
 
 impl From<Halt> for Verdict {
     fn from(halt: Halt) -> Self {
-        Self { setup_error: halt.setup_error, ..Self::stopped(halt.status, halt.reason) }
+        Self {
+            setup_error: halt.setup_error,
+            outage: halt.outage,
+            ..Self::stopped(halt.status, halt.reason)
+        }
     }
 }
 
@@ -187,6 +192,9 @@ pub struct Verdict {
     /// The checks could not run here, so nothing is known about the patch.
     #[serde(default)]
     pub setup_error: bool,
+    /// The model's provider gave no reply, so nothing is known about the model.
+    #[serde(default)]
+    pub outage: bool,
 }
 
 impl Verdict {
@@ -204,6 +212,7 @@ impl Verdict {
             flaky: Vec::new(),
             limits: Vec::new(),
             setup_error: false,
+            outage: false,
         }
     }
 }

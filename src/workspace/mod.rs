@@ -15,7 +15,6 @@ mod tree;
 mod walk;
 
 pub use disk::{folders_above, is_inside, linked_folder, read_file, write_file};
-pub use relocate::repoint;
 pub use rewrite::{replace_once, rewrite};
 pub use scan::{Against, Repo, Scan};
 pub use snapshot::Workspace;

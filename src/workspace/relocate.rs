@@ -5,7 +5,31 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::{fs, io};
 
+use super::{Stage, Tree, Workspace};
+use crate::sandbox::Env;
 use crate::text;
+
+impl Workspace {
+    /// Keeps a command and its environment from leading out of a copy, back to the original.
+    pub fn point_at(&self, stage: &Stage, tree: &Tree, argv: &mut [String], env: &mut Env) {
+        if stage.root == self.root {
+            return;
+        }
+        let (from, to) = (text::path_to_text(&self.root), text::path_to_text(&stage.root));
+        argv.iter_mut()
+            .chain(env.values_mut())
+            .for_each(|value| *value = repoint(value, &from, &to));
+        env.insert("TMPDIR".to_owned(), text::path_to_text(&stage.exchange));
+        env.insert("PYTHONDONTWRITEBYTECODE".to_owned(), "1".to_owned());
+        // An editable install in an environment outside the repository cannot be rewritten.
+        if tree.is_folder("src")
+            && ["pyproject.toml", "setup.py"].iter().any(|it| tree.size(it).is_some())
+        {
+            let rest = env.get("PYTHONPATH").map(|rest| format!(":{rest}")).unwrap_or_default();
+            env.insert("PYTHONPATH".to_owned(), format!("{to}/src{rest}"));
+        }
+    }
+}
 
 /// `files` are paths in the copy.
 pub(super) fn point_at_copy(original: &Path, copy: &Path, files: &[String]) -> io::Result<()> {
@@ -42,7 +66,7 @@ fn may_name_the_repository(file: &str, place: &Path) -> bool {
 }
 
 /// Replaces the path `from` with `to`, but not where it only starts a longer name.
-pub fn repoint(content: &str, from: &str, to: &str) -> String {
+fn repoint(content: &str, from: &str, to: &str) -> String {
     let mut parts = content.split(from);
     let mut moved = parts.next().unwrap_or_default().to_owned();
     for after in parts {

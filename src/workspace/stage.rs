@@ -40,9 +40,9 @@ pub struct Stage {
     /// The value of [`Workspace::edit_time`] that it was made with.
     pub edit_time: SystemTime,
     /// Where writes end up, each with the path in the repository that it stands for.
-    layers: Vec<(String, PathBuf)>,
+    pub(super) layers: Vec<(String, PathBuf)>,
     /// When the last file was put in place.
-    ready: SystemTime,
+    pub(super) ready: SystemTime,
     discard: mpsc::Sender<Option<PathBuf>>,
 }
 

@@ -52,7 +52,7 @@ impl Observed {
     }
 
     /// Whether the exit code and the report agree that all is well.
-    pub fn passed(&self) -> bool {
+    fn passed(&self) -> bool {
         self.exit.success() && !self.has_failure() && !self.was_cut_short()
     }
 }

@@ -1,0 +1,3 @@
+//! Speed, as ratios to a baseline measured in the same run. See `docs/speed.md`.
+
+fn main() {}

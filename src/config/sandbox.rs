@@ -1,0 +1,61 @@
+//! The `[sandbox]` section.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Globs;
+use crate::protocol::Tier;
+
+/// What checks can reach.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct SandboxSection {
+    /// By default, the best tier that passes its probe.
+    pub tier: Option<Tier>,
+    /// Whether checks share this machine's network.
+    pub network: Option<bool>,
+    /// More files and folders for checks to read.
+    pub mounts: Vec<String>,
+    /// More variables for checks: `NAME` passes yours on, and `NAME=value` sets one.
+    pub env: Vec<String>,
+    /// Ignored files that look like secrets, but that checks may read.
+    pub secrets: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct SandboxSettings {
+    pub tier: Option<Tier>,
+    pub network: bool,
+    pub mounts: Vec<PathBuf>,
+    pub env: Vec<String>,
+    pub secrets: Globs,
+}
+
+impl SandboxSettings {
+    /// Returns the keys that did not count, because only a trusted file may loosen.
+    pub(super) fn add(
+        &mut self,
+        given: SandboxSection,
+        trusted: bool,
+    ) -> Result<Vec<&'static str>, String> {
+        if !trusted {
+            self.network &= given.network != Some(false);
+            let loosening = [
+                ("sandbox.tier", given.tier.is_some_and(|tier| tier != Tier::Namespaces)),
+                ("sandbox.network", given.network == Some(true)),
+                ("sandbox.mounts", !given.mounts.is_empty()),
+                ("sandbox.env", !given.env.is_empty()),
+                ("sandbox.secrets", !given.secrets.is_empty()),
+            ];
+            return Ok(super::named_if(&loosening));
+        }
+        self.tier = given.tier.or(self.tier);
+        self.network = given.network.unwrap_or(self.network);
+        self.mounts.extend(given.mounts.into_iter().map(PathBuf::from));
+        self.env.extend(given.env);
+        self.secrets = Globs::new([self.secrets.patterns(), &given.secrets].concat())?;
+        Ok(Vec::new())
+    }
+}

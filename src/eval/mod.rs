@@ -1,0 +1,1 @@
+//! Repeated trials of an agent, graded by tests that it never sees.

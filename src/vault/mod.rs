@@ -1,0 +1,1 @@
+//! The queue of outside actions and resource requests.

@@ -1,0 +1,13 @@
+//! Every test of the built binary, in one test binary.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod agents;
+mod approvals;
+mod console;
+mod eval;
+mod host;
+mod sandbox;
+mod support;
+mod upkeep;
+mod vault;
+mod verdict;
