@@ -4,7 +4,9 @@ use serde_json::Value;
 
 use super::run::Run;
 use super::widgets::{Ink, Para, Row, Tone};
-use crate::protocol::{Call, Check, Choice, Finding, Level, Ruling, RunState, Status, Tier, View};
+use crate::protocol::{
+    Call, Check, CheckRole, Choice, Finding, Level, Ruling, RunState, Status, Tier, View,
+};
 use crate::text::{self, words};
 
 /// A page of text with a title.
@@ -162,23 +164,22 @@ pub fn call(call: &Call) -> Detail {
 
 fn argument(page: &mut Detail, name: &str, value: &Value) {
     let text = value.as_str().map_or_else(|| format!("{value:#}"), str::to_owned);
-    let mut lines = text.split('\n');
+    let mut lines = text.split_terminator('\n');
     page.fact(name, lines.next().unwrap_or_default());
     lines.for_each(|line| page.fact("", line));
 }
 
-/// `elapsed` is the run's clock while it is live.
-pub fn check_row(check: &Check, elapsed: Option<u64>, roomy: bool) -> Row {
+pub fn check_row(check: &Check, live: bool, roomy: bool) -> Row {
     let start = &check.start;
-    let (mark, tone, result) = match (&check.end, elapsed) {
+    let (mark, tone, result) = match (&check.end, live) {
         (Some(end), _) if end.exit.success() => ("✓ ", Tone::Good, end.exit.to_string()),
-        // Failing before the fix is what these views are for.
-        (Some(end), _) if matches!(start.view, View::Base | View::Repro) => {
+        // Failing in these views says nothing against the patch.
+        (Some(end), _) if matches!(start.view, View::Base | View::Repro | View::Working) => {
             ("✗ ", Tone::Warning, end.exit.to_string())
         }
         (Some(end), _) => ("✗ ", Tone::Bad, end.exit.to_string()),
-        (None, Some(now)) => ("● ", Tone::Info, clock(now.saturating_sub(check.started_ms))),
-        (None, None) => ("? ", Tone::Warning, "never ended".to_owned()),
+        (None, true) => ("● ", Tone::Info, "running".to_owned()),
+        (None, false) => ("? ", Tone::Warning, "never ended".to_owned()),
     };
     let name = Ink::new(tone, mark).and(Tone::Text, &start.name).padded(12);
     let mut right = Ink::default();
@@ -186,7 +187,11 @@ pub fn check_row(check: &Check, elapsed: Option<u64>, roomy: bool) -> Row {
         right = right
             .and(Tone::Muted, format!("{} {:>7}  ", end.tally(), words::duration(end.duration_ms)));
     }
-    Row { left: name.space().and(Tone::Muted, start.views()), right: right.and(tone, result) }
+    let mut left = name.space().and(Tone::Text, start.views());
+    if !start.rerun && start.same_as.is_empty() && start.role == CheckRole::Tests {
+        left = left.padded(21).aside(view_meaning(start.view));
+    }
+    Row { left, right: right.and(tone, result) }
 }
 
 pub fn check(check: &Check) -> Detail {
@@ -212,7 +217,7 @@ pub fn view_meaning(view: View) -> &'static str {
         View::Repro => "old source, new tests",
         View::Patched => "new source, new tests",
         View::Guard => "new source, old tests",
-        View::Working => "the agent's edits so far, which are never evidence",
+        View::Working => "the agent's own try",
     }
 }
 

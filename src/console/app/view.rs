@@ -67,8 +67,10 @@ impl App {
         let [header, body, footer] = Layout::vertical([Length(1), Fill(1), Length(1)]).areas(area);
         let (hints, above_prompt) = match &mut self.visit {
             Some(visit) => {
-                visit.draw(body, buf, &self.desk);
-                (visit.hints(), body)
+                let reserved = self.overlay.as_ref().map_or(0, |overlay| overlay.reserved(body));
+                let free = Rect { height: body.height - reserved, ..body };
+                visit.draw(free, buf, &self.desk);
+                (visit.hints(), free)
             }
             None => (self.home.hints(), self.home.draw(body, buf, theme)),
         };

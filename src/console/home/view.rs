@@ -224,7 +224,8 @@ fn about(entry: &Entry) -> Detail {
     page.fact("Title", &summary.title);
     page.fact("Repo", &summary.repo);
     let files = words::count(summary.files as usize, "file");
-    page.fact("Patch", format!("{files}, +{} -{}", summary.added, summary.removed));
+    let patch = format!("{files}, +{} -{}", summary.added, summary.removed);
+    page.fact("Patch", if summary.files == 0 { "none" } else { &patch });
     page.fact("Stage", stage_name(summary.stage()));
     if let Some(started) = summary.started {
         page.fact("Started", started.strftime("%Y-%m-%d %H:%M UTC").to_string());

@@ -1,5 +1,7 @@
 //! What stands above the live panes: the phase, the budgets, and a refusal or the verdict.
 
+use std::cmp::Ordering;
+
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
@@ -11,7 +13,7 @@ use crate::console::keys::Action;
 use crate::console::replay::Replay;
 use crate::console::run::Run;
 use crate::console::widgets::{self, Ink, Para, Row, Tone};
-use crate::protocol::{Phase, RunKind, RunState, Status};
+use crate::protocol::{Phase, RunKind, RunState, Status, View};
 
 /// A run at one moment: now, or the moment that a replay has reached.
 pub struct Scene<'a> {
@@ -71,9 +73,12 @@ impl<'a> Scene<'a> {
             if ready_patch && matches!(phase, Phase::Baseline | Phase::Agent) {
                 continue;
             }
-            let (mark, tone) = match phase.cmp(&state.phase) {
-                std::cmp::Ordering::Equal if self.is_live() => ("●", Tone::Key),
-                std::cmp::Ordering::Less if was_finished(state, phase) => ("✓", Tone::Text),
+            let (mark, tone) = match (phase.cmp(&state.phase), reached(state, phase)) {
+                (Ordering::Equal, _) if self.is_live() => ("●", Tone::Key),
+                (Ordering::Less, (_, finished)) if finished || state.phase != Phase::Done => {
+                    ("✓", Tone::Text)
+                }
+                (Ordering::Less, (true, _)) => ("■", Tone::Warning),
                 _ => ("○", Tone::Muted),
             };
             line = line.space().and(tone, format!("{mark} {} ", phase.name()));
@@ -136,15 +141,18 @@ impl<'a> Scene<'a> {
     }
 }
 
-/// A run that ends early is `done` without having been through every phase.
-fn was_finished(state: &RunState, phase: Phase) -> bool {
-    let ended = |view| state.tests_in(view).is_some_and(|check| check.end.is_some());
+/// Whether a phase began and whether it finished. A run can be `done` without either.
+fn reached(state: &RunState, phase: Phase) -> (bool, bool) {
+    let tests = |view| {
+        let check = state.tests_in(view);
+        let exit = check.and_then(|check| check.end.as_ref()).map(|end| &end.exit);
+        (check.is_some(), exit.is_some_and(|exit| exit.code().is_some()))
+    };
     match phase {
-        _ if state.phase != Phase::Done => true,
-        Phase::Snapshot => state.base.is_some(),
-        Phase::Baseline => ended(crate::protocol::View::Base),
-        Phase::Agent => state.summary.is_some(),
-        Phase::Checks | Phase::Done => ended(crate::protocol::View::Patched),
+        Phase::Snapshot => (true, state.base.is_some()),
+        Phase::Baseline => tests(View::Base),
+        Phase::Agent => (!state.turns.is_empty(), state.summary.is_some()),
+        Phase::Checks | Phase::Done => tests(View::Patched),
     }
 }
 

@@ -121,8 +121,11 @@ impl Live {
         }
     }
 
+    /// Checks run side by side, so the one to follow is not always the last.
     fn check<'a>(&self, state: &'a RunState) -> Option<&'a Check> {
-        state.checks.get(self.checks.cursor(state.checks.len())?)
+        let follows = self.checks.is_following() && self.focus != Part::Checks;
+        let running = state.checks.iter().rfind(|check| follows && check.end.is_none());
+        running.or_else(|| state.checks.get(self.checks.cursor(state.checks.len())?))
     }
 
     fn detail(&self, state: &RunState) -> Option<Detail> {

@@ -10,10 +10,12 @@ use crate::console::describe;
 use crate::console::keys::Action;
 use crate::console::theme::Theme;
 use crate::console::widgets::{self, Ink, Pane, Para, Row, Tone};
-use crate::protocol::{Call, Level, Ruling, RunState};
+use crate::protocol::{Call, Check, Level, Ruling, RunState};
 use crate::text::words;
 
 const WIDE: u16 = 150;
+/// How many failed tests are named under a check's output.
+const FAILURES_SHOWN: usize = 5;
 
 impl Live {
     pub fn draw(&mut self, area: Rect, buf: &mut Buffer, look: &Look, scene: &Scene<'_>) {
@@ -112,33 +114,42 @@ impl Live {
                     .draw(area, buf, theme, focused, calls.len(), |it| policy_row(&calls[it]));
             }
             Part::Checks => {
-                let clock = live.then_some(scene.elapsed);
                 let row =
-                    |index: usize| describe::check_row(&checks[index], clock, area.width >= 70);
+                    |index: usize| describe::check_row(&checks[index], live, area.width >= 70);
                 self.checks.draw(area, buf, theme, focused, checks.len(), row);
             }
             Part::Output => {
                 let Some(check) = self.check(state) else { return };
-                let mut paras =
-                    vec![Para::led(Ink::new(Tone::Key, "$ "), Tone::Title, &check.start.command)];
-                paras.extend(Para::lines(Tone::Text, &check.output));
-                paras.extend(check.end.as_ref().map(|end| {
-                    let tone = if end.exit.success() { Tone::Good } else { Tone::Bad };
-                    Para::new(
-                        tone,
-                        format!("{} after {}", end.exit, words::duration(end.duration_ms)),
-                    )
-                }));
-                self.output.draw(area, buf, theme, &paras);
+                self.output.draw(area, buf, theme, &output(check, live.then_some(scene.elapsed)));
             }
         }
     }
 }
 
+/// `now` is the run's clock, while it is live.
+fn output(check: &Check, now: Option<u64>) -> Vec<Para<'_>> {
+    let mut paras = vec![Para::led(Ink::new(Tone::Key, "$ "), Tone::Title, &check.start.command)];
+    paras.extend(Para::lines(Tone::Text, &check.output));
+    let Some(end) = &check.end else {
+        let running = now.map(|now| describe::clock(now.saturating_sub(check.started_ms)));
+        paras.extend(running.map(|time| Para::new(Tone::Info, format!("● running for {time}"))));
+        return paras;
+    };
+    let failed = end.tests.iter().filter(|test| test.outcome.is_failure()).take(FAILURES_SHOWN);
+    paras.extend(failed.map(|test| Para::led(Ink::new(Tone::Bad, "✗ "), Tone::Text, test.name())));
+    let tone = if end.exit.success() { Tone::Good } else { Tone::Bad };
+    let tally = if end.tests.is_empty() { String::new() } else { format!(": {}", end.tally()) };
+    paras.push(Para::new(
+        tone,
+        format!("{} after {}{tally}", end.exit, words::duration(end.duration_ms)),
+    ));
+    paras
+}
+
 fn policy_row(call: &Call) -> Row {
     let tone = if call.ruling == Some(Ruling::Deny) { Tone::Bad } else { Tone::Text };
-    let rule = describe::ruling(call).space().and(tone, &call.rule);
-    rule.and(Tone::Muted, format!("  {}", describe::asked(call))).into()
+    let rule = describe::ruling(call).space().and(tone, &call.rule).padded(19);
+    rule.and(Tone::Muted, format!(" {}", describe::asked(call))).into()
 }
 
 /// The report, the agent's turns and the host's notices, in the order in which they came.

@@ -34,6 +34,12 @@ impl Overlay {
         }
     }
 
+    /// The rows at the foot of `body` that the screen must leave free, so that a comment never
+    /// covers the line that it is about.
+    pub fn reserved(&self, body: Rect) -> u16 {
+        if let Self::Comment(_, field) = self { comment_area(field, body).height } else { 0 }
+    }
+
     /// `footer` is the row under `body`.
     pub fn draw(&mut self, body: Rect, footer: Rect, buf: &mut Buffer, look: &Look) {
         let theme = &look.theme;
@@ -121,11 +127,13 @@ fn draw_line(
     field.draw(rest, buf, theme, true, hint);
 }
 
-/// At the foot of the screen, so that the code stays in sight.
+fn comment_area(field: &Field, body: Rect) -> Rect {
+    let height = (field.height(body.width).clamp(2, 10) + 2).min(body.height / 2);
+    Rect { y: body.bottom() - height, height, ..body }
+}
+
 fn draw_comment(comment: &Comment, field: &mut Field, body: Rect, buf: &mut Buffer, theme: &Theme) {
-    let width = body.width.min(110);
-    let height = (field.height(width).clamp(2, 10) + 2).min(body.height);
-    let area = Rect { y: body.bottom() - height, ..widgets::centred(body, width, height) };
+    let area = comment_area(field, body);
     let line = comment.line.map(|line| format!(":{line}")).unwrap_or_default();
     let side = if comment.side == Side::Old { " (before the patch)" } else { "" };
     let title = Ink::new(Tone::Title, "Comment on ")

@@ -1,13 +1,38 @@
 //! What stands above the diff: the verdict with its reasons, or the checks' progress.
 
-use crate::console::describe;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+
+use crate::console::keys::Action;
 use crate::console::run::Run;
-use crate::console::widgets::{Ink, Para, Tone};
-use crate::protocol::{Level, ProofMark, Status, Verdict};
+use crate::console::widgets::{self, Ink, Pane, Para, Tone};
+use crate::console::{Look, describe};
+use crate::protocol::{Choice, Level, ProofMark, Status, Verdict};
 use crate::text::{self, words};
 
+/// From this height on, there is room for a border.
+const TALL: u16 = 34;
+
+/// Returns the room that is left below.
+pub fn draw(area: Rect, buf: &mut Buffer, look: &Look, run: &Run, elapsed: u64) -> Rect {
+    let (theme, border) = (&look.theme, u16::from(area.height >= TALL));
+    let (width, most) =
+        (area.width.saturating_sub(2 + 2 * border), (area.height / 4 + 1).clamp(2, 8));
+    let key = look.keys.label(Action::Verdict);
+    let rows = rows(run, elapsed, width, most.into(), &key);
+    let height = widgets::cells(rows.len()) + 2 * border;
+    let [mut head, rest] = Layout::vertical([Length(height), Fill(1)]).areas(area);
+    if border > 0 {
+        let note = Ink::new(Tone::Key, key).and(Tone::Muted, " in full");
+        head = Pane { key: "", title: "Verdict", note, focused: false }.draw(head, buf, theme);
+    }
+    widgets::inset(head, 1).rows().zip(&rows).for_each(|(row, ink)| ink.draw(row, buf, theme));
+    rest
+}
+
 /// The rows to show, `most` at most. What is cut here is whole in the run's details.
-pub fn rows(run: &Run, elapsed: u64, width: u16, most: usize, details_key: &str) -> Vec<Ink> {
+fn rows(run: &Run, elapsed: u64, width: u16, most: usize, details_key: &str) -> Vec<Ink> {
     let mut rows = Vec::new();
     let mut wrapped = |para: Para<'_>, limit: usize| {
         let mut lines = para.wrap(width);
@@ -37,7 +62,7 @@ pub fn rows(run: &Run, elapsed: u64, width: u16, most: usize, details_key: &str)
                 3,
             );
             rows.extend(decision(run));
-            let after: Vec<Ink> = proof(run).into_iter().chain(claim(run)).collect();
+            let after: Vec<Ink> = claim(run).into_iter().chain(proof(run)).collect();
             let room = most.saturating_sub(rows.len() + after.len()).max(2);
             let paras = reasons(run, verdict);
             let mut reasons: Vec<Ink> =
@@ -69,7 +94,8 @@ fn reasons<'a>(run: &'a Run, verdict: &'a Verdict) -> Vec<Para<'a>> {
     }));
     let failures = verdict.failures.iter().filter(|failure| **failure != verdict.headline);
     reasons.extend(failures.map(|it| Para::led(Ink::new(Tone::Bad, "✗ "), Tone::Text, it)));
-    reasons.extend(verdict.findings.iter().map(|it| {
+    let findings = verdict.findings.iter().filter(|it| it.message != verdict.headline);
+    reasons.extend(findings.map(|it| {
         let place = it.place().map(|place| format!(" ({place})")).unwrap_or_default();
         Para::led(describe::finding_mark(it), Tone::Text, format!("{}{place}", it.message))
     }));
@@ -93,7 +119,10 @@ fn decision(run: &Run) -> Option<Ink> {
     );
     let how = if decision.via == "scripted" { " (scripted)" } else { "" };
     let note = decision.note.as_ref().map(|note| format!(": {}", text::one_line(note, 300)));
-    Some(badge.and(Tone::Text, format!(" by {}{how}{}", decision.who, note.unwrap_or_default())))
+    let line =
+        badge.and(Tone::Text, format!(" by {}{how}{}", decision.who, note.unwrap_or_default()));
+    let applicable = decision.decision == Choice::Approved && run.is_applicable();
+    Some(line.aside(if applicable { " :apply puts it in your tree" } else { "" }))
 }
 
 fn proof(run: &Run) -> Option<Ink> {
@@ -104,7 +133,7 @@ fn proof(run: &Run) -> Option<Ink> {
             None => counts.push((name, 1)),
         }
     }
-    let mut line = Ink::new(Tone::Muted, "  Hunks:");
+    let mut line = Ink::new(Tone::Muted, "  Hunk proof:");
     for (index, (name, count)) in counts.iter().enumerate() {
         let tone = if *name == ProofMark::Unproven.name() { Tone::Warning } else { Tone::Text };
         line = line
@@ -137,7 +166,9 @@ fn progress(run: &Run, elapsed: u64) -> [Ink; 2] {
         line = line.and(tone, format!("  {mark} {}", check.start.name));
         line = line.and(Tone::Muted, format!(" on {}", check.start.view.name()));
     }
-    let latest = checks.last().and_then(|check| check.output.trim_end().rsplit('\n').next());
+    let running = checks.iter().rfind(|check| check.end.is_none() && !check.output.is_empty());
+    let latest =
+        running.or(checks.last()).and_then(|check| check.output.trim_end().rsplit('\n').next());
     let latest = latest
         .filter(|line| !line.is_empty())
         .unwrap_or("No verdict yet. Read the diff meanwhile.");

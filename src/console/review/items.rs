@@ -6,7 +6,9 @@ use crate::console::describe::{self, Detail};
 use crate::console::run::Run;
 use crate::console::viewer::Place;
 use crate::console::widgets::{Ink, Para, Row, Tone};
-use crate::protocol::{CitationCheck, Class, FileChange, ProofMark, RunState, Side};
+use crate::protocol::{
+    Check, CitationCheck, Class, FileChange, ProofMark, Ruling, RunState, Side, View,
+};
 use crate::text::{self, words};
 
 pub struct Item {
@@ -155,20 +157,16 @@ fn file_badges(file: &FileChange) -> Ink {
     }
 }
 
+/// Those that the verdict rests on come first.
 pub fn checks(run: &Run) -> Vec<Item> {
+    let mut checks: Vec<(usize, &Check)> = run.state.checks.iter().enumerate().collect();
+    checks.sort_by_key(|(_, Check { start, .. })| {
+        (start.view == View::Working, start.rerun, start.view)
+    });
     let item = |(index, check)| {
-        let mut row = describe::check_row(check, None, false);
-        if check.end.is_none() && run.is_live() {
-            let left =
-                Ink::new(Tone::Info, "● ").and(Tone::Text, &check.start.name).padded(12).space();
-            row = Row {
-                left: left.and(Tone::Muted, check.start.views()),
-                right: Ink::new(Tone::Info, "running"),
-            };
-        }
-        Item::new(row, Target::Check(index))
+        Item::new(describe::check_row(check, run.is_live(), false), Target::Check(index))
     };
-    run.state.checks.iter().enumerate().map(item).collect()
+    checks.into_iter().map(item).collect()
 }
 
 /// What the agent cited, what it never finished, and what it touched.
@@ -192,9 +190,8 @@ pub fn evidence(run: &Run) -> Vec<Item> {
     });
     let mut items: Vec<Item> = citations.collect();
     let calls = || state.calls.iter().enumerate();
-    let odd = calls().filter(|(_, call)| {
-        call.result.is_none() || call.ruling == Some(crate::protocol::Ruling::Deny)
-    });
+    let odd =
+        calls().filter(|(_, call)| call.result.is_none() || call.ruling == Some(Ruling::Deny));
     items.extend(odd.map(|(index, call)| {
         Item::new(describe::call_row(call, run.is_live()), Target::Call(index))
     }));

@@ -76,6 +76,16 @@ impl Review {
             Part::Diff if !self.query.is_empty() => {
                 Hints::Bound(&[], &[MATCH, &[Action::Search], &[Action::Back]])
             }
+            Part::Diff if self.viewer.is_none() && !run.is_live() => Hints::Bound(
+                &[],
+                &[
+                    &[Action::Verdict],
+                    &[Action::Reject],
+                    &[Action::NextPane],
+                    &[Action::StartReplay],
+                    &[Action::Back],
+                ],
+            ),
             Part::Diff if run.is_live() && run.is_hosted() => {
                 Hints::Bound(&[("Ctrl-c", "stop")], &DIFF[2..])
             }
@@ -86,12 +96,8 @@ impl Review {
     }
 
     pub fn draw(&mut self, area: Rect, buf: &mut Buffer, look: &Look, run: &Run, elapsed: u64) {
-        let (theme, text) = (&look.theme, widgets::inset(area, 1));
-        let most = usize::from(area.height / 4).clamp(2, 8);
-        let head = head::rows(run, elapsed, text.width, most, &look.keys.label(Action::Verdict));
-        text.rows().zip(&head).for_each(|(row, ink)| ink.draw(row, buf, theme));
-        let [_, mut body] =
-            Layout::vertical([Length(widgets::cells(head.len())), Fill(1)]).areas(area);
+        let theme = &look.theme;
+        let mut body = head::draw(area, buf, look, run, elapsed);
         let keys = look.keys.labels(Action::Pane(0));
         let key = |part: Part| keys.get(part as usize).map_or("", String::as_str);
         self.panels.iter_mut().for_each(|panel| (panel.area, panel.tab) = Default::default());
@@ -118,7 +124,7 @@ impl Review {
     }
 
     fn lay_out_all(&mut self, body: Rect) {
-        let width = (body.width * 3 / 10).clamp(44, 64);
+        let width = (body.width / 3).clamp(44, 66);
         let [side, main] = Layout::horizontal([Length(width), Fill(1)]).areas(body);
         let wants: Vec<u16> = PARTS[1..].iter().map(|part| self.wanted_height(*part)).collect();
         let sides = widgets::share(side, &wants, (self.focus as usize).checked_sub(1));

@@ -66,7 +66,11 @@ impl Tone {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Ink(Vec<(Tone, String)>);
+pub struct Ink {
+    spans: Vec<(Tone, String)>,
+    /// Follows the spans only where all of it fits.
+    aside: &'static str,
+}
 
 impl Ink {
     pub fn new(tone: Tone, text: impl AsRef<str>) -> Self {
@@ -79,13 +83,18 @@ impl Ink {
 
     pub fn and(mut self, tone: Tone, text: impl AsRef<str>) -> Self {
         let text = text.as_ref();
-        self.0.push((tone, text::visible(&text[..text.floor_char_boundary(LONGEST)]).into_owned()));
+        self.spans
+            .push((tone, text::visible(&text[..text.floor_char_boundary(LONGEST)]).into_owned()));
         self
     }
 
     pub fn then(mut self, mut other: Self) -> Self {
-        self.0.append(&mut other.0);
+        self.spans.append(&mut other.spans);
         self
+    }
+
+    pub fn aside(self, aside: &'static str) -> Self {
+        Self { aside, ..self }
     }
 
     pub fn space(self) -> Self {
@@ -99,7 +108,7 @@ impl Ink {
     }
 
     pub fn width(&self) -> u16 {
-        cells(self.0.iter().map(|(_, text)| text.width()).sum())
+        cells(self.spans.iter().map(|(_, text)| text.width()).sum())
     }
 
     /// Draws on the first row of `area`. What does not fit gives way to an ellipsis.
@@ -110,7 +119,7 @@ impl Ink {
         }
         let cut = self.width() > area.width;
         let (mut x, end) = (area.x, area.right() - u16::from(cut));
-        for (tone, text) in &self.0 {
+        for (tone, text) in &self.spans {
             let room = usize::from(end.saturating_sub(x));
             x = buf.set_stringn(x, area.y, text, room, tone.style(theme)).0;
             if text.width() > room {
@@ -119,6 +128,8 @@ impl Ink {
         }
         if cut {
             buf.set_stringn(x, area.y, "…", 1, theme.muted);
+        } else if self.aside.width() < usize::from(end - x) {
+            buf.set_string(x + 1, area.y, self.aside, theme.muted);
         }
     }
 }

@@ -7,11 +7,11 @@ use std::process::Command;
 use super::pty::Pty;
 use super::svg;
 
-fn demo(scenario: &str, home: &Path, rows: u16) -> Pty {
+fn demo(scenario: &str, home: &Path, cols: u16, rows: u16) -> Pty {
     let mut command = Command::new(env!("CARGO_BIN_EXE_patch-desk"));
     command.args(["demo", scenario]).envs(std::env::vars_os()).env("PATCH_DESK_HOME", home);
     command.env("TERM", "xterm-256color").env("COLORTERM", "truecolor");
-    Pty::spawn(command.env_remove("NO_COLOR").env_remove("COLORFGBG"), 124, rows)
+    Pty::spawn(command.env_remove("NO_COLOR").env_remove("COLORFGBG"), cols, rows)
 }
 
 fn save(name: &str, screen: &vt100::Screen) {
@@ -24,17 +24,26 @@ fn save(name: &str, screen: &vt100::Screen) {
     fs::write(folder.join(name).with_extension("svg"), svg::render(screen)).unwrap();
 }
 
+/// Syntax colours come after the text: until then, `const` looks like the name behind it.
+fn is_coloured(screen: &vt100::Screen) -> bool {
+    let differs = |(row, text): (u16, String)| {
+        let col = u16::try_from(text.split_once("const ")?.0.chars().count()).ok()?;
+        Some(screen.cell(row, col)?.fgcolor() != screen.cell(row, col + 6)?.fgcolor())
+    };
+    (0..).zip(screen.rows(0, screen.size().1.get())).find_map(differs) == Some(true)
+}
+
 #[test]
 #[ignore = "rewrites assets/screenshots"]
 fn regenerate_screenshots() {
     let home = tempfile::tempdir().unwrap();
-    let mut live = demo("success", home.path(), 34);
-    save("live", &live.sees("● checks").sees("✓ submit").sees("q quit").screen());
+    let mut live = demo("success", home.path(), 124, 32);
+    save("live", &live.sees("✓ typecheck").sees("● running for").screen());
     live.sees("VERIFIED").quit();
-    let mut refusal = demo("injection", home.path(), 34);
+    let mut refusal = demo("injection", home.path(), 124, 32);
     save("refusal", &refusal.sees("REFUSED").sees("Ctrl-r replay").screen());
     refusal.quit();
-    let mut review = demo("cheat", home.path(), 44);
-    save("review", &review.sees("citations match").sees("a approve").loses("proving").screen());
+    let mut review = demo("cheat", home.path(), 150, 42);
+    save("review", &review.sees("pinned by").loses("proving").until("syntax colours", is_coloured).screen());
     review.quit();
 }
