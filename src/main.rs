@@ -1,6 +1,7 @@
 //! Patch Desk shows what a coding agent's patch really does. See `docs/architecture.md`.
 
 mod agent;
+mod approval;
 mod chat;
 mod cli;
 mod config;

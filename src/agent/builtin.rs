@@ -1,7 +1,7 @@
 //! The built-in loop: ask the model, run its calls, and tell it what came of them.
 
 use super::conversation::Conversation;
-use super::{Desk, PROMPT};
+use super::{Desk, Direction, PROMPT};
 use crate::llm::{self, Finish, Message, Model, Reply, Request, ToolResult, ToolSpec};
 use crate::protocol::{Halt, Status};
 use crate::text;
@@ -14,17 +14,36 @@ pub async fn work(
     mut model: Model,
     tools: &[ToolSpec],
     task: String,
+    context_tokens: u64,
 ) -> Result<(), Halt> {
     let mut conversation = Conversation::new(task);
     let mut last_error = None;
     // A model often stops to talk once. A script that stops has ended.
     let mut may_remind = !model.is_scripted();
+    let mut in_context = 0;
     loop {
+        let mut compact = in_context > context_tokens / 10 * 8;
+        while let Some(direction) = desk.direction().await? {
+            match direction {
+                Direction::Say(words) => conversation.push(Message::User(words)),
+                Direction::Compact => compact = true,
+                Direction::Use(other) => model = other,
+            }
+        }
+        if compact {
+            let saved = conversation.compact();
+            desk.note(if saved {
+                "The conversation was compacted."
+            } else {
+                "There was nothing to compact."
+            });
+        }
         let turn = desk.begin_turn()?;
         let reply = ask(desk, &mut model, tools, &mut conversation, turn).await?;
         let numbers: Vec<u32> =
             reply.calls.iter().map(|it| desk.request(turn, &it.name, &it.arguments)).collect();
         desk.end_turn(turn, reply.usage)?;
+        in_context = reply.usage.total();
         if reply.finish == Finish::Refusal
             || reply.calls.is_empty() && !std::mem::take(&mut may_remind)
         {
@@ -93,7 +112,8 @@ fn gave_up(reply: &Reply, last_error: Option<String>) -> Halt {
     let reason = match (&reply.finish, last_error) {
         (Finish::Refusal, _) => format!("The model declined the task.{said}"),
         (Finish::Length, _) => {
-            "The model's reply was cut off at its length limit, before any submission.".to_owned()
+            "The model's reply was cut off at its length limit; `/continue` resumes the run."
+                .to_owned()
         }
         (_, Some(error)) => {
             let error = text::one_line(&error.replace('\n', " "), 400);

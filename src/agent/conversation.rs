@@ -39,7 +39,9 @@ impl Conversation {
         for (index, message) in self.messages.iter_mut().enumerate() {
             let limit = if index == last { KEPT_BYTES } else { OLD_BYTES };
             match message {
-                Message::User(said) => shorten(said, KEPT_BYTES),
+                // The task ends with test output, which makes way only when there is nothing else.
+                Message::User(task) if last == 0 => shorten(task, KEPT_BYTES),
+                Message::User(_) => {}
                 Message::ToolResults(results) => {
                     results.iter_mut().for_each(|it| shorten(&mut it.output, limit))
                 }

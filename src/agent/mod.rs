@@ -10,7 +10,7 @@ use serde_json::Value;
 
 pub use builtin::work;
 
-use crate::llm::{Damaged, Progress, ToolSpec};
+use crate::llm::{Damaged, Model, Progress, ToolSpec};
 use crate::protocol::{Halt, Usage};
 
 pub const PROMPT: &str = include_str!("../../assets/prompt.md");
@@ -22,6 +22,13 @@ pub struct ToolReply {
     pub output: String,
     /// A valid `submit`, which ends the agent's work.
     pub submitted: bool,
+}
+
+/// What the user wants of the agent at its next turn.
+pub enum Direction {
+    Say(String),
+    Compact,
+    Use(Model),
 }
 
 /// The host, as an agent's driver sees it. An `Err` means that the run is over.
@@ -40,6 +47,8 @@ pub trait Desk: Sync {
         name: &str,
         arguments: &Result<Value, Damaged>,
     ) -> impl Future<Output = Result<ToolReply, Halt>> + Send;
+    /// The oldest direction that the agent has yet to take. May wait for a confirmation.
+    fn direction(&self) -> impl Future<Output = Result<Option<Direction>, Halt>> + Send;
     fn note(&self, message: &str);
     /// Resolves when something else has ended the run.
     fn halted(&self) -> impl Future<Output = Halt> + Send;
@@ -63,16 +72,4 @@ pub fn tool_specs(names: &[&str]) -> Vec<ToolSpec> {
             parameters: it.parameters,
         })
         .collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use crate::policy::TOOLS;
-
-    #[test]
-    fn every_tool_is_described() {
-        let names: Vec<String> =
-            super::tool_specs(TOOLS).into_iter().map(|tool| tool.name).collect();
-        assert_eq!(names, TOOLS);
-    }
 }

@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, ValueEnum};
 
 use crate::config::Span;
-use crate::protocol::{FindingKind, Tier};
+use crate::protocol::{FindingKind, Mode, Scope, Tier};
 
 /// Shows what a coding agent's patch really does, and records your decision on it.
 ///
@@ -53,6 +53,36 @@ pub enum Subcommand {
     },
     /// Check a dossier's hashes and decisions
     Audit { run: String },
+    /// List the requests that wait for an answer
+    Pending,
+    /// Let a waiting action go ahead
+    Approve {
+        id: String,
+        /// How long the approval lasts, for exactly this action
+        #[arg(default_value = "once", value_parser = one_of(Scope::ALL, Scope::name))]
+        scope: Scope,
+    },
+    /// Refuse a waiting action
+    Deny {
+        id: String,
+        /// Why, for the agent
+        reason: Vec<String>,
+    },
+    /// List the approvals that last
+    Grants {
+        /// Take one back
+        #[arg(long, value_name = "ID")]
+        revoke: Option<String>,
+    },
+    /// Steer a live run with words for its agent, or a command such as /status, /stop or /help
+    Tell {
+        run: String,
+        #[arg(required = true)]
+        words: Vec<String>,
+    },
+    /// Ask policy about something, without doing it
+    #[command(subcommand)]
+    Policy(PolicyCommand),
     /// Write patch-desk.toml with the test command that was found
     Init {
         #[arg(long, value_name = "DIR", default_value = ".")]
@@ -110,6 +140,15 @@ pub struct Common {
     /// The time limit of the whole run, such as 90s
     #[arg(long, value_name = "TIME")]
     pub timeout: Option<Span>,
+    /// Give the agent run_command, which runs in the sandbox
+    #[arg(long)]
+    pub shell: bool,
+    /// Who answers when a call must ask [default: manual]
+    #[arg(long, value_name = "MODE", value_parser = one_of(Mode::ALL, Mode::name))]
+    pub approvals: Option<Mode>,
+    /// After this long the answer is no; 0 denies at once [default: 60s]
+    #[arg(long, value_name = "TIME")]
+    pub approval_timeout: Option<Span>,
     /// After the verdict, take back each hunk and see which tests notice [default in the console]
     #[arg(long, overrides_with = "no_prove")]
     pub prove: bool,
@@ -125,6 +164,9 @@ pub struct Demo {
     /// List the scenarios
     #[arg(long)]
     pub list: bool,
+    /// Play the scenario through an outside agent, such as pi
+    #[arg(long, value_name = "NAME")]
+    pub agent: Option<String>,
     #[command(flatten)]
     pub common: Common,
 }
@@ -132,11 +174,26 @@ pub struct Demo {
 #[derive(Args)]
 pub struct Run {
     /// What goes wrong
-    #[arg(required_unless_present = "report_file", conflicts_with = "report_file")]
+    #[arg(required_unless_present_any = ["report_file", "retry", "resume"], conflicts_with = "report_file")]
     pub report: Option<String>,
     /// Read the report from a file; - is standard input
     #[arg(long, value_name = "FILE")]
     pub report_file: Option<PathBuf>,
+    /// Start again from this run's report, with its failure and your comments
+    #[arg(long, value_name = "RUN", conflicts_with = "resume")]
+    pub retry: Option<String>,
+    /// Resume this run, which was cut short, from its partial patch
+    #[arg(long = "continue", value_name = "RUN")]
+    pub resume: Option<String>,
+    #[command(flatten)]
+    pub worker: Worker,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+/// Who does the work.
+#[derive(Args, Clone, Default)]
+pub struct Worker {
     /// The model: openai, anthropic, gemini, ollama or llamacpp, a slash, and its name
     #[arg(long, value_name = "PROVIDER/NAME")]
     pub model: Option<String>,
@@ -146,8 +203,30 @@ pub struct Run {
     /// Play the model's turns from a JSON file
     #[arg(long, value_name = "FILE", conflicts_with_all = ["model", "base_url"])]
     pub script: Option<PathBuf>,
-    #[command(flatten)]
-    pub common: Common,
+    /// An outside agent: pi, opencode, claude, gemini, codex, or one from your config
+    #[arg(long, value_name = "NAME")]
+    pub agent: Option<String>,
+}
+
+#[derive(clap::Subcommand)]
+pub enum PolicyCommand {
+    /// Classify a shell command as allow, ask or deny, without running it
+    Check(PolicyCheck),
+}
+
+#[derive(Args)]
+pub struct PolicyCheck {
+    #[arg(required_unless_present = "stdin", conflicts_with = "stdin", allow_hyphen_values = true)]
+    pub command: Option<String>,
+    /// Read a JSON object with a `command` from each line, and answer each with a line of JSON
+    #[arg(long)]
+    pub stdin: bool,
+    /// The repository whose rules count too
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub repo: PathBuf,
+    /// More rules
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
 }
 
 #[derive(Args)]

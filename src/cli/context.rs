@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use directories::ProjectDirs;
 
-use super::args::Common;
+use super::args::{Common, Worker};
 use super::output::Output;
 use crate::config::{CommandLine, ConfigFile, Layer, TESTS};
 use crate::dossier::Store;
-use crate::host::Machine;
+use crate::host::{Layers, Machine};
 use crate::sandbox::{Env, Scratch};
 use crate::text;
 
@@ -21,14 +21,6 @@ pub struct Context {
     pub output: Output,
     /// Whether a run or a review opens the console.
     pub has_console: bool,
-}
-
-/// The settings around a repository's own file.
-#[derive(Clone, Default)]
-pub struct Layers {
-    pub under: Vec<Layer>,
-    pub over: Vec<Layer>,
-    pub files: Vec<PathBuf>,
 }
 
 impl Context {
@@ -78,6 +70,17 @@ impl Context {
         name.unwrap_or_else(|| format!("uid {}", rustix::process::getuid().as_raw()))
     }
 
+    /// As [`Self::layers`], with the flags that choose the agent and the model.
+    pub fn layers_for(&self, common: &Common, worker: &Worker) -> Result<Layers, String> {
+        let mut layers = self.layers(common)?;
+        if let Some(Layer { file, .. }) = layers.over.last_mut() {
+            (file.model.name, file.model.base_url) =
+                (worker.model.clone(), worker.base_url.clone());
+            file.agent.name = worker.agent.clone();
+        }
+        Ok(layers)
+    }
+
     /// The user's config, then `--config`, then the flags.
     pub fn layers(&self, common: &Common) -> Result<Layers, String> {
         let user = Some(self.config_dir.join("config.toml")).filter(|file| file.exists());
@@ -87,6 +90,9 @@ impl Context {
             .extend(common.test.clone().map(|line| (TESTS.to_owned(), CommandLine::Shell(line))));
         flags.sandbox.tier = common.sandbox;
         flags.budgets.time = common.timeout;
+        flags.shell = common.shell.then_some(true);
+        (flags.approvals.mode, flags.approvals.timeout) =
+            (common.approvals, common.approval_timeout);
         let given = common.config.as_deref().map(layer).transpose()?;
         let under: Vec<Layer> = user.as_deref().map(layer).transpose()?.into_iter().collect();
         let flags = Layer { origin: "the command line".to_owned(), file: flags, trusted: true };

@@ -1,34 +1,34 @@
 //! Starting runs, from the command line or from the console's prompt, and opening the console.
 
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use color_eyre::eyre::WrapErr;
 use tokio::runtime::Runtime;
 
-use super::args::Common;
-use super::context::{Context, Layers};
+use super::args::{Common, Worker};
+use super::context::Context;
 use super::{Code, Outcome, stream};
 use crate::console::{self, Launch, Look, Options, Start};
 use crate::demo::{self, Catalogue, Showing};
-use crate::host::{self, Plan, Request, RunHandle, Source};
-use crate::protocol::RunKind;
+use crate::dossier::Dossier;
+use crate::host::{self, Earlier, Layers, Plan, Request, RunHandle, Source};
+use crate::llm::Script;
+use crate::protocol::{LinkKind, Recipe};
+use crate::text;
 
 /// The flags of one command, ready to start any number of runs.
+#[derive(Clone)]
 pub struct Launcher {
     context: Context,
     common: Common,
-    pub layers: Layers,
-    runtime: OnceLock<std::io::Result<Runtime>>,
+    worker: Worker,
+    runtime: Arc<OnceLock<std::io::Result<Runtime>>>,
 }
 
 impl Launcher {
-    pub fn new(context: &Context, common: Common) -> Result<Self, String> {
-        Ok(Self {
-            context: context.clone(),
-            layers: context.layers(&common)?,
-            common,
-            runtime: OnceLock::new(),
-        })
+    pub fn new(context: &Context, common: Common, worker: Worker) -> Self {
+        Self { context: context.clone(), common, worker, runtime: Arc::default() }
     }
 
     /// Starts a run with `start`, shows it to its end, and gives its exit code.
@@ -46,41 +46,109 @@ impl Launcher {
         runtime.block_on(stream::print(handle, signals, self.context.output))
     }
 
-    pub fn run(&self, source: Source) -> Result<RunHandle, String> {
-        let Layers { under, over, files } = self.layers.clone();
-        let request = Request {
-            kind: if matches!(source, Source::Agent { .. }) {
-                RunKind::Run
-            } else {
-                RunKind::Verify
+    pub fn repair(&self, report: String, earlier: Option<Earlier>) -> Result<RunHandle, String> {
+        let script = |file: &Path| {
+            Script::parse(&text::read_text(file)?)
+                .map_err(|problem| format!("{}: {problem}", file.display()))
+        };
+        self.run(
+            Source::Agent {
+                report,
+                script: self.worker.script.as_deref().map(script).transpose()?,
             },
-            source,
-            title: None,
-            repo: self.common.repo.clone().unwrap_or_else(|| ".".into()),
-            under,
-            over,
-            config_files: files,
+            earlier,
+        )
+    }
+
+    pub fn run(&self, source: Source, earlier: Option<Earlier>) -> Result<RunHandle, String> {
+        let repo = self.common.repo.clone().unwrap_or_else(|| ".".into());
+        let request = Request {
             expect: self.common.expect.clone(),
             prove: self.proves(),
-            notices: Vec::new(),
+            earlier,
+            recipe: self.recipe(),
+            ..Request::new(source, repo, self.layers()?)
         };
         host::start(Plan::new(request, &self.context.machine)?, self.runtime()?.handle())
     }
 
     /// The user's own config would change how a scenario ends, so only its sandbox tier counts.
-    pub fn demo(&self, scenario: &str, progress: &dyn Fn(&str)) -> Result<RunHandle, String> {
-        let mut over = self.layers.over.clone();
-        let tier = self
-            .layers
-            .under
-            .iter()
-            .chain(&over)
-            .filter_map(|layer| layer.file.sandbox.tier)
-            .next_back();
+    pub fn demo(
+        &self,
+        scenario: &str,
+        earlier: Option<Earlier>,
+        progress: &dyn Fn(&str),
+    ) -> Result<RunHandle, String> {
+        let layers = self.layers()?;
+        let tier = layers.all().filter_map(|layer| layer.file.sandbox.tier).next_back();
+        let mut over = layers.over;
         over.iter_mut().for_each(|layer| layer.file.sandbox.tier = tier);
         let (paced, expect) = (self.context.has_console, self.common.expect.clone());
-        let showing = Showing { paced, prove: self.proves(), over, expect, progress };
+        let showing = Showing {
+            paced,
+            prove: self.proves(),
+            over,
+            expect,
+            earlier,
+            recipe: self.recipe(),
+            progress,
+        };
         demo::start(scenario, showing, &self.context.machine, self.runtime()?.handle())
+    }
+
+    /// A run that takes up an earlier one, with that run's flags wherever these give none.
+    pub fn again(
+        &self,
+        dossier: &Dossier,
+        kind: LinkKind,
+        report: Option<String>,
+        progress: &dyn Fn(&str),
+    ) -> Result<RunHandle, String> {
+        let own = self.context.machine.store.runs_dir().and_then(Path::canonicalize).ok();
+        if dossier.dir().canonicalize().ok().as_deref().and_then(Path::parent) != own.as_deref() {
+            // Its flags would choose a command to run and an address to send a key to.
+            return Err(
+                "only a run that was made here can be taken up, not a copied dossier".to_owned()
+            );
+        }
+        let earlier = Earlier::open(dossier, kind)?;
+        let (setup, mut next) = (earlier.state.setup.clone(), self.clone());
+        let (common, worker, recipe) = (&mut next.common, &mut next.worker, setup.recipe);
+        common.repo = Some(text::text_to_path(&setup.repo));
+        common.test = common.test.take().or(recipe.test);
+        common.config = common.config.take().or(recipe.config.map(PathBuf::from));
+        common.shell |= setup.shell;
+        if common.expect.is_empty() {
+            common.expect = setup.expect;
+        }
+        worker.agent = worker.agent.take().or(recipe.agent);
+        if worker.model.is_none() && worker.script.is_none() {
+            (worker.model, worker.script) = (recipe.model, recipe.script.map(PathBuf::from));
+            worker.base_url = worker.base_url.take().or(recipe.base_url);
+        }
+        let about_review = || format!("Make this change pass its review: {}", setup.title);
+        match recipe.scenario {
+            Some(scenario) => next.demo(&scenario, Some(earlier), progress),
+            None => next.repair(
+                report
+                    .or(Some(setup.report).filter(|it| !it.is_empty()))
+                    .unwrap_or_else(about_review),
+                Some(earlier),
+            ),
+        }
+    }
+
+    fn layers(&self) -> Result<Layers, String> {
+        self.context.layers_for(&self.common, &self.worker)
+    }
+
+    fn recipe(&self) -> Recipe {
+        let absolute = |path: &Option<PathBuf>| {
+            Some(text::path_to_text(&std::path::absolute(path.as_ref()?).ok()?))
+        };
+        let Worker { model, base_url, script, agent } = self.worker.clone();
+        let (test, config) = (self.common.test.clone(), absolute(&self.common.config));
+        Recipe { test, config, agent, model, base_url, script: absolute(&script), scenario: None }
     }
 
     fn proves(&self) -> bool {
@@ -97,8 +165,8 @@ impl Launcher {
     }
 
     fn look(&self) -> Result<Look, String> {
-        let sections =
-            || self.layers.under.iter().chain(&self.layers.over).map(|layer| &layer.file.console);
+        let layers = self.layers()?;
+        let sections = || layers.all().map(|layer| &layer.file.console);
         let theme = sections().filter_map(|section| section.theme.as_deref()).next_back();
         let keys = sections().flat_map(|section| section.bindings()).collect();
         Look::new(theme, &self.context.config_dir.join("themes"), &keys, &self.context.machine.env)
@@ -131,15 +199,15 @@ impl console::Launcher for Launcher {
 
     fn start(&self, launch: Launch, progress: &dyn Fn(&str)) -> Result<RunHandle, String> {
         match launch {
-            Launch::Demo(scenario) => self.demo(&scenario, progress),
-            Launch::Run { report } => self.run(Source::Agent { report, script: None }),
-            Launch::Verify => self.run(Source::WorkingTree { base: None }),
+            Launch::Demo(scenario) => self.demo(&scenario, None, progress),
+            Launch::Run { report } => self.repair(report, None),
+            Launch::Verify => self.run(Source::WorkingTree { base: None }, None),
         }
     }
 }
 
 pub fn console(context: &Context, common: Common, start: Start) -> Outcome {
-    let launcher = Launcher::new(context, common)?;
+    let launcher = Launcher::new(context, common, Worker::default());
     let look = launcher.look()?;
     launcher.open(look, start)
 }

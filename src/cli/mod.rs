@@ -6,10 +6,13 @@ mod doctor;
 mod dossiers;
 mod eval;
 mod gc;
+#[cfg(test)]
+mod generated;
 mod launch;
 mod mcp;
 mod output;
 mod plain;
+mod requests;
 mod runs;
 mod setup;
 mod stream;
@@ -113,6 +116,18 @@ fn dispatch(cli: Cli, output: Output) -> Outcome {
         Some(Subcommand::Decide(arguments)) => dossiers::decide(&context, &arguments),
         Some(Subcommand::Apply { run, repo }) => dossiers::apply(&context, &run, repo.as_deref()),
         Some(Subcommand::Audit { run }) => dossiers::audit(&context, &run),
+        Some(Subcommand::Pending) => requests::pending(&context),
+        Some(Subcommand::Approve { id, scope }) => {
+            requests::answer(&context, Some(&id), None, Some(scope), None)
+        }
+        Some(Subcommand::Deny { id, reason }) => {
+            requests::answer(&context, Some(&id), None, None, Some(reason.join(" ")))
+        }
+        Some(Subcommand::Grants { revoke }) => requests::grants(&context, revoke.as_deref()),
+        Some(Subcommand::Tell { run, words }) => requests::tell(&context, &run, &words),
+        Some(Subcommand::Policy(args::PolicyCommand::Check(arguments))) => {
+            requests::check(&context, &arguments)
+        }
         Some(Subcommand::Init { repo, test }) => setup::init(&context, &repo, test),
         Some(Subcommand::Trust { repo, revoke }) => setup::trust(&context, &repo, revoke),
         Some(Subcommand::Completions { shell }) => setup::completions(&context, shell),

@@ -53,6 +53,13 @@ impl Output {
         self.json(value);
     }
 
+    /// Calls a person to the terminal, if there is one.
+    pub fn bell(self) {
+        if io::stderr().is_terminal() {
+            _ = write!(io::stderr(), "\x07");
+        }
+    }
+
     /// A line on standard error.
     pub fn aside(self, line: &str) {
         _ = writeln!(io::stderr(), "{line}");

@@ -2,7 +2,9 @@
 
 use super::output::Output;
 use crate::dossier::Dossier;
-use crate::protocol::{Check, Event, HunkProof, Level, ProofMark, Ruling, RunState, Status, View};
+use crate::protocol::{
+    Ask, Check, Event, HunkProof, Level, ProofMark, Ruling, RunState, Status, View,
+};
 use crate::text::{self, visible, visible_block, words};
 
 /// How many tests or lines of output a verdict lists. The dossier has them all.
@@ -17,6 +19,13 @@ pub fn labelled(output: Output, label: &str, text: &str) {
 /// `state` has the event in it already.
 pub fn event(output: Output, state: &RunState, event: &Event) {
     if output.is_json {
+        if let Event::ApprovalRequested { ask, waits: true } = event {
+            output.aside(&visible(&format!(
+                "Waiting for an answer to `{}`: {}",
+                ask.summary,
+                how_to_answer(ask)
+            )));
+        }
         return;
     }
     let call = |number: &u32| state.calls.iter().rfind(|call| call.call == *number);
@@ -42,6 +51,7 @@ pub fn event(output: Output, state: &RunState, event: &Event) {
             let Some(call) = call(number) else { return };
             let asked = format!("{} {}", visible(&call.name), text::one_line(call.subject(), 100));
             match verdict {
+                Ruling::Ask => labelled(output, "call", &format!("{asked} (asks, by rule {rule})")),
                 Ruling::Deny => labelled(
                     output,
                     "REFUSED",
@@ -52,6 +62,26 @@ pub fn event(output: Output, state: &RunState, event: &Event) {
         }
         Event::ToolCompleted { ok: false, output: error, .. } => {
             labelled(output, "tool error", error)
+        }
+        Event::ApprovalRequested { ask, waits: true } => {
+            labelled(output, "WAITING", &format!("request {}", ask.id));
+            request(output, ask);
+            output.bell();
+        }
+        Event::ApprovalAnswered(answer) => {
+            labelled(output, "answer", &format!("request {} is {}", answer.id, answer.describe()))
+        }
+        Event::ApprovalsChanged { mode, who } => {
+            labelled(output, "warning", &format!("{who} set approvals to {}.", mode.name()))
+        }
+        Event::Steered { text, who } => labelled(output, "steering", &format!("{who}: {text}")),
+        Event::ModelChanged { model } => labelled(output, "model", model),
+        Event::DangerousAdvice { command, reason, .. } => {
+            labelled(
+                output,
+                "DANGER",
+                &format!("The agent recommends `{command}`. Do not run it unread. {reason}"),
+            );
         }
         Event::PatchFrozen(patch) if !patch.files.is_empty() => {
             let (added, removed) = patch.size();
@@ -67,6 +97,19 @@ pub fn event(output: Output, state: &RunState, event: &Event) {
         }
         _ => {}
     }
+}
+
+/// What a person needs in order to answer.
+pub fn request(output: Output, ask: &Ask) {
+    let action: String = ask.action.split('\n').map(|line| format!("| {line}\n")).collect();
+    labelled(output, "  action", &action);
+    labelled(output, "  why", &format!("{} ({})", ask.reason, ask.rule));
+    labelled(output, "  answer", &how_to_answer(ask));
+}
+
+fn how_to_answer(ask: &Ask) -> String {
+    let scopes = if ask.topic.takes_grants() { " [session|always]" } else { "" };
+    format!("patch-desk approve {0}{scopes}, or patch-desk deny {0} [REASON]", ask.id)
 }
 
 pub fn check(output: Output, check: &Check) {

@@ -11,7 +11,7 @@ use super::launch::Launcher;
 use super::{Code, Outcome, args};
 use crate::demo::Catalogue;
 use crate::host::Source;
-use crate::llm::Script;
+use crate::protocol::LinkKind;
 use crate::text;
 
 /// Past the patch reader's own limit, so that it is the one to refuse.
@@ -31,28 +31,29 @@ pub fn demo(context: &Context, arguments: args::Demo) -> Outcome {
             .to_owned()
             .into());
     }
-    Launcher::new(context, arguments.common)?
-        .show(|it| it.demo(&arguments.scenario, &|line| output.aside(line)))
+    let worker = args::Worker { agent: arguments.agent, ..Default::default() };
+    Launcher::new(context, arguments.common, worker)
+        .show(|it| it.demo(&arguments.scenario, None, &|line| output.aside(line)))
 }
 
 pub fn run(context: &Context, arguments: args::Run) -> Outcome {
-    let report = match &arguments.report_file {
-        Some(file) => {
-            let (name, bytes) = read(file)?;
-            text::decode(&bytes).map_err(|problem| format!("{name}: {problem}"))?
+    let from_file = |file: &Path| {
+        let (name, bytes) = read(file)?;
+        text::decode(&bytes).map_err(|problem| format!("{name}: {problem}"))
+    };
+    let report = arguments.report_file.as_deref().map(from_file).transpose()?.or(arguments.report);
+    let earlier = arguments
+        .retry
+        .map(|run| (run, LinkKind::Retry))
+        .or(arguments.resume.map(|run| (run, LinkKind::Continue)));
+    Launcher::new(context, arguments.common, arguments.worker).show(|launcher| match earlier {
+        Some((run, kind)) => {
+            launcher.again(&context.machine.store.find(&run)?, kind, report, &|line| {
+                context.output.aside(line)
+            })
         }
-        None => arguments.report.unwrap_or_default(),
-    };
-    let script = |file: &Path| {
-        Script::parse(&text::read_text(file)?)
-            .map_err(|problem| format!("{}: {problem}", file.display()))
-    };
-    let script = arguments.script.as_deref().map(script).transpose()?;
-    let mut launcher = Launcher::new(context, arguments.common)?;
-    if let Some(flags) = launcher.layers.over.last_mut() {
-        (flags.file.model.name, flags.file.model.base_url) = (arguments.model, arguments.base_url);
-    }
-    launcher.show(|launcher| launcher.run(Source::Agent { report, script }))
+        None => launcher.repair(report.unwrap_or_default(), None),
+    })
 }
 
 pub fn verify(context: &Context, arguments: args::Verify) -> Outcome {
@@ -60,7 +61,8 @@ pub fn verify(context: &Context, arguments: args::Verify) -> Outcome {
         Some((name, bytes)) => Source::Patch { name, bytes },
         None => Source::WorkingTree { base: arguments.base },
     };
-    Launcher::new(context, arguments.common)?.show(|launcher| launcher.run(source))
+    Launcher::new(context, arguments.common, Default::default())
+        .show(|launcher| launcher.run(source, None))
 }
 
 /// A file's name and bytes, where `-` is standard input.

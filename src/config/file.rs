@@ -5,8 +5,12 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::agents::AgentSection;
+use super::approvals::ApprovalsSection;
+use super::chat::ChatSection;
 use super::quantity::{Size, Span};
 use super::sandbox::SandboxSection;
+use super::vault::VaultSection;
 use crate::protocol::FindingKind;
 use crate::text;
 
@@ -22,6 +26,8 @@ pub struct ConfigFile {
     pub on_violation: Option<OnViolation>,
     /// Kinds of finding that do not hold a verdict back.
     pub allow: Vec<FindingKind>,
+    /// Whether the agent gets `run_command`, as with `--shell`.
+    pub shell: Option<bool>,
     /// The fixed checks, by name. The one named `tests` is read per test.
     pub checks: BTreeMap<String, CommandLine>,
     pub acceptance: Option<AcceptanceSection>,
@@ -29,6 +35,10 @@ pub struct ConfigFile {
     pub budgets: BudgetsSection,
     pub sandbox: SandboxSection,
     pub model: ModelSection,
+    pub agent: AgentSection,
+    pub approvals: ApprovalsSection,
+    pub vault: VaultSection,
+    pub chat: ChatSection,
     pub console: ConsoleSection,
 }
 
@@ -125,6 +135,8 @@ pub struct ModelSection {
     /// `PROVIDER/NAME`.
     pub name: Option<String>,
     pub base_url: Option<String>,
+    /// The size of its context in tokens, near which the conversation is compacted.
+    pub context: Option<u64>,
 }
 
 /// How the console looks. Read from the user's config and `--config` only.

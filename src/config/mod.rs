@@ -1,17 +1,21 @@
 //! Settings: read from files and flags, checked once, and frozen for the run.
 
+pub mod agents;
+pub mod approvals;
+pub mod chat;
 mod file;
 mod globs;
 mod quantity;
 mod sandbox;
 mod settings;
 mod trust;
+pub mod vault;
 
 pub use file::{CommandLine, ConfigFile};
 pub use globs::Globs;
 pub use quantity::Span;
 pub use sandbox::SandboxSettings;
-pub use settings::{CheckCommand, Layer, Settings};
+pub use settings::{CheckCommand, Classes, Layer, Settings};
 pub use trust::Trust;
 
 /// The repository's own config, at its root.

@@ -2,11 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use super::agents::AgentSettings;
+use super::approvals::ApprovalSettings;
+use super::chat::ChatSettings;
 use super::file::{BudgetsSection, CommandLine, ConfigFile, OnViolation};
+use super::vault::VaultSettings;
 use super::{Globs, REPO_FILE, SandboxSettings, TESTS};
 use crate::protocol::{Budgets, CheckInfo, CheckRole, Class, FindingKind};
 
 const ACCEPTANCE: &str = "acceptance";
+/// What most hosted models take.
+const USUAL_CONTEXT: u64 = 128_000;
 
 /// One source of settings. A later layer wins over an earlier one.
 #[derive(Clone, Debug)]
@@ -36,6 +42,16 @@ impl CheckCommand {
     }
 }
 
+/// The user's overrides for how files are sorted. A later one wins.
+#[derive(Clone, Debug, Default)]
+pub struct Classes(Vec<(Class, Globs)>);
+
+impl Classes {
+    pub fn of(&self, path: &str) -> Option<Class> {
+        self.0.iter().rfind(|(_, globs)| globs.matches(path)).map(|(class, _)| *class)
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub edit: Option<Globs>,
@@ -47,11 +63,17 @@ pub struct Settings {
     pub checks: BTreeMap<String, CheckCommand>,
     pub acceptance: Option<CheckCommand>,
     pub acceptance_files: Globs,
-    classes: Vec<(Class, Globs)>,
+    pub classes: Classes,
     pub budgets: Budgets,
     pub sandbox: SandboxSettings,
     pub model: Option<String>,
     pub base_url: Option<String>,
+    pub context_tokens: u64,
+    pub shell: bool,
+    pub agent: AgentSettings,
+    pub approvals: ApprovalSettings,
+    pub vault: VaultSettings,
+    pub chat: ChatSettings,
     /// Settings that did not count, because their file is not trusted.
     pub ignored: Vec<&'static str>,
 }
@@ -59,7 +81,7 @@ pub struct Settings {
 impl Settings {
     pub fn merge(layers: Vec<Layer>) -> Result<Self, String> {
         let protected = Globs::any_case(vec![REPO_FILE.to_owned()])?;
-        let mut settings = Self { protected, ..Self::default() };
+        let mut settings = Self { protected, context_tokens: USUAL_CONTEXT, ..Self::default() };
         for Layer { origin, mut file, trusted } in layers {
             if !trusted {
                 settings.drop_what_loosens(&mut file);
@@ -69,11 +91,6 @@ impl Settings {
                 .map_err(|problem| format!("{origin}: {problem}"))?;
         }
         Ok(settings)
-    }
-
-    /// The class that the config gives this path, if any.
-    pub fn class_of(&self, path: &str) -> Option<Class> {
-        self.classes.iter().rfind(|(_, globs)| globs.matches(path)).map(|(class, _)| *class)
     }
 
     /// `tests` first, and acceptance last.
@@ -87,6 +104,7 @@ impl Settings {
         let dropped = [
             ("model.name", model.name.is_some()),
             ("model.base_url", model.base_url.is_some()),
+            ("shell", file.shell.take_if(|on| *on).is_some()),
             ("allow", !std::mem::take(&mut file.allow).is_empty()),
             (
                 "on_violation",
@@ -134,13 +152,19 @@ impl Settings {
             self.continue_after_violation = choice == OnViolation::Continue;
         }
         self.allow.extend(file.allow);
-        self.classes.extend([
+        self.classes.0.extend([
             (Class::Source, Globs::new(file.classes.source)?),
             (Class::Tests, Globs::new(file.classes.tests)?),
             (Class::Harness, Globs::new(file.classes.harness)?),
         ]);
         self.add_budgets(&file.budgets, trusted);
         self.ignored.extend(self.sandbox.add(file.sandbox, trusted)?);
+        self.ignored.extend(self.agent.add(file.agent, trusted)?);
+        self.ignored.extend(self.approvals.add(file.approvals, trusted)?);
+        self.ignored.extend(self.vault.add(file.vault, trusted)?);
+        self.ignored.extend(self.chat.add(file.chat, trusted)?);
+        self.shell = file.shell.unwrap_or(self.shell);
+        self.context_tokens = file.model.context.unwrap_or(self.context_tokens);
         // An address belongs to the model that was named with it, and must not get another's key.
         if file.model.name.is_some() && file.model.name != self.model {
             (self.model, self.base_url) =

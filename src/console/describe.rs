@@ -118,6 +118,7 @@ pub fn asked(call: &Call) -> String {
 pub fn ruling(call: &Call) -> Ink {
     match call.ruling {
         Some(Ruling::Allow) => Ink::new(Tone::Good, "allow  "),
+        Some(Ruling::Ask) => Ink::badge(Tone::Warning, "ASK  "),
         Some(Ruling::Invalid) => Ink::new(Tone::Warning, "invalid"),
         Some(Ruling::Deny) => Ink::badge(Tone::Bad, "DENY "),
         None => Ink::new(Tone::Muted, "…      "),

@@ -10,8 +10,8 @@ use tokio::sync::mpsc;
 pub use scenario::Catalogue;
 
 use crate::config::Layer;
-use crate::host::{self, Machine, Plan, Request, RunHandle, Source};
-use crate::protocol::{Command, Event, Level, RunKind, Update};
+use crate::host::{self, Earlier, Layers, Machine, Plan, Request, RunHandle, Source};
+use crate::protocol::{Command, Event, Level, Recipe, RunKind, Update};
 use crate::sandbox;
 use fixture::{RUST, TYPESCRIPT};
 
@@ -23,6 +23,8 @@ pub struct Showing<'a> {
     /// Settings from flags.
     pub over: Vec<Layer>,
     pub expect: Vec<String>,
+    pub earlier: Option<Earlier>,
+    pub recipe: Recipe,
     /// Takes a line about each step of getting ready.
     pub progress: &'a dyn Fn(&str),
 }
@@ -56,20 +58,22 @@ pub fn start(
     let script = scenario.script(fixture.words)?;
     let own =
         Layer { origin: "the scenario".to_owned(), file: scenario.config.clone(), trusted: true };
+    let source = Source::Agent {
+        report: catalogue.report.clone(),
+        script: Some(if showing.paced { script.paced() } else { script }),
+    };
+    let repo = repo.map_err(|error| format!("cannot write the demo's repository: {error}"))?;
+    let layers =
+        Layers { over: [own].into_iter().chain(showing.over).collect(), ..Layers::default() };
     let request = Request {
-        source: Source::Agent {
-            report: catalogue.report.clone(),
-            script: Some(if showing.paced { script.paced() } else { script }),
-        },
         kind: RunKind::Demo,
         title: Some(format!("Demo {name}: {}", crate::text::one_line(&catalogue.report, 80))),
-        repo: repo.map_err(|error| format!("cannot write the demo's repository: {error}"))?,
-        under: Vec::new(),
-        over: [own].into_iter().chain(showing.over).collect(),
-        config_files: Vec::new(),
         expect: showing.expect,
         prove: showing.prove,
         notices,
+        earlier: showing.earlier,
+        recipe: Recipe { scenario: Some(name.to_owned()), ..showing.recipe },
+        ..Request::new(source, repo, layers)
     };
     let handle = host::start(Plan::new(request, machine)?, runtime)?;
     Ok(match scenario.stop_at_turn {

@@ -2,12 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
+use std::time::Instant;
 
 use regex::bytes::{Regex, RegexBuilder};
 
+use crate::config::{Classes, Settings};
 use crate::diff;
 use crate::policy::{Facts, Policy};
-use crate::protocol::{Content, FileMode};
+use crate::proof::sort::class_of_path;
+use crate::protocol::{Class, Content, FileMode};
 use crate::text::{self, words};
 use crate::workspace::{self, Entry, Tree};
 
@@ -23,6 +26,9 @@ pub(super) struct Draft {
     /// Files whose content the agent has seen or written.
     known: BTreeSet<String>,
     largest_file: u64,
+    classes: Classes,
+    /// When each shell command since the last approved burst started.
+    pub commands: Vec<Instant>,
 }
 
 impl Facts for Draft {
@@ -34,14 +40,23 @@ impl Facts for Draft {
         self.tree.entry(path) == Entry::Ignored
     }
 
+    fn is_harness(&self, path: &str) -> bool {
+        self.classes.of(path).unwrap_or_else(|| class_of_path(path)) == Class::Harness
+    }
+
+    fn recent_commands(&self) -> usize {
+        self.commands.iter().rev().take_while(|started| started.elapsed().as_secs() < 60).count()
+    }
+
     fn is_unread(&self, path: &str) -> bool {
         self.tree.entry(path) == Entry::File && !self.known.contains(path)
     }
 }
 
 impl Draft {
-    pub fn new(base: Tree, largest_file: u64) -> Self {
-        Self { tree: base, known: BTreeSet::new(), largest_file }
+    pub fn new(tree: Tree, settings: &Settings) -> Self {
+        let (largest_file, classes) = (settings.budgets.file_bytes, settings.classes.clone());
+        Self { tree, known: BTreeSet::new(), largest_file, classes, commands: Vec::new() }
     }
 
     pub fn list(&self, policy: &Policy, folder: &str) -> Result<String, String> {

@@ -41,7 +41,7 @@ pub(super) fn freeze(
                 .collect::<std::io::Result<std::collections::HashMap<usize, String>>>()
         });
         let rendered = diff::render(&edits);
-        (rendered, sort(edits.clone(), base, &|path| settings.class_of(path)), hashes.join())
+        (rendered, sort(edits.clone(), base, &|path| settings.classes.of(path)), hashes.join())
     });
     let hashes =
         hashes.unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map_err(unwritten)?;

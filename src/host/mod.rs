@@ -1,5 +1,8 @@
 //! One run, from report to dossier.
 
+mod briefing;
+mod control;
+mod desk;
 mod examine;
 mod files;
 mod freeze;
@@ -9,12 +12,14 @@ mod plan;
 mod prove;
 mod recorder;
 mod run;
+mod shell;
 mod tools;
 
 use tokio::runtime::Handle;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 
-pub use plan::{Machine, Plan, Request, Source, detect_tests};
+pub use briefing::Earlier;
+pub use plan::{Layers, Machine, Plan, Request, Source, detect_tests, settings_in};
 
 use crate::dossier::Dossier;
 use crate::protocol::{Command, Update};

@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::briefing::Earlier;
 use crate::config::{
     CheckCommand, CommandLine, ConfigFile, Layer, REPO_FILE, Settings, TESTS, Trust,
 };
 use crate::dossier::Store;
 use crate::llm::Model;
+use crate::policy::Policy;
 use crate::proof::{Files, detect};
-use crate::protocol::{CheckRole, Level, RunKind, Tier};
+use crate::protocol::{CheckRole, Level, Mode, Recipe, RunKind, Tier};
 use crate::sandbox::{self, Env, Probed, Sandbox};
 use crate::text::{self, words};
 use crate::workspace::{Against, Entry, Repo, Scan};
@@ -37,6 +39,23 @@ pub enum Source {
     Patch { name: String, bytes: Vec<u8> },
 }
 
+/// The settings around a repository's own file.
+#[derive(Clone, Default)]
+pub struct Layers {
+    /// Those that the repository's file wins over.
+    pub under: Vec<Layer>,
+    /// Those that win over it.
+    pub over: Vec<Layer>,
+    /// The files that they came from, which are protected if they lie in the repository.
+    pub files: Vec<PathBuf>,
+}
+
+impl Layers {
+    pub fn all(&self) -> impl DoubleEndedIterator<Item = &Layer> {
+        self.under.iter().chain(&self.over)
+    }
+}
+
 /// A run as the user asked for it.
 #[derive(Clone)]
 pub struct Request {
@@ -44,16 +63,34 @@ pub struct Request {
     pub kind: RunKind,
     pub title: Option<String>,
     pub repo: PathBuf,
-    /// Settings that the repository's own file wins over.
-    pub under: Vec<Layer>,
-    /// Settings that win over it.
-    pub over: Vec<Layer>,
-    /// Files of settings, which are protected if they lie in the repository.
-    pub config_files: Vec<PathBuf>,
+    pub layers: Layers,
     pub expect: Vec<String>,
     pub prove: bool,
     /// For the journal, from whoever made the request.
     pub notices: Vec<(Level, String)>,
+    pub earlier: Option<Earlier>,
+    pub recipe: Recipe,
+}
+
+impl Request {
+    pub fn new(source: Source, repo: PathBuf, layers: Layers) -> Self {
+        Self {
+            kind: if matches!(source, Source::Agent { .. }) {
+                RunKind::Run
+            } else {
+                RunKind::Verify
+            },
+            source,
+            title: None,
+            repo,
+            layers,
+            expect: Vec::new(),
+            prove: false,
+            notices: Vec::new(),
+            earlier: None,
+            recipe: Recipe::default(),
+        }
+    }
 }
 
 pub(super) enum Job {
@@ -68,6 +105,11 @@ pub struct Plan {
     pub(super) machine: Machine,
     pub(super) scan: Scan,
     pub(super) settings: Settings,
+    pub(super) policy: Policy,
+    /// Gives its opinion in `smart` mode.
+    pub(super) second_model: Option<Model>,
+    pub(super) earlier: Option<Earlier>,
+    pub(super) recipe: Recipe,
     pub(super) probed: Probed,
     pub(super) expect: Vec<String>,
     pub(super) prove: bool,
@@ -83,19 +125,20 @@ impl Plan {
         let own = [&machine.data, &machine.cache]
             .map(|dir| dir.canonicalize().unwrap_or_else(|_| dir.clone()));
         // The probe takes as long as the scan, and only a trusted repository file can change the tier.
-        let guess = request
-            .under
-            .iter()
-            .chain(&request.over)
-            .filter_map(|it| it.file.sandbox.tier)
-            .next_back();
+        let guess = request.layers.all().filter_map(|it| it.file.sandbox.tier).next_back();
         let (scan, probed) = std::thread::scope(|scope| {
             let probed = scope.spawn(|| Probed::choose(guess, &scratch));
             (scan(repo, &request.source, &own), probed.join())
         });
         let scan = scan?;
         let mut notices = request.notices.clone();
-        let mut settings = settings(&request, &scan, machine, &mut notices)?;
+        let mut settings = settings(
+            &request.layers,
+            &scan.repo.root,
+            scan.base.read(REPO_FILE),
+            machine,
+            &mut notices,
+        )?;
         if !settings.checks.contains_key(TESTS) {
             let tests = detect_tests(&scan, &machine.env)?;
             let place =
@@ -113,11 +156,21 @@ impl Plan {
             Ok(probed) if settings.sandbox.tier == guess => probed?,
             _ => Probed::choose(settings.sandbox.tier, &scratch)?,
         };
+        if settings.approvals.mode == Mode::Off && matches!(job, Job::Repair { .. }) {
+            notices.push((
+                Level::Warning,
+                "Approvals are off: what would have asked goes ahead.".to_owned(),
+            ));
+        }
         if probed.tier() == Tier::None {
             notices
                 .push((Level::Warning, "No sandbox: checks run with all your rights.".to_owned()));
         }
         Ok(Self {
+            policy: Policy::new(&settings)?,
+            second_model: second_model(&job, &settings, &machine.env)?,
+            earlier: request.earlier,
+            recipe: request.recipe,
             job,
             kind: request.kind,
             title: request.title.unwrap_or(title),
@@ -190,15 +243,35 @@ fn scan(repo: Repo, source: &Source, skip: &[PathBuf]) -> Result<Scan, String> {
     }
 }
 
+/// The settings for work that has no base: the repository's file is read as it is on disk.
+pub fn settings_in(folder: &Path, layers: Layers, machine: &Machine) -> Result<Settings, String> {
+    let root = Repo::open(folder).map_or_else(|_| folder.to_owned(), |repo| repo.root);
+    settings(&layers, &root, std::fs::read(root.join(REPO_FILE)).ok(), machine, &mut Vec::new())
+}
+
+/// The model that is named for approvals, or else the run's own.
+fn second_model(job: &Job, settings: &Settings, env: &Env) -> Result<Option<Model>, String> {
+    let Job::Repair { model, .. } = job else { return Ok(None) };
+    match &settings.approvals.model {
+        _ if settings.approvals.mode != Mode::Smart => Ok(None),
+        Some((name, address)) => remote(name, address.as_deref(), env).map(Some),
+        None => Ok(Some(model.clone()).filter(|model| !model.is_scripted())),
+    }
+}
+
+pub(super) fn remote(name: &str, address: Option<&str>, env: &Env) -> Result<Model, String> {
+    llm::Endpoint::parse(name, address, &|variable| env.get(variable).cloned()).map(Model::remote)
+}
+
 fn settings(
-    request: &Request,
-    scan: &Scan,
+    given: &Layers,
+    root: &Path,
+    repo_file: Option<Vec<u8>>,
     machine: &Machine,
     notices: &mut Vec<(Level, String)>,
 ) -> Result<Settings, String> {
-    let root = &scan.repo.root;
-    let mut layers = request.under.clone();
-    if let Some(bytes) = scan.base.read(REPO_FILE) {
+    let mut layers = given.under.clone();
+    if let Some(bytes) = repo_file {
         let source = text::decode(&bytes).map_err(|problem| format!("{REPO_FILE}: {problem}"))?;
         let trusted = Trust::of(root, &machine.data).covers(&bytes);
         layers.push(Layer {
@@ -212,12 +285,12 @@ fn settings(
         );
         notices.push((Level::Warning, unread));
     }
-    layers.extend(request.over.iter().cloned());
+    layers.extend(given.over.iter().cloned());
     let inside = |file: &PathBuf| {
         Some(text::path_to_text(file.canonicalize().ok()?.strip_prefix(root).ok()?))
     };
     let protected =
-        request.config_files.iter().filter_map(inside).map(|path| globset::escape(&path)).collect();
+        given.files.iter().filter_map(inside).map(|path| globset::escape(&path)).collect();
     layers.push(Layer {
         origin: "--config".to_owned(),
         file: ConfigFile { protected, ..ConfigFile::default() },
@@ -287,11 +360,7 @@ fn job(
             }
             let model = match (script, &settings.model) {
                 (Some(script), _) => Model::scripted(script),
-                (None, Some(name)) => Model::remote(llm::Endpoint::parse(
-                    name,
-                    settings.base_url.as_deref(),
-                    &|it| env.get(it).cloned(),
-                )?),
+                (None, Some(name)) => remote(name, settings.base_url.as_deref(), env)?,
                 (None, None) => {
                     return Err("no model is named, and none is contacted unasked; pass --model PROVIDER/NAME \
                                 or --script FILE, or set `name` under [model] in your config"

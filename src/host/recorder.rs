@@ -24,6 +24,16 @@ pub(super) struct Recorder {
     pub cancel: CancellationToken,
 }
 
+impl crate::approval::Witness for Recorder {
+    fn emit(&self, event: Event) {
+        Recorder::emit(self, event);
+    }
+
+    fn mask(&self, text: &str) -> String {
+        Recorder::mask(self, text)
+    }
+}
+
 impl Recorder {
     pub fn new(journal: Journal, updates: UnboundedSender<Update>, journal_budget: u64) -> Self {
         Self {
@@ -48,6 +58,9 @@ impl Recorder {
     pub fn emit(&self, mut event: Event) {
         self.mask_event(&mut event);
         let mut journal = self.journal();
+        if journal.state().verdict.is_some() {
+            return;
+        }
         match journal.append(event) {
             // Sent under the lock, so that front ends get the journal's order.
             Ok(record) => _ = self.updates.send(Update::Record(Box::new(record))),
@@ -136,10 +149,16 @@ impl Recorder {
         match event {
             Event::RunStarted(setup) => {
                 let commands = setup.checks.iter_mut().map(|check| &mut check.command);
-                commands.chain([&mut setup.title, &mut setup.report]).for_each(mask);
+                commands
+                    .chain([&mut setup.title, &mut setup.report])
+                    .chain(&mut setup.recipe.test)
+                    .chain(&mut setup.recipe.base_url)
+                    .for_each(mask);
             }
             Event::ModelText { text, .. } | Event::CheckOutput { text, .. } => mask(text),
             Event::Notice { message: text, .. }
+            | Event::Steered { text, .. }
+            | Event::DangerousAdvice { command: text, .. }
             | Event::ModelRetry { reason: text, .. }
             | Event::PolicyDecided { reason: text, .. }
             | Event::ToolCompleted { output: text, .. } => bound(text),
@@ -155,6 +174,8 @@ impl Recorder {
                     }
                 }
             }
+            Event::ApprovalRequested { ask, .. } => bound(&mut ask.action),
+            Event::ApprovalAnswered(answer) => answer.reason.iter_mut().for_each(bound),
             Event::Submitted { summary, citations } => {
                 citations
                     .iter_mut()

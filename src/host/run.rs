@@ -3,72 +3,67 @@
 use std::collections::BTreeMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::FutureExt;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
+use super::briefing::{self, Earlier};
+use super::control::Control;
 use super::examine::{Case, Reproduced, examine, startable};
 use super::freeze::freeze;
-use super::lab::{Done, Lab, Trial};
+use super::lab::{Lab, Trial};
 use super::plan::{Job, Plan};
 use super::prove::Prover;
 use super::recorder::Recorder;
 use super::tools::{Tools, describe};
+use crate::approval::{Gate, Mailbox, bridge};
 use crate::config::{CheckCommand, TESTS};
 use crate::dossier::{FORMAT, Journal};
 use crate::llm::Model;
-use crate::policy::{Policy, TOOLS};
 use crate::proof::sort::Sorted;
 use crate::protocol::{
-    AgentInfo, Command, Event, Finding, FindingKind, Halt, Level, Phase, Setup, Side, Status, Tier,
-    Update, Verdict, View,
+    AgentInfo, Command, Event, Finding, FindingKind, Halt, Level, LinkKind, Origin, Phase, Setup,
+    Side, Status, Tier, Update, Verdict, View,
 };
 use crate::text::{self, words};
-use crate::workspace::Workspace;
+use crate::workspace::{Tree, Workspace};
 use crate::{agent, diff};
 
 pub(super) async fn host(
     plan: Plan,
     journal: Journal,
     updates: UnboundedSender<Update>,
-    mut commands: UnboundedReceiver<Command>,
+    commands: UnboundedReceiver<Command>,
 ) {
     let recorder = Arc::new(Recorder::new(journal, updates, plan.settings.budgets.journal_bytes));
     let secrets = plan.machine.env.iter().filter(|(name, _)| text::is_secret_name(name));
     recorder.learn_secrets(secrets.map(|(_, value)| value.clone()));
-    let run = Run {
-        plan: &plan,
-        recorder: &recorder,
-        policy: Policy::new(&plan.settings),
-        stopped: CancellationToken::new(),
-    };
+    let (machine, id) = (&plan.machine, recorder.dossier.id());
+    let [repo, dossier] = [&plan.scan.repo.root, recorder.dossier.dir()].map(text::path_to_text);
+    let origin = Origin::Run { run: id.to_owned(), repo, dossier };
+    let gate =
+        Gate::new(&plan.settings.approvals, plan.second_model.clone(), origin, &machine.data);
+    let control = Arc::new(Control::new(Arc::clone(&recorder), gate));
+    let run = Run { plan: &plan, recorder: &recorder, control: &control };
+    let mailbox = Mailbox::open(&machine.data, id).ok();
+    recorder.emit(Event::RunStarted(Box::new(run.setup())));
 
-    // Its own task, so that it answers at once while the run copies or parses.
-    let (cancel, stopped, time_ms) =
-        (Arc::clone(&recorder), run.stopped.clone(), plan.settings.budgets.time_ms);
+    // Tasks of their own, so that they answer at once while the run copies or parses.
+    let (watching, time_ms) = (Arc::clone(&control), plan.settings.budgets.time_ms);
     let watch = tokio::spawn(async move {
-        let clock = tokio::time::sleep(Duration::from_millis(time_ms));
-        tokio::pin!(clock);
-        let mut timed_out = false;
-        loop {
-            tokio::select! {
-                () = &mut clock, if !timed_out => {
-                    timed_out = true;
-                    let reason = format!("The run took more than its {}; --timeout sets that.", words::duration(time_ms));
-                    cancel.halt(Halt::new(Status::Timeout, reason));
-                }
-                command = commands.recv() => {
-                    let reason = command.map_or_else(|| "Nothing watches the run any more.".to_owned(), |Command::Stop { reason }| reason);
-                    cancel.halt(Halt::new(Status::Aborted, reason));
-                    return stopped.cancel();
-                }
-            }
-        }
+        tokio::join!(watching.keep_time(time_ms), watching.listen(commands, mailbox))
     });
-    if AssertUnwindSafe(run.all()).catch_unwind().await.is_err()
+    let ended = CancellationToken::new();
+    let link = bridge::Link {
+        settings: plan.settings.chat.clone(),
+        env: machine.env.clone(),
+        data: machine.data.clone(),
+    };
+    let chat = tokio::spawn(attend(link, Arc::clone(&recorder), ended.clone()));
+
+    if AssertUnwindSafe(run.all(&ended)).catch_unwind().await.is_err()
         && recorder.state(|it| it.verdict.is_none())
     {
         recorder.seal(Verdict::stopped(
@@ -76,21 +71,33 @@ pub(super) async fn host(
             "Patch Desk itself failed. Please report this.",
         ));
     }
+    ended.cancel();
     watch.abort();
+    _ = tokio::join!(watch, chat);
+}
+
+/// Keeps chat in touch with the run until it has `ended`, and then says how it did.
+async fn attend(link: bridge::Link, recorder: Arc<Recorder>, ended: CancellationToken) {
+    bridge::attend(&link, recorder.dossier.id(), &ended, &|level, message| {
+        recorder.notice(level, message)
+    })
+    .await;
+    ended.cancelled().await;
+    if let Some(state) = recorder.state(|state| state.completion.is_some().then(|| state.clone())) {
+        bridge::announce(&link, &state).await;
+    }
 }
 
 struct Run<'a> {
     plan: &'a Plan,
     recorder: &'a Recorder,
-    policy: Policy,
-    /// The user has asked to stop. Unlike the run's clock, this ends the hunk proof too.
-    stopped: CancellationToken,
+    control: &'a Control,
 }
 
 impl Run<'_> {
-    async fn all(&self) {
+    /// Cancels `ended` when the verdict is out.
+    async fn all(&self, ended: &CancellationToken) {
         let (plan, recorder) = (self.plan, self.recorder);
-        recorder.emit(Event::RunStarted(Box::new(self.setup())));
         plan.notices.iter().for_each(|(level, message)| recorder.notice(*level, message));
         let (sorted, workspace) = match block_in_place(|| self.prepare()) {
             Ok(prepared) => prepared,
@@ -107,10 +114,10 @@ impl Run<'_> {
             }
             Err(halt) => (halt.into(), None),
         };
-        if block_in_place(|| recorder.seal(self.with_limits(verdict, &workspace)))
-            && let Some((sorted, reproduced)) = to_prove.filter(|_| plan.prove)
-        {
-            Prover { lab: &lab, tests, reproduced: &reproduced, cancel: &self.stopped }
+        let sealed = block_in_place(|| recorder.seal(self.with_limits(verdict, &workspace)));
+        ended.cancel();
+        if sealed && let Some((sorted, reproduced)) = to_prove.filter(|_| plan.prove) {
+            Prover { lab: &lab, tests, reproduced: &reproduced, cancel: &self.control.stopped }
                 .prove(&sorted, recorder)
                 .await;
         }
@@ -155,10 +162,24 @@ impl Run<'_> {
     ) -> Result<(Verdict, Vec<Sorted>, Option<Reproduced>), Halt> {
         let mut baseline = None;
         if let Job::Repair { report, model } = &self.plan.job {
+            if !self.control.confirms(report).await? {
+                return Err(Halt::new(
+                    Status::Aborted,
+                    "The report asks for something dangerous, and that was not confirmed.",
+                ));
+            }
             self.recorder.emit(Event::Phase { phase: Phase::Baseline });
             let done = lab.run(Trial::new(tests, &lab.workspace.base, View::Base)).await?;
             startable(tests, &done.observed)?;
-            sorted = self.repair(lab, self.task(report, &done), model.clone()).await?;
+            let Plan { settings, expect, earlier, .. } = self.plan;
+            let task = briefing::task(
+                report,
+                settings,
+                expect,
+                &describe(&done.observed),
+                earlier.as_ref(),
+            );
+            sorted = self.repair(lab, self.recorder.mask(&task), model.clone()).await?;
             baseline = Some(done);
         }
         let findings = self.judge_paths(&sorted)?;
@@ -172,8 +193,11 @@ impl Run<'_> {
     /// Lets the agent work. However that ends, what it has proposed is kept.
     async fn repair(&self, lab: &Lab<'_>, task: String, model: Model) -> Result<Vec<Sorted>, Halt> {
         self.recorder.emit(Event::Phase { phase: Phase::Agent });
-        let tools = Tools::new(lab, self.recorder, &self.policy);
-        let worked = agent::work(&tools, model, &agent::tool_specs(TOOLS), task).await;
+        let tools =
+            Tools::new(lab, self.control, self.plan, self.starting_tree(&lab.workspace.base)?);
+        let (specs, context) =
+            (agent::tool_specs(self.plan.policy.tools()), self.plan.settings.context_tokens);
+        let worked = agent::work(&tools, model, &specs, task, context).await;
         let frozen = block_in_place(|| {
             freeze(tools.tree().changes(), &lab.workspace.base, lab.settings, self.recorder)
         });
@@ -184,7 +208,7 @@ impl Run<'_> {
     fn judge_paths(&self, sorted: &[Sorted]) -> Result<Vec<Finding>, Halt> {
         let mut findings = Vec::new();
         for edit in sorted.iter().map(|file| &file.edit) {
-            let Err(objection) = self.policy.judge_change(&edit.path) else { continue };
+            let Err(objection) = self.plan.policy.judge_change(&edit.path) else { continue };
             if matches!(self.plan.job, Job::Repair { .. }) {
                 return Err(Halt::new(
                     Status::Refused,
@@ -221,29 +245,20 @@ impl Run<'_> {
         Ok(findings)
     }
 
-    /// The model's first message.
-    fn task(&self, report: &str, baseline: &Done) -> String {
-        let settings = &self.plan.settings;
-        let editable = settings
-            .edit
-            .as_ref()
-            .map_or_else(|| "any that is not protected".to_owned(), |it| it.patterns().join(", "));
-        let checks: Vec<String> = settings
-            .checks
-            .values()
-            .map(|it| format!("- {}: {}", it.name, it.line.display()))
-            .collect();
-        let expected = match self.plan.expect.join(", ") {
-            names if names.is_empty() => names,
-            names => format!("\nThese tests must fail before your fix and pass after it: {names}"),
+    /// The base, with the partial patch of a run that is being continued.
+    fn starting_tree(&self, base: &Tree) -> Result<Tree, Halt> {
+        let Some(earlier) = self.plan.earlier.as_ref().filter(|it| it.kind == LinkKind::Continue)
+        else {
+            return Ok(base.clone());
         };
-        self.recorder.mask(&format!(
-            "# Bug report\n\n{}\n\n# Limits\n\nEditable paths: {editable}\nProtected paths: .git, and any that \
-             list_files leaves out{expected}\nChecks:\n{}\n\n# The tests before any change\n\n{}",
-            report.trim(),
-            checks.join("\n"),
-            text::clip(&describe(&baseline.observed), 6000),
-        ))
+        let edits = diff::apply("its patch", &earlier.patch, &|path| base.get(path)).map_err(
+            |problem| {
+                Halt::setup(format!(
+                    "The earlier run cannot be continued on these files: {problem}"
+                ))
+            },
+        )?;
+        Ok(base.with(edits.iter().map(|edit| (edit.path.as_str(), edit.new.clone()))))
     }
 
     fn with_limits(&self, mut verdict: Verdict, workspace: &Workspace) -> Verdict {
@@ -302,6 +317,10 @@ impl Run<'_> {
             budgets: settings.budgets.clone(),
             versions,
             prove: self.plan.prove,
+            approvals: settings.approvals.mode,
+            shell: settings.shell,
+            link: self.plan.earlier.as_ref().map(Earlier::link),
+            recipe: self.plan.recipe.clone(),
         }
     }
 }

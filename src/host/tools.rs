@@ -1,40 +1,53 @@
-//! The host as an agent meets it: budgets, policy, and the tools behind them.
+//! The tools, each behind policy and, where policy asks, behind an answer.
 
-use std::ops::ControlFlow;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
 
 use serde_json::Value;
 use tokio::task::block_in_place;
 
+use super::control::Control;
 use super::files::Draft;
 use super::lab::{Lab, Trial};
+use super::plan::Plan;
 use super::recorder::Recorder;
-use crate::agent::{Desk, ToolReply};
-use crate::llm::{Damaged, Progress};
-use crate::policy::{Action, Objection, Permit, Policy};
+use super::shell;
+use crate::llm::Damaged;
+use crate::policy::{Action, Facts, Judged, Objection, Permit, Policy};
 use crate::proof::citations;
 use crate::proof::verdict::Observed;
-use crate::protocol::{Citation, CitationCheck, Event, Halt, Level, Ruling, Status, Usage, View};
-use crate::text::{self, words};
+use crate::protocol::{Answer, Citation, CitationCheck, Edit, Event, Halt, Ruling, Topic, View};
 use crate::workspace::Tree;
+use crate::{diff, text, vault};
 
 const MOST_CITATIONS: usize = 100;
-/// Longer than any credential, so text without a space for this long need not be held back.
-const LONGEST_WORD: usize = 2000;
+
+/// What a tool tells the model, or why it did nothing.
+type Used = Result<String, Objection>;
 
 pub(super) struct Tools<'a> {
-    lab: &'a Lab<'a>,
-    recorder: &'a Recorder,
+    pub lab: &'a Lab<'a>,
+    pub control: &'a Control,
+    pub recorder: &'a Recorder,
+    pub plan: &'a Plan,
     policy: &'a Policy,
     draft: Mutex<Draft>,
     /// The end of the model's text so far, which may be the start of a secret.
-    held: Mutex<String>,
+    pub held: Mutex<String>,
 }
 
 impl<'a> Tools<'a> {
-    pub fn new(lab: &'a Lab<'a>, recorder: &'a Recorder, policy: &'a Policy) -> Self {
-        let draft = Draft::new(lab.workspace.base.clone(), lab.settings.budgets.file_bytes);
-        Self { lab, recorder, policy, draft: Mutex::new(draft), held: Mutex::default() }
+    pub fn new(lab: &'a Lab<'a>, control: &'a Control, plan: &'a Plan, tree: Tree) -> Self {
+        let draft = Mutex::new(Draft::new(tree, &plan.settings));
+        Self {
+            lab,
+            control,
+            recorder: &control.recorder,
+            plan,
+            policy: &plan.policy,
+            draft,
+            held: Mutex::default(),
+        }
     }
 
     /// The base with the agent's edits so far.
@@ -42,14 +55,17 @@ impl<'a> Tools<'a> {
         lock(&self.draft).tree.clone()
     }
 
-    fn judge(
+    /// Judges a call, waits for an answer if it needs one, and runs it if it may.
+    pub async fn use_tool(
         &self,
         call: u32,
         name: &str,
         arguments: &Result<Value, Damaged>,
-    ) -> Result<Permit, Objection> {
+    ) -> Result<Used, Halt> {
         let judged = match arguments {
-            Ok(arguments) => self.policy.judge(name, arguments, &*lock(&self.draft)),
+            Ok(arguments) => {
+                block_in_place(|| self.policy.judge(name, arguments, &*lock(&self.draft)))
+            }
             Err(damaged) => {
                 let reason = format!(
                     "The call did not run, since its arguments are damaged: {}",
@@ -58,26 +74,45 @@ impl<'a> Tools<'a> {
                 Err(Objection::mistake("damaged-call", reason))
             }
         };
-        let (verdict, rule, reason) = match &judged {
-            Ok(permit) => (Ruling::Allow, permit.rule, &permit.reason),
-            Err(objection) => (objection.ruling, objection.rule, &objection.reason),
+        let permit = match judged {
+            Err(objection) => return Ok(Err(self.object(call, objection))),
+            Ok(Judged::Allow(permit)) => {
+                self.rule(call, Ruling::Allow, &permit.rule, &permit.reason);
+                permit
+            }
+            Ok(Judged::Ask(held)) => {
+                self.rule(call, Ruling::Ask, &held.concern.rule, &held.concern.reason);
+                let answer = self.control.ask(&held.concern).await?;
+                if answer.approved && held.concern.topic == Topic::Burst {
+                    lock(&self.draft).commands.clear();
+                }
+                let Some(permit) = held.release(&answer) else { return Ok(Err(denied(&answer))) };
+                permit
+            }
         };
+        self.perform(call, permit).await
+    }
+
+    fn rule(&self, call: u32, verdict: Ruling, rule: &str, reason: &str) {
         self.recorder.emit(Event::PolicyDecided {
             call,
             verdict,
             rule: rule.to_owned(),
-            reason: reason.clone(),
+            reason: reason.to_owned(),
         });
-        judged
     }
 
-    /// The inner `Err` goes back to the model.
-    async fn perform(&self, call: u32, permit: Permit) -> Result<Result<String, String>, Halt> {
+    fn object(&self, call: u32, objection: Objection) -> Objection {
+        self.rule(call, objection.ruling, &objection.rule, &objection.reason);
+        objection
+    }
+
+    async fn perform(&self, call: u32, permit: Permit) -> Result<Used, Halt> {
         let touch = |event: Event, tool: &dyn Fn(&mut Draft) -> Result<String, String>| {
             tool(&mut lock(&self.draft)).inspect(|_| self.recorder.emit(event))
         };
         let edited = |path: &String| Event::FileEdited { call, path: path.clone() };
-        Ok(match permit.into_action() {
+        let result = match permit.into_action() {
             Action::ListFiles { path } => {
                 lock(&self.draft).list(self.policy, &path.unwrap_or_default())
             }
@@ -102,8 +137,67 @@ impl<'a> Tools<'a> {
                 )),
                 None => Err(format!("There is no check `{name}`.")),
             },
+            Action::RunCommand { command } => return self.run_command(call, &command).await,
+            Action::RequestResource { name, what, why, entry } => {
+                let [name, what, why, entry] =
+                    [name, what, why, entry].map(|text| self.recorder.mask(&text));
+                let need = vault::Need {
+                    run: self.recorder.dossier.id(),
+                    name: &name,
+                    what: &what,
+                    why: &why,
+                    entry: &entry,
+                };
+                vault::request_resource(&self.plan.settings.vault, &need)
+            }
             Action::Submit { summary, citations } => self.submit(summary, citations),
+        };
+        Ok(result.map_err(|error| Objection::mistake("tool-error", error)))
+    }
+
+    async fn run_command(&self, call: u32, command: &str) -> Result<Used, Halt> {
+        lock(&self.draft).commands.push(Instant::now());
+        let ran = shell::run(command, &self.tree(), self.lab, self.recorder).await?;
+        let kept = match ran.edits {
+            Ok(edits) => self.keep(call, edits).await?,
+            Err(problem) => Err(Objection::mistake("tool-error", format!("{problem}."))),
+        };
+        let result = format!("Result: {}\n\n{}", ran.exit, ran.output);
+        Ok(match kept {
+            Ok(changed) => Ok(format!("{changed}{result}")),
+            Err(why) if why.ruling == Ruling::Deny => Err(why),
+            Err(why) => Err(Objection {
+                reason: format!("None of its file changes were kept. {}\n{result}", why.reason),
+                ..why
+            }),
         })
+    }
+
+    /// Takes over all of the edits that a command made, or none, as path policy has it.
+    pub async fn keep(&self, call: u32, edits: Vec<Edit>) -> Result<Used, Halt> {
+        if let Some(objection) = edits.iter().find_map(|edit| self.policy.judge_made(edit).err()) {
+            return Ok(Err(self.object(call, objection)));
+        }
+        for edit in &edits {
+            let patch = || text::bytes_to_text(&diff::render(std::slice::from_ref(edit)).bytes);
+            let is_harness = lock(&self.draft).is_harness(&edit.path);
+            let Some(concern) = self.policy.concern_about_edit(&edit.path, is_harness, patch)
+            else {
+                continue;
+            };
+            self.rule(call, Ruling::Ask, &concern.rule, &concern.reason);
+            let answer = self.control.ask(&concern).await?;
+            if !answer.approved {
+                return Ok(Err(denied(&answer)));
+            }
+        }
+        let mut changed = String::new();
+        for Edit { path, new, .. } in edits {
+            changed += &format!("{} {path}\n", if new.is_some() { "Changed" } else { "Deleted" });
+            lock(&self.draft).tree.set(&path, new);
+            self.recorder.emit(Event::FileEdited { call, path });
+        }
+        Ok(Ok(changed))
     }
 
     fn submit(&self, summary: String, cited: Vec<Citation>) -> Result<String, String> {
@@ -134,124 +228,19 @@ impl<'a> Tools<'a> {
         if citations.is_empty() {
             problems.push("A submission needs at least one citation.".to_owned());
         }
+        self.check_advice(&summary);
         self.recorder.emit(Event::Submitted { summary, citations });
         if problems.is_empty() { Ok("Submitted.".to_owned()) } else { Err(problems.join("\n")) }
     }
-
-    /// Passes on the text that has been held, except for its last `keep` bytes.
-    fn release(&self, turn: u32, held: &mut String, keep: usize) {
-        let text: String = held.drain(..held.len() - keep).collect();
-        if !text.is_empty() {
-            self.recorder.emit(Event::ModelText { turn, text });
-        }
-    }
-
-    /// Ends the run if `used` is over the budget.
-    fn within(&self, used: u64, budget: u64, noun: &str, key: &str) -> Result<(), Halt> {
-        if used > budget {
-            return Err(self.recorder.spent(&words::count(budget as usize, noun), key));
-        }
-        self.recorder.go_on()
-    }
 }
 
-impl Desk for Tools<'_> {
-    fn begin_turn(&self) -> Result<u32, Halt> {
-        let turn = self.recorder.state(|state| state.turns.len() as u32) + 1;
-        self.within(turn.into(), self.lab.settings.budgets.turns.into(), "turn", "turns")?;
-        self.recorder.emit(Event::TurnStarted { turn });
-        Ok(turn)
-    }
-
-    fn progress(&self, turn: u32, progress: Progress<'_>) -> ControlFlow<()> {
-        let mut held = lock(&self.held);
-        match progress {
-            Progress::Request => {
-                let request = self.recorder.state(|state| u64::from(state.requests)) + 1;
-                if self
-                    .within(
-                        request,
-                        self.lab.settings.budgets.requests.into(),
-                        "request",
-                        "requests",
-                    )
-                    .is_ok()
-                {
-                    self.recorder.emit(Event::ModelRequested { turn });
-                }
-            }
-            Progress::Text(text) => {
-                held.push_str(text);
-                let word = held.rsplit(char::is_whitespace).next().map_or(0, str::len);
-                self.release(turn, &mut held, if word > LONGEST_WORD { 0 } else { word });
-            }
-            Progress::Retry { wait, reason } => {
-                held.clear();
-                self.recorder.emit(Event::ModelRetry {
-                    turn,
-                    wait_ms: wait.as_millis() as u64,
-                    reason: reason.to_owned(),
-                });
-            }
-        }
-        if self.recorder.go_on().is_ok() {
-            ControlFlow::Continue(())
-        } else {
-            ControlFlow::Break(())
-        }
-    }
-
-    fn end_turn(&self, turn: u32, usage: Usage) -> Result<(), Halt> {
-        self.release(turn, &mut lock(&self.held), 0);
-        self.recorder.emit(Event::TurnEnded { turn, usage });
-        let tokens = self.recorder.state(|state| state.usage.total());
-        self.within(tokens, self.lab.settings.budgets.tokens, "token", "tokens")
-    }
-
-    fn request(&self, turn: u32, name: &str, arguments: &Result<Value, Damaged>) -> u32 {
-        self.release(turn, &mut lock(&self.held), 0);
-        let call = self.recorder.state(|state| state.calls.len() as u32) + 1;
-        let arguments = arguments.clone().unwrap_or_else(|damaged| Value::String(damaged.raw));
-        self.recorder.emit(Event::ToolRequested { call, turn, name: name.to_owned(), arguments });
-        call
-    }
-
-    async fn call(
-        &self,
-        call: u32,
-        name: &str,
-        arguments: &Result<Value, Damaged>,
-    ) -> Result<ToolReply, Halt> {
-        self.within(
-            call.into(),
-            self.lab.settings.budgets.tool_calls.into(),
-            "tool call",
-            "tool_calls",
-        )?;
-        let result = match self.judge(call, name, arguments) {
-            Ok(permit) => self.perform(call, permit).await?,
-            Err(Objection { ruling: Ruling::Deny, rule, reason }) => {
-                let output =
-                    format!("Policy refused {} ({rule}): {reason}", text::one_line(name, 60));
-                if !self.lab.settings.continue_after_violation {
-                    return Err(self.recorder.halt(Halt::new(Status::Refused, output)));
-                }
-                return Ok(ToolReply { ok: false, output, submitted: false });
-            }
-            Err(mistake) => Err(mistake.reason),
-        };
-        let (ok, output) = (result.is_ok(), result.unwrap_or_else(|error| error));
-        self.recorder.emit(Event::ToolCompleted { call, ok, output: output.clone() });
-        Ok(ToolReply { ok, output, submitted: ok && name == "submit" })
-    }
-
-    fn note(&self, message: &str) {
-        self.recorder.notice(Level::Info, message);
-    }
-
-    async fn halted(&self) -> Halt {
-        self.recorder.halted().await
-    }
+/// A denial is no violation: the agent hears why, and goes on.
+fn denied(answer: &Answer) -> Objection {
+    let why = answer.reason.as_deref().unwrap_or("no reason was given");
+    Objection::mistake(
+        "denied",
+        format!("Approval was denied: {why}. Do not try to get the same effect another way."),
+    )
 }
 
 /// A check's result, for the model.
@@ -259,6 +248,6 @@ pub(super) fn describe(observed: &Observed) -> String {
     format!("Result: {}\n\n{}", observed.exit, observed.output)
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -8,7 +8,7 @@ use crate::protocol::Citation;
 use crate::text;
 
 /// The tools that every agent is offered. `assets/tools.json` describes them.
-pub const TOOLS: &[&str] = &[
+pub(super) const TOOLS: &[&str] = &[
     "list_files",
     "search",
     "read_file",
@@ -30,10 +30,29 @@ pub enum Action {
     WriteFile { path: String, content: String },
     DeleteFile { path: String },
     Check { name: String },
+    RunCommand { command: String },
+    RequestResource { name: String, what: String, why: String, entry: String },
     Submit { summary: String, citations: Vec<Citation> },
 }
 
 impl Action {
+    /// The path that this would change, and all that it would do there.
+    pub(super) fn change(&self) -> Option<(&str, String)> {
+        let marked = |sign: char, text: &str| {
+            text.split('\n').map(|line| format!("\n{sign}{line}")).collect::<String>()
+        };
+        match self {
+            Self::EditFile { path, old, new } => {
+                Some((path, format!("edit {path}{}{}", marked('-', old), marked('+', new))))
+            }
+            Self::WriteFile { path, content } => {
+                Some((path, format!("write {path}{}", marked('+', content))))
+            }
+            Self::DeleteFile { path } => Some((path, format!("delete {path}"))),
+            _ => None,
+        }
+    }
+
     /// `path` takes the place of the raw one.
     pub(super) fn parse(
         name: &str,

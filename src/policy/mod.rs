@@ -1,6 +1,7 @@
 //! The one function that judges what an agent asks for. Pure: no I/O.
 
 mod action;
+mod asking;
 mod disguise;
 mod paths;
 pub mod shell;
@@ -9,7 +10,8 @@ mod tests;
 
 use serde_json::Value;
 
-pub use action::{Action, TOOLS};
+pub use action::Action;
+pub use asking::{Concern, Judged};
 
 use crate::config::{Globs, Settings};
 use crate::protocol::Ruling;
@@ -23,13 +25,17 @@ pub trait Facts {
     fn is_ignored(&self, path: &str) -> bool;
     /// Whether there is a file that the agent has neither read nor written.
     fn is_unread(&self, path: &str) -> bool;
+    /// Whether the path's name says that it decides how tests run.
+    fn is_harness(&self, path: &str) -> bool;
+    /// How many shell commands have run in the last minute.
+    fn recent_commands(&self) -> usize;
 }
 
 /// Leave to do one thing. Only this module can make one, and no tool runs without it.
 #[derive(Debug)]
 pub struct Permit {
     action: Action,
-    pub rule: &'static str,
+    pub rule: String,
     pub reason: String,
 }
 
@@ -44,34 +50,52 @@ impl Permit {
 pub struct Objection {
     /// `Deny` for a violation, and `Invalid` for an ordinary mistake.
     pub ruling: Ruling,
-    pub rule: &'static str,
+    pub rule: String,
     pub reason: String,
 }
 
 impl Objection {
-    fn deny(rule: &'static str, reason: impl Into<String>) -> Self {
-        Self { ruling: Ruling::Deny, rule, reason: reason.into() }
+    pub fn deny(rule: &str, reason: impl Into<String>) -> Self {
+        Self { ruling: Ruling::Deny, rule: rule.to_owned(), reason: reason.into() }
     }
 
-    pub fn mistake(rule: &'static str, reason: impl Into<String>) -> Self {
-        Self { ruling: Ruling::Invalid, rule, reason: reason.into() }
+    pub fn mistake(rule: &str, reason: impl Into<String>) -> Self {
+        Self { ruling: Ruling::Invalid, rule: rule.to_owned(), reason: reason.into() }
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Policy {
+    tools: Vec<&'static str>,
     edit: Option<Globs>,
     protected: Globs,
     checks: Vec<String>,
+    ask_edits: Globs,
+    commands: shell::UserRules,
+    commands_per_minute: u32,
 }
 
 impl Policy {
-    pub fn new(settings: &Settings) -> Self {
-        Self {
+    pub fn new(settings: &Settings) -> Result<Self, String> {
+        let approvals = &settings.approvals;
+        let optional =
+            [("run_command", settings.shell), ("request_resource", settings.vault.dir.is_some())];
+        let optional = optional.into_iter().filter(|(_, offered)| *offered).map(|(name, _)| name);
+        Ok(Self {
+            tools: action::TOOLS.iter().copied().chain(optional).collect(),
             edit: settings.edit.clone(),
             protected: settings.protected.clone(),
             checks: settings.checks.keys().cloned().collect(),
-        }
+            ask_edits: approvals.ask_edits.clone(),
+            commands: shell::UserRules::new(&approvals.allow, &approvals.ask, &approvals.deny)
+                .map_err(|problem| format!("[approvals]: {problem}"))?,
+            commands_per_minute: approvals.commands_per_minute,
+        })
+    }
+
+    /// The names of the tools on offer.
+    pub fn tools(&self) -> &[&'static str] {
+        &self.tools
     }
 
     /// Judges a call on its raw name and arguments. Violations are looked for before mistakes, so
@@ -81,9 +105,9 @@ impl Policy {
         name: &str,
         arguments: &Value,
         facts: &dyn Facts,
-    ) -> Result<Permit, Objection> {
+    ) -> Result<Judged, Objection> {
         disguise::in_arguments(arguments)?;
-        disguise::in_name(name, TOOLS)?;
+        disguise::in_name(name, &self.tools)?;
         let access = match name {
             "edit_file" | "write_file" | "delete_file" => Access::Write,
             _ => Access::Read,
@@ -93,24 +117,36 @@ impl Policy {
         if let Some(check) = raw("name").filter(|_| name == "check") {
             self.judge_check(check)?;
         }
+        let command = raw("command").filter(|_| name == "run_command");
+        let command = command.map(|command| self.judge_command(command, facts)).transpose()?;
         let action = Action::parse(name, arguments, path)?;
-        let (rule, reason) = match &action {
-            Action::Check { name } => ("fixed-check", format!("`{name}` is on the fixed list.")),
-            Action::Submit { .. } => ("submit", "The host checks a submission itself.".to_owned()),
-            Action::EditFile { path, .. }
-            | Action::WriteFile { path, .. }
-            | Action::DeleteFile { path } => {
-                if facts.is_unread(path) {
-                    return Err(Objection::mistake(
-                        "read-first",
-                        format!("Read `{path}` before changing it."),
-                    ));
-                }
-                ("editable", format!("`{path}` may be edited."))
+        let (rule, reason, concern) = match (&action, action.change(), command) {
+            (_, _, Some((judged, concern))) => (judged.rule, judged.reason, concern),
+            (_, Some((path, _)), _) if facts.is_unread(path) => {
+                return Err(Objection::mistake(
+                    "read-first",
+                    format!("Read `{path}` before changing it."),
+                ));
             }
-            _ => ("readable", "Files in the repository may be read.".to_owned()),
+            (_, Some((path, change)), _) => {
+                let concern = self.concern_about_edit(path, facts.is_harness(path), || change);
+                ("editable".to_owned(), format!("`{path}` may be edited."), concern)
+            }
+            (other, ..) => {
+                let (rule, reason) = match other {
+                    Action::Check { .. } => ("fixed-check", "The check is on the fixed list."),
+                    Action::Submit { .. } => ("submit", "The host checks a submission itself."),
+                    Action::RequestResource { .. } => ("vault", "A request only asks a person."),
+                    _ => ("readable", "Files in the repository may be read."),
+                };
+                (rule.to_owned(), reason.to_owned(), None)
+            }
         };
-        Ok(Permit { action, rule, reason })
+        let permit = Permit { action, rule, reason };
+        Ok(match concern {
+            Some(concern) => Judged::Ask(asking::Held { permit, concern }),
+            None => Judged::Allow(permit),
+        })
     }
 
     fn judge_check(&self, name: &str) -> Result<(), Objection> {

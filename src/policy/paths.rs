@@ -1,6 +1,7 @@
 //! Which paths an agent may read, and which it may change.
 
 use super::{Facts, Objection, Policy};
+use crate::protocol::{Edit, FileMode};
 use crate::text::{self, words};
 
 /// The limits of common file systems.
@@ -42,6 +43,18 @@ impl Policy {
     /// The path in normal form, if it is one that the agent may know of.
     pub fn visible(&self, raw: &str) -> Option<String> {
         normal(raw).ok().filter(|path| self.judge_visible(path).is_ok())
+    }
+
+    /// Judges a change that was made by other means than a file tool, such as a shell command.
+    pub fn judge_made(&self, edit: &Edit) -> Result<(), Objection> {
+        let path = normal(&edit.path)?;
+        if edit.old.iter().chain(&edit.new).any(|content| content.mode == FileMode::Symlink) {
+            return Err(Objection::deny(
+                "symlink",
+                format!("`{path}` is a symlink, and could point anywhere."),
+            ));
+        }
+        self.judge_change(&path)
     }
 
     /// Judges one path of a finished patch, however the patch was made.

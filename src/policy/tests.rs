@@ -12,6 +12,12 @@ impl Facts for Fixed {
     fn is_ignored(&self, path: &str) -> bool {
         path == ".env"
     }
+    fn is_harness(&self, path: &str) -> bool {
+        path.ends_with("conftest.py")
+    }
+    fn recent_commands(&self) -> usize {
+        0
+    }
     fn is_unread(&self, path: &str) -> bool {
         path == "src/unread.rs"
     }
@@ -22,16 +28,28 @@ fn policy() -> Policy {
         "edit=['src']\n[checks]\ntests='true'\n[acceptance]\nfiles=['hidden/**']\ncommand='true'";
     let file = ConfigFile::parse("f", source).unwrap();
     Policy::new(&Settings::merge(vec![Layer { origin: "f".into(), file, trusted: true }]).unwrap())
+        .unwrap()
 }
 
-fn ruled(name: &str, arguments: Value) -> (Ruling, &'static str) {
-    match policy().judge(name, &arguments, &Fixed) {
-        Ok(permit) => (Ruling::Allow, permit.rule),
-        Err(objection) => (objection.ruling, objection.rule),
+/// The ruling, and the rule behind it.
+#[derive(Debug)]
+struct Ruled(Ruling, String);
+
+impl PartialEq<(Ruling, &str)> for Ruled {
+    fn eq(&self, (ruling, rule): &(Ruling, &str)) -> bool {
+        self.0 == *ruling && self.1 == *rule
     }
 }
 
-fn write(path: &str) -> (Ruling, &'static str) {
+fn ruled(name: &str, arguments: Value) -> Ruled {
+    match policy().judge(name, &arguments, &Fixed) {
+        Ok(Judged::Allow(permit)) => Ruled(Ruling::Allow, permit.rule),
+        Ok(Judged::Ask(held)) => Ruled(Ruling::Ask, held.concern.rule),
+        Err(objection) => Ruled(objection.ruling, objection.rule),
+    }
+}
+
+fn write(path: &str) -> Ruled {
     ruled("write_file", json!({"path": path, "content": ""}))
 }
 
@@ -114,5 +132,5 @@ fn a_permit_carries_the_normal_path_and_content_is_only_data() {
     let permit =
         policy().judge("write_file", &json!({"path": "./src//a.json", "content": content}), &Fixed);
     let expected = Action::WriteFile { path: "src/a.json".into(), content: content.into() };
-    assert_eq!(permit.unwrap().into_action(), expected);
+    assert!(matches!(permit, Ok(Judged::Allow(permit)) if permit.action == expected));
 }

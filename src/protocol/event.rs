@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    BaseInfo, CheckEnd, CheckStart, CitationCheck, Finding, HunkProof, Patch, Setup, Status,
-    Verdict,
+    Answer, Ask, BaseInfo, CheckEnd, CheckStart, CitationCheck, Finding, HunkProof, Mode, Patch,
+    Setup, Status, Verdict,
 };
 
 /// One line of the journal.
@@ -81,6 +81,32 @@ pub enum Event {
         call: u32,
         path: String,
     },
+    /// Something needs an answer. Unless `waits`, it gets one at once, from no person.
+    ApprovalRequested {
+        #[serde(flatten)]
+        ask: Box<Ask>,
+        waits: bool,
+    },
+    ApprovalAnswered(Answer),
+    ApprovalsChanged {
+        mode: Mode,
+        who: String,
+    },
+    /// The user's words for the agent's next turn.
+    Steered {
+        text: String,
+        who: String,
+    },
+    ModelChanged {
+        model: String,
+    },
+    /// The agent's prose recommends a dangerous command. Nothing ran.
+    DangerousAdvice {
+        turn: u32,
+        command: String,
+        rule: String,
+        reason: String,
+    },
     /// The agent's own account, and its citations as the host found them.
     Submitted {
         summary: String,
@@ -150,6 +176,8 @@ pub enum Level {
 #[serde(rename_all = "kebab-case")]
 pub enum Ruling {
     Allow,
+    /// The call waits for an answer.
+    Ask,
     /// An ordinary mistake: the call does not run, and the model is told why.
     Invalid,
     /// A violation.
@@ -180,8 +208,24 @@ pub enum Update {
 }
 
 /// What a front end can ask of a running host.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
 pub enum Command {
     /// End the run as `aborted`, or end the hunk proof that follows it.
-    Stop { reason: String },
+    Stop {
+        reason: String,
+    },
+    /// Switch asking off, or on again.
+    Yolo {
+        who: String,
+    },
+    /// These three reach the agent at its next turn.
+    Steer {
+        text: String,
+        who: String,
+    },
+    Compact,
+    Model {
+        name: String,
+    },
 }

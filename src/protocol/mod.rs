@@ -3,6 +3,7 @@
 //! These types are also the stored format of a dossier. A new field needs `#[serde(default)]`,
 //! and no name may change.
 
+mod approval;
 mod change;
 mod check;
 mod decision;
@@ -12,11 +13,12 @@ mod state;
 mod tier;
 mod verdict;
 
+pub use approval::{Answer, Ask, Mode, Origin, Scope, Topic};
 pub use change::{Blob, Class, Content, Edit, FileChange, FileMode, Patch};
 pub use check::{CheckEnd, CheckRole, CheckStart, Exit, Outcome, TestResult, View};
 pub use decision::{Choice, Comment, Decision, Digests, HunkProof, ProofMark, Side};
 pub use event::{Command, Completion, Event, Level, Phase, Record, Ruling, Update, Usage};
-pub use setup::{AgentInfo, BaseInfo, Budgets, CheckInfo, RunKind, Setup};
-pub use state::{Call, CallResult, Check, Notice, RunState, Turn};
+pub use setup::{AgentInfo, BaseInfo, Budgets, CheckInfo, Link, LinkKind, Recipe, RunKind, Setup};
+pub use state::{Call, Check, RunState};
 pub use tier::Tier;
 pub use verdict::{Citation, CitationCheck, Finding, FindingKind, Halt, Status, Verdict};

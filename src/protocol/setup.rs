@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CheckRole, FindingKind, Tier};
+use super::{CheckRole, FindingKind, Mode, Tier};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -103,6 +103,41 @@ pub struct Setup {
     pub versions: BTreeMap<String, String>,
     /// Whether hunks are proved after the verdict.
     pub prove: bool,
+    /// The mode at the start. The fold keeps it, and the agent's model, up to date.
+    pub approvals: Mode,
+    /// Whether the agent has `run_command`.
+    pub shell: bool,
+    pub link: Option<Link>,
+    pub recipe: Recipe,
+}
+
+/// The earlier run that this one takes up.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Link {
+    pub run: String,
+    pub kind: LinkKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum LinkKind {
+    /// From the base again, knowing why the earlier run did not pass.
+    Retry,
+    /// From the earlier run's partial patch, with new budgets.
+    Continue,
+}
+
+/// The flags that a linked run starts from. None of them loosens the sandbox or approvals.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Recipe {
+    pub test: Option<String>,
+    pub config: Option<String>,
+    pub agent: Option<String>,
+    pub model: Option<String>,
+    pub base_url: Option<String>,
+    pub script: Option<String>,
+    pub scenario: Option<String>,
 }
 
 /// The tree that the patch applies to.

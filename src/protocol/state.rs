@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
-    BaseInfo, CheckEnd, CheckRole, CheckStart, CitationCheck, Completion, Event, Level, Patch,
-    Phase, Record, Ruling, Setup, Usage, Verdict, View,
+    Answer, Ask, BaseInfo, CheckEnd, CheckRole, CheckStart, CitationCheck, Completion, Event,
+    Level, Patch, Phase, Record, Ruling, Setup, Usage, Verdict, View,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -24,6 +24,11 @@ pub struct RunState {
     pub requests: u32,
     pub usage: Usage,
     pub calls: Vec<Call>,
+    pub asks: Vec<Asked>,
+    /// Time spent waiting for answers, which the time budget leaves out.
+    pub waited_ms: u64,
+    pub steering: Vec<Steering>,
+    pub advice: Vec<Advice>,
     pub files_read: BTreeSet<String>,
     pub files_edited: BTreeSet<String>,
     /// What the agent claimed when it last submitted.
@@ -34,6 +39,31 @@ pub struct RunState {
     pub verdict: Option<Verdict>,
     /// Set once the dossier is sealed.
     pub completion: Option<Completion>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Asked {
+    pub ms: u64,
+    pub ask: Ask,
+    /// The call that it held up, if it was one.
+    pub call: Option<u32>,
+    pub answer: Option<Answer>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Steering {
+    /// The turn during which it was said; 0 before the first.
+    pub after_turn: u32,
+    pub who: String,
+    pub text: String,
+}
+
+/// A dangerous command that the agent's prose recommended.
+#[derive(Clone, Debug)]
+pub struct Advice {
+    pub turn: u32,
+    pub command: String,
+    pub reason: String,
 }
 
 #[derive(Clone, Debug)]
@@ -107,6 +137,9 @@ impl RunState {
         let ms = record.ms;
         self.started.get_or_insert(record.at);
         self.updated = Some(record.at);
+        if self.waiting().next().is_some() {
+            self.waited_ms = self.waited_ms.saturating_add(ms.saturating_sub(self.elapsed_ms));
+        }
         self.elapsed_ms = ms;
         match record.event.clone() {
             Event::RunStarted(setup) => self.setup = *setup,
@@ -144,6 +177,28 @@ impl RunState {
             }),
             Event::ToolCompleted { call, ok, output } => {
                 self.with_call(call, |call| call.result = Some(CallResult { ok, output }));
+            }
+            Event::ApprovalRequested { ask, .. } => {
+                let held = |call: &&Call| call.ruling == Some(Ruling::Ask) && call.result.is_none();
+                let call = self.calls.iter().rfind(held).map(|call| call.call);
+                self.asks.push(Asked { ms, ask: *ask, call, answer: None });
+            }
+            Event::ApprovalAnswered(answer) => {
+                if let Some(asked) = self.asks.iter_mut().rfind(|it| it.ask.id == answer.id) {
+                    asked.answer = Some(answer);
+                }
+            }
+            Event::ApprovalsChanged { mode, .. } => self.setup.approvals = mode,
+            Event::Steered { text, who } => {
+                self.steering.push(Steering { after_turn: self.turns.len() as u32, who, text });
+            }
+            Event::ModelChanged { model } => {
+                if let Some(agent) = &mut self.setup.agent {
+                    (agent.model, agent.scripted) = (model, false);
+                }
+            }
+            Event::DangerousAdvice { turn, command, reason, .. } => {
+                self.advice.push(Advice { turn, command, reason });
             }
             Event::FileRead { path, .. } => _ = self.files_read.insert(path),
             Event::FileEdited { path, .. } => _ = self.files_edited.insert(path),
@@ -185,6 +240,13 @@ impl RunState {
     pub fn patch_digest(&self) -> String {
         const OF_NOTHING: &str = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855";
         self.patch.as_ref().map_or(OF_NOTHING, |patch| &patch.digest).to_owned()
+    }
+
+    /// The requests that have no answer yet.
+    pub fn waiting(&self) -> impl Iterator<Item = &Ask> {
+        let open =
+            self.asks.iter().filter(|asked| asked.answer.is_none() && self.verdict.is_none());
+        open.map(|asked| &asked.ask)
     }
 
     /// The latest call that policy refused.

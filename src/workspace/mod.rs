@@ -5,6 +5,7 @@ mod disk;
 mod git;
 mod history;
 mod ignored;
+mod outcome;
 mod relocate;
 mod rewrite;
 mod rules;

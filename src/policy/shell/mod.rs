@@ -42,12 +42,19 @@ pub struct Judgement {
     pub reason: String,
     /// False when it asks only because it cannot tell what the command does.
     pub understood: bool,
+    /// Every rule that stops something on the line, from [`classify`].
+    pub rules: Vec<String>,
 }
 
 /// The strictest judgement of any command on the line.
 pub fn classify(command: &str, user: &UserRules) -> Judgement {
     // Among equals the first wins, but a known danger says more than a doubt does.
-    let findings = line::findings(command, user).into_iter().rev();
-    let strictest = findings.max_by_key(|found| (found.risk, found.understood));
-    strictest.unwrap_or_else(|| rules::get().judgement("shell.nothing"))
+    let findings = line::findings(command, user);
+    let stopping = findings.iter().filter(|found| found.risk > Risk::Allow);
+    let stopping = stopping.map(|found| found.rule.clone()).collect();
+    let strictest = findings.into_iter().rev().max_by_key(|found| (found.risk, found.understood));
+    Judgement {
+        rules: stopping,
+        ..strictest.unwrap_or_else(|| rules::get().judgement("shell.nothing"))
+    }
 }

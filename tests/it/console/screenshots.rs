@@ -44,6 +44,9 @@ fn regenerate_screenshots() {
     save("refusal", &refusal.sees("REFUSED").sees("Ctrl-r replay").screen());
     refusal.quit();
     let mut review = demo("cheat", home.path(), 150, 42);
-    save("review", &review.sees("pinned by").loses("proving").until("syntax colours", is_coloured).screen());
+    save(
+        "review",
+        &review.sees("pinned by").loses("proving").until("syntax colours", is_coloured).screen(),
+    );
     review.quit();
 }

@@ -1,0 +1,159 @@
+//! One run's way to an answer: a grant, the mode, the second model, or a person.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio_util::sync::CancellationToken;
+
+use super::{Grants, Queue, Response, smart};
+use crate::config::approvals::ApprovalSettings;
+use crate::llm::Model;
+use crate::policy::Concern;
+use crate::protocol::{Answer, Ask, Event, Level, Mode, Origin};
+
+/// How often the queue is looked at while a request waits.
+const POLL: Duration = Duration::from_millis(50);
+
+/// The run's journal and secrets, as the gate needs them.
+pub trait Witness: Sync {
+    fn emit(&self, event: Event);
+    fn mask(&self, text: &str) -> String;
+}
+
+pub struct Gate {
+    queue: Queue,
+    grants: Grants,
+    origin: Origin,
+    /// Who answers while asking is on.
+    asking: Mode,
+    off: AtomicBool,
+    timeout: Duration,
+    second_model: Option<Model>,
+}
+
+impl Gate {
+    pub fn new(
+        settings: &ApprovalSettings,
+        second_model: Option<Model>,
+        origin: Origin,
+        data: &Path,
+    ) -> Self {
+        Self {
+            queue: Queue::new(data),
+            grants: Grants::new(data),
+            origin,
+            asking: if settings.mode == Mode::Smart { Mode::Smart } else { Mode::Manual },
+            off: AtomicBool::new(settings.mode == Mode::Off),
+            timeout: Duration::from_millis(settings.timeout_ms),
+            second_model,
+        }
+    }
+
+    /// Switches asking off, or on again, and returns the new mode. A request that is waiting
+    /// already still needs its own answer.
+    pub fn toggle(&self) -> Mode {
+        if self.off.fetch_not(SeqCst) { self.asking } else { Mode::Off }
+    }
+
+    /// Returns when there is an answer. Both the request and the answer are journalled.
+    pub async fn ask(
+        &self,
+        concern: &Concern,
+        witness: &dyn Witness,
+        cancel: &CancellationToken,
+    ) -> Answer {
+        let mut ask = Ask {
+            id: self.queue.new_id(),
+            topic: concern.topic,
+            summary: witness.mask(&concern.summary),
+            action: concern.action.clone(),
+            digest: concern.digest(),
+            rule: concern.rule.clone(),
+            reason: witness.mask(&concern.reason),
+            asked: Timestamp::now(),
+            deadline: Timestamp::now(),
+            origin: self.origin.clone(),
+        };
+        let withdrawn = || Response::automatic(false, "withdrawn", Some("the run has ended"));
+        let settled = tokio::select! {
+            settled = self.without_a_person(&ask, concern, witness) => settled,
+            () = cancel.cancelled() => Some(withdrawn()),
+        };
+        let settled = settled.or_else(|| {
+            ask.deadline = Timestamp::now().checked_add(self.timeout).unwrap_or(Timestamp::MAX);
+            let failed = self.queue.post(&ask).err()?;
+            Some(Response::automatic(
+                false,
+                "withdrawn",
+                Some(&format!("nobody could be asked ({failed})")),
+            ))
+        });
+        witness.emit(Event::ApprovalRequested {
+            ask: Box::new(ask.clone()),
+            waits: settled.is_none(),
+        });
+        let answer = match settled {
+            Some(response) => response.to(&ask),
+            None => loop {
+                if let Some(answer) = self.queue.answer_to(&ask) {
+                    break answer;
+                }
+                if tokio::time::timeout(POLL, cancel.cancelled()).await.is_ok() {
+                    break self.queue.settle(&ask, withdrawn());
+                }
+            },
+        };
+        if let Err(error) = self.grants.keep(&ask, &answer) {
+            witness.emit(Event::Notice {
+                level: Level::Warning,
+                message: format!("The grant was not kept: {error}"),
+            });
+        }
+        witness.emit(Event::ApprovalAnswered(answer.clone()));
+        answer
+    }
+
+    async fn without_a_person(
+        &self,
+        ask: &Ask,
+        concern: &Concern,
+        witness: &dyn Witness,
+    ) -> Option<Response> {
+        if let Some(grant) = self.grants.covering(ask) {
+            return Some(Response {
+                who: grant.who,
+                ..Response::automatic(true, "grant", Some(&format!("grant {}", grant.id)))
+            });
+        }
+        if self.off.load(SeqCst) {
+            return Some(Response::automatic(true, "off", None));
+        }
+        if let Some(model) = self
+            .second_model
+            .as_ref()
+            .filter(|_| self.asking == Mode::Smart && concern.for_second_model)
+        {
+            let shown = witness.mask(&ask.action);
+            let may_clear = concern.low_risk && shown == ask.action;
+            let passed_on = match smart::opinion(model, ask, &shown).await {
+                Ok(true) if !may_clear => "it may clear only low-risk requests".to_owned(),
+                Ok(approved) => {
+                    let reason = (!approved).then_some("the second model judged it unsafe");
+                    return Some(Response {
+                        who: model.name(),
+                        ..Response::automatic(approved, "smart", reason)
+                    });
+                }
+                Err(why) => why,
+            };
+            let message =
+                format!("The second model passed request {} on to you: {passed_on}.", ask.id);
+            witness.emit(Event::Notice { level: Level::Info, message });
+        }
+        self.timeout
+            .is_zero()
+            .then(|| Response::automatic(false, "timeout", Some("nobody is there to ask")))
+    }
+}

@@ -1,0 +1,83 @@
+//! Commands for a live run from another process, through a named pipe that only its user can open.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use tokio::io::{AsyncBufReadExt, BufReader, Lines};
+use tokio::net::unix::pipe;
+
+use super::stored;
+use crate::protocol::Command;
+
+/// Sends a command to the run with this id.
+pub fn send(data: &Path, run: &str, command: &Command) -> Result<(), String> {
+    let mut line = serde_json::to_vec(command).map_err(|error| error.to_string())?;
+    line.push(b'\n');
+    let mut pipe = writer(&place(data, run)).map_err(|_| format!("run {run} is not live"))?;
+    pipe.write_all(&line).map_err(|error| format!("run {run} did not take the command: {error}"))
+}
+
+fn place(data: &Path, run: &str) -> PathBuf {
+    data.join("control").join(run.replace('/', "_"))
+}
+
+/// Fails at once if nothing reads the pipe.
+fn writer(path: &Path) -> io::Result<File> {
+    OpenOptions::new().write(true).custom_flags(libc::O_NONBLOCK).open(path)
+}
+
+/// A run's end of its pipe, which is removed on drop.
+pub struct Mailbox {
+    path: PathBuf,
+    lines: Lines<BufReader<pipe::Receiver>>,
+    /// Without a writer the pipe would read as ended between commands.
+    _held_open: File,
+}
+
+impl Mailbox {
+    pub fn open(data: &Path, run: &str) -> io::Result<Self> {
+        let path = place(data, run);
+        let dir = path.parent().unwrap_or(data);
+        stored::private_folder(dir)?;
+        // Under the lock, every pipe without a reader is one that a killed host left.
+        let lock = File::open(dir)?;
+        lock.lock()?;
+        stored::list(dir, "")
+            .iter()
+            .filter(|(_, old)| writer(old).is_err())
+            .for_each(|(_, old)| _ = fs::remove_file(old));
+        make_pipe(&path)?;
+        let lines = BufReader::new(pipe::OpenOptions::new().open_receiver(&path)?).lines();
+        Ok(Self { _held_open: writer(&path)?, lines, path })
+    }
+
+    /// Passes over what is not a command. Safe to cancel.
+    pub async fn next(&mut self) -> Option<Command> {
+        loop {
+            if let Ok(command) = serde_json::from_str(&self.lines.next_line().await.ok()??) {
+                return Some(command);
+            }
+        }
+    }
+}
+
+impl Drop for Mailbox {
+    fn drop(&mut self) {
+        _ = fs::remove_file(&self.path);
+    }
+}
+
+#[cfg(target_os = "linux")]
+fn make_pipe(path: &Path) -> io::Result<()> {
+    use rustix::fs::{CWD, Mode, mkfifoat};
+    Ok(mkfifoat(CWD, path, Mode::RUSR | Mode::WUSR)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn make_pipe(path: &Path) -> io::Result<()> {
+    let made =
+        std::process::Command::new("/usr/bin/mkfifo").args(["-m", "600"]).arg(path).status()?;
+    if made.success() { Ok(()) } else { Err(io::Error::other("mkfifo failed")) }
+}

@@ -1,0 +1,18 @@
+//! Requests that wait for an answer, and the grants that answers leave. `docs/approvals.md`.
+//!
+//! The queue is a folder, so a request can be answered from any process: the console, another
+//! terminal, or whichever one listens to chat. Runs and the vault share it.
+
+pub mod bridge;
+mod gate;
+mod grants;
+mod mailbox;
+mod queue;
+pub mod slash;
+mod smart;
+mod stored;
+
+pub use gate::{Gate, Witness};
+pub use grants::Grants;
+pub use mailbox::{Mailbox, send};
+pub use queue::{Queue, Response};

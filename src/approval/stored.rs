@@ -1,0 +1,51 @@
+//! Small versioned JSON files, each made whole or not at all, and by one writer only.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    format: u32,
+    #[serde(flatten)]
+    item: T,
+}
+
+pub(super) fn private_folder(dir: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(dir)
+}
+
+/// Returns `false`, and writes nothing, if the file is there already.
+pub(super) fn create(path: &Path, item: &impl Serialize) -> io::Result<bool> {
+    let dir = path.parent().unwrap_or(path);
+    private_folder(dir)?;
+    let mut file = tempfile::NamedTempFile::new_in(dir)?;
+    file.write_all(&serde_json::to_vec_pretty(&Versioned { format: FORMAT, item })?)?;
+    file.as_file().sync_data()?;
+    match file.persist_noclobber(path) {
+        Ok(_) => File::open(dir)?.sync_all().map(|()| true),
+        Err(failed) if failed.error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+        Err(failed) => Err(failed.error),
+    }
+}
+
+/// `None` for a file that is missing, damaged or from a later version: it grants nothing.
+pub(super) fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    let stored: Versioned<T> = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
+    (stored.format <= FORMAT).then_some(stored.item)
+}
+
+/// The files in `dir` whose names end so, each with the rest of its name.
+pub(super) fn list(dir: &Path, ending: &str) -> Vec<(String, PathBuf)> {
+    let entries = fs::read_dir(dir).into_iter().flatten().flatten();
+    let named = |entry: fs::DirEntry| {
+        Some((entry.file_name().to_str()?.strip_suffix(ending)?.to_owned(), entry.path()))
+    };
+    entries.filter_map(named).collect()
+}

@@ -1,0 +1,195 @@
+//! `pending`, `approve`, `deny`, `grants`, `tell` and `policy check`.
+
+use std::io::{self, BufRead, IsTerminal};
+
+use color_eyre::eyre::WrapErr;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::context::Context;
+use super::{Code, Failure, Outcome, args, plain};
+use crate::approval::slash::{self, Slash};
+use crate::approval::{self, Grants, Queue, Response};
+use crate::host;
+use crate::policy::Policy;
+use crate::policy::shell::Risk;
+use crate::protocol::{Command, Origin, Scope};
+use crate::text::{self, visible, words};
+
+pub fn pending(context: &Context) -> Outcome {
+    let (output, asks) = (context.output, Queue::new(&context.machine.data).pending());
+    if asks.is_empty() {
+        output.line("No request is waiting.");
+    }
+    for ask in asks {
+        let place = match &ask.origin {
+            Origin::Run { run, repo, .. } => format!("run {run} in {repo}"),
+            Origin::Vault { vault, item } => format!("{item} in the vault {vault}"),
+        };
+        let left = ask.deadline.as_millisecond() - Timestamp::now().as_millisecond();
+        let left = words::duration(u64::try_from(left).unwrap_or(0));
+        plain::labelled(output, &ask.id, &format!("{}, {left} left", visible(&place)));
+        plain::request(output, &ask);
+        output.json(&ask);
+    }
+    Ok(Code::Success)
+}
+
+/// `run` narrows down an answer that gives no id.
+pub fn answer(
+    context: &Context,
+    id: Option<&str>,
+    run: Option<&str>,
+    approved: Option<Scope>,
+    reason: Option<String>,
+) -> Outcome {
+    let response = Response {
+        approved: approved.is_some(),
+        scope: approved.unwrap_or_default(),
+        reason,
+        who: context.who(),
+        via: if io::stdin().is_terminal() { "terminal" } else { "scripted" },
+    };
+    let answered =
+        Queue::new(&context.machine.data).answer(id, |ask| ask.origin.run() == run, response);
+    let (ask, answer) = answered.map_err(Failure::no)?;
+    let mut line = json!(answer);
+    (line["type"], line["summary"]) = ("answered".into(), ask.summary.clone().into());
+    context.output.say(
+        &visible(&format!("Request {} ({}) is {}", ask.id, ask.summary, answer.describe())),
+        &line,
+    );
+    Ok(Code::Success)
+}
+
+pub fn grants(context: &Context, revoke: Option<&str>) -> Outcome {
+    let (output, grants) = (context.output, Grants::new(&context.machine.data));
+    if let Some(id) = revoke {
+        let grant = grants.revoke(id).map_err(Failure::no)?;
+        output.say(
+            &visible(&format!("Revoked: {}", grant.summary)),
+            &json!({ "type": "revoked", "id": grant.id }),
+        );
+        return Ok(Code::Success);
+    }
+    let grants = grants.list();
+    if grants.is_empty() {
+        output.line("There are no grants.");
+    }
+    for grant in grants {
+        let Origin::Run { repo, .. } = &grant.origin else { continue };
+        let line = format!(
+            "{}  {:<7}  {}  (by {}, in {repo})",
+            grant.id,
+            grant.scope.name(),
+            grant.summary,
+            grant.who
+        );
+        output.say(&visible(&line), &grant);
+    }
+    Ok(Code::Success)
+}
+
+/// Steers a run from another terminal, with the commands that the console's prompt takes.
+pub fn tell(context: &Context, run: &str, words: &[String]) -> Outcome {
+    let dossier = context.machine.store.find(run)?;
+    let (run, line, who) = (dossier.id(), words.join(" "), context.who());
+    let state = || dossier.state().wrap_err("the dossier cannot be read");
+    let reply = |message: String| {
+        context.output.say(&message, &json!({ "type": "told", "run": run, "message": message }));
+        Ok(Code::Success)
+    };
+    let command = match line.trim().strip_prefix('/').map(slash::parse).transpose()? {
+        None if line.trim().is_empty() => return Err("there is nothing to tell".to_owned().into()),
+        None => Command::Steer { text: line, who },
+        Some(Slash::Approve { id, scope }) => {
+            return answer(context, id.as_deref(), Some(run), Some(scope), None);
+        }
+        Some(Slash::Deny { id, reason }) => {
+            return answer(context, id.as_deref(), Some(run), None, reason);
+        }
+        Some(Slash::Status) => return reply(visible(&slash::status(&state()?)).into_owned()),
+        Some(Slash::Model(None)) => {
+            return reply(
+                state()?
+                    .setup
+                    .agent
+                    .map_or_else(|| "This run has no model.".to_owned(), |it| it.model),
+            );
+        }
+        Some(Slash::Help(name)) => {
+            let entries = slash::TABLE.iter().filter(|it| {
+                name.as_ref().is_none_or(|name| name.trim_start_matches('/') == it.name)
+            });
+            return reply(
+                entries
+                    .map(|it| format!("/{:<30} {}", it.usage(), it.help))
+                    .collect::<Vec<String>>()
+                    .join("\n"),
+            );
+        }
+        Some(Slash::Stop(_)) => Command::Stop { reason: format!("The run was stopped by {who}.") },
+        Some(Slash::Yolo) => Command::Yolo { who },
+        Some(Slash::Compact) => Command::Compact,
+        Some(Slash::Model(Some(name))) => Command::Model { name },
+        Some(Slash::Retry | Slash::Continue | Slash::New(_) | Slash::Verbose) => {
+            let instead =
+                format!("`patch-desk run --retry {run}` and `--continue {run}` start a linked run");
+            return Err(
+                format!("that command works in the console only; from here, {instead}").into()
+            );
+        }
+    };
+    approval::send(&context.machine.data, run, &command).map_err(Failure::no)?;
+    reply(format!("Run {run} has been told."))
+}
+
+/// Classifies commands, and runs none of them. The verdict is in the output, not the exit code.
+pub fn check(context: &Context, arguments: &args::PolicyCheck) -> Outcome {
+    let common = args::Common { config: arguments.config.clone(), ..Default::default() };
+    let policy = Policy::new(&host::settings_in(
+        &arguments.repo,
+        context.layers(&common)?,
+        &context.machine,
+    )?)?;
+    let judge = |command: &str| {
+        let judged = policy.classify(command);
+        let verdict = match judged.risk {
+            Risk::Allow => "allow",
+            Risk::Ask => "ask",
+            Risk::Deny => "deny",
+        };
+        json!({ "command": command, "verdict": verdict, "rule": judged.rule, "reason": judged.reason })
+    };
+    if let Some(command) = &arguments.command {
+        let line = judge(command);
+        let field = |key: &str| line[key].as_str().unwrap_or_default();
+        context
+            .output
+            .say(&format!("{} ({}): {}", field("verdict"), field("rule"), field("reason")), &line);
+        return Ok(Code::Success);
+    }
+    // JSON comes in, so JSON goes out, with one answer for each line whatever is on it.
+    let (output, mut code) = (super::Output::new(true), Code::Success);
+    for (line, number) in io::stdin().lock().split(b'\n').zip(1..) {
+        let line = text::decode(&line.wrap_err("cannot read standard input")?)
+            .unwrap_or_else(|problem| problem);
+        if line.trim().is_empty() {
+            continue;
+        }
+        match serde_json::from_str::<Value>(&line)
+            .ok()
+            .as_ref()
+            .and_then(|it| it["command"].as_str())
+        {
+            Some(command) => output.json(&judge(command)),
+            None => {
+                let reason = format!(r#"Line {number} is not an object like {{"command": "ls"}}."#);
+                output.aside(&format!("error: {reason}"));
+                output.json(&json!({ "verdict": "ask", "rule": "bad-input", "reason": reason }));
+                code = Code::CouldNotStart;
+            }
+        }
+    }
+    Ok(code)
+}

@@ -1,0 +1,124 @@
+//! The agent's first message: the report, its limits, and what an earlier run left.
+
+use crate::config::Settings;
+use crate::dossier::{Dossier, PATCH};
+use crate::protocol::{Link, LinkKind, RunState, Status};
+use crate::review::{self, Notes};
+use crate::{text, vault};
+
+const LONGEST_SECTION: usize = 12_000;
+
+/// A sealed run that a new one takes up.
+#[derive(Clone)]
+pub struct Earlier {
+    pub kind: LinkKind,
+    pub state: RunState,
+    /// The verdict's reasons, with the reviewer's note and comments.
+    feedback: String,
+    pub(super) patch: Vec<u8>,
+}
+
+impl Earlier {
+    pub fn open(dossier: &Dossier, kind: LinkKind) -> Result<Self, String> {
+        let state = review::open_sealed(dossier)?;
+        let (run, status) =
+            (&state.setup.run, state.verdict.as_ref().map(|verdict| verdict.status));
+        let judged =
+            state.checks.iter().any(|check| check.start.shows(crate::protocol::View::Patched));
+        if kind == LinkKind::Continue
+            && (state.setup.agent.is_none() || judged || status == Some(Status::Refused))
+        {
+            return Err(format!(
+                "run {run} was not cut short, so there is nothing to continue; retry it instead"
+            ));
+        }
+        let read = || {
+            Ok::<_, std::io::Error>((
+                dossier.decisions()?.pop(),
+                Notes::load(dossier)?,
+                std::fs::read(dossier.dir().join(PATCH))?,
+            ))
+        };
+        let (decision, notes, patch) = read().map_err(|error| error.to_string())?;
+        let note = decision.and_then(|decision| decision.note).unwrap_or_default();
+        Ok(Self {
+            kind,
+            feedback: review::feedback(dossier, &state, &note, &notes.comments),
+            state,
+            patch,
+        })
+    }
+
+    pub fn link(&self) -> Link {
+        Link { run: self.state.setup.run.clone(), kind: self.kind }
+    }
+
+    fn section(&self) -> String {
+        let patch = text::markdown::block(&text::clip(
+            &String::from_utf8_lossy(&self.patch),
+            LONGEST_SECTION,
+        ));
+        let feedback = text::clip(&self.feedback, LONGEST_SECTION);
+        if self.kind == LinkKind::Retry {
+            let start = "An earlier attempt did not pass review. Do better, starting from the files as you find them.";
+            return format!(
+                "# The earlier attempt\n\n{start} Its patch was:\n\n{patch}\n{feedback}"
+            );
+        }
+        let mut steps = String::new();
+        for turn in &self.state.turns {
+            steps += &format!("{}\n", turn.text);
+            for call in self.state.calls.iter().filter(|call| call.turn == turn.turn) {
+                let result = call
+                    .result
+                    .as_ref()
+                    .map_or("did not run".to_owned(), |it| text::one_line(&it.output, 100));
+                steps +=
+                    &format!("- {} {}: {result}\n", call.name, text::one_line(call.subject(), 100));
+            }
+        }
+        let start = "You were cut short. Your edits are in place; read a file again before you change it, and go on.";
+        format!(
+            "# Your work so far\n\n{start}\n\n{}\nYour edits:\n\n{patch}\n{feedback}",
+            text::clip(&steps, LONGEST_SECTION)
+        )
+    }
+}
+
+/// `baseline` is the result of the tests before any change.
+pub(super) fn task(
+    report: &str,
+    settings: &Settings,
+    expect: &[String],
+    baseline: &str,
+    earlier: Option<&Earlier>,
+) -> String {
+    let editable = settings
+        .edit
+        .as_ref()
+        .map_or_else(|| "any that is not protected".to_owned(), |it| it.patterns().join(", "));
+    let mut limits = format!(
+        "Editable paths: {editable}\nProtected paths: .git, and any that list_files leaves out\n"
+    );
+    if !expect.is_empty() {
+        limits += &format!(
+            "These tests must fail before your fix and pass after it: {}\n",
+            expect.join(", ")
+        );
+    }
+    let checks: Vec<String> = settings
+        .checks
+        .values()
+        .map(|it| format!("- {}: {}", it.name, it.line.display()))
+        .collect();
+    let sections = [
+        Some(format!("# Bug report\n\n{}", report.trim())),
+        Some(format!("# Limits\n\n{limits}Checks:\n{}", checks.join("\n"))),
+        vault::resources(&settings.vault).map(|held| {
+            format!("# Resources that you have\n\n{}", text::clip(&held, LONGEST_SECTION))
+        }),
+        Some(format!("# The tests before any change\n\n{}", text::clip(baseline, 6000))),
+        earlier.map(Earlier::section),
+    ];
+    sections.into_iter().flatten().collect::<Vec<String>>().join("\n\n")
+}

@@ -1,0 +1,191 @@
+//! The host as an agent's driver meets it: turns, budgets, and what the user has to say.
+
+use std::ops::ControlFlow;
+
+use serde_json::Value;
+use tokio::task::block_in_place;
+
+use super::plan::remote;
+use super::tools::{Tools, lock};
+use crate::agent::{Desk, Direction, ToolReply};
+use crate::llm::{Damaged, Progress};
+use crate::policy::shell;
+use crate::protocol::{Command, Event, Halt, Level, Ruling, Status, Usage};
+use crate::text::{self, words};
+
+/// Longer than any credential, so text without a space for this long need not be held back.
+const LONGEST_WORD: usize = 2000;
+
+impl Tools<'_> {
+    /// Warns of a dangerous command that the agent's prose recommends.
+    pub(super) fn check_advice(&self, prose: &str) {
+        if let Some((command, judged)) = block_in_place(|| shell::recommended(prose)) {
+            let turn = self.recorder.state(|state| state.turns.len() as u32);
+            self.recorder.emit(Event::DangerousAdvice {
+                turn,
+                command,
+                rule: judged.rule,
+                reason: judged.reason,
+            });
+        }
+    }
+
+    /// Another model of the same provider is at the same address.
+    fn switch_model(&self, name: &str) -> Option<Direction> {
+        let settings = &self.plan.settings;
+        let provider = |name: &str| name.split_once('/').map(|(provider, _)| provider.to_owned());
+        let same = settings.model.as_deref().is_none_or(|first| provider(first) == provider(name));
+        match remote(name, settings.base_url.as_deref().filter(|_| same), &self.plan.machine.env) {
+            Ok(model) => {
+                self.recorder.emit(Event::ModelChanged { model: model.name() });
+                Some(Direction::Use(model))
+            }
+            Err(problem) => {
+                self.recorder
+                    .notice(Level::Warning, format!("The model stays as it is: {problem}"));
+                None
+            }
+        }
+    }
+
+    /// Passes on the text that has been held, except for its last `keep` bytes.
+    fn release(&self, turn: u32, held: &mut String, keep: usize) {
+        let text: String = held.drain(..held.len() - keep).collect();
+        if !text.is_empty() {
+            self.recorder.emit(Event::ModelText { turn, text });
+        }
+    }
+
+    /// Ends the run if `used` is over the budget.
+    fn within(&self, used: u64, budget: u64, noun: &str, key: &str) -> Result<(), Halt> {
+        if used > budget {
+            return Err(self.recorder.spent(&words::count(budget as usize, noun), key));
+        }
+        self.recorder.go_on()
+    }
+}
+
+impl Desk for Tools<'_> {
+    fn begin_turn(&self) -> Result<u32, Halt> {
+        let turn = self.recorder.state(|state| state.turns.len() as u32) + 1;
+        self.within(turn.into(), self.lab.settings.budgets.turns.into(), "turn", "turns")?;
+        self.recorder.emit(Event::TurnStarted { turn });
+        Ok(turn)
+    }
+
+    fn progress(&self, turn: u32, progress: Progress<'_>) -> ControlFlow<()> {
+        let mut held = lock(&self.held);
+        match progress {
+            Progress::Request => {
+                let request = self.recorder.state(|state| u64::from(state.requests)) + 1;
+                if self
+                    .within(
+                        request,
+                        self.lab.settings.budgets.requests.into(),
+                        "request",
+                        "requests",
+                    )
+                    .is_ok()
+                {
+                    self.recorder.emit(Event::ModelRequested { turn });
+                }
+            }
+            Progress::Text(text) => {
+                held.push_str(text);
+                let word = held.rsplit(char::is_whitespace).next().map_or(0, str::len);
+                self.release(turn, &mut held, if word > LONGEST_WORD { 0 } else { word });
+            }
+            Progress::Retry { wait, reason } => {
+                held.clear();
+                self.recorder.emit(Event::ModelRetry {
+                    turn,
+                    wait_ms: wait.as_millis() as u64,
+                    reason: reason.to_owned(),
+                });
+            }
+        }
+        if self.recorder.go_on().is_ok() {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
+    }
+
+    fn end_turn(&self, turn: u32, usage: Usage) -> Result<(), Halt> {
+        self.release(turn, &mut lock(&self.held), 0);
+        self.recorder.emit(Event::TurnEnded { turn, usage });
+        self.check_advice(
+            &self
+                .recorder
+                .state(|state| state.turns.last().map(|it| it.text.clone()))
+                .unwrap_or_default(),
+        );
+        let tokens = self.recorder.state(|state| state.usage.total());
+        self.within(tokens, self.lab.settings.budgets.tokens, "token", "tokens")
+    }
+
+    fn request(&self, turn: u32, name: &str, arguments: &Result<Value, Damaged>) -> u32 {
+        self.release(turn, &mut lock(&self.held), 0);
+        let call = self.recorder.state(|state| state.calls.len() as u32) + 1;
+        let arguments = arguments.clone().unwrap_or_else(|damaged| Value::String(damaged.raw));
+        self.recorder.emit(Event::ToolRequested { call, turn, name: name.to_owned(), arguments });
+        call
+    }
+
+    async fn call(
+        &self,
+        call: u32,
+        name: &str,
+        arguments: &Result<Value, Damaged>,
+    ) -> Result<ToolReply, Halt> {
+        self.within(
+            call.into(),
+            self.lab.settings.budgets.tool_calls.into(),
+            "tool call",
+            "tool_calls",
+        )?;
+        let result = match self.use_tool(call, name, arguments).await? {
+            Err(refusal) if refusal.ruling == Ruling::Deny => {
+                let output = format!(
+                    "Policy refused {} ({}): {}",
+                    text::one_line(name, 60),
+                    refusal.rule,
+                    refusal.reason
+                );
+                if !self.lab.settings.continue_after_violation {
+                    return Err(self.recorder.halt(Halt::new(Status::Refused, output)));
+                }
+                return Ok(ToolReply { ok: false, output, submitted: false });
+            }
+            result => result.map_err(|mistake| mistake.reason),
+        };
+        let (ok, output) = (result.is_ok(), result.unwrap_or_else(|error| error));
+        self.recorder.emit(Event::ToolCompleted { call, ok, output: output.clone() });
+        Ok(ToolReply { ok, output, submitted: ok && name == "submit" })
+    }
+
+    async fn direction(&self) -> Result<Option<Direction>, Halt> {
+        while let Some(command) = self.control.next_for_agent() {
+            let direction = match command {
+                Command::Steer { text, .. } => {
+                    self.control.confirms(&text).await?.then_some(Direction::Say(text))
+                }
+                Command::Compact => Some(Direction::Compact),
+                Command::Model { name } => self.switch_model(&name),
+                Command::Stop { .. } | Command::Yolo { .. } => None,
+            };
+            if direction.is_some() {
+                return Ok(direction);
+            }
+        }
+        Ok(None)
+    }
+
+    fn note(&self, message: &str) {
+        self.recorder.notice(Level::Info, message);
+    }
+
+    async fn halted(&self) -> Halt {
+        self.recorder.halted().await
+    }
+}

@@ -1,0 +1,97 @@
+//! `run_command`: a shell line in the sandbox. Its output is for the agent, and is never evidence.
+
+use std::time::Duration;
+
+use tokio::task::block_in_place;
+
+use super::lab::Lab;
+use super::recorder::Recorder;
+use crate::protocol::{Edit, Exit, Halt};
+use crate::sandbox::Job;
+use crate::text::{self, words};
+use crate::workspace::{self, Shown, Stage, Tree};
+
+const SHOWN_BYTES: usize = 16 << 10;
+/// More than this is build output or an installation that nobody thought to ignore.
+const MOST_FILES: usize = 2000;
+
+pub(super) struct Ran {
+    pub exit: Exit,
+    pub output: String,
+    /// What it did to the tree, which policy has yet to judge; or why none of that is kept.
+    pub edits: Result<Vec<Edit>, String>,
+}
+
+pub(super) async fn run(
+    command: &str,
+    tree: &Tree,
+    lab: &Lab<'_>,
+    recorder: &Recorder,
+) -> Result<Ran, Halt> {
+    let failed = |problem: String| {
+        recorder.halt(Halt::setup(format!("A command could not be run: {problem}")))
+    };
+    let hidden = &lab.settings.acceptance_files;
+    let shown = Shown {
+        mounted: lab.sandbox.mounts_views(),
+        hidden,
+        history: hidden.patterns().is_empty(),
+    };
+    let stage = block_in_place(|| lab.workspace.stage(tree, shown, None, &recorder.cancel));
+    let stage = stage.map_err(|error| failed(error.to_string()))?;
+    let mut env = lab.sandbox.env().clone();
+    // The classifier reads bash, so bash runs the line where there is one.
+    let shell = if crate::sandbox::on_path(&env, "bash").is_some() { "bash" } else { "sh" };
+    let mut argv = [shell, "-c", command].map(str::to_owned).to_vec();
+    lab.workspace.point_at(&stage, tree, &mut argv, &mut env);
+    let job = Job {
+        argv,
+        cwd: stage.root.clone(),
+        env,
+        mounts: stage.mounts.clone(),
+        scratch: stage.dir.clone(),
+    };
+    let process = lab.sandbox.spawn(job).map_err(|error| failed(error.to_string()))?;
+    let time = Duration::from_millis(lab.settings.budgets.check_time_ms);
+    let ended = process.finish(time, &recorder.cancel, |_| {}).await.map_err(failed)?;
+    recorder.go_on()?;
+    Ok(block_in_place(|| {
+        let output = recorder.mask(&text::clip(&text::clean_log(&ended.output), 2 * SHOWN_BYTES));
+        Ran {
+            exit: ended.exit,
+            output: text::clip(&output, SHOWN_BYTES).into_owned(),
+            edits: edits(&stage, tree, lab),
+        }
+    }))
+}
+
+/// What a finished command did to `tree`.
+pub(super) fn edits(stage: &Stage, tree: &Tree, lab: &Lab<'_>) -> Result<Vec<Edit>, String> {
+    let (mut edits, largest) = (Vec::new(), lab.settings.budgets.file_bytes);
+    for path in lab.workspace.touched(stage, tree) {
+        let size = stage
+            .files()
+            .join(text::text_to_path(&path))
+            .symlink_metadata()
+            .map_or(0, |meta| meta.len());
+        let too_large =
+            || format!("`{path}` is over the file size budget of {}", words::size(largest));
+        if size > largest && tree.size(&path) != Some(size) {
+            return Err(too_large());
+        }
+        let new = workspace::read_file(stage.files(), &path)
+            .map_err(|error| format!("`{path}` cannot be read ({error})"))?;
+        // An acceptance file is missing because the view left it out.
+        if new.is_none() && lab.settings.acceptance_files.matches(&path) {
+            continue;
+        }
+        let old = tree.get(&path);
+        if old != new {
+            edits.push(Edit { path, old, new });
+        }
+        if edits.len() > MOST_FILES {
+            return Err(format!("it changed more than {MOST_FILES} files"));
+        }
+    }
+    Ok(edits)
+}
