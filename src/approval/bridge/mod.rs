@@ -1,5 +1,6 @@
 //! Carries requests, answers and notices between the queue and chat.
 
+use std::io;
 use std::path::PathBuf;
 
 use tokio_util::sync::CancellationToken;
@@ -30,4 +31,23 @@ pub async fn attend(
 /// Says that a sealed run is ready for review. Bounded in time.
 pub async fn announce(link: &Link, state: &RunState) {
     let _ = (link, state);
+}
+
+/// One round, for cron: announces what waits, sends what is queued, and acts on new messages
+/// without waiting for any. Returns the problems to print.
+pub async fn exchange(link: &Link) -> Vec<String> {
+    let _ = link;
+    Vec::new()
+}
+
+/// As [`exchange`], by long polling, until `done`. Returns at once if no chat is set up.
+pub async fn serve(link: &Link, done: &CancellationToken, notice: &(dyn Fn(Level, &str) + Sync)) {
+    let _ = (link, done, notice);
+}
+
+/// Queues a plain-text notice, once for each `key`. The next round sends it, and later rounds try
+/// again until it is sent. Does nothing if no chat is set up.
+pub fn notify(link: &Link, key: &str, text: &str) -> io::Result<()> {
+    let _ = (link, key, text);
+    Ok(())
 }

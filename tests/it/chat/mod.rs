@@ -1,0 +1,1 @@
+//! Matrix, against a real Synapse, and Zulip, against a mock.
