@@ -6,10 +6,13 @@
 
 mod cleanup;
 mod environment;
+mod handover;
 #[cfg(target_os = "linux")]
 mod namespaces;
 mod probe;
 mod process;
+mod relay;
+mod resident;
 mod spec;
 mod supervisor;
 #[cfg(target_os = "linux")]
@@ -21,6 +24,8 @@ use std::path::{Path, PathBuf};
 
 pub use cleanup::{Scratch, remove_tree};
 pub use process::{Ended, Process};
+pub use relay::Relay;
+pub use resident::{AgentJob, AgentProcess};
 pub use spec::Mount;
 pub use supervisor::{ARGUMENT, supervise};
 pub use toolchains::on_path;
@@ -71,7 +76,8 @@ impl Probed {
 #[derive(Clone, Debug)]
 pub struct Sandbox {
     tier: Tier,
-    network: bool,
+    settings: SandboxSettings,
+    repo: PathBuf,
     env: Env,
     mounts: Vec<Mount>,
 }
@@ -102,7 +108,7 @@ impl Sandbox {
         if tier == Tier::Namespaces {
             mounts = toolchains::mounts(&env, repo, programs, settings);
         }
-        Self { tier, network: settings.network, env, mounts }
+        Self { tier, settings: settings.clone(), repo: repo.to_owned(), env, mounts }
     }
 
     /// Whether a view is mounted at the repository's own path, rather than copied to another.
@@ -112,7 +118,7 @@ impl Sandbox {
 
     /// Whether two checks at once could meet on a port.
     pub fn shares_network(&self) -> bool {
-        self.network || self.tier == Tier::None
+        self.settings.network || self.tier == Tier::None
     }
 
     pub fn env(&self) -> &Env {
@@ -122,7 +128,7 @@ impl Sandbox {
     pub fn spawn(&self, job: Job) -> std::io::Result<Process> {
         Process::spawn(&Spec {
             tier: self.tier,
-            network: self.network,
+            network: self.settings.network,
             scratch: job.scratch,
             mounts: self.mounts.iter().cloned().chain(job.mounts).collect(),
             cwd: job.cwd,

@@ -13,7 +13,7 @@ use super::spec::{Spec, parse_report};
 use crate::protocol::Exit;
 
 /// Between TERM and KILL.
-const GRACE: Duration = Duration::from_millis(500);
+pub(super) const GRACE: Duration = Duration::from_millis(500);
 /// How much output is kept for the runners' readers, from the start and from the end.
 const HEAD: usize = 64 << 20;
 const TAIL: usize = 4 << 20;

@@ -71,6 +71,11 @@ pub(super) struct Spec {
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Program {
     Command(Vec<String>),
+    /// Its three streams arrive over the supervisor's standard input. It may reach these ports.
+    Agent {
+        argv: Vec<String>,
+        ports: Vec<u16>,
+    },
     /// Try to reach this file and this loopback port, and to change the working folder.
     Probe {
         canary: PathBuf,
@@ -82,6 +87,10 @@ pub(super) enum Program {
 pub(super) type Report = Result<Exit, String>;
 
 impl Spec {
+    pub fn has_own_loopback(&self) -> bool {
+        self.tier == Tier::Namespaces && !self.network
+    }
+
     /// The command that starts a supervisor for this spec.
     pub fn supervisor(&self) -> io::Result<Command> {
         let path = self.scratch.join("spec.json");
@@ -93,6 +102,13 @@ impl Spec {
         command.arg(super::ARGUMENT).arg(path).env_clear().current_dir("/");
         Ok(command)
     }
+}
+
+/// This binary's real path, or that of the upgrade that has replaced it.
+pub(super) fn binary() -> io::Result<PathBuf> {
+    let path = std::env::current_exe()?;
+    let replaced = path.to_str().and_then(|path| path.strip_suffix(" (deleted)"));
+    replaced.map_or(path.as_path(), Path::new).canonicalize()
 }
 
 pub(super) fn parse_report(stderr: &[u8]) -> Report {

@@ -1,6 +1,7 @@
 //! The process between the host and a command. On Linux it is PID 1 of the command's namespace.
 
 use std::io::{self, Read};
+use std::net::{Ipv4Addr, TcpListener};
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -9,6 +10,7 @@ use std::process::{Command, ExitCode, Stdio};
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
+use super::handover;
 use super::spec::{Program, Report, Spec};
 use crate::protocol::{Exit, Tier};
 
@@ -38,14 +40,16 @@ fn contain_and_run(spec: &Spec) -> Report {
         Tier::None => adopt_orphans(),
     }
     match &spec.program {
-        Program::Command(argv) => run(spec, argv).map_err(|error| error.to_string()),
+        Program::Command(argv) | Program::Agent { argv, .. } => {
+            run(spec, argv).map_err(|error| error.to_string())
+        }
         Program::Probe { canary, port } => super::probe::inside(&spec.cwd, canary, *port),
     }
 }
 
 fn run(spec: &Spec, argv: &[String]) -> io::Result<Exit> {
     let (program, arguments) = argv.split_first().ok_or_else(|| io::Error::other("no command"))?;
-    let output = || io::stdout().as_fd().try_clone_to_owned();
+    let [input, output, errors] = streams(spec)?;
     let mut command = Command::new(program);
     command
         .args(arguments)
@@ -53,11 +57,13 @@ fn run(spec: &Spec, argv: &[String]) -> io::Result<Exit> {
         .envs(&spec.env)
         .env("PWD", &spec.cwd)
         .current_dir(&spec.cwd);
-    command.stdin(Stdio::null()).stdout(output()?).stderr(output()?).process_group(0);
+    command.stdin(input).stdout(output).stderr(errors).process_group(0);
     let child = match command.spawn() {
         Ok(child) => Pid::from_child(&child),
         Err(error) => return Ok(Exit::NotStarted(format!("{program}: {error}"))),
     };
+    // An agent must see its pipes close, and the host too.
+    drop(command);
     std::thread::Builder::new().spawn(move || obey_host(child))?;
     let exit = loop {
         match process::wait(WaitOptions::empty()) {
@@ -71,6 +77,18 @@ fn run(spec: &Spec, argv: &[String]) -> io::Result<Exit> {
     };
     end_descendants(child);
     Ok(exit)
+}
+
+fn streams(spec: &Spec) -> io::Result<[Stdio; 3]> {
+    let Program::Agent { ports, .. } = &spec.program else {
+        let output = || io::stdout().as_fd().try_clone_to_owned().map(Stdio::from);
+        return Ok([Stdio::null(), output()?, output()?]);
+    };
+    for &port in ports.iter().filter(|_| spec.has_own_loopback()) {
+        handover::send(io::stdin(), TcpListener::bind((Ipv4Addr::LOCALHOST, port))?.as_fd())?;
+    }
+    let next = || handover::receive(io::stdin()).map(Stdio::from);
+    Ok([next()?, next()?, next()?])
 }
 
 /// A byte from the host asks for TERM. The end of the pipe, however it came, ends everything.

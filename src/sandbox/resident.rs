@@ -1,0 +1,169 @@
+//! A long-lived contained process that the host talks to: an outside agent.
+
+use std::io;
+use std::net::Shutdown;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::process::Stdio;
+
+use tokio::net::unix::pipe;
+use tokio::process::Child;
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::process::GRACE;
+use super::relay::Relay;
+use super::spec::{Program, Report, Spec, parse_report};
+use super::{Env, Mount, Sandbox, handover, toolchains};
+use crate::config::SandboxSettings;
+use crate::protocol::{Exit, Tier};
+
+/// Where the `namespaces` tier shows this binary, clear of every other mount.
+const OWN_BINARY: &str = "/.patch-desk/patch-desk";
+
+pub struct AgentJob {
+    pub argv: Vec<String>,
+    /// The whole environment.
+    pub env: Env,
+    pub cwd: PathBuf,
+    /// An empty folder of this job's own, for the supervisor's files. Never one of `mounts`.
+    pub scratch: PathBuf,
+    /// Its home and working folder as [`Mount::Writable`] (or a stage's mounts), and files as
+    /// [`Mount::ReadOnly`]. Only the `namespaces` tier can show a file at another path.
+    pub mounts: Vec<Mount>,
+    /// Programs outside `PATH` that it needs, with their toolchains.
+    pub programs: Vec<PathBuf>,
+    /// Whether it shares this machine's network, whatever checks do.
+    pub network: bool,
+    pub relays: Vec<Relay>,
+}
+
+/// Dropping it ends the agent's whole tree.
+pub struct AgentProcess {
+    pub stdin: Option<pipe::Sender>,
+    pub stdout: Option<pipe::Receiver>,
+    pub stderr: Option<pipe::Receiver>,
+    report: watch::Receiver<Option<Report>>,
+    stop: CancellationToken,
+    _stop_on_drop: DropGuard,
+}
+
+impl Sandbox {
+    /// Where an agent finds the running `patch-desk`.
+    pub fn own_binary(&self) -> io::Result<PathBuf> {
+        if self.tier == Tier::Namespaces { Ok(OWN_BINARY.into()) } else { super::spec::binary() }
+    }
+
+    /// Needs a Tokio runtime.
+    pub fn start_agent(&self, mut job: AgentJob) -> io::Result<AgentProcess> {
+        let relays = std::mem::take(&mut job.relays);
+        let spec = self.agent_spec(job, relays.iter().map(Relay::port).collect())?;
+        let (lifeline, theirs) = UnixStream::pair()?;
+        let (input, output, errors) = (io::pipe()?, io::pipe()?, io::pipe()?);
+        for end in [input.0.as_fd(), output.1.as_fd(), errors.1.as_fd()] {
+            handover::send(&lifeline, end)?;
+        }
+        let mut command = tokio::process::Command::from(spec.supervisor()?);
+        command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::piped());
+        let supervisor = command.spawn()?;
+
+        let mut carrying = JoinSet::new();
+        carrying.spawn(carry(relays, spec.has_own_loopback(), lifeline.try_clone()?));
+        let (stop, (done, report)) = (CancellationToken::new(), watch::channel(None));
+        let attend = attend(supervisor, Lifeline(lifeline), stop.clone());
+        tokio::spawn(async move {
+            let report = attend.await;
+            carrying.shutdown().await;
+            done.send_replace(Some(report));
+        });
+        Ok(AgentProcess {
+            stdin: Some(pipe::Sender::from_owned_fd(input.1.into())?),
+            stdout: Some(pipe::Receiver::from_owned_fd(output.0.into())?),
+            stderr: Some(pipe::Receiver::from_owned_fd(errors.0.into())?),
+            report,
+            _stop_on_drop: stop.clone().drop_guard(),
+            stop,
+        })
+    }
+
+    fn agent_spec(&self, job: AgentJob, ports: Vec<u16>) -> io::Result<Spec> {
+        let settings = SandboxSettings { network: job.network, ..self.settings.clone() };
+        let mut mounts = toolchains::mounts(&self.env, &self.repo, &job.programs, &settings);
+        // A repository under `/usr` would come along with the system.
+        let shown = |mount: &Mount| {
+            matches!(mount, Mount::ReadOnly { .. }) && self.repo.starts_with(mount.at())
+        };
+        if mounts.iter().any(shown) {
+            mounts.push(Mount::Private { at: self.repo.clone() });
+        }
+        mounts.extend(job.mounts);
+        mounts.push(Mount::ReadOnly { from: super::spec::binary()?, at: self.own_binary()? });
+        Ok(Spec {
+            tier: self.tier,
+            network: job.network,
+            scratch: job.scratch,
+            mounts,
+            cwd: job.cwd,
+            env: job.env,
+            program: Program::Agent { argv: job.argv, ports },
+        })
+    }
+}
+
+impl AgentProcess {
+    /// Returns once the agent and all that it started have gone. An error is the sandbox's own.
+    /// It can be cancelled, and called again.
+    pub async fn wait(&self) -> Result<Exit, String> {
+        let mut report = self.report.clone();
+        let report = report.wait_for(Option::is_some).await.ok().and_then(|it| it.clone());
+        report.unwrap_or(Ok(Exit::Cancelled))
+    }
+
+    /// Sends TERM, then KILL, and returns once the whole tree has gone.
+    pub async fn end(&self) {
+        self.stop.cancel();
+        _ = self.wait().await;
+    }
+}
+
+/// The supervisor ends everything when this is dropped, whoever else holds the socket.
+struct Lifeline(UnixStream);
+
+impl Drop for Lifeline {
+    fn drop(&mut self) {
+        _ = self.0.shutdown(Shutdown::Both);
+    }
+}
+
+async fn attend(supervisor: Child, lifeline: Lifeline, stop: CancellationToken) -> Report {
+    let ended = supervisor.wait_with_output();
+    tokio::pin!(ended);
+    tokio::select! {
+        done = &mut ended => return parse_report(&done.map_err(|error| error.to_string())?.stderr),
+        () = stop.cancelled() => {}
+    }
+    _ = io::Write::write_all(&mut &lifeline.0, b"T");
+    if tokio::time::timeout(GRACE, &mut ended).await.is_err() {
+        drop(lifeline);
+        _ = ended.await;
+    }
+    Ok(Exit::Cancelled)
+}
+
+/// With a loopback of its own, the supervisor listens there and hands each listener over.
+async fn carry(relays: Vec<Relay>, own_loopback: bool, supervisor: UnixStream) -> io::Result<()> {
+    let mut serving = JoinSet::new();
+    for Relay { mut listener, target, .. } in relays {
+        if own_loopback {
+            let supervisor = supervisor.try_clone()?;
+            let inside = tokio::task::spawn_blocking(|| handover::receive(supervisor));
+            listener = Some(inside.await??.into());
+        }
+        if let Some(listener) = listener {
+            serving.spawn(target.serve(listener));
+        }
+    }
+    serving.join_all().await.into_iter().collect()
+}
