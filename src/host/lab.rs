@@ -1,5 +1,6 @@
 //! Running one check on one view, in the sandbox, and reading what came of it.
 
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -23,6 +24,10 @@ use crate::workspace::{Shown, Stage, Tree, Workspace};
 const MOST_AT_ONCE: usize = 4;
 /// How much output the verdict and the agent look at.
 const OBSERVED_BYTES: usize = 16 << 10;
+/// A rerun mostly repeats an earlier check, so the journal keeps only this much of its output,
+/// and this many characters of why a test failed.
+const RERUN_BYTES: u64 = 1 << 10;
+const RERUN_REASON: usize = 200;
 
 pub(super) struct Lab<'a> {
     pub workspace: &'a Workspace,
@@ -140,9 +145,10 @@ impl<'a> Lab<'a> {
         let plan = plan.map_err(|error| format!("its hooks could not be written ({error})"))?;
         env.extend(plan.env.iter().cloned());
         let number = self.checks.fetch_add(1, Relaxed) + 1;
-        let mut log = recorded.then(|| {
+        let log = recorded.then(|| {
             self.recorder.emit(Event::CheckStarted(start(number, trial, &plan.argv)));
-            Log::new(self.recorder, number, self.settings.budgets.output_bytes)
+            let kept = self.settings.budgets.output_bytes;
+            Log::new(self.recorder, number, if trial.rerun { kept.min(RERUN_BYTES) } else { kept })
         });
         let started = Instant::now();
         let process = self.sandbox.spawn(Job {
@@ -153,9 +159,10 @@ impl<'a> Lab<'a> {
             scratch: stage.dir.clone(),
         });
         let process = process.map_err(|error| format!("the sandbox could not start ({error})"))?;
-        let ended = process
-            .finish(time, cancel, |bytes| log.iter_mut().for_each(|log| log.push(bytes)))
-            .await?;
+        let ended = match &log {
+            Some(log) => log.during(process.finish(time, cancel, |bytes| log.push(bytes))).await?,
+            None => process.finish(time, cancel, |_| {}).await?,
+        };
         let took = started.elapsed();
         let observed = block_in_place(|| self.read(&plan, &ended, &stage, trial.tree));
         if let Some(log) = log {
@@ -166,10 +173,26 @@ impl<'a> Lab<'a> {
                 duration_ms: took.as_millis() as u64,
                 output_bytes: ended.output_bytes,
                 runner: observed.report.runner.clone(),
-                tests: observed.report.tests.clone(),
+                tests: self.kept_results(trial, &observed.report.tests),
             }));
         }
         Ok(Done { observed, stage, took })
+    }
+
+    /// Of a rerun, only the tests that it was for and any others that failed.
+    fn kept_results(&self, trial: &Trial<'_>, tests: &[TestResult]) -> Vec<TestResult> {
+        if !trial.rerun {
+            return tests.to_vec();
+        }
+        let wanted: HashSet<&str> = trial.only.iter().map(|test| test.id.as_str()).collect();
+        let matters = |test: &&TestResult| {
+            wanted.is_empty() || wanted.contains(test.id.as_str()) || test.outcome.is_failure()
+        };
+        let brief = |test: &TestResult| TestResult {
+            output: text::one_line(&self.recorder.mask(&test.output), RERUN_REASON),
+            ..test.clone()
+        };
+        tests.iter().filter(matters).map(brief).collect()
     }
 
     fn stage(&self, trial: &mut Trial<'_>, cancel: &CancellationToken) -> std::io::Result<Stage> {

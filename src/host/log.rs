@@ -1,63 +1,90 @@
 //! A check's output on its way into the journal: whole lines, the head as it comes, then the tail.
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
 use super::recorder::Recorder;
 use crate::protocol::Event;
 use crate::text;
+
+/// Output is gathered for this long, since an event costs more than a short line does.
+const PACE: Duration = Duration::from_millis(100);
+/// How much is masked beyond a cut, in case the cut falls inside a secret.
+const MARGIN: usize = 8 << 10;
 
 pub(super) struct Log<'a> {
     recorder: &'a Recorder,
     check: u32,
     /// Half of what is kept, for the head and for the tail.
     half: usize,
+    head: Mutex<Head>,
+}
+
+#[derive(Default)]
+struct Head {
     /// Output that the journal has had, in raw bytes.
     written: usize,
-    /// A line that has not ended yet. Masking half a line could miss half a secret.
-    partial: Vec<u8>,
-    head_is_full: bool,
+    /// What has come since, as far as the head has room.
+    waiting: Vec<u8>,
 }
 
 impl<'a> Log<'a> {
     pub fn new(recorder: &'a Recorder, check: u32, kept_bytes: u64) -> Self {
         let half = usize::try_from(kept_bytes / 2).unwrap_or(usize::MAX).max(1);
-        Self { recorder, check, half, written: 0, partial: Vec::new(), head_is_full: false }
+        Self { recorder, check, half, head: Mutex::default() }
     }
 
-    pub fn push(&mut self, bytes: &[u8]) {
-        if self.head_is_full {
-            return;
-        }
-        self.partial.extend(bytes);
-        let room = self.half - self.written;
-        self.head_is_full = self.partial.len() > room;
-        if let Some(end) = memchr::memrchr(b'\n', &self.partial[..self.partial.len().min(room)]) {
-            let lines: Vec<u8> = self.partial.drain(..=end).collect();
-            self.written += lines.len();
-            self.emit(text::clean_log(&lines));
+    pub fn push(&self, bytes: &[u8]) {
+        let mut head = self.head();
+        let room = self.half - head.written - head.waiting.len();
+        head.waiting.extend(&bytes[..bytes.len().min(room)]);
+    }
+
+    /// Journals what is pushed while `work` goes on.
+    pub async fn during<T>(&self, work: impl Future<Output = T>) -> T {
+        tokio::pin!(work);
+        loop {
+            match tokio::time::timeout(PACE, &mut work).await {
+                Ok(done) => return done,
+                Err(_) => self.flush(),
+            }
         }
     }
 
     /// `output` is all that the process kept, of the `total` that it wrote.
     pub fn finish(self, output: &[u8], total: u64) {
-        let rest = output.get(self.written..).unwrap_or_default();
-        let (head_room, margin) = (self.half - self.written, 4096);
-        if rest.len() <= head_room + self.half {
-            return self.emit(text::clean_log(rest));
+        if output.len().div_ceil(2) <= self.half {
+            let written = self.head().written;
+            return self.emit(text::clean_log(output.get(written..).unwrap_or_default()));
         }
-        // Each piece is masked with a margin around it, in case the cut falls inside a secret.
+        self.flush();
+        let written = self.head().written;
         let masked = |bytes: &[u8]| self.recorder.mask(&text::clean_log(bytes));
-        let head = masked(&rest[..rest.len().min(head_room + margin)]);
-        let head =
-            if self.written == 0 { &head[..head.floor_char_boundary(head_room)] } else { "" };
-        let tail = masked(&rest[rest.len().saturating_sub(self.half + margin)..]);
+        // Only a first line that is longer than the head is cut.
+        let long_line = if written == 0 { output.len().min(self.half + MARGIN) } else { 0 };
+        let head = masked(&output[..long_line]);
+        let head = &head[..head.floor_char_boundary(self.half)];
+        let tail = masked(&output[output.len().saturating_sub(self.half + MARGIN).max(written)..]);
         let tail = &tail[tail.ceil_char_boundary(tail.len().saturating_sub(self.half))..];
         let tail = tail
             .split_once('\n')
             .map(|(_, whole)| whole)
             .filter(|it| !it.is_empty())
             .unwrap_or(tail);
-        let left_out = total.saturating_sub((self.written + head.len() + tail.len()) as u64);
+        let left_out = total.saturating_sub((written + head.len() + tail.len()) as u64);
         let gap = if head.is_empty() { "" } else { "\n" };
         self.emit(format!("{head}{gap}[… {left_out} bytes left out …]\n{tail}"));
+    }
+
+    fn flush(&self) {
+        let mut head = self.head();
+        let whole = text::maskable(&head.waiting);
+        head.written += whole;
+        self.emit(text::clean_log(head.waiting.drain(..whole).as_slice()));
+    }
+
+    fn head(&self) -> MutexGuard<'_, Head> {
+        self.head.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn emit(&self, text: String) {

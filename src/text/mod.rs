@@ -15,5 +15,5 @@ pub use decode::{decode, read_text};
 pub use display::{clean_log, is_hidden, marker, visible, visible_block};
 pub use hash::{hex, random_id, sha256};
 pub use path::{bytes_to_text, path_to_text, text_to_bytes, text_to_path};
-pub use redact::{Redactor, find_secret, is_secret_name};
+pub use redact::{Redactor, find_secret, is_secret_name, maskable};
 pub use structured::{explain, parse_toml};

@@ -54,6 +54,23 @@ pub fn is_secret_name(name: &str) -> bool {
         || name.split('_').any(|word| matches!(word, "KEY" | "PASS" | "PAT" | "DSN"))
 }
 
+/// How much of a stream so far can be masked on its own: whole lines, short of a private key that
+/// has not ended yet.
+pub fn maskable(stream: &[u8]) -> usize {
+    use memchr::memmem::{find, rfind};
+    /// More than any key takes, so that a mere mention holds up little.
+    const LONGEST_KEY: usize = 8 << 10;
+    let whole_lines = |end: usize| memchr::memrchr(b'\n', &stream[..end]).map_or(0, |at| at + 1);
+    let end = whole_lines(stream.len());
+    let is_open = |key: &[u8]| {
+        key.len() < LONGEST_KEY
+            && find(key, b"PRIVATE KEY").is_some()
+            && find(key, b"-----END").is_none()
+    };
+    let begun = rfind(&stream[..end], b"-----BEGIN ");
+    begun.filter(|&at| is_open(&stream[at..end])).map_or(end, whole_lines)
+}
+
 /// Masks known secret values, and anything shaped like a credential.
 #[derive(Clone, Default)]
 pub struct Redactor {
@@ -105,6 +122,15 @@ impl Redactor {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn half_a_line_and_half_a_key_are_held_back() {
+        assert_eq!(maskable(b"one\ntw"), 4);
+        let open = "one\n-----BEGIN PRIVATE KEY-----\nAAAA\n";
+        assert_eq!(maskable(open.as_bytes()), 4);
+        let closed = format!("{open}-----END PRIVATE KEY-----\n");
+        assert_eq!(maskable(closed.as_bytes()), closed.len());
+    }
 
     #[test]
     fn known_values_and_credential_shapes_are_masked() {
