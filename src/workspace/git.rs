@@ -8,13 +8,14 @@ use std::process::{Command, Stdio};
 use crate::text;
 
 /// Hooks and monitors are programs that the repository's config names. The rest keep a changed
-/// file from looking unchanged.
-const SETTINGS: [&str; 6] = [
+/// file from looking unchanged, and git from writing.
+const SETTINGS: [&str; 7] = [
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "core.untrackedCache=false",
     "core.trustctime=true",
     "core.checkStat=default",
+    "diff.autoRefreshIndex=false",
     "gc.auto=0",
 ];
 
@@ -87,6 +88,11 @@ impl Git {
 
     pub fn line(&self, arguments: &[&str]) -> Result<String, String> {
         Ok(text::bytes_to_text(self.run(arguments)?.trim_ascii()))
+    }
+
+    /// Whether the working tree's own rules ignore this untracked path.
+    pub fn ignores(&self, path: &str) -> bool {
+        self.run(&["check-ignore", "--quiet", "--", &format!("./{path}")]).is_ok()
     }
 
     /// The blobs with these names, in order; `None` for one that is not there.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use super::folders_above;
 use super::git::{Git, fields};
 use crate::protocol::{Content, FileMode};
 use crate::text;
@@ -29,16 +30,21 @@ pub(super) struct History {
 impl History {
     /// With no `base`, only the index is read.
     pub fn read(git: &Git, base: Option<&str>) -> Result<Self, String> {
+        // The other two commands would expand a sparse index, which writes to the object store.
+        let (diff, list): (&[&str], &[&str]) = match git.config("index.sparse") {
+            Some("true") => (&["diff", "--no-abbrev"], &["ls-files", "--sparse"]),
+            _ => (&["diff-index"], &["ls-files"]),
+        };
         let compare = |base: &str| {
             let flags =
                 ["--raw", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules=dirty"];
-            git.run(&[&["diff-index"], &flags[..], &[base, "--"]].concat())
+            git.run(&[diff, &flags, &[base, "--"]].concat())
         };
         let (index, differences) = std::thread::scope(|scope| {
             let differences = scope.spawn(|| base.map(compare).transpose());
-            (git.run(&["ls-files", "-z", "--stage", "-v"]), differences.join())
+            (git.run(&[list, &["-z", "--stage", "-v"]].concat()), differences.join())
         });
-        let mut history = Self::default();
+        let (mut history, mut left_out) = (Self::default(), HashSet::new());
         for entry in fields(&index?) {
             let Some((about, path)) = entry.split_once('\t') else { continue };
             let [tag, mode, object, ..] = about.split(' ').collect::<Vec<&str>>()[..] else {
@@ -50,9 +56,12 @@ impl History {
                 continue;
             }
             // `assume-unchanged` and `skip-worktree` make git look away from an edit.
-            let sparse =
-                tag.eq_ignore_ascii_case("S") && !git.root.join(text::text_to_path(path)).exists();
-            if base.is_some() && tag != "H" && !sparse {
+            let absent = || git.root.join(text::text_to_path(path)).symlink_metadata().is_err();
+            if path.ends_with('/') || tag.eq_ignore_ascii_case("S") && absent() {
+                left_out.insert(path.trim_end_matches('/').to_owned());
+                continue;
+            }
+            if base.is_some() && tag != "H" {
                 history.suspects.insert(path.to_owned(), committed);
             }
             history.tracked.insert(path.to_owned());
@@ -64,6 +73,10 @@ impl History {
             let [old_mode, new_mode, object, ..] = about[..] else { continue };
             if [old_mode, new_mode].iter().any(|mode| committed(mode, "").mode == SUBMODULE) {
                 history.moved_submodules.push(path);
+            } else if folders_above(&path).chain([&*path]).any(|it| left_out.contains(it)) {
+                return Err(format!(
+                    "`{path}` has changed but is not checked out; add its folder with `git sparse-checkout add`"
+                ));
             } else {
                 history.tracked.insert(path.clone());
                 history.suspects.insert(path, committed(old_mode, object));

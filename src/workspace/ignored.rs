@@ -1,6 +1,7 @@
 //! How ignored files reach a check: small ones are copied with the snapshot, large ones are
 //! mounted from the working tree, and those that look like secrets stay hidden.
 
+use std::collections::VecDeque;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -14,6 +15,8 @@ use crate::text;
 const MOST_ENTRIES: usize = 5000;
 const MOST_INSTALLED_ENTRIES: usize = 100;
 const MOST_BYTES: u64 = 64 << 20;
+/// How far a mounted folder is searched for secrets, outer levels first.
+const MOST_SEARCHED: usize = 200_000;
 
 /// An ignored file or folder that is too large to copy.
 #[derive(Debug)]
@@ -46,8 +49,9 @@ impl Ignored {
                 all.folders.append(&mut one.folders);
                 all.files.append(&mut one.files);
             } else {
-                let is_output =
-                    !installed || full.join("CACHEDIR.TAG").exists() && !is_environment(&full);
+                let is_output = !installed
+                    || full.ends_with("target")
+                    || full.join("CACHEDIR.TAG").exists() && !is_environment(&full);
                 all.grafts.push(Graft { path: path.clone(), is_folder: full.is_dir(), is_output });
             }
             all.hidden.append(&mut one.hidden);
@@ -56,46 +60,51 @@ impl Ignored {
         all
     }
 
-    /// Adds `top` and all below it. Gives up, with `false`, when that is too much to copy.
+    /// Adds `top` and all below it. Says `false` when that is too much to copy, and then only the
+    /// secrets that it found count.
     fn add(&mut self, root: &Path, top: &str, installed: bool, allowed: &Globs) -> bool {
         let most = if installed { MOST_INSTALLED_ENTRIES } else { MOST_ENTRIES };
-        let mut pending = std::collections::VecDeque::from([top.to_owned()]);
-        let mut bytes = 0;
-        while let Some(path) = pending.pop_front() {
-            let full = root.join(text::text_to_path(&path));
-            let Ok(meta) = full.symlink_metadata() else { continue };
-            // Packages ship certificates and sample keys of their own.
-            let shipped = installed && path[top.len()..].matches('/').count() != 1;
-            if !shipped && looks_secret(&path, meta.is_dir()) {
-                if !allowed.matches(&path) && !(meta.is_dir() && opens_below(allowed, &path)) {
+        let full = |path: &str| root.join(text::text_to_path(path));
+        let Ok(meta) = full(top).symlink_metadata() else { return true };
+        // Each path, whether it is a folder, and whether it is in a folder of secrets.
+        let mut pending = VecDeque::from([(top.to_owned(), meta.is_dir(), false)]);
+        let (mut entries, mut bytes) = (0, 0);
+        while let Some((path, is_folder, among_secrets)) = pending.pop_front() {
+            let secret = among_secrets
+                || looks_secret(&path, is_folder)
+                    && !(installed && is_shipped(&path[top.len()..], is_folder));
+            if secret {
+                if !allowed.matches(&path) && !(is_folder && opens_below(allowed, &path)) {
                     self.hidden.push(path);
                     continue;
                 }
                 self.shown.push(path.clone());
-            } else if self.shown.iter().any(|dir| Path::new(&path).parent() == Some(Path::new(dir)))
-            {
-                let list = if allowed.matches(&path) { &mut self.shown } else { &mut self.hidden };
-                list.push(path.clone());
-                if !allowed.matches(&path) {
-                    continue;
+            }
+            entries += 1;
+            let fits = entries <= most && bytes <= MOST_BYTES;
+            if is_folder && (fits || secret || !installed && entries <= MOST_SEARCHED) {
+                for entry in fs::read_dir(full(&path)).into_iter().flatten().flatten() {
+                    let name = text::path_to_text(entry.file_name().as_ref());
+                    let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+                    pending
+                        .extend((name != ".git").then(|| (join(&path, &name), is_folder, secret)));
                 }
             }
-            let within_limits =
-                self.files.len() + self.folders.len() <= most && bytes <= MOST_BYTES;
-            if !meta.is_dir() {
-                bytes += meta.len();
+            if fits && is_folder {
+                self.folders.push(path);
+            } else if fits {
+                bytes += full(&path).symlink_metadata().map_or(0, |meta| meta.len());
                 self.files.push(path);
-            } else if within_limits {
-                let entries = fs::read_dir(&full).into_iter().flatten().flatten();
-                let names = entries.map(|entry| text::path_to_text(entry.file_name().as_ref()));
-                pending.extend(names.filter(|name| name != ".git").map(|name| join(&path, &name)));
-                self.folders.push(path);
-            } else {
-                self.folders.push(path);
             }
         }
-        self.files.len() + self.folders.len() <= most && bytes <= MOST_BYTES
+        entries <= most && bytes <= MOST_BYTES
     }
+}
+
+/// Whether this, given from an installed folder, came with a package. Packages ship certificates
+/// and sample keys of their own, and may have any name.
+fn is_shipped(below: &str, is_folder: bool) -> bool {
+    below.matches('/').count() != 1 || is_folder && !below.starts_with("/.")
 }
 
 /// Whether the user listed something inside this folder by its path.
@@ -115,7 +124,7 @@ fn is_installed(dir: &Path) -> bool {
         || dir.join("CACHEDIR.TAG").exists()
 }
 
-fn looks_secret(path: &str, is_folder: bool) -> bool {
+pub(super) fn looks_secret(path: &str, is_folder: bool) -> bool {
     const NAMES: &str = ".npmrc .pypirc .netrc .pgpass .git-credentials .htpasswd .dev.vars .ssh .aws \
         .gnupg .kube .docker secret secrets .secret .secrets credentials .credentials kubeconfig";
     const ENDINGS: &str = ".env .pem .key .p8 .p12 .pfx .jks .keystore .ppk .secret .secrets .token \
@@ -144,14 +153,20 @@ pub(super) fn secret_values(root: &Path, ignored: &Ignored) -> Vec<String> {
             for line in content.lines().map(str::trim).filter(|line| !line.starts_with('#')) {
                 let (name, value) = line.split_once(['=', ':']).unwrap_or(("", line));
                 if whole || text::is_secret_name(name) {
-                    values.extend(
-                        [line, value.trim_matches([' ', '"', '\'', ','])].map(str::to_owned),
-                    );
+                    values.extend([line, bare(value)].map(str::to_owned));
                 }
             }
         }
     }
     values
+}
+
+/// A value without its quotes, or a comment or comma after it.
+fn bare(value: &str) -> &str {
+    let value = value.trim();
+    let quoted = |quote: char| Some(value.strip_prefix(quote)?.split_once(quote)?.0);
+    let plain = || value.split(" #").next().unwrap_or(value).trim_matches([' ', '"', '\'', ',']);
+    quoted('"').or_else(|| quoted('\'')).unwrap_or_else(plain)
 }
 
 /// Programs outside the repository that its installed dependencies lead to, and folders outside

@@ -9,8 +9,9 @@ use super::git::Git;
 use super::history::{History, checked_out};
 use super::rules::Rules;
 use super::tree::{Disk, Tree};
-use super::walk::Walk;
+use super::walk::{GENERATED, Walk};
 use super::{folders_above, read_file};
+use crate::config::REPO_FILE;
 use crate::protocol::Edit;
 use crate::text::{self, words};
 
@@ -87,6 +88,7 @@ impl Repo {
             root: &self.root,
             tracked: &history.tracked,
             committed: committed.as_ref(),
+            commit: git.zip(commit.as_deref()),
             skip,
         };
         let listing = walk.list(&mut rules)?;
@@ -173,12 +175,14 @@ impl Scan {
     }
 }
 
-/// Whether the repository ignores `folder`, tracks nothing in it, and `folder` is not merely a
-/// build folder or the like, from which the user means the repository.
+/// Whether `folder` is a project of its own, in which the repository tracks nothing: it has its own
+/// settings, or is ignored. From a build folder or the like, the user means the repository.
 fn disowns(git: &Git, folder: &str) -> bool {
-    let generated = ["node_modules", "target", ".venv", "venv", "build", "dist", "__pycache__"];
-    !folder.split('/').any(|name| generated.contains(&name))
-        && git.run(&["check-ignore", "--quiet", "--", folder]).is_ok()
+    if git.root.join(text::text_to_path(folder)).join(REPO_FILE).is_file() {
+        let tracked = git.run(&["ls-files", "--", &format!(":(literal){folder}")]);
+        return tracked.is_ok_and(|files| files.is_empty());
+    }
+    !folder.split('/').any(|name| GENERATED.contains(&name)) && git.ignores(folder)
 }
 
 /// The user's global ignore list, then this clone's.

@@ -2,14 +2,22 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::folders_above;
+use super::git::Git;
+use super::ignored::looks_secret;
 use super::rules::Rules;
 use crate::protocol::Content;
 use crate::text;
 
 const IGNORE_FILE: &str = ".gitignore";
+/// The usual names of folders that tools fill.
+pub(super) const GENERATED: [&str; 7] =
+    ["node_modules", "target", ".venv", "venv", "build", "dist", "__pycache__"];
+/// What a tool says in an ignore file that it writes.
+const TOOL_MARKS: [&str; 2] = ["created by", "generated"];
 
 #[derive(Debug, Default)]
 pub(super) struct Listing {
@@ -28,6 +36,8 @@ pub(super) struct Walk<'a> {
     pub tracked: &'a HashSet<String>,
     /// When the base is a commit, its versions of the files that changed since.
     pub committed: Option<&'a BTreeMap<String, Option<Content>>>,
+    /// When the base is a commit, its repository and its id.
+    pub commit: Option<(&'a Git, &'a str)>,
     /// The desk's own folders, should they be in the tree.
     pub skip: &'a [PathBuf],
 }
@@ -51,7 +61,7 @@ impl Walk<'_> {
                 entries.iter().map(|it| text::path_to_text(it.file_name().as_ref())).collect();
             let has = |name: &str| names.iter().any(|it| it == name);
             let on_disk = has(IGNORE_FILE).then(|| fs::read(dir.join(IGNORE_FILE)).ok()).flatten();
-            if !has_tracked && is_generated(has, on_disk.as_deref()) {
+            if !has_tracked && self.is_generated(&folder, has, on_disk.as_deref()) {
                 listing.ignored.push(folder);
                 continue;
             }
@@ -75,7 +85,10 @@ impl Walk<'_> {
                 };
                 if kind.is_dir() && self.skip.contains(&entry.path()) {
                     continue;
-                } else if !known && rules.ignores(&path, kind.is_dir()) {
+                } else if !known
+                    && (rules.ignores(&path, kind.is_dir())
+                        || self.is_newly_ignored_secret(&path, kind.is_dir()))
+                {
                     listing.ignored.push(path);
                 } else if kind.is_dir() {
                     pending.push(path);
@@ -101,16 +114,39 @@ impl Walk<'_> {
             Some(None) => on_disk.filter(|_| self.tracked.contains(path)),
         }
     }
-}
 
-/// A virtual environment or a cache says what it is, or ignores all of itself.
-fn is_generated(has: impl Fn(&str) -> bool, ignore_file: Option<&[u8]>) -> bool {
-    let rules = String::from_utf8_lossy(ignore_file.unwrap_or_default());
-    let mut rules =
-        rules.lines().map(str::trim).filter(|it| !it.is_empty() && !it.starts_with('#'));
-    has("pyvenv.cfg")
-        || has("CACHEDIR.TAG")
-        || (rules.next() == Some("*") && rules.next().is_none())
+    /// A secret stays out of the patch even if only the patch's own rules ignore it. No check sees
+    /// it, so no fix can hide there.
+    fn is_newly_ignored_secret(&self, path: &str, is_folder: bool) -> bool {
+        self.commit.is_some_and(|(git, _)| looks_secret(path, is_folder) && git.ignores(path))
+    }
+
+    /// A virtual environment or a cache says what it is, or ignores all of itself. So could a
+    /// folder that the patch adds, which is told apart by its age and by bearing no tool's mark.
+    fn is_generated(&self, folder: &str, has: impl Fn(&str) -> bool, rules: Option<&[u8]>) -> bool {
+        if has("pyvenv.cfg") || has("CACHEDIR.TAG") {
+            return true;
+        }
+        let rules = String::from_utf8_lossy(rules.unwrap_or_default());
+        let lines = rules.lines().map(str::trim).filter(|line| !line.is_empty());
+        let (comments, rules): (Vec<&str>, Vec<&str>) = lines.partition(|it| it.starts_with('#'));
+        let name = folder.rsplit('/').next().unwrap_or(folder);
+        let is_a_tools = name.starts_with('.')
+            || GENERATED.contains(&name)
+            || comments
+                .iter()
+                .map(|it| it.to_lowercase())
+                .any(|it| TOOL_MARKS.iter().any(|mark| it.contains(mark)));
+        rules == ["*"] && (is_a_tools || !self.is_since_base(&join(folder, IGNORE_FILE)))
+    }
+
+    fn is_since_base(&self, path: &str) -> bool {
+        let Some((git, commit)) = self.commit else { return false };
+        let listed = git.line(&["rev-list", "--timestamp", "-1", commit, "--"]).unwrap_or_default();
+        let committed = listed.split(' ').next().and_then(|time| time.parse().ok()).unwrap_or(0);
+        let file = self.root.join(text::text_to_path(path)).symlink_metadata();
+        file.is_ok_and(|meta| meta.mtime() >= committed)
+    }
 }
 
 pub(super) fn join(folder: &str, name: &str) -> String {
