@@ -53,7 +53,11 @@ impl App {
         }
     }
 
+    /// Quitting is the one thing that means the same on every screen.
     fn drop_input(&mut self, input: &Input) {
+        if let Input::Key(key) = input {
+            self.quit_on(key);
+        }
         if let Some(dialog) = self.dialog().filter(|_| *input == Input::Key(KeyCode::Enter.into()))
         {
             dialog.complaint = Some(IGNORED.to_owned());
@@ -64,8 +68,14 @@ impl App {
     fn cramped_key(&mut self, key: KeyEvent) {
         if key.code == KeyCode::Esc {
             self.overlay.take_if(|overlay| !matches!(overlay, Overlay::Starting(_)));
-        } else if self.overlay.is_none()
-            && self.desk.look.keys.action(self.scope(), &key) == Some(Action::Quit)
+        } else {
+            self.quit_on(&key);
+        }
+    }
+
+    fn quit_on(&mut self, key: &KeyEvent) {
+        if self.overlay.is_none()
+            && self.desk.look.keys.action(self.scope(), key) == Some(Action::Quit)
         {
             self.request(Request::Order(Order::Quit));
         }

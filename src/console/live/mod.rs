@@ -13,7 +13,7 @@ use super::overlay::Overlay;
 use super::term::Mouse;
 use super::viewer::Move;
 use super::widgets::{List, Pager, Para};
-use crate::protocol::{Check, RunState};
+use crate::protocol::{Check, RunKind, RunState};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Part {
@@ -25,6 +25,15 @@ enum Part {
 }
 
 const PARTS: [Part; 5] = [Part::Agent, Part::Calls, Part::Policy, Part::Checks, Part::Output];
+
+/// The panes that a run has, in the order of their keys. With no agent there are no calls.
+fn parts(state: &RunState) -> &'static [Part] {
+    if state.setup.kind == RunKind::Verify {
+        &[Part::Agent, Part::Checks, Part::Output]
+    } else {
+        &PARTS
+    }
+}
 
 pub struct Live {
     focus: Part,
@@ -62,12 +71,15 @@ enum Scroller<'a> {
 
 impl Live {
     pub fn act(&mut self, action: Action, state: &RunState) -> Option<Request> {
-        let turn = |by: usize| PARTS[(self.focus as usize + by) % PARTS.len()];
+        self.settle(state);
+        let parts = parts(state);
+        let at = parts.iter().position(|part| *part == self.focus)?;
+        let turn = |by: usize| parts[(at + by) % parts.len()];
         match action {
             Action::Go(step) => self.step(step, state),
             Action::NextPane => self.focus = turn(1),
-            Action::PreviousPane => self.focus = turn(PARTS.len() - 1),
-            Action::Pane(index) => self.focus = *PARTS.get(index)?,
+            Action::PreviousPane => self.focus = turn(parts.len() - 1),
+            Action::Pane(index) => self.focus = *parts.get(index)?,
             Action::Zoom => self.zoomed = !self.zoomed,
             Action::Open => return self.detail(state).map(|page| Overlay::page(page).into()),
             _ => {}
@@ -99,6 +111,12 @@ impl Live {
             _ => {}
         }
         None
+    }
+
+    fn settle(&mut self, state: &RunState) {
+        if !parts(state).contains(&self.focus) {
+            self.focus = Part::Output;
+        }
     }
 
     fn step(&mut self, step: Move, state: &RunState) {

@@ -4,7 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::Fill;
 use ratatui::layout::{Layout, Rect};
 
-use super::{Live, PARTS, Part, Scene, Scroller};
+use super::{Live, PARTS, Part, Scene, Scroller, parts};
 use crate::console::Look;
 use crate::console::describe;
 use crate::console::keys::Action;
@@ -20,20 +20,31 @@ const FAILURES_SHOWN: usize = 5;
 impl Live {
     pub fn draw(&mut self, area: Rect, buf: &mut Buffer, look: &Look, scene: &Scene<'_>) {
         let panes = scene.draw_head(area, buf, look);
-        self.areas = self.layout(panes);
+        let parts = parts(scene.state());
+        self.settle(scene.state());
+        self.areas = self.layout(panes, parts);
         let keys = look.keys.labels(Action::Pane(0));
-        for (part, area) in PARTS.into_iter().zip(self.areas).filter(|(_, area)| !area.is_empty()) {
+        for (index, &part) in parts.iter().enumerate() {
+            let area = self.areas[part as usize];
+            if area.is_empty() {
+                continue;
+            }
             let (title, note) = self.heading(part, scene);
-            let key = keys.get(part as usize).map_or("", String::as_str);
+            let key = keys.get(index).map_or("", String::as_str);
             let pane = Pane { key, title, note, focused: part == self.focus };
             let inner = pane.draw(area, buf, &look.theme);
             self.draw_part(part, inner, buf, &look.theme, scene);
         }
     }
 
-    fn layout(&self, area: Rect) -> [Rect; PARTS.len()] {
+    fn layout(&self, area: Rect, parts: &[Part]) -> [Rect; PARTS.len()] {
         if self.zoomed || area.height < 11 || area.width < 60 {
             return PARTS.map(|part| if part == self.focus { area } else { Rect::ZERO });
+        }
+        if !parts.contains(&Part::Calls) {
+            let [top, output] = Layout::vertical([Fill(1), Fill(2)]).areas(area);
+            let [host, checks] = Layout::horizontal([Fill(2), Fill(3)]).areas(top);
+            return [host, Rect::ZERO, Rect::ZERO, checks, output];
         }
         if area.width >= WIDE {
             let [agent, middle, right] =
@@ -53,6 +64,7 @@ impl Live {
         let state = scene.state();
         let muted = |text: String| Ink::new(Tone::Muted, text);
         let (title, note) = match part {
+            Part::Agent if state.setup.agent.is_none() => ("Host", Ink::default()),
             Part::Agent => {
                 ("Agent", muted(state.setup.agent.iter().map(|it| it.model.as_str()).collect()))
             }

@@ -73,9 +73,16 @@ impl Review {
             &[Action::Back],
         ];
         match self.focus {
-            Part::Diff if !self.query.is_empty() => {
-                Hints::Bound(&[], &[MATCH, &[Action::Search], &[Action::Back]])
-            }
+            Part::Diff if !self.query.is_empty() => Hints::Bound(
+                &[],
+                &[
+                    MATCH,
+                    &[Action::Back],
+                    &[Action::Approve],
+                    &[Action::Reject],
+                    &[Action::Comment],
+                ],
+            ),
             Part::Diff if self.viewer.is_none() && !run.is_live() => Hints::Bound(
                 &[],
                 &[

@@ -7,36 +7,27 @@ use serde_json::json;
 
 use super::pty::Pty;
 use super::{FIXED, Project, TEST};
+use crate::support::repair;
 
 const IGNORED: &str = "came too soon";
 
 #[test]
 fn an_agents_run_goes_from_its_start_to_an_applied_patch() {
     let project = Project::new();
-    project.write("repo/src/greet.sh", "echo goodbye\n");
-    let (path, call) = (
-        "src/greet.sh",
-        |name, arguments| json!({"calls": [{"name": name, "arguments": arguments}]}),
-    );
-    let cited = json!({"path": path, "start": 1, "end": 1, "quote": "echo hello"});
-    let script = json!([
-        call("read_file", json!({"path": path})),
-        call("edit_file", json!({"path": path, "old": "goodbye", "new": "hello"})),
-        call("submit", json!({"summary": "It greets.", "citations": [cited]})),
-    ]);
-    project.write("script.json", &script.to_string());
+    project.0.write("src/greet.sh", "echo goodbye\n");
+    project.0.file("script.json", json!(repair()).to_string());
     let mut command = project.desk(&["run", "It says goodbye", "--script", "../script.json"]);
     let mut pty =
         Pty::spawn(command.args(["--sandbox", "none", "--test", &project.gated()]), 200, 50);
     pty.sees("Tool calls").sees("at the gate").sees("scripted replies").sees("sandbox: none");
     project.open_gate();
     pty.sees("VERIFIED").sees("1/1 citations match").decide("a", "Reads well.");
-    assert_eq!(fs::read_to_string(project.path("repo/src/greet.sh")).unwrap(), "echo goodbye\n");
+    assert_eq!(project.0.read("src/greet.sh"), "echo goodbye\n");
     let ended =
         pty.send(":apply\r").sees("Apply this patch?").send("\r").sees("Applied to 1 file").quit();
     assert_eq!(ended.code, 0);
     assert!(ended.printed.contains("Decision: approved"), "{}", ended.printed);
-    assert_eq!(fs::read_to_string(project.path("repo/src/greet.sh")).unwrap(), FIXED);
+    assert_eq!(project.0.read("src/greet.sh"), FIXED);
     let [decision] = &project.decisions()[..] else { panic!("one decision") };
     assert_eq!((&decision["via"], &decision["note"]), (&json!("console"), &json!("Reads well.")));
     assert_eq!(decision["digests"]["patch"], project.last()["digest"]);
@@ -69,7 +60,7 @@ fn comments_and_marks_survive_a_restart_and_a_rejection_exports_them() {
 #[test]
 fn the_next_waiting_run_opens_after_a_decision() {
     let project = Project::new().with_run();
-    project.write("repo/src/greet.sh", "echo hello again\n");
+    project.0.write("src/greet.sh", "echo hello again\n");
     let project = project.with_run();
     let mut pty = project.review();
     pty.sees("hello again")
@@ -129,11 +120,11 @@ fn a_dossier_that_is_altered_under_review_says_so_and_takes_no_decision() {
 fn the_diff_shows_while_the_checks_run_even_when_it_came_through_a_pipe() {
     let project = Project::new();
     let lines: String = (1..=300).map(|line| format!("# line {line}\n")).collect();
-    project.write("repo/src/greet.sh", &format!("{FIXED}{lines}"));
+    project.0.write("src/greet.sh", format!("{FIXED}{lines}"));
     let pipe =
         r#"git diff >../fix.diff && git checkout -q . && cat ../fix.diff | "$0" "$@" --patch -"#;
     let verify = project.verify(&project.gated());
-    let mut shell = project.program("sh");
+    let mut shell = project.0.program("sh");
     shell.args(["-c", pipe]).arg(verify.get_program()).args(verify.get_args());
     let mut pty = Pty::spawn(&shell, 80, 24);
     pty.sees("echo hello")

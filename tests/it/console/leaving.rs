@@ -68,8 +68,8 @@ fn keys_and_cancel_work_while_a_check_floods_its_output() {
     let project = Project::new();
     let flood = format!("echo $$ >'{}'; exec yes flooding", project.path("pid").display());
     let mut pty = Pty::spawn(&project.verify(&flood), 80, 24);
-    pty.sees("  flooding").send("v").sees("Tool calls").send("?").sees("Half a page down");
-    assert_eq!(pty.send("\x03").sees("ABORTED").loses("Tool calls").quit().code, 1);
+    pty.sees("  flooding").send("v").sees("3 Output").send("?").sees("Half a page down");
+    assert_eq!(pty.send("\x03").sees("ABORTED").loses("3 Output").quit().code, 1);
     assert_aborted(&project, "Stopped by the user");
 }
 
@@ -77,7 +77,7 @@ fn keys_and_cancel_work_while_a_check_floods_its_output() {
 fn suspending_gives_the_terminal_back_until_the_console_continues() {
     let project = Project::new().with_run();
     let desk = project.desk(&["review", "last"]);
-    let mut shell = project.program("sh");
+    let mut shell = project.0.program("sh");
     shell.args(["-mc", r#""$0" "$@"; echo in the shell; read line; fg"#]);
     let mut pty = Pty::spawn(shell.arg(desk.get_program()).args(desk.get_args()), 80, 24);
     pty.sees("echo hello").send("\x1a").sees("in the shell");

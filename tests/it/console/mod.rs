@@ -14,49 +14,25 @@ use std::process::Command;
 
 use pty::Pty;
 use serde_json::Value;
-use tempfile::TempDir;
 
-const TEST: &str = "sh tests/run.sh";
-const FIXED: &str = "echo hello\n";
+use crate::support::{Desk, FIXED, TEST};
 
 /// A repository with a failing shell test, and its fix not yet committed.
-struct Project(TempDir);
+struct Project(Desk);
 
 impl Project {
     fn new() -> Self {
-        let project = Self(tempfile::tempdir().unwrap());
-        project.write("repo/src/greet.sh", "echo goodbye\n");
-        project.write("repo/tests/run.sh", "sh src/greet.sh | grep -q hello\n");
-        let commit =
-            ["-c", "user.name=Dev", "-c", "user.email=dev@example.com", "commit", "-qm", "Start"];
-        for arguments in [&["init", "-q"][..], &["add", "."], &commit] {
-            assert!(project.program("git").args(arguments).status().unwrap().success());
-        }
-        project.write("repo/src/greet.sh", FIXED);
-        project
+        let desk = Desk::with_bug();
+        desk.write("src/greet.sh", FIXED);
+        Self(desk)
     }
 
     fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    fn write(&self, name: &str, text: &str) {
-        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
-        fs::write(self.path(name), text).unwrap();
-    }
-
-    fn program(&self, program: &str) -> Command {
-        let mut command = Command::new(program);
-        command.current_dir(self.path("repo")).env_clear();
-        command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.0.path());
-        command.env("PATCH_DESK_HOME", self.path("desk")).env("USER", "dev");
-        command
+        self.0.root.join(name)
     }
 
     fn desk(&self, arguments: &[&str]) -> Command {
-        let mut command = self.program(env!("CARGO_BIN_EXE_patch-desk"));
-        command.args(arguments);
-        command
+        self.0.command(arguments)
     }
 
     /// With no sandbox, so that `test` can see the files by which a test paces it.
@@ -74,7 +50,7 @@ impl Project {
     }
 
     fn open_gate(&self) {
-        self.write("gate", "");
+        self.0.file("gate", "");
     }
 
     /// Leaves a verified run in the store.

@@ -45,7 +45,7 @@ fn the_selection_and_the_verdict_show_without_colour() {
 #[test]
 fn escapes_in_names_are_drawn_and_progress_output_is_a_clean_line() {
     let project = Project::new();
-    project.write("repo/src/red\x1b[31m\u{202e}.sh", "true\n");
+    project.0.write("src/red\x1b[31m\u{202e}.sh", "true\n");
     let test = format!(r"printf 'at 1%s\rat 9%s\033[K\n' 0% 0%; {TEST}");
     let mut pty = Pty::spawn(&project.verify(&test), 200, 50);
     pty.sees("VERIFIED").sees("A red<U+001B>[31m<U+202E>.sh").send("5").sees("at 90%");
@@ -56,21 +56,24 @@ fn escapes_in_names_are_drawn_and_progress_output_is_a_clean_line() {
 #[test]
 fn the_editor_gets_the_line_and_the_screen_is_repainted_after_it() {
     let project = Project::new().with_run();
-    project.write("editor", r#"echo "$1 $2" >"$HOME/opened"; printf '\033[?1049hediting'; read line; printf '\033[?1049l'"#);
+    project.0.file(
+        "editor",
+        r#"echo "$1 $2" >../opened; printf '\033[?1049hediting'; read line; printf '\033[?1049l'"#,
+    );
     let mut command = project.desk(&["review", "last"]);
     let mut pty = Pty::spawn(command.env("EDITOR", "sh ../editor"), 80, 24);
     pty.sees("echo hello").send("Ge").sees("editing").send("\r").sees("VERIFIED").sees("q quit");
     let opened = fs::read_to_string(project.path("opened")).unwrap();
     assert!(opened.starts_with("+1 /") && opened.ends_with("repo/src/greet.sh\n"), "{opened}");
 
-    project.write("repo/src/greet.sh", "echo something else\n");
+    project.0.write("src/greet.sh", "echo something else\n");
     pty.send("e").sees("editing").send("\r").sees("read-only copy").quit();
 }
 
 #[test]
 fn keys_come_from_the_config_and_so_does_the_footer() {
     let project = Project::new().with_run();
-    project.write("desk/config.toml", "[console.keys]\napprove = [\"A\"]\n");
+    project.0.configure("[console.keys]\napprove = [\"A\"]\n");
     project
         .review()
         .sees("A approve")
@@ -79,7 +82,7 @@ fn keys_come_from_the_config_and_so_does_the_footer() {
         .send("\x1b")
         .loses("Approve")
         .quit();
-    project.write("desk/config.toml", "[console.keys]\naprove = [\"A\"]\n");
+    project.0.configure("[console.keys]\naprove = [\"A\"]\n");
     let ended = Pty::spawn(&project.verify(TEST), 80, 24).ended();
     assert_eq!(ended.code, 2);
     assert!(ended.printed.contains("Did you mean `approve`?"), "{}", ended.printed);

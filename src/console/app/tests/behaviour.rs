@@ -65,8 +65,9 @@ fn keys_that_were_queued_before_the_review_was_drawn_are_dropped() {
     let ended = News::Records(story::records(story::doubtful(&bench.dossier)));
     bench.app.receive(Message::Run(bench.dossier.clone(), ended));
     bench.app.tick(Instant::now());
-    bench.burst("a");
+    bench.burst("aq");
     assert!(bench.sees("Findings").app.overlay.is_none());
+    assert!(matches!(bench.app.take_effects()[..], [Effect::Quit]), "quitting decides nothing");
 }
 
 #[test]
@@ -113,6 +114,26 @@ fn a_click_selects_the_row_under_it() {
     let inputs = vec![Input::Mouse(Mouse::Click, 5, row.try_into().unwrap())];
     bench.app.input(Burst { inputs, at: Instant::now(), after_pause: true });
     bench.sees("Output in repro").sees("line 2 is no record");
+}
+
+#[test]
+fn no_sequence_of_keys_at_any_size_panics() {
+    let keys: Vec<char> = "jkgG[]{}123456\t\r\x1b\x1bzvaxcCdrfiy/nNwsoF V?:你".chars().collect();
+    let sizes = [(40, 12), (47, 13), (80, 24), (120, 27), (150, 36), (12, 4)];
+    let mut random = 1u64;
+    let mut below = |limit: usize| {
+        random = random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        (random >> 33) as usize % limit
+    };
+    let mut bench = Bench::run(story::doubtful);
+    for _ in 0..600 {
+        let click = Input::Mouse(Mouse::Click, below(150) as u16, below(36) as u16);
+        bench.app.input(Burst { inputs: vec![click], at: Instant::now(), after_pause: true });
+        bench.burst(&keys[below(keys.len())].to_string());
+        bench.app.open(bench.dossier.clone());
+        let (width, height) = sizes[below(sizes.len())];
+        assert!(!bench.screen(width, height).trim().is_empty());
+    }
 }
 
 #[test]

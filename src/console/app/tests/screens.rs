@@ -91,5 +91,7 @@ fn checking() {
     let story = |dossier: &Dossier| {
         vec![story::started("verify"), story::frozen(dossier), story::check_started(1, "base")]
     };
-    snapshot("checking", &mut Bench::run(story));
+    let mut bench = Bench::run(story);
+    snapshot("checking", &mut bench);
+    snapshot("checks", bench.press("v"));
 }
