@@ -2,6 +2,8 @@
 
 mod builtin;
 mod conversation;
+pub mod mcp;
+pub mod rpc;
 
 use std::ops::ControlFlow;
 

@@ -1,0 +1,184 @@
+//! An MCP server that offers tools, over any pair of byte streams.
+
+use std::collections::HashMap;
+use std::io;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use serde_json::{Value, json};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio_util::sync::CancellationToken;
+
+use super::rpc::{self, Error, Lines, Message};
+use crate::llm::ToolSpec;
+
+/// Newest first. They do not differ in anything that this server does.
+const VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+
+pub trait Toolbox {
+    /// What a client may tell its model about the server.
+    fn instructions(&self) -> Option<&str> {
+        None
+    }
+
+    fn list(&self) -> Vec<ToolSpec>;
+
+    /// Gets any name, listed or not, and runs to its end even when cancelled. `Err` is a failure
+    /// that the model gets to read.
+    fn call(
+        &self,
+        name: String,
+        arguments: Value,
+        cancel: CancellationToken,
+    ) -> impl Future<Output = Result<String, String>>;
+}
+
+/// Answers while calls run. When `input` ends, it cancels them and waits for them.
+pub async fn serve(
+    toolbox: &impl Toolbox,
+    input: impl AsyncRead + Unpin,
+    mut output: impl AsyncWrite + Unpin,
+) -> io::Result<()> {
+    let (mut lines, closed) = (Lines::new(input), CancellationToken::new());
+    let (mut calls, mut wanted) = (FuturesUnordered::new(), HashMap::new());
+    let mut written = Ok(());
+    loop {
+        let answer = tokio::select! {
+            Some((id, result)) = calls.next() => {
+                let id: Value = id;
+                wanted.remove(&id.to_string()).map(|_| rpc::response(&id, Ok(result)))
+            }
+            line = lines.next(), if !closed.is_cancelled() => match line.map(read) {
+                None => {
+                    closed.cancel();
+                    None
+                }
+                Some(Asked::Call { id, name, arguments }) => {
+                    let cancel = closed.child_token();
+                    wanted.insert(id.to_string(), cancel.clone());
+                    calls.push(async { (id, content(toolbox.call(name, arguments, cancel).await)) });
+                    None
+                }
+                Some(Asked::Cancel { id }) => {
+                    wanted.remove(&id.to_string()).inspect(|cancel| cancel.cancel());
+                    None
+                }
+                Some(Asked::Other { id, method, params }) => {
+                    Some(rpc::response(&id, answer(toolbox, &method, &params)))
+                }
+                Some(Asked::Wrong { id, error }) => Some(rpc::response(&id, Err(error))),
+                Some(Asked::Nothing) => None,
+            },
+            else => return written,
+        };
+        if let Some(answer) = answer.filter(|_| written.is_ok()) {
+            written = rpc::send(&mut output, &answer).await.inspect_err(|_| closed.cancel());
+        }
+    }
+}
+
+enum Asked {
+    Call { id: Value, name: String, arguments: Value },
+    Cancel { id: Value },
+    Other { id: Value, method: String, params: Value },
+    Wrong { id: Value, error: Error },
+    Nothing,
+}
+
+fn read(line: Result<Value, rpc::Garbage>) -> Asked {
+    match line.map(Message::read) {
+        Err(_) => Asked::Wrong { id: Value::Null, error: Error::not_json() },
+        Ok(None) => Asked::Wrong { id: Value::Null, error: Error::not_a_request() },
+        Ok(Some(Message::Request { id, method, params })) if method == "tools/call" => {
+            let arguments = params.get("arguments").filter(|it| !it.is_null()).cloned();
+            let arguments = arguments.unwrap_or_else(|| json!({}));
+            match params["name"].as_str() {
+                Some(name) => Asked::Call { id, name: name.to_owned(), arguments },
+                None => Asked::Wrong { id, error: Error::bad_params("The call names no tool.") },
+            }
+        }
+        Ok(Some(Message::Request { id, method, params })) => Asked::Other { id, method, params },
+        Ok(Some(Message::Notification { method, params }))
+            if method == "notifications/cancelled" =>
+        {
+            Asked::Cancel { id: params["requestId"].clone() }
+        }
+        Ok(Some(_)) => Asked::Nothing,
+    }
+}
+
+fn answer(toolbox: &impl Toolbox, method: &str, params: &Value) -> Result<Value, Error> {
+    match method {
+        "initialize" => {
+            let asked = VERSIONS.into_iter().find(|version| params["protocolVersion"] == *version);
+            let mut result = json!({
+                "protocolVersion": asked.unwrap_or(VERSIONS[0]),
+                "capabilities": {"tools": {}},
+                "serverInfo": {"name": "patch-desk", "version": env!("CARGO_PKG_VERSION")},
+            });
+            if let Some(instructions) = toolbox.instructions() {
+                result["instructions"] = instructions.into();
+            }
+            Ok(result)
+        }
+        "ping" => Ok(json!({})),
+        "tools/list" => {
+            let tools = toolbox.list().into_iter().map(|tool| {
+                json!({"name": tool.name, "description": tool.description, "inputSchema": tool.parameters})
+            });
+            Ok(json!({"tools": tools.collect::<Value>()}))
+        }
+        _ => Err(Error::no_method(method)),
+    }
+}
+
+fn content(result: Result<String, String>) -> Value {
+    let failed = result.is_err();
+    json!({"content": [{"type": "text", "text": result.unwrap_or_else(|it| it)}], "isError": failed})
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Waiter;
+
+    impl Toolbox for Waiter {
+        fn list(&self) -> Vec<ToolSpec> {
+            crate::agent::tool_specs(&["check"])
+        }
+
+        async fn call(
+            &self,
+            name: String,
+            _: Value,
+            cancel: CancellationToken,
+        ) -> Result<String, String> {
+            cancel.cancelled().await;
+            Err(name)
+        }
+    }
+
+    #[tokio::test]
+    async fn answers_while_calls_wait_and_says_nothing_of_a_cancelled_one() {
+        let input = [
+            rpc::request(1, "server/discover", json!({})),
+            rpc::request(2, "initialize", json!({"protocolVersion": "2025-03-26"})),
+            rpc::request(3, "tools/call", json!({"name": "cancelled"})),
+            rpc::request(4, "tools/call", json!({"name": "cut short"})),
+            rpc::notification("notifications/cancelled", json!({"requestId": 3})),
+            rpc::request(5, "tools/list", Value::Null),
+            rpc::request(6, "tools/call", json!(7)),
+            json!([]),
+        ];
+        let (input, mut output) = (input.map(|it| format!("{it}\n")).concat() + "{", Vec::new());
+        serve(&Waiter, input.as_bytes(), &mut output).await.unwrap();
+        let said: Vec<Value> =
+            serde_json::Deserializer::from_slice(&output).into_iter().map(Result::unwrap).collect();
+        let codes: Vec<_> = said.iter().filter_map(|it| it["error"]["code"].as_i64()).collect();
+        assert_eq!(codes, [-32601, -32602, -32600, -32700]);
+        assert_eq!(said[1]["result"]["protocolVersion"], "2025-03-26");
+        assert_eq!(said[2]["result"]["tools"][0]["name"], "check");
+        assert_eq!(said[6..], [rpc::response(&json!(4), Ok(content(Err("cut short".into()))))]);
+    }
+}
