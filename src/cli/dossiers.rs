@@ -22,13 +22,25 @@ fn row(dossier: &Dossier, summary: &Summary) -> Value {
     row
 }
 
+/// A journal with no verdict and no host is not live: it is damaged, or could not be sealed yet.
+fn listed(dossier: &Dossier) -> io::Result<Summary> {
+    let summary = dossier.summary()?;
+    if summary.status.is_some() || dossier.is_live() {
+        return Ok(summary);
+    }
+    // It may have ended just now.
+    Some(dossier.summary()?).filter(|summary| summary.status.is_some()).ok_or_else(|| {
+        io::Error::other("its journal stops short and is not sealed; is the disk full?")
+    })
+}
+
 pub fn list(context: &Context, arguments: &args::List) -> Outcome {
     let output = context.output;
     let dossiers = context.machine.store.list().wrap_err("cannot list the runs")?;
     if dossiers.is_empty() {
         output.line("No runs yet. Try `patch-desk demo`, or `patch-desk verify` in a repository with changes.");
     }
-    let summaries = dossiers.iter().map(|dossier| (dossier, dossier.summary()));
+    let summaries = dossiers.iter().map(|dossier| (dossier, listed(dossier)));
     let wanted = summaries.filter(|(_, it)| {
         !arguments.awaiting || it.as_ref().is_ok_and(|it| it.stage() == Stage::Awaiting)
     });
@@ -98,28 +110,26 @@ pub fn show(context: &Context, arguments: &args::Show) -> Outcome {
 
 fn print(context: &Context, dossier: &Dossier, with_diff: bool) -> Outcome {
     let output = context.output;
-    let read = || {
-        Ok::<_, io::Error>((
-            dossier.state()?,
-            dossier.decisions()?,
-            dossier.proofs()?,
-            Notes::load(dossier)?,
-        ))
+    let was_live = dossier.is_live();
+    let state = match dossier.state() {
+        Err(error) if error.kind() == io::ErrorKind::Unsupported => {
+            return Err(format!("the dossier cannot be read: {error}").into());
+        }
+        // What is damaged is named below, and the rest is still worth seeing.
+        state => state.unwrap_or_default(),
     };
-    let (state, decisions, proofs, notes) = read().wrap_err("the dossier cannot be read")?;
-    let problems = if state.completion.is_none() && dossier.is_live() {
-        Vec::new()
-    } else {
-        dossier.check_seal()
-    };
-    let diff = with_diff
-        .then(|| std::fs::read(dossier.dir().join(PATCH)))
-        .transpose()
-        .wrap_err("the patch cannot be read")?;
+    let problems =
+        if was_live && state.completion.is_none() { Vec::new() } else { dossier.audit() };
+    let decisions = dossier.decisions().unwrap_or_default();
+    let proofs = dossier.proofs().unwrap_or_default();
+    let notes = Notes::load(dossier).unwrap_or_default();
+    let diff =
+        with_diff.then(|| dossier.read(PATCH)).transpose().wrap_err("the patch cannot be read")?;
     let diff = diff.as_deref().map(text::bytes_to_text);
 
-    let summary =
-        Summary { decision: decisions.last().map(|it| it.decision), ..Summary::of(&state) };
+    let run = if state.setup.run.is_empty() { dossier.id() } else { &state.setup.run };
+    let decision = decisions.last().map(|it| it.decision);
+    let summary = Summary { run: run.to_owned(), decision, ..Summary::of(&state) };
     let mut shown = state.verdict.as_ref().map_or_else(|| json!({}), |verdict| json!(verdict));
     let more = json!({
         "claim": state.summary,
@@ -138,7 +148,11 @@ fn print(context: &Context, dossier: &Dossier, with_diff: bool) -> Outcome {
 
     let line = |label: &str, text: &str| plain::labelled(output, label, &visible(text));
     problems.iter().for_each(|problem| line("ALTERED", &problem.to_string()));
-    line("run", &format!("{} {}", state.setup.run, state.setup.title));
+    line("run", &format!("{run} {}", state.setup.title));
+    if state.started.is_none() {
+        line("dossier", &text::path_to_text(dossier.dir()));
+        return Ok(Code::Success);
+    }
     line("repo", &format!("{} (sandbox: {})", state.setup.repo, state.setup.sandbox.name()));
     for file in state.patch.iter().flat_map(|patch| &patch.files) {
         line(
@@ -207,6 +221,9 @@ pub fn decide(context: &Context, arguments: &args::Decide) -> Outcome {
 }
 
 pub fn apply(context: &Context, run: &str, repo: Option<&Path>) -> Outcome {
+    if let Some(root) = repo.filter(|_| run == review::GUARD) {
+        return review::guard(root).map(|()| Code::Success).map_err(Failure::no);
+    }
     let dossier = context.machine.store.find(run)?;
     let root = repo
         .map(|folder| crate::workspace::Repo::open(folder).map(|repo| repo.root))

@@ -60,6 +60,10 @@ pub fn trust(context: &Context, folder: &Path, revoke: bool) -> Outcome {
         context.output.say(&message, &json!({ "type": "trust", "file": name, "trusted": false }));
         return Ok(Code::Success);
     }
+    if file.exists() {
+        // The shared reader refuses a huge file without reading all of it.
+        text::read_text(&file)?;
+    }
     let bytes = fs::read(&file)
         .wrap_err_with(|| format!("there is nothing to trust: cannot read {name}"))?;
     let source = text::decode(&bytes).map_err(|problem| format!("{name}: {problem}"))?;
@@ -77,10 +81,14 @@ pub fn trust(context: &Context, folder: &Path, revoke: bool) -> Outcome {
     Ok(Code::Success)
 }
 
-pub fn completions(context: &Context, shell: clap_complete::Shell) -> Outcome {
+pub fn completion_script(shell: clap_complete::Shell) -> String {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "patch-desk", &mut script);
-    let script = String::from_utf8_lossy(&script);
+    String::from_utf8_lossy(&script).into_owned()
+}
+
+pub fn completions(context: &Context, shell: clap_complete::Shell) -> Outcome {
+    let script = completion_script(shell);
     context.output.say(script.trim_end(), &json!({ "shell": shell.to_string(), "script": script }));
     Ok(Code::Success)
 }

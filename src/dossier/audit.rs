@@ -5,10 +5,11 @@ use std::{fs, io};
 
 use serde::Deserialize;
 
+use super::journal::link;
 use super::seal::UNSET;
 use super::{
-    BLOBS, DECISIONS, Dossier, EVIDENCE, JOURNAL, MANIFEST, NOTES, PARTIAL, PATCH, PROOF, REVIEW,
-    RUN, SIDE_FILES, TESTS, about, check_format,
+    BLOBS, DECISIONS, Dossier, FEEDBACK, JOURNAL, MANIFEST, PARTIAL, PATCH, SEALED, SIDE_FILES,
+    Version, check_format, disk, is_hash,
 };
 use crate::protocol::{BaseInfo, Digests};
 use crate::text;
@@ -28,7 +29,6 @@ impl std::fmt::Display for Problem {
 
 #[derive(Deserialize)]
 struct Manifest {
-    format: u32,
     base: Option<BaseInfo>,
     files: BTreeMap<String, String>,
     sha256: String,
@@ -38,10 +38,9 @@ impl Dossier {
     /// What a decision made now is bound to.
     pub fn digests(&self) -> io::Result<Digests> {
         let (manifest, text) = self.manifest()?;
-        let patch = self.dir().join(PATCH);
         Ok(Digests {
             base: manifest.base.map(|base| base.digest).unwrap_or_default(),
-            patch: text::sha256(fs::read(&patch).map_err(about(&patch))?),
+            patch: text::sha256(self.read(PATCH)?),
             evidence: text::sha256(text),
         })
     }
@@ -53,15 +52,16 @@ impl Dossier {
             Err(error) => return vec![unreadable(MANIFEST, &error)],
         };
         let mut problems = Vec::new();
-        let unlisted = [RUN, TESTS, EVIDENCE, JOURNAL, PATCH, REVIEW]
-            .iter()
-            .any(|name| !manifest.files.contains_key(*name));
-        if unlisted || text::sha256(text.replacen(&manifest.sha256, UNSET, 1)) != manifest.sha256 {
+        let is_sealed =
+            |name: &str| SEALED.contains(&name) || name.strip_prefix("blobs/").is_some_and(is_hash);
+        if !SEALED.iter().all(|name| manifest.files.contains_key(*name))
+            || !manifest.files.keys().all(|name| is_sealed(name))
+            || text::sha256(text.replacen(&manifest.sha256, UNSET, 1)) != manifest.sha256
+        {
             problems.push(problem(MANIFEST, "was altered"));
         }
-        for (name, hash) in &manifest.files {
-            let inside = !name.starts_with('/') && !name.contains("..");
-            match fs::read(self.dir().join(if inside { name } else { MANIFEST })) {
+        for (name, hash) in manifest.files.iter().filter(|(name, _)| is_sealed(name)) {
+            match disk::read(&self.dir().join(name)) {
                 Ok(bytes) if text::sha256(&bytes) == *hash => {}
                 Ok(bytes) if name == JOURNAL => problems.push(problem(name, &broken_chain(&bytes))),
                 Ok(_) => problems.push(problem(name, "was altered")),
@@ -75,40 +75,34 @@ impl Dossier {
     pub fn audit(&self) -> Vec<Problem> {
         let mut problems = self.check_seal();
         if let Ok((manifest, _)) = self.manifest() {
+            let unfinished_feedback = format!("{PARTIAL}{FEEDBACK}-");
             let known = |name: &str| {
                 manifest.files.contains_key(name)
-                    || [MANIFEST, BLOBS].contains(&name)
+                    || [MANIFEST, BLOBS, FEEDBACK].contains(&name)
                     || SIDE_FILES.contains(&name)
-                    || name.starts_with(PARTIAL)
+                    || name.starts_with(&unfinished_feedback)
             };
             let present = self.names("").into_iter().chain(self.names(&format!("{BLOBS}/")));
             problems.extend(present.filter(|it| !known(it)).map(|it| problem(&it, "was added")));
         }
-        for name in [PROOF, NOTES] {
-            let read = self.read_side::<serde_json::Value>(name);
-            problems.extend(read.err().map(|error| unreadable(name, &error)));
+        for name in SIDE_FILES {
+            let altered = self.check_side(name).err();
+            problems.extend(altered.map(|error| problem(name, &format!("was altered: {error}"))));
         }
-        match self.decisions() {
-            Err(error) => problems.push(unreadable(DECISIONS, &error)),
-            Ok(decisions) => {
-                let now = self.digests().ok();
-                let stale =
-                    decisions.iter().zip(1..).filter(|(it, _)| Some(&it.digests) != now.as_ref());
-                problems.extend(stale.map(|(_, line)| {
-                    let what =
-                        format!("line {line} was decided on another base, patch or evidence");
-                    problem(DECISIONS, &what)
-                }));
+        let now = self.digests().ok();
+        for (decision, line) in self.decisions().unwrap_or_default().iter().zip(1..) {
+            if Some(&decision.digests) != now.as_ref() {
+                let stale = format!("line {line} was decided on another base, patch or evidence");
+                problems.push(problem(DECISIONS, &stale));
             }
         }
         problems
     }
 
     fn manifest(&self) -> io::Result<(Manifest, String)> {
-        let text = fs::read_to_string(self.dir().join(MANIFEST))?;
-        let manifest: Manifest = serde_json::from_str(&text)?;
-        check_format(manifest.format)?;
-        Ok((manifest, text))
+        let bytes = disk::read(&self.dir().join(MANIFEST))?;
+        check_format(serde_json::from_slice::<Version>(&bytes)?.format)?;
+        Ok((serde_json::from_slice(&bytes)?, String::from_utf8(bytes).map_err(io::Error::other)?))
     }
 
     fn names(&self, folder: &str) -> Vec<String> {
@@ -132,7 +126,7 @@ fn broken_chain(journal: &[u8]) -> String {
         if !serde_json::from_slice::<Link>(line).is_ok_and(|link| link.prev == prev) {
             return format!("was altered: its hash chain breaks at line {number}");
         }
-        prev = text::sha256(line);
+        prev = link(line);
     }
     "was altered".to_owned()
 }

@@ -1,6 +1,6 @@
 //! `events.jsonl`: appended by one host, chained by hashes, and read by anyone.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -8,7 +8,7 @@ use std::time::Instant;
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
-use super::{BLOBS, Dossier, JOURNAL, about, check_format};
+use super::{BLOBS, Dossier, JOURNAL, about, check_format, disk};
 use crate::protocol::{Event, Record, RunState};
 use crate::text;
 
@@ -30,35 +30,30 @@ pub struct Journal {
 }
 
 impl Journal {
-    /// Locks the journal, or gives `None` if its host is alive. A torn last line is dropped.
-    pub(super) fn open(dossier: Dossier, marker: PathBuf) -> io::Result<Option<Self>> {
-        let path = dossier.dir().join(JOURNAL);
-        let fresh = !path.exists();
-        let mut file = OpenOptions::new().read(true).append(true).create(true).open(&path)?;
-        if fresh {
-            file.lock()?;
-        } else if file.try_lock().is_err() {
-            return Ok(None);
-        }
-        let mut written = Vec::new();
-        file.read_to_end(&mut written)?;
-        written.truncate(memchr::memrchr(b'\n', &written).map_or(0, |end| end + 1));
-        file.set_len(written.len() as u64)?;
-        let records = dossier.records()?;
-        let state = RunState::fold(&records);
-        let last = written.split(|&byte| byte == b'\n').rfind(|line| !line.is_empty());
-        Ok(Some(Self {
+    /// Takes the lock and goes on after `lines`, which hold `records`. Any others are dropped.
+    pub(super) fn resume(
+        dossier: Dossier,
+        marker: PathBuf,
+        lines: &[&[u8]],
+        records: &[Record],
+    ) -> io::Result<Self> {
+        let file = disk::open_log(&dossier.dir().join(JOURNAL))?;
+        disk::lock(&file, File::try_lock)?;
+        let bytes = lines.iter().map(|line| line.len() as u64).sum();
+        file.set_len(bytes)?;
+        let state = RunState::fold(records);
+        Ok(Self {
             dossier,
             file,
             marker,
-            hash: Sha256::new_with_prefix(&written),
+            hash: lines.iter().fold(Sha256::new(), |hash, line| hash.chain_update(line)),
             started: Instant::now(),
             earlier_ms: state.elapsed_ms,
             state,
             seq: records.len() as u64,
-            prev: last.map(text::sha256).unwrap_or_default(),
-            bytes: written.len() as u64,
-        }))
+            prev: lines.last().map(|line| link(line)).unwrap_or_default(),
+            bytes,
+        })
     }
 
     pub fn dossier(&self) -> &Dossier {
@@ -101,11 +96,16 @@ impl Journal {
             return Err(about(&self.dossier.dir().join(JOURNAL))(error));
         }
         self.hash.update(line);
-        self.prev = text::sha256(line.strip_suffix(b"\n").unwrap_or(line));
+        self.prev = link(line);
         self.seq += 1;
         self.bytes += line.len() as u64;
         Ok(())
     }
+}
+
+/// What the line after this one holds in `prev`.
+pub(super) fn link(line: &[u8]) -> String {
+    text::sha256(line.strip_suffix(b"\n").unwrap_or(line))
 }
 
 impl Dossier {
@@ -133,7 +133,7 @@ pub struct Follower {
 
 impl Follower {
     pub(super) fn open(path: &Path) -> io::Result<Self> {
-        let file = File::open(path).map_err(about(path))?;
+        let file = disk::open(path).map_err(about(path))?;
         Ok(Self { path: path.to_owned(), file, partial: Vec::new(), lines: 0 })
     }
 

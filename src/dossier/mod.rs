@@ -1,8 +1,11 @@
 //! A run's journal and files on disk. `docs/dossier.md` describes the format.
 
 mod audit;
+mod disk;
 mod journal;
+mod recover;
 mod report;
+mod retention;
 mod seal;
 mod side;
 mod store;
@@ -13,6 +16,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 pub use journal::{Follower, Journal};
+pub use retention::{Fate, Hold, Retention, Weighed};
 pub use store::Store;
 pub use summary::{Stage, Summary};
 
@@ -35,18 +39,28 @@ pub const DECISIONS: &str = "decisions.jsonl";
 pub const PROOF: &str = "proof.jsonl";
 pub const NOTES: &str = "notes.jsonl";
 pub const FEEDBACK: &str = "feedback.md";
-/// What may be added once the dossier is sealed.
-const SIDE_FILES: [&str; 4] = [DECISIONS, PROOF, NOTES, FEEDBACK];
+pub const APPLIED: &str = "applied.jsonl";
+
+/// The files whose hashes the manifest holds, besides the blobs.
+const SEALED: [&str; 6] = [RUN, TESTS, EVIDENCE, JOURNAL, PATCH, REVIEW];
+/// The logs that may be added to once the dossier is sealed.
+const SIDE_FILES: [&str; 4] = [DECISIONS, PROOF, NOTES, APPLIED];
 
 /// One run's folder. Making one reads nothing.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Dossier {
     dir: PathBuf,
+    is_copy: bool,
 }
 
 impl Dossier {
     pub fn at(dir: impl Into<PathBuf>) -> Self {
-        Self { dir: dir.into() }
+        Self { dir: dir.into(), is_copy: false }
+    }
+
+    /// Whether it was found outside the user's store, so that anyone may have written it.
+    pub fn is_copy(&self) -> bool {
+        self.is_copy
     }
 
     pub fn dir(&self) -> &Path {
@@ -61,7 +75,7 @@ impl Dossier {
 
     /// Whether a host, in any process, is still writing the journal.
     pub fn is_live(&self) -> bool {
-        File::open(self.dir.join(JOURNAL))
+        disk::open(&self.dir.join(JOURNAL))
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(fs::TryLockError::WouldBlock)))
     }
 
@@ -78,13 +92,19 @@ impl Dossier {
         Ok(RunState::fold(&self.records()?))
     }
 
+    /// One of the dossier's files, as it is now.
+    pub fn read(&self, name: &str) -> io::Result<Vec<u8>> {
+        let path = self.dir.join(name);
+        disk::read(&path).map_err(about(&path))
+    }
+
     /// A stored version of a file, checked against its hash.
     pub fn blob(&self, sha256: &str) -> io::Result<Vec<u8>> {
-        if sha256.len() != 64 || !sha256.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        if !is_hash(sha256) {
             return Err(io::Error::other("the dossier names a blob by something that is no hash"));
         }
         let path = self.dir.join(BLOBS).join(sha256);
-        let bytes = fs::read(&path).map_err(about(&path))?;
+        let bytes = disk::read(&path).map_err(about(&path))?;
         if text::sha256(&bytes) != sha256 {
             return Err(io::Error::other(format!("{} was altered", path.display())));
         }
@@ -104,29 +124,60 @@ impl Dossier {
     pub fn write(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
         let path = self.dir.join(name);
         let write = || {
-            let mut file = tempfile::Builder::new().prefix(PARTIAL).tempfile_in(&self.dir)?;
+            let prefix = format!("{PARTIAL}{name}-");
+            let mut file = tempfile::Builder::new().prefix(&prefix).tempfile_in(&self.dir)?;
             file.write_all(bytes)?;
             file.as_file().set_permissions(fs::metadata(self.dir.join(JOURNAL))?.permissions())?;
             file.persist(&path).map(drop).map_err(|failed| failed.error)
         };
         write().map_err(about(&path))
     }
+
+    /// Puts the blobs and the folder itself on disk. Sealing leaves that to the system, so that no
+    /// verdict waits for it.
+    pub fn sync(&self) -> io::Result<()> {
+        let blobs = self.dir.join(BLOBS);
+        for blob in fs::read_dir(&blobs).into_iter().flatten().flatten() {
+            // What is not a plain file is no blob, and `audit` names it.
+            if let Ok(file) = disk::open(&blob.path()) {
+                file.sync_data().map_err(about(&blob.path()))?;
+            }
+        }
+        let folders = [&*blobs, &self.dir].into_iter().chain(self.dir.parent());
+        folders.filter(|it| it.is_dir()).flat_map(File::open).try_for_each(|it| it.sync_all())
+    }
 }
 
 /// How the name of a file starts until it is complete.
 const PARTIAL: &str = ".partial-";
+
+fn is_hash(name: &str) -> bool {
+    name.len() == 64 && name.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
 
 /// Puts the path into an error's message.
 fn about(path: &Path) -> impl FnOnce(io::Error) -> io::Error {
     move |error| io::Error::new(error.kind(), format!("{}: {error}", path.display()))
 }
 
+/// Read before the rest of a file, which a later version may have shaped differently.
+#[derive(serde::Deserialize)]
+struct Version {
+    format: u32,
+}
+
 /// Refuses a file from a later version, whose meaning this one could mistake.
 fn check_format(format: u32) -> io::Result<()> {
     if format > FORMAT {
-        return Err(io::Error::other(format!(
-            "it has format {format}, and this Patch Desk reads up to {FORMAT}; upgrade Patch Desk"
-        )));
+        return Err(io::Error::new(
+            io::ErrorKind::Unsupported,
+            format!(
+                "it has format {format}, and this Patch Desk reads up to {FORMAT}; upgrade Patch Desk"
+            ),
+        ));
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests;

@@ -56,8 +56,9 @@ impl Journal {
         self.write_line(&line)?;
         self.file.sync_data()?;
         self.state.apply(&record);
-        fs::remove_file(&self.marker)?;
-        self.file.unlock()?;
+        // The dossier is whole by now, and recovery clears a marker that stays.
+        _ = fs::remove_file(&self.marker);
+        _ = self.file.unlock();
         Ok(record)
     }
 

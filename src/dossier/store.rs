@@ -1,20 +1,22 @@
 //! The folder that holds all of a user's dossiers.
 
-use std::fs::{self, DirBuilder};
+use std::ffi::OsString;
+use std::fs::{self, DirBuilder, DirEntry, File, TryLockError};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::{BLOBS, Dossier, JOURNAL, Journal, MANIFEST, about};
-use crate::protocol::{Event, Status, Verdict};
+use super::recover::seal_abandoned;
+use super::{BLOBS, Dossier, JOURNAL, Journal, MANIFEST, about, disk};
 use crate::text::{self, words};
 
 #[derive(Clone, Debug)]
 pub struct Store {
     runs: PathBuf,
     /// An empty file for each run that is not sealed yet, so that recovery reads no other.
+    /// A folder in it is a dossier on its way out.
     unsealed: PathBuf,
 }
 
@@ -38,27 +40,31 @@ impl Store {
         let dir = self.runs_dir()?.join(&name);
         let marker = self.unsealed.join(&name);
         let create = || {
-            fs::create_dir_all(dir.join(BLOBS))?;
-            let journal = Journal::open(Dossier::at(&dir), marker.clone())?;
+            // Recovery must not take a run that is just starting for one that died.
+            let _turn = self.take_turn(File::try_lock_shared);
             fs::write(&marker, "")?;
-            journal.ok_or_else(|| io::Error::other("another run has the same name"))
+            fs::create_dir_all(dir.join(BLOBS))?;
+            Journal::resume(Dossier::at(&dir), marker.clone(), &[], &[])
         };
         create().map_err(about(&dir))
     }
 
-    /// Every dossier, newest first. None of them is opened.
+    /// Every dossier, newest first, and then any that was put here under another name. None of
+    /// them is opened.
     pub fn list(&self) -> io::Result<Vec<Dossier>> {
         let entries = match fs::read_dir(&self.runs) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
             entries => entries.map_err(about(&self.runs))?,
         };
-        let mut names: Vec<_> = entries
+        let mut names: Vec<(bool, OsString)> = entries
             .flatten()
             .filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_file()))
             .map(|entry| entry.file_name())
+            .map(|name| (is_dated(name.as_encoded_bytes()), name))
+            .filter(|(dated, name)| *dated || holds_dossier(&self.runs.join(name)))
             .collect();
         names.sort_unstable_by(|a, b| b.cmp(a));
-        Ok(names.into_iter().map(|name| Dossier::at(self.runs.join(name))).collect())
+        Ok(names.into_iter().map(|(_, name)| Dossier::at(self.runs.join(name))).collect())
     }
 
     /// The dossier that an id, a unique prefix, `last` or a path names.
@@ -67,7 +73,11 @@ impl Store {
             if name.contains('/') { Vec::new() } else { self.list().map_err(|e| e.to_string())? };
         if name == "last" {
             let none = "there are no runs yet; try `patch-desk demo` or `patch-desk verify`";
-            return all.into_iter().next().ok_or_else(|| none.to_owned());
+            // A damaged run is still the last: `apply last` must never mean an older one.
+            return all
+                .into_iter()
+                .find(|it| holds_dossier(it.dir()))
+                .ok_or_else(|| none.to_owned());
         }
         let found: Vec<&Dossier> = all
             .iter()
@@ -75,7 +85,7 @@ impl Store {
             .collect();
         match found[..] {
             [only] => Ok(only.clone()),
-            [] => at_path(Path::new(name)).ok_or_else(|| {
+            [] => self.at_path(Path::new(name)).ok_or_else(|| {
                 format!("no run or dossier is named `{name}`; `patch-desk list` shows the runs")
             }),
             _ => {
@@ -87,34 +97,53 @@ impl Store {
 
     /// Seals, as `aborted`, every journal whose host died.
     pub fn recover(&self) {
-        for marker in fs::read_dir(&self.unsealed).into_iter().flatten().flatten() {
-            let dossier = Dossier::at(self.runs.join(marker.file_name()));
-            if !dossier.dir().join(JOURNAL).exists() {
-                _ = fs::remove_file(marker.path());
-            } else if let Ok(Some(journal)) = Journal::open(dossier, marker.path()) {
-                // What cannot be sealed now, on a full disk say, is tried again at the next start.
-                _ = seal_abandoned(journal);
-            }
+        let dossier = |marker: &DirEntry| Dossier::at(self.runs.join(marker.file_name()));
+        let abandoned = |marker: &DirEntry| marker.path().exists() && !dossier(marker).is_live();
+        let markers = fs::read_dir(&self.unsealed).into_iter().flatten().flatten();
+        let markers: Vec<DirEntry> = markers.filter(abandoned).collect();
+        if markers.is_empty() {
+            return;
+        }
+        let Ok(_turn) = self.take_turn(File::try_lock) else { return };
+        for marker in markers.into_iter().filter(abandoned) {
+            // What fails now, on a full disk say, is tried again at the next start.
+            _ = match marker.path() {
+                path if path.is_dir() => fs::remove_dir_all(path),
+                path => seal_abandoned(&dossier(&marker), path),
+            };
         }
     }
+
+    /// Takes a dossier out of the store in one step, so that a crash leaves no half of one.
+    pub fn delete(&self, dossier: &Dossier) -> io::Result<()> {
+        self.runs_dir()?;
+        let doomed = self.unsealed.join(format!("deleted-{}", text::random_id(12)));
+        match fs::rename(dossier.dir(), &doomed).and_then(|()| fs::remove_dir_all(&doomed)) {
+            // Another `gc`, or recovery, got there first.
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+            deleted => deleted.map_err(about(dossier.dir())),
+        }
+    }
+
+    fn take_turn(&self, lock: fn(&File) -> Result<(), TryLockError>) -> io::Result<File> {
+        let folder = File::open(&self.unsealed)?;
+        disk::lock(&folder, lock).map(|()| folder)
+    }
+
+    /// A dossier's folder, or a file in one.
+    fn at_path(&self, path: &Path) -> Option<Dossier> {
+        let path = path.canonicalize().ok()?;
+        let dir = if path.is_file() { path.parent()? } else { &path };
+        let is_copy = dir.parent() != self.runs.canonicalize().ok().as_deref();
+        holds_dossier(dir).then(|| Dossier { dir: dir.to_owned(), is_copy })
+    }
 }
 
-fn seal_abandoned(mut journal: Journal) -> io::Result<()> {
-    if journal.state().completion.is_some() {
-        return fs::remove_file(&journal.marker);
-    }
-    if journal.state().started.is_none() {
-        fs::remove_dir_all(journal.dossier().dir())?;
-        return fs::remove_file(&journal.marker);
-    }
-    let reason = "Patch Desk was killed, or ran out of disk, before this run ended.";
-    journal.append(Event::Verdict(Box::new(Verdict::stopped(Status::Aborted, reason))))?;
-    journal.seal().map(drop)
+/// Whether a name starts as [`Store::create`] makes it.
+fn is_dated(name: &[u8]) -> bool {
+    name.get(8) == Some(&b'T') && name[..8].iter().all(u8::is_ascii_digit)
 }
 
-/// A dossier's folder, or a file in one.
-fn at_path(path: &Path) -> Option<Dossier> {
-    let path = path.canonicalize().ok()?;
-    let dir = if path.is_file() { path.parent()? } else { &path };
-    [JOURNAL, MANIFEST].iter().any(|name| dir.join(name).exists()).then(|| Dossier::at(dir))
+fn holds_dossier(dir: &Path) -> bool {
+    [JOURNAL, MANIFEST].iter().any(|name| dir.join(name).exists())
 }

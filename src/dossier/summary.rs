@@ -1,11 +1,11 @@
 //! A run in one row, read without folding its journal once it is sealed.
 
-use std::{fs, io};
+use std::io;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Dossier, FORMAT, RUN, about, check_format};
+use super::{Dossier, FORMAT, RUN, about, check_format, disk};
 use crate::protocol::{Choice, RunKind, RunState, Status};
 
 /// Where a run stands for its reviewer.
@@ -71,7 +71,7 @@ impl Dossier {
     /// Fails if the dossier is damaged, with the file and the cause.
     pub fn summary(&self) -> io::Result<Summary> {
         let path = self.dir().join(RUN);
-        let mut summary = match fs::read(&path) {
+        let mut summary = match disk::read(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Summary::of(&self.state()?),
             read => read
                 .and_then(|bytes| Ok(serde_json::from_slice::<Summary>(&bytes)?))

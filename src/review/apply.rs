@@ -1,15 +1,19 @@
 //! Applying an approved patch to the working tree.
 
-use std::collections::BTreeMap;
-use std::fs;
-use std::path::Path;
+use std::collections::HashMap;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
-use super::open_sealed;
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::guard::{Guarded, take_turn};
 use super::swap::{self, Replacement};
-use crate::dossier::Dossier;
-use crate::protocol::{Blob, Choice, Content, FileMode, Patch};
+use super::{edits, open_sealed};
+use crate::dossier::{APPLIED, DECISIONS, Dossier, PATCH};
+use crate::protocol::{Choice, Content, Edit, FileMode, Patch};
 use crate::text::{self, words};
-use crate::workspace;
+use crate::workspace::{self, Repo};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Applied {
@@ -19,19 +23,37 @@ pub enum Applied {
     Already,
 }
 
-/// One path before and after the patch.
-#[derive(Default)]
-struct Versions<'a> {
-    old: Option<&'a Blob>,
-    new: Option<&'a Blob>,
-    /// The path whose permissions a moved file keeps.
-    moved_from: Option<&'a str>,
-}
-
 /// Applies all of the patch or none, to `repo` or else to the repository that the run was made in.
 pub fn apply(dossier: &Dossier, repo: Option<&Path>) -> Result<Applied, String> {
     let state = open_sealed(dossier)?;
-    let run = &state.setup.run;
+    check_approval(dossier, &state.setup.run)?;
+    let root = match repo {
+        Some(repo) => repo.to_owned(),
+        None => recorded_root(dossier, &state.setup.repo)?,
+    };
+    let patch = state.patch.unwrap_or_default();
+    let edits = edits::load(dossier, &patch)?;
+
+    let _turn = take_turn(&root);
+    swap::settle(&root)?;
+    let replacements = plan(dossier, &root, &patch, &edits)?;
+    if !replacements.is_empty() {
+        let _guarded = Guarded::start(&root);
+        swap::all_or_nothing(&root, &replacements)?;
+    }
+    if !replacements.is_empty() || !dossier.dir().join(APPLIED).exists() {
+        // Only `gc` reads this, and a copied dossier may be read-only.
+        let line = json!({ "at": Timestamp::now(), "repo": text::path_to_text(&root) });
+        _ = dossier.append_side(APPLIED, &line);
+    }
+    let paths: Vec<String> = replacements.into_iter().map(|it| it.path).collect();
+    Ok(if paths.is_empty() { Applied::Already } else { Applied::Now(paths) })
+}
+
+fn check_approval(dossier: &Dossier, run: &str) -> Result<(), String> {
+    dossier.check_side(DECISIONS).map_err(|error| {
+        format!("{DECISIONS} was altered: {error}; move it away and decide again")
+    })?;
     let decision = dossier.decisions().map_err(|error| error.to_string())?.pop();
     let Some(decision) = decision else {
         return Err(format!("run {run} has no decision; approve it in `patch-desk review {run}`"));
@@ -42,62 +64,59 @@ pub fn apply(dossier: &Dossier, repo: Option<&Path>) -> Result<Applied, String> 
     if decision.digests != dossier.digests().map_err(|error| error.to_string())? {
         return Err(format!("the approval of run {run} is for another patch or other evidence"));
     }
-    let recorded = text::text_to_path(&state.setup.repo);
-    let root = repo.unwrap_or(&recorded);
-    if !root.is_dir() {
-        return Err(format!("{} is not there; name the working tree with --repo", root.display()));
-    }
-    // Two applies to one tree take turns, so neither judges files that the other is replacing.
-    let lock = fs::File::open(root).and_then(|folder| folder.lock().map(|()| folder));
-    let replacements = plan(dossier, root, &state.patch.unwrap_or_default())?;
-    if replacements.is_empty() {
-        return Ok(Applied::Already);
-    }
-    swap::all_or_nothing(root, &replacements)?;
-    drop(lock);
-    Ok(Applied::Now(replacements.into_iter().map(|replacement| replacement.path).collect()))
+    Ok(())
 }
 
-fn plan(dossier: &Dossier, root: &Path, patch: &Patch) -> Result<Vec<Replacement>, String> {
-    let mut paths: BTreeMap<&str, Versions<'_>> = BTreeMap::new();
-    for file in &patch.files {
-        if file.old.is_some() {
-            paths.entry(file.old_path()).or_default().old = file.old.as_ref();
-        }
-        if file.new.is_some() {
-            let versions = paths.entry(&file.path).or_default();
-            (versions.new, versions.moved_from) = (file.new.as_ref(), file.renamed_from.as_deref());
-        }
-    }
-    let deleted = |path: &str| paths.get(path).is_some_and(|it| it.new.is_none());
+/// A dossier from elsewhere could name any folder, so it counts only if the user is working there.
+fn recorded_root(dossier: &Dossier, recorded: &str) -> Result<PathBuf, String> {
+    let root = text::text_to_path(recorded);
+    let is_here = || Repo::open(Path::new(".")).is_ok_and(|here| here.root == root);
+    let problem = if dossier.is_copy() && !is_here() {
+        format!("this dossier is a copy, made in {recorded}")
+    } else if !root.is_absolute() || !root.is_dir() {
+        format!("{recorded} is not there")
+    } else {
+        return Ok(root);
+    };
+    Err(format!("{problem}; name the working tree with `patch-desk apply RUN --repo DIR`"))
+}
+
+fn plan(
+    dossier: &Dossier,
+    root: &Path,
+    patch: &Patch,
+    edits: &[Edit],
+) -> Result<Vec<Replacement>, String> {
+    let moved_from: HashMap<&str, &str> =
+        patch.files.iter().map(|file| (file.path.as_str(), file.old_path())).collect();
+    let deleted = edits.iter().filter(|edit| edit.new.is_none());
+    let deleted: HashMap<String, &str> =
+        deleted.map(|edit| (edit.path.to_lowercase(), edit.path.as_str())).collect();
     let (mut replacements, mut drifted) = (Vec::new(), Vec::new());
-    for (&path, versions) in &paths {
-        if !workspace::is_inside(path) {
-            return Err(format!("the patch names `{path}`, which is outside the working tree"));
-        }
-        let link = workspace::linked_folder(root, path);
-        if let Some(link) = link.filter(|link| !deleted(link) && versions.new.is_some()) {
+    for Edit { path, old, new } in edits {
+        let stays = |link: &&str| edits::find(edits, link).is_none_or(|it| it.new.is_some());
+        if let Some(link) = workspace::linked_folder(root, path).filter(stays)
+            && new.is_some()
+        {
             return Err(format!("`{link}` is now a symlink, so nothing was applied"));
         }
         let now = workspace::read_file(root, path).map_err(|error| format!("{path}: {error}"))?;
-        let mode_changes = versions.old.map(|it| it.mode) != versions.new.map(|it| it.mode);
-        if is(now.as_ref(), versions.new, mode_changes) {
+        let twin = deleted.get(&path.to_lowercase()).filter(|_| old.is_none());
+        let now = now.filter(|_| twin.is_none_or(|twin| !is_same_file(root, twin, path)));
+        let mode_changes = old.as_ref().map(|it| it.mode) != new.as_ref().map(|it| it.mode);
+        if is(now.as_ref(), new.as_ref(), mode_changes) {
             continue;
         }
-        if !is(now.as_ref(), versions.old, false) {
+        if !is(now.as_ref(), old.as_ref(), false) {
             drifted.push(path);
             continue;
         }
-        let load = |blob: &Blob| {
-            let bytes = dossier.blob(&blob.sha256).map_err(|error| error.to_string())?.into();
-            let kept = now.as_ref().map(|now| now.mode).filter(|_| !mode_changes);
-            Ok::<_, String>(Content { bytes, mode: kept.unwrap_or(blob.mode) })
-        };
+        let kept = now.as_ref().map(|now| now.mode).filter(|_| !mode_changes);
         replacements.push(Replacement {
-            path: path.to_owned(),
-            exists: now.is_some(),
-            like: versions.moved_from.unwrap_or(path).to_owned(),
-            content: versions.new.map(load).transpose()?,
+            path: path.clone(),
+            old: now.map(|now| text::sha256(&now.bytes)),
+            like: moved_from.get(path.as_str()).copied().unwrap_or(path).to_owned(),
+            content: new.clone().map(|new| Content { mode: kept.unwrap_or(new.mode), ..new }),
         });
     }
     if !drifted.is_empty() {
@@ -105,18 +124,23 @@ fn plan(dossier: &Dossier, root: &Path, patch: &Patch) -> Result<Vec<Replacement
             "nothing was applied: {} changed since the run (drift); undo that, or check the patch \
              again with `patch-desk verify --patch {}`",
             words::some_of(&drifted, 10),
-            dossier.dir().join(crate::dossier::PATCH).display(),
+            dossier.dir().join(PATCH).display(),
         ));
     }
     Ok(replacements)
 }
 
+/// Where case is ignored, a file that is to be renamed `README` to `readme` answers to both.
+fn is_same_file(root: &Path, first: &str, second: &str) -> bool {
+    let inode = |path| Some(root.join(text::text_to_path(path)).symlink_metadata().ok()?.ino());
+    inode(first) == inode(second)
+}
+
 /// Whether the file is this version. The executable bit counts only if `exact_mode`.
-fn is(file: Option<&Content>, version: Option<&Blob>, exact_mode: bool) -> bool {
+fn is(file: Option<&Content>, version: Option<&Content>, exact_mode: bool) -> bool {
     let (Some(file), Some(version)) = (file, version) else {
         return file.is_none() && version.is_none();
     };
     let same_kind = (file.mode == FileMode::Symlink) == (version.mode == FileMode::Symlink);
-    (if exact_mode { file.mode == version.mode } else { same_kind })
-        && text::sha256(&file.bytes) == version.sha256
+    (if exact_mode { file.mode == version.mode } else { same_kind }) && file.bytes == version.bytes
 }

@@ -71,6 +71,9 @@ pub fn decide(dossier: &Dossier, ballot: &Ballot<'_>) -> Result<Decision, String
         digests,
     };
     let record = || {
+        // Lines after a damaged one could never be read back.
+        dossier.decisions()?;
+        dossier.sync()?;
         if !approving {
             let markdown = feedback(dossier, &state, note, &decision.comments);
             dossier.write(FEEDBACK, markdown.as_bytes())?;

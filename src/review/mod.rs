@@ -1,14 +1,18 @@
 //! What a person does with a sealed dossier: comment, decide and apply.
 
 mod apply;
+mod attributes;
 mod decide;
+mod edits;
 mod feedback;
+mod guard;
 mod notes;
 mod swap;
 
 pub use apply::{Applied, apply};
 pub use decide::{Ballot, Via, decide, needs_note};
 pub use feedback::feedback;
+pub use guard::{GUARD, guard};
 pub use notes::Notes;
 
 use crate::dossier::Dossier;

@@ -1,6 +1,6 @@
 //! Comments and reviewed marks, kept as a log so that two reviewers overwrite nothing.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 
 use jiff::Timestamp;
@@ -36,14 +36,11 @@ pub struct Notes {
 
 impl Notes {
     pub fn load(dossier: &Dossier) -> io::Result<Self> {
-        let mut notes = Self::default();
+        let (mut notes, mut comments) = (Self::default(), BTreeMap::new());
         for entry in dossier.read_side(NOTES)? {
             match entry {
-                Entry::Comment(comment) => {
-                    notes.comments.retain(|other| other.id != comment.id);
-                    notes.comments.push(comment);
-                }
-                Entry::CommentDeleted { id } => notes.comments.retain(|other| other.id != id),
+                Entry::Comment(comment) => _ = comments.insert(comment.id.clone(), comment),
+                Entry::CommentDeleted { id } => _ = comments.remove(&id),
                 Entry::Reviewed { path, content, reviewed } if reviewed => {
                     notes.reviewed.insert((path, content));
                 }
@@ -52,7 +49,8 @@ impl Notes {
                 }
             }
         }
-        notes.comments.sort_by(|a, b| (&a.path, a.line).cmp(&(&b.path, b.line)));
+        notes.comments = comments.into_values().collect();
+        notes.comments.sort_by(|a, b| (&a.path, a.line, a.at).cmp(&(&b.path, b.line, b.at)));
         Ok(notes)
     }
 

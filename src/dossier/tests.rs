@@ -1,0 +1,149 @@
+//! Recovery from whatever a crash can leave of a real journal.
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::protocol::Status;
+
+const SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/dossiers/format-1");
+const NAME: &str = "20260101T000000.000000-0123456789ab";
+
+/// Numbers below a limit, the same ones for the same seed.
+fn dice(seed: u32) -> impl FnMut(usize) -> usize {
+    let mut rolls = 0;
+    move |limit| {
+        rolls += 1;
+        usize::from_str_radix(&text::sha256(format!("{seed} {rolls}"))[..7], 16).unwrap() % limit
+    }
+}
+
+/// The sample's journal, but for the line that marks it sealed.
+fn lines() -> Vec<String> {
+    let journal = fs::read_to_string(Path::new(SAMPLE).join(JOURNAL)).unwrap();
+    let mut lines: Vec<String> = journal.split_inclusive('\n').map(str::to_owned).collect();
+    lines.pop();
+    lines
+}
+
+/// A store with one run, whose host died after writing `journal`.
+struct Crash {
+    data: tempfile::TempDir,
+    dossier: Dossier,
+}
+
+impl Crash {
+    fn after(journal: impl AsRef<[u8]>) -> Self {
+        let data = tempfile::tempdir().unwrap();
+        let dossier = Dossier::at(Store::new(data.path()).runs_dir().unwrap().join(NAME));
+        fs::create_dir_all(dossier.dir().join(BLOBS)).unwrap();
+        for blob in fs::read_dir(Path::new(SAMPLE).join(BLOBS)).unwrap().flatten() {
+            fs::copy(blob.path(), dossier.dir().join(BLOBS).join(blob.file_name())).unwrap();
+        }
+        fs::copy(Path::new(SAMPLE).join(PATCH), dossier.dir().join(PATCH)).unwrap();
+        fs::write(dossier.dir().join(JOURNAL), journal).unwrap();
+        fs::write(data.path().join("unsealed").join(NAME), "").unwrap();
+        Self { data, dossier }
+    }
+
+    /// The sealed run; `None` if nothing of it could be kept.
+    #[track_caller]
+    fn recovered(&self) -> Option<RunState> {
+        Store::new(self.data.path()).recover();
+        assert_eq!(fs::read_dir(self.data.path().join("unsealed")).unwrap().count(), 0);
+        let state = self.dossier.dir().exists().then(|| self.dossier.state().unwrap())?;
+        assert_eq!(self.dossier.audit(), []);
+        assert_eq!(self.dossier.summary().unwrap().status, Some(Status::Aborted));
+        Some(state)
+    }
+}
+
+#[test]
+fn every_prefix_is_sealed_with_all_of_its_whole_lines() {
+    let (lines, mut roll) = (lines(), dice(0));
+    for whole in 0..=lines.len() {
+        let torn = lines.get(whole).map_or(&[][..], |line| &line.as_bytes()[..roll(line.len())]);
+        let kept = lines[..whole].concat();
+        let crash = Crash::after([kept.as_bytes(), torn].concat());
+        assert_eq!(crash.recovered().is_some(), whole > 0);
+        assert!(whole == 0 || crash.dossier.read(JOURNAL).unwrap().starts_with(kept.as_bytes()));
+    }
+}
+
+#[test]
+fn damaged_bytes_are_refused_or_folded_and_then_sealed() {
+    for seed in 0..60 {
+        let (mut bytes, mut roll) = (lines().concat().into_bytes(), dice(seed));
+        let start = roll(bytes.len());
+        let end = bytes.len().min(start + 1 + roll(600));
+        match seed % 4 {
+            0 => bytes[start] = roll(256) as u8,
+            1 => bytes[start..end].fill(0),
+            2 => _ = bytes.drain(start..end),
+            _ => bytes.extend_from_within(start..end),
+        }
+        let crash = Crash::after(&bytes);
+        if let Err(error) = crash.dossier.state() {
+            assert!(error.to_string().contains("is damaged"), "seed {seed}: {error}");
+        }
+        assert!(crash.recovered().is_some() || start < lines()[0].len(), "seed {seed}");
+    }
+}
+
+/// Gives some value inside `value` another of its type, so that the line mostly still parses.
+fn mutate(value: &mut Value, roll: &mut impl FnMut(usize) -> usize) {
+    let mut inner: Vec<&mut Value> = match value {
+        Value::Object(fields) => {
+            fields.iter_mut().filter(|(key, _)| *key != "format").map(|it| it.1).collect()
+        }
+        Value::Array(items) => items.iter_mut().collect(),
+        Value::Number(_) => return *value = json!([0, 7, 1 << 30, u64::MAX][roll(4)]),
+        Value::Bool(was) => return *was = !*was,
+        _ => return *value = json!(["", "../é", "\u{1b}[2J`|\n"][roll(3)]),
+    };
+    if !inner.is_empty() {
+        let chosen = roll(inner.len());
+        mutate(inner[chosen], roll);
+    }
+}
+
+#[test]
+fn events_in_any_order_and_with_odd_values_are_sealed() {
+    for seed in 0..60 {
+        let mut roll = dice(seed);
+        let mut events: Vec<Value> = lines().iter().map(|it| it.parse().unwrap()).collect();
+        for _ in 0..8 {
+            let (first, second) = (roll(events.len()), roll(events.len()));
+            match roll(6) {
+                0 => events.swap(first, second),
+                1 => events.insert(first, events[second].clone()),
+                2 => _ = events.remove(first),
+                _ => mutate(&mut events[first], &mut roll),
+            }
+        }
+        events.retain(|event| serde_json::from_value::<Record>(event.clone()).is_ok());
+        let (mut journal, mut prev) = (String::new(), String::new());
+        for mut event in events {
+            event["prev"] = prev.into();
+            prev = text::sha256(event.to_string());
+            journal += &format!("{event}\n");
+        }
+        assert!(Crash::after(journal).recovered().is_some(), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_patch_that_a_power_cut_lost_is_not_claimed() {
+    let crash = Crash::after(lines().concat());
+    fs::write(crash.dossier.dir().join(PATCH), "").unwrap();
+    let state = crash.recovered().unwrap();
+    assert!(state.patch.is_none());
+    assert!(state.verdict.unwrap().limits.concat().contains("a crash damaged the record"));
+}
+
+#[test]
+fn the_journal_of_a_later_version_is_left_for_that_version() {
+    let journal = lines().concat().replacen("\"format\":1", "\"format\":2", 1);
+    let crash = Crash::after(&journal);
+    Store::new(crash.data.path()).recover();
+    assert_eq!(crash.dossier.read(JOURNAL).unwrap(), journal.as_bytes());
+}
