@@ -1,0 +1,136 @@
+//! Configs, reports, scripts and patches as people save them, and past the limits.
+
+use std::fs;
+
+use serde_json::json;
+
+use super::{FIX, QUICKLY, approve, exits, listed, refused, verify_patch};
+use crate::require;
+use crate::support::{Desk, FIXED, TEST, call, fingerprint, repair};
+
+const REPORT: &str = "Il dit « goodbye ».\nIt should greet.\n";
+
+/// The ways in which editors and shells save one text.
+fn savings(text: &str) -> Vec<(&'static str, Vec<u8>)> {
+    let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    vec![
+        ("BOM", format!("\u{feff}{text}").into()),
+        ("CRLF", text.replace('\n', "\r\n").into()),
+        ("no final newline", text.trim_end().into()),
+        ("all three", windows.trim_end().into()),
+        ("UTF-16 LE", windows.encode_utf16().flat_map(u16::to_le_bytes).collect()),
+        ("UTF-16 BE", windows.encode_utf16().flat_map(u16::to_be_bytes).collect()),
+    ]
+}
+
+#[test]
+fn a_config_a_report_and_a_script_mean_the_same_however_they_are_saved() {
+    let desk = Desk::with_bug();
+    let config = format!("# Réglages\n[checks]\ntests = \"{TEST}\"\n");
+    let script = serde_json::to_string_pretty(&repair()).unwrap() + "\n";
+    let files = savings(&config).into_iter().zip(savings(REPORT)).zip(savings(&script));
+    for (((how, config), (_, report)), (_, script)) in files {
+        desk.write("patch-desk.toml", &config);
+        desk.file("desk/config.toml", &config);
+        let [config, report, script] =
+            [("réglages 1.toml", config), ("bogue é.md", report), ("tours à.json", script)]
+                .map(|(name, bytes)| desk.file(name, bytes));
+        let files = ["--config", &config, "--report-file", &report, "--script", &script];
+        let ran = desk.run(&[&["run", "--sandbox", "none"], &files[..]].concat()).is("verified");
+        assert_eq!(ran.json("run.json")["report"].as_str().unwrap().trim(), REPORT.trim(), "{how}");
+        exits(0, desk.run(&["trust"]));
+    }
+}
+
+#[test]
+fn a_patch_means_the_same_however_it_is_saved() {
+    let desk = Desk::with_bug();
+    let plain = verify_patch(&desk, FIX).is("verified").text("patch.diff");
+    let fenced = format!("Voilà:\n\n```diff\n{FIX}```\n");
+    for (how, patch) in savings(FIX).into_iter().chain(savings(&fenced)) {
+        assert_eq!(verify_patch(&desk, patch).is("verified").text("patch.diff"), plain, "{how}");
+    }
+}
+
+#[test]
+fn spaces_and_accents_may_be_in_every_path() {
+    require!("sandbox");
+    let mut desk = Desk::with_bug();
+    desk.write("src/l'été 1.txt", "old\n");
+    desk.commit();
+    let repo = desk.root.join("mon dépôt (2)");
+    fs::rename(&desk.repo, &repo).unwrap();
+    (desk.repo, desk.home) = (repo, desk.root.join("José's désk 家"));
+    let names = "--- a/src/l'été 1.txt\t\n+++ b/src/l'été 1.txt\t\n@@ -1 +1 @@\n-old\n+new\n";
+    let patch = desk.file("boîte de réception/fix é.diff", format!("{FIX}{names}"));
+    let ran = desk.run(&["verify", "--patch", &patch, "--test", TEST]).is("verified");
+    approve(&desk, &ran);
+    exits(0, desk.run(&["apply", ran.dossier().to_str().unwrap()]));
+    exits(0, desk.run(&["audit", "last"]));
+    assert_eq!([desk.read("src/greet.sh"), desk.read("src/l'été 1.txt")], [FIXED, "new\n"]);
+}
+
+#[test]
+fn a_patch_that_reaches_outside_the_tree_is_refused() {
+    let desk = Desk::with_bug();
+    let outside = desk.root.join("outside");
+    fs::create_dir(&outside).unwrap();
+    std::os::unix::fs::symlink(&outside, desk.repo.join("link")).unwrap();
+    desk.commit();
+    let before = [&desk.repo, &outside].map(|it| fingerprint(it));
+    let absolute = format!("{}/x", outside.display());
+    for path in
+        ["b/../outside/x", "b/src/../../outside/x", &absolute, "b/.git/x", "b/.GIT/x", "b/link/x"]
+    {
+        let patch = format!("{FIX}--- /dev/null\n+++ {path}\n@@ -0,0 +1 @@\n+planted\n");
+        refused(2, verify_patch(&desk, patch), "given.diff:");
+    }
+    assert!([&desk.repo, &outside].map(|it| fingerprint(it)) == before);
+    assert!(listed(&desk).is_empty());
+}
+
+#[test]
+fn a_mistake_is_given_with_its_file_line_and_likely_fix() {
+    let desk = Desk::with_bug();
+    let verify = |config: &[u8]| desk.run(&["verify", "--config", &desk.file("my.toml", config)]);
+    let message = exits(2, verify(b"\r\n[budgets]\r\ntruns = 3\r\n")).stderr;
+    assert!(
+        message.contains("my.toml:3:") && message.contains("Did you mean `turns`?"),
+        "{message}"
+    );
+    refused(2, verify(b"\n# caf\xe9\n"), "my.toml: line 2 is not UTF-8");
+}
+
+#[test]
+fn what_is_too_deep_or_too_large_is_refused() {
+    let desk = Desk::with_bug();
+    let deep = "[".repeat(200_000) + &"]".repeat(200_000);
+    let script =
+        desk.file("deep.json", format!(r#"[{{"calls":[{{"name":"x","arguments":{deep}}}]}}]"#));
+    refused(2, desk.run(&["run", "Bug.", "--script", &script]), "deep.json");
+    for config in [format!("edit = {deep}"), "a.".repeat(200_000) + "a = 1"] {
+        refused(2, desk.run(&["verify", "--config", &desk.file("deep.toml", config)]), "deep.toml");
+    }
+
+    let huge = desk.file("huge", "");
+    fs::File::create(&huge).unwrap().set_len(1 << 36).unwrap();
+    for flags in [&["verify", "--config"][..], &["verify", "--patch"], &["run", "Bug.", "--script"]]
+    {
+        refused(2, desk.run(&[flags, &[&huge], &QUICKLY].concat()), "larger than the limit");
+    }
+    fs::rename(&huge, desk.repo.join("patch-desk.toml")).unwrap();
+    refused(2, desk.run(&["trust"]), "larger than the limit");
+}
+
+#[test]
+fn arguments_at_the_limit_of_nesting_leave_a_journal_that_can_be_read() {
+    let desk = Desk::with_bug();
+    for depth in [60, 120, 126, 127] {
+        let nested = (1..depth).fold(json!(1), |inner, _| json!([inner]));
+        let server =
+            crate::support::ModelServer::playing(vec![call("list_files", json!({ "x": nested }))]);
+        let mut run = desk.command(&[&["run", "Bug."], &server.flags()[..], &QUICKLY].concat());
+        assert!(run.output().unwrap().status.code().is_some());
+        exits(0, desk.run(&["decide", "last", "reject"]));
+    }
+}
