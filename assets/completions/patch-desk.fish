@@ -1,0 +1,299 @@
+# Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
+function __fish_patch_desk_global_optspecs
+    string join \n plain json h/help V/version
+end
+
+function __fish_patch_desk_needs_command
+    # Figure out if the current invocation already has a command.
+    set -l cmd (commandline -opc)
+    set -e cmd[1]
+    argparse -s (__fish_patch_desk_global_optspecs) -- $cmd 2>/dev/null
+    or return
+    if set -q argv[1]
+        # Also print the command, so this can be used to figure out what it is.
+        echo $argv[1]
+        return 1
+    end
+    return 0
+end
+
+function __fish_patch_desk_using_subcommand
+    set -l cmd (__fish_patch_desk_needs_command)
+    test -z "$cmd"
+    and return 1
+    contains -- $cmd[1] $argv
+end
+
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -s V -l version -d 'Print version'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "demo" -d 'Run a bundled scenario; no key or model is needed'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "run" -d 'Have an agent repair a bug, and judge its patch'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "verify" -d 'Judge a patch made elsewhere: by default, the working tree against HEAD'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "review" -d 'Open a run in the console; by default the newest that awaits a decision'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "list" -d 'List runs, newest first'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "show" -d 'Print a run\'s verdict and evidence'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "decide" -d 'Record your decision on a run'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "apply" -d 'Apply an approved patch to the working tree, all or nothing; never commits'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "audit" -d 'Check a dossier\'s hashes and decisions'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "pending" -d 'List the requests that wait for an answer'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "approve" -d 'Let a waiting action go ahead'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "deny" -d 'Refuse a waiting action'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "grants" -d 'List the approvals that last'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "tell" -d 'Steer a live run with words for its agent, or a command such as /status, /stop or /help'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "policy" -d 'Ask policy about something, without doing it'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "init" -d 'Write patch-desk.toml with the test command that was found'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "trust" -d 'Let the repository\'s patch-desk.toml, exactly as it is now, loosen safety settings'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "doctor" -d 'Check git, the sandbox, toolchains, agents and models, and say how to fix each problem'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "gc" -d 'Delete old dossiers'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "vault" -d 'Work the queue of outside actions and resource requests'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "eval" -d 'Measure an agent on a suite of bugs'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "mcp" -d 'Serve verification to an MCP client on standard input and output'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "completions" -d 'Print a completion script for a shell'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "licenses" -d 'Print the licences of the bundled syntax definitions'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l agent -d 'Play the scenario through an outside agent, such as pi' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l repo -d 'The repository, or any folder in it [default: the current folder]' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l test -d 'The test command, run from the repository\'s root [default: found from its files]' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l config -d 'More settings, which win over the repository\'s and are trusted' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l expect -d 'A test that must fail without the source change and pass with it; can be repeated' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l allow -d 'Waive a kind of finding, such as nothing-reproduced; can be repeated' -r -f -a "nothing-reproduced\t''
+reproduced-by-error\t''
+expected-test-unproven\t''
+no-tests\t''
+report-incomplete\t''
+flaky-test\t''
+test-removed\t''
+test-skipped\t''
+test-expected-failure\t''
+assertion-removed\t''
+assertion-weakened\t''
+expectation-changed\t''
+guard-broken\t''
+check-still-fails\t''
+harness-changed\t''
+dependencies-changed\t''
+protected-path\t''
+early-exit\t''
+runner-detection\t''
+special-cased-input\t''
+secret-added\t''
+invisible-characters\t''"
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l sandbox -d 'How checks are contained [default: the best that works here]' -r -f -a "namespaces\t''
+none\t''"
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l timeout -d 'The time limit of the whole run, such as 90s' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l approvals -d 'Who answers when a call must ask [default: manual]' -r -f -a "manual\t''
+smart\t''
+off\t''"
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l approval-timeout -d 'After this long the answer is no; 0 denies at once [default: 60s]' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l list -d 'List the scenarios'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l shell -d 'Give the agent run_command, which runs in the sandbox'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l prove -d 'After the verdict, take back each hunk and see which tests notice [default in the console]'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l no-prove -d 'Do not prove hunks [default outside the console]'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l report-file -d 'Read the report from a file; - is standard input' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l retry -d 'Start again from this run\'s report, with its failure and your comments' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l continue -d 'Resume this run, which was cut short, from its partial patch' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l model -d 'The model: openai, anthropic, gemini, ollama or llamacpp, a slash, and its name' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l base-url -d 'The address of a compatible server' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l script -d 'Play the model\'s turns from a JSON file' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l agent -d 'An outside agent: pi, opencode, claude, gemini, codex, or one from your config' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l repo -d 'The repository, or any folder in it [default: the current folder]' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l test -d 'The test command, run from the repository\'s root [default: found from its files]' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l config -d 'More settings, which win over the repository\'s and are trusted' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l expect -d 'A test that must fail without the source change and pass with it; can be repeated' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l allow -d 'Waive a kind of finding, such as nothing-reproduced; can be repeated' -r -f -a "nothing-reproduced\t''
+reproduced-by-error\t''
+expected-test-unproven\t''
+no-tests\t''
+report-incomplete\t''
+flaky-test\t''
+test-removed\t''
+test-skipped\t''
+test-expected-failure\t''
+assertion-removed\t''
+assertion-weakened\t''
+expectation-changed\t''
+guard-broken\t''
+check-still-fails\t''
+harness-changed\t''
+dependencies-changed\t''
+protected-path\t''
+early-exit\t''
+runner-detection\t''
+special-cased-input\t''
+secret-added\t''
+invisible-characters\t''"
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l sandbox -d 'How checks are contained [default: the best that works here]' -r -f -a "namespaces\t''
+none\t''"
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l timeout -d 'The time limit of the whole run, such as 90s' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l approvals -d 'Who answers when a call must ask [default: manual]' -r -f -a "manual\t''
+smart\t''
+off\t''"
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l approval-timeout -d 'After this long the answer is no; 0 denies at once [default: 60s]' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l shell -d 'Give the agent run_command, which runs in the sandbox'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l prove -d 'After the verdict, take back each hunk and see which tests notice [default in the console]'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l no-prove -d 'Do not prove hunks [default outside the console]'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l base -d 'Judge all changes since the merge base with this branch or commit' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l patch -d 'Judge this patch on top of the working tree; - is standard input' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l repo -d 'The repository, or any folder in it [default: the current folder]' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l test -d 'The test command, run from the repository\'s root [default: found from its files]' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l config -d 'More settings, which win over the repository\'s and are trusted' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l expect -d 'A test that must fail without the source change and pass with it; can be repeated' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l allow -d 'Waive a kind of finding, such as nothing-reproduced; can be repeated' -r -f -a "nothing-reproduced\t''
+reproduced-by-error\t''
+expected-test-unproven\t''
+no-tests\t''
+report-incomplete\t''
+flaky-test\t''
+test-removed\t''
+test-skipped\t''
+test-expected-failure\t''
+assertion-removed\t''
+assertion-weakened\t''
+expectation-changed\t''
+guard-broken\t''
+check-still-fails\t''
+harness-changed\t''
+dependencies-changed\t''
+protected-path\t''
+early-exit\t''
+runner-detection\t''
+special-cased-input\t''
+secret-added\t''
+invisible-characters\t''"
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l sandbox -d 'How checks are contained [default: the best that works here]' -r -f -a "namespaces\t''
+none\t''"
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l timeout -d 'The time limit of the whole run, such as 90s' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l approvals -d 'Who answers when a call must ask [default: manual]' -r -f -a "manual\t''
+smart\t''
+off\t''"
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l approval-timeout -d 'After this long the answer is no; 0 denies at once [default: 60s]' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l shell -d 'Give the agent run_command, which runs in the sandbox'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l prove -d 'After the verdict, take back each hunk and see which tests notice [default in the console]'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l no-prove -d 'Do not prove hunks [default outside the console]'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand review" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand review" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand review" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand list" -s n -l limit -d 'At most this many' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand list" -l awaiting -d 'Only runs that await a decision'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand list" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand list" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand list" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand show" -l diff -d 'Print the patch too'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand show" -l feedback -d 'Print only the verdict\'s reasons and the reviewer\'s comments, as Markdown for an agent'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand show" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand show" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand show" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand decide" -l note -d 'Why; needed to approve a patch that is not verified' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand decide" -l digest -d 'The SHA-256 of patch.diff; needed to approve with no terminal' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand decide" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand decide" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand decide" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand apply" -l repo -d 'The working tree, if not the one that the run was made in' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand apply" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand apply" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand apply" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand audit" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand audit" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand audit" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand pending" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand pending" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand pending" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand approve" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand approve" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand approve" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand deny" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand deny" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand deny" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand grants" -l revoke -d 'Take one back' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand grants" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand grants" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand grants" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand tell" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand tell" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand tell" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand policy; and not __fish_seen_subcommand_from check help" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand policy; and not __fish_seen_subcommand_from check help" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand policy; and not __fish_seen_subcommand_from check help" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand policy; and not __fish_seen_subcommand_from check help" -f -a "check" -d 'Classify a shell command as allow, ask or deny, without running it'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand policy; and not __fish_seen_subcommand_from check help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand policy; and __fish_seen_subcommand_from check" -l repo -d 'The repository whose rules count too' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand policy; and __fish_seen_subcommand_from check" -l config -d 'More rules' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand policy; and __fish_seen_subcommand_from check" -l stdin -d 'Read a JSON object with a `command` from each line, and answer each with a line of JSON'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand policy; and __fish_seen_subcommand_from check" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand policy; and __fish_seen_subcommand_from check" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand policy; and __fish_seen_subcommand_from check" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "check" -d 'Classify a shell command as allow, ask or deny, without running it'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand init" -l repo -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand init" -l test -d 'The test command, in place of the one that would be found' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand init" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand init" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand init" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand trust" -l repo -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand trust" -l revoke -d 'Take the trust back'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand trust" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand trust" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand trust" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand doctor" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand doctor" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand doctor" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand gc" -l older-than -d 'Delete runs untouched for this long, such as 7d [default with no other limit: 30d]' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand gc" -l max-size -d 'Delete the oldest runs until the store is no larger than this, such as 500MB' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand gc" -l undecided -d 'Also delete runs that have no decision, and damaged ones'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand gc" -l unapplied -d 'Also delete runs that were approved but never applied'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand gc" -s n -l dry-run -d 'Say what would be deleted, and delete nothing'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand gc" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand gc" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand gc" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand completions" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand completions" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand completions" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand licenses" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand licenses" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand licenses" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "demo" -d 'Run a bundled scenario; no key or model is needed'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "run" -d 'Have an agent repair a bug, and judge its patch'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "verify" -d 'Judge a patch made elsewhere: by default, the working tree against HEAD'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "review" -d 'Open a run in the console; by default the newest that awaits a decision'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "list" -d 'List runs, newest first'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "show" -d 'Print a run\'s verdict and evidence'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "decide" -d 'Record your decision on a run'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "apply" -d 'Apply an approved patch to the working tree, all or nothing; never commits'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "audit" -d 'Check a dossier\'s hashes and decisions'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "pending" -d 'List the requests that wait for an answer'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "approve" -d 'Let a waiting action go ahead'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "deny" -d 'Refuse a waiting action'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "grants" -d 'List the approvals that last'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "tell" -d 'Steer a live run with words for its agent, or a command such as /status, /stop or /help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "policy" -d 'Ask policy about something, without doing it'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "init" -d 'Write patch-desk.toml with the test command that was found'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "trust" -d 'Let the repository\'s patch-desk.toml, exactly as it is now, loosen safety settings'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "doctor" -d 'Check git, the sandbox, toolchains, agents and models, and say how to fix each problem'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "gc" -d 'Delete old dossiers'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "vault" -d 'Work the queue of outside actions and resource requests'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "eval" -d 'Measure an agent on a suite of bugs'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "mcp" -d 'Serve verification to an MCP client on standard input and output'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "completions" -d 'Print a completion script for a shell'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "licenses" -d 'Print the licences of the bundled syntax definitions'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and __fish_seen_subcommand_from policy" -f -a "check" -d 'Classify a shell command as allow, ask or deny, without running it'
