@@ -1,0 +1,112 @@
+//! `decide` and `apply`.
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+use serde_json::json;
+
+use super::*;
+use crate::require;
+
+/// A verified patch that edits one file and adds another.
+fn proposed() -> (Desk, Ran) {
+    let desk = Desk::with_bug();
+    let ran = play(&desk, &then_repair(&[write("src/added/file", "new\n")])).is("verified");
+    (desk, ran)
+}
+
+#[track_caller]
+fn apply_is_refused(desk: &Desk, reason: &str) {
+    ends_with(&leaving_alone(&desk.repo, || desk.run(&["apply", "last"])), 1, reason);
+}
+
+#[test]
+fn a_scripted_approval_needs_the_digest_and_leaves_the_verdict_as_it_is() {
+    require!("sandbox");
+    let (desk, ran) = proposed();
+    let sealed = SEVEN_FILES.map(|name| ran.text(name));
+    let decide = |more: &[&str]| desk.run(&[&["decide", "last", "approve"], more].concat());
+    ends_with(&decide(&[]), 1, "--digest");
+    ends_with(&decide(&["--digest", &"0".repeat(64)]), 1, "not the digest");
+    ends_with(&decide(&["--digest", ""]), 1, "at least");
+    assert_eq!(desk.run(&["show", "last"]).last()["decision"], json!(null));
+    ends_with(&decide(&["--digest", digest(&ran)]), 0, "approved");
+    let recorded = ran.json("decisions.jsonl");
+    assert_eq!([&recorded["via"], &recorded["who"]], ["scripted", "dev"]);
+    assert_eq!(recorded["digests"]["patch"], digest(&ran));
+    assert_eq!(SEVEN_FILES.map(|name| ran.text(name)), sealed);
+}
+
+#[test]
+fn approving_an_unverified_patch_needs_a_note() {
+    require!("sandbox");
+    let desk = Desk::with_bug();
+    let ran = play(&desk, &crate::support::repair()[..2]).is("failed");
+    let decide =
+        |note| desk.run(&["decide", "last", "approve", "--digest", digest(&ran), "--note", note]);
+    ends_with(&decide(" "), 1, "needs a note");
+    ends_with(&decide("Read it myself."), 0, "Read it myself.");
+    let shown = desk.run(&["show", "last"]).is("failed");
+    assert_eq!(shown.last()["decision"], "approved");
+}
+
+#[test]
+fn only_a_patch_whose_last_decision_approves_it_is_applied_and_only_once() {
+    require!("sandbox");
+    let (desk, ran) = proposed();
+    apply_is_refused(&desk, "no decision");
+    approve(&desk, &ran);
+    assert_eq!(desk.run(&["decide", "last", "reject"]).code, 0);
+    apply_is_refused(&desk, "rejected");
+    approve(&desk, &ran);
+    assert_eq!(ran.text("decisions.jsonl").lines().count(), 3);
+    let applied = leaving_alone(&desk.repo.join(".git"), || desk.run(&["apply", "last"]));
+    assert_eq!(applied.last()["files"], json!(["src/added/file", "src/greet.sh"]));
+    assert_eq!(desk.git(&["status", "--porcelain"]), " M src/greet.sh\n?? src/added/\n");
+    ends_with(&leaving_alone(&desk.repo, || desk.run(&["apply", "last"])), 0, "already applied");
+}
+
+#[test]
+fn drift_in_one_file_applies_nothing_and_other_changes_do_not_matter() {
+    require!("sandbox");
+    let (desk, ran) = proposed();
+    approve(&desk, &ran);
+    desk.write("src/greet.sh", "echo goodbye\n# mine\n");
+    apply_is_refused(&desk, "drift");
+    desk.write("src/greet.sh", "echo goodbye\n");
+    desk.write("src/added/file", "mine\n");
+    apply_is_refused(&desk, "drift");
+    fs::remove_dir_all(desk.repo.join("src/added")).unwrap();
+    symlink("../tests", desk.repo.join("src/added")).unwrap();
+    apply_is_refused(&desk, "symlink");
+    fs::remove_file(desk.repo.join("src/added")).unwrap();
+    desk.write("tests/run.sh", "# mine\n");
+    assert_eq!(desk.run(&["apply", "last"]).code, 0);
+    assert_eq!([desk.read("src/greet.sh"), desk.read("tests/run.sh")], [FIXED, "# mine\n"]);
+}
+
+#[test]
+fn a_patch_that_was_altered_after_its_approval_is_not_applied() {
+    require!("sandbox");
+    let (desk, ran) = proposed();
+    approve(&desk, &ran);
+    let patch = ran.dossier().join("patch.diff");
+    let altered = ran.text("patch.diff").replace("hello", "jello");
+    fs::remove_file(&patch).unwrap();
+    fs::write(patch, altered).unwrap();
+    apply_is_refused(&desk, "patch.diff");
+}
+
+#[test]
+fn apply_keeps_a_files_mode_and_attributes() {
+    require!("sandbox");
+    let (desk, ran) = proposed();
+    let file = desk.repo.join("src/greet.sh");
+    fs::set_permissions(&file, PermissionsExt::from_mode(0o640)).unwrap();
+    let marked = rustix::fs::setxattr(&file, "user.mark", b"x", rustix::fs::XattrFlags::empty());
+    approve(&desk, &ran);
+    assert_eq!(desk.run(&["apply", "last"]).code, 0);
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+    let kept = rustix::fs::getxattr(&file, "user.mark", &mut [0_u8; 8][..]);
+    assert_eq!(kept.is_ok(), marked.is_ok());
+}

@@ -1,0 +1,92 @@
+//! What a run makes of a provider's failures.
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use super::*;
+use crate::require;
+use crate::support::repair;
+
+fn error(status: u16, error: Value) -> Value {
+    json!({ "status": status, "body": { "error": error } })
+}
+
+fn context_full() -> Value {
+    let message = "the request exceeds the available context size";
+    error(400, json!({ "code": 400, "type": "exceed_context_size_error", "message": message }))
+}
+
+#[test]
+fn the_same_500_every_time_ends_in_a_dossier_with_the_providers_message() {
+    require!("sandbox");
+    let desk = Desk::with_bug();
+    let server =
+        ModelServer::answering(|_| error(500, json!({ "message": "the disk is on fire" })));
+    let ran = start_model(&desk, &server, TEST).finish().is("failed");
+    ends_with(&ran, 1, "the disk is on fire");
+    has(ran.text("review.md"), "the disk is on fire");
+    assert_eq!((server.requests().len(), ran.events("model_retry").len()), (5, 4));
+}
+
+#[test]
+fn a_429_is_a_visible_capped_wait_that_can_be_cancelled() {
+    require!("sandbox");
+    let desk = Desk::with_bug();
+    let server = ModelServer::answering(|_| json!({ "status": 429, "retry_after": 86400 }));
+    let mut running = start_model(&desk, &server, TEST);
+    assert_eq!(running.until("model_retry")["wait_ms"], 60_000);
+    running.signal(Signal::INT);
+    running.finish().is("aborted");
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
+fn a_run_goes_on_after_a_429() {
+    require!("sandbox");
+    let desk = Desk::with_bug();
+    let server = ModelServer::playing(then_repair(&[json!({ "status": 429, "retry_after": 0 })]));
+    let ran = start_model(&desk, &server, TEST).finish().is("verified");
+    assert_eq!(ran.json("run.json")["counts"]["requests"], 4);
+}
+
+#[test]
+fn a_spent_quota_fails_at_once() {
+    require!("sandbox");
+    let spent =
+        json!({ "code": "insufficient_quota", "message": "You exceeded your current quota" });
+    let server = ModelServer::answering(move |_| error(429, spent.clone()));
+    ends_with(&start_model(&Desk::with_bug(), &server, TEST).finish().is("failed"), 1, "quota");
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
+fn a_full_context_is_compacted_and_tried_once_more() {
+    require!("sandbox");
+    let desk = bug_with(&[("long.txt", &"a line of text\n".repeat(2000))]);
+    let server = ModelServer::playing(then_repair(&[read("long.txt"), context_full()]));
+    has(notices(&start_model(&desk, &server, TEST).finish().is("verified")), "outgrew");
+    let sizes: Vec<usize> = server.requests().iter().map(|it| it.to_string().len()).collect();
+    assert!(sizes[2] < sizes[1] / 2, "{sizes:?}");
+
+    let server =
+        ModelServer::playing(then_repair(&[read("long.txt"), context_full(), context_full()]));
+    ends_with(&start_model(&desk, &server, TEST).finish().is("failed"), 1, "context");
+    assert_eq!(server.requests().len(), 3);
+}
+
+#[test]
+fn calls_that_end_with_stop_still_run() {
+    require!("sandbox");
+    let mut turns = repair();
+    turns.iter_mut().for_each(|turn| turn["finish"] = "stop".into());
+    start_model(&Desk::with_bug(), &ModelServer::playing(turns), TEST).finish().is("verified");
+}
+
+#[test]
+fn no_model_is_contacted_unless_the_user_names_one() {
+    let server = ModelServer::playing(repair());
+    let named = format!("[model]\nname = 'openai/stub'\nbase_url = '{}'", server.url);
+    let desk = bug_with(&[("patch-desk.toml", &named)]);
+    ends_with(&desk.run(&["run", "It says goodbye.", "--test", TEST]), 2, "no model is named");
+    assert!(server.requests().is_empty());
+}
