@@ -1,0 +1,216 @@
+//! What all processes know about one room: how far it has been read, and what is still to be said.
+//!
+//! It is one file, changed whole under a lock, so that reading a command and owing its reply
+//! are one step.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::approval::stored;
+use crate::chat::{Message, Place};
+use crate::text;
+
+const LEDGER: &str = "ledger.json";
+/// After this, news and replies that could not be sent are stale.
+const FRESH: SignedDuration = SignedDuration::from_hours(24);
+/// How long a reply to a settled request's message still finds the request.
+const REMEMBERED: SignedDuration = SignedDuration::from_hours(7 * 24);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Ledger {
+    pub cursor: Option<String>,
+    /// The end of a rate limit on sending.
+    pub not_before: Option<Timestamp>,
+    pub outbox: Vec<Letter>,
+    /// By the request's id.
+    pub requests: BTreeMap<String, Told>,
+    /// Messages that were sent and have not been read back yet.
+    pub unechoed: Vec<String>,
+    /// Notices sent in this change, which [`Folder::change`] records for good.
+    #[serde(skip)]
+    sent_notices: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Told {
+    /// The message that announced it.
+    pub message: Option<String>,
+    pub settled: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Letter {
+    pub key: String,
+    pub purpose: Purpose,
+    pub message: Message,
+    pub under: Option<Place>,
+    written: Timestamp,
+    /// It was handed to the server, and no answer has come.
+    pub in_doubt: bool,
+    /// The server would not take it.
+    pub refused: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Purpose {
+    /// Announces the request with this id.
+    Request(String),
+    /// Is sent once for this digest of its key, however late.
+    Notice(String),
+    News,
+}
+
+impl Purpose {
+    pub fn notice(key: &str) -> Self {
+        Self::Notice(text::sha256(key))
+    }
+}
+
+impl Ledger {
+    pub fn write(&mut self, purpose: Purpose, message: Message, under: Option<Place>) {
+        let (key, written) = (text::random_id(24), Timestamp::now());
+        let (in_doubt, refused) = (false, false);
+        self.outbox.push(Letter { key, purpose, message, under, written, in_doubt, refused });
+    }
+
+    /// Requests have deadlines, so they overtake. What was refused holds nothing up.
+    pub fn next(&mut self) -> Option<&mut Letter> {
+        self.outbox
+            .iter_mut()
+            .min_by_key(|it| (it.refused, !matches!(it.purpose, Purpose::Request(_))))
+    }
+
+    /// The letter with this key is in the room, as `message`.
+    pub fn delivered(&mut self, key: &str, message: &str) -> bool {
+        let Some(at) = self.outbox.iter().position(|it| it.key == key) else { return false };
+        match self.outbox.remove(at).purpose {
+            Purpose::Request(id) => {
+                self.requests.entry(id).or_default().message = Some(message.to_owned());
+            }
+            Purpose::Notice(digest) => self.sent_notices.push(digest),
+            Purpose::News => {}
+        }
+        true
+    }
+
+    /// A request that is settled before it was announced is not announced.
+    pub fn settle(&mut self, id: &str) {
+        self.requests.entry(id.to_owned()).or_default().settled = Some(Timestamp::now());
+        self.outbox.retain(|it| !matches!(&it.purpose, Purpose::Request(other) if other == id));
+    }
+
+    pub fn request_in(&self, message: &str) -> Option<&str> {
+        let mut requests = self.requests.iter();
+        requests.find(|(_, told)| told.message.as_deref() == Some(message)).map(|it| it.0.as_str())
+    }
+
+    pub fn forget_old(&mut self) {
+        let age = |time| Timestamp::now().duration_since(time);
+        self.outbox.retain(|it| it.purpose != Purpose::News || age(it.written) < FRESH);
+        self.requests.retain(|_, told| told.settled.is_none_or(|time| age(time) < REMEMBERED));
+        self.unechoed.drain(..self.unechoed.len().saturating_sub(1000));
+    }
+}
+
+/// One room's place in the data folder.
+pub(super) struct Folder(pub PathBuf);
+
+impl Folder {
+    /// A damaged ledger reads as a new one, which costs only a second announcement of what waits.
+    pub fn read(&self) -> io::Result<Ledger> {
+        match fs::read(self.0.join(LEDGER)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Ledger::default()),
+            bytes => Ok(serde_json::from_slice(&bytes?).unwrap_or_default()),
+        }
+    }
+
+    /// The lock is held for no longer than `change` and one write take.
+    pub fn change<T>(&self, change: impl FnOnce(&mut Ledger) -> T) -> io::Result<T> {
+        let lock = self.open("ledger.lock")?;
+        lock.lock()?;
+        let before = self.read()?;
+        let mut ledger = before.clone();
+        let result = change(&mut ledger);
+        for digest in &ledger.sent_notices {
+            stored::create(
+                &self.sent_notice(digest),
+                &BTreeMap::from([("sent", Timestamp::now())]),
+            )?;
+        }
+        if ledger != before {
+            let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
+            file.write_all(&serde_json::to_vec(&ledger)?)?;
+            file.as_file().sync_data()?;
+            file.persist(self.0.join(LEDGER))?;
+        }
+        Ok(result)
+    }
+
+    /// Puts a letter in the outbox, unless it is a notice that has been there.
+    pub fn post(&self, purpose: Purpose, message: Message) -> io::Result<()> {
+        self.change(|ledger| {
+            if let Purpose::Notice(digest) = &purpose
+                && (self.sent_notice(digest).exists()
+                    || ledger.outbox.iter().any(|it| it.purpose == purpose))
+            {
+                return;
+            }
+            ledger.write(purpose, message, None);
+        })
+    }
+
+    /// A role that one process has at a time, until it drops the file or dies.
+    pub fn try_role(&self, role: &str) -> io::Result<Option<File>> {
+        let file = self.open(&format!("{role}.lock"))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(file)),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error),
+        }
+    }
+
+    fn open(&self, name: &str) -> io::Result<File> {
+        stored::private_folder(&self.0)?;
+        File::options().create(true).append(true).open(self.0.join(name))
+    }
+
+    fn sent_notice(&self, digest: &str) -> PathBuf {
+        self.0.join("notices").join(digest)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_notice_is_posted_once_for_its_key_before_and_after_it_is_sent() {
+        let dir = tempfile::tempdir().unwrap();
+        let folder = Folder(dir.path().join("room"));
+        let waiting_after = |key| {
+            folder.post(Purpose::notice(key), Message::new("Fired.")).unwrap();
+            folder.read().unwrap().outbox.len()
+        };
+        assert_eq!([waiting_after("a"), waiting_after("a")], [1, 1]);
+        let key = folder.read().unwrap().outbox.remove(0).key;
+        assert!(folder.change(|ledger| ledger.delivered(&key, "$1")).unwrap());
+        assert_eq!([waiting_after("a"), waiting_after("b")], [0, 1]);
+    }
+
+    #[test]
+    fn a_request_overtakes_replies_unless_it_was_refused() {
+        let mut ledger = Ledger::default();
+        ledger.write(Purpose::News, Message::new("reply"), None);
+        ledger.write(Purpose::Request("7f3a21".into()), Message::new("request"), None);
+        assert_eq!(ledger.next().unwrap().message, Message::new("request"));
+        ledger.next().unwrap().refused = true;
+        assert_eq!(ledger.next().unwrap().message, Message::new("reply"));
+    }
+}

@@ -1,0 +1,266 @@
+//! One room's traffic. Any process may do any part of it: the ledger makes each happen once.
+
+use std::io;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
+
+use super::Link;
+use super::ledger::{Folder, Ledger, Letter, Purpose};
+use super::obey::Desk;
+use super::wording::Wording;
+use crate::approval::Queue;
+use crate::chat::{Entry, Error, Message, Place, Room};
+use crate::protocol::Level;
+use crate::text;
+
+/// How often the queue, the outbox and the roles are looked at.
+const TICK: Duration = Duration::from_millis(150);
+/// How often a process reads although another listens, since that one may be suspended.
+const LOOK_IN: Duration = Duration::from_secs(15);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
+/// How long a message that is on its way gets to arrive, once the process is done.
+const GRACE: Duration = Duration::from_secs(1);
+
+pub(super) struct Relay<'a> {
+    link: &'a Link,
+    room: Room,
+    folder: Folder,
+    queue: Queue,
+    pub wording: Wording,
+}
+
+/// What came of trying to send the next letter.
+enum Step {
+    Sent,
+    Idle,
+    /// A rate limit holds, or another process is sending.
+    Wait(Duration),
+}
+
+impl<'a> Relay<'a> {
+    pub fn new(link: &'a Link, room: Room) -> Self {
+        let name = format!("{}-{:.16}", room.via(), text::sha256(room.address()));
+        let folder = Folder(link.data.join("chat").join(name));
+        Self { link, room, folder, queue: Queue::new(&link.data), wording: Wording::new(&link.env) }
+    }
+
+    pub fn post(&self, purpose: Purpose, message: Message) -> io::Result<()> {
+        self.folder.post(purpose, message)
+    }
+
+    pub fn problem(&self, problem: &str) -> String {
+        format!("{}: {problem}.", self.room.title())
+    }
+
+    /// Reads once and sends everything, waiting out any rate limit that ends within `patience`.
+    pub async fn round(&self, patience: Duration) -> Result<(), Error> {
+        let end = Instant::now() + patience;
+        self.take_stock()?;
+        while let Err(error) = self.read(false).await {
+            sleep(error.wait.filter(|wait| Instant::now() + *wait < end).ok_or(error)?).await;
+        }
+        self.flush(end.saturating_duration_since(Instant::now())).await
+    }
+
+    pub async fn flush(&self, patience: Duration) -> Result<(), Error> {
+        let end = Instant::now() + patience;
+        loop {
+            match self.step().await? {
+                Step::Sent => {}
+                Step::Idle => return Ok(()),
+                Step::Wait(wait) if Instant::now() + wait < end => sleep(wait).await,
+                Step::Wait(_) => {
+                    let full =
+                        "the server is limiting the rate of messages; the rest are sent later";
+                    return Err(Error::new(full));
+                }
+            }
+        }
+    }
+
+    pub async fn serve(&self, done: &CancellationToken, notice: &(dyn Fn(Level, &str) + Sync)) {
+        // The first trouble is told, and no other until all is well again.
+        let troubled = Mutex::new([false; 2]);
+        let report = |side: usize, error: Option<&Error>| {
+            let Ok(mut sides) = troubled.lock() else { return };
+            let before = sides.contains(&true);
+            sides[side] = error.is_some();
+            match error {
+                _ if done.is_cancelled() || before == sides.contains(&true) => {}
+                Some(error) => notice(Level::Warning, &self.problem(&error.message)),
+                None => notice(Level::Info, &self.problem("it works again")),
+            }
+        };
+        let (heard, spoken) =
+            (|it: Option<&Error>| report(0, it), |it: Option<&Error>| report(1, it));
+        let listen = done.run_until_cancelled(self.listen(&heard));
+        let speak = async {
+            tokio::select! {
+                () = self.speak(done, &spoken) => {}
+                () = async { done.cancelled().await; sleep(GRACE).await } => {}
+            }
+        };
+        tokio::join!(listen, speak);
+    }
+
+    async fn listen(&self, report: &(dyn Fn(Option<&Error>) + Sync)) {
+        let (mut role, mut looked, mut pause) = (None, Instant::now(), TICK);
+        loop {
+            role = role.or_else(|| self.folder.try_role("listener").ok().flatten());
+            if role.is_some() || looked.elapsed() > LOOK_IN {
+                looked = Instant::now();
+                // After a failure it does not wait, so that recovery shows at once.
+                let read = self.read(role.is_some() && pause == TICK).await;
+                pause = match read {
+                    Ok(()) => TICK,
+                    Err(Error { wait: Some(wait), .. }) => wait,
+                    Err(_) => (pause * 2).min(LONGEST_PAUSE),
+                };
+                report(read.err().filter(|error| error.wait.is_none()).as_ref());
+            }
+            // Another process, with a token that works perhaps, gets its turn.
+            role = role.filter(|_| pause == TICK);
+            sleep(pause).await;
+        }
+    }
+
+    async fn speak(&self, done: &CancellationToken, report: &(dyn Fn(Option<&Error>) + Sync)) {
+        let mut pause = TICK;
+        while !done.is_cancelled() {
+            let step = self.step().await;
+            report(step.as_ref().err());
+            pause = if step.is_ok() { TICK } else { (pause * 2).min(LONGEST_PAUSE) };
+            if !matches!(step, Ok(Step::Sent)) {
+                done.run_until_cancelled(sleep(pause)).await;
+            }
+        }
+    }
+
+    /// Writes a letter for each request that is new, and for each that has been settled.
+    fn take_stock(&self) -> io::Result<Ledger> {
+        self.folder.change(|ledger| {
+            ledger.forget_old();
+            for ask in self.queue.pending() {
+                if !ledger.requests.contains_key(&ask.id) {
+                    let message = self.wording.request(&ask, self.room.takes_commands());
+                    ledger.requests.entry(ask.id.clone()).or_default();
+                    ledger.write(Purpose::Request(ask.id), message, None);
+                }
+            }
+            let open = ledger.requests.iter().filter(|(_, told)| told.settled.is_none());
+            let open: Vec<_> = open.map(|(id, told)| (id.clone(), told.message.clone())).collect();
+            for (id, message) in open {
+                let Some(ask) = self.queue.get(&id) else {
+                    ledger.settle(&id);
+                    continue;
+                };
+                if let Some(answer) = self.queue.answer_to(&ask) {
+                    let under = message.map(|message| Place { message, thread: None });
+                    ledger.settle(&id);
+                    ledger.write(Purpose::News, self.wording.settled(&ask, &answer), under);
+                }
+            }
+            ledger.clone()
+        })
+    }
+
+    async fn step(&self) -> Result<Step, Error> {
+        let ledger = self.take_stock()?;
+        if ledger.outbox.is_empty() {
+            return Ok(Step::Idle);
+        }
+        let left = ledger.not_before.map(|end| Timestamp::now().duration_until(end));
+        if let Some(wait) = left.and_then(|left| left.try_into().ok()) {
+            return Ok(Step::Wait(wait));
+        }
+        let Some(_role) = self.folder.try_role("sender")? else { return Ok(Step::Wait(TICK)) };
+        match self.send_next().await {
+            Err(Error { wait: Some(wait), .. }) => {
+                self.folder.change(|it| it.not_before = Timestamp::now().checked_add(wait).ok())?;
+                Ok(Step::Wait(wait))
+            }
+            sent => sent.map(|()| Step::Sent),
+        }
+    }
+
+    async fn send_next(&self) -> Result<(), Error> {
+        // The cursor must lie before any answer, and a letter in doubt may be in the room already.
+        let ledger = self.folder.read()?;
+        if ledger.cursor.is_none() || ledger.outbox.iter().any(|letter| letter.in_doubt) {
+            self.read(false).await?;
+        }
+        let next = self.folder.change(|ledger| {
+            ledger.outbox.iter_mut().for_each(|letter| letter.in_doubt = false);
+            let letter = ledger.next()?;
+            letter.in_doubt = true;
+            Some(letter.clone())
+        })?;
+        let Some(Letter { key, message, under, .. }) = next else { return Ok(()) };
+        let sent = self.room.send(&key, &message, under.as_ref()).await;
+        self.folder.change(|ledger| match &sent {
+            Ok(id) if ledger.delivered(&key, id) => ledger.unechoed.push(id.clone()),
+            Err(error) if error.is_refusal() => {
+                for letter in ledger.outbox.iter_mut().filter(|letter| letter.key == key) {
+                    letter.in_doubt = false;
+                    // It may be the message that it goes under which the server objects to.
+                    if matches!(error.status, Some(400 | 413)) {
+                        (letter.refused, letter.under) = (true, None);
+                    }
+                }
+            }
+            _ => {}
+        })?;
+        sent.map(drop)
+    }
+
+    /// Reads until the ledger has everything that was in the room when this began.
+    async fn read(&self, mut wait: bool) -> Result<(), Error> {
+        while !self.read_on(std::mem::take(&mut wait)).await? {}
+        Ok(())
+    }
+
+    /// Returns `false`, having done nothing, if another reader moved the cursor meanwhile.
+    async fn read_on(&self, wait: bool) -> Result<bool, Error> {
+        let from = self.folder.read()?.cursor;
+        let page = self.room.read(from.as_deref(), wait).await?;
+        let desk = Desk {
+            data: &self.link.data,
+            queue: &self.queue,
+            room: &self.room,
+            wording: &self.wording,
+        };
+        Ok(self.folder.change(|ledger| {
+            if ledger.cursor != from {
+                return false;
+            }
+            for entry in page.entries {
+                match entry {
+                    Entry::Echo { id, text } => self.recognise(ledger, &id, &text),
+                    Entry::Heard(heard) => {
+                        if let Some(reply) = desk.obey(&heard, ledger) {
+                            ledger.write(Purpose::News, reply, Some(heard.place));
+                        }
+                    }
+                }
+            }
+            ledger.cursor = Some(page.cursor);
+            true
+        })?)
+    }
+
+    /// A message of the bot's that the ledger does not know is the letter in doubt, if it reads so.
+    fn recognise(&self, ledger: &mut Ledger, id: &str, text: &str) {
+        if let Some(known) = ledger.unechoed.iter().position(|sent| sent == id) {
+            ledger.unechoed.remove(known);
+            return;
+        }
+        let mut in_doubt = ledger.outbox.iter().filter(|letter| letter.in_doubt);
+        if let Some(letter) = in_doubt.find(|it| self.room.text_of(&it.message) == text).cloned() {
+            ledger.delivered(&letter.key, id);
+        }
+    }
+}

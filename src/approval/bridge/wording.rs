@@ -1,0 +1,124 @@
+//! What the desk says in a room. Everything from outside is masked and bounded here.
+
+use jiff::Timestamp;
+
+use crate::chat::Message;
+use crate::dossier::Summary;
+use crate::protocol::{Answer, Ask, Origin, RunState, Scope, Topic};
+use crate::sandbox::Env;
+use crate::text::{self, Redactor, words};
+
+/// With the longest fence that it could need, a block still fits Zulip's 10,000 characters.
+const BLOCK_BYTES: usize = 2400;
+
+pub(super) struct Wording(Redactor);
+
+impl Wording {
+    pub fn new(env: &Env) -> Self {
+        let secrets = env.iter().filter(|(name, _)| text::is_secret_name(name));
+        Self(Redactor::new(secrets.map(|(_, value)| value.clone())))
+    }
+
+    /// Masked before it is cut, so that no half of a secret is left.
+    pub fn shown(&self, outside: &str) -> String {
+        text::clip(&text::visible_block(&self.0.mask(outside)), BLOCK_BYTES).into_owned()
+    }
+
+    pub fn request(&self, ask: &Ask, takes_commands: bool) -> Message {
+        let id = &ask.id;
+        let wanted = match ask.topic {
+            Topic::Command | Topic::Burst => "run a command",
+            Topic::Edit => "make an edit",
+            Topic::Instruction => "follow an instruction",
+            Topic::Action => "fire an action",
+            Topic::Resource => "be given a resource",
+        };
+        let message = Message::new("Request ").name(id);
+        let message = match &ask.origin {
+            Origin::Run { run, repo, .. } => {
+                message.words(": run ").name(run).words(" in ").code(&self.0.mask(last_part(repo)))
+            }
+            Origin::Vault { item, .. } => message.words(": the vault's ").code(&self.0.mask(item)),
+        };
+        let mut message = message.words(format!(" asks to {wanted}."));
+        if !ask.summary.is_empty() && !ask.action.contains(&ask.summary) {
+            message = message.words("\nWhat: ").code(&self.0.mask(&ask.summary));
+        }
+        let shown = self.shown(&ask.action);
+        message = message.words("\nWhy it waits: ").code(&self.0.mask(&ask.reason)).block(&shown);
+        if shown != text::visible_block(&ask.action) {
+            message = message
+                .words("That is masked or shortened. Before you approve, read it all with ")
+                .code("patch-desk pending")
+                .words(".\n");
+        }
+        message = if takes_commands {
+            message
+                .words("Answer ")
+                .code(&format!("approve {id}"))
+                .words(" or ")
+                .code(&format!("deny {id} REASON"))
+        } else {
+            message
+                .words("Nobody is allowed to answer here, so use ")
+                .code(&format!("patch-desk approve {id}"))
+        };
+        message.words(format!(". {}", deadline(ask.deadline)))
+    }
+
+    pub fn settled(&self, ask: &Ask, answer: &Answer) -> Message {
+        let word = if answer.approved { "approved" } else { "denied" };
+        let mut message = Message::new("Request ").name(&ask.id).words(format!(" was {word}"));
+        if answer.scope != Scope::Once {
+            message = message.words(format!(" ({})", answer.scope.name()));
+        }
+        message = match answer.via.as_str() {
+            "timeout" | "withdrawn" => message,
+            via => message.words(" by ").name(&answer.who).words(", via ").name(via),
+        };
+        if let Some(reason) = &answer.reason {
+            message = message.words(": ").code(&self.0.mask(reason));
+        }
+        message.words(".\nIt was for ").code(&self.0.mask(&ask.summary)).words(".")
+    }
+
+    pub fn ready(&self, state: &RunState) -> Message {
+        let it = Summary::of(state);
+        let status = it.status.map_or("unfinished", |status| status.name());
+        let size =
+            format!("{}, +{} -{}", words::count(it.files as usize, "file"), it.added, it.removed);
+        let outcome = match it.files {
+            0 => format!(" has ended with no patch: {status}."),
+            _ => format!(" is ready for review: {status} ({size})."),
+        };
+        Message::new("Run ")
+            .name(&it.run)
+            .words(" in ")
+            .code(&self.0.mask(last_part(&it.repo)))
+            .words(outcome)
+            .block(&self.shown(format!("{}\n{}", it.title, it.headline).trim()))
+            .words("Open it with ")
+            .code(&format!("patch-desk review {}", it.run))
+            .words(".")
+    }
+
+    pub fn notice(&self, text: &str) -> Message {
+        Message::new("Notice:").block(&self.shown(text))
+    }
+
+    /// `why` may repeat what the person typed.
+    pub fn refusal(&self, why: &str) -> Message {
+        Message::new("Nothing was done:").block(&self.shown(why))
+    }
+}
+
+/// A time as well as a span, since the message may be sent or read much later.
+fn deadline(deadline: Timestamp) -> String {
+    let left = Timestamp::now().duration_until(deadline).as_secs_f64().round().max(1.0);
+    let left = words::duration((left * 1000.0) as u64).replace(".0 s", " s");
+    format!("With no answer in {left} (by {} UTC), it is denied.", deadline.strftime("%F %T"))
+}
+
+fn last_part(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}

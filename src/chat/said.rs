@@ -1,0 +1,169 @@
+//! What a person said themselves: their message without quotations, markup or the bot's name.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Said {
+    pub words: String,
+    /// It began by naming the bot.
+    pub addressed: bool,
+}
+
+fn pattern(text: &str) -> Option<Regex> {
+    Regex::new(text).ok()
+}
+
+static TAG: LazyLock<Option<Regex>> =
+    LazyLock::new(|| pattern(r"<(/?)([a-zA-Z][a-zA-Z0-9-]*)(?:[ \n/][^<>]*)?>"));
+/// The line that Zulip puts above a quotation, in any language.
+static ATTRIBUTION: LazyLock<Option<Regex>> =
+    LazyLock::new(|| pattern(r"(?m)^@_\*\*[^\n]*?\]\([^ \n]*/near/([0-9]+)\)[^\n]*$"));
+static PILL: LazyLock<Option<Regex>> =
+    LazyLock::new(|| pattern(r#"<a href=["']https://matrix\.to/#/([^"']+)["']>([^<]+)</a>"#));
+
+impl Said {
+    /// A mention of someone else stays, so that `@bob approve 7f3a21` is no command. If the bot's
+    /// `names` are not known, any Zulip mention is taken for one of them.
+    pub(super) fn read(text: &str, names: &[String]) -> Self {
+        let text = text.trim();
+        let is_html = TAG.as_ref().and_then(|tag| tag.find(text)).is_some_and(|it| it.start() == 0);
+        let own = if is_html { without_quotes(&from_html(text)) } else { without_quotes(text) };
+        let rest = after_mention(own.trim(), names);
+        let words = rest.map_or(own.trim(), |it| it.trim_start_matches([':', ',']).trim());
+        Self { words: words.to_owned(), addressed: rest.is_some() }
+    }
+}
+
+fn after_mention<'a>(text: &'a str, names: &[String]) -> Option<&'a str> {
+    if let Some(mention) = text.strip_prefix("@**").or_else(|| text.strip_prefix("@_**")) {
+        let (name, rest) = mention.split_once("**")?;
+        let known = names.is_empty() || names.iter().any(|it| it.eq_ignore_ascii_case(name));
+        return known.then_some(rest);
+    }
+    let after = |name: &String| {
+        let (text, name) = (text.trim_start_matches('@'), name.trim_start_matches('@'));
+        let (start, rest) = text.split_at_checked(name.len())?;
+        let ends = rest.starts_with(|c: char| c.is_whitespace() || c == ':' || c == ',');
+        (ends && !name.is_empty() && start.eq_ignore_ascii_case(name)).then_some(rest)
+    };
+    names.iter().filter_map(after).min_by_key(|rest| rest.len())
+}
+
+/// Drops `>` lines, as in Matrix's reply fallback, and Zulip's quote blocks. One that is never
+/// closed runs to the end.
+fn without_quotes(text: &str) -> String {
+    let (mut kept, mut fence) = (Vec::new(), None);
+    for line in text.lines() {
+        let trimmed = line.trim();
+        let (marks, kind) =
+            trimmed.split_at(trimmed.len() - trimmed.trim_start_matches(['`', '~']).len());
+        if fence.is_some() {
+            fence = fence.filter(|fence| *fence != line.trim_end());
+        } else if marks.len() >= 3 && kind.trim().eq_ignore_ascii_case("quote") {
+            fence = Some(marks);
+        } else if !trimmed.starts_with('>') && quoted_message(trimmed).is_none() {
+            kept.push(line);
+        }
+    }
+    kept.join("\n")
+}
+
+/// The text of some HTML, without what is quoted or struck out.
+fn from_html(html: &str) -> String {
+    let (mut text, mut hidden, mut done) = (String::new(), 0_usize, 0);
+    for tag in TAG.iter().flat_map(|tag| tag.captures_iter(html)) {
+        let whole = tag.get_match();
+        if hidden == 0 {
+            text += &html[done..whole.start()];
+        }
+        done = whole.end();
+        match (tag[2].to_ascii_lowercase().as_str(), tag[1].is_empty()) {
+            ("mx-reply" | "blockquote" | "del" | "s", true) => hidden += 1,
+            ("mx-reply" | "blockquote" | "del" | "s", false) => hidden = hidden.saturating_sub(1),
+            ("p" | "br" | "div" | "li" | "pre", _) => text.push('\n'),
+            _ => {}
+        }
+    }
+    if hidden == 0 {
+        text += &html[done..];
+    }
+    let entities = [
+        ("&lt;", "<"),
+        ("&gt;", ">"),
+        ("&quot;", "\""),
+        ("&#39;", "'"),
+        ("&nbsp;", " "),
+        ("&amp;", "&"),
+    ];
+    entities.iter().fold(text, |text, (entity, plain)| text.replace(entity, plain))
+}
+
+/// The id of the message that Zulip's "quote and reply" links to.
+pub(super) fn quoted_message(text: &str) -> Option<String> {
+    Some(ATTRIBUTION.as_ref()?.captures(text)?[1].to_owned())
+}
+
+/// What a Matrix message calls `user`, if it links to them.
+pub(super) fn pill(html: &str, user: &str) -> Option<String> {
+    let own = html.rsplit("</mx-reply>").next()?;
+    let mut links = PILL.as_ref()?.captures_iter(own);
+    let link = links.find(|link| link[1].replace("%40", "@").replace("%3A", ":") == user)?;
+    Some(from_html(&link[2]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Said {
+        Said::read(text, &["@desk:x.org", "desk", "Patch Desk", "Patch Desk|7"].map(String::from))
+    }
+
+    #[test]
+    fn the_bots_name_is_taken_off_in_every_form() {
+        for text in [
+            "@desk:x.org approve 7f3a",
+            "@desk:x.org: approve 7f3a",
+            "patch desk: approve 7f3a",
+            "@**Patch Desk** approve 7f3a",
+            "@_**Patch Desk|7**, approve 7f3a",
+            r#"<p><span class="user-mention" data-user-id="7">@Patch Desk</span> approve 7f3a</p>"#,
+        ] {
+            assert_eq!(
+                read(text),
+                Said { words: "approve 7f3a".into(), addressed: true },
+                "{text}"
+            );
+        }
+        for text in ["@**Bob** approve 7f3a", "@bob:x.org approve 7f3a", "desks approve", "pätch"]
+        {
+            assert_eq!(read(text), Said { words: text.into(), addressed: false });
+        }
+    }
+
+    #[test]
+    fn a_quotation_is_not_the_senders_own() {
+        let zulip = "@_**Patch Desk|7** [said](https://z/#narrow/channel/1/topic/a/near/41):\n\
+                     ````quote\n```\napprove 7f3a\n```\n````\nno";
+        for text in [
+            "> <@desk:x.org> Request\n> approve 7f3a\n\nno",
+            "<mx-reply><blockquote><blockquote>a</blockquote>approve 7f3a</blockquote></mx-reply>no",
+            "<p><del>approve 7f3a</del> no</p>",
+            "no\n```quote\napprove 7f3a",
+            zulip,
+        ] {
+            assert_eq!(read(text).words, "no", "{text}");
+        }
+        assert_eq!(quoted_message(zulip).unwrap(), "41");
+    }
+
+    #[test]
+    fn markup_goes_only_from_what_is_html() {
+        assert_eq!(read("<p>/deny 7f3a a &amp;&amp; b</p>").words, "/deny 7f3a a && b");
+        assert_eq!(read("deny 7f3a use Vec<u8>").words, "deny 7f3a use Vec<u8>");
+        let html = r#"<a href="https://matrix.to/#/%40desk%3Ax.org">The Desk</a>: status"#;
+        assert_eq!(pill(html, "@desk:x.org").unwrap(), "The Desk");
+    }
+}
