@@ -9,6 +9,15 @@ use super::{Outcome, fault};
 /// Drops a byte order mark and decodes UTF-16. `text::decode` would not do: hunks may hold
 /// carriage returns and bytes that are not UTF-8, and those must survive.
 pub(super) fn decode(bytes: &[u8]) -> Outcome<Cow<'_, [u8]>> {
+    let mut text = unicode(bytes)?;
+    // No patch is one line long, so these carriage returns can only be its line endings.
+    if memchr::memchr(b'\n', &text).is_none() {
+        text.to_mut().iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+    }
+    Ok(text)
+}
+
+fn unicode(bytes: &[u8]) -> Outcome<Cow<'_, [u8]>> {
     let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or(match bytes {
         [1..=255, 0, 1..=255, 0, ..] => (UTF_16LE, 0),
         [0, 1..=255, 0, 1..=255, ..] => (UTF_16BE, 0),

@@ -153,6 +153,14 @@ impl<'a, 'r> Batch<'a, 'r> {
         if file.action == Action::Rename && self.tree.has(&file.new.path) {
             return already_applied(file.line, &file.new.path);
         }
+        if file.old.path.ends_with(' ') && self.tree.has(file.old.path.trim_end_matches(' ')) {
+            let cause = format!(
+                "{} ends in a space, so the patch's lines were padded, as by copying from a \
+                 terminal; save it with `git diff --output=FILE`",
+                shown(&file.old.path)
+            );
+            return fault(file.line, cause);
+        }
         let cause = match file.action {
             Action::Delete => "does not exist, so this deletion is already applied or misnamed",
             _ => "does not exist",

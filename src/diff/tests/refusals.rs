@@ -43,6 +43,12 @@ fn paths_that_leave_the_tree() {
 }
 
 #[test]
+fn lines_padded_by_a_terminal() {
+    let padded = format!("diff --git a/x b/x\n{GOOD}").replace('\n', " \n");
+    assert_refused(&padded, 1, "lines were padded");
+}
+
+#[test]
 fn paths_through_symlinks_and_files() {
     assert_refused(&creation("b/link/y"), 1, "through the symlink `link`");
     assert_refused(&GOOD.replace("/x", "/link/x"), 1, "through the symlink `link`");

@@ -22,7 +22,7 @@ fn encodings_endings_and_trimming_make_no_difference() {
         &format!("Here it is.\n\n{PATCH}\n---\nThanks!\n"),
         &PATCH.replace("x\n", "x    2026-01-02 03:04:05.0 +0100\n"),
     ] {
-        for text in [text.to_owned(), text.replace('\n', "\r\n")] {
+        for text in [text.to_owned(), text.replace('\n', "\r\n"), text.replace('\n', "\r")] {
             let marked = format!("\u{feff}{text}");
             let little = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect();
             let big: Vec<u8> = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
