@@ -111,7 +111,7 @@ pub fn show(context: &Context, arguments: &args::Show) -> Outcome {
 fn print(context: &Context, dossier: &Dossier, with_diff: bool) -> Outcome {
     let output = context.output;
     let was_live = dossier.is_live();
-    let state = match dossier.state() {
+    let state = match dossier.settled_state() {
         Err(error) if error.kind() == io::ErrorKind::Unsupported => {
             return Err(format!("the dossier cannot be read: {error}").into());
         }

@@ -52,13 +52,23 @@ fn sound_start(dossier: &Dossier, lines: &[&[u8]]) -> io::Result<Vec<Record>> {
         if let Event::RunStarted(setup) = &record.event {
             check_format(setup.format)?;
         }
-        if record.prev != prev || !is_backed(dossier, &record.event) {
+        if record.prev != prev {
             break;
         }
         prev = link(line);
         records.push(record);
     }
+    while let Some(index) = last_unbacked(dossier, &records) {
+        records.truncate(index);
+    }
     Ok(records)
+}
+
+/// Only the latest patch and submission count: sealing deletes the files of earlier ones.
+fn last_unbacked(dossier: &Dossier, records: &[Record]) -> Option<usize> {
+    let patch = records.iter().rposition(|it| matches!(it.event, Event::PatchFrozen(_)));
+    let claim = records.iter().rposition(|it| matches!(it.event, Event::Submitted { .. }));
+    patch.into_iter().chain(claim).filter(|&index| !is_backed(dossier, &records[index].event)).max()
 }
 
 /// Whether the files that an event names are in the dossier.

@@ -21,6 +21,11 @@ pub(super) const UNSET: &str = "000000000000000000000000000000000000000000000000
 impl Journal {
     /// Writes the dossier. The journal's last line comes last, so it marks a whole dossier.
     pub fn seal(&mut self) -> io::Result<Record> {
+        // Lists take `run.json` for the sign of a whole dossier.
+        self.write_files().inspect_err(|_| _ = fs::remove_file(self.dossier.dir().join(RUN)))
+    }
+
+    fn write_files(&mut self) -> io::Result<Record> {
         let verdict = self.state.verdict.clone().ok_or_else(|| io::Error::other("no verdict"))?;
         let (record, line) = self.next_line(Event::DeskCompleted(Completion {
             run: self.state.setup.run.clone(),

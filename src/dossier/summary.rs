@@ -68,11 +68,20 @@ impl Summary {
 }
 
 impl Dossier {
+    /// The run as it may be shown: a verdict counts only once the dossier is sealed.
+    pub fn settled_state(&self) -> io::Result<RunState> {
+        let mut state = self.state()?;
+        state.verdict = state.verdict.filter(|_| state.completion.is_some());
+        Ok(state)
+    }
+
     /// Fails if the dossier is damaged, with the file and the cause.
     pub fn summary(&self) -> io::Result<Summary> {
         let path = self.dir().join(RUN);
         let mut summary = match disk::read(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Summary::of(&self.state()?),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                Summary::of(&self.settled_state()?)
+            }
             read => read
                 .and_then(|bytes| Ok(serde_json::from_slice::<Summary>(&bytes)?))
                 .and_then(|summary| check_format(summary.format).map(|()| summary))

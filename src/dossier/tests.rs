@@ -25,6 +25,21 @@ fn lines() -> Vec<String> {
     lines
 }
 
+fn events() -> Vec<Value> {
+    lines().iter().map(|line| line.parse().unwrap()).collect()
+}
+
+/// A journal of these events, with a sound hash chain.
+fn chained(events: Vec<Value>) -> String {
+    let (mut journal, mut prev) = (String::new(), String::new());
+    for mut event in events {
+        event["prev"] = prev.into();
+        prev = text::sha256(event.to_string());
+        journal += &format!("{event}\n");
+    }
+    journal
+}
+
 /// A store with one run, whose host died after writing `journal`.
 struct Crash {
     data: tempfile::TempDir,
@@ -110,7 +125,7 @@ fn mutate(value: &mut Value, roll: &mut impl FnMut(usize) -> usize) {
 fn events_in_any_order_and_with_odd_values_are_sealed() {
     for seed in 0..60 {
         let mut roll = dice(seed);
-        let mut events: Vec<Value> = lines().iter().map(|it| it.parse().unwrap()).collect();
+        let mut events = events();
         for _ in 0..8 {
             let (first, second) = (roll(events.len()), roll(events.len()));
             match roll(6) {
@@ -121,14 +136,24 @@ fn events_in_any_order_and_with_odd_values_are_sealed() {
             }
         }
         events.retain(|event| serde_json::from_value::<Record>(event.clone()).is_ok());
-        let (mut journal, mut prev) = (String::new(), String::new());
-        for mut event in events {
-            event["prev"] = prev.into();
-            prev = text::sha256(event.to_string());
-            journal += &format!("{event}\n");
-        }
-        assert!(Crash::after(journal).recovered().is_some(), "seed {seed}");
+        assert!(Crash::after(chained(events)).recovered().is_some(), "seed {seed}");
     }
+}
+
+#[test]
+fn a_superseded_submission_needs_no_files() {
+    let mut events = events();
+    let last = events.iter().position(|event| event["type"] == "submitted").unwrap();
+    events.insert(last, events[last].clone());
+    events[last]["citations"][0]["sha256"] = text::sha256("cleared by a first attempt").into();
+    assert!(Crash::after(chained(events)).recovered().unwrap().patch.is_some());
+}
+
+#[test]
+fn a_verdict_with_no_seal_is_not_shown() {
+    let crash = Crash::after(lines().concat());
+    assert_eq!(crash.dossier.state().unwrap().verdict.unwrap().status, Status::Verified);
+    assert_eq!(crash.dossier.summary().unwrap().status, None);
 }
 
 #[test]

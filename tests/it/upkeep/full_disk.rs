@@ -64,7 +64,9 @@ fn a_full_store_gives_no_verdict_without_a_dossier_and_is_mended_later() {
         disk.fill(free_pages);
         let ran = disk.run(&desk, &[&verify[..], &QUICKLY].concat());
         assert!(!ran.stderr.contains("panicked"), "{}", ran.stderr);
-        exits(0, disk.run(&desk, &["list"]));
+        for row in exits(0, disk.run(&desk, &["list"])).lines {
+            assert!(row["status"] != "verified" || ran.code == 0, "{free_pages}: {row}");
+        }
         disk.make_room();
         let rows = disk.run(&desk, &["list"]).lines;
         assert!(rows.len() == 1 || ran.events("run_started").is_empty(), "{ran:?}");

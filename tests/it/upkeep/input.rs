@@ -125,7 +125,7 @@ fn what_is_too_deep_or_too_large_is_refused() {
 #[test]
 fn arguments_at_the_limit_of_nesting_leave_a_journal_that_can_be_read() {
     let desk = Desk::with_bug();
-    for depth in [60, 120, 126, 127] {
+    for depth in [32, 33, 126, 127] {
         let nested = (1..depth).fold(json!(1), |inner, _| json!([inner]));
         let server =
             crate::support::ModelServer::playing(vec![call("list_files", json!({ "x": nested }))]);
