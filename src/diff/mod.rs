@@ -9,8 +9,8 @@ mod render;
 mod slide;
 
 pub use apply::apply;
-pub use lines::{Change, Hunk, changes, hunks, is_binary, split_lines};
-pub use render::{Entry, Rendered, render};
+pub use lines::{Change, changes, hunks, is_binary, split_lines};
+pub use render::render;
 
 #[cfg(test)]
 mod tests;
