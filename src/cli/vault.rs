@@ -1,11 +1,330 @@
 //! `vault`.
 
-use super::Outcome;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::Duration;
+
+use color_eyre::eyre::WrapErr;
+use jiff::Timestamp;
+use serde_json::json;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use tokio::runtime::{Handle, Runtime};
+use tokio_util::sync::CancellationToken;
+
 use super::context::Context;
+use super::output::Output;
+use super::{Code, Failure, Outcome, args, plain};
+use crate::approval::Response;
+use crate::approval::bridge::{self, Link};
+use crate::config::vault::VaultSettings;
+use crate::host;
+use crate::protocol::Scope;
+use crate::text::{self, visible, words};
+use crate::vault::{self, Entry, Listed, Note, Poll, State, Vault};
+use crate::workspace::Repo;
+
+/// The pause between the polls of `--watch`.
+const PAUSE: Duration = Duration::from_secs(1);
+/// How many of the items that are done with `list` shows.
+const RECENT: usize = 20;
+/// A writer could find other content whose digest has a shorter start in common.
+const SHORTEST_DIGEST: usize = 32;
 
 #[derive(clap::Args)]
-pub struct Arguments {}
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// The vault's folder [default: `dir` under [vault] in your config]
+    #[arg(long, global = true, value_name = "DIR")]
+    dir: Option<PathBuf>,
+    /// More settings, which win over the repository's and are trusted
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Where approved entries go [default: RESOURCES.md in the vault's folder]
+    #[arg(long, global = true, value_name = "FILE")]
+    resources: Option<PathBuf>,
+}
 
-pub fn run(_context: &Context, _arguments: Arguments) -> Outcome {
-    Err("`vault` is not built yet".to_owned().into())
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Work the queue once: route, ask, fire and retry
+    Poll {
+        /// Keep going until interrupted
+        #[arg(long)]
+        watch: bool,
+    },
+    /// Show what waits, and what was done lately
+    List {
+        /// Show all that was ever done
+        #[arg(long)]
+        all: bool,
+    },
+    /// Approve an item, for the next poll to fire
+    Approve {
+        /// The item's id, or its request's
+        id: String,
+        /// Approve only the content with this digest, which `vault list` shows
+        #[arg(long)]
+        digest: Option<String>,
+    },
+    /// Reject an item that has not fired
+    Reject {
+        /// The item's id, or its request's
+        id: String,
+        reason: Vec<String>,
+    },
+    /// Print the audit log
+    Log {
+        /// Only this item's steps
+        id: Option<String>,
+    },
+    /// Show actions and a resource request going through a temporary vault, offline
+    Demo,
+}
+
+pub fn run(context: &Context, arguments: Arguments) -> Outcome {
+    let printer = Printer { output: context.output, said: RefCell::default() };
+    let tell = |note| printer.print(&note);
+    let open = || {
+        let (dir, settings, link) = settings(context, &arguments)?;
+        if matches!(arguments.command, Command::Poll { .. }) {
+            Vault::create(&dir)?;
+        }
+        Vault::open(&dir, settings, link.clone(), &tell).map(|vault| (vault, link))
+    };
+    match &arguments.command {
+        Command::Poll { watch } => poll(open()?, *watch, &printer),
+        Command::List { all } => list(context.output, &open()?.0, *all),
+        Command::Approve { id, digest } => approve(context, open()?.0, id, digest.as_deref()),
+        Command::Reject { id, reason } => {
+            let (mut vault, _) = open()?;
+            let (listed, _) = vault.find(id).map_err(Failure::no)?;
+            answer(context, &mut vault, &listed, Some(reason.join(" ")))
+        }
+        Command::Log { id } => log(context.output, &open()?.0, id.as_deref()),
+        Command::Demo => demo(context, &tell),
+    }
+}
+
+fn settings(
+    context: &Context,
+    arguments: &Arguments,
+) -> Result<(PathBuf, VaultSettings, Link), String> {
+    let here = std::env::current_dir().map_err(|error| format!("no current folder: {error}"))?;
+    let common = args::Common { config: arguments.config.clone(), ..Default::default() };
+    let mut layers = context.layers(&common)?;
+    for layer in layers.under.iter_mut().chain(&mut layers.over) {
+        layer.file.vault.anchor(here.join(&layer.origin).parent().unwrap_or(Path::new("/")));
+    }
+    let mut settings = host::settings_in(&here, layers, &context.machine)?;
+    settings.vault.anchor(&Repo::open(&here).map_or(here, |repo| repo.root));
+    settings.ignored.retain(|key| key.starts_with("vault") || key.starts_with("chat"));
+    if !settings.ignored.is_empty() {
+        context.output.aside(&format!(
+            "warning: patch-desk.toml is not trusted, so these were ignored: {}. To accept the \
+             file as it is, run `patch-desk trust`.",
+            settings.ignored.join(", ")
+        ));
+    }
+    let dir = arguments.dir.clone().or(settings.vault.dir.clone());
+    let dir = dir.ok_or("no vault is named; pass --dir DIR, or set `dir` under [vault]")?;
+    settings.vault.resources = arguments.resources.clone().or(settings.vault.resources);
+    let (env, data) = (context.machine.env.clone(), context.machine.data.clone());
+    Ok((dir, settings.vault, Link { settings: settings.chat, env, data }))
+}
+
+struct Printer {
+    output: Output,
+    /// What the last poll and this one said, so that what has not changed is said once.
+    said: RefCell<[BTreeSet<String>; 2]>,
+}
+
+impl Printer {
+    fn print(&self, note: &Note) {
+        let is_new = |words: String| {
+            let [before, now] = &mut *self.said.borrow_mut();
+            now.insert(words.clone()) && !before.contains(&words)
+        };
+        match note {
+            Note::Step(entry) => self.output.line(&step(entry)),
+            Note::Waiting { id, reason } if is_new(format!("{id}: {reason}")) => {
+                self.output.line(&visible(&format!("{:<10} {id}: {reason}", "waiting")));
+            }
+            Note::Warning { message } if is_new(message.clone()) => {
+                self.output.aside(&format!("warning: {}", visible(message)));
+            }
+            _ => return,
+        }
+        self.output.json(note);
+    }
+
+    fn next_poll(&self) {
+        self.said.replace_with(|[_, now]| [std::mem::take(now), BTreeSet::new()]);
+    }
+}
+
+fn step(entry: &Entry) -> String {
+    visible(&format!("{:<10} {}: {}", entry.step.name(), entry.id, entry.reason)).into_owned()
+}
+
+fn runtime() -> Result<Runtime, Failure> {
+    let built = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
+    Ok(built.wrap_err("cannot start")?)
+}
+
+fn poll((mut vault, link): (Vault<'_>, Link), watch: bool, printer: &Printer) -> Outcome {
+    let (runtime, stop) = (runtime()?, Arc::new(AtomicBool::new(false)));
+    // The first signal lets a handler finish, so that its outcome is known. The second does not.
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        signal_hook::flag::register_conditional_default(signal, Arc::clone(&stop))
+            .and_then(|_| signal_hook::flag::register(signal, Arc::clone(&stop)))
+            .wrap_err("cannot catch signals")?;
+    }
+    if watch {
+        keep_polling(&mut vault, &link, runtime.handle(), &stop, printer);
+        return Ok(Code::Success);
+    }
+    let mut poll = Poll::new(&mut vault, runtime.handle(), &stop);
+    poll.with_chat()?;
+    printer.output.json(&json!({ "type": "vault_polled" }));
+    Ok(if poll.troubled { Code::No } else { Code::Success })
+}
+
+fn keep_polling(
+    vault: &mut Vault<'_>,
+    link: &Link,
+    runtime: &Handle,
+    stop: &AtomicBool,
+    printer: &Printer,
+) {
+    let (done, output) = (CancellationToken::new(), printer.output);
+    let notice = move |_, message: &str| output.aside(&visible(message));
+    std::thread::scope(|scope| {
+        let _ends_chat = done.drop_guard_ref();
+        scope.spawn(|| runtime.block_on(bridge::serve(link, &done, &notice)));
+        while !stop.load(SeqCst) {
+            if let Err(message) = Poll::new(vault, runtime, stop).work() {
+                printer.print(&Note::Warning { message });
+            }
+            printer.next_poll();
+            std::thread::sleep(PAUSE);
+        }
+    });
+}
+
+fn list(output: Output, vault: &Vault<'_>, all: bool) -> Outcome {
+    let items = vault.list(if all { usize::MAX } else { RECENT })?;
+    if items.is_empty() {
+        output.line("The vault is empty.");
+    }
+    items.iter().for_each(|listed| show(output, listed));
+    Ok(Code::Success)
+}
+
+fn show(output: Output, listed: &Listed) {
+    output.json(listed);
+    let state = json!(listed.state);
+    let state = state.as_str().unwrap_or_default();
+    let (Some(summary), Some(action)) = (&listed.summary, &listed.action) else {
+        return plain::labelled(
+            output,
+            state,
+            &visible(&format!("{}: {}", listed.id, listed.reason)),
+        );
+    };
+    let action: String = action.lines().map(|line| format!("| {line}\n")).collect();
+    plain::labelled(output, state, &visible(summary));
+    plain::labelled(output, "  action", &action);
+    plain::labelled(output, "  why", &visible(&listed.reason));
+    plain::labelled(output, "  digest", &listed.digest);
+    if let Some((request, deadline)) = listed.request.as_ref().zip(listed.deadline) {
+        let left = deadline.as_millisecond() - Timestamp::now().as_millisecond();
+        let left = words::duration(u64::try_from(left).unwrap_or(0));
+        plain::labelled(output, "  request", &format!("{request}, {left} left"));
+    }
+}
+
+fn approve(context: &Context, mut vault: Vault<'_>, id: &str, digest: Option<&str>) -> Outcome {
+    let (listed, by_request) = vault.find(id).map_err(Failure::no)?;
+    let can_ask =
+        io::stdin().is_terminal() && io::stdout().is_terminal() && !context.output.is_json;
+    let unseen = listed.state == State::New;
+    let refusal = match digest.map(str::to_lowercase) {
+        Some(digest) if digest.len() < SHORTEST_DIGEST => {
+            Some(format!("give at least {SHORTEST_DIGEST} digits of the digest"))
+        }
+        Some(digest) => (!listed.digest.starts_with(&digest))
+            .then(|| format!("{} does not have that digest; look at it again", listed.id)),
+        None if can_ask
+            && (unseen || (listed.edited && listed.request.is_some() && !by_request)) =>
+        {
+            show(context.output, &listed);
+            (!confirmed(context.output)).then(|| "nothing was approved".to_owned())
+        }
+        None if unseen => {
+            show(context.output, &listed);
+            Some(format!(
+                "nobody has been asked about this content of {}; to approve exactly it, pass \
+                 --digest {}",
+                listed.id, listed.digest
+            ))
+        }
+        None => None,
+    };
+    match refusal {
+        Some(refusal) => Err(Failure::no(refusal)),
+        None => answer(context, &mut vault, &listed, None),
+    }
+}
+
+fn confirmed(output: Output) -> bool {
+    // What was typed before the content was shown is no answer to it.
+    _ = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
+    output.line("Approve exactly this? Type yes or no.");
+    let line = io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
+    matches!(line.trim().to_lowercase().as_str(), "y" | "yes")
+}
+
+/// With no `denial`, which may be empty, the answer is yes.
+fn answer(
+    context: &Context,
+    vault: &mut Vault<'_>,
+    listed: &Listed,
+    denial: Option<String>,
+) -> Outcome {
+    let (approved, who) = (denial.is_none(), context.who());
+    let via = if io::stdin().is_terminal() { "terminal" } else { "scripted" };
+    let response = Response { approved, scope: Scope::Once, reason: denial, who, via };
+    vault.answer(listed, response).map_err(Failure::no)?;
+    let result = if approved { "approved, and the next poll fires it" } else { "rejected" };
+    context.output.say(
+        &visible(&format!("{} is {result}.", listed.id)),
+        &json!({ "type": "answered", "id": listed.id, "digest": listed.digest, "approved": approved }),
+    );
+    Ok(Code::Success)
+}
+
+fn log(output: Output, vault: &Vault<'_>, id: Option<&str>) -> Outcome {
+    output.line(&visible(&format!("The log is {}", vault.audit_log().display())));
+    vault.history(|entry| {
+        if id.is_none_or(|id| id == entry.id) {
+            output.line(&format!("{:.0}  {}", entry.time, step(&entry)));
+            output.json(&Note::Step(entry));
+        }
+    })?;
+    Ok(Code::Success)
+}
+
+fn demo(context: &Context, tell: &dyn Fn(Note)) -> Outcome {
+    let narrate = |message: &str, content: &str| {
+        context.output.line(&format!("\n{message}"));
+        text::visible_block(content).lines().for_each(|it| context.output.line(&format!("| {it}")));
+        context.output.json(&json!({ "type": "demo", "message": message, "content": content }));
+    };
+    vault::demo::run(&context.machine.env, runtime()?.handle(), tell, &narrate)?;
+    Ok(Code::Success)
 }

@@ -1,24 +1,120 @@
-//! The queue of outside actions and resource requests.
+//! The queue of outside actions and resource requests. `docs/vault.md`.
+//!
+//! The vault's folders belong to whoever writes to them, so they prove nothing. What was approved
+//! and what was fired is in the ledger, in the user's data folder. A poll appends each step there
+//! first, and then makes the folders agree, so the next poll can finish what a killed one began.
 
+mod action;
+mod answer;
+mod command;
+pub mod demo;
+mod fire;
+mod folders;
+mod item;
+mod json;
+mod ledger;
+mod poll;
+mod procurement;
+mod resources;
+mod route;
+mod steps;
+mod webhook;
+
+use std::cell::Cell;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+pub use answer::{Listed, State};
+pub use ledger::Entry;
+pub use poll::Poll;
+pub use procurement::{Need, request_resource};
+pub use resources::resources;
+
+use crate::approval::Queue;
+use crate::approval::bridge::Link;
 use crate::config::vault::VaultSettings;
+use crate::text::{self, Redactor};
+use folders::Folders;
+use ledger::Ledger;
 
-/// What an agent asks a person to get.
-pub struct Need<'a> {
-    pub run: &'a str,
-    pub name: &'a str,
-    pub what: &'a str,
-    pub why: &'a str,
-    pub entry: &'a str,
+/// What a vault has to say while it works.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "type")]
+pub enum Note {
+    #[serde(rename = "vault_step")]
+    Step(Entry),
+    /// An item that was left for a later poll.
+    #[serde(rename = "vault_waiting")]
+    Waiting { id: String, reason: String },
+    #[serde(rename = "warning")]
+    Warning { message: String },
 }
 
-/// Files the request. Either result is for the agent.
-pub fn request_resource(settings: &VaultSettings, need: &Need<'_>) -> Result<String, String> {
-    let _ = (settings, need.run, need.name, need.what, need.why, need.entry);
-    Err(String::new())
+pub struct Vault<'a> {
+    folders: Folders,
+    ledger: Ledger,
+    queue: Queue,
+    settings: VaultSettings,
+    link: Link,
+    secrets: Redactor,
+    tell: &'a dyn Fn(Note),
+    /// Counts the requests and notices that were left for chat.
+    news: Cell<u64>,
 }
 
-/// What RESOURCES.md holds, for an agent's first message.
-pub fn resources(settings: &VaultSettings) -> Option<String> {
-    let _ = settings;
-    None
+impl<'a> Vault<'a> {
+    /// Makes the vault's folders if they are not there.
+    pub fn create(dir: &Path) -> Result<(), String> {
+        Folders::create(dir).map(drop)
+    }
+
+    pub fn open(
+        dir: &Path,
+        settings: VaultSettings,
+        link: Link,
+        tell: &'a dyn Fn(Note),
+    ) -> Result<Self, String> {
+        let folders = Folders::open(dir)?;
+        let ledger = Ledger::open(&link.data, folders.root())?;
+        if link.data.canonicalize().is_ok_and(|data| data.starts_with(folders.root())) {
+            return Err(format!(
+                "the vault holds Patch Desk's data folder, {}, so its writers could forge \
+                 approvals; give the vault a folder of its own",
+                link.data.display()
+            ));
+        }
+        let secret = link.env.iter().filter(|(name, _)| text::is_secret_name(name));
+        let secrets = Redactor::new(secret.map(|(_, value)| value.clone()));
+        let (queue, news) = (Queue::new(&link.data), Cell::new(0));
+        Ok(Self { folders, ledger, queue, settings, link, secrets, tell, news })
+    }
+
+    /// Every step that was ever taken, oldest first.
+    pub fn history(&self, each: impl FnMut(Entry)) -> Result<(), String> {
+        self.ledger.history(each)
+    }
+
+    pub fn audit_log(&self) -> PathBuf {
+        self.ledger.path()
+    }
+
+    fn name(&self) -> String {
+        text::path_to_text(self.folders.root())
+    }
+
+    fn warn(&self, message: String) {
+        (self.tell)(Note::Warning { message });
+    }
+
+    fn wait(&self, id: &str, reason: String) {
+        (self.tell)(Note::Waiting { id: id.to_owned(), reason });
+    }
+}
+
+/// For `map_err`: says what was being done to which file.
+fn cannot(verb: &str, path: &Path) -> impl Fn(io::Error) -> String + use<> {
+    let what = format!("cannot {verb} {}", path.display());
+    move |error| format!("{what}: {error}")
 }

@@ -1,0 +1,64 @@
+//! Passing JSON on without changing it. A parsed value would round numbers and reorder keys.
+//!
+//! Everything here takes text that is known to be valid JSON.
+
+use std::borrow::Cow;
+
+/// Each string is spelt the plain way, so that escapes hide nothing from a reader.
+fn tokens(mut json: &str) -> impl Iterator<Item = Cow<'_, str>> {
+    std::iter::from_fn(move || {
+        json = json.trim_start();
+        if json.starts_with('"') {
+            let mut strings = serde_json::Deserializer::from_str(json).into_iter::<String>();
+            let plain = serde_json::to_string(&strings.next()?.ok()?).ok()?;
+            json = json.get(strings.byte_offset()..)?;
+            return Some(Cow::Owned(plain));
+        }
+        let end = json.find(|c: char| "{}[]:,".contains(c) || c.is_whitespace());
+        let (token, rest) = json.split_at_checked(end.unwrap_or(json.len()).max(1))?;
+        json = rest;
+        Some(Cow::Borrowed(token))
+    })
+}
+
+/// Each token, with the number of brackets around it.
+fn nested(json: &str) -> impl Iterator<Item = (usize, Cow<'_, str>)> {
+    tokens(json).scan(0_usize, |open, token| {
+        *open = open.saturating_sub(usize::from(matches!(&*token, "}" | "]")));
+        let depth = *open;
+        *open += usize::from(matches!(&*token, "{" | "["));
+        Some((depth, token))
+    })
+}
+
+pub(super) fn depth(json: &str) -> usize {
+    nested(json).map(|(depth, _)| depth).max().unwrap_or(0)
+}
+
+/// The value of one key of an object, on one line.
+pub(super) fn member(object: &str, key: &str) -> Option<String> {
+    let (key, mut tokens) = (format!("\"{key}\""), nested(object).peekable());
+    while let Some((depth, token)) = tokens.next() {
+        if depth == 1 && token == key && tokens.next_if(|(_, next)| next == ":").is_some() {
+            let value = tokens.take_while(|(depth, token)| (*depth, &**token) != (1, ","));
+            return Some(value.filter(|(depth, _)| *depth > 0).map(|(_, token)| token).collect());
+        }
+    }
+    None
+}
+
+pub(super) fn pretty(json: &str) -> String {
+    let (mut text, mut last) = (String::new(), Cow::Borrowed(""));
+    for (depth, token) in nested(json) {
+        let (opened, closes) = (matches!(&*last, "{" | "["), matches!(&*token, "}" | "]"));
+        if last == "," || opened != closes {
+            text.push('\n');
+            text.extend(std::iter::repeat_n("  ", depth));
+        } else if last == ":" {
+            text.push(' ');
+        }
+        text += &token;
+        last = token;
+    }
+    text
+}

@@ -1,0 +1,320 @@
+//! A poll: each item is taken as far as it can go without waiting.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::runtime::Handle;
+
+use super::Vault;
+use super::action::Action;
+use super::folders::Folder;
+use super::item::{self, Content, Flaw, Item};
+use super::ledger::{Record, Step};
+use super::route::{self, Opinion, Route};
+use super::steps::IN_DOUBT;
+use crate::approval::{Response, bridge};
+use crate::config::vault::Risk;
+
+/// How long a poll waits for another to finish.
+const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+/// How long a file that breaks off may go unwritten before it counts as malformed.
+const ABANDONED: Duration = Duration::from_mins(10);
+/// The same for a file that ends cleanly but lacks a part. A poll waits this out.
+const QUIET: Duration = Duration::from_secs(1);
+/// Writers that never pause must not keep a poll from ending.
+const MOST_ROUNDS: usize = 3;
+
+/// Where the files with one id are.
+pub(super) type Places = Vec<(Folder, String)>;
+
+pub struct Poll<'a, 'b> {
+    vault: &'a mut Vault<'b>,
+    runtime: &'a Handle,
+    /// Once set, no further item is begun.
+    stop: &'a AtomicBool,
+    /// The ids that have had their one attempt, or their one error, in this poll.
+    spent: BTreeSet<String>,
+    /// Whether a file was too fresh to judge.
+    unsure: bool,
+    /// Whether the vault itself had trouble with an item, as opposed to a handler.
+    pub troubled: bool,
+}
+
+impl<'a, 'b> Poll<'a, 'b> {
+    pub fn new(vault: &'a mut Vault<'b>, runtime: &'a Handle, stop: &'a AtomicBool) -> Self {
+        Self { vault, runtime, stop, spent: BTreeSet::new(), unsure: false, troubled: false }
+    }
+
+    /// Hears chat, works the vault, and tells chat. Telling can bring more answers, so it goes on
+    /// until nothing happens.
+    pub fn with_chat(&mut self) -> Result<(), String> {
+        for round in 0..=MOST_ROUNDS {
+            let problems = self.runtime.block_on(bridge::exchange(&self.vault.link));
+            problems.into_iter().for_each(|problem| self.vault.warn(problem));
+            if round == MOST_ROUNDS || !self.work()? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Works the vault, and returns whether there may be news for chat.
+    pub fn work(&mut self) -> Result<bool, String> {
+        let Some(_lock) = self.vault.ledger.lock(LOCK_PATIENCE)? else {
+            self.vault.warn("another poll is working this vault".to_owned());
+            return Ok(false);
+        };
+        let before = self.vault.news.get();
+        self.pass()?;
+        if std::mem::take(&mut self.unsure) {
+            std::thread::sleep(QUIET);
+            self.pass()?;
+        }
+        Ok(self.vault.news.get() != before)
+    }
+
+    fn pass(&mut self) -> Result<(), String> {
+        let mut files = self.vault.files()?;
+        for record in self.vault.ledger.records().filter(|record| record.is_open()) {
+            // It may have been moved between the two listings.
+            let places =
+                [Folder::Pending, Folder::Approved].map(|it| (it, record.last.file.clone()));
+            files.entry(record.last.id.clone()).or_insert_with(|| places.to_vec());
+        }
+        for (id, places) in files {
+            if self.stop.load(SeqCst) || self.spent.contains(&id) {
+                continue;
+            }
+            if let Err(problem) = self.take(&id, &places) {
+                self.vault.warn(format!("{id}: {problem}"));
+                self.spent.insert(id);
+                self.troubled = true;
+            }
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, id: &str, places: &Places) -> Result<(), String> {
+        let (mut items, record) = (self.vault.read(id, places), self.vault.ledger.get(id).cloned());
+        let Some(mut item) = items.pop() else {
+            let open = record.filter(Record::is_open);
+            return open.map_or(Ok(()), |open| self.vault.void(&open, "its file was removed"));
+        };
+        for other in items {
+            self.vault.refuse(&other, &format!("another file has the id `{id}`; use a new id"))?;
+        }
+        match record {
+            // A kill came between the last step and the move. What fired was in `approved`.
+            Some(record)
+                if record.is_closed()
+                    && record.is_about(&item)
+                    && (record.last.step != Step::Fired || item.folder == Folder::Approved) =>
+            {
+                return self.vault.close(&item, &record);
+            }
+            Some(record) if record.is_closed() => {
+                let (step, time) = (record.last.step.name(), record.last.time);
+                let reason = format!("the id `{id}` was {step} at {time:.0}; use a new id");
+                return self.vault.refuse(&item, &reason);
+            }
+            Some(record) if record.is_open() && !record.is_about(&item) => {
+                self.vault.void(&record, "its file was edited")?;
+            }
+            _ => {}
+        }
+        match item.content.clone() {
+            Ok(content) => while self.advance(&mut item, &content)? {},
+            Err(flaw) => self.judge(&item, &flaw)?,
+        }
+        Ok(())
+    }
+
+    fn judge(&mut self, item: &Item, flaw: &Flaw) -> Result<(), String> {
+        match flaw {
+            Flaw::Lacking(_) if item.age < QUIET => self.unsure = true,
+            Flaw::Unfinished(reason) if item.age < ABANDONED => {
+                self.vault.wait(&item.id, format!("{reason}, so it may be half-written"));
+            }
+            _ => self.vault.refuse(item, flaw.reason())?,
+        }
+        Ok(())
+    }
+
+    /// Takes the item's next step, and returns whether another may follow.
+    fn advance(&mut self, item: &mut Item, content: &Content) -> Result<bool, String> {
+        let record = match self.vault.ledger.get(&item.id).cloned() {
+            Some(record) if record.last.step != Step::Voided => record,
+            voided => return self.admit(item, content, voided.as_ref()),
+        };
+        match record.last.step {
+            Step::Escalated { .. } => self.vault.hear(item, content, &record),
+            Step::Firing { .. } => {
+                self.vault.doubt(item, "a poll ended while its handler ran").map(|()| true)
+            }
+            Step::Fired | Step::Rejected { .. } => self.vault.close(item, &record).map(|()| false),
+            Step::Failed { retry } if retry > Timestamp::now() || self.spent.contains(&item.id) => {
+                self.vault.wait(&item.id, format!("it is tried again from {retry:.0}"));
+                Ok(false)
+            }
+            _ => self.carry_out(item, content, &record),
+        }
+    }
+
+    fn carry_out(
+        &mut self,
+        item: &mut Item,
+        content: &Content,
+        record: &Record,
+    ) -> Result<bool, String> {
+        self.vault.clear_phase(&item.id);
+        self.vault.place(item, Folder::Approved)?;
+        match content {
+            Content::Resource(request) => self.vault.provide(item, request)?,
+            Content::Action(action) if self.awaits_trust(item, action) => return Ok(false),
+            // A forgotten --config must not cost an approval.
+            Content::Action(_) if self.vault.settings.actions.is_empty() => {
+                self.vault.wait(&item.id, "this poll's config has no handlers".to_owned());
+                return Ok(false);
+            }
+            Content::Action(action) => {
+                self.vault.fire(item, record, action, self.runtime)?;
+                let last = self.vault.ledger.get(&item.id).map(|record| &record.last.step);
+                if matches!(last, Some(Step::Failed { .. })) {
+                    self.spent.insert(item.id.clone());
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    fn awaits_trust(&self, item: &Item, action: &Action) -> bool {
+        let settings = &self.vault.settings;
+        let awaits = settings.untrusted.contains(&action.kind)
+            && !settings.actions.contains_key(&action.kind);
+        if awaits {
+            let reason = "its handler is in a file that is not trusted; see `patch-desk trust`";
+            self.vault.wait(&item.id, reason.to_owned());
+        }
+        awaits
+    }
+
+    /// The first step for content that the vault has not seen.
+    fn admit(
+        &mut self,
+        item: &mut Item,
+        content: &Content,
+        voided: Option<&Record>,
+    ) -> Result<bool, String> {
+        let moved = item.folder == Folder::Approved;
+        let suspicion = match voided {
+            Some(record) if record.in_doubt => Some(format!("it has changed, and {IN_DOUBT}")),
+            Some(_) => Some("it has changed since the vault first read it".to_owned()),
+            None => moved.then(|| "it was put in `approved` with no approval".to_owned()),
+        };
+        let action = match content {
+            Content::Action(action) => action,
+            Content::Resource(_)
+                if moved && voided.is_none() && self.vault.settings.approve_by_move =>
+            {
+                let Response { who, via, .. } = by_move();
+                let step = Step::Approved { who, via: via.to_owned() };
+                return self.vault.log(item, step, "it was moved to `approved`").map(|()| true);
+            }
+            Content::Resource(request) => {
+                let mut said = vec!["only a person can get this".to_owned()];
+                said.extend(suspicion.into_iter().chain(self.vault.cautions(request)));
+                return self.vault.escalate(item, "resource", &said.join("; ")).map(|()| true);
+            }
+        };
+        if self.awaits_trust(item, action) {
+            return Ok(false);
+        }
+        let kind = match self.vault.type_of(action) {
+            Ok(kind) => kind,
+            Err(reason) => return self.vault.refuse(item, &reason).map(|()| false),
+        };
+        let (risk, reason) = match route::route(action, &kind, self.opinion(action, kind.risk)) {
+            Route::Reject(reason) => {
+                return self
+                    .vault
+                    .log(item, Step::Rejected { notify: true }, &reason)
+                    .map(|()| true);
+            }
+            Route::Fire { notify, reason } if suspicion.is_none() => {
+                return self.vault.log(item, Step::Cleared { notify }, &reason).map(|()| true);
+            }
+            Route::Fire { reason, .. } => (kind.risk, reason),
+            Route::Escalate { risk, reason } => (risk, reason),
+        };
+        let reason = Vec::from_iter(suspicion.into_iter().chain([reason])).join("; ");
+        self.vault.escalate(item, &format!("{} risk", risk.name()), &reason).map(|()| true)
+    }
+
+    fn opinion(&self, action: &Action, risk: Risk) -> Option<Opinion> {
+        let Vault { settings, link, secrets, .. } = &*self.vault;
+        let [source, payload] = [&action.source, &action.payload].map(|it| secrets.mask(it).into());
+        let masked = Action { source, payload, ..action.clone() };
+        let screened = route::screen(settings.model.as_ref()?, &link.env, &masked, risk);
+        Some(self.runtime.block_on(screened).unwrap_or_else(Opinion::Missing))
+    }
+}
+
+impl Vault<'_> {
+    /// The files in `pending` and `approved`, by id.
+    pub(super) fn files(&self) -> Result<BTreeMap<String, Places>, String> {
+        let mut files = BTreeMap::<String, Places>::new();
+        for folder in [Folder::Pending, Folder::Approved] {
+            for name in self.folders.list(folder)? {
+                if let Some((id, _)) = item::identify(&name) {
+                    files.entry(id.to_owned()).or_default().push((folder, name));
+                }
+            }
+        }
+        Ok(files)
+    }
+
+    /// The files with one id. The last has the best claim to it.
+    pub(super) fn read(&self, id: &str, places: &Places) -> Vec<Item> {
+        let read = |(folder, file): &(Folder, String)| Item::read(&self.folders, *folder, file);
+        let mut items: Vec<Item> = places.iter().filter_map(read).collect();
+        items.sort_by_cached_key(|item| {
+            let known = self.ledger.get(id).is_some_and(|record| record.is_about(item));
+            let may_be_approved = known || matches!(item.content, Ok(Content::Resource(_)));
+            (known, item.content.is_ok(), may_be_approved == (item.folder == Folder::Approved))
+        });
+        items
+    }
+
+    /// Looks for the answer to an escalated item, and returns whether there was one.
+    pub(super) fn hear(
+        &mut self,
+        item: &mut Item,
+        content: &Content,
+        record: &Record,
+    ) -> Result<bool, String> {
+        let ask = self.request(&record.last, content)?;
+        let moved = item.folder == Folder::Approved;
+        if moved && self.settings.approve_by_move && matches!(content, Content::Resource(_)) {
+            self.queue.settle(&ask, by_move());
+        }
+        if let Some(answer) = self.queue.answer_to(&ask) {
+            return self.heed(item, answer).map(|()| true);
+        }
+        if moved {
+            self.warn(format!(
+                "{}: moving it does not approve it, so it is pending again",
+                item.id
+            ));
+            self.place(item, Folder::Pending)?;
+        }
+        self.set_phase(&item.id);
+        self.wait(&item.id, format!("request {} has no answer yet", ask.id));
+        Ok(false)
+    }
+}
+
+fn by_move() -> Response {
+    Response { who: "whoever moved it".to_owned(), ..Response::automatic(true, "folder", None) }
+}

@@ -1,0 +1,120 @@
+//! The built-in `webhook-call`: one POST of JSON to an address that the config allows.
+
+use std::error::Error;
+use std::time::Duration;
+
+use reqwest::{Client, StatusCode, Url, redirect};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::fire::{Call, Outcome};
+use super::json;
+use crate::text;
+
+const CONNECT_TIME: Duration = Duration::from_secs(10);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object with `url` and `body`")]
+struct Payload {
+    url: String,
+    method: Option<String>,
+    #[serde(rename = "body")]
+    _body: Option<IgnoredAny>,
+}
+
+/// The address that a payload names, if it may be called.
+pub(super) fn target(payload: &str, allow: &[Url]) -> Result<Url, String> {
+    let payload: Payload = serde_json::from_str(payload).map_err(|error| {
+        format!("in its payload: {}", text::one_line(&text::explain(&error.to_string()), 200))
+    })?;
+    if payload.method.is_some_and(|method| !method.eq_ignore_ascii_case("POST")) {
+        return Err("a webhook's `method` can only be POST".to_owned());
+    }
+    let url = Url::parse(&payload.url).map_err(|error| format!("its `url` is wrong: {error}"))?;
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err("its `url` has a user or a password".to_owned());
+    }
+    if !allow.iter().any(|allowed| covers(allowed, &url)) {
+        return Err(format!(
+            "{} is not in the webhook's `allow`",
+            text::one_line(url.as_str(), 200)
+        ));
+    }
+    Ok(url)
+}
+
+fn covers(allowed: &Url, url: &Url) -> bool {
+    // Parsing has resolved `..`, but a server could find a way up in any of these.
+    let stays_below = |rest: &str| {
+        let rest = rest.to_ascii_lowercase();
+        (rest.is_empty() || rest.starts_with('/'))
+            && !["%2f", "%5c", "%25", ";"].iter().any(|it| rest.contains(it))
+    };
+    url.origin() == allowed.origin()
+        && url.path().strip_prefix(allowed.path().trim_end_matches('/')).is_some_and(stays_below)
+        && allowed.query().is_none_or(|query| url.query() == Some(query))
+}
+
+pub(super) async fn post(allow: &[Url], token_env: Option<&str>, call: &Call<'_>) -> Outcome {
+    let request = || -> Result<_, String> {
+        let url = target(&call.action.payload, allow)?;
+        let mut request = client(&url, call.time)
+            .map_err(|error| format!("HTTPS cannot be set up: {}", cause(error)))?
+            .post(url)
+            .header("Content-Type", "application/json")
+            .header("Idempotency-Key", call.key)
+            .body(json::member(&call.action.payload, "body").unwrap_or_else(|| "{}".to_owned()));
+        if let Some(name) = token_env {
+            let token = call.env.get(name).ok_or_else(|| format!("{name} is not set"))?;
+            request = request.bearer_auth(token.trim());
+        }
+        Ok(request)
+    };
+    let sent = match request() {
+        Ok(request) => request.send().await,
+        Err(problem) => return Outcome::Failed(problem),
+    };
+    match sent {
+        Ok(response) => judge(response.status()),
+        Err(error) if error.is_connect() || error.is_builder() => {
+            Outcome::Failed(format!("the webhook could not be reached: {}", cause(error)))
+        }
+        Err(error) => Outcome::Unknown(format!("the webhook gave no answer: {}", cause(error))),
+    }
+}
+
+fn judge(status: StatusCode) -> Outcome {
+    let answered = format!("the webhook answered {status}");
+    match status.as_u16() {
+        200..300 => Outcome::Done(answered),
+        300..400 => Outcome::Hopeless(format!("{answered}, and redirects are not followed")),
+        // A gateway lost touch with the server, which may have acted.
+        502 | 504 => Outcome::Unknown(answered),
+        408 | 429 | 500.. => Outcome::Failed(answered),
+        _ => Outcome::Hopeless(answered),
+    }
+}
+
+fn client(url: &Url, time: Duration) -> reqwest::Result<Client> {
+    // This fails only when a provider is installed already.
+    #[expect(deprecated, reason = "ring builds with only a C compiler")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let mut builder = Client::builder()
+        .user_agent(concat!("patch-desk/", env!("CARGO_PKG_VERSION")))
+        .redirect(redirect::Policy::none())
+        .retry(reqwest::retry::never())
+        .connect_timeout(CONNECT_TIME.min(time / 2))
+        .timeout(time);
+    if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
+        builder = builder.no_proxy();
+    }
+    // Plain HTTP must work on a machine that has no certificates.
+    if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder }.build()
+}
+
+/// Without the address, whose path can be a secret.
+fn cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let causes = std::iter::successors(Some(&error as &dyn Error), |&it| it.source());
+    causes.last().map(ToString::to_string).unwrap_or_default()
+}
