@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Globs;
+use super::quantity::Size;
 use crate::protocol::Tier;
 
 /// What checks can reach.
@@ -22,6 +23,12 @@ pub struct SandboxSection {
     pub env: Vec<String>,
     /// Ignored files that look like secrets, but that checks may read.
     pub secrets: Vec<String>,
+    /// The most memory for one check. By default, three quarters of this machine's.
+    pub memory: Option<Size>,
+    /// The most processes and threads for one check. By default, 8192.
+    pub processes: Option<u64>,
+    /// The most that one check may write. By default, 64 GiB or nine tenths of the free space.
+    pub disk: Option<Size>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -31,6 +38,9 @@ pub struct SandboxSettings {
     pub mounts: Vec<PathBuf>,
     pub env: Vec<String>,
     pub secrets: Globs,
+    pub memory: Option<u64>,
+    pub processes: Option<u64>,
+    pub disk: Option<u64>,
 }
 
 impl SandboxSettings {
@@ -48,8 +58,24 @@ impl SandboxSettings {
                 ("sandbox.mounts", !given.mounts.is_empty()),
                 ("sandbox.env", !given.env.is_empty()),
                 ("sandbox.secrets", !given.secrets.is_empty()),
+                ("sandbox.memory", given.memory.is_some()),
+                ("sandbox.processes", given.processes.is_some()),
+                ("sandbox.disk", given.disk.is_some()),
             ];
             return Ok(super::named_if(&loosening));
+        }
+        let (memory, disk) = (given.memory.map(|it| it.bytes), given.disk.map(|it| it.bytes));
+        for (key, limit, given) in [
+            ("memory", &mut self.memory, memory),
+            ("processes", &mut self.processes, given.processes),
+            ("disk", &mut self.disk, disk),
+        ] {
+            if given == Some(0) {
+                return Err(format!(
+                    "`sandbox.{key}` is 0, so no check could run; raise or remove it"
+                ));
+            }
+            *limit = given.or(*limit);
         }
         self.tier = given.tier.or(self.tier);
         self.network = given.network.unwrap_or(self.network);

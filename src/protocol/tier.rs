@@ -8,16 +8,21 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "kebab-case")]
 pub enum Tier {
     Namespaces,
+    Landlock,
+    Seatbelt,
     #[default]
     None,
 }
 
 impl Tier {
-    pub const ALL: &[Self] = &[Self::Namespaces, Self::None];
+    /// The best first.
+    pub const ALL: &[Self] = &[Self::Namespaces, Self::Landlock, Self::Seatbelt, Self::None];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Namespaces => "namespaces",
+            Self::Landlock => "landlock",
+            Self::Seatbelt => "seatbelt",
             Self::None => "none",
         }
     }

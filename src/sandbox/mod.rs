@@ -5,33 +5,46 @@
 //! host closes, so no process outlives a host that is killed.
 
 mod cleanup;
+mod editable;
 mod environment;
+mod family;
 mod handover;
 #[cfg(target_os = "linux")]
+mod landlock;
+mod limits;
+#[cfg(target_os = "linux")]
 mod namespaces;
+#[cfg(target_os = "linux")]
+mod privileges;
 mod probe;
 mod process;
 mod relay;
 mod resident;
+mod seatbelt;
+#[cfg(target_os = "linux")]
+mod seccomp;
 mod spec;
 mod supervisor;
-#[cfg(target_os = "linux")]
 mod system;
 mod toolchains;
+mod unmounted;
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::{Path, PathBuf};
 
 pub use cleanup::{Scratch, remove_tree};
+pub use limits::Limits;
 pub use process::{Ended, Process};
 pub use relay::Relay;
 pub use resident::{AgentJob, AgentProcess};
-pub use spec::Mount;
+pub use spec::{Mount, binary};
 pub use supervisor::{ARGUMENT, supervise};
 pub use toolchains::on_path;
 
 use crate::config::SandboxSettings;
 use crate::protocol::Tier;
+use crate::text;
 use spec::{Program, Spec};
 
 pub type Env = BTreeMap<String, String>;
@@ -45,9 +58,30 @@ pub struct Probed {
 }
 
 impl Probed {
-    /// Probes the wanted tier, or else the best one. Views go in the first of `scratch` that works.
+    /// Probes the wanted tier, or else each in turn. It never falls back to `none`.
     pub fn choose(wanted: Option<Tier>, scratch: &[PathBuf]) -> Result<Self, String> {
-        let tier = wanted.unwrap_or(Tier::Namespaces);
+        let tiers =
+            Tier::ALL.iter().filter(|&&it| wanted.map_or(it != Tier::None, |one| it == one));
+        let mut problems = Vec::new();
+        for &tier in tiers {
+            match Self::probe(tier, scratch) {
+                Ok(probed) => return Ok(probed),
+                Err(problem) if tier == Tier::None => {
+                    return Err(format!("there is nowhere to put a copy: {problem}"));
+                }
+                Err(problem) => problems.push(format!("`{}`: {problem}", tier.name())),
+            }
+        }
+        Err(format!(
+            "{} works here ({}). `patch-desk doctor` says how to mend that. Project code runs in a \
+             sandbox or not at all; to run it uncontained, with all your rights, pass --sandbox none",
+            if wanted.is_some() { "no sandbox of that tier" } else { "no sandbox" },
+            problems.join("; "),
+        ))
+    }
+
+    /// Probes one tier. Views go in the first of `scratch` that works.
+    pub fn probe(tier: Tier, scratch: &[PathBuf]) -> Result<Self, String> {
         let mut first_problem = None;
         for folder in scratch {
             match probe::run(tier, folder) {
@@ -55,12 +89,7 @@ impl Probed {
                 Err(problem) => _ = first_problem.get_or_insert(problem),
             }
         }
-        Err(format!(
-            "the `{}` sandbox does not work here: {}. Project code runs in a sandbox or not at \
-             all; to run it uncontained, with all your rights, pass --sandbox none",
-            tier.name(),
-            first_problem.unwrap_or_default(),
-        ))
+        Err(first_problem.unwrap_or_default())
     }
 
     pub fn tier(&self) -> Tier {
@@ -80,6 +109,8 @@ pub struct Sandbox {
     repo: PathBuf,
     env: Env,
     mounts: Vec<Mount>,
+    /// Why a copy would not be what checks test.
+    misleading: Option<String>,
 }
 
 /// One command, and the files that only it sees.
@@ -103,12 +134,26 @@ impl Sandbox {
         repo: &Path,
         programs: &[PathBuf],
     ) -> Self {
-        let env = environment::for_checks(user, settings);
-        let mut mounts = Vec::new();
-        if tier == Tier::Namespaces {
-            mounts = toolchains::mounts(&env, repo, programs, settings);
+        let mut env = environment::for_checks(user, settings);
+        let mounts = match tier {
+            Tier::None => Vec::new(),
+            _ => toolchains::mounts(&env, repo, programs, settings),
+        };
+        let mut misleading = None;
+        if tier != Tier::Namespaces {
+            match editable::import_roots(&env, repo, &[programs, &settings.mounts].concat()) {
+                Ok(roots) if roots.is_empty() => {}
+                // These move to the copy along with every other mention of the repository.
+                Ok(roots) => {
+                    let roots = roots.iter().map(|root| text::path_to_text(root));
+                    let all: Vec<String> =
+                        env.remove("PYTHONPATH").into_iter().chain(roots).collect();
+                    env.insert("PYTHONPATH".to_owned(), all.join(":"));
+                }
+                Err(problem) => misleading = Some(problem),
+            }
         }
-        Self { tier, settings: settings.clone(), repo: repo.to_owned(), env, mounts }
+        Self { tier, settings: settings.clone(), repo: repo.to_owned(), env, mounts, misleading }
     }
 
     /// Whether a view is mounted at the repository's own path, rather than copied to another.
@@ -118,22 +163,37 @@ impl Sandbox {
 
     /// Whether two checks at once could meet on a port.
     pub fn shares_network(&self) -> bool {
-        self.settings.network || self.tier == Tier::None
+        self.settings.network || self.tier != Tier::Namespaces
     }
 
     pub fn env(&self) -> &Env {
         &self.env
     }
 
-    pub fn spawn(&self, job: Job) -> std::io::Result<Process> {
-        Process::spawn(&Spec {
+    pub fn spawn(&self, job: Job) -> io::Result<Process> {
+        if let Some(problem) = &self.misleading {
+            return Err(io::Error::other(problem.clone()));
+        }
+        Process::spawn(&self.complete(Spec {
             tier: self.tier,
             network: self.settings.network,
+            limits: Limits::new(&self.settings, &job.scratch),
             scratch: job.scratch,
             mounts: self.mounts.iter().cloned().chain(job.mounts).collect(),
             cwd: job.cwd,
             env: job.env,
             program: Program::Command(job.argv),
-        })
+        })?)
+    }
+
+    fn complete(&self, mut spec: Spec) -> io::Result<Spec> {
+        if !self.mounts_views() {
+            let home = self.env.get("HOME").and_then(|home| Path::new(home).canonicalize().ok());
+            // A home that the user mounted on purpose stays open.
+            let home = home.filter(|home| !spec.readable().any(|listed| listed == home));
+            let private: Vec<&Path> = home.as_deref().into_iter().chain([&*self.repo]).collect();
+            unmounted::arrange(&mut spec, &private)?;
+        }
+        Ok(spec)
     }
 }

@@ -8,11 +8,11 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use rustix::mount::{self, MountFlags, MountPropagationFlags, UnmountFlags};
-use rustix::process::{self, DumpableBehavior, WaitOptions};
-use rustix::thread::{self, CapabilitiesSecureBits, CapabilitySet, CapabilitySets, UnshareFlags};
+use rustix::process::{self, WaitOptions};
+use rustix::thread::UnshareFlags;
 
 use super::spec::{Mount, Spec};
-use super::system;
+use super::{privileges, seccomp, system};
 
 /// Returns only in the new namespace's PID 1, which has no privilege left.
 pub(super) fn enter(spec: &Spec) -> Result<(), String> {
@@ -32,6 +32,7 @@ pub(super) fn enter(spec: &Spec) -> Result<(), String> {
         {}
         std::process::exit(0);
     }
+    privileges::set_backstops(&spec.limits);
     let root = Root { dir: spec.scratch.join("root"), scratch: &spec.scratch };
     root.begin().map_err(|error| format!("cannot mount in a user namespace ({error})"))?;
     for (index, step) in spec.mounts.iter().enumerate() {
@@ -44,7 +45,8 @@ pub(super) fn enter(spec: &Spec) -> Result<(), String> {
     if !spec.network {
         system::loopback_up().map_err(|error| format!("cannot start loopback: {error}"))?;
     }
-    drop_privileges().map_err(|error| format!("cannot drop privileges: {error}"))
+    privileges::drop_all().map_err(|error| format!("cannot drop privileges: {error}"))?;
+    seccomp::close_shared_doors().map_err(|error| format!("cannot filter system calls: {error}"))
 }
 
 /// The new root, while it is being built.
@@ -57,7 +59,8 @@ impl Root<'_> {
     fn begin(&self) -> io::Result<()> {
         mount::mount_change("/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC)?;
         fs::create_dir(&self.dir)?;
-        tmpfs(&self.dir)
+        let flags = MountFlags::NOSUID | MountFlags::NODEV;
+        Ok(mount::mount("tmpfs", &self.dir, "tmpfs", flags, c"mode=0755,size=64m,nr_inodes=64k")?)
     }
 
     /// Where `at` is in the new root. A symlink on the way would lead back out into the old one.
@@ -83,7 +86,13 @@ impl Root<'_> {
     fn add(&self, step: &Mount, index: usize) -> io::Result<()> {
         let work = self.scratch.join(format!("work-{index}"));
         match step {
-            Mount::Private { at } => tmpfs(&self.folder(at)?),
+            // On disk, where the host can count what it holds.
+            Mount::Private { at } => {
+                let folder = self.scratch.join(format!("private-{index}"));
+                fs::create_dir(&folder)?;
+                self.bind(&folder, at).map(drop)
+            }
+            Mount::Lent { .. } => Err(io::Error::other("only a copy borrows")),
             Mount::ReadOnly { from, at } => system::make_read_only(&self.bind(from, at)?),
             Mount::Writable { at } => self.bind(at, at).map(drop),
             Mount::Overlay { lower, upper, at } => overlay(lower, upper, &work, &self.folder(at)?),
@@ -115,7 +124,8 @@ impl Root<'_> {
         for name in ["null", "zero", "full", "random", "urandom", "tty"] {
             let device = Path::new("/dev").join(name);
             if device.exists() {
-                self.bind(&device, &device)?;
+                // It can still be written, but root cannot change its mode for the whole machine.
+                system::make_read_only(&self.bind(&device, &device)?)?;
             }
         }
         let dev = self.folder(Path::new("/dev"))?;
@@ -138,10 +148,10 @@ impl Root<'_> {
         let flags = MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
         let proc = self.folder(Path::new("/proc"))?;
         mount::mount("proc", &proc, "proc", flags, None)?;
-        // Root needs no capability to write to these, and they reach the whole machine.
-        for name in ["sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi"] {
-            let path = proc.join(name);
-            if path.exists() {
+        // Root needs no capability to write to these or to change their modes, for the whole machine.
+        let entries = fs::read_dir(&proc)?.flatten().filter(|_| process::geteuid().is_root());
+        for path in entries.filter(|entry| entry.file_name() != "1").map(|entry| entry.path()) {
+            if !path.is_symlink() {
                 mount::mount_bind(&path, &path)?;
                 system::make_read_only(&path)?;
             }
@@ -160,11 +170,6 @@ impl Root<'_> {
     }
 }
 
-fn tmpfs(at: &Path) -> io::Result<()> {
-    let flags = MountFlags::NOSUID | MountFlags::NODEV;
-    Ok(mount::mount("tmpfs", at, "tmpfs", flags, c"mode=0755,size=25%")?)
-}
-
 fn overlay(lower: &Path, upper: &Path, work: &Path, at: &Path) -> io::Result<()> {
     fs::create_dir_all(upper)?;
     fs::create_dir(work)?;
@@ -176,23 +181,4 @@ fn overlay(lower: &Path, upper: &Path, work: &Path, at: &Path) -> io::Result<()>
     let options = format!("lowerdir={lower},upperdir={upper},workdir={work},userxattr,volatile");
     let flags = MountFlags::NOSUID | MountFlags::NODEV;
     Ok(mount::mount("overlay", at, "overlay", flags, CString::new(options)?.as_c_str())?)
-}
-
-/// Root keeps its capabilities in a user namespace, and would regain them at every `exec`.
-fn drop_privileges() -> io::Result<()> {
-    thread::set_no_new_privs(true)?;
-    thread::set_capabilities_secure_bits(
-        CapabilitiesSecureBits::NO_ROOT | CapabilitiesSecureBits::NO_ROOT_LOCKED,
-    )?;
-    for bit in 0..64 {
-        // Bits that this kernel does not know are refused, and need no dropping.
-        _ = thread::remove_capability_from_bounding_set(CapabilitySet::from_bits_retain(1 << bit));
-    }
-    let none = CapabilitySet::empty();
-    thread::set_capabilities(
-        None,
-        CapabilitySets { effective: none, permitted: none, inheritable: none },
-    )?;
-    // The command must not reach the report pipe through `/proc/1/fd`.
-    Ok(process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?)
 }

@@ -2,13 +2,14 @@
 
 use std::io;
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Child;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use super::limits::Watch;
 use super::spec::{Spec, parse_report};
 use crate::protocol::Exit;
 
@@ -20,6 +21,7 @@ const TAIL: usize = 4 << 20;
 
 pub struct Process {
     supervisor: Child,
+    watch: Option<Watch>,
 }
 
 pub struct Ended {
@@ -33,7 +35,8 @@ impl Process {
     pub(super) fn spawn(spec: &Spec) -> io::Result<Self> {
         let mut command = tokio::process::Command::from(spec.supervisor()?);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        Ok(Self { supervisor: command.spawn()? })
+        let (started, supervisor) = (SystemTime::now(), command.spawn()?);
+        Ok(Self { watch: Watch::new(spec, supervisor.id(), started), supervisor })
     }
 
     /// Returns once every process that the command started has gone. An error is the sandbox's
@@ -47,14 +50,21 @@ impl Process {
         let mut lifeline = self.supervisor.stdin.take();
         let mut pipe = self.supervisor.stdout.take().ok_or("the supervisor has no output")?;
         let (mut kept, mut chunk) = (Kept::default(), vec![0; 1 << 16]);
-        let mut stopped = None;
+        let (mut stopped, mut notice) = (None, None);
+        let limit = Watch::passed(self.watch);
         let timer = tokio::time::sleep(time);
-        tokio::pin!(timer);
+        tokio::pin!(timer, limit);
         loop {
             let stop = tokio::select! {
                 biased;
                 () = cancel.cancelled(), if stopped.is_none() => Exit::Cancelled,
                 () = &mut timer => Exit::Timeout,
+                passed = &mut limit, if stopped.is_none() => {
+                    notice = Some(format!("\npatch-desk: {passed}.\n"));
+                    lifeline = None;
+                    stopped = Some(Exit::Signal(libc::SIGKILL));
+                    continue;
+                }
                 read = pipe.read(&mut chunk) => match read {
                     Ok(0) | Err(_) => break,
                     Ok(length) => {
@@ -75,6 +85,10 @@ impl Process {
             timer.as_mut().reset(Instant::now() + GRACE);
         }
         drop(lifeline);
+        if let Some(notice) = notice {
+            kept.push(notice.as_bytes());
+            on_output(notice.as_bytes());
+        }
         let done = self.supervisor.wait_with_output().await.map_err(|error| error.to_string())?;
         let exit = stopped.map_or_else(|| parse_report(&done.stderr), Ok)?;
         Ok(Ended { exit, output_bytes: kept.total, output: kept.into_bytes() })

@@ -6,6 +6,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::process::Stdio;
+use std::time::SystemTime;
 
 use tokio::net::unix::pipe;
 use tokio::process::Child;
@@ -13,10 +14,11 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use super::limits::Watch;
 use super::process::GRACE;
 use super::relay::Relay;
 use super::spec::{Program, Report, Spec, parse_report};
-use super::{Env, Mount, Sandbox, handover, toolchains};
+use super::{Env, Limits, Mount, Sandbox, handover, toolchains};
 use crate::config::SandboxSettings;
 use crate::protocol::{Exit, Tier};
 
@@ -67,12 +69,13 @@ impl Sandbox {
         }
         let mut command = tokio::process::Command::from(spec.supervisor()?);
         command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::piped());
-        let supervisor = command.spawn()?;
+        let (started, supervisor) = (SystemTime::now(), command.spawn()?);
+        let limits = Watch::new(&spec, supervisor.id(), started);
 
         let mut carrying = JoinSet::new();
         carrying.spawn(carry(relays, spec.has_own_loopback(), lifeline.try_clone()?));
         let (stop, (done, report)) = (CancellationToken::new(), watch::channel(None));
-        let attend = attend(supervisor, Lifeline(lifeline), stop.clone());
+        let attend = attend(supervisor, Lifeline(lifeline), limits, stop.clone());
         tokio::spawn(async move {
             let report = attend.await;
             carrying.shutdown().await;
@@ -100,9 +103,10 @@ impl Sandbox {
         }
         mounts.extend(job.mounts);
         mounts.push(Mount::ReadOnly { from: super::spec::binary()?, at: self.own_binary()? });
-        Ok(Spec {
+        self.complete(Spec {
             tier: self.tier,
             network: job.network,
+            limits: Limits::new(&self.settings, &job.scratch),
             scratch: job.scratch,
             mounts,
             cwd: job.cwd,
@@ -113,8 +117,8 @@ impl Sandbox {
 }
 
 impl AgentProcess {
-    /// Returns once the agent and all that it started have gone. An error is the sandbox's own.
-    /// It can be cancelled, and called again.
+    /// Returns once the agent and all that it started have gone. An error is the sandbox's own, or
+    /// names a limit that was passed. It can be cancelled, and called again.
     pub async fn wait(&self) -> Result<Exit, String> {
         let mut report = self.report.clone();
         let report = report.wait_for(Option::is_some).await.ok().and_then(|it| it.clone());
@@ -137,11 +141,21 @@ impl Drop for Lifeline {
     }
 }
 
-async fn attend(supervisor: Child, lifeline: Lifeline, stop: CancellationToken) -> Report {
+async fn attend(
+    supervisor: Child,
+    lifeline: Lifeline,
+    limits: Option<Watch>,
+    stop: CancellationToken,
+) -> Report {
     let ended = supervisor.wait_with_output();
     tokio::pin!(ended);
     tokio::select! {
         done = &mut ended => return parse_report(&done.map_err(|error| error.to_string())?.stderr),
+        passed = Watch::passed(limits) => {
+            drop(lifeline);
+            _ = ended.await;
+            return Err(passed);
+        }
         () = stop.cancelled() => {}
     }
     _ = io::Write::write_all(&mut &lifeline.0, b"T");

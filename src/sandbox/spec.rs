@@ -6,13 +6,14 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
-use super::Env;
+use super::probe::Canaries;
+use super::{Env, Limits};
 use crate::protocol::{Exit, Tier};
 
 /// One step in building the file system that a command sees. No path holds a symlink.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Mount {
-    /// An empty, writable folder in memory.
+    /// An empty, writable folder.
     Private {
         at: PathBuf,
     },
@@ -33,6 +34,11 @@ pub enum Mount {
     Cache {
         at: PathBuf,
     },
+    /// In a copy: the entries of `from` that the folder `at` lacks, for reading.
+    Lent {
+        from: PathBuf,
+        at: PathBuf,
+    },
     Symlink {
         at: PathBuf,
         target: PathBuf,
@@ -51,6 +57,7 @@ impl Mount {
             | Self::Writable { at }
             | Self::Overlay { at, .. }
             | Self::Cache { at }
+            | Self::Lent { at, .. }
             | Self::Symlink { at, .. }
             | Self::File { at, .. } => at,
         }
@@ -61,6 +68,7 @@ impl Mount {
 pub(super) struct Spec {
     pub tier: Tier,
     pub network: bool,
+    pub limits: Limits,
     pub scratch: PathBuf,
     pub mounts: Vec<Mount>,
     pub cwd: PathBuf,
@@ -76,11 +84,8 @@ pub(super) enum Program {
         argv: Vec<String>,
         ports: Vec<u16>,
     },
-    /// Try to reach this file and this loopback port, and to change the working folder.
-    Probe {
-        canary: PathBuf,
-        port: u16,
-    },
+    /// Try to reach these, and to change the working folder.
+    Probe(Canaries),
 }
 
 /// The supervisor's one line on its standard error, which the command cannot write to.
@@ -89,6 +94,18 @@ pub(super) type Report = Result<Exit, String>;
 impl Spec {
     pub fn has_own_loopback(&self) -> bool {
         self.tier == Tier::Namespaces && !self.network
+    }
+
+    pub fn relays(&self) -> &[u16] {
+        if let Program::Agent { ports, .. } = &self.program { ports } else { &[] }
+    }
+
+    pub fn readable(&self) -> impl Iterator<Item = &Path> {
+        self.mounts.iter().filter(|it| matches!(it, Mount::ReadOnly { .. })).map(Mount::at)
+    }
+
+    pub fn writable(&self) -> impl Iterator<Item = &Path> {
+        self.mounts.iter().filter(|it| matches!(it, Mount::Writable { .. })).map(Mount::at)
     }
 
     /// The command that starts a supervisor for this spec.
@@ -105,7 +122,7 @@ impl Spec {
 }
 
 /// This binary's real path, or that of the upgrade that has replaced it.
-pub(super) fn binary() -> io::Result<PathBuf> {
+pub fn binary() -> io::Result<PathBuf> {
     let path = std::env::current_exe()?;
     let replaced = path.to_str().and_then(|path| path.strip_suffix(" (deleted)"));
     replaced.map_or(path.as_path(), Path::new).canonicalize()

@@ -6,12 +6,13 @@ use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
+use std::time::Duration;
 
 use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
-use super::handover;
 use super::spec::{Program, Report, Spec};
+use super::{family, handover, seatbelt, system};
 use crate::protocol::{Exit, Tier};
 
 /// The first argument that makes this binary a supervisor. The second is the spec's path.
@@ -36,35 +37,47 @@ fn contain_and_run(spec: &Spec) -> Report {
         #[cfg(target_os = "linux")]
         Tier::Namespaces => super::namespaces::enter(spec)?,
         #[cfg(not(target_os = "linux"))]
-        Tier::Namespaces => return Err("it needs Linux".to_owned()),
-        Tier::None => adopt_orphans(),
+        Tier::Namespaces | Tier::Landlock => return Err("it needs Linux".to_owned()),
+        _ => adopt_orphans(),
     }
-    match &spec.program {
-        Program::Command(argv) | Program::Agent { argv, .. } => {
-            run(spec, argv).map_err(|error| error.to_string())
-        }
-        Program::Probe { canary, port } => super::probe::inside(&spec.cwd, canary, *port),
+    let argv = match &spec.program {
+        Program::Command(argv) | Program::Agent { argv, .. } => argv,
+        Program::Probe(canaries) => return super::probe::inside(&spec.cwd, canaries),
+    };
+    let (program, arguments) = argv.split_first().ok_or("no command")?;
+    let command = command(spec, program, arguments).map_err(|error| error.to_string())?;
+    // The command is dropped at once, so that the other ends of its pipes see them close.
+    let start = move || {
+        let mut command = command;
+        command.spawn()
+    };
+    let started = match spec.tier {
+        #[cfg(target_os = "linux")]
+        Tier::Landlock => super::landlock::confined(spec, start)?,
+        _ => start(),
+    };
+    match started {
+        Ok(child) => attend(Pid::from_child(&child)).map_err(|error| error.to_string()),
+        Err(error) => Ok(Exit::NotStarted(format!("{program}: {error}"))),
     }
 }
 
-fn run(spec: &Spec, argv: &[String]) -> io::Result<Exit> {
-    let (program, arguments) = argv.split_first().ok_or_else(|| io::Error::other("no command"))?;
+fn command(spec: &Spec, program: &str, arguments: &[String]) -> io::Result<Command> {
+    system::withhold_open_files()?;
     let [input, output, errors] = streams(spec)?;
-    let mut command = Command::new(program);
-    command
-        .args(arguments)
-        .env_clear()
-        .envs(&spec.env)
-        .env("PWD", &spec.cwd)
-        .current_dir(&spec.cwd);
-    command.stdin(input).stdout(output).stderr(errors).process_group(0);
-    let child = match command.spawn() {
-        Ok(child) => Pid::from_child(&child),
-        Err(error) => return Ok(Exit::NotStarted(format!("{program}: {error}"))),
+    let mut command = match spec.tier {
+        Tier::Seatbelt => seatbelt::command(spec, program)?,
+        _ => Command::new(program),
     };
-    // An agent must see its pipes close, and the host too.
-    drop(command);
-    std::thread::Builder::new().spawn(move || obey_host(child))?;
+    command.args(arguments).env_clear().envs(&spec.env).env("PWD", &spec.cwd);
+    command.current_dir(&spec.cwd).stdin(input).stdout(output).stderr(errors).process_group(0);
+    Ok(command)
+}
+
+fn attend(child: Pid) -> io::Result<Exit> {
+    std::thread::Builder::new()
+        .spawn(move || obey_host(child))
+        .inspect_err(|_| end_descendants(child))?;
     let exit = loop {
         match process::wait(WaitOptions::empty()) {
             Ok(Some((pid, status))) if pid == child => {
@@ -100,37 +113,30 @@ fn obey_host(child: Pid) {
     std::process::exit(0);
 }
 
-/// When PID 1 exits, the kernel ends its namespace. Elsewhere, each generation that is killed
-/// leaves its children to the supervisor, until there are none.
+/// When PID 1 exits, the kernel ends its namespace. Elsewhere, whatever is missed falls to the
+/// supervisor as an orphan, until it has no children.
 fn end_descendants(child: Pid) {
     if process::getpid().is_init() {
         return;
     }
     _ = process::kill_process_group(child, Signal::KILL);
-    while !matches!(process::wait(WaitOptions::NOHANG), Err(Errno::CHILD)) {
-        let killed = children().filter(|&pid| process::kill_process(pid, Signal::KILL).is_ok());
-        let killed: Vec<Pid> = killed.collect();
-        if killed.is_empty() {
-            return;
+    // A list can miss a process that is changing parents, and `sudo` makes one that is out of reach.
+    let mut fruitless = 0;
+    while fruitless < 100 {
+        match process::wait(WaitOptions::NOHANG) {
+            Err(Errno::CHILD) => return,
+            Ok(Some(_)) => continue,
+            _ => {}
         }
-        for pid in killed {
-            _ = process::waitpid(Some(pid), WaitOptions::empty());
-        }
+        let below = family::descendants(process::getpid().as_raw_pid(), usize::MAX);
+        let below = below.into_iter().filter_map(Pid::from_raw);
+        let killed = below.filter(|&pid| process::kill_process(pid, Signal::KILL).is_ok()).count();
+        fruitless = if killed == 0 { fruitless + 1 } else { 0 };
+        std::thread::sleep(Duration::from_millis(1));
     }
 }
 
 fn adopt_orphans() {
     #[cfg(target_os = "linux")]
     let _ = process::set_child_subreaper(Some(process::getpid()));
-}
-
-/// None where there is no `/proc`.
-fn children() -> impl Iterator<Item = Pid> {
-    let me = process::getpid().as_raw_nonzero().to_string();
-    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(move |entry| {
-        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-        let stat = std::fs::read(entry.path().join("stat")).ok()?;
-        let after_name = stat.rsplit(|&byte| byte == b')').next()?;
-        (str::from_utf8(after_name).ok()?.split_whitespace().nth(1)? == me).then_some(pid)
-    })
 }

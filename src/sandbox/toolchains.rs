@@ -9,7 +9,7 @@ use std::path::{Component, Path, PathBuf};
 use super::{Env, Mount};
 use crate::config::SandboxSettings;
 
-const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /libx32 /nix/store /gnu/store";
+pub(super) const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /libx32 /nix/store /gnu/store";
 
 /// Entries of `/etc`. A trailing `*` stands for any ending.
 const ETC: &str = "alternatives ld.so.* passwd group hosts hostname host.conf nsswitch.conf gai.conf \
@@ -19,7 +19,7 @@ const ETC: &str = "alternatives ld.so.* passwd group hosts hostname host.conf ns
 
 /// What is taken from beside a `bin` folder. Settings, which can hold tokens, are not.
 const PREFIX: &str = "bin sbin lib lib64 libexec include share jre conf release pyvenv.cfg conda-meta \
-    ssl go go.env VERSION pkg src api boot x86_64-* aarch64-*";
+    ssl go go.env VERSION pkg src api boot x86_64-* aarch64-* Cellar opt Frameworks";
 
 /// Installed tools under the home folder.
 const HOME_TOOLS: &str = ".local/lib .local/share/uv/python .local/share/uv/tools .local/pipx \
@@ -28,8 +28,8 @@ const HOME_TOOLS: &str = ".local/lib .local/share/uv/python .local/share/uv/tool
     .tool-versions .python-version";
 
 /// Downloads and build caches under the home folder, which their tools expect to write to.
-const HOME_CACHES: &str =
-    ".yarn/berry/cache .m2/repository .gradle/caches .gradle/wrapper .nuget/packages";
+const HOME_CACHES: &str = ".yarn/berry/cache .m2/repository .gradle/caches .gradle/wrapper .nuget/packages \
+    Library/Caches/go-build";
 
 /// Links in these folders are too many to follow, and seldom leave `/usr`.
 const SYSTEM_BINS: [&str; 4] = ["/usr/bin", "/usr/sbin", "/bin", "/sbin"];
@@ -200,6 +200,10 @@ impl Found<'_> {
     }
 
     fn program(&mut self, path: &Path) {
+        // A virtual environment's `python` is a link that leads out of it.
+        if let Some(dir) = path.parent().filter(|dir| dir.with_file_name("pyvenv.cfg").exists()) {
+            self.bin_folder(dir);
+        }
         let Some(file) = self.safe(path) else { return };
         let modules = file.ancestors().filter(|dir| dir.ends_with("node_modules")).last();
         match (modules, file.parent()) {

@@ -134,6 +134,14 @@ fn clone(_source: &File, _copy: &File) -> bool {
 
 /// Everything below `dir`, as paths from it: folders, outer ones first, and then files.
 pub(super) fn list_below(dir: &Path) -> (Vec<String>, Vec<String>) {
+    list_below_except(dir, &|_| false)
+}
+
+/// As [`list_below`], without the folders that are `left_out` or what they hold.
+pub(super) fn list_below_except(
+    dir: &Path,
+    left_out: &dyn Fn(&str) -> bool,
+) -> (Vec<String>, Vec<String>) {
     let (mut folders, mut files) = (vec![String::new()], Vec::new());
     let mut next = 0;
     while let Some(folder) = folders.get(next).cloned() {
@@ -143,7 +151,11 @@ pub(super) fn list_below(dir: &Path) -> (Vec<String>, Vec<String>) {
         {
             let path = super::walk::join(&folder, &text::path_to_text(entry.file_name().as_ref()));
             let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
-            if is_folder { folders.push(path) } else { files.push(path) }
+            if !is_folder {
+                files.push(path);
+            } else if !left_out(&path) {
+                folders.push(path);
+            }
         }
     }
     (folders.split_off(1), files)

@@ -11,6 +11,7 @@ use std::time::{Duration, SystemTime};
 use tokio_util::sync::CancellationToken;
 
 use super::copy::{copy_folder, list_below};
+use super::ignored::Graft;
 use super::walk::join;
 use super::{Entry, Tree, Workspace, folders_above, linked_folder, relocate, write_file};
 use crate::config::Globs;
@@ -71,7 +72,7 @@ impl Workspace {
         fs::create_dir(&files)?;
         let snapshot = &self.base.disk.dir;
         if !shown.mounted {
-            self.copy_view(&files, cancel)?;
+            self.copy_view(&mut stage, tree, cancel)?;
         }
         let lower = shown.mounted.then_some(snapshot.as_path());
         let mut hidden: Vec<&str> = Vec::new();
@@ -93,22 +94,25 @@ impl Workspace {
             }
         }
         if shown.mounted {
-            self.mount_view(&mut stage, tree, shown, earlier)?;
-        } else if !shown.history {
-            remove_tree(&files.join(".git"));
+            self.mount_view(&mut stage, tree, earlier)?;
+        } else {
+            let edited = tree.edits.keys().filter(|path| tree.entry(path) == Entry::Symlink);
+            relocate::point_at_copy(&self.root, &files, &edited.cloned().collect::<Vec<String>>())?;
+            if !shown.history {
+                remove_tree(&files.join(".git"));
+            }
         }
+        if let Some(objects) = self.objects.clone().filter(|_| shown.history) {
+            let at = self.scratch.path().join("objects");
+            stage.mounts.push(Mount::ReadOnly { from: objects, at });
+        }
+        stage.mounts.push(Mount::Writable { at: stage.exchange.clone() });
         fs::write(stage.dir.join("ready"), "")?;
         stage.ready = stage.dir.join("ready").metadata()?.modified()?;
         Ok(stage)
     }
 
-    fn mount_view(
-        &self,
-        stage: &mut Stage,
-        tree: &Tree,
-        shown: Shown<'_>,
-        earlier: Option<Stage>,
-    ) -> io::Result<()> {
+    fn mount_view(&self, stage: &mut Stage, tree: &Tree, earlier: Option<Stage>) -> io::Result<()> {
         let upper = stage.dir.join("files");
         let earlier = earlier.filter(|earlier| earlier.edit_time == stage.edit_time);
         let take_over = |name: &str, to: &Path| {
@@ -145,31 +149,54 @@ impl Workspace {
             stage.layers.push((graft.path.clone(), upper.clone()));
             stage.mounts.push(Mount::Overlay { lower: at.clone(), upper, at });
         }
-        if let Some(objects) = self.objects.clone().filter(|_| shown.history) {
-            stage
-                .mounts
-                .push(Mount::ReadOnly { from: objects, at: self.scratch.path().join("objects") });
-        }
-        stage.mounts.push(Mount::Writable { at: stage.exchange.clone() });
         Ok(())
     }
 
-    /// Large ignored folders are copied too: through a link, a command would write the originals.
-    fn copy_view(&self, to: &Path, cancel: &CancellationToken) -> io::Result<()> {
-        let mut copied = copy_folder(&self.base.disk.dir, to, cancel)?;
+    fn copy_view(
+        &self,
+        stage: &mut Stage,
+        tree: &Tree,
+        cancel: &CancellationToken,
+    ) -> io::Result<()> {
+        let to = stage.root.clone();
+        let mut copied = copy_folder(&self.base.disk.dir, &to, cancel)?;
         for graft in &self.ignored.grafts {
             let path = text::text_to_path(&graft.path);
-            if !graft.is_folder {
-                fs::copy(self.root.join(&path), to.join(&path))?;
+            let (from, at) = (self.root.join(&path), to.join(&path));
+            if from.is_symlink() || !from.exists() {
                 continue;
             }
-            let files = copy_folder(&self.root.join(&path), &to.join(&path), cancel)?;
+            if !graft.is_folder {
+                fs::copy(from, at)?;
+                continue;
+            }
+            let (files, lent) = relocate::bring(&from, &at, self.may_lend(graft, tree), cancel)?;
             copied.extend(files.iter().map(|file| join(&graft.path, file)));
+            stage.mounts.extend(lent);
             for secret in self.hidden_in(&graft.path) {
-                put(&to.join(&path), secret, None, None, SystemTime::now())?;
+                put(&at, secret, None, None, SystemTime::now())?;
             }
         }
-        relocate::point_at_copy(&self.root, to, &copied)
+        stage.mounts.push(Mount::Writable { at: to.clone() });
+        relocate::point_at_copy(&self.root, &to, &copied)?;
+        relocate::outdate_builds(&to, &copied, stage.edit_time)
+    }
+
+    /// Whether a view could show this folder just as it is in the working tree.
+    fn may_lend(&self, graft: &Graft, tree: &Tree) -> bool {
+        let below = format!("{}/", graft.path);
+        // Node resolves links, and would then look for other packages in the working tree.
+        let is_other_modules =
+            |path: &String| path.ends_with("node_modules") && *path != graft.path;
+        let has_others = graft.path.ends_with("node_modules")
+            && self.base.disk.ignored.iter().any(is_other_modules);
+        !graft.is_output
+            && !has_others
+            && self.hidden_in(&graft.path).next().is_none()
+            && !tree
+                .edits
+                .keys()
+                .any(|path| path.starts_with(&below) || below.starts_with(&format!("{path}/")))
     }
 
     /// The secrets below a folder, as paths from it.

@@ -1,9 +1,8 @@
-//! The Linux calls that have no safe wrapper. All of the project's `unsafe` is here.
-#![allow(unsafe_code)]
+//! Namespaces, mounts and interfaces.
 
 use std::ffi::CString;
 use std::io;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
@@ -11,19 +10,21 @@ use rustix::net::{AddressFamily, SocketType};
 use rustix::process::Pid;
 use rustix::thread::UnshareFlags;
 
-pub(super) fn unshare(flags: UnshareFlags) -> io::Result<()> {
+use super::checked;
+
+pub fn unshare(flags: UnshareFlags) -> io::Result<()> {
     // SAFETY: only unsharing the descriptor table is unsound, and that flag is removed.
     Ok(unsafe { rustix::thread::unshare_unsafe(flags - UnshareFlags::FILES) }?)
 }
 
 /// The child's id in the parent, and `None` in the child.
-pub(super) fn fork() -> io::Result<Option<Pid>> {
+pub fn fork() -> io::Result<Option<Pid>> {
     // SAFETY: the supervisor has one thread here, or unsharing its user namespace had failed.
     checked(unsafe { libc::fork() }).map(Pid::from_raw)
 }
 
 /// Makes a mount, and every mount below it, read-only.
-pub(super) fn make_read_only(path: &Path) -> io::Result<()> {
+pub fn make_read_only(path: &Path) -> io::Result<()> {
     const READ_ONLY_NO_SETUID: u64 = 0x1 | 0x2;
     // `struct mount_attr`: flags to set, flags to clear, propagation, user namespace.
     let attributes: [u64; 4] = [READ_ONLY_NO_SETUID, 0, 0, 0];
@@ -42,7 +43,7 @@ pub(super) fn make_read_only(path: &Path) -> io::Result<()> {
     checked(result).map(drop)
 }
 
-pub(super) fn loopback_up() -> io::Result<()> {
+pub fn loopback_up() -> io::Result<()> {
     let socket = rustix::net::socket(AddressFamily::INET, SocketType::DGRAM, None)?;
     // SAFETY: all zeroes is a valid `ifreq`.
     let mut request: libc::ifreq = unsafe { std::mem::zeroed() };
@@ -52,6 +53,12 @@ pub(super) fn loopback_up() -> io::Result<()> {
     checked(unsafe { libc::ioctl(socket.as_raw_fd(), libc::SIOCSIFFLAGS as _, &request) }).map(drop)
 }
 
-fn checked<T: Into<i64> + Copy>(result: T) -> io::Result<T> {
-    if result.into() < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+/// Once it is set, only a process with a capability can change this.
+pub fn tie_to_loopback(socket: &OwnedFd) -> io::Result<()> {
+    let (level, option) = (libc::SOL_SOCKET, libc::SO_BINDTODEVICE);
+    // SAFETY: the name is two bytes long, and outlives the call.
+    checked(unsafe {
+        libc::setsockopt(socket.as_raw_fd(), level, option, c"lo".as_ptr().cast(), 2)
+    })
+    .map(drop)
 }

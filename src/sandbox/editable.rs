@@ -1,0 +1,104 @@
+//! Editable installs of the repository in Python environments outside it. In a copy they would
+//! import the original, and they are not ours to rewrite.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::{Env, on_path};
+
+/// The repository's folders that must come first on `PYTHONPATH`, or why that cannot do.
+/// `outside` are programs and folders that checks are known to use.
+pub(super) fn import_roots(
+    env: &Env,
+    repo: &Path,
+    outside: &[PathBuf],
+) -> Result<BTreeSet<PathBuf>, String> {
+    let mut roots = BTreeSet::new();
+    for file in site_folders(env, repo, outside).iter().flat_map(|folder| entries(folder)) {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        let read = || fs::read_to_string(&file).unwrap_or_default();
+        let found = if name.ends_with(".pth") || name.ends_with(".egg-link") {
+            from_paths(&read(), &file, repo)
+        } else if name.contains("editable") && name.ends_with(".py") {
+            from_finder(&read(), repo)
+        } else {
+            continue;
+        };
+        roots.extend(found.ok_or_else(|| {
+            format!(
+                "{} installs this repository in a way that cannot be pointed at a copy, so checks \
+                 would test your working tree and not the patch. Use an environment inside the \
+                 repository (python3 -m venv .venv), or the `namespaces` sandbox",
+                file.display()
+            )
+        })?);
+    }
+    Ok(roots)
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+fn site_folders(env: &Env, repo: &Path, outside: &[PathBuf]) -> BTreeSet<PathBuf> {
+    let path = |name: &str| env.get(name).map(PathBuf::from);
+    let mut prefixes: Vec<PathBuf> =
+        ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(path).collect();
+    prefixes.extend(path("HOME").map(|home| home.join(".local")));
+    prefixes.extend(outside.iter().cloned().chain(["/usr/local".into()]));
+    let usual = ["python", "python3", "pytest"].into_iter().filter_map(|name| on_path(env, name));
+    for program in usual.chain(outside.iter().cloned()) {
+        // A link to an environment's `python` is not in it, but a link to its `pytest` is.
+        for program in program.canonicalize().into_iter().chain([program]) {
+            let Some(prefix) = program.ancestors().nth(2) else { continue };
+            let managed = ["versions", "installs/python"].map(|it| entries(&prefix.join(it)));
+            prefixes.extend(managed.into_iter().flatten().chain([prefix.to_owned()]));
+        }
+    }
+    let versions = prefixes.iter().flat_map(|prefix| entries(&prefix.join("lib")));
+    let versions = versions
+        .filter(|it| it.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"py")));
+    let folders =
+        versions.flat_map(|it| ["site-packages", "dist-packages"].map(|name| it.join(name)));
+    folders.filter_map(|it| it.canonicalize().ok()).filter(|it| !it.starts_with(repo)).collect()
+}
+
+/// The real path, if it is in the repository. Its last part need not exist.
+fn inside(path: &Path, repo: &Path) -> Option<PathBuf> {
+    let real = path.canonicalize().ok();
+    let real = real.or_else(|| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?)));
+    real.filter(|real| real.starts_with(repo))
+}
+
+/// The strings in Python source that are paths in the repository.
+fn named_in(source: &str, repo: &Path) -> Vec<PathBuf> {
+    let strings = source.split(['\'', '"']).filter(|it| it.starts_with('/'));
+    strings.filter_map(|it| inside(Path::new(it), repo)).collect()
+}
+
+/// A `.pth` file has a folder or an `import` statement on each line.
+fn from_paths(text: &str, file: &Path, repo: &Path) -> Option<Vec<PathBuf>> {
+    let lines = text.lines().map(str::trim_end).filter(|it| !it.is_empty() && !it.starts_with('#'));
+    let (code, folders): (Vec<&str>, Vec<&str>) = lines.partition(|it| it.starts_with("import "));
+    // Setuptools names the folder of a namespace package there, and lists it as well.
+    let is_plain = code.iter().all(|it| named_in(it, repo).is_empty())
+        || file.to_string_lossy().ends_with("-nspkg.pth");
+    let folders = folders.into_iter().filter_map(|it| inside(&file.with_file_name(it), repo));
+    is_plain.then(|| folders.collect())
+}
+
+/// Setuptools' finder comes after `PYTHONPATH`, and maps each package's name to its folder.
+fn from_finder(source: &str, repo: &Path) -> Option<Vec<PathBuf>> {
+    let Some(mapping) = source.lines().find(|line| line.starts_with("MAPPING")) else {
+        return named_in(source, repo).is_empty().then(Vec::new);
+    };
+    let strings: Vec<&str> = mapping.split(['\'', '"']).skip(1).step_by(2).collect();
+    let pairs = strings.as_chunks().0.iter();
+    let pairs = pairs.filter_map(|[name, path]| Some((name, inside(Path::new(path), repo)?)));
+    let root = |(name, path): (&&str, PathBuf)| {
+        let root = path.ancestors().nth(name.split('.').count())?;
+        (path.ends_with(name.replace('.', "/")) && root.starts_with(repo)).then(|| root.to_owned())
+    };
+    pairs.map(root).collect()
+}

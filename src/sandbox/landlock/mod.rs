@@ -1,0 +1,47 @@
+//! The `landlock` tier, for a Linux that refuses user namespaces.
+//!
+//! Landlock decides which files a command opens. It has no say over a file's mode, owner or times,
+//! and cannot tell one address from another, so seccomp hands those calls to the supervisor, which
+//! makes them itself if they stay inside.
+
+mod broker;
+mod caller;
+mod filters;
+mod metadata;
+mod rules;
+mod signals;
+mod sockets;
+
+use std::sync::mpsc;
+use std::{io, thread};
+
+use super::spec::Spec;
+use super::{privileges, seccomp};
+use broker::Broker;
+use rules::Kernel;
+
+/// Calls `start` on a thread that is confined, as is every process that it starts. The
+/// supervisor's other threads stay outside, where the command cannot reach them.
+pub(super) fn confined<T: Send>(
+    spec: &Spec,
+    start: impl FnOnce() -> T + Send,
+) -> Result<T, String> {
+    let kernel = Kernel::ask()?;
+    privileges::set_backstops(&spec.limits);
+    privileges::drop_all().map_err(|error| format!("cannot drop privileges: {error}"))?;
+    let (send, listener) = mpsc::channel();
+    let broker = Broker::new(spec, kernel);
+    thread::Builder::new()
+        .spawn(move || listener.recv().map(|listener| broker.serve(&listener)))
+        .map_err(|error| format!("cannot start a thread: {error}"))?;
+    let confine = move || {
+        rules::enforce(spec).map_err(|error| format!("Landlock refused its rules ({error})"))?;
+        let filter = || {
+            seccomp::close_shared_doors()?;
+            send.send(filters::install(spec.network, kernel)?).map_err(io::Error::other)
+        };
+        filter().map_err(|error| format!("this system refuses seccomp filters ({error})"))?;
+        Ok(start())
+    };
+    thread::scope(|scope| scope.spawn(confine).join()).map_err(|_| "its supervisor failed")?
+}

@@ -1,0 +1,30 @@
+//! The system calls that have no safe wrapper. All of the project's `unsafe` is in this folder.
+#![allow(unsafe_code)]
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(target_os = "linux")]
+mod notify;
+
+use std::{fs, io};
+
+#[cfg(target_os = "linux")]
+pub(super) use linux::{fork, loopback_up, make_read_only, tie_to_loopback, unshare};
+#[cfg(target_os = "linux")]
+pub(super) use notify::{Call, Listener, Reply};
+
+/// Keeps from the command every file that whoever started the host had left open.
+pub(super) fn withhold_open_files() -> io::Result<()> {
+    let listed = fs::read_dir("/proc/self/fd").or_else(|_| fs::read_dir("/dev/fd"))?;
+    let open = listed.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    for number in open.filter(|&number| number > 2) {
+        // SAFETY: this sets a flag and closes nothing.
+        unsafe { libc::fcntl(number, libc::F_SETFD, libc::FD_CLOEXEC) };
+    }
+    Ok(())
+}
+
+#[cfg(target_os = "linux")]
+fn checked<T: Into<i64> + Copy>(result: T) -> io::Result<T> {
+    if result.into() < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+}

@@ -1,0 +1,167 @@
+//! The tiers that cannot mount. Their mounts become links in a private home, and two lists: what a
+//! command may read, and what it may write.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use super::spec::{Mount, Spec};
+use crate::protocol::Tier;
+use crate::text;
+
+/// Leaves only [`Mount::ReadOnly`] and [`Mount::Writable`] in `spec`, each at its own real path.
+/// Nothing in `private` can be read unless a mount names it, or something inside it.
+pub(super) fn arrange(spec: &mut Spec, private: &[&Path]) -> io::Result<()> {
+    let mounts = std::mem::take(&mut spec.mounts);
+    let confined = spec.tier != Tier::None;
+    let (mut read, mut write) = (BTreeSet::new(), Vec::new());
+    for mount in &mounts {
+        match mount {
+            Mount::ReadOnly { from, .. } | Mount::Cache { at: from } => {
+                read.extend(from.canonicalize().into_iter().flat_map(|it| around(it, private)));
+            }
+            Mount::Writable { at } => write.push(at.canonicalize()?),
+            Mount::Lent { from, at } => {
+                lend(from, at, confined)?;
+                read.insert(from.clone());
+            }
+            // A file that is shown unchanged can be read where it is.
+            Mount::File { at, text } if is_same_toml(at, text) => {
+                _ = read.insert(at.canonicalize()?)
+            }
+            Mount::Overlay { .. } => return Err(io::Error::other("this tier cannot mount a view")),
+            Mount::Private { .. } | Mount::Symlink { .. } | Mount::File { .. } => {}
+        }
+    }
+    write.push(private_folder(spec, "tmp", "TMPDIR")?);
+    if confined {
+        write.extend(stand_in(spec, &mounts, "HOME", "home")?);
+        // Cargo manages with a home that it cannot write, and rebuilds everything if that moves.
+        let censored =
+            |it: &Mount| matches!(it, Mount::File { at, text } if !is_same_toml(at, text));
+        if mounts.iter().any(censored) {
+            write.extend(stand_in(spec, &mounts, "CARGO_HOME", "cargo")?);
+        }
+        write.push(go_cache(spec)?);
+        // Git stops at a file that it can see but not read.
+        spec.env.insert("GIT_CONFIG_NOSYSTEM".to_owned(), "1".to_owned());
+    }
+    let read = read.into_iter().map(|at| Mount::ReadOnly { from: at.clone(), at });
+    spec.mounts = read.chain(write.into_iter().map(|at| Mount::Writable { at })).collect();
+    Ok(())
+}
+
+/// `path`, or if it holds something private, all that lies beside the way there. Containers often
+/// keep the repository in `/usr/src/app`.
+fn around(path: PathBuf, private: &[&Path]) -> Vec<PathBuf> {
+    if !private.iter().any(|it| it.starts_with(&path)) {
+        return vec![path];
+    }
+    let entries = fs::read_dir(&path).into_iter().flatten().flatten().map(|entry| entry.path());
+    let open = entries.filter(|it| !private.contains(&path.as_path()) && !it.is_symlink());
+    open.flat_map(|entry| around(entry, private)).collect()
+}
+
+fn is_same_toml(file: &Path, text: &str) -> bool {
+    let real = fs::read_to_string(file).ok().and_then(|it| it.parse::<toml::Table>().ok());
+    real.is_some() && real == text.parse().ok()
+}
+
+fn private_folder(spec: &mut Spec, name: &str, variable: &str) -> io::Result<PathBuf> {
+    let folder = spec.scratch.canonicalize()?.join(name);
+    fs::create_dir_all(&folder)?;
+    spec.env.insert(variable.to_owned(), text::path_to_text(&folder));
+    Ok(folder)
+}
+
+/// Points `variable` at a new folder with links to what is shown of the real one.
+fn stand_in(
+    spec: &mut Spec,
+    mounts: &[Mount],
+    variable: &str,
+    name: &str,
+) -> io::Result<Option<PathBuf>> {
+    let real = spec.env.get(variable).map(|it| Path::new(it).canonicalize().unwrap_or(it.into()));
+    let Some(real) = real.filter(|at| mounts.contains(&Mount::Private { at: at.clone() })) else {
+        return Ok(None);
+    };
+    let folder = private_folder(spec, name, variable)?;
+    for mount in mounts.iter().filter(|it| !it.at().starts_with(&spec.scratch)) {
+        let Ok(inside) = mount.at().strip_prefix(&real) else { continue };
+        let place = folder.join(inside);
+        // Below a link is the user's own folder.
+        if place.ancestors().any(Path::is_symlink) || place.exists() {
+            continue;
+        }
+        fs::create_dir_all(place.parent().unwrap_or(&folder))?;
+        match mount {
+            Mount::File { text, .. } => fs::write(place, text)?,
+            Mount::ReadOnly { at, .. } | Mount::Cache { at } | Mount::Symlink { at, .. } => {
+                symlink(at, place)?
+            }
+            _ => {}
+        }
+    }
+    Ok(Some(folder))
+}
+
+/// Go must write to its build cache, and is slow with an empty one.
+fn go_cache(spec: &mut Spec) -> io::Result<PathBuf> {
+    let usual =
+        if cfg!(target_os = "macos") { "Library/Caches/go-build" } else { ".cache/go-build" };
+    let path = |name: &str| spec.env.get(name).map(PathBuf::from);
+    let users = path("GOCACHE").or_else(|| Some(path("HOME")?.join(usual)));
+    let own = private_folder(spec, "go-build", "GOCACHE")?;
+    let is_go =
+        spec.cwd.ancestors().any(|it| it.join("go.mod").exists() || it.join("go.work").exists());
+    let shards = users.filter(|_| is_go).into_iter().flat_map(fs::read_dir).flatten().flatten();
+    for shard in shards.filter(|shard| shard.file_name().len() == 2) {
+        lend(&shard.path(), &own.join(shard.file_name()), true)?;
+    }
+    Ok(own)
+}
+
+/// Gives `at` each entry of `from` that it lacks: as a link if nothing can be written through it.
+fn lend(from: &Path, at: &Path, as_link: bool) -> io::Result<()> {
+    let mut pending = vec![(from.to_owned(), at.to_owned())];
+    while let Some((from, at)) = pending.pop() {
+        fs::create_dir_all(&at)?;
+        for entry in fs::read_dir(from).into_iter().flatten().flatten() {
+            let (real, place, kind) =
+                (entry.path(), at.join(entry.file_name()), entry.file_type()?);
+            if place.symlink_metadata().is_ok() {
+                continue;
+            } else if as_link {
+                symlink(real, place)?;
+            } else if kind.is_dir() {
+                pending.push((real, place));
+            } else if kind.is_symlink() {
+                symlink(fs::read_link(real)?, place)?;
+            } else if kind.is_file() {
+                fs::copy(real, &place)?;
+                File::open(place)?.set_modified(entry.metadata()?.modified()?)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repository_inside_a_toolchain_is_left_out() {
+        let folder = tempfile::tempdir().unwrap();
+        let at = |path: &str| folder.path().join(path);
+        for path in ["usr/lib", "usr/src/app/src", "usr/src/other"] {
+            fs::create_dir_all(at(path)).unwrap();
+        }
+        symlink("src/app", at("usr/link")).unwrap();
+        let mut open = around(at("usr"), &[&at("usr/src/app")]);
+        open.sort();
+        assert_eq!(open, [at("usr/lib"), at("usr/src/other")]);
+    }
+}
