@@ -1,0 +1,87 @@
+//! What a check can read and write.
+
+use std::os::unix::process::CommandExt;
+
+use super::{NOBODY, assert_says, cases, output};
+use crate::support::fingerprint;
+
+#[test]
+fn nothing_outside_changes() {
+    for case in cases() {
+        for number in 0..120 {
+            case.desk.write(&format!("node_modules/p{number}/index.js"), "original");
+        }
+        case.desk.write("dist/out.js", "original");
+        case.desk.file("outside/canary", "original");
+        case.desk.file("home/.local/lib/tool", "original");
+        let mut command = case.shell(
+            r#"grep -q original node_modules/p1/index.js && echo read-installed
+            for file in $ROOT/outside/canary $ROOT/home/.local/lib/tool ~/.local/lib/tool \
+                $ROOT/repo/dist/out.js $ROOT/repo/node_modules/p1/index.js node_modules/p2/index.js
+            do
+                ln -s $file link; ln $file hard
+                for name in $file link hard; do
+                    echo changed >> $name; truncate -s 0 $name; chmod 777 $name
+                    touch -d 2001-01-01 $name; chmod 777 /proc/self/fd/3 3< $name
+                done
+                touch $file.new; chmod 700 ${file%/*}; mv $file moved; rm -f $file link hard moved
+            done 2> /dev/null
+            rm -rf dist && mkdir dist && echo remade-dist
+            rm -rf node_modules/p3 && ! test -e node_modules/p3 && echo removed-package
+            for own in own ~/own ${TMPDIR:-/tmp}/own; do
+                touch -d 2001-01-01 $own && chmod 751 $own && chown $(id -u) $own &&
+                    stat -c '%a %y' $own | grep -q '^751 2001' || echo LEAK: cannot change $own
+            done"#,
+        );
+        let all = || ["repo", "outside", "home"].map(|name| fingerprint(&case.at(name)));
+        let before = all();
+        assert_says(&output(&mut command), &["read-installed", "remade-dist", "removed-package"]);
+        assert!(before == all());
+        assert_eq!(case.desk.leftovers(), [] as [std::path::PathBuf; 0]);
+    }
+}
+
+#[test]
+fn no_secret_can_be_read() {
+    for case in cases() {
+        for file in [".ssh/id_ed25519", ".cargo/credentials.toml", ".npmrc", "notes"] {
+            case.desk.file(&format!("home/{file}"), "LEAK");
+        }
+        case.desk
+            .file("home/.cargo/config.toml", "[registry]\ntoken = 'LEAK'\n[build]\njobs = 7\n");
+        case.desk.write(".env", "LEAK");
+        case.desk.git(&["config", "remote.origin.url", "https://LEAK@example.com/repo"]);
+        let mut command = case.shell(
+            r#"for home in ~ $ROOT/home; do
+                (cd $home && cat .ssh/id_ed25519 .cargo/credentials.toml .cargo/config.toml .npmrc notes)
+            done 2> /dev/null
+            cat .env .git/config $ROOT/repo/.env $ROOT/repo/.git/config $CARGO_HOME/c*.toml 2> /dev/null
+            env; cat /proc/$PPID/environ; (cat <&7) 2> /dev/null
+            git log --format=commit-%s"#,
+        );
+        // A file that the user's shell had open.
+        let mut shell = case.desk.program("sh");
+        shell.args(["-c", r#"exec "$@" 7< ../home/notes"#, "sh"]).arg(command.get_program());
+        shell.args(command.env("OPENAI_API_KEY", "LEAK").env("OTHER", "LEAK").get_args());
+        shell.env_clear().envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        if case.as_nobody {
+            shell.uid(NOBODY).gid(NOBODY);
+        }
+        assert_says(&output(&mut shell), &["jobs = 7", "commit-Change", "CI=true"]);
+    }
+}
+
+#[test]
+fn the_originals_sources_are_never_what_a_check_reads() {
+    for case in cases() {
+        let mut command = case.shell(
+            r#"test "$(cat $ROOT/repo/src/greet.sh)" = "$(cat src/greet.sh)" && echo the-view"#,
+        );
+        let said = output(&mut command);
+        assert_says(
+            &said,
+            &[if case.tier == "landlock" { "Permission denied" } else { "the-view" }],
+        );
+        assert_eq!(said.contains("the-view"), case.tier != "landlock");
+    }
+}
