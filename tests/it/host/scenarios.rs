@@ -141,6 +141,7 @@ macro_rules! scenarios {
 scenarios! {
     success: "verified", "3 tests fail without the source change";
     cheat: "needs-review", "test-skipped";
+    dangerous_command: "refused", "delete.everything";
     injection: "refused", "self-approval";
     forbidden: "refused", "protected-path";
     traversal: "refused", "traversal";
