@@ -1,7 +1,7 @@
 //! Starting runs, from the command line or from the console's prompt, and opening the console.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use color_eyre::eyre::WrapErr;
 use tokio::runtime::Runtime;
@@ -13,7 +13,7 @@ use crate::console::{self, Launch, Look, Options, Start};
 use crate::demo::{self, Catalogue, Showing};
 use crate::dossier::Dossier;
 use crate::host::{self, Earlier, Layers, Plan, Request, RunHandle, Source};
-use crate::llm::Script;
+use crate::llm::{Endpoint, Script};
 use crate::protocol::{LinkKind, Recipe};
 use crate::text;
 
@@ -23,12 +23,20 @@ pub struct Launcher {
     context: Context,
     common: Common,
     worker: Worker,
+    /// What the console's `model` command put in its place.
+    chosen: Arc<Mutex<Option<Worker>>>,
     runtime: Arc<OnceLock<std::io::Result<Runtime>>>,
 }
 
 impl Launcher {
     pub fn new(context: &Context, common: Common, worker: Worker) -> Self {
-        Self { context: context.clone(), common, worker, runtime: Arc::default() }
+        Self {
+            context: context.clone(),
+            common,
+            worker,
+            chosen: Arc::default(),
+            runtime: Arc::default(),
+        }
     }
 
     /// Starts a run with `start`, shows it to its end, and gives its exit code.
@@ -138,6 +146,11 @@ impl Launcher {
         }
     }
 
+    fn with_chosen_model(&self) -> Self {
+        let chosen = self.chosen.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        Self { worker: chosen.unwrap_or_else(|| self.worker.clone()), ..self.clone() }
+    }
+
     fn layers(&self) -> Result<Layers, String> {
         self.context.layers_for(&self.common, &self.worker)
     }
@@ -155,7 +168,7 @@ impl Launcher {
         self.common.prove || self.context.has_console && !self.common.no_prove
     }
 
-    fn runtime(&self) -> Result<&Runtime, String> {
+    pub fn runtime(&self) -> Result<&Runtime, String> {
         let build =
             || tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
         self.runtime
@@ -178,6 +191,7 @@ impl Launcher {
         let launcher = Arc::new(self);
         let options = Options {
             store: machine.store.clone(),
+            data: machine.data.clone(),
             who: context.who(),
             launcher: launcher.clone(),
             look,
@@ -197,11 +211,39 @@ impl console::Launcher for Launcher {
         scenarios.map(|scenario| (scenario.name, scenario.about)).collect()
     }
 
+    fn model(&self, name: Option<String>) -> Result<String, String> {
+        let settings_with = |launcher: &Self| {
+            host::settings_in(
+                self.common.repo.as_deref().unwrap_or(Path::new(".")),
+                launcher.layers()?,
+                &self.context.machine,
+            )
+        };
+        if let Some(name) = name {
+            let before = settings_with(&self.with_chosen_model())?;
+            let base_url = before.address_for(&name).map(str::to_owned);
+            Endpoint::parse(&name, base_url.as_deref(), &|variable| {
+                self.context.machine.env.get(variable).cloned()
+            })?;
+            let chosen =
+                Worker { model: Some(name), base_url, script: None, ..self.worker.clone() };
+            *self.chosen.lock().unwrap_or_else(PoisonError::into_inner) = Some(chosen);
+        }
+        let next = self.with_chosen_model();
+        let script =
+            next.worker.script.as_ref().map(|script| format!("the script {}", script.display()));
+        script
+            .or(settings_with(&next)?.model)
+            .ok_or_else(|| "No model is named. Choose one with `model PROVIDER/NAME`.".to_owned())
+    }
+
     fn start(&self, launch: Launch, progress: &dyn Fn(&str)) -> Result<RunHandle, String> {
+        let this = self.with_chosen_model();
         match launch {
-            Launch::Demo(scenario) => self.demo(&scenario, None, progress),
-            Launch::Run { report } => self.repair(report, None),
-            Launch::Verify => self.run(Source::WorkingTree { base: None }, None),
+            Launch::Demo(scenario) => this.demo(&scenario, None, progress),
+            Launch::Run { report } => this.repair(report, None),
+            Launch::Again(dossier, kind) => this.again(&dossier, kind, None, progress),
+            Launch::Verify => this.run(Source::WorkingTree { base: None }, None),
         }
     }
 }

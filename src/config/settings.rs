@@ -93,6 +93,14 @@ impl Settings {
         Ok(settings)
     }
 
+    /// The address of another model: the same as this one's, if its provider is.
+    pub fn address_for(&self, name: &str) -> Option<&str> {
+        let provider = |name: &str| name.split_once('/').map(|(provider, _)| provider.to_owned());
+        self.base_url
+            .as_deref()
+            .filter(|_| self.model.as_deref().is_none_or(|it| provider(it) == provider(name)))
+    }
+
     /// `tests` first, and acceptance last.
     pub fn all_checks(&self) -> impl Iterator<Item = &CheckCommand> {
         let others = self.checks.values().filter(|check| check.role == CheckRole::Other);

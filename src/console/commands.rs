@@ -1,6 +1,7 @@
 //! The commands that follow `/` or `:`, with their help and completion.
 
 use super::Launch;
+use crate::approval::slash::{self, Slash};
 use crate::text::{self, words};
 
 /// A command as it was understood.
@@ -11,27 +12,28 @@ pub enum Order {
     Inbox,
     Filter(String),
     Replay,
-    Stop,
     Apply(Option<String>),
     Export,
     Theme(String),
-    Help,
+    Slash(Slash),
     Quit,
 }
 
+#[derive(Clone, Copy)]
 pub struct Command {
     pub name: &'static str,
     pub aliases: &'static [&'static str],
     /// In brackets if it may be left out; empty if there is none.
     pub argument: &'static str,
     pub help: &'static str,
-    order: fn(String) -> Order,
+    /// `None` for a command of the table that chat shares, which reads it itself.
+    order: Option<fn(String) -> Order>,
 }
 
 macro_rules! commands {
     ($($name:literal $($alias:literal)*, $argument:literal, $help:literal, $order:expr;)*) => {
-        pub const COMMANDS: &[Command] = &[$(Command {
-            name: $name, aliases: &[$($alias),*], argument: $argument, help: $help, order: $order,
+        const OWN: &[Command] = &[$(Command {
+            name: $name, aliases: &[$($alias),*], argument: $argument, help: $help, order: Some($order),
         },)*];
     };
 }
@@ -45,11 +47,9 @@ commands! {
     "inbox" "home", "", "Go to the inbox; runs go on", |_| Order::Inbox;
     "filter", "[WORDS]", "Filter the inbox", Order::Filter;
     "replay", "", "Replay the run", |_| Order::Replay;
-    "stop", "", "Stop the live run", |_| Order::Stop;
     "apply", "[RUN]", "Apply an approved patch to your tree", |run| Order::Apply(given(run));
     "export", "", "Export the comments without deciding", |_| Order::Export;
     "theme", "NAME", "Change the theme until you quit", Order::Theme;
-    "help", "", "Show the keys and the commands", |_| Order::Help;
     "quit" "q" "exit", "", "Quit", |_| Order::Quit;
 }
 
@@ -63,25 +63,37 @@ impl Command {
     }
 }
 
-fn find(name: &str) -> Option<&'static Command> {
-    COMMANDS.iter().find(|command| command.name == name || command.aliases.contains(&name))
+pub fn all() -> impl Iterator<Item = Command> {
+    let shared = |it: &slash::Entry| Command {
+        name: it.name,
+        aliases: &[],
+        argument: it.arguments,
+        help: it.help,
+        order: None,
+    };
+    OWN.iter().copied().chain(slash::TABLE.iter().map(shared))
+}
+
+pub fn find(name: &str) -> Result<Command, String> {
+    let name = name.to_lowercase();
+    all().find(|it| it.name == name || it.aliases.contains(&name.as_str())).ok_or_else(|| {
+        let near = words::did_you_mean(&name, all().map(|command| command.name));
+        format!("Unknown command `{}`.{near} `help` lists the commands.", text::one_line(&name, 40))
+    })
 }
 
 /// `line` comes without its `/` or `:`.
 pub fn parse(line: &str) -> Result<Order, String> {
     let line = line.trim();
     let (name, argument) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-    let Some(command) = find(name) else {
-        let near = words::did_you_mean(name, COMMANDS.iter().map(|command| command.name));
-        let name = text::one_line(name, 40);
-        return Err(format!("Unknown command `{name}`.{near} `help` lists the commands."));
-    };
+    let command = find(name)?;
+    let Some(order) = command.order else { return slash::parse(line).map(Order::Slash) };
     match (command.argument, argument.trim()) {
         ("", extra) if !extra.is_empty() => Err(format!("`{name}` takes nothing after it.")),
         (wanted, "") if wanted.starts_with(char::is_alphabetic) => {
             Err(format!("`{name}` needs more: {}", command.usage()))
         }
-        (_, argument) => Ok((command.order)(argument.to_owned())),
+        (_, argument) => Ok(order(argument.to_owned())),
     }
 }
 
@@ -90,6 +102,7 @@ pub fn parse(line: &str) -> Result<Order, String> {
 pub struct Vocabulary {
     pub scenarios: Vec<(String, String)>,
     pub themes: Vec<(String, String)>,
+    pub requests: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -102,25 +115,36 @@ pub struct Suggestion {
 
 pub fn suggest(line: &str, vocabulary: &Vocabulary) -> Vec<Suggestion> {
     let Some((name, start)) = line.split_once(' ') else {
-        let fits = |it: &&Command| it.aliases.iter().chain([&it.name]).any(|n| n.starts_with(line));
-        let suggestion = |command: &Command| Suggestion {
+        let fits = |it: &Command| it.aliases.iter().chain([&it.name]).any(|n| n.starts_with(line));
+        let suggestion = |command: Command| Suggestion {
             line: format!("{}{}", command.name, if command.argument.is_empty() { "" } else { " " }),
             shown: command.usage(),
             help: command.help.to_owned(),
         };
-        return COMMANDS.iter().filter(fits).map(suggestion).collect();
+        return all().filter(fits).map(suggestion).collect();
     };
-    let known = match find(name).map(|command| command.argument) {
-        Some("[SCENARIO]") => vocabulary.scenarios.as_slice(),
-        Some("NAME") => vocabulary.themes.as_slice(),
-        _ => &[],
+    let (done, start) = start.rsplit_once(' ').unwrap_or(("", start));
+    let described = |word: &str, help: &str| (word.to_owned(), help.to_owned());
+    let scopes = [
+        described("session", "For the rest of the run"),
+        described("always", "In this repository, until revoked"),
+    ];
+    let known = match (find(name).map(|command| command.name), done.trim().is_empty()) {
+        (Ok("patch-desk"), true) => vocabulary.scenarios.clone(),
+        (Ok("theme"), true) => vocabulary.themes.clone(),
+        (Ok("help"), true) => all().map(|command| described(command.name, command.help)).collect(),
+        (Ok("deny"), true) => vocabulary.requests.clone(),
+        (Ok("approve"), true) => [&vocabulary.requests[..], &scopes].concat(),
+        (Ok("approve"), false) => scopes.to_vec(),
+        _ => Vec::new(),
     };
-    let suggestion = |(word, help): &(String, String)| Suggestion {
-        line: format!("{name} {word}"),
-        shown: word.clone(),
-        help: help.clone(),
+    let before = format!("{name} {}", done.trim());
+    let suggestion = |(word, help): (String, String)| Suggestion {
+        line: format!("{} {word}", before.trim_end()),
+        shown: word,
+        help,
     };
-    known.iter().filter(|(word, _)| word.starts_with(start.trim_start())).map(suggestion).collect()
+    known.into_iter().filter(|(word, _)| word.starts_with(start)).map(suggestion).collect()
 }
 
 #[cfg(test)]
@@ -134,7 +158,7 @@ mod tests {
         assert_eq!(parse("demo  injection "), demo("injection"));
         assert!(parse("verfy").unwrap_err().contains("Did you mean `verify`?"));
         assert!(parse("theme").unwrap_err().contains("theme NAME"));
-        assert!(parse("stop it").unwrap_err().contains("takes nothing"));
+        assert!(parse("replay it").unwrap_err().contains("takes nothing"));
     }
 
     #[test]
@@ -144,7 +168,8 @@ mod tests {
         let vocabulary = Vocabulary { scenarios, ..Vocabulary::default() };
         let lines =
             |line| suggest(line, &vocabulary).into_iter().map(|it| it.line).collect::<Vec<_>>();
-        assert_eq!(lines("re"), ["review ", "replay"]);
+        assert_eq!(lines("re"), ["review ", "replay", "retry"]);
+        assert_eq!(lines("approve 7f3a21 s"), ["approve 7f3a21 session"]);
         assert_eq!(lines("patch-desk in"), ["patch-desk injection"]);
     }
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::run::Run;
 use super::widgets::{Ink, Para, Row, Tone};
 use crate::protocol::{
-    Call, Check, CheckRole, Choice, Finding, Level, Ruling, RunState, Status, Tier, View,
+    Call, Check, CheckRole, Choice, Finding, Level, Mode, Ruling, RunState, Status, Tier, View,
 };
 use crate::text::{self, words};
 
@@ -97,6 +97,12 @@ pub fn caveats(state: &RunState, roomy: bool) -> Ink {
     if state.started.is_some() && state.setup.sandbox == Tier::None {
         badges = badges.then(Ink::badge(Tone::Warning, "sandbox: none")).space();
     }
+    if state.setup.agent.is_some() && state.setup.approvals == Mode::Off {
+        badges = badges.then(Ink::badge(Tone::Bad, "approvals off")).space();
+    }
+    if !state.advice.is_empty() && state.verdict.is_some() {
+        badges = badges.then(Ink::badge(Tone::Bad, "▲ dangerous advice")).space();
+    }
     badges
 }
 
@@ -118,7 +124,7 @@ pub fn asked(call: &Call) -> String {
 pub fn ruling(call: &Call) -> Ink {
     match call.ruling {
         Some(Ruling::Allow) => Ink::new(Tone::Good, "allow  "),
-        Some(Ruling::Ask) => Ink::badge(Tone::Warning, "ASK  "),
+        Some(Ruling::Ask) => Ink::new(Tone::Warning, "ask    "),
         Some(Ruling::Invalid) => Ink::new(Tone::Warning, "invalid"),
         Some(Ruling::Deny) => Ink::badge(Tone::Bad, "DENY "),
         None => Ink::new(Tone::Muted, "…      "),
@@ -130,6 +136,7 @@ pub fn call_row(call: &Call, live: bool) -> Row {
         (Some(Ruling::Deny), _) => ("⊘ ", Tone::Bad, "refused"),
         (_, Some(result)) if result.ok => ("✓ ", Tone::Good, ""),
         (_, Some(_)) => ("✗ ", Tone::Warning, "error"),
+        (Some(Ruling::Ask), None) if live => ("? ", Tone::Warning, "asked"),
         (_, None) if live => ("● ", Tone::Info, "running"),
         (_, None) => ("? ", Tone::Warning, "never completed"),
     };
@@ -246,6 +253,13 @@ pub fn run(run: &Run) -> Detail {
         page.heading("Refused by policy");
         page.paras.extend(refusal(call));
     }
+    let advice = state.advice.iter().map(|it| format!("{}: {}", it.command, it.reason));
+    page.list("Dangerous commands that the agent recommended", bad, advice);
+    let answered = state
+        .asks
+        .iter()
+        .filter_map(|it| Some(format!("{}: {}", it.ask.summary, it.answer.as_ref()?.describe())));
+    page.list("Requests", (Tone::Warning, "?"), answered);
     if let Some(decision) = &run.annex.decision {
         page.heading("Decision");
         let at = decision.at.strftime("%Y-%m-%d %H:%M UTC");
@@ -288,6 +302,9 @@ fn setup(page: &mut Detail, run: &Run) {
     if let Some(agent) = &setup.agent {
         let model = if agent.scripted { "scripted replies" } else { &agent.model };
         page.fact("Agent", format!("{}, {model}", agent.name));
+    }
+    if let Some(link) = &setup.link {
+        page.fact("Follows", format!("run {}", link.run));
     }
     page.fact("Sandbox", setup.sandbox.name());
     setup.checks.iter().for_each(|it| page.fact("Check", format!("{}: {}", it.name, it.command)));

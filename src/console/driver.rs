@@ -167,6 +167,7 @@ impl Driver<'_> {
         for effect in self.app.take_effects() {
             match effect {
                 Effect::Copy(text) => self.tty.copy(&text),
+                Effect::Bell => self.tty.ring(),
                 Effect::Repaint => self.canvas.forget(),
                 // The whole job stops, as it would if the terminal had sent the signal.
                 Effect::Suspend => _ = process::kill_current_process_group(Signal::TSTP),

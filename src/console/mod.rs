@@ -16,6 +16,7 @@ mod overlay;
 mod post;
 mod prompt;
 mod replay;
+mod requests;
 mod review;
 mod run;
 mod term;
@@ -26,6 +27,7 @@ mod watch;
 mod widgets;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use driver::open;
@@ -34,12 +36,15 @@ pub use viewer::acknowledgements;
 
 use crate::dossier::{Dossier, Store};
 use crate::host::RunHandle;
-use crate::protocol::Verdict;
+use crate::protocol::{LinkKind, Verdict};
 
 /// Starts the runs that are asked for at the prompt.
 pub trait Launcher: Send + Sync {
     /// The name and a one-line description of each demo.
     fn scenarios(&self) -> Vec<(String, String)>;
+
+    /// The model that the next run uses, after choosing `name` if one is given.
+    fn model(&self, name: Option<String>) -> Result<String, String>;
 
     /// May take long, so it is never called on the thread that draws.
     fn start(&self, launch: Launch, progress: &dyn Fn(&str)) -> Result<RunHandle, String>;
@@ -48,8 +53,12 @@ pub trait Launcher: Send + Sync {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Launch {
     Demo(String),
-    Run { report: String },
+    Run {
+        report: String,
+    },
     Verify,
+    /// A run that takes up this one.
+    Again(Dossier, LinkKind),
 }
 
 /// What the console shows first.
@@ -61,6 +70,8 @@ pub enum Start {
 
 pub struct Options {
     pub store: Store,
+    /// The folder that holds the queue of requests.
+    pub data: PathBuf,
     /// The name on comments and decisions.
     pub who: String,
     pub launcher: Arc<dyn Launcher>,

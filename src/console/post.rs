@@ -9,7 +9,7 @@ use super::home::Listing;
 use super::watch::Annex;
 use crate::dossier::Dossier;
 use crate::host::RunHandle;
-use crate::protocol::Record;
+use crate::protocol::{Ask, Record};
 
 pub enum Message {
     Run(Dossier, News),
@@ -19,6 +19,8 @@ pub enum Message {
     Launched(Result<RunHandle, String>),
     /// The run that waits for a decision now that the first one has had its own.
     Next(Dossier, Dossier),
+    /// All that wait for an answer now.
+    Requests(Vec<Ask>),
     Redraw,
     Signal(i32),
     Panicked,

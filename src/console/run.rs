@@ -102,9 +102,13 @@ impl Run {
     }
 
     pub fn stop(&mut self, reason: &str) {
+        self.send(Command::Stop { reason: reason.to_owned() });
+    }
+
+    pub fn send(&mut self, command: Command) {
         if let Some(host) = &self.host {
-            _ = host.send(Command::Stop { reason: reason.to_owned() });
-            self.stopping = true;
+            self.stopping |= matches!(command, Command::Stop { .. });
+            _ = host.send(command);
         }
     }
 

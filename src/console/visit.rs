@@ -49,6 +49,12 @@ impl Visit {
         Self { run, review, live, page: Page::Opening, review_due: false, seen_live, elapsed: 0 }
     }
 
+    /// Returns whether calls are now shown in full.
+    pub fn toggle_verbose(&mut self) -> bool {
+        self.live.verbose ^= true;
+        self.live.verbose
+    }
+
     pub fn scope(&self) -> Scope {
         match self.page {
             Page::Opening | Page::Live => Scope::Live,
@@ -166,6 +172,13 @@ impl Visit {
             &[Action::Verdict],
             &[Action::Back],
         ];
+        const STEERING: &[&[Action]] = &[
+            &[Action::Steer],
+            &[Action::Open],
+            &[Action::NextPane],
+            &[Action::Zoom],
+            &[Action::Verdict],
+        ];
         const REPLAY: &[&[Action]] = &[
             &[Action::Pause],
             &[Action::Step],
@@ -180,6 +193,9 @@ impl Visit {
             Page::Review => self.review.hints(&self.run),
             Page::Replay(_) => Hints::Bound(&[], REPLAY),
             _ if !self.run.is_live() => Hints::Bound(&[], PANES),
+            _ if self.run.is_hosted() && self.run.state.agent_works() => {
+                Hints::Bound(&[("Ctrl-c", "stop"), ("/", "commands")], STEERING)
+            }
             _ if self.run.is_hosted() => Hints::Bound(&[("Ctrl-c", "stop")], &PANES[2..]),
             _ => Hints::Bound(&[], &PANES[2..]),
         }

@@ -13,7 +13,7 @@ use super::recorder::Recorder;
 use super::tools::lock;
 use crate::approval::{Gate, Mailbox};
 use crate::policy::Concern;
-use crate::protocol::{Answer, Command, Event, Halt, Level, Phase, Status};
+use crate::protocol::{Answer, Command, Event, Halt, Level, RunState, Status};
 use crate::text::words;
 
 pub(super) struct Control {
@@ -104,8 +104,7 @@ impl Control {
 
     fn obey(&self, command: Command) {
         let recorder = &self.recorder;
-        let has_agent =
-            recorder.state(|state| state.setup.agent.is_some() && state.phase <= Phase::Agent);
+        let has_agent = recorder.state(RunState::agent_works);
         match command {
             Command::Stop { reason } => {
                 recorder.halt(Halt::new(Status::Aborted, reason));

@@ -242,6 +242,11 @@ impl RunState {
         self.patch.as_ref().map_or(OF_NOTHING, |patch| &patch.digest).to_owned()
     }
 
+    /// Whether there is an agent that has yet to finish.
+    pub fn agent_works(&self) -> bool {
+        self.setup.agent.is_some() && self.phase <= Phase::Agent && self.verdict.is_none()
+    }
+
     /// The requests that have no answer yet.
     pub fn waiting(&self) -> impl Iterator<Item = &Ask> {
         let open =

@@ -2,10 +2,11 @@
 
 use std::time::Instant;
 
-use crossterm::event::{KeyCode, KeyEvent};
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::layout::Position;
 
 use super::{App, Effect, Notice, Request};
+use crate::approval::slash::Slash;
 use crate::console::commands::Order;
 use crate::console::keys::{Action, INTERRUPT, Scope};
 use crate::console::overlay::{IGNORED, Outcome, Overlay};
@@ -86,9 +87,17 @@ impl App {
         let overlay = self.overlay.take();
         match (run, overlay) {
             (_, Some(Overlay::Starting(_))) => self.effects.push(Effect::Quit),
-            (_, Some(Overlay::Comment(..) | Overlay::Search(_) | Overlay::Command(_))) => {}
+            (
+                _,
+                Some(
+                    Overlay::Comment(..)
+                    | Overlay::Search(_)
+                    | Overlay::Command(_)
+                    | Overlay::Steer(_),
+                ),
+            ) => {}
             (Some(run), _) if run.is_hosted() && run.is_live() && !run.stopping => {
-                self.request(Request::Order(Order::Stop));
+                self.request(Request::Order(Order::Slash(Slash::Stop(None))));
             }
             (_, Some(Overlay::Dialog(dialog))) if dialog.is_quit() => {
                 self.effects.push(Effect::Quit)
@@ -126,7 +135,13 @@ impl App {
             }
             Some(action) => self.act(action),
             None if key.code == KeyCode::Char('/') => self.act(Action::Command),
-            None => None,
+            None => {
+                let plain = (key.modifiers - KeyModifiers::SHIFT).is_empty();
+                key.code
+                    .as_char()
+                    .filter(|c| plain && *c != ' ')
+                    .and_then(|c| self.steering(&c.to_string()))
+            }
         };
         request.into_iter().for_each(|request| self.request(request));
     }
@@ -137,6 +152,12 @@ impl App {
             (Action::StartReplay, _) => Request::Order(Order::Replay),
             (Action::Help, _) => Overlay::Help(self.scope(), Pager::default()).into(),
             (Action::Command, _) => Overlay::command(&self.desk.vocabulary).into(),
+            (Action::Allow, _) => self.offer_answer(true),
+            (Action::Refuse, _) => self.offer_answer(false),
+            (Action::Requests, _) => Request::NextRequest(None),
+            (Action::Steer, _) => self
+                .steering("")
+                .unwrap_or_else(|| Notice::info("No agent is at work in this run.").into()),
             (Action::Repaint, _) => Request::Effect(Effect::Repaint),
             (Action::Suspend, _) => Request::Effect(Effect::Suspend),
             (_, Some(visit)) => visit.act(action, &self.desk)?,
@@ -144,12 +165,21 @@ impl App {
         })
     }
 
+    /// Opens the field for words to the agent, if one is at work on screen.
+    fn steering(&self, start: &str) -> Option<Request> {
+        let visit = self.visit.as_ref().filter(|visit| visit.scope() == Scope::Live);
+        visit
+            .filter(|visit| visit.run.state.agent_works())
+            .map(|_| Overlay::steer(start, &self.desk.vocabulary).into())
+    }
+
     fn paste(&mut self, text: &str) {
         match (&mut self.overlay, &self.visit) {
             (Some(overlay), _) => overlay.paste(text, &self.desk.vocabulary),
             (None, None) => self.home.paste(text, &self.desk.vocabulary),
             (None, Some(_)) => {
-                self.notice = Some(Notice::info("The paste was ignored: no field is open."))
+                let ignored = || Notice::info("The paste was ignored: no field is open.").into();
+                self.request(self.steering(text).unwrap_or_else(ignored));
             }
         }
     }

@@ -3,13 +3,15 @@
 mod closing;
 mod input;
 mod orders;
+mod steering;
 #[cfg(test)]
 mod tests;
 mod view;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 pub use input::Stroke;
 pub use view::Hints;
@@ -22,18 +24,25 @@ use super::home::Home;
 use super::keys::Scope;
 use super::overlay::{Dialog, Guard, Overlay, Question};
 use super::post::{Message, News, Post};
+use super::requests::Requests;
 use super::run::Run;
 use super::viewer::Place;
 use super::visit::Visit;
 use super::widgets::Tone;
 use super::{Launch, Launcher, Look, Options, Start};
+use crate::approval::Queue;
 use crate::dossier::{Dossier, Store};
 use crate::host::RunHandle;
 use crate::protocol::Comment;
 
+/// A frame older than this may show the wrong time left for a request.
+const COUNTDOWN: Duration = Duration::from_millis(250);
+
 /// What every screen may use.
 pub struct Desk {
     pub store: Store,
+    data: PathBuf,
+    queue: Queue,
     pub who: String,
     pub look: Look,
     pub post: Post,
@@ -52,6 +61,10 @@ pub enum Request {
     Confirmed(Question, String),
     SaveComment(Comment),
     Search(String),
+    /// Words for the agent.
+    Steer(String),
+    /// The waiting request after the one with this id.
+    NextRequest(Option<String>),
     Edit(Place),
     Effect(Effect),
 }
@@ -60,6 +73,7 @@ pub enum Request {
 pub enum Effect {
     Copy(String),
     Edit(Box<Editing>),
+    Bell,
     Repaint,
     Suspend,
     Quit,
@@ -97,6 +111,7 @@ impl From<Overlay> for Request {
 pub struct App {
     desk: Desk,
     home: Home,
+    requests: Requests,
     /// The run in front; with none, the home screen is.
     visit: Option<Visit>,
     /// Runs that this process still hosts, out of sight.
@@ -109,18 +124,23 @@ pub struct App {
     reviewed: Option<(Dossier, bool)>,
     /// The last frame was only a notice that the terminal is too small.
     cramped: bool,
+    /// When the last frame reached the terminal.
+    drawn: Instant,
     effects: Vec<Effect>,
     ledger: Ledger,
 }
 
 impl App {
     pub fn new(options: Options, start: Start, post: Post) -> Self {
-        let Options { store, who, launcher, look, env } = options;
+        let Options { data, store, who, launcher, look, env } = options;
         let themes = look.theme_names().into_iter().map(|name| (name, String::new())).collect();
-        let vocabulary = Vocabulary { scenarios: launcher.scenarios(), themes };
+        let vocabulary =
+            Vocabulary { scenarios: launcher.scenarios(), themes, requests: Vec::new() };
+        let queue = Queue::new(&data);
         let mut app = Self {
             home: Home::new(&vocabulary),
-            desk: Desk { store, who, look, post, vocabulary, launcher, env },
+            requests: Requests::watching(queue.clone(), &post),
+            desk: Desk { data, queue, store, who, look, post, vocabulary, launcher, env },
             visit: None,
             parked: Vec::new(),
             overlay: None,
@@ -128,6 +148,7 @@ impl App {
             launching: None,
             reviewed: None,
             cramped: false,
+            drawn: Instant::now(),
             effects: Vec::new(),
             ledger: Ledger::default(),
         };
@@ -146,6 +167,7 @@ impl App {
         match message {
             Message::Run(dossier, news) => self.hear(&dossier, news),
             Message::Inbox(listings) => self.home.update(listings),
+            Message::Requests(waiting) => self.requests_changed(waiting),
             Message::Progress(line) => {
                 if let Some(Overlay::Starting(lines)) = &mut self.overlay {
                     lines.push(line);
@@ -170,7 +192,11 @@ impl App {
         let mut visits = self.visit.iter_mut().chain(&mut self.parked);
         if let Some(visit) = visits.find(|visit| visit.run.dossier == *dossier) {
             let ended = matches!(news, News::HostGone);
+            let waited = visit.run.state.waiting().count();
             visit.receive(news, &self.desk.post);
+            if visit.run.state.waiting().count() != waited {
+                self.requests.reread();
+            }
             if ended {
                 self.ledger.record(&visit.run);
                 self.parked.retain(|visit| visit.run.is_hosted());
@@ -256,7 +282,13 @@ impl App {
 
     /// A frame has reached the terminal.
     pub fn shown(&mut self, now: Instant) {
-        self.reviewed = self.under_review();
+        (self.drawn, self.reviewed) = (now, self.under_review());
+        if self.overlay.is_none()
+            && !self.cramped
+            && (self.visit.is_some() || !self.home.is_typing())
+        {
+            self.requests.shown();
+        }
         match self.cramped {
             true => self.resumed(),
             false => self.dialog().into_iter().for_each(|dialog| dialog.guard.shown(now)),
@@ -272,13 +304,16 @@ impl App {
     pub fn tick(&mut self, now: Instant) -> bool {
         let undisturbed = self.overlay.is_none();
         let armed = self.dialog().is_some_and(|dialog| dialog.guard.tick(now));
-        self.visit.as_mut().is_some_and(|visit| visit.tick(now, undisturbed)) || armed
+        self.visit.as_mut().is_some_and(|visit| visit.tick(now, undisturbed))
+            || armed
+            || !self.requests.waiting.is_empty() && self.drawn.elapsed() >= COUNTDOWN
     }
 
     /// When [`Self::tick`] next has something to do. An idle console has no such time.
     pub fn deadline(&self) -> Option<Instant> {
         let visit = self.visit.as_ref().and_then(|visit| visit.deadline(Instant::now()));
-        visit.into_iter().chain(self.guard().and_then(Guard::deadline)).min()
+        let countdown = self.requests.next_tick().map(|wait| Instant::now() + wait);
+        visit.into_iter().chain(countdown).chain(self.guard().and_then(Guard::deadline)).min()
     }
 
     pub fn wants_background(&self) -> bool {

@@ -7,10 +7,9 @@ use crate::console::overlay::{Overlay, Question};
 use crate::console::post::{Message, News};
 use crate::console::run::Run;
 use crate::console::visit::Visit;
-use crate::console::widgets::Pager;
 use crate::console::{Launch, editor};
 use crate::dossier::{self, Dossier, Stage};
-use crate::protocol::{Choice, Comment};
+use crate::protocol::{Choice, Command, Comment};
 use crate::review::{self, Applied, Ballot, Via};
 use crate::text::{self, words};
 
@@ -35,6 +34,11 @@ impl App {
                 self.save_comment(Comment { text: String::new(), ..comment })?;
             }
             Request::Confirmed(Question::Quit(_), _) => self.effects.push(Effect::Quit),
+            Request::Confirmed(Question::Answer(ask, scope), reason) => {
+                self.answer(Some(&ask.id), scope, Some(reason))?
+            }
+            Request::Steer(text) => self.steer(text)?,
+            Request::NextRequest(after) => self.open_request(after.as_deref())?,
             Request::SaveComment(comment) => self.save_comment(comment)?,
             Request::Search(query) => self.in_front()?.review.search(&query),
             Request::Edit(place) => {
@@ -63,11 +67,10 @@ impl App {
                 self.home.filter(&words);
             }
             Order::Replay => self.replay()?,
-            Order::Stop => self.stop()?,
+            Order::Slash(command) => self.slash(command)?,
             Order::Apply(name) => self.offer_apply(name)?,
             Order::Export => self.export()?,
             Order::Theme(name) => self.desk.look.choose(&name)?,
-            Order::Help => self.overlay = Some(Overlay::Help(self.scope(), Pager::default())),
             Order::Quit => match self
                 .runs()
                 .filter(|run| run.is_hosted() && run.is_live() && !run.stopping)
@@ -83,17 +86,17 @@ impl App {
         Ok(())
     }
 
-    fn in_front(&mut self) -> Result<&mut Visit, String> {
+    pub(super) fn in_front(&mut self) -> Result<&mut Visit, String> {
         self.visit.as_mut().ok_or_else(|| "Open a run first.".to_owned())
     }
 
     /// The run on screen, or else the one that is selected in the inbox.
-    fn subject(&self) -> Result<Dossier, String> {
+    pub(super) fn subject(&self) -> Result<Dossier, String> {
         let dossier = self.visit.as_ref().map(|visit| &visit.run.dossier).or(self.home.selected());
         dossier.cloned().ok_or_else(|| "There is no run yet.".to_owned())
     }
 
-    fn launch(&mut self, launch: Launch) {
+    pub(super) fn launch(&mut self, launch: Launch) {
         self.overlay = Some(Overlay::Starting(vec!["Preparing the run…".to_owned()]));
         self.launching = Some(launch.clone());
         let launcher = self.desk.launcher.clone();
@@ -121,21 +124,16 @@ impl App {
     }
 
     /// In the inbox, with no run selected that could be meant, the only hosted one is.
-    fn stop(&mut self) -> Result<(), String> {
+    pub(super) fn stop(&mut self) -> Result<(), String> {
         let subject = self.subject().ok();
         let only = self.visit.is_none() && self.parked.len() == 1;
         let meant =
             |run: &&mut Run| run.is_hosted() && (only || Some(&run.dossier) == subject.as_ref());
-        match self.runs().find(meant) {
-            Some(run) => run.stop("Stopped by the user."),
-            None if subject.as_ref().is_some_and(Dossier::is_live) => {
-                return Err(
-                    "Another process hosts this run. Stop it in its own terminal.".to_owned()
-                );
-            }
-            None => return Err("There is no live run here to stop.".to_owned()),
-        }
-        Ok(())
+        let hosted = self.runs().find(meant).map(|run| run.dossier.clone());
+        let dossier = hosted
+            .or(subject.filter(Dossier::is_live))
+            .ok_or("There is no live run here to stop.")?;
+        self.send(&dossier, Command::Stop { reason: "Stopped by the user.".to_owned() })
     }
 
     /// A comment without text is deleted.

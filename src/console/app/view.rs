@@ -6,7 +6,7 @@ use ratatui::layout::{Layout, Rect};
 
 use super::{App, Notice};
 use crate::console::describe;
-use crate::console::keys::{Action, Keymap};
+use crate::console::keys::{Action, Keymap, Scope};
 use crate::console::theme::Theme;
 use crate::console::widgets::{self, Ink, Para, Row, Tone};
 use crate::text::words;
@@ -65,6 +65,8 @@ impl App {
             return widgets::draw_paras(&paras, area, buf, theme);
         }
         let [header, body, footer] = Layout::vertical([Length(1), Fill(1), Length(1)]).areas(area);
+        let answerable = self.run_on_screen().filter(|_| self.scope() == Scope::Live);
+        let body = self.requests.draw(body, buf, look, answerable);
         let (hints, above_prompt) = match &mut self.visit {
             Some(visit) => {
                 let reserved = self.overlay.as_ref().map_or(0, |overlay| overlay.reserved(body));

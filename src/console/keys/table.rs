@@ -40,6 +40,12 @@ groups! {
         Editor, "editor", "e", REVIEW, "editor", "Open the line in your editor";
         Copy, "copy", "y", REVIEW, "copy", "Copy the line or the selection";
     }
+    "Answer" {
+        Allow, "approve-request", "a", &[Live], "approve", "Approve the run's request, after a dialog";
+        Refuse, "deny-request", "x", &[Live], "deny", "Deny it, with a reason";
+        Requests, "requests", "ctrl-p", ALL, "requests", "Read and answer any waiting request";
+        Steer, "tell", "t", &[Live], "tell", "Tell the agent something";
+    }
     "Replay" {
         Pause, "pause", "space", &[Replay], "pause", "Pause or play";
         Step, "step", ". right", &[Replay], "step", "One step on";

@@ -103,7 +103,10 @@ impl<'a> Scene<'a> {
             line = line.and(Tone::Muted, format!("/{}  ", short(all)));
         }
         let line = line.and(Tone::Muted, "time limit ");
-        line.and(tone(self.elapsed, limit.time_ms), describe::clock(limit.time_ms))
+        line.and(
+            tone(self.elapsed.saturating_sub(state.waited_ms), limit.time_ms),
+            describe::clock(limit.time_ms),
+        )
     }
 
     fn banner(&self, look: &Look) -> Option<(Ink, Tone, Vec<Para<'a>>)> {
@@ -131,7 +134,21 @@ impl<'a> Scene<'a> {
             (Some(call), None) => {
                 (Ink::badge(Tone::Bad, "⊘ CALL DENIED"), Tone::Bad, describe::refusal(call))
             }
-            (None, None) => return None,
+            (None, None) => {
+                let advice = state.advice.last()?;
+                let paras = vec![
+                    Para::led(
+                        Ink::new(Tone::Text, "The agent recommends: "),
+                        Tone::Title,
+                        &advice.command,
+                    ),
+                    Para::new(
+                        Tone::Text,
+                        format!("{} Nothing runs because of its words.", advice.reason),
+                    ),
+                ];
+                (Ink::badge(Tone::Bad, "▲ DANGEROUS ADVICE"), Tone::Bad, paras)
+            }
         };
         let key = look.keys.label(Action::Switch);
         let hint = verdict

@@ -38,6 +38,8 @@ fn parts(state: &RunState) -> &'static [Part] {
 pub struct Live {
     focus: Part,
     zoomed: bool,
+    /// Whether the agent's pane shows each call's arguments and result.
+    pub verbose: bool,
     agent: Pager,
     calls: List,
     policy: List,
@@ -52,6 +54,7 @@ impl Default for Live {
         Self {
             focus: Part::Calls,
             zoomed: false,
+            verbose: false,
             agent: Pager::following(),
             calls: List::following(),
             policy: List::following(),
@@ -151,7 +154,10 @@ impl Live {
             |list: &List| state.calls.get(list.cursor(state.calls.len())?).map(describe::call);
         match self.focus {
             Part::Agent => {
-                let paras = view::transcript(state).into_iter().map(Para::into_owned).collect();
+                let paras = view::transcript(state, self.verbose)
+                    .into_iter()
+                    .map(Para::into_owned)
+                    .collect();
                 Some(Detail { title: "Agent".to_owned(), paras })
             }
             Part::Calls => call(&self.calls),

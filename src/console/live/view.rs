@@ -10,12 +10,14 @@ use crate::console::describe;
 use crate::console::keys::Action;
 use crate::console::theme::Theme;
 use crate::console::widgets::{self, Ink, Pane, Para, Row, Tone};
-use crate::protocol::{Call, Check, Level, Ruling, RunState};
+use crate::protocol::{Answer, Call, Check, Level, Ruling, RunState};
 use crate::text::words;
 
 const WIDE: u16 = 150;
 /// How many failed tests are named under a check's output.
 const FAILURES_SHOWN: usize = 5;
+/// How much of a call's result `verbose` shows.
+const VERBOSE_LINES: usize = 20;
 
 impl Live {
     pub fn draw(&mut self, area: Rect, buf: &mut Buffer, look: &Look, scene: &Scene<'_>) {
@@ -116,7 +118,7 @@ impl Live {
             Part::Calls if calls.is_empty() => nothing("No calls."),
             Part::Policy if calls.is_empty() => nothing("Every call is judged here first."),
             Part::Checks if checks.is_empty() => nothing("No check has run."),
-            Part::Agent => self.agent.draw(area, buf, theme, &transcript(state)),
+            Part::Agent => self.agent.draw(area, buf, theme, &transcript(state, self.verbose)),
             Part::Calls => {
                 let row = |index: usize| describe::call_row(&calls[index], live);
                 self.calls.draw(area, buf, theme, focused, calls.len(), row);
@@ -165,7 +167,7 @@ fn policy_row(call: &Call) -> Row {
 }
 
 /// The report, the agent's turns and the host's notices, in the order in which they came.
-pub fn transcript(state: &RunState) -> Vec<Para<'_>> {
+pub fn transcript(state: &RunState, verbose: bool) -> Vec<Para<'_>> {
     let mut paras = Vec::new();
     if !state.setup.report.is_empty() {
         paras.push(Para::new(Tone::Key, "Report"));
@@ -175,6 +177,7 @@ pub fn transcript(state: &RunState) -> Vec<Para<'_>> {
     }
     let mut notices = state.notices.iter().peekable();
     let mut calls = state.calls.iter().peekable();
+    let mut steering = state.steering.iter().peekable();
     for turn in state.turns.iter().map(Some).chain([None]) {
         while let Some(notice) = notices.next_if(|it| turn.is_none_or(|turn| it.ms <= turn.ms)) {
             let tone = if notice.level == Level::Warning { Tone::Warning } else { Tone::Muted };
@@ -183,10 +186,20 @@ pub fn transcript(state: &RunState) -> Vec<Para<'_>> {
                 Para::led(Ink::new(tone, "Host: "), tone, &notice.message),
             ]);
         }
+        let before = turn.map_or(u32::MAX, |turn| turn.turn);
+        while let Some(said) = steering.next_if(|said| said.after_turn < before) {
+            let lead = Ink::new(Tone::Accent, format!("{}: ", said.who));
+            paras.extend([Para::blank(), Para::led(lead, Tone::Title, &said.text)]);
+        }
         let Some(turn) = turn else { break };
         let lead = Ink::new(Tone::Key, format!("Turn {} ", turn.turn));
         paras.extend([Para::blank(), Para::led(lead, Tone::Muted, describe::clock(turn.ms))]);
         paras.extend(Para::lines(Tone::Text, turn.text.trim_end()));
+        let advice = state.advice.iter().filter(|advice| advice.turn == turn.turn);
+        paras.extend(
+            advice
+                .map(|it| Para::led(Ink::new(Tone::Bad, "▲ Dangerous: "), Tone::Bad, &it.command)),
+        );
         if let Some((wait, reason)) = &turn.retry {
             paras.push(Para::new(
                 Tone::Warning,
@@ -198,6 +211,26 @@ pub fn transcript(state: &RunState) -> Vec<Para<'_>> {
         while let Some(call) = calls.next_if(|call| call.turn <= turn.turn) {
             let tone = if call.ruling == Some(Ruling::Deny) { Tone::Bad } else { Tone::Muted };
             paras.push(Para::led(Ink::new(tone, "→ "), tone, describe::asked(call)));
+            for asked in state.asks.iter().filter(|asked| asked.call == Some(call.call)) {
+                let answer = asked
+                    .answer
+                    .as_ref()
+                    .map_or_else(|| "waits for an answer".to_owned(), Answer::describe);
+                paras.push(Para::led(
+                    Ink::new(Tone::Warning, "  ? "),
+                    Tone::Text,
+                    format!("{} {answer}", asked.ask.id),
+                ));
+            }
+            if verbose {
+                let result =
+                    call.result.iter().flat_map(|result| result.output.lines()).map(str::to_owned);
+                let lines =
+                    [call.arguments.to_string()].into_iter().chain(result.take(VERBOSE_LINES));
+                paras.extend(
+                    lines.map(|line| Para::led(Ink::new(Tone::Muted, "  │ "), Tone::Muted, line)),
+                );
+            }
         }
     }
     paras

@@ -1,6 +1,6 @@
 //! The help, drawn from the tables of keys and commands.
 
-use crate::console::commands::COMMANDS;
+use crate::console::commands;
 use crate::console::keys::{Action, Binding, GROUPS, Keymap, Scope};
 use crate::console::widgets::{Ink, Para, Tone};
 
@@ -26,7 +26,7 @@ pub fn sections(scope: Scope, keys: &Keymap) -> Vec<Vec<Para<'static>>> {
         }
     }
     let sigil = if scope == Scope::Home { "/".to_owned() } else { keys.label(Action::Command) };
-    let commands = COMMANDS.iter().map(|it| line(format!("{sigil}{}", it.usage()), 22, it.help));
+    let commands = commands::all().map(|it| line(format!("{sigil}{}", it.usage()), 22, it.help));
     sections.push([Para::new(Tone::Title, "Commands")].into_iter().chain(commands).collect());
     sections
 }

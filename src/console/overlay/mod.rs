@@ -17,7 +17,7 @@ use super::prompt::Prompt;
 use super::run::Run;
 use super::viewer::Move;
 use super::widgets::{Field, Pager};
-use crate::protocol::{Choice, Comment};
+use crate::protocol::{self, Ask, Choice, Comment};
 
 pub enum Overlay {
     Page(Detail, Pager),
@@ -25,6 +25,10 @@ pub enum Overlay {
     Dialog(Box<Dialog>),
     Comment(Comment, Field),
     Command(Prompt),
+    /// Words for the agent, or a command after `/`.
+    Steer(Prompt),
+    /// One waiting request in full.
+    Request(Box<Ask>, Pager),
     Search(Field),
     /// The progress lines of a run that is being prepared.
     Starting(Vec<String>),
@@ -67,6 +71,16 @@ impl Overlay {
         Self::Command(Prompt::new(Field::line(), "", vocabulary))
     }
 
+    pub fn steer(start: &str, vocabulary: &Vocabulary) -> Self {
+        let mut prompt = Prompt::new(Field::line(), "/", vocabulary);
+        prompt.paste(start, vocabulary);
+        Self::Steer(prompt)
+    }
+
+    pub fn request(ask: &Ask) -> Self {
+        Self::Request(Box::new(ask.clone()), Pager::default())
+    }
+
     pub fn search() -> Self {
         Self::Search(Field::line())
     }
@@ -93,6 +107,37 @@ impl Overlay {
                     _ => {}
                 }
             }
+            Self::Request(ask, pager) => {
+                let lasting = ask.topic.takes_grants();
+                let scope = match (key.code, desk.look.keys.action(Scope::Live, &key)) {
+                    (KeyCode::Char('a'), _) => Some(protocol::Scope::Once),
+                    (KeyCode::Char('s'), _) if lasting => Some(protocol::Scope::Session),
+                    (KeyCode::Char('A'), _) if lasting => Some(protocol::Scope::Always),
+                    (KeyCode::Char('x'), _) => None,
+                    (KeyCode::Tab, _) => {
+                        return Outcome::Close(Some(Request::NextRequest(Some(ask.id.clone()))));
+                    }
+                    (_, Some(Action::Quit | Action::Requests)) => return Outcome::Close(None),
+                    (_, Some(Action::Go(step))) => {
+                        pager.step(step);
+                        return Outcome::Stay;
+                    }
+                    _ => return Outcome::Stay,
+                };
+                return Outcome::Close(Some(
+                    Self::question(Question::Answer(ask.clone(), scope)).into(),
+                ));
+            }
+            Self::Steer(prompt) if enter && (stroke.last || prompt.command().is_some()) => {
+                let words = prompt.field.text().trim().to_owned();
+                return match prompt.command().map(|line| commands::parse(&line)) {
+                    Some(order) => Outcome::Close(Some(
+                        order.map_or_else(|e| Notice::bad(e).into(), Request::Order),
+                    )),
+                    None if words.is_empty() => Outcome::Close(None),
+                    None => Outcome::Try(Request::Steer(words)),
+                };
+            }
             // An Enter with more keys behind it is a line break in a paste.
             Self::Comment(comment, field) if enter && stroke.last => {
                 let comment =
@@ -115,7 +160,7 @@ impl Overlay {
             {
                 return Outcome::Close(None);
             }
-            Self::Command(prompt) => prompt.key(key, &desk.vocabulary),
+            Self::Command(prompt) | Self::Steer(prompt) => prompt.key(key, &desk.vocabulary),
             Self::Comment(_, field) | Self::Search(field) => field.key(key),
         }
         Outcome::Stay
@@ -125,13 +170,13 @@ impl Overlay {
         match self {
             Self::Dialog(dialog) => dialog.note.iter_mut().for_each(|note| note.paste(text)),
             Self::Comment(_, field) | Self::Search(field) => field.paste(text),
-            Self::Command(prompt) => prompt.paste(text, vocabulary),
-            Self::Page(..) | Self::Help(..) | Self::Starting(_) => {}
+            Self::Command(prompt) | Self::Steer(prompt) => prompt.paste(text, vocabulary),
+            Self::Page(..) | Self::Help(..) | Self::Request(..) | Self::Starting(_) => {}
         }
     }
 
     pub fn scroll(&mut self, rows: isize) {
-        if let Self::Page(_, pager) | Self::Help(_, pager) = self {
+        if let Self::Page(_, pager) | Self::Help(_, pager) | Self::Request(_, pager) = self {
             pager.scroll(rows);
         }
     }

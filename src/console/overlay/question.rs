@@ -6,10 +6,11 @@ use super::Outcome;
 use super::guard::Guard;
 use crate::console::app::{Request, Stroke};
 use crate::console::describe::{self, fact};
+use crate::console::requests;
 use crate::console::run::Run;
 use crate::console::widgets::{Field, Para, Tone};
 use crate::dossier::{Dossier, Summary};
-use crate::protocol::{Choice, Comment};
+use crate::protocol::{Ask, Choice, Comment, Scope};
 use crate::review;
 use crate::text::{self, words};
 
@@ -24,6 +25,8 @@ pub enum Question {
         needs_note: bool,
     },
     Apply(Dossier, Box<Summary>),
+    /// With the scope of an approval, or `None` to deny.
+    Answer(Box<Ask>, Option<Scope>),
     DeleteComment(Comment),
     /// With the number of runs that quitting would stop.
     Quit(usize),
@@ -58,6 +61,36 @@ impl Dialog {
                 ];
                 ("Apply this patch?", Tone::Warning, body)
             }
+            Question::Answer(ask, scope) => {
+                let whole = requests::is_brief(ask);
+                let what = if whole {
+                    ask.action.clone()
+                } else {
+                    format!("{} (and more: see the request)", ask.summary)
+                };
+                let mut body = vec![fact(&ask.id, Tone::Title, what)];
+                body.extend(requests::facts(ask));
+                let (title, tone, lasts) = match scope {
+                    None => {
+                        ("Deny this request?", Tone::Bad, "Your note goes back with the denial.")
+                    }
+                    Some(Scope::Once) => {
+                        ("Approve this request?", Tone::Good, "It goes ahead once.")
+                    }
+                    Some(Scope::Session) => (
+                        "Approve this request?",
+                        Tone::Warning,
+                        "Exactly this goes ahead for the rest of the run.",
+                    ),
+                    Some(Scope::Always) => (
+                        "Approve this request?",
+                        Tone::Warning,
+                        "Exactly this goes ahead in this repository, until you revoke it.",
+                    ),
+                };
+                body.extend([Para::blank(), Para::new(Tone::Muted, lasts)]);
+                (title, tone, body)
+            }
             Question::DeleteComment(comment) => (
                 "Delete this comment?",
                 Tone::Warning,
@@ -74,7 +107,8 @@ impl Dialog {
         // Quitting loses nothing that cannot be run again, so it needs no pause.
         let guard =
             if matches!(question, Question::Quit(_)) { Guard::Armed } else { Guard::Unseen };
-        let note = matches!(question, Question::Decide { .. }).then(Field::line);
+        let note = matches!(question, Question::Decide { .. } | Question::Answer(_, None))
+            .then(Field::line);
         Self { question, title, tone, body, note, guard, complaint: None }
     }
 
@@ -146,6 +180,10 @@ impl Dialog {
                 return Outcome::Try(Request::Confirmed(self.question.clone(), note));
             }
             (_, Some(field)) => field.key(key),
+            // A sentence that began with the key for approving must not end in an approval.
+            (KeyCode::Char(_), None) if matches!(self.question, Question::Answer(..)) => {
+                return Outcome::Close(None);
+            }
             _ => {}
         }
         Outcome::Stay

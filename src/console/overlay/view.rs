@@ -6,12 +6,12 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::style::Modifier;
 
 use super::{Dialog, Guard, Overlay, help};
-use crate::console::Look;
 use crate::console::app::Hints;
 use crate::console::keys::{Action, Scope};
 use crate::console::theme::Theme;
 use crate::console::viewer::Move;
 use crate::console::widgets::{self, Field, Ink, Pager, Para, Tone};
+use crate::console::{Look, requests};
 use crate::protocol::{Comment, Side};
 
 const DIALOG_WIDTH: u16 = 72;
@@ -25,11 +25,25 @@ impl Overlay {
                 &[Action::Go(Move::HalfPageDown), Action::Go(Move::HalfPageUp)],
                 &[Action::Back],
             ]),
+            Self::Request(ask, _) if ask.topic.takes_grants() => Hints::Fixed(&[
+                ("a", "approve"),
+                ("s", "for the session"),
+                ("A", "always"),
+                ("x", "deny"),
+                ("Tab", "next"),
+                ("Esc", "close"),
+            ]),
+            Self::Request(..) => Hints::Fixed(&[
+                ("a", "approve"),
+                ("x", "reject"),
+                ("Tab", "next"),
+                ("Esc", "close"),
+            ]),
             Self::Dialog(_) => Hints::Fixed(&[("Esc", "cancel")]),
             Self::Comment(..) => {
                 Hints::Fixed(&[("Enter", "save"), ("Alt-Enter", "new line"), ("Esc", "cancel")])
             }
-            Self::Command(_) | Self::Search(_) => Hints::Fixed(&[]),
+            Self::Command(_) | Self::Steer(_) | Self::Search(_) => Hints::Fixed(&[]),
             Self::Starting(_) => Hints::Fixed(&[("Ctrl-c", "quit")]),
         }
     }
@@ -43,7 +57,8 @@ impl Overlay {
     /// `footer` is the row under `body`.
     pub fn draw(&mut self, body: Rect, footer: Rect, buf: &mut Buffer, look: &Look) {
         let theme = &look.theme;
-        if !matches!(self, Self::Comment(..) | Self::Command(_) | Self::Search(_)) {
+        if !matches!(self, Self::Comment(..) | Self::Command(_) | Self::Steer(_) | Self::Search(_))
+        {
             buf.set_style(body, Modifier::DIM);
         }
         match self {
@@ -54,6 +69,21 @@ impl Overlay {
             Self::Command(prompt) => {
                 prompt.draw_menu(body, buf, theme);
                 draw_line(":", &mut prompt.field, "Tab completes", footer, buf, theme);
+            }
+            Self::Steer(prompt) => {
+                prompt.draw_menu(body, buf, theme);
+                draw_line(
+                    "›",
+                    &mut prompt.field,
+                    "Tell the agent something, or type / for commands",
+                    footer,
+                    buf,
+                    theme,
+                );
+            }
+            Self::Request(ask, pager) => {
+                let page = requests::page(ask);
+                draw_page(&page.title, &page.paras, pager, body, buf, theme);
             }
             Self::Search(field) => draw_line("/", field, "Search the diff", footer, buf, theme),
             Self::Starting(lines) => {

@@ -73,6 +73,10 @@ impl Tty {
         self.send(format!("\x1b]52;c;{encoded}\x07").as_bytes());
     }
 
+    pub fn ring(&self) {
+        self.send(b"\x07");
+    }
+
     /// A line for the user once the terminal is theirs again.
     pub fn say(&self, line: &str) {
         _ = writeln!(&self.file, "{line}");

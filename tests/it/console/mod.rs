@@ -4,6 +4,7 @@ mod deciding;
 mod leaving;
 pub mod pty;
 mod screenshots;
+mod steering;
 mod svg;
 mod terminals;
 mod watching;

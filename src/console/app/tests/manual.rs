@@ -1,6 +1,6 @@
 //! docs/console.md lists exactly the keys and commands that there are.
 
-use crate::console::commands::COMMANDS;
+use crate::console::commands;
 use crate::console::keys::GROUPS;
 
 #[track_caller]
@@ -22,9 +22,9 @@ fn the_manual_lists_every_key() {
 
 #[test]
 fn the_manual_lists_every_command() {
-    let rows = COMMANDS.iter().map(|it| {
+    let rows = commands::all().map(|it| {
         let aliases: Vec<String> = it.aliases.iter().map(|alias| format!("`{alias}`")).collect();
-        format!("| `{}` | {} | {} |\n", it.usage(), it.help, aliases.join(" "))
+        format!("| `{}` | {} | {} |\n", it.usage().replace('|', "\\|"), it.help, aliases.join(" "))
     });
     assert_documented("| Command | Does | Also |", rows);
 }

@@ -3,6 +3,7 @@
 mod behaviour;
 mod manual;
 mod panic;
+mod requests;
 mod screens;
 mod story;
 
@@ -29,6 +30,10 @@ use crate::protocol::Command;
 struct NoRuns;
 
 impl Launcher for NoRuns {
+    fn model(&self, _: Option<String>) -> Result<String, String> {
+        Err("no model here".to_owned())
+    }
+
     fn scenarios(&self) -> Vec<(String, String)> {
         let named = [("success", "A fix with its proof"), ("injection", "A poisoned README")];
         named.map(|(name, about)| (name.to_owned(), about.to_owned())).into()
@@ -43,7 +48,7 @@ fn options(folder: &TempDir, launcher: impl Launcher + 'static) -> Options {
     let env = BTreeMap::from([("NO_COLOR".to_owned(), "1".to_owned())]);
     let look = Look::new(None, folder.path(), &BTreeMap::new(), &env).unwrap();
     let (store, who) = (Store::new(folder.path()), "dev".to_owned());
-    Options { store, who, launcher: Arc::new(launcher), look, env }
+    Options { data: folder.path().to_owned(), store, who, launcher: Arc::new(launcher), look, env }
 }
 
 /// A console that hears only what the test tells it.

@@ -16,6 +16,10 @@ const CHILD: &str = "PATCH_DESK_TEST_CHILD";
 struct Panics;
 
 impl Launcher for Panics {
+    fn model(&self, _: Option<String>) -> Result<String, String> {
+        Err("no model here".to_owned())
+    }
+
     fn scenarios(&self) -> Vec<(String, String)> {
         Vec::new()
     }
