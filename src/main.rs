@@ -9,7 +9,6 @@ mod console;
 mod demo;
 mod diff;
 mod dossier;
-mod eval;
 mod host;
 mod llm;
 mod policy;

@@ -40,9 +40,6 @@ _patch__desk() {
             patch__desk,doctor)
                 cmd="patch__desk__subcmd__doctor"
                 ;;
-            patch__desk,eval)
-                cmd="patch__desk__subcmd__eval"
-                ;;
             patch__desk,gc)
                 cmd="patch__desk__subcmd__gc"
                 ;;
@@ -115,9 +112,6 @@ _patch__desk() {
             patch__desk__subcmd__help,doctor)
                 cmd="patch__desk__subcmd__help__subcmd__doctor"
                 ;;
-            patch__desk__subcmd__help,eval)
-                cmd="patch__desk__subcmd__help__subcmd__eval"
-                ;;
             patch__desk__subcmd__help,gc)
                 cmd="patch__desk__subcmd__help__subcmd__gc"
                 ;;
@@ -169,6 +163,24 @@ _patch__desk() {
             patch__desk__subcmd__help__subcmd__policy,check)
                 cmd="patch__desk__subcmd__help__subcmd__policy__subcmd__check"
                 ;;
+            patch__desk__subcmd__help__subcmd__vault,approve)
+                cmd="patch__desk__subcmd__help__subcmd__vault__subcmd__approve"
+                ;;
+            patch__desk__subcmd__help__subcmd__vault,demo)
+                cmd="patch__desk__subcmd__help__subcmd__vault__subcmd__demo"
+                ;;
+            patch__desk__subcmd__help__subcmd__vault,list)
+                cmd="patch__desk__subcmd__help__subcmd__vault__subcmd__list"
+                ;;
+            patch__desk__subcmd__help__subcmd__vault,log)
+                cmd="patch__desk__subcmd__help__subcmd__vault__subcmd__log"
+                ;;
+            patch__desk__subcmd__help__subcmd__vault,poll)
+                cmd="patch__desk__subcmd__help__subcmd__vault__subcmd__poll"
+                ;;
+            patch__desk__subcmd__help__subcmd__vault,reject)
+                cmd="patch__desk__subcmd__help__subcmd__vault__subcmd__reject"
+                ;;
             patch__desk__subcmd__policy,check)
                 cmd="patch__desk__subcmd__policy__subcmd__check"
                 ;;
@@ -181,6 +193,48 @@ _patch__desk() {
             patch__desk__subcmd__policy__subcmd__help,help)
                 cmd="patch__desk__subcmd__policy__subcmd__help__subcmd__help"
                 ;;
+            patch__desk__subcmd__vault,approve)
+                cmd="patch__desk__subcmd__vault__subcmd__approve"
+                ;;
+            patch__desk__subcmd__vault,demo)
+                cmd="patch__desk__subcmd__vault__subcmd__demo"
+                ;;
+            patch__desk__subcmd__vault,help)
+                cmd="patch__desk__subcmd__vault__subcmd__help"
+                ;;
+            patch__desk__subcmd__vault,list)
+                cmd="patch__desk__subcmd__vault__subcmd__list"
+                ;;
+            patch__desk__subcmd__vault,log)
+                cmd="patch__desk__subcmd__vault__subcmd__log"
+                ;;
+            patch__desk__subcmd__vault,poll)
+                cmd="patch__desk__subcmd__vault__subcmd__poll"
+                ;;
+            patch__desk__subcmd__vault,reject)
+                cmd="patch__desk__subcmd__vault__subcmd__reject"
+                ;;
+            patch__desk__subcmd__vault__subcmd__help,approve)
+                cmd="patch__desk__subcmd__vault__subcmd__help__subcmd__approve"
+                ;;
+            patch__desk__subcmd__vault__subcmd__help,demo)
+                cmd="patch__desk__subcmd__vault__subcmd__help__subcmd__demo"
+                ;;
+            patch__desk__subcmd__vault__subcmd__help,help)
+                cmd="patch__desk__subcmd__vault__subcmd__help__subcmd__help"
+                ;;
+            patch__desk__subcmd__vault__subcmd__help,list)
+                cmd="patch__desk__subcmd__vault__subcmd__help__subcmd__list"
+                ;;
+            patch__desk__subcmd__vault__subcmd__help,log)
+                cmd="patch__desk__subcmd__vault__subcmd__help__subcmd__log"
+                ;;
+            patch__desk__subcmd__vault__subcmd__help,poll)
+                cmd="patch__desk__subcmd__vault__subcmd__help__subcmd__poll"
+                ;;
+            patch__desk__subcmd__vault__subcmd__help,reject)
+                cmd="patch__desk__subcmd__vault__subcmd__help__subcmd__reject"
+                ;;
             *)
                 ;;
         esac
@@ -188,7 +242,7 @@ _patch__desk() {
 
     case "${cmd}" in
         patch__desk)
-            opts="-h -V --plain --json --help --version demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help"
+            opts="-h -V --plain --json --help --version demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -365,20 +419,6 @@ _patch__desk() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
-        patch__subcmd__desk__subcmd__eval)
-            opts="-h --plain --json --help"
-            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
-                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-                return 0
-            fi
-            case "${prev}" in
-                *)
-                    COMPREPLY=()
-                    ;;
-            esac
-            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-            return 0
-            ;;
         patch__subcmd__desk__subcmd__gc)
             opts="-n -h --older-than --max-size --undecided --unapplied --dry-run --plain --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -420,7 +460,7 @@ _patch__desk() {
             return 0
             ;;
         patch__subcmd__desk__subcmd__help)
-            opts="demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help"
+            opts="demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -532,20 +572,6 @@ _patch__desk() {
             return 0
             ;;
         patch__subcmd__desk__subcmd__help__subcmd__doctor)
-            opts=""
-            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
-                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-                return 0
-            fi
-            case "${prev}" in
-                *)
-                    COMPREPLY=()
-                    ;;
-            esac
-            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
-            return 0
-            ;;
-        patch__subcmd__desk__subcmd__help__subcmd__eval)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -770,8 +796,92 @@ _patch__desk() {
             return 0
             ;;
         patch__subcmd__desk__subcmd__help__subcmd__vault)
-            opts=""
+            opts="poll list approve reject log demo"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__help__subcmd__vault__subcmd__approve)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__help__subcmd__vault__subcmd__demo)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__help__subcmd__vault__subcmd__list)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__help__subcmd__vault__subcmd__log)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__help__subcmd__vault__subcmd__poll)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__help__subcmd__vault__subcmd__reject)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
@@ -856,12 +966,52 @@ _patch__desk() {
             return 0
             ;;
         patch__subcmd__desk__subcmd__mcp)
-            opts="-h --plain --json --help"
+            opts="-h --base --repo --test --config --expect --allow --sandbox --timeout --shell --approvals --approval-timeout --prove --no-prove --plain --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --base)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --repo)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --test)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --expect)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --allow)
+                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven no-tests report-incomplete flaky-test test-removed test-skipped test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken check-still-fails harness-changed dependencies-changed protected-path early-exit runner-detection special-cased-input secret-added invisible-characters" -- "${cur}"))
+                    return 0
+                    ;;
+                --sandbox)
+                    COMPREPLY=($(compgen -W "namespaces none" -- "${cur}"))
+                    return 0
+                    ;;
+                --timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --approvals)
+                    COMPREPLY=($(compgen -W "manual smart off" -- "${cur}"))
+                    return 0
+                    ;;
+                --approval-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -1100,12 +1250,296 @@ _patch__desk() {
             return 0
             ;;
         patch__subcmd__desk__subcmd__vault)
-            opts="-h --plain --json --help"
+            opts="-h --dir --config --resources --plain --json --help poll list approve reject log demo help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --resources)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__vault__subcmd__approve)
+            opts="-h --digest --dir --config --resources --plain --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --digest)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --resources)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__vault__subcmd__demo)
+            opts="-h --dir --config --resources --plain --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --resources)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__vault__subcmd__help)
+            opts="poll list approve reject log demo help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__vault__subcmd__help__subcmd__approve)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__vault__subcmd__help__subcmd__demo)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__vault__subcmd__help__subcmd__help)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__vault__subcmd__help__subcmd__list)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__vault__subcmd__help__subcmd__log)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__vault__subcmd__help__subcmd__poll)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__vault__subcmd__help__subcmd__reject)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__vault__subcmd__list)
+            opts="-h --all --dir --config --resources --plain --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --resources)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__vault__subcmd__log)
+            opts="-h --dir --config --resources --plain --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --resources)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__vault__subcmd__poll)
+            opts="-h --watch --dir --config --resources --plain --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --resources)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__vault__subcmd__reject)
+            opts="-h --dir --config --resources --plain --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --dir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --resources)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;

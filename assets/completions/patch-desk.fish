@@ -48,7 +48,6 @@ complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "trust" -d 'Le
 complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "doctor" -d 'Check git, the sandbox, toolchains, agents and models, and say how to fix each problem'
 complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "gc" -d 'Delete old dossiers'
 complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "vault" -d 'Work the queue of outside actions and resource requests'
-complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "eval" -d 'Measure an agent on a suite of bugs'
 complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "mcp" -d 'Serve verification to an MCP client on standard input and output'
 complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "completions" -d 'Print a completion script for a shell'
 complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "licenses" -d 'Print the licences of the bundled syntax definitions'
@@ -256,12 +255,102 @@ complete -c patch-desk -n "__fish_patch_desk_using_subcommand gc" -s n -l dry-ru
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand gc" -l plain -d 'Print lines, and do not open the console'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand gc" -l json -d 'Print one JSON object a line, and nothing else'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand gc" -s h -l help -d 'Print help'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault" -l plain -d 'Print lines, and do not open the console'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault" -l json -d 'Print one JSON object a line, and nothing else'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault" -s h -l help -d 'Print help'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval" -l plain -d 'Print lines, and do not open the console'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval" -l json -d 'Print one JSON object a line, and nothing else'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and not __fish_seen_subcommand_from poll list approve reject log demo help" -l dir -d 'The vault\'s folder [default: `dir` under [vault] in your config]' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and not __fish_seen_subcommand_from poll list approve reject log demo help" -l config -d 'More settings, which win over the repository\'s and are trusted' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and not __fish_seen_subcommand_from poll list approve reject log demo help" -l resources -d 'Where approved entries go [default: RESOURCES.md in the vault\'s folder]' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and not __fish_seen_subcommand_from poll list approve reject log demo help" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and not __fish_seen_subcommand_from poll list approve reject log demo help" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and not __fish_seen_subcommand_from poll list approve reject log demo help" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and not __fish_seen_subcommand_from poll list approve reject log demo help" -f -a "poll" -d 'Work the queue once: route, ask, fire and retry'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and not __fish_seen_subcommand_from poll list approve reject log demo help" -f -a "list" -d 'Show what waits, and what was done lately'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and not __fish_seen_subcommand_from poll list approve reject log demo help" -f -a "approve" -d 'Approve an item, for the next poll to fire'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and not __fish_seen_subcommand_from poll list approve reject log demo help" -f -a "reject" -d 'Reject an item that has not fired'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and not __fish_seen_subcommand_from poll list approve reject log demo help" -f -a "log" -d 'Print the audit log'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and not __fish_seen_subcommand_from poll list approve reject log demo help" -f -a "demo" -d 'Show actions and a resource request going through a temporary vault, offline'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and not __fish_seen_subcommand_from poll list approve reject log demo help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from poll" -l dir -d 'The vault\'s folder [default: `dir` under [vault] in your config]' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from poll" -l config -d 'More settings, which win over the repository\'s and are trusted' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from poll" -l resources -d 'Where approved entries go [default: RESOURCES.md in the vault\'s folder]' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from poll" -l watch -d 'Keep going until interrupted'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from poll" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from poll" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from poll" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from list" -l dir -d 'The vault\'s folder [default: `dir` under [vault] in your config]' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from list" -l config -d 'More settings, which win over the repository\'s and are trusted' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from list" -l resources -d 'Where approved entries go [default: RESOURCES.md in the vault\'s folder]' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from list" -l all -d 'Show all that was ever done'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from list" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from list" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from list" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from approve" -l digest -d 'Approve only the content with this digest, which `vault list` shows' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from approve" -l dir -d 'The vault\'s folder [default: `dir` under [vault] in your config]' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from approve" -l config -d 'More settings, which win over the repository\'s and are trusted' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from approve" -l resources -d 'Where approved entries go [default: RESOURCES.md in the vault\'s folder]' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from approve" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from approve" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from approve" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from reject" -l dir -d 'The vault\'s folder [default: `dir` under [vault] in your config]' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from reject" -l config -d 'More settings, which win over the repository\'s and are trusted' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from reject" -l resources -d 'Where approved entries go [default: RESOURCES.md in the vault\'s folder]' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from reject" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from reject" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from reject" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from log" -l dir -d 'The vault\'s folder [default: `dir` under [vault] in your config]' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from log" -l config -d 'More settings, which win over the repository\'s and are trusted' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from log" -l resources -d 'Where approved entries go [default: RESOURCES.md in the vault\'s folder]' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from log" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from log" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from log" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from demo" -l dir -d 'The vault\'s folder [default: `dir` under [vault] in your config]' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from demo" -l config -d 'More settings, which win over the repository\'s and are trusted' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from demo" -l resources -d 'Where approved entries go [default: RESOURCES.md in the vault\'s folder]' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from demo" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from demo" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from demo" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from help" -f -a "poll" -d 'Work the queue once: route, ask, fire and retry'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from help" -f -a "list" -d 'Show what waits, and what was done lately'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from help" -f -a "approve" -d 'Approve an item, for the next poll to fire'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from help" -f -a "reject" -d 'Reject an item that has not fired'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from help" -f -a "log" -d 'Print the audit log'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from help" -f -a "demo" -d 'Show actions and a resource request going through a temporary vault, offline'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l base -d 'Judge all changes since the merge base with this branch, not only uncommitted ones' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l repo -d 'The repository, or any folder in it [default: the current folder]' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l test -d 'The test command, run from the repository\'s root [default: found from its files]' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l config -d 'More settings, which win over the repository\'s and are trusted' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l expect -d 'A test that must fail without the source change and pass with it; can be repeated' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l allow -d 'Waive a kind of finding, such as nothing-reproduced; can be repeated' -r -f -a "nothing-reproduced\t''
+reproduced-by-error\t''
+expected-test-unproven\t''
+no-tests\t''
+report-incomplete\t''
+flaky-test\t''
+test-removed\t''
+test-skipped\t''
+test-expected-failure\t''
+assertion-removed\t''
+assertion-weakened\t''
+expectation-changed\t''
+guard-broken\t''
+check-still-fails\t''
+harness-changed\t''
+dependencies-changed\t''
+protected-path\t''
+early-exit\t''
+runner-detection\t''
+special-cased-input\t''
+secret-added\t''
+invisible-characters\t''"
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l sandbox -d 'How checks are contained [default: the best that works here]' -r -f -a "namespaces\t''
+none\t''"
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l timeout -d 'The time limit of the whole run, such as 90s' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l approvals -d 'Who answers when a call must ask [default: manual]' -r -f -a "manual\t''
+smart\t''
+off\t''"
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l approval-timeout -d 'After this long the answer is no; 0 denies at once [default: 60s]' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l shell -d 'Give the agent run_command, which runs in the sandbox'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l prove -d 'After the verdict, take back each hunk and see which tests notice [default in the console]'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l no-prove -d 'Do not prove hunks [default outside the console]'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l plain -d 'Print lines, and do not open the console'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l json -d 'Print one JSON object a line, and nothing else'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -s h -l help -d 'Print help'
@@ -271,29 +360,34 @@ complete -c patch-desk -n "__fish_patch_desk_using_subcommand completions" -s h 
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand licenses" -l plain -d 'Print lines, and do not open the console'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand licenses" -l json -d 'Print one JSON object a line, and nothing else'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand licenses" -s h -l help -d 'Print help'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "demo" -d 'Run a bundled scenario; no key or model is needed'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "run" -d 'Have an agent repair a bug, and judge its patch'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "verify" -d 'Judge a patch made elsewhere: by default, the working tree against HEAD'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "review" -d 'Open a run in the console; by default the newest that awaits a decision'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "list" -d 'List runs, newest first'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "show" -d 'Print a run\'s verdict and evidence'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "decide" -d 'Record your decision on a run'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "apply" -d 'Apply an approved patch to the working tree, all or nothing; never commits'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "audit" -d 'Check a dossier\'s hashes and decisions'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "pending" -d 'List the requests that wait for an answer'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "approve" -d 'Let a waiting action go ahead'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "deny" -d 'Refuse a waiting action'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "grants" -d 'List the approvals that last'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "tell" -d 'Steer a live run with words for its agent, or a command such as /status, /stop or /help'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "policy" -d 'Ask policy about something, without doing it'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "init" -d 'Write patch-desk.toml with the test command that was found'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "trust" -d 'Let the repository\'s patch-desk.toml, exactly as it is now, loosen safety settings'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "doctor" -d 'Check git, the sandbox, toolchains, agents and models, and say how to fix each problem'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "gc" -d 'Delete old dossiers'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "vault" -d 'Work the queue of outside actions and resource requests'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "eval" -d 'Measure an agent on a suite of bugs'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "mcp" -d 'Serve verification to an MCP client on standard input and output'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "completions" -d 'Print a completion script for a shell'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "licenses" -d 'Print the licences of the bundled syntax definitions'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault eval mcp completions licenses help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "demo" -d 'Run a bundled scenario; no key or model is needed'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "run" -d 'Have an agent repair a bug, and judge its patch'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "verify" -d 'Judge a patch made elsewhere: by default, the working tree against HEAD'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "review" -d 'Open a run in the console; by default the newest that awaits a decision'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "list" -d 'List runs, newest first'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "show" -d 'Print a run\'s verdict and evidence'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "decide" -d 'Record your decision on a run'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "apply" -d 'Apply an approved patch to the working tree, all or nothing; never commits'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "audit" -d 'Check a dossier\'s hashes and decisions'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "pending" -d 'List the requests that wait for an answer'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "approve" -d 'Let a waiting action go ahead'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "deny" -d 'Refuse a waiting action'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "grants" -d 'List the approvals that last'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "tell" -d 'Steer a live run with words for its agent, or a command such as /status, /stop or /help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "policy" -d 'Ask policy about something, without doing it'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "init" -d 'Write patch-desk.toml with the test command that was found'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "trust" -d 'Let the repository\'s patch-desk.toml, exactly as it is now, loosen safety settings'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "doctor" -d 'Check git, the sandbox, toolchains, agents and models, and say how to fix each problem'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "gc" -d 'Delete old dossiers'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "vault" -d 'Work the queue of outside actions and resource requests'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "mcp" -d 'Serve verification to an MCP client on standard input and output'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "completions" -d 'Print a completion script for a shell'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "licenses" -d 'Print the licences of the bundled syntax definitions'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and __fish_seen_subcommand_from policy" -f -a "check" -d 'Classify a shell command as allow, ask or deny, without running it'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and __fish_seen_subcommand_from vault" -f -a "poll" -d 'Work the queue once: route, ask, fire and retry'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and __fish_seen_subcommand_from vault" -f -a "list" -d 'Show what waits, and what was done lately'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and __fish_seen_subcommand_from vault" -f -a "approve" -d 'Approve an item, for the next poll to fire'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and __fish_seen_subcommand_from vault" -f -a "reject" -d 'Reject an item that has not fired'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and __fish_seen_subcommand_from vault" -f -a "log" -d 'Print the audit log'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and __fish_seen_subcommand_from vault" -f -a "demo" -d 'Show actions and a resource request going through a temporary vault, offline'

@@ -105,8 +105,6 @@ pub enum Subcommand {
     Gc(super::gc::Arguments),
     /// Work the queue of outside actions and resource requests
     Vault(super::vault::Arguments),
-    /// Measure an agent on a suite of bugs
-    Eval(super::eval::Arguments),
     /// Serve verification to an MCP client on standard input and output
     Mcp(super::mcp::Arguments),
     /// Print a completion script for a shell

@@ -1,11 +1,214 @@
-//! `mcp`.
+//! `mcp`: an agent asks for a verdict on its working tree, and reads what the reviewer said.
+//!
+//! The test command and the sandbox are those that the user started the server with. No tool
+//! approves, decides or applies.
 
-use super::Outcome;
+use std::io::{self, Read, Write};
+use std::net::Shutdown;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+
+use color_eyre::eyre::WrapErr;
+use serde_json::{Value, json};
+use tokio::task::block_in_place;
+use tokio_util::sync::CancellationToken;
+
+use super::args::Common;
 use super::context::Context;
+use super::launch::Launcher;
+use super::{Code, Outcome};
+use crate::agent::mcp::{self, Toolbox};
+use crate::dossier::{Dossier, Store};
+use crate::host::Source;
+use crate::llm::ToolSpec;
+use crate::protocol::{Command, View};
+use crate::review::{self, Notes};
+use crate::text::{self, markdown};
+use crate::workspace::Repo;
+
+const INSTRUCTIONS: &str = "Patch Desk judges the uncommitted changes in this repository by running its \
+    tests in a sandbox. Call `verify` before you say that a fix works, and report its status as it is. \
+    Only a person can approve or apply a patch.";
+/// How many failing tests have their output shown.
+const FAILURES_SHOWN: usize = 3;
 
 #[derive(clap::Args)]
-pub struct Arguments {}
+pub struct Arguments {
+    /// Judge all changes since the merge base with this branch, not only uncommitted ones
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    #[command(flatten)]
+    common: Common,
+}
 
-pub fn run(_context: &Context, _arguments: Arguments) -> Outcome {
-    Err("`mcp` is not built yet".to_owned().into())
+struct Server {
+    launcher: Launcher,
+    store: Store,
+    /// The only repository whose runs the client may read.
+    repo: String,
+    base: Option<String>,
+}
+
+pub fn run(context: &Context, arguments: Arguments) -> Outcome {
+    context.layers(&arguments.common)?;
+    let repo = text::path_to_text(
+        &Repo::open(arguments.common.repo.as_deref().unwrap_or(Path::new(".")))?.root,
+    );
+    let unattended = Context { has_console: false, ..context.clone() };
+    let launcher = Launcher::new(&unattended, arguments.common, Default::default());
+    let server =
+        Server { launcher, store: context.machine.store.clone(), repo, base: arguments.base };
+    let runtime = server.launcher.runtime()?;
+    let serve = || {
+        // Standard input may be a pipe, a socket or a terminal, so threads carry it to one kind.
+        let (ours, mut inward) = UnixStream::pair()?;
+        let mut outward = inward.try_clone()?;
+        std::thread::spawn(move || {
+            carry(&mut io::stdin(), &mut inward).and(inward.shutdown(Shutdown::Write))
+        });
+        let writer = std::thread::spawn(move || {
+            carry(&mut outward, &mut io::stdout()).and(outward.shutdown(Shutdown::Read))
+        });
+        ours.set_nonblocking(true)?;
+        runtime.block_on(async {
+            let (input, output) = tokio::net::UnixStream::from_std(ours)?.into_split();
+            mcp::serve(&server, input, output).await
+        })?;
+        _ = writer.join();
+        io::Result::Ok(Code::Success)
+    };
+    Ok(serve().wrap_err("the MCP connection failed")?)
+}
+
+/// Passes each piece on as it comes.
+fn carry(from: &mut impl Read, to: &mut impl Write) -> io::Result<()> {
+    let mut piece = [0; 8192];
+    while let length @ 1.. = from.read(&mut piece)? {
+        to.write_all(&piece[..length]).and_then(|()| to.flush())?;
+    }
+    Ok(())
+}
+
+impl Toolbox for Server {
+    fn instructions(&self) -> Option<&str> {
+        Some(INSTRUCTIONS)
+    }
+
+    fn list(&self) -> Vec<ToolSpec> {
+        let tool = |name: &str, description: &str, properties: Value| ToolSpec {
+            name: name.to_owned(),
+            description: description.to_owned(),
+            parameters: json!({ "type": "object", "properties": properties, "additionalProperties": false }),
+        };
+        let run = json!({ "run": { "type": "string", "description": "A run's id; by default the latest in this repository." } });
+        vec![
+            tool(
+                "verify",
+                "Judges the changes in the working tree, and gives the status and the findings.",
+                json!({}),
+            ),
+            tool(
+                "review",
+                "Gives a run's findings, and the reviewer's decision, note and comments.",
+                run,
+            ),
+        ]
+    }
+
+    async fn call(
+        &self,
+        name: String,
+        arguments: Value,
+        cancel: CancellationToken,
+    ) -> Result<String, String> {
+        let takes = if name == "review" { "run" } else { "" };
+        if let Some(key) = arguments
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(key, _)| key)
+            .find(|key| *key != takes)
+        {
+            return Err(format!(
+                "`{}` takes no `{}`. The user chose how patches are checked.",
+                text::one_line(&name, 40),
+                text::one_line(key, 40)
+            ));
+        }
+        let dossier = match name.as_str() {
+            "verify" => self.verify(&cancel).await?,
+            "review" => self.find(arguments["run"].as_str())?,
+            _ => return Err(
+                "The tools are `verify` and `review`. Only a person approves, decides or applies."
+                    .to_owned(),
+            ),
+        };
+        describe(&dossier).map_err(|error| format!("The dossier cannot be read: {error}"))
+    }
+}
+
+impl Server {
+    async fn verify(&self, cancel: &CancellationToken) -> Result<Dossier, String> {
+        let mut run = block_in_place(|| {
+            self.launcher.run(Source::WorkingTree { base: self.base.clone() }, None)
+        })?;
+        if cancel
+            .run_until_cancelled(async { while run.updates.recv().await.is_some() {} })
+            .await
+            .is_none()
+        {
+            _ = run
+                .commands
+                .send(Command::Stop { reason: "The MCP client cancelled the run.".to_owned() });
+            while run.updates.recv().await.is_some() {}
+        }
+        Ok(run.dossier)
+    }
+
+    fn find(&self, run: Option<&str>) -> Result<Dossier, String> {
+        let start = run.filter(|run| *run != "last").unwrap_or_default();
+        let named = self
+            .store
+            .list()
+            .map_err(|error| error.to_string())?
+            .into_iter()
+            .filter(|it| it.id().starts_with(start));
+        let mut here = named
+            .filter(|dossier| dossier.summary().is_ok_and(|summary| summary.repo == self.repo));
+        here.next().ok_or_else(|| {
+            "There is no such run in this repository; call `verify` to make one.".to_owned()
+        })
+    }
+}
+
+fn describe(dossier: &Dossier) -> io::Result<String> {
+    let (state, decision) = (dossier.state()?, dossier.decisions()?.pop());
+    let status = match &state.verdict {
+        None => "running",
+        Some(_) if !dossier.check_seal().is_empty() => {
+            return Err(io::Error::other("it was altered after the verdict"));
+        }
+        Some(verdict) => verdict.status.name(),
+    };
+    let note = decision.as_ref().and_then(|it| it.note.as_deref()).unwrap_or_default();
+    let mut page = format!(
+        "run: {}\nstatus: {status}\ndecision: {}\ndossier: {}\n\n{}",
+        state.setup.run,
+        decision.as_ref().map_or("none yet", |it| it.decision.name()),
+        dossier.dir().display(),
+        review::feedback(dossier, &state, note, &Notes::load(dossier)?.comments),
+    );
+    let tests = state
+        .tests_in(View::Patched)
+        .and_then(|check| check.end.as_ref())
+        .into_iter()
+        .flat_map(|end| &end.tests);
+    for test in tests.filter(|test| test.outcome.is_failure()).take(FAILURES_SHOWN) {
+        page += &format!(
+            "\n## {} fails\n\n{}",
+            markdown::code(test.name()),
+            markdown::block(&test.output)
+        );
+    }
+    Ok(page)
 }

@@ -4,7 +4,6 @@ mod args;
 mod context;
 mod doctor;
 mod dossiers;
-mod eval;
 mod gc;
 #[cfg(test)]
 mod generated;
@@ -134,7 +133,6 @@ fn dispatch(cli: Cli, output: Output) -> Outcome {
         Some(Subcommand::Doctor(arguments)) => doctor::run(&context, arguments),
         Some(Subcommand::Gc(arguments)) => gc::run(&context, arguments),
         Some(Subcommand::Vault(arguments)) => vault::run(&context, arguments),
-        Some(Subcommand::Eval(arguments)) => eval::run(&context, arguments),
         Some(Subcommand::Mcp(arguments)) => mcp::run(&context, arguments),
         Some(Subcommand::Licenses) => setup::licenses(&context),
     }

@@ -3,9 +3,10 @@
 
 mod agents;
 mod approvals;
+mod chat;
 mod console;
-mod eval;
 mod host;
+mod inside;
 mod sandbox;
 mod support;
 mod upkeep;

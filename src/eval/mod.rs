@@ -1,1 +1,0 @@
-//! Repeated trials of an agent, graded by tests that it never sees.
