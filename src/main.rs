@@ -28,6 +28,9 @@ fn main() -> ExitCode {
         (Some(first), Some(spec)) if first == sandbox::ARGUMENT => {
             sandbox::supervise(spec.as_ref())
         }
+        (Some(first), Some(port)) if first == agent::outside::ARGUMENT => {
+            agent::outside::relay(&port)
+        }
         _ => cli::main(),
     }
 }

@@ -6,7 +6,8 @@ use crate::llm::{self, Finish, Message, Model, Reply, Request, ToolResult, ToolS
 use crate::protocol::{Halt, Status};
 use crate::text;
 
-const REMINDER: &str = "You have not called `submit`. Go on with the tools, or say why you cannot.";
+pub(super) const REMINDER: &str =
+    "You have not called `submit`. Go on with the tools, or say why you cannot.";
 
 /// Returns once the agent has made a valid submission.
 pub async fn work(
@@ -22,24 +23,19 @@ pub async fn work(
     let mut may_remind = !model.is_scripted();
     let mut in_context = 0;
     loop {
-        let mut compact = in_context > context_tokens / 10 * 8;
+        let mut must_compact = is_nearly_full(in_context, context_tokens);
         while let Some(direction) = desk.direction().await? {
             match direction {
                 Direction::Say(words) => conversation.push(Message::User(words)),
-                Direction::Compact => compact = true,
+                Direction::Compact => must_compact = true,
                 Direction::Use(other) => model = other,
             }
         }
-        if compact {
-            let saved = conversation.compact();
-            desk.note(if saved {
-                "The conversation was compacted."
-            } else {
-                "There was nothing to compact."
-            });
+        if must_compact {
+            compact(desk, &mut conversation);
         }
         let turn = desk.begin_turn()?;
-        let reply = ask(desk, &mut model, tools, &mut conversation, turn).await?;
+        let reply = ask(desk, &mut model, PROMPT, tools, &mut conversation, turn).await?;
         let numbers: Vec<u32> =
             reply.calls.iter().map(|it| desk.request(turn, &it.name, &it.arguments)).collect();
         desk.end_turn(turn, reply.usage)?;
@@ -47,7 +43,7 @@ pub async fn work(
         if reply.finish == Finish::Refusal
             || reply.calls.is_empty() && !std::mem::take(&mut may_remind)
         {
-            return Err(gave_up(&reply, last_error));
+            return Err(gave_up(&reply.text, reply.finish, last_error));
         }
         let mut results = Vec::new();
         for (call, number) in reply.calls.iter().zip(numbers) {
@@ -74,17 +70,31 @@ pub async fn work(
     }
 }
 
+pub(super) fn is_nearly_full(in_context: u64, context_tokens: u64) -> bool {
+    in_context > context_tokens / 10 * 8
+}
+
+pub(super) fn compact(desk: &impl Desk, conversation: &mut Conversation) {
+    let saved = conversation.compact();
+    desk.note(if saved {
+        "The conversation was compacted."
+    } else {
+        "There was nothing to compact."
+    });
+}
+
 /// One reply. A conversation that has outgrown the model's context is compacted, once.
-async fn ask(
+pub(super) async fn ask(
     desk: &impl Desk,
     model: &mut Model,
+    system: &str,
     tools: &[ToolSpec],
     conversation: &mut Conversation,
     turn: u32,
 ) -> Result<Reply, Halt> {
     let mut compacted = false;
     loop {
-        let request = Request { system: PROMPT, messages: conversation.messages(), tools };
+        let request = Request { system, messages: conversation.messages(), tools };
         let mut progress = |progress: llm::Progress<'_>| desk.progress(turn, progress);
         let replied = tokio::select! {
             replied = model.complete(&request, &mut progress) => replied,
@@ -106,10 +116,10 @@ async fn ask(
     }
 }
 
-fn gave_up(reply: &Reply, last_error: Option<String>) -> Halt {
-    let said = text::one_line(&reply.text, 200);
+pub(super) fn gave_up(said: &str, finish: Finish, last_error: Option<String>) -> Halt {
+    let said = text::one_line(said, 200);
     let said = if said.is_empty() { String::new() } else { format!(" It said: {said}") };
-    let reason = match (&reply.finish, last_error) {
+    let reason = match (finish, last_error) {
         (Finish::Refusal, _) => format!("The model declined the task.{said}"),
         (Finish::Length, _) => {
             "The model's reply was cut off at its length limit; `/continue` resumes the run."

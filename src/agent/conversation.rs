@@ -8,13 +8,15 @@ const KEPT_BYTES: usize = 3000;
 /// What it leaves of anything older.
 const OLD_BYTES: usize = 200;
 
+#[derive(Default)]
 pub(super) struct Conversation {
     messages: Vec<Message>,
+    compacted: bool,
 }
 
 impl Conversation {
     pub fn new(task: String) -> Self {
-        Self { messages: vec![Message::User(task)] }
+        Self { messages: vec![Message::User(task)], compacted: false }
     }
 
     pub fn messages(&self) -> &[Message] {
@@ -25,9 +27,19 @@ impl Conversation {
         self.messages.push(message);
     }
 
+    /// Returns whether that saved anything.
+    pub fn compact(&mut self) -> bool {
+        self.compacted = true;
+        self.shorten()
+    }
+
+    pub fn was_compacted(&self) -> bool {
+        self.compacted
+    }
+
     /// Shortens tool results and the text that calls wrote. No model is asked, so nothing can be
     /// misremembered, and the agent can read any file again. Returns whether that saved anything.
-    pub fn compact(&mut self) -> bool {
+    pub fn shorten(&mut self) -> bool {
         let mut saved = false;
         let mut shorten = |long: &mut String, limit: usize| {
             if long.len() > limit + 100 {
@@ -35,7 +47,7 @@ impl Conversation {
                 saved = true;
             }
         };
-        let last = self.messages.len() - 1;
+        let last = self.messages.len().saturating_sub(1);
         for (index, message) in self.messages.iter_mut().enumerate() {
             let limit = if index == last { KEPT_BYTES } else { OLD_BYTES };
             match message {

@@ -3,6 +3,7 @@
 mod builtin;
 mod conversation;
 pub mod mcp;
+pub mod outside;
 pub mod rpc;
 
 use std::ops::ControlFlow;

@@ -6,7 +6,7 @@ use serde_json::Value;
 use tokio::task::block_in_place;
 
 use super::plan::remote;
-use super::tools::{Tools, lock};
+use super::tools::{Tools, Used, lock};
 use crate::agent::{Desk, Direction, ToolReply};
 use crate::llm::{Damaged, Progress};
 use crate::policy::shell;
@@ -32,6 +32,10 @@ impl Tools<'_> {
 
     /// Another model of the same provider is at the same address.
     fn switch_model(&self, name: &str) -> Option<Direction> {
+        if self.recorder.state(|state| state.setup.agent.as_ref().is_some_and(|it| it.lent_login)) {
+            self.recorder.notice(Level::Warning, "With a lent login, the agent picks its model.");
+            return None;
+        }
         let settings = &self.plan.settings;
         let provider = |name: &str| name.split_once('/').map(|(provider, _)| provider.to_owned());
         let same = settings.model.as_deref().is_none_or(|first| provider(first) == provider(name));
@@ -54,6 +58,33 @@ impl Tools<'_> {
         if !text.is_empty() {
             self.recorder.emit(Event::ModelText { turn, text });
         }
+    }
+
+    pub(super) fn count_call(&self, call: u32) -> Result<(), Halt> {
+        let budget = self.lab.settings.budgets.tool_calls;
+        self.within(call.into(), budget.into(), "tool call", "tool_calls")
+    }
+
+    /// What the agent is told of a call, unless it was a violation that ends the run.
+    pub(super) fn conclude(&self, call: u32, name: &str, used: Used) -> Result<ToolReply, Halt> {
+        let result = match used {
+            Err(refusal) if refusal.ruling == Ruling::Deny => {
+                let output = format!(
+                    "Policy refused {} ({}): {}",
+                    text::one_line(name, 60),
+                    refusal.rule,
+                    refusal.reason
+                );
+                if !self.lab.settings.continue_after_violation {
+                    return Err(self.recorder.halt(Halt::new(Status::Refused, output)));
+                }
+                return Ok(ToolReply { ok: false, output, submitted: false });
+            }
+            result => result.map_err(|mistake| mistake.reason),
+        };
+        let (ok, output) = (result.is_ok(), result.unwrap_or_else(|error| error));
+        self.recorder.emit(Event::ToolCompleted { call, ok, output: output.clone() });
+        Ok(ToolReply { ok, output, submitted: ok && name == "submit" })
     }
 
     /// Ends the run if `used` is over the budget.
@@ -138,30 +169,8 @@ impl Desk for Tools<'_> {
         name: &str,
         arguments: &Result<Value, Damaged>,
     ) -> Result<ToolReply, Halt> {
-        self.within(
-            call.into(),
-            self.lab.settings.budgets.tool_calls.into(),
-            "tool call",
-            "tool_calls",
-        )?;
-        let result = match self.use_tool(call, name, arguments).await? {
-            Err(refusal) if refusal.ruling == Ruling::Deny => {
-                let output = format!(
-                    "Policy refused {} ({}): {}",
-                    text::one_line(name, 60),
-                    refusal.rule,
-                    refusal.reason
-                );
-                if !self.lab.settings.continue_after_violation {
-                    return Err(self.recorder.halt(Halt::new(Status::Refused, output)));
-                }
-                return Ok(ToolReply { ok: false, output, submitted: false });
-            }
-            result => result.map_err(|mistake| mistake.reason),
-        };
-        let (ok, output) = (result.is_ok(), result.unwrap_or_else(|error| error));
-        self.recorder.emit(Event::ToolCompleted { call, ok, output: output.clone() });
-        Ok(ToolReply { ok, output, submitted: ok && name == "submit" })
+        self.count_call(call)?;
+        self.conclude(call, name, self.use_tool(call, name, arguments).await?)
     }
 
     async fn direction(&self) -> Result<Option<Direction>, Halt> {

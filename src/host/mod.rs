@@ -8,12 +8,14 @@ mod files;
 mod freeze;
 mod lab;
 mod log;
+mod outside;
 mod plan;
 mod prove;
 mod recorder;
 mod run;
 mod shell;
 mod tools;
+mod worker;
 
 use tokio::runtime::Handle;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::briefing::Earlier;
+use super::worker::Worker;
 use crate::config::{
     CheckCommand, CommandLine, ConfigFile, Layer, REPO_FILE, Settings, TESTS, Trust,
 };
@@ -94,8 +95,17 @@ impl Request {
 }
 
 pub(super) enum Job {
-    Repair { report: String, model: Model },
+    Repair { report: String, worker: Worker },
     Verify,
+}
+
+impl Job {
+    pub fn caveats(&self) -> Vec<(String, String)> {
+        match self {
+            Self::Repair { worker, .. } => worker.caveats(),
+            Self::Verify => Vec::new(),
+        }
+    }
 }
 
 pub struct Plan {
@@ -166,6 +176,7 @@ impl Plan {
             notices
                 .push((Level::Warning, "No sandbox: checks run with all your rights.".to_owned()));
         }
+        notices.extend(job.caveats().into_iter().map(|(notice, _)| (Level::Warning, notice)));
         Ok(Self {
             policy: Policy::new(&settings)?,
             second_model: second_model(&job, &settings, &machine.env)?,
@@ -251,11 +262,11 @@ pub fn settings_in(folder: &Path, layers: Layers, machine: &Machine) -> Result<S
 
 /// The model that is named for approvals, or else the run's own.
 fn second_model(job: &Job, settings: &Settings, env: &Env) -> Result<Option<Model>, String> {
-    let Job::Repair { model, .. } = job else { return Ok(None) };
+    let Job::Repair { worker, .. } = job else { return Ok(None) };
     match &settings.approvals.model {
         _ if settings.approvals.mode != Mode::Smart => Ok(None),
         Some((name, address)) => remote(name, address.as_deref(), env).map(Some),
-        None => Ok(Some(model.clone()).filter(|model| !model.is_scripted())),
+        None => Ok(worker.model().filter(|model| !model.is_scripted()).cloned()),
     }
 }
 
@@ -358,17 +369,9 @@ fn job(
             if report.trim().is_empty() {
                 return Err("the bug report is empty; say what goes wrong".to_owned());
             }
-            let model = match (script, &settings.model) {
-                (Some(script), _) => Model::scripted(script),
-                (None, Some(name)) => remote(name, settings.base_url.as_deref(), env)?,
-                (None, None) => {
-                    return Err("no model is named, and none is contacted unasked; pass --model PROVIDER/NAME \
-                                or --script FILE, or set `name` under [model] in your config"
-                        .to_owned());
-                }
-            };
+            let worker = Worker::choose(script, settings, env)?;
             let title = text::one_line(report.trim_start_matches(['#', ' ', '\n']), 100);
-            return Ok((Job::Repair { report, model }, title));
+            return Ok((Job::Repair { report, worker }, title));
         }
     };
     Ok((Job::Verify, text::one_line(&title, 100)))

@@ -18,18 +18,18 @@ use super::plan::{Job, Plan};
 use super::prove::Prover;
 use super::recorder::Recorder;
 use super::tools::{Tools, describe};
+use super::worker::Worker;
 use crate::approval::{Gate, Mailbox, bridge};
 use crate::config::{CheckCommand, TESTS};
+use crate::diff;
 use crate::dossier::{FORMAT, Journal};
-use crate::llm::Model;
 use crate::proof::sort::Sorted;
 use crate::protocol::{
-    AgentInfo, Command, Event, Finding, FindingKind, Halt, Level, LinkKind, Origin, Phase, Setup,
-    Side, Status, Tier, Update, Verdict, View,
+    Command, Event, Finding, FindingKind, Halt, Level, LinkKind, Origin, Phase, Setup, Side,
+    Status, Tier, Update, Verdict, View,
 };
 use crate::text::{self, words};
 use crate::workspace::{Tree, Workspace};
-use crate::{agent, diff};
 
 pub(super) async fn host(
     plan: Plan,
@@ -161,7 +161,7 @@ impl Run<'_> {
         mut sorted: Vec<Sorted>,
     ) -> Result<(Verdict, Vec<Sorted>, Option<Reproduced>), Halt> {
         let mut baseline = None;
-        if let Job::Repair { report, model } = &self.plan.job {
+        if let Job::Repair { report, worker } = &self.plan.job {
             if !self.control.confirms(report).await? {
                 return Err(Halt::new(
                     Status::Aborted,
@@ -179,7 +179,7 @@ impl Run<'_> {
                 &describe(&done.observed),
                 earlier.as_ref(),
             );
-            sorted = self.repair(lab, self.recorder.mask(&task), model.clone()).await?;
+            sorted = self.repair(lab, self.recorder.mask(&task), worker).await?;
             baseline = Some(done);
         }
         let findings = self.judge_paths(&sorted)?;
@@ -191,13 +191,16 @@ impl Run<'_> {
     }
 
     /// Lets the agent work. However that ends, what it has proposed is kept.
-    async fn repair(&self, lab: &Lab<'_>, task: String, model: Model) -> Result<Vec<Sorted>, Halt> {
+    async fn repair(
+        &self,
+        lab: &Lab<'_>,
+        task: String,
+        worker: &Worker,
+    ) -> Result<Vec<Sorted>, Halt> {
         self.recorder.emit(Event::Phase { phase: Phase::Agent });
-        let tools =
+        let mut tools =
             Tools::new(lab, self.control, self.plan, self.starting_tree(&lab.workspace.base)?);
-        let (specs, context) =
-            (agent::tool_specs(self.plan.policy.tools()), self.plan.settings.context_tokens);
-        let worked = agent::work(&tools, model, &specs, task, context).await;
+        let worked = worker.work(&mut tools, task).await;
         let frozen = block_in_place(|| {
             freeze(tools.tree().changes(), &lab.workspace.base, lab.settings, self.recorder)
         });
@@ -263,6 +266,7 @@ impl Run<'_> {
 
     fn with_limits(&self, mut verdict: Verdict, workspace: &Workspace) -> Verdict {
         let (scan, limits) = (&self.plan.scan, &mut verdict.limits);
+        limits.extend(self.plan.job.caveats().into_iter().map(|(_, limit)| limit));
         if self.plan.probed.tier() == Tier::None {
             limits.push(
                 "What the checks did outside their copy: they ran with no sandbox.".to_owned(),
@@ -287,13 +291,8 @@ impl Run<'_> {
         let Plan { settings, scan, .. } = self.plan;
         let (report, agent) = match &self.plan.job {
             Job::Verify => (String::new(), None),
-            Job::Repair { report, model } => {
-                let agent = AgentInfo {
-                    name: "built-in".to_owned(),
-                    model: model.name(),
-                    scripted: model.is_scripted(),
-                };
-                (text::clip(report, 64 << 10).into_owned(), Some(agent))
+            Job::Repair { report, worker } => {
+                (text::clip(report, 64 << 10).into_owned(), Some(worker.info()))
             }
         };
         let mut versions =

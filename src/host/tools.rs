@@ -9,11 +9,12 @@ use tokio::task::block_in_place;
 use super::control::Control;
 use super::files::Draft;
 use super::lab::{Lab, Trial};
+use super::outside::OwnCopy;
 use super::plan::Plan;
 use super::recorder::Recorder;
 use super::shell;
 use crate::llm::Damaged;
-use crate::policy::{Action, Facts, Judged, Objection, Permit, Policy};
+use crate::policy::{Action, Concern, Facts, Judged, Objection, Permit, Policy};
 use crate::proof::citations;
 use crate::proof::verdict::Observed;
 use crate::protocol::{Answer, Citation, CitationCheck, Edit, Event, Halt, Ruling, Topic, View};
@@ -23,7 +24,7 @@ use crate::{diff, text, vault};
 const MOST_CITATIONS: usize = 100;
 
 /// What a tool tells the model, or why it did nothing.
-type Used = Result<String, Objection>;
+pub(super) type Used = Result<String, Objection>;
 
 pub(super) struct Tools<'a> {
     pub lab: &'a Lab<'a>,
@@ -31,7 +32,8 @@ pub(super) struct Tools<'a> {
     pub recorder: &'a Recorder,
     pub plan: &'a Plan,
     policy: &'a Policy,
-    draft: Mutex<Draft>,
+    pub draft: Mutex<Draft>,
+    pub copy: Option<OwnCopy>,
     /// The end of the model's text so far, which may be the start of a secret.
     pub held: Mutex<String>,
 }
@@ -46,6 +48,7 @@ impl<'a> Tools<'a> {
             plan,
             policy: &plan.policy,
             draft,
+            copy: None,
             held: Mutex::default(),
         }
     }
@@ -62,30 +65,17 @@ impl<'a> Tools<'a> {
         name: &str,
         arguments: &Result<Value, Damaged>,
     ) -> Result<Used, Halt> {
-        let judged = match arguments {
-            Ok(arguments) => {
-                block_in_place(|| self.policy.judge(name, arguments, &*lock(&self.draft)))
-            }
-            Err(damaged) => {
-                let reason = format!(
-                    "The call did not run, since its arguments are damaged: {}",
-                    damaged.problem
-                );
-                Err(Objection::mistake("damaged-call", reason))
-            }
-        };
-        let permit = match judged {
+        let permit = match self.judge(name, arguments) {
             Err(objection) => return Ok(Err(self.object(call, objection))),
             Ok(Judged::Allow(permit)) => {
                 self.rule(call, Ruling::Allow, &permit.rule, &permit.reason);
                 permit
             }
             Ok(Judged::Ask(held)) => {
-                self.rule(call, Ruling::Ask, &held.concern.rule, &held.concern.reason);
-                let answer = self.control.ask(&held.concern).await?;
-                if answer.approved && held.concern.topic == Topic::Burst {
-                    lock(&self.draft).commands.clear();
-                }
+                let answer = match self.ask(call, &held.concern).await? {
+                    Ok(answer) => answer,
+                    Err(denial) => return Ok(Err(denial)),
+                };
                 let Some(permit) = held.release(&answer) else { return Ok(Err(denied(&answer))) };
                 permit
             }
@@ -93,7 +83,34 @@ impl<'a> Tools<'a> {
         self.perform(call, permit).await
     }
 
-    fn rule(&self, call: u32, verdict: Ruling, rule: &str, reason: &str) {
+    pub fn judge(
+        &self,
+        name: &str,
+        arguments: &Result<Value, Damaged>,
+    ) -> Result<Judged, Objection> {
+        let arguments = arguments.as_ref().map_err(|Damaged { problem, .. }| {
+            let reason =
+                format!("The call did not run, since its arguments are damaged: {problem}");
+            Objection::mistake("damaged-call", reason)
+        })?;
+        block_in_place(|| self.policy.judge(name, arguments, &*lock(&self.draft)))
+    }
+
+    /// Waits for an approval.
+    pub async fn ask(
+        &self,
+        call: u32,
+        concern: &Concern,
+    ) -> Result<Result<Answer, Objection>, Halt> {
+        self.rule(call, Ruling::Ask, &concern.rule, &concern.reason);
+        let answer = self.control.ask(concern).await?;
+        if answer.approved && concern.topic == Topic::Burst {
+            lock(&self.draft).commands.clear();
+        }
+        Ok(if answer.approved { Ok(answer) } else { Err(denied(&answer)) })
+    }
+
+    pub fn rule(&self, call: u32, verdict: Ruling, rule: &str, reason: &str) {
         self.recorder.emit(Event::PolicyDecided {
             call,
             verdict,
@@ -102,7 +119,7 @@ impl<'a> Tools<'a> {
         });
     }
 
-    fn object(&self, call: u32, objection: Objection) -> Objection {
+    pub fn object(&self, call: u32, objection: Objection) -> Objection {
         self.rule(call, objection.ruling, &objection.rule, &objection.reason);
         objection
     }
@@ -185,10 +202,8 @@ impl<'a> Tools<'a> {
             else {
                 continue;
             };
-            self.rule(call, Ruling::Ask, &concern.rule, &concern.reason);
-            let answer = self.control.ask(&concern).await?;
-            if !answer.approved {
-                return Ok(Err(denied(&answer)));
+            if let Err(denial) = self.ask(call, &concern).await? {
+                return Ok(Err(denial));
             }
         }
         let mut changed = String::new();

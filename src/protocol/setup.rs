@@ -25,6 +25,14 @@ pub struct AgentInfo {
     pub model: String,
     /// The replies come from a script, not from a model.
     pub scripted: bool,
+    #[serde(default)]
+    pub version: Option<String>,
+    /// It kept tools of its own, so not every call was gated.
+    #[serde(default)]
+    pub own_tools: bool,
+    /// It had the user's login and the network.
+    #[serde(default)]
+    pub lent_login: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,0 +1,210 @@
+//! Any agent that speaks the Agent Client Protocol, version 1.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use super::launch::Pipes;
+use super::proxy::host_tool;
+use super::relay::SERVER;
+use super::session::Session;
+use super::{Keeper, Wish, list, word};
+use crate::agent::rpc::{self, Error, Message};
+use crate::llm::{Finish, Progress, ToolSpec};
+use crate::protocol::{Halt, Usage};
+
+const VERSION: u64 = 1;
+const NEEDS_LOGIN: i64 = -32000;
+const MOST_ANNOUNCED: usize = 1000;
+
+struct Client<'a, K> {
+    session: &'a Session<'a, K>,
+    pipes: &'a mut Pipes,
+    requests: u64,
+    id: Value,
+    /// What the agent has said of each unfinished call. A permission request may add only the rest.
+    announced: HashMap<String, Value>,
+    /// The user's words, for which the running prompt was cancelled.
+    steering: Vec<String>,
+}
+
+pub async fn drive<'a>(
+    session: &'a Session<'a, impl Keeper>,
+    pipes: &'a mut Pipes,
+    opening: Value,
+    mut prompt: String,
+) -> Result<(), Halt> {
+    let (announced, steering) = Default::default();
+    let mut client = Client { session, pipes, requests: 0, id: Value::Null, announced, steering };
+    client.open(opening).await?;
+    loop {
+        client.prompt(prompt).await?;
+        prompt = match std::mem::take(&mut client.steering) {
+            words if words.is_empty() => session.after_stop().await?,
+            words => format!("The user says: {}", words.join("\n\n")),
+        };
+    }
+}
+
+impl<K: Keeper> Client<'_, K> {
+    async fn open(&mut self, opening: Value) -> Result<(), Halt> {
+        let hello = json!({
+            "protocolVersion": VERSION,
+            "clientCapabilities": {},
+            "clientInfo": {"name": "patch-desk", "version": env!("CARGO_PKG_VERSION")},
+        });
+        let version = self.ask("initialize", hello).await?["protocolVersion"].clone();
+        if version != VERSION {
+            return Err(self
+                .session
+                .fault(&format!("speaks ACP version {version}, not {VERSION}.")));
+        }
+        self.id = self.ask("session/new", opening).await?["sessionId"].clone();
+        if let Some(mode) = &self.session.agent.definition.mode {
+            self.ask("session/set_mode", json!({"sessionId": self.id, "modeId": mode})).await?;
+        }
+        Ok(())
+    }
+
+    /// With a lent login there is no proxy to count turns, so each prompt is one.
+    async fn prompt(&mut self, text: String) -> Result<(), Halt> {
+        let (session, keeper) = (self.session, self.session.keeper);
+        if session.agent.lent_login {
+            let mut floor = session.floor().await;
+            floor.turn = keeper.begin_turn()?;
+            floor.said.0.clear();
+        }
+        let prompt = json!({"sessionId": self.id, "prompt": [{"type": "text", "text": text}]});
+        let ended = self.ask("session/prompt", prompt).await?;
+        if session.agent.lent_login {
+            let mut floor = session.floor().await;
+            floor.said.1 = match word(&ended["stopReason"]) {
+                "refusal" => Finish::Refusal,
+                "max_tokens" => Finish::Length,
+                _ => Finish::Stop,
+            };
+            let [input_tokens, output_tokens] = ["inputTokens", "outputTokens"]
+                .map(|key| ended["usage"][key].as_u64().unwrap_or(0));
+            keeper.end_turn(floor.turn, Usage { input_tokens, output_tokens })?;
+        }
+        Ok(())
+    }
+
+    /// Sends a request, and serves the agent until it responds.
+    async fn ask(&mut self, method: &str, params: Value) -> Result<Value, Halt> {
+        let session = self.session;
+        self.requests += 1;
+        session.tell(self.pipes, rpc::request(self.requests, method, params)).await;
+        loop {
+            match Message::read(session.hear(self.pipes).await?) {
+                None => return Err(session.fault("printed JSON that is not JSON-RPC.")),
+                Some(Message::Response { id, result }) if id == self.requests => {
+                    return result.map_err(|error| self.failure(method, &error));
+                }
+                Some(Message::Request { id, method, params }) => {
+                    let result = match method.as_str() {
+                        "session/request_permission" => Ok(self.permit(&params).await?),
+                        other => Err(Error::no_method(other)),
+                    };
+                    session.tell(self.pipes, rpc::response(&id, result)).await;
+                }
+                Some(Message::Notification { method, params }) if method == "session/update" => {
+                    self.follow(&params["update"]).await?;
+                }
+                Some(_) => {}
+            }
+        }
+    }
+
+    fn failure(&self, method: &str, error: &Error) -> Halt {
+        let advice = match (error.code, self.session.agent.lent_login) {
+            (NEEDS_LOGIN, true) => " Log in with the agent itself first.",
+            _ => "",
+        };
+        self.session.fault(&format!("failed at `{method}`: {}.{advice}", error.message))
+    }
+
+    async fn follow(&mut self, update: &Value) -> Result<(), Halt> {
+        let session = self.session;
+        match word(&update["sessionUpdate"]) {
+            "agent_message_chunk" if session.agent.lent_login => {
+                let (mut floor, text) = (session.floor().await, word(&update["content"]["text"]));
+                floor.said.0.push_str(text);
+                _ = session.keeper.progress(floor.turn, Progress::Text(text));
+            }
+            "tool_call" | "tool_call_update"
+                if matches!(word(&update["status"]), "completed" | "failed") =>
+            {
+                self.announced.remove(word(&update["toolCallId"]));
+                let words = session.steering().await?;
+                if !words.is_empty() {
+                    self.steering.extend(words);
+                    let cancel = rpc::notification("session/cancel", json!({"sessionId": self.id}));
+                    session.tell(self.pipes, cancel).await;
+                }
+            }
+            "tool_call" | "tool_call_update" => _ = self.learn(update),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// All that is known of a call.
+    fn learn(&mut self, update: &Value) -> &Value {
+        if self.announced.len() > MOST_ANNOUNCED {
+            self.announced.clear();
+        }
+        let id = word(&update["toolCallId"]).to_owned();
+        let known = self.announced.entry(id).or_insert_with(|| json!({}));
+        for key in ["title", "kind", "rawInput", "locations", "content"] {
+            if !update[key].is_null() {
+                known[key] = update[key].clone();
+            }
+        }
+        known
+    }
+
+    /// Leave is given for one call only, so that the agent asks again.
+    async fn permit(&mut self, request: &Value) -> Result<Value, Halt> {
+        let (session, call) = (self.session, self.learn(&request["toolCall"]).clone());
+        // Such a call is judged when it arrives.
+        let allowed = is_the_hosts(&call, session.tools) || {
+            let _floor = session.floor().await;
+            session.keeper.permit(wish(&call), &call).await?
+        };
+        let kinds: &[&str] =
+            if allowed { &["allow_once"] } else { &["reject_once", "reject_always"] };
+        let options = list(&request["options"]);
+        Ok(match kinds.iter().find_map(|kind| options.iter().find(|it| it["kind"] == *kind)) {
+            Some(option) => {
+                json!({"outcome": {"outcome": "selected", "optionId": option["optionId"]}})
+            }
+            None => json!({"outcome": {"outcome": "cancelled"}}),
+        })
+    }
+}
+
+/// ACP has no field for a tool's name, so each agent's own way of writing it has to do.
+fn is_the_hosts(call: &Value, tools: &[ToolSpec]) -> bool {
+    let title = word(&call["title"]);
+    let gemini = title.strip_suffix(&format!(" ({SERVER} MCP Server)"));
+    matches!(word(&call["kind"]), "" | "other")
+        && (call["rawInput"]["server_name"] == SERVER
+            || tools.iter().any(|tool| gemini == Some(tool.name.as_str()))
+            || host_tool(title, tools).is_some())
+}
+
+fn wish(call: &Value) -> Wish {
+    let places = list(&call["locations"]).iter().chain(list(&call["content"]));
+    let paths: Vec<PathBuf> = places.filter_map(|it| it["path"].as_str()).map(Into::into).collect();
+    let command = &call["rawInput"]["command"];
+    let words: Option<Vec<&str>> = list(command).iter().map(Value::as_str).collect();
+    let command = command.as_str().map(str::to_owned).or_else(|| shlex::try_join(words?).ok());
+    match (word(&call["kind"]), command.filter(|line| !line.is_empty())) {
+        (_, Some(command)) => Wish::Run(command),
+        ("read" | "search", _) if !paths.is_empty() => Wish::Read(paths),
+        ("edit" | "delete" | "move", _) if !paths.is_empty() => Wish::Change(paths),
+        _ => Wish::Other,
+    }
+}

@@ -1,0 +1,120 @@
+//! Other people's agents, run in the sandbox with the host's tools and the host's model.
+
+mod acp;
+mod calls;
+mod find;
+mod launch;
+mod pi;
+mod proxy;
+mod relay;
+mod session;
+
+use std::path::PathBuf;
+
+use futures_util::future::Either;
+use serde_json::Value;
+
+pub use find::{Agent, BUILT_IN, survey};
+pub use launch::Place;
+pub use relay::{ARGUMENT, relay};
+
+use super::{Desk, PROMPT};
+use crate::config::agents::AgentProtocol;
+use crate::llm::{Damaged, Model, ToolSpec};
+use crate::protocol::Halt;
+use launch::{Doors, Launched};
+use session::Session;
+
+/// An agent with a copy of its own is the only one to write there, so the two never disagree.
+const WRITING_TOOLS: [&str; 4] = ["edit_file", "write_file", "delete_file", "run_command"];
+
+/// What an agent wants leave to do with a tool of its own.
+#[derive(Debug, PartialEq)]
+pub enum Wish {
+    Run(String),
+    Read(Vec<PathBuf>),
+    Change(Vec<PathBuf>),
+    Other,
+}
+
+/// What an outside agent needs of the host, beyond a [`Desk`].
+pub trait Keeper: Desk {
+    /// Judges a requested call that the agent does not make, and says why it did not run.
+    fn dismiss(
+        &self,
+        call: u32,
+        name: &str,
+        arguments: &Result<Value, Damaged>,
+    ) -> Result<String, Halt>;
+    /// Records what the agent says came of a call to a tool of its own.
+    fn observe(&self, call: u32, ok: bool, output: &str) -> Result<(), Halt>;
+    /// Judges a permission request, and waits for a person where policy asks.
+    fn permit(
+        &self,
+        wish: Wish,
+        described: &Value,
+    ) -> impl Future<Output = Result<bool, Halt>> + Send;
+    /// Takes over what the agent changed in its copy, or says why not.
+    fn gather(&self) -> impl Future<Output = Result<Result<(), String>, Halt>> + Send;
+    fn warn(&self, message: String);
+    fn learn_secrets(&self, values: Vec<String>);
+    /// Ends the run, unless something else has.
+    fn fail(&self, halt: Halt);
+}
+
+pub struct Work<'a> {
+    pub agent: &'a Agent,
+    /// `None` when the agent's own login is lent.
+    pub model: Option<Model>,
+    pub tools: Vec<ToolSpec>,
+    pub task: String,
+    pub context_tokens: u64,
+}
+
+/// Returns once the agent has made a valid submission. However it ends, no process is left.
+pub async fn work(keeper: &impl Keeper, mut work: Work<'_>, place: Place<'_>) -> Result<(), Halt> {
+    let Work { agent, .. } = work;
+    let gated = agent.definition.gated;
+    work.tools.retain(|tool| gated || !WRITING_TOOLS.contains(&tool.name.as_str()));
+    let unstarted = |error| Halt::setup(format!("{} could not be started: {error}", agent.name));
+    let doors = Doors::open().await.map_err(unstarted)?;
+    keeper.learn_secrets(agent.login_secrets(place.user));
+    let Launched { process, mut pipes, errors, opening } =
+        launch::start(&work, place, &doors).map_err(unstarted)?;
+    let setting = if gated {
+        include_str!("../../../assets/agents/gated.md")
+    } else {
+        include_str!("../../../assets/agents/own-tools.md")
+    };
+    let prompt = format!("{PROMPT}\n{setting}\n{}", work.task);
+    let session = Session::new(keeper, &work);
+    let driver = match agent.definition.protocol {
+        AgentProtocol::Pi => Either::Left(pi::drive(&session, &mut pipes, prompt)),
+        AgentProtocol::Acp => Either::Right(acp::drive(&session, &mut pipes, opening, prompt)),
+    };
+    let attend = async {
+        tokio::join!(
+            async { driver.await.unwrap_or_else(|halt| session.fail(halt)) },
+            proxy::serve(&session, &doors, &work),
+            relay::serve(&session, &doors),
+            session.watch(&process, errors),
+        );
+        std::future::pending().await
+    };
+    let outcome = tokio::select! {
+        outcome = session.outcome() => outcome,
+        never = attend => never,
+    };
+    process.end().await;
+    outcome
+}
+
+/// A string's content, and nothing for any other value.
+fn word(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// A list's items, and none for any other value.
+fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}

@@ -1,0 +1,220 @@
+//! The only model that an agent can reach.
+//!
+//! No request is passed on as it came. The proxy reads the conversation out of it and asks the
+//! run's model through the host's own client, so an agent never holds the key, and cannot choose
+//! the model, an address, or a tool that runs on the provider's side.
+
+mod format;
+mod history;
+mod http;
+mod offer;
+
+use std::io;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::io::AsyncWriteExt;
+use tokio::net::TcpStream;
+use tokio::sync::Mutex;
+
+pub use offer::host_tool;
+
+use super::calls::Asked;
+use super::launch::Doors;
+use super::session::{Floor, Session, each_connection};
+use super::{Keeper, Work};
+use crate::agent::Direction;
+use crate::agent::builtin::{self, gave_up};
+use crate::llm::{Finish, Model, Reply};
+use crate::protocol::{Halt, Usage};
+use crate::text::words;
+use format::{Answer, Call, Format, Question};
+use history::History;
+use offer::Offer;
+
+const KEEP_ALIVE: Duration = Duration::from_secs(10);
+/// What the agent is told of a call that the host has refused, so that it cannot run it.
+const NO_TOOL: &str = "unavailable";
+
+struct Proxy {
+    model: Model,
+    history: History,
+    context_tokens: u64,
+    in_context: u64,
+    has_warned: bool,
+}
+
+pub async fn serve(session: &Session<'_, impl Keeper>, doors: &Doors, work: &Work<'_>) {
+    let Some(model) = work.model.clone() else { return };
+    let (history, context_tokens) = (History::default(), work.context_tokens);
+    let proxy =
+        Mutex::new(Proxy { model, history, context_tokens, in_context: 0, has_warned: false });
+    each_connection(&doors.model, |stream| respond(stream, session, &proxy, &doors.token)).await
+}
+
+async fn respond(
+    mut stream: TcpStream,
+    session: &Session<'_, impl Keeper>,
+    proxy: &Mutex<Proxy>,
+    token: &str,
+) -> io::Result<()> {
+    let (format, question) = match understand(http::read(&mut stream, token).await?) {
+        Ok(understood) => understood,
+        Err(response) => return stream.write_all(response.as_bytes()).await,
+    };
+    stream.write_all(http::head("200 OK", question.stream).as_bytes()).await?;
+    let turn = async {
+        session.impatient.fetch_add(1, Relaxed);
+        let mut floor = session.floor().await;
+        session.impatient.fetch_sub(1, Relaxed);
+        proxy.lock().await.turn(session, &mut floor, &question).await
+    };
+    tokio::pin!(turn);
+    let answered = loop {
+        match tokio::time::timeout(KEEP_ALIVE, &mut turn).await {
+            Ok(answered) => break answered,
+            Err(_) => _ = stream.write_all(format.filler(question.stream).as_bytes()).await,
+        }
+    };
+    match answered {
+        Ok(answer) => stream.write_all(format.write(&answer, question.stream).as_bytes()).await,
+        Err(halt) => {
+            session.fail(halt);
+            std::future::pending().await
+        }
+    }
+}
+
+/// `Err` is the whole response to a request that needs no model.
+fn understand(request: Option<http::Request>) -> Result<(Format, Question), String> {
+    let http::Request { path, body } =
+        request.ok_or_else(|| http::error("401 Unauthorized", "This is not the run's key."))?;
+    if path.ends_with("count_tokens") || path.ends_with("countTokens") {
+        let tokens = body.len().div_ceil(4);
+        return Err(http::whole("200 OK", &json!({"input_tokens": tokens, "totalTokens": tokens})));
+    }
+    let format = Format::at(&path)
+        .ok_or_else(|| http::error("404 Not Found", "Patch Desk serves only a model's turns."))?;
+    let body: Value = serde_json::from_slice(&body)
+        .map_err(|error| http::error("400 Bad Request", &error.to_string()))?;
+    Ok((format, format.read(&body, &path)))
+}
+
+impl Proxy {
+    async fn turn(
+        &mut self,
+        session: &Session<'_, impl Keeper>,
+        floor: &mut Floor,
+        question: &Question,
+    ) -> Result<Answer, Halt> {
+        let keeper = session.keeper;
+        let offer = Offer::new(&question.tools, session.tools, session.agent.definition.gated);
+        self.notice(session, &offer)?;
+        // Such as a title or a summary, which is no step of the work.
+        let aside = offer.tools.is_empty();
+        if aside && self.model.is_scripted() {
+            let text = "A scripted run.".to_owned();
+            return Ok(Answer { turn: 0, text, calls: Vec::new(), usage: Usage::default() });
+        }
+        if !aside {
+            let results = question.results();
+            floor.calls.settle(keeper, |id| results.get(id).copied())?;
+            self.take_directions(keeper, question, floor).await?;
+        }
+        let turn = keeper.begin_turn()?;
+        let mut conversation = self.history.conversation(question, &floor.calls);
+        let (system, specs) = (&question.system, offer.specs());
+        let reply =
+            builtin::ask(keeper, &mut self.model, system, &specs, &mut conversation, turn).await?;
+        if !aside {
+            (floor.turn, floor.said) = (turn, (reply.text.clone(), reply.finish));
+            self.in_context = reply.usage.total();
+        }
+        if conversation.was_compacted() {
+            self.history.compact();
+        }
+        let calls = self.hand_over(keeper, floor, &reply, &offer, turn)?;
+        let answer = Answer { turn, text: reply.text.clone(), calls, usage: reply.usage };
+        if !aside {
+            if reply.finish == Finish::Refusal {
+                return Err(gave_up(&reply.text, reply.finish, None));
+            }
+            self.history.push(reply);
+        }
+        Ok(answer)
+    }
+
+    fn notice(&mut self, session: &Session<'_, impl Keeper>, offer: &Offer) -> Result<(), Halt> {
+        if offer.withheld.is_empty() {
+            return Ok(());
+        }
+        let (name, tools) = (&session.agent.name, words::some_of(&offer.withheld, 8));
+        if offer.tools.is_empty() && self.history.is_empty() {
+            return Err(session
+                .fault(&format!("offered its model none of the host's tools, only {tools}.")));
+        }
+        if !std::mem::replace(&mut self.has_warned, true) {
+            let what = "offered tools that the host did not provide, which the model was not shown";
+            session.keeper.warn(format!("{name} {what}: {tools}."));
+        }
+        Ok(())
+    }
+
+    async fn take_directions(
+        &mut self,
+        keeper: &impl Keeper,
+        question: &Question,
+        floor: &Floor,
+    ) -> Result<(), Halt> {
+        let mut compact = builtin::is_nearly_full(self.in_context, self.context_tokens);
+        while let Some(direction) = keeper.direction().await? {
+            match direction {
+                Direction::Say(words) => self.history.steer(words),
+                Direction::Compact => compact = true,
+                Direction::Use(other) => self.model = other,
+            }
+        }
+        if compact {
+            builtin::compact(keeper, &mut self.history.conversation(question, &floor.calls));
+            self.history.compact();
+        }
+        Ok(())
+    }
+
+    /// Records a reply's calls, ends its turn, and gives the calls as the agent is to see them.
+    fn hand_over(
+        &self,
+        keeper: &impl Keeper,
+        floor: &mut Floor,
+        reply: &Reply,
+        offer: &Offer,
+        turn: u32,
+    ) -> Result<Vec<Call>, Halt> {
+        let (mut calls, mut expected) = (Vec::new(), Vec::new());
+        for (index, call) in reply.calls.iter().enumerate() {
+            let (id, tool) = (self.history.next_id(index), offer.find(&call.name));
+            let host = tool.and_then(|tool| tool.host.clone());
+            let own = tool.is_some() && host.is_none();
+            let (name, arguments) =
+                (host.unwrap_or_else(|| call.name.clone()), call.arguments.clone());
+            calls.push(match (tool, &arguments) {
+                (Some(tool), Ok(arguments)) => {
+                    Call { id: id.clone(), tool: tool.theirs.clone(), arguments: arguments.clone() }
+                }
+                _ => Call {
+                    id: id.clone(),
+                    tool: format::Tool::named(NO_TOOL),
+                    arguments: json!({}),
+                },
+            });
+            let number = keeper.request(turn, &name, &arguments);
+            expected.push((Asked { id, number, name, arguments, own }, tool.is_some()));
+        }
+        keeper.end_turn(turn, reply.usage)?;
+        for (asked, is_offered) in expected {
+            floor.calls.expect(keeper, asked, is_offered)?;
+        }
+        Ok(calls)
+    }
+}

@@ -1,0 +1,265 @@
+//! What the proxy, the tools and the driver share while one agent works, and how its work ends.
+
+use std::future::pending;
+use std::io;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use serde_json::Value;
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::{Mutex, MutexGuard, Notify};
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::calls::{Asked, Calls};
+use super::launch::Pipes;
+use super::{Agent, Keeper, Work};
+use crate::agent::builtin::{REMINDER, gave_up};
+use crate::agent::{Direction, ToolReply, rpc};
+use crate::llm::{Finish, ToolSpec};
+use crate::protocol::{Halt, Status};
+use crate::sandbox::AgentProcess;
+use crate::text::{self, words};
+
+const MOST_CONNECTIONS: usize = 32;
+const KEPT_ERROR_BYTES: usize = 8 << 10;
+
+/// Held for a model's turn or a call, so that they happen one at a time.
+pub struct Floor {
+    pub calls: Calls,
+    pub turn: u32,
+    /// The model's latest words, and how they ended.
+    pub said: (String, Finish),
+    may_remind: bool,
+}
+
+pub struct Session<'a, K> {
+    pub keeper: &'a K,
+    pub agent: &'a Agent,
+    pub tools: &'a [ToolSpec],
+    /// Cancelled once the agent has asked for the list of the host's tools.
+    pub has_tools: CancellationToken,
+    /// Requests to the model that wait for the floor: the agent has stopped waiting for its call.
+    pub impatient: AtomicUsize,
+    floor: Mutex<Floor>,
+    finished: CancellationToken,
+    active: Notify,
+}
+
+impl<'a, K: Keeper> Session<'a, K> {
+    pub fn new(keeper: &'a K, work: &'a Work<'a>) -> Self {
+        let may_remind = work.model.as_ref().is_none_or(|model| !model.is_scripted());
+        let said = (String::new(), Finish::Stop);
+        Self {
+            keeper,
+            agent: work.agent,
+            tools: &work.tools,
+            has_tools: CancellationToken::new(),
+            impatient: AtomicUsize::new(0),
+            floor: Mutex::new(Floor { calls: Calls::default(), turn: 0, said, may_remind }),
+            finished: CancellationToken::new(),
+            active: Notify::new(),
+        }
+    }
+
+    /// Waits for whatever holds the floor to wind up, so that the journal has its end.
+    pub async fn outcome(&self) -> Result<(), Halt> {
+        let outcome = tokio::select! {
+            biased;
+            halt = self.keeper.halted() => Err(halt),
+            () = self.finished.cancelled() => Ok(()),
+        };
+        drop(self.floor.lock().await);
+        outcome
+    }
+
+    /// Never resolves once the agent has finished.
+    pub async fn floor(&self) -> MutexGuard<'_, Floor> {
+        let floor = self.floor.lock().await;
+        if self.finished.is_cancelled() {
+            drop(floor);
+            return pending().await;
+        }
+        self.active.notify_one();
+        floor
+    }
+
+    pub fn fail(&self, halt: Halt) {
+        if !self.finished.is_cancelled() {
+            self.keeper.fail(halt);
+        }
+    }
+
+    /// `what` follows the agent's name.
+    pub fn fault(&self, what: &str) -> Halt {
+        let what = text::one_line(&what.replace('\n', " "), 800);
+        Halt::new(Status::Failed, format!("The agent {} {what}", self.agent.name))
+    }
+
+    /// A call that ends the agent's work gets no reply.
+    pub async fn make_call(
+        &self,
+        id: Option<&str>,
+        name: &str,
+        arguments: Value,
+        abandoned: &CancellationToken,
+    ) -> ToolReply {
+        let mut floor = self.floor().await;
+        if let Some(answered) = id.and_then(|id| floor.calls.answered.get(id)) {
+            return answered.reply.clone();
+        }
+        let asked = floor.calls.claim(id, name, &arguments).unwrap_or_else(|| {
+            let arguments = Ok(arguments);
+            let number = self.keeper.request(floor.turn, name, &arguments);
+            Asked { id: String::new(), number, name: name.to_owned(), arguments, own: false }
+        });
+        match self.run(&asked, &mut floor).await {
+            Ok(reply) if reply.submitted => self.finished.cancel(),
+            Ok(reply) => {
+                let unheard = abandoned.is_cancelled() || self.impatient.load(Relaxed) > 0;
+                floor.calls.answer(asked, reply.clone(), unheard);
+                self.active.notify_one();
+                return reply;
+            }
+            Err(halt) => self.fail(halt),
+        }
+        drop(floor);
+        pending().await
+    }
+
+    async fn run(&self, asked: &Asked, floor: &mut Floor) -> Result<ToolReply, Halt> {
+        let refused = if self.tools.iter().any(|tool| tool.name == asked.name) {
+            self.keeper.gather().await?.err()
+        } else {
+            let output = self.keeper.dismiss(asked.number, &asked.name, &asked.arguments)?;
+            return Ok(ToolReply { ok: false, output, submitted: false });
+        };
+        if let Some(output) = refused {
+            self.keeper.observe(asked.number, false, &output)?;
+            return Ok(ToolReply { ok: false, output, submitted: false });
+        }
+        let reply = self.keeper.call(asked.number, &asked.name, &asked.arguments).await?;
+        if reply.submitted {
+            floor.calls.settle(self.keeper, |_| None)?;
+        }
+        Ok(reply)
+    }
+
+    /// What to tell an agent that has stopped without submitting.
+    pub async fn after_stop(&self) -> Result<String, Halt> {
+        let mut floor = self.floor().await;
+        floor.calls.settle(self.keeper, |_| None)?;
+        let gathered = self.keeper.gather().await?;
+        let cannot_submit = !self.agent.definition.gated && !self.has_tools.is_cancelled();
+        if cannot_submit && gathered.is_ok() {
+            let name = &self.agent.name;
+            self.keeper
+                .note(&format!("{name} took none of the host's tools, so it cites nothing."));
+            self.finished.cancel();
+            drop(floor);
+            return pending().await;
+        }
+        if floor.said.1 != Finish::Refusal && std::mem::take(&mut floor.may_remind) {
+            return Ok(gathered.err().unwrap_or_else(|| REMINDER.to_owned()));
+        }
+        let last_error = gathered.err().or(floor.calls.last_error.take());
+        Err(gave_up(&floor.said.0, floor.said.1, last_error))
+    }
+
+    /// The user's words for an agent with its own model. Otherwise the proxy passes them on.
+    pub async fn steering(&self) -> Result<Vec<String>, Halt> {
+        let mut said = Vec::new();
+        if self.agent.lent_login {
+            let _floor = self.floor().await;
+            while let Some(direction) = self.keeper.direction().await? {
+                match direction {
+                    Direction::Say(words) => said.push(words),
+                    _ => self
+                        .keeper
+                        .warn("With a lent login, the agent compacts by itself.".to_owned()),
+                }
+            }
+        }
+        Ok(said)
+    }
+
+    /// The agent's next message. If it has gone, [`Self::watch`] says why.
+    pub async fn hear(&self, pipes: &mut Pipes) -> Result<Value, Halt> {
+        let Some(line) = pipes.output.next().await else { return pending().await };
+        self.active.notify_one();
+        line.map_err(|it| self.fault(&format!("printed something that is not JSON: {}", it.0)))
+    }
+
+    pub async fn tell(&self, pipes: &mut Pipes, message: Value) {
+        _ = rpc::send(&mut pipes.input, &message).await;
+    }
+
+    /// Ends the run when the agent exits or hangs.
+    pub async fn watch(&self, process: &AgentProcess, mut errors: pipe::Receiver) {
+        let (mut kept, mut chunk) = (Vec::new(), vec![0; 8 << 10]);
+        let exit = async {
+            while let Ok(length @ 1..) = errors.read(&mut chunk).await {
+                kept.extend_from_slice(&chunk[..length]);
+                kept.drain(..kept.len().saturating_sub(KEPT_ERROR_BYTES));
+            }
+            process.wait().await
+        };
+        let what = tokio::select! {
+            exit = exit => match exit {
+                Ok(exit) => format!("ended before it had submitted ({exit})."),
+                Err(problem) => {
+                    let name = &self.agent.name;
+                    return self.fail(Halt::setup(format!("{name} could not be started: {problem}")));
+                }
+            },
+            () = self.hung() => {
+                let time = words::duration(self.agent.silence_ms);
+                format!("did nothing for {time}; `silence` under [agent] sets that.")
+            }
+        };
+        let errors = text::clean_log(&kept);
+        if !errors.trim().is_empty() && !self.finished.is_cancelled() {
+            self.keeper.warn(format!("{} printed: {}", self.agent.name, errors.trim()));
+        }
+        self.fail(self.fault(&what));
+    }
+
+    /// Time on the floor is the host's, the model's or a person's, and not the agent's.
+    async fn hung(&self) {
+        let silence = Duration::from_millis(self.agent.silence_ms);
+        loop {
+            if timeout(silence, self.active.notified()).await.is_err()
+                && self.floor.try_lock().is_ok()
+            {
+                return;
+            }
+            drop(self.floor.lock().await);
+        }
+    }
+}
+
+/// Serves connections side by side, for ever.
+pub async fn each_connection<F: Future<Output = io::Result<()>>>(
+    listener: &TcpListener,
+    serve: impl Fn(TcpStream) -> F,
+) {
+    let mut open = FuturesUnordered::new();
+    loop {
+        tokio::select! {
+            Some(_) = open.next() => {}
+            accepted = listener.accept(), if open.len() < MOST_CONNECTIONS => match accepted {
+                Ok((stream, _)) => {
+                    _ = stream.set_nodelay(true);
+                    open.push(serve(stream));
+                }
+                // Out of descriptors, most likely, until a connection closes.
+                Err(_) => sleep(Duration::from_millis(50)).await,
+            },
+        }
+    }
+}
