@@ -77,10 +77,9 @@ impl Matrix {
                 Err(error) if error.status == Some(400) => return self.begin().await,
                 reply => reply?,
             };
-        if reply.body["rooms"]["leave"][&self.room].is_object()
-            && self.get(&["rooms", &self.room, "joined_members"], &[]).await.is_err()
-        {
-            return Err(Error::new("the bot was removed from the room; invite it again"));
+        // The bot was put out of the room, and may have been invited back.
+        if ["leave", "invite"].iter().any(|it| reply.body["rooms"][it][&self.room].is_object()) {
+            self.join(&bot.id).await?;
         }
         let timeline = &reply.body["rooms"]["join"][&self.room]["timeline"];
         let latest = self.entries(&timeline["events"], reply.skew, bot);
@@ -144,24 +143,36 @@ impl Matrix {
 
     async fn introduce(&self) -> Result<Bot, Error> {
         let id = self.text(&self.get(&["account", "whoami"], &[]).await?.body["user_id"])?;
-        let path = ["rooms", &self.room, "state", "m.room.encryption", ""];
-        let encryption = match self.get(&path, &[]).await {
-            Err(error) if error.status == Some(403) => {
-                let join = self.request(Method::POST, &["rooms", &self.room, "join"], &[])?;
-                self.server.call(join.json(&json!({}))).await.map_err(|error| Error {
-                    message: format!("{error}; invite {id} to the room {}", self.room),
-                    ..error
-                })?;
-                self.get(&path, &[]).await
+        let member = match self.state("m.room.member", &id).await {
+            Ok(member) if member["membership"] == "join" || member.is_null() => member,
+            Err(error) if error.status != Some(403) => return Err(error),
+            _ => {
+                self.join(&id).await?;
+                self.state("m.room.member", &id).await?
             }
-            reply => reply,
         };
-        self.encrypted.fetch_or(optional(encryption)?["algorithm"].is_string(), SeqCst);
-        let member =
-            optional(self.get(&["rooms", &self.room, "state", "m.room.member", &id], &[]).await)?;
+        let encryption = self.state("m.room.encryption", "").await?;
+        self.encrypted.fetch_or(encryption["algorithm"].is_string(), SeqCst);
         let short = id.trim_start_matches('@').split(':').next();
         let names = [Some(id.as_str()), short, member["displayname"].as_str()];
         Ok(Bot { names: names.into_iter().flatten().map(str::to_owned).collect(), id })
+    }
+
+    async fn state(&self, kind: &str, key: &str) -> Result<Value, Error> {
+        optional(self.get(&["rooms", &self.room, "state", kind, key], &[]).await)
+    }
+
+    async fn join(&self, bot: &str) -> Result<(), Error> {
+        let join = self.request(Method::POST, &["rooms", &self.room, "join"], &[])?;
+        self.server.call(join.json(&json!({}))).await.map(drop).map_err(|error| {
+            match error.status {
+                Some(403 | 404) => Error {
+                    message: format!("{error}; invite {bot} to the room {}", self.room),
+                    ..error
+                },
+                _ => error,
+            }
+        })
     }
 
     fn refuse_if_encrypted(&self) -> Result<(), Error> {

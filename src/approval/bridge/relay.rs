@@ -120,7 +120,9 @@ impl<'a> Relay<'a> {
                     Err(Error { wait: Some(wait), .. }) => wait,
                     Err(_) => (pause * 2).min(LONGEST_PAUSE),
                 };
-                report(read.err().filter(|error| error.wait.is_none()).as_ref());
+                if !matches!(read, Err(Error { wait: Some(_), .. })) {
+                    report(read.err().as_ref());
+                }
             }
             // Another process, with a token that works perhaps, gets its turn.
             role = role.filter(|_| pause == TICK);
