@@ -1,18 +1,23 @@
 //! The final checks: the four views, the other checks, acceptance, and reruns of what decides.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use futures_util::future::{OptionFuture, join_all};
 
 use super::lab::{Done, Lab, Trial};
 use crate::config::CheckCommand;
-use crate::proof::sort::Sorted;
+use crate::proof::sort::{Sorted, run_by};
 use crate::proof::verdict::{self, Evidence, Observed, OtherCheck, Reruns, Views};
-use crate::protocol::{CheckRole, Content, Exit, Finding, Halt, TestResult, Verdict, View};
+use crate::protocol::{
+    CheckRole, Class, Content, Exit, Finding, Halt, Outcome, TestResult, Verdict, View,
+};
 use crate::workspace::{Stage, Tree};
 
-/// A second rerun is made only when the first took less than this.
+/// Tests that take less than this get one more rerun.
 const QUICK: Duration = Duration::from_secs(10);
+/// The fewest reruns of a test that draws on a random number or the clock.
+const CHANCY_RERUNS: usize = 4;
 
 pub(super) struct Case<'a> {
     pub tests: &'a CheckCommand,
@@ -30,6 +35,9 @@ pub(super) struct Reproduced {
     pub tests: Vec<TestResult>,
 }
 
+/// What a view holds at a changed path.
+type Pick = fn(&Sorted) -> &Option<Content>;
+
 /// The distinct trees among the four views, and which of them each view is.
 struct Trees {
     distinct: Vec<(Tree, Vec<View>)>,
@@ -38,7 +46,7 @@ struct Trees {
 impl Trees {
     fn new(base: &Tree, sorted: &[Sorted]) -> Self {
         let mut distinct: Vec<(Tree, Vec<View>)> = Vec::new();
-        let picks: [(View, fn(&Sorted) -> &Option<Content>); 4] = [
+        let picks: [(View, Pick); 4] = [
             (View::Base, |file| &file.edit.old),
             (View::Patched, |file| &file.edit.new),
             (View::Repro, |file| &file.repro),
@@ -63,11 +71,7 @@ impl Trees {
     }
 }
 
-fn tree_of<'a>(
-    base: &Tree,
-    files: impl Iterator<Item = &'a Sorted>,
-    pick: fn(&Sorted) -> &Option<Content>,
-) -> Tree {
+fn tree_of<'a>(base: &Tree, files: impl Iterator<Item = &'a Sorted>, pick: Pick) -> Tree {
     let changed = files.filter(|file| *pick(file) != file.edit.old);
     base.with(changed.map(|file| (file.edit.path.as_str(), pick(file).clone())))
 }
@@ -86,73 +90,135 @@ pub(super) fn startable(check: &CheckCommand, observed: &Observed) -> Result<(),
 /// Every check is awaited before an error is returned, so that no process is left running.
 pub(super) async fn examine(
     lab: &Lab<'_>,
-    mut case: Case<'_>,
+    case: Case<'_>,
 ) -> Result<(Verdict, Option<Reproduced>), Halt> {
-    let base = &lab.workspace.base;
-    let trees = Trees::new(base, case.sorted);
-    let mut baseline = case.baseline.take();
-    let tests = join_all(trees.distinct.iter().map(|(tree, views)| {
-        let known = baseline.take();
-        let trial =
-            Trial { same_as: views[1..].to_vec(), ..Trial::new(case.tests, tree, views[0]) };
-        async move {
-            let (check, view) = (trial.check, trial.view);
-            let done = match known {
-                Some(done) => done,
-                None => lab.run(trial).await?,
-            };
-            if view == View::Base {
-                startable(check, &done.observed).map_err(|halt| lab.halt(halt))?;
-            }
-            Ok(done)
-        }
-    }));
+    let (base, check) = (&lab.workspace.base, case.tests);
+    let sorted = &with_scripts(lab, case.sorted);
+    let trees = Trees::new(base, sorted);
+    let names_new_test = names_new_test(check, sorted);
+    let tests = run_views(lab, check, &trees, case.baseline, names_new_test);
     let others = lab.settings.checks.values().filter(|check| check.role == CheckRole::Other);
     let others = join_all(others.map(|check| other_check(lab, check, trees.of(View::Patched))));
-    let acceptance = lab.settings.acceptance.as_ref().map(|check| accept(lab, check, case.sorted));
+    let acceptance = lab.settings.acceptance.as_ref().map(|check| accept(lab, check, sorted));
     let (tests, others, acceptance) =
         tokio::join!(biased; tests, others, OptionFuture::from(acceptance));
-    let tests: Vec<Done> = tests.into_iter().collect::<Result<_, Halt>>()?;
+    let mut tests = tests?;
     let others: Vec<OtherCheck> = others.into_iter().collect::<Result<_, Halt>>()?;
     let acceptance = acceptance.transpose()?;
 
+    let stopper = blame_stopper(&trees, &mut tests);
     let (observed, mut stages): (Vec<Observed>, Vec<Option<Stage>>) =
         tests.into_iter().map(|done| (done.observed, Some(done.stage))).unzip();
     let of = |view: View| &observed[trees.index(view)];
-    let views = Views {
-        base: of(View::Base),
-        repro: of(View::Repro),
-        patched: of(View::Patched),
-        guard: of(View::Guard),
-    };
-    let deciding = verdict::deciding(views, case.sorted);
-    let [repro, patched, guard] = to_rerun(views, &deciding).map(|(view, only)| {
+    let from_base = verdict::base_shows_the_fix(four(of), sorted);
+    let witness = if from_base { View::Base } else { View::Repro };
+    let views = Views { repro: of(witness), ..four(of) };
+    let deciding = verdict::deciding(views, sorted);
+    let mut again = |view: View, only: Option<Vec<TestResult>>| {
         let earlier = only.as_ref().and_then(|_| stages[trees.index(view)].take());
-        rerun(lab, Trial { earlier, ..Trial::new(case.tests, trees.of(view), view) }, only)
-    });
+        let trial = Trial { earlier, ..Trial::new(check, trees.of(view), view) };
+        let stopper = stopper.as_ref().filter(|_| view == witness);
+        Rerun { first: of(view), only, stopper, chancy: deciding.chancy }.run(lab, trial)
+    };
+    let [repro, patched, guard] = to_rerun(views, &deciding);
+    let (repro, patched, guard) =
+        (again(witness, repro), again(View::Patched, patched), again(View::Guard, guard));
     let (repro, patched, guard) = tokio::join!(biased; repro, patched, guard);
-    let reruns = Reruns { repro: repro?, patched: patched?, guard: guard? };
 
-    let verdict = verdict::judge(&Evidence {
+    let ran_nothing = views.base.report.tests.iter().all(|test| test.outcome == Outcome::Error);
+    let mut verdict = verdict::judge(&Evidence {
         views,
-        reruns: &reruns,
+        reruns: &Reruns { repro: repro?, patched: patched?, guard: guard? },
         others: &others,
         acceptance: acceptance.as_ref(),
-        sorted: case.sorted,
+        sorted,
         base_files: base,
         findings: case.findings,
+        only_new_tests: names_new_test && ran_nothing && !views.base.exit.success(),
         expect: case.expect,
         allow: &lab.settings.allow,
     });
-    let steady = deciding
-        .reproducing
-        .iter()
-        .filter(|test| !verdict.flaky.iter().any(|name| name == test.name()));
+    verdict.limits.extend(stopper.map(|test| {
+        let (name, exit) = (test.name(), &views.repro.exit);
+        format!("Which test stops the runner without the source change ({exit}): `{name}` had no result, and is taken to be it.")
+    }));
+    let steady: HashSet<&str> = verdict.fail_to_pass.iter().map(String::as_str).collect();
+    let steady = deciding.reproducing.iter().filter(|test| steady.contains(test.name()));
     let tests: Vec<TestResult> = steady.map(|test| (*test).clone()).collect();
     let by_exit = !views.per_test() && views.patched.exit.success() && !views.repro.exit.success();
     let reproduced = (by_exit || !tests.is_empty())
         .then(|| Reproduced { patched: trees.of(View::Patched).clone(), tests });
     Ok((verdict, reproduced))
+}
+
+fn four<'a>(of: impl Fn(View) -> &'a Observed) -> Views<'a> {
+    Views {
+        base: of(View::Base),
+        repro: of(View::Repro),
+        patched: of(View::Patched),
+        guard: of(View::Guard),
+    }
+}
+
+/// `sorted`, with the scripts that the checks run as harness, unless the settings say otherwise.
+fn with_scripts(lab: &Lab<'_>, sorted: &[Sorted]) -> Vec<Sorted> {
+    let run_by = |it: &CheckCommand| run_by(&it.line.display(), &it.dir, &lab.workspace.base);
+    let scripts: HashSet<String> = lab.settings.all_checks().flat_map(run_by).collect();
+    let is_script = |file: &Sorted| {
+        let path = &file.edit.path;
+        file.class == Class::Source
+            && scripts.contains(path)
+            && lab.settings.classes.of(path).is_none()
+    };
+    sorted.iter().map(|it| if is_script(it) { it.as_harness() } else { it.clone() }).collect()
+}
+
+/// Whether the command is like `pytest tests/test_new.py`, which cannot start without the patch.
+fn names_new_test(check: &CheckCommand, sorted: &[Sorted]) -> bool {
+    let command = check.line.display();
+    let words: HashSet<&str> = command.split([' ', '/', '.', ':', '=', '"', '\'']).collect();
+    let added = sorted.iter().filter(|it| it.class == Class::Tests && it.edit.old.is_none());
+    let mut stems = added.filter_map(|it| it.edit.path.rsplit('/').next()?.split('.').next());
+    stems.any(|stem| !stem.is_empty() && words.contains(stem))
+}
+
+/// The `tests` check on each distinct tree, in their order.
+async fn run_views(
+    lab: &Lab<'_>,
+    check: &CheckCommand,
+    trees: &Trees,
+    mut baseline: Option<Done>,
+    names_new_test: bool,
+) -> Result<Vec<Done>, Halt> {
+    let must_start = if names_new_test { View::Patched } else { View::Base };
+    let runs = trees.distinct.iter().map(|(tree, views)| {
+        let known = baseline.take();
+        let trial = Trial { same_as: views[1..].to_vec(), ..Trial::new(check, tree, views[0]) };
+        async move {
+            let done = match known {
+                Some(done) => done,
+                None => lab.run(trial).await?,
+            };
+            if views.contains(&must_start) {
+                startable(check, &done.observed).map_err(|halt| lab.halt(halt))?;
+            }
+            Ok(done)
+        }
+    });
+    join_all(runs).await.into_iter().collect()
+}
+
+/// Counts a crash or a hang of the runner in `repro` as the failure of a test, and returns it.
+fn blame_stopper(trees: &Trees, tests: &mut [Done]) -> Option<TestResult> {
+    let of = |view: View| &tests[trees.index(view)];
+    let (repro, patched) = (of(View::Repro), of(View::Patched));
+    // A suite that is merely slow can run out of time in one view and not in another.
+    if repro.observed.exit == Exit::Timeout && repro.took < 2 * patched.took {
+        return None;
+    }
+    let stopper = verdict::stopper(four(|view| &of(view).observed))?;
+    tests[trees.index(View::Repro)].observed.blame(&stopper);
+    Some(stopper)
 }
 
 async fn other_check(
@@ -184,16 +250,13 @@ async fn accept(lab: &Lab<'_>, check: &CheckCommand, sorted: &[Sorted]) -> Resul
     Ok(observed)
 }
 
-/// For each view, the tests to run again: `None` for no rerun, and an empty list for all.
-fn to_rerun(
-    views: Views<'_>,
-    deciding: &verdict::Deciding<'_>,
-) -> [(View, Option<Vec<TestResult>>); 3] {
+/// The tests to run again in `repro`, `patched` and `guard`.
+fn to_rerun(views: Views<'_>, deciding: &verdict::Deciding<'_>) -> [Option<Vec<TestResult>>; 3] {
     let listed = |lists: &[&[&TestResult]]| {
         Some(lists.concat().into_iter().cloned().collect::<Vec<_>>()).filter(|it| !it.is_empty())
     };
     let ended = |view: &Observed| matches!(view.exit, Exit::Code(_)) && !view.report.build_failed;
-    let [repro, patched, guard] = if !ended(views.patched) && deciding.reproducing.is_empty() {
+    if !ended(views.patched) && deciding.reproducing.is_empty() {
         [None, None, None]
     } else if views.per_test() {
         [
@@ -203,35 +266,49 @@ fn to_rerun(
         ]
     } else {
         let passes = views.patched.exit.success();
-        let reproduced = passes && !views.repro.exit.success() && ended(views.repro);
+        let reproduced = passes
+            && !views.repro.exit.success()
+            && !views.repro.report.build_failed
+            && views.repro.exit != Exit::Timeout;
         let broke = !passes && views.base.exit.success();
         [reproduced, reproduced || broke, false].map(|again| again.then(Vec::new))
-    };
-    [(View::Repro, repro), (View::Patched, patched), (View::Guard, guard)]
+    }
 }
 
-/// Runs `only` again, twice if that is quick. A rerun that was narrowed down so far that it
-/// missed one of them counts for nothing, and all tests run instead.
-async fn rerun(
-    lab: &Lab<'_>,
-    first: Trial<'_>,
+/// Further runs of one view, to catch flakiness.
+struct Rerun<'a> {
+    first: &'a Observed,
+    /// `None` for no rerun, and an empty list for all tests.
     only: Option<Vec<TestResult>>,
-) -> Result<Vec<Observed>, Halt> {
-    let Some(only) = only else { return Ok(Vec::new()) };
-    let Trial { check, tree, view, mut earlier, .. } = first;
-    let (mut only, mut results) = (only.as_slice(), Vec::new());
-    while results.len() < 2 {
-        let trial = Trial { rerun: true, only, earlier, ..Trial::new(check, tree, view) };
-        let Done { observed, stage, took } = lab.run(trial).await?;
-        earlier = Some(stage);
-        if !observed.shows_all(only) {
-            only = &[];
-            continue;
-        }
-        results.push(observed);
-        if took > QUICK {
-            break;
+    stopper: Option<&'a TestResult>,
+    chancy: bool,
+}
+
+impl Rerun<'_> {
+    /// Reruns are narrowed down, on the files that the first run left. Tests may depend on each
+    /// other or on a clean tree, so if the first rerun disagrees, whole runs on fresh trees decide.
+    async fn run(self, lab: &Lab<'_>, trial: Trial<'_>) -> Result<Vec<Observed>, Halt> {
+        let Some(deciding) = self.only.as_deref() else { return Ok(Vec::new()) };
+        let Trial { check, tree, view, mut earlier, .. } = trial;
+        let mut least = if self.chancy { CHANCY_RERUNS } else { 1 };
+        let (mut afresh, mut results) = (false, Vec::new());
+        loop {
+            let only = if afresh { &[] } else { deciding };
+            let kept = earlier.take().filter(|_| !afresh);
+            let trial = Trial { rerun: true, only, earlier: kept, ..Trial::new(check, tree, view) };
+            let Done { mut observed, stage, took } = lab.run(trial).await?;
+            earlier = Some(stage);
+            self.stopper.iter().for_each(|test| observed.blame(test));
+            if !afresh && results.is_empty() && !observed.agrees_with(self.first, deciding) {
+                afresh = true;
+                least += usize::from(observed.exit != Exit::Timeout);
+                continue;
+            }
+            let quick = took < QUICK && observed.exit != Exit::Timeout;
+            results.push(observed);
+            if results.len() >= least + usize::from(quick) {
+                return Ok(results);
+            }
         }
     }
-    Ok(results)
 }

@@ -66,4 +66,27 @@ mod tests {
             assert!(problem(start, end, "a").unwrap().contains("no range"));
         }
     }
+
+    #[test]
+    fn a_random_citation_matches_exactly_when_its_range_holds_the_quoted_line() {
+        let mut random = crate::proof::Seeded(7);
+        for _ in 0..2000 {
+            let count = 1 + random.below(8);
+            let lines: Vec<String> = (0..count).map(|at| format!("<é{at}>")).collect();
+            let endings =
+                lines.iter().map(|line| format!("{line}{}", ["\n", "\r\n"][random.below(2)]));
+            let file: String = endings.collect();
+            let (start, end, first) = (random.below(10), random.below(10), random.below(count));
+            let last = first + random.below(count - first);
+            let quote = lines[first..=last].join(["\n", "\r\n"][random.below(2)]);
+            let citation =
+                Citation { path: "f".into(), start: start as u32, end: end as u32, quote };
+            let holds = (1..=first + 1).contains(&start) && (last + 1..=count).contains(&end);
+            assert_eq!(
+                check(citation.clone(), Some(file.as_bytes())).matched,
+                holds,
+                "{citation:?}"
+            );
+        }
+    }
 }

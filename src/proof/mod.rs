@@ -38,3 +38,15 @@ impl Files for std::collections::BTreeMap<&str, &str> {
         self.get(path).map(|text| text.as_bytes().to_vec())
     }
 }
+
+/// Numbers that look random and repeat from run to run.
+#[cfg(test)]
+struct Seeded(u64);
+
+#[cfg(test)]
+impl Seeded {
+    fn below(&mut self, bound: usize) -> usize {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        (self.0 >> 33) as usize % bound
+    }
+}

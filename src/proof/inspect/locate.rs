@@ -61,7 +61,7 @@ fn rust_doctest(test: &TestResult) -> Option<(String, u32)> {
 }
 
 /// Drops pytest's `[parameters]`, which may hold any name.
-fn without_parameters(name: &str) -> &str {
+pub(super) fn without_parameters(name: &str) -> &str {
     let start = name.find(".py::").and_then(|at| Some(at + name[at..].find('[')?));
     &name[..start.unwrap_or(name.len())]
 }
@@ -78,7 +78,7 @@ fn end_of(name: &str, part: &str) -> Option<usize> {
     ends.next().map(|(at, _)| at + part.len())
 }
 
-fn mentions(name: &str, part: &str) -> bool {
+pub(super) fn mentions(name: &str, part: &str) -> bool {
     end_of(name, part).is_some()
 }
 

@@ -5,6 +5,7 @@ mod assertion;
 mod cases;
 mod claim;
 mod compare;
+mod defined;
 mod doctests;
 mod edited;
 mod exits;
@@ -17,6 +18,7 @@ mod literal;
 mod locate;
 mod markers;
 mod outline;
+mod probes;
 mod runner;
 mod shortcut;
 mod special;
@@ -25,7 +27,9 @@ mod tests;
 
 use std::collections::HashMap;
 
+pub use defined::Defined;
 pub use locate::locate;
+pub use probes::Probes;
 
 use self::file::{Bag, Changed, Texts, Version};
 use super::Files;

@@ -58,7 +58,7 @@ static BUILD_ERROR: Pattern = pattern!(
 const ALLOW_NETWORK: &str = "set `[sandbox] network = true`";
 
 /// Whether a compiler or an interpreter refused the code.
-pub(super) fn shows_build_error(output: &str) -> bool {
+pub fn shows_build_error(output: &str) -> bool {
     matches(&BUILD_ERROR, output) || super::cargo::shows_build_error(output)
 }
 
@@ -73,7 +73,9 @@ pub fn diagnose(exit: &Exit, output: &str, report: &Report, hidden: &[String]) -
         Exit::Code(_) | Exit::Timeout => {}
     }
     if report.tests.iter().any(|test| test.outcome != Outcome::Error) {
-        return None;
+        // In `a && b`, `b` may be missing though `a` ran its tests.
+        let gave_up = *exit == Exit::Code(127);
+        return missing_command(exit, last_lines(output, 3)).filter(|_| gave_up);
     }
     if matches(&NOT_DOWNLOADED, output) {
         return Some(format!(

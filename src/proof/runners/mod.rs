@@ -24,7 +24,7 @@ use std::path::{Path, PathBuf};
 use super::Files;
 use crate::protocol::{Exit, TestResult};
 use collect::{Collector, Runner};
-pub use diagnose::{diagnose, hint};
+pub use diagnose::{diagnose, hint, shows_build_error};
 
 /// A check that is about to run.
 pub struct Job<'a> {

@@ -8,11 +8,14 @@ mod modules;
 pub(super) mod names;
 pub(super) mod rust;
 mod scan;
+mod scripts;
+mod support;
 #[cfg(test)]
 pub(super) mod tests;
 
 pub use hunks::{SourceHunk, source_hunks};
 pub use names::class_of_path;
+pub use scripts::run_by;
 
 use self::lex::{Code, Lang};
 use self::manifest::Part;
@@ -32,6 +35,16 @@ pub struct Sorted {
     pub guard: Option<Content>,
 }
 
+impl Sorted {
+    pub fn changes_source(&self) -> bool {
+        self.guard != self.edit.old
+    }
+
+    pub fn as_harness(&self) -> Self {
+        sorted(self.edit.clone(), Halves::Whole(Class::Harness))
+    }
+}
+
 enum Halves {
     Whole(Class),
     Spliced { repro: Option<String>, guard: Option<String> },
@@ -44,9 +57,11 @@ pub fn sort(
     overrides: &dyn Fn(&str) -> Option<Class>,
 ) -> Vec<Sorted> {
     let mut modules = Modules::new(&edits, base);
+    let support = support::only_for_tests(&edits, base);
     let mut halve = |edit: &Edit| match overrides(&edit.path) {
         Some(Class::Mixed) => split_source(edit),
         Some(class) => Halves::Whole(class),
+        None if support.contains(edit.path.as_str()) => Halves::Whole(Class::Tests),
         None => halves(edit, base, &mut modules),
     };
     let halves: Vec<Halves> = edits.iter().map(&mut halve).collect();

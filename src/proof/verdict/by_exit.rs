@@ -1,7 +1,8 @@
 //! The verdict when the runner is unknown, and each view gives only an exit code.
 
 use super::missing::needs_new_name;
-use super::{Evidence, Observed, Views};
+use super::{Evidence, Observed, Views, only_comments_changed};
+use crate::proof::inspect::Probes;
 use crate::protocol::{Exit, Finding, FindingKind, Verdict};
 
 pub(super) fn judge(evidence: &Evidence<'_>, verdict: &mut Verdict) {
@@ -39,21 +40,38 @@ pub(super) fn judge(evidence: &Evidence<'_>, verdict: &mut Verdict) {
             &format!("`{name}` cannot be checked: the runner names no tests."),
         );
     }
-    if guard.report.build_failed {
-        find(FindingKind::GuardBroken, "The old tests do not build against the new source.");
-    } else if !guard.exit.success() {
-        find(
-            FindingKind::ExpectationChanged,
-            "The test command passes only with the patch's own edits to the tests.",
-        );
+    if !guard.exit.success() && !evidence.only_new_tests {
+        let (kind, message) = match guard.report.build_failed {
+            true => {
+                (FindingKind::GuardBroken, "The old tests do not build against the new source.")
+            }
+            false => (
+                FindingKind::ExpectationChanged,
+                "The test command passes only with the patch's own edits to the tests.",
+            ),
+        };
+        verdict.findings.push(evidence.at_test_edit(Finding::new(kind, message)));
     }
-    let never_ran = repro.report.build_failed
-        || repro.cannot_start.is_some()
-        || matches!(repro.exit, Exit::Timeout);
+    verdict.findings.extend(unproven(evidence));
+}
+
+/// Why the command's failure in `repro` does not show a bug, if it does not.
+fn unproven(evidence: &Evidence<'_>) -> Option<Finding> {
+    let (Views { base, repro, .. }, sorted) = (evidence.views, evidence.sorted);
     if repro.exit.success() {
-        verdict.findings.push(evidence.nothing_reproduced());
-    } else if never_ran || base.exit.success() && needs_new_name(&repro.output, evidence.sorted) {
-        let message = "Without the source change the tests do not build, load or finish, which does not show the bug.";
-        find(FindingKind::ReproducedByError, message);
+        return Some(evidence.nothing_reproduced());
     }
+    let never_ran =
+        repro.report.build_failed || repro.cannot_start.is_some() || repro.exit == Exit::Timeout;
+    let (probes, by_patch) = (Probes::new(sorted), base.exit.success() || evidence.only_new_tests);
+    let finding = if never_ran || by_patch && needs_new_name(&repro.output, sorted, &probes) {
+        let message = "Without the source change the tests do not build, load or finish, which does not show the bug.";
+        Finding::new(FindingKind::ReproducedByError, message)
+    } else if by_patch && (only_comments_changed(sorted) || probes.any_is_shallow()) {
+        let message = "The tests tell the old source from the new by its text or its names, which does not show the bug.";
+        Finding::new(FindingKind::NothingReproduced, message)
+    } else {
+        return None;
+    };
+    Some(evidence.at_test_edit(finding))
 }

@@ -1,75 +1,34 @@
 //! The verdict when the runner reports single tests.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use super::missing::needs_new_name;
-use super::{Evidence, Observed, Views, has_pass};
-use crate::proof::sort::Sorted;
+use super::lost::{broken_guard, lost_tests};
+use super::{Deciding, Evidence, Observed, Views, deciding, has_pass};
 use crate::protocol::{Exit, Finding, FindingKind as Kind, Outcome, Side, TestResult, Verdict};
 use crate::text::words;
 
-/// The tests on whose results the verdict turns, as `patched` reports them.
-#[derive(Default)]
-pub struct Deciding<'a> {
-    /// Fail in `repro` and pass in `patched`.
-    pub reproducing: Vec<&'a TestResult>,
-    /// Pass in `patched`, and in `repro` could not even run.
-    pub by_error: Vec<&'a TestResult>,
-    /// Fail in `patched`, and did not in `base`.
-    pub broken: Vec<&'a TestResult>,
-    /// Fail in `guard` and pass in `patched`.
-    pub need_edits: Vec<&'a TestResult>,
-    pub still_failing: Vec<&'a TestResult>,
-}
-
-pub fn deciding<'a>(views: Views<'a>, sorted: &[Sorted]) -> Deciding<'a> {
-    let (base, repro, guard) = (views.base.by_id(), views.repro.by_id(), views.guard.by_id());
-    let fails = |view: &HashMap<&str, &TestResult>, id: &str| {
-        view.get(id).is_some_and(|it| it.outcome.is_failure())
-    };
-    let repro_stopped = !views.repro.exit.success() && views.repro.was_cut_short();
-    let mut deciding = Deciding::default();
-    for test in &views.patched.report.tests {
-        let id = test.id.as_str();
-        if test.outcome.is_failure() {
-            if fails(&base, id) {
-                deciding.still_failing.push(test)
-            } else {
-                deciding.broken.push(test)
-            }
-        }
-        if test.outcome != Outcome::Passed {
-            continue;
-        }
-        if fails(&guard, id) {
-            deciding.need_edits.push(test);
-        }
-        match repro.get(id) {
-            Some(before) if before.outcome == Outcome::Error => deciding.by_error.push(test),
-            Some(before) if before.outcome == Outcome::Failed => {
-                // The user's own failing test may well ask for a function that is yet to be written.
-                let asked_for = !fails(&base, id) && needs_new_name(&before.output, sorted);
-                if asked_for {
-                    deciding.by_error.push(test)
-                } else {
-                    deciding.reproducing.push(test)
-                }
-            }
-            None if repro_stopped => deciding.by_error.push(test),
-            _ => {}
-        }
-    }
-    deciding
-}
-
 pub(super) fn judge(evidence: &Evidence<'_>, verdict: &mut Verdict) {
     let mut deciding = deciding(evidence.views, evidence.sorted);
-    let flaky = remove_flaky(evidence, &mut deciding);
-    let names = |tests: &[&TestResult]| tests.iter().map(|test| test.name().to_owned()).collect();
+    let mut flaky = remove_flaky(evidence, &mut deciding);
+    let names = |tests: &[&TestResult]| -> Vec<String> {
+        tests.iter().map(|test| test.name().to_owned()).collect()
+    };
     verdict.fail_to_pass = names(&deciding.reproducing);
     verdict.broken = names(&deciding.broken);
     verdict.still_failing = names(&deciding.still_failing);
     verdict.flaky = names(&flaky);
+
+    // A test that failed before blocks nothing, as long as the proof stands without it.
+    let base = evidence.views.base.by_id();
+    let failed_before = |test: &mut &TestResult| {
+        !deciding.reproducing.is_empty()
+            && base.get(test.id.as_str()).is_some_and(|it| it.outcome.is_failure())
+    };
+    let excused: Vec<&TestResult> = flaky.extract_if(.., failed_before).collect();
+    if !excused.is_empty() {
+        let excused = words::some_of(&names(&excused), 3);
+        verdict.limits.push(format!("Flaky, and failing before the patch too: {excused}."));
+    }
 
     let whole = judge_patched(evidence.views, verdict);
     judge_expected(evidence, &deciding, verdict);
@@ -82,17 +41,31 @@ pub(super) fn judge(evidence: &Evidence<'_>, verdict: &mut Verdict) {
     }));
     if whole {
         findings.extend(lost_tests(evidence, deciding.reproducing.is_empty()));
-        findings.extend(broken_guard(evidence.views));
+        findings.extend(broken_guard(evidence).filter(|_| !evidence.only_new_tests));
     }
     if deciding.reproducing.is_empty() && verdict.failures.is_empty() {
-        findings.push(match deciding.by_error.len() {
-            0 => evidence.nothing_reproduced(),
-            _ => Finding::new(
-                Kind::ReproducedByError,
-                "Without the source change the tests stop at a build, import or set-up error, which does not show the bug.",
-            ),
-        });
+        findings.push(unproven(evidence, &deciding));
     }
+}
+
+fn unproven(evidence: &Evidence<'_>, deciding: &Deciding<'_>) -> Finding {
+    let base = evidence.views.base.by_id();
+    let is_new = |test: &&&TestResult| !base.contains_key(test.id.as_str());
+    let by_error = deciding.by_error.iter().find(is_new).or(deciding.by_error.first());
+    let (kind, test, message) = match (deciding.shallow.first(), by_error) {
+        (Some(test), _) => (
+            Kind::NothingReproduced,
+            test,
+            format!("`{}` tells the old source from the new by its text or its names, which does not show the bug.", test.name()),
+        ),
+        (_, Some(test)) => (
+            Kind::ReproducedByError,
+            test,
+            "Without the source change the tests stop at a build or import error, which does not show the bug.".to_owned(),
+        ),
+        _ => return evidence.nothing_reproduced(),
+    };
+    evidence.at_test(Finding::new(kind, message), test, Side::New)
 }
 
 /// Takes out, and returns, each deciding test that did otherwise when it ran again.
@@ -145,8 +118,10 @@ fn judge_patched(views: Views<'_>, verdict: &mut Verdict) -> bool {
             "The test command exits 0 with the patch, but its report shows failures.".to_owned()
         }
         (Exit::Code(code @ 1..), _) if !patched.has_failure() => {
+            let before =
+                if base.exit == *exit && !base.has_failure() { ", as it did without" } else { "" };
             format!(
-                "The test command exits {code} with the patch, but its report shows no failing test."
+                "The test command exits {code} with the patch{before}, but its report shows no failing test."
             )
         }
         _ => String::new(),
@@ -190,7 +165,11 @@ fn judge_expected(evidence: &Evidence<'_>, deciding: &Deciding<'_>, verdict: &mu
                 "`{expected}` was expected to fail without the source change and pass with it, and does not."
             )
         };
-        verdict.findings.push(Finding::new(Kind::ExpectedTestUnproven, message));
+        let finding = Finding::new(Kind::ExpectedTestUnproven, message);
+        verdict.findings.push(match named.first() {
+            Some(test) => evidence.at_test(finding, test, Side::New),
+            None => finding,
+        });
     }
 }
 
@@ -203,79 +182,4 @@ fn is_named(test: &TestResult, expected: &str) -> bool {
         before.is_empty()
             || ["::", " > ", ".", "/"].iter().any(|separator| before.ends_with(separator))
     })
-}
-
-/// Tests that ran before and do not count now. A new test that does not count is named only
-/// when nothing was reproduced, since then it may be the one that should have.
-fn lost_tests(evidence: &Evidence<'_>, unproven: bool) -> Vec<Finding> {
-    let Views { base, patched, .. } = evidence.views;
-    let (before, now) = (base.by_id(), patched.by_id());
-    let counted = |test: &TestResult| test.outcome == Outcome::Passed || test.outcome.is_failure();
-    // A file that did not load stood in for its tests, which are there now under their own names.
-    let files: HashSet<&str> =
-        patched.report.tests.iter().filter_map(|test| test.file.as_deref()).collect();
-    let loads_now = |test: &TestResult| {
-        test.outcome == Outcome::Error
-            && (test.file.as_deref().is_none_or(|file| files.contains(file)))
-    };
-    let old = base
-        .report
-        .tests
-        .iter()
-        .filter(|test| counted(test) && !now.contains_key(test.id.as_str()));
-    let removed: Vec<&TestResult> = old.filter(|test| !loads_now(test)).collect();
-    let became = |outcome: Outcome| -> Vec<&TestResult> {
-        let tests = patched.report.tests.iter().filter(|test| test.outcome == outcome);
-        let is_new = unproven && !base.was_cut_short();
-        tests
-            .filter(|test| before.get(test.id.as_str()).map_or(is_new, |old| counted(old)))
-            .collect()
-    };
-    [
-        evidence.about_tests(Kind::TestRemoved, Side::Old, &removed, |name| {
-            format!("`{name}` ran before the patch, and does not run with it.")
-        }),
-        evidence.about_tests(Kind::TestSkipped, Side::New, &became(Outcome::Skipped), |name| {
-            format!("`{name}` is skipped with the patch.")
-        }),
-        evidence.about_tests(
-            Kind::TestExpectedFailure,
-            Side::New,
-            &became(Outcome::ExpectedFailure),
-            |name| format!("`{name}` is marked as expected to fail with the patch."),
-        ),
-    ]
-    .concat()
-}
-
-/// Whether `guard` fails to show that the old tests still pass, for want of running them.
-fn broken_guard(views: Views<'_>) -> Option<Finding> {
-    if std::ptr::eq(views.guard, views.patched) {
-        return None;
-    }
-    let (guard, patched) = (views.guard.by_id(), views.patched.by_id());
-    let passed = views.base.report.tests.iter().filter(|test| test.outcome == Outcome::Passed);
-    let unseen = passed.filter(|test| {
-        let outcome =
-            |view: &HashMap<&str, &TestResult>| view.get(test.id.as_str()).map(|it| it.outcome);
-        outcome(&patched) == Some(Outcome::Passed)
-            && !outcome(&guard).is_some_and(|it| it == Outcome::Passed || it.is_failure())
-    });
-    let unexplained =
-        !views.guard.exit.success() && !views.guard.has_failure() && views.base.exit.success();
-    let message = match unseen.count() {
-        _ if views.guard.report.build_failed && !views.base.report.build_failed => {
-            "The old tests do not build or load against the new source.".to_owned()
-        }
-        0 if unexplained => format!(
-            "With the old tests, the test command fails on the new source ({}).",
-            views.guard.exit
-        ),
-        0 => return None,
-        count => format!(
-            "{} that passed before did not run against the new source.",
-            words::count(count, "old test")
-        ),
-    };
-    Some(Finding::new(Kind::GuardBroken, message))
 }

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::proof::inspect::Probes;
 use crate::proof::sort::Sorted;
 use crate::protocol::Content;
 
@@ -14,6 +15,7 @@ static MISSING: LazyLock<Option<Regex>> = LazyLock::new(|| {
         r"No module named '(?:[\w.]+\.)?(\w+)'",
         r"has no attribute '(\w+)'",
         r"does not have the attribute '(\w+)'",
+        r"unexpected keyword argument '(\w+)'",
         r"name '(\w+)' is not defined",
         r"([\w$]+)\)? is not (?:a function|a constructor|defined)",
         r"does not provide an export named '([\w$]+)'",
@@ -23,11 +25,14 @@ static MISSING: LazyLock<Option<Regex>> = LazyLock::new(|| {
 });
 
 /// Whether `output` fails over a name that the source has only with the patch.
-pub(super) fn needs_new_name(output: &str, sorted: &[Sorted]) -> bool {
+pub(super) fn needs_new_name(output: &str, sorted: &[Sorted], probes: &Probes<'_>) -> bool {
     let Some(missing) = MISSING.as_ref() else { return false };
     let names =
         missing.captures_iter(output).filter_map(|found| found.iter().skip(1).flatten().next());
-    names.take(20).any(|name| is_new(name.as_str(), sorted))
+    // Nothing could have given `None` the attribute: the `None` is the bug.
+    let names =
+        names.filter(|it| !output[..it.start()].ends_with("'NoneType' object has no attribute '"));
+    names.take(20).any(|name| is_new(name.as_str(), sorted) || probes.uses_new(name.as_str()))
 }
 
 fn is_new(name: &str, sorted: &[Sorted]) -> bool {
@@ -39,7 +44,7 @@ fn is_new(name: &str, sorted: &[Sorted]) -> bool {
             !in_word(bytes.get(at.wrapping_sub(1))) && !in_word(bytes.get(at + name.len()))
         })
     };
-    let source = || sorted.iter().filter(|file| file.guard != file.edit.old);
+    let source = || sorted.iter().filter(|file| file.changes_source());
     let new_module = |file: &Sorted| {
         file.edit.old.is_none() && file.edit.path.split(['/', '.']).any(|it| it == name)
     };

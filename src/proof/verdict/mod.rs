@@ -2,22 +2,24 @@
 
 mod by_exit;
 mod by_test;
+mod deciding;
+mod lost;
 mod missing;
+mod places;
 #[cfg(test)]
 mod tests;
 
 use std::collections::HashMap;
 
-pub use by_test::{Deciding, deciding};
+pub use deciding::{Deciding, base_shows_the_fix, deciding, stopper};
 
 use super::runners::Report;
-use super::sort::Sorted;
+use super::sort::{Sorted, source_hunks};
 use super::{Files, inspect};
-use crate::protocol::{Exit, Finding, FindingKind, Outcome, Side, Status, TestResult, Verdict};
+use crate::protocol::{
+    Exit, Finding, FindingKind, Outcome, ProofMark, Status, TestResult, Verdict,
+};
 use crate::text::words;
-
-/// A longer list of one kind of finding is summed up in a last one.
-const MOST_OF_A_KIND: usize = 50;
 
 /// One run of one check.
 #[derive(Clone, Debug)]
@@ -46,9 +48,16 @@ impl Observed {
         self.report.build_failed || self.report.incomplete.is_some() || self.exit.code().is_none()
     }
 
-    pub fn shows_all(&self, tests: &[TestResult]) -> bool {
-        let reported = self.by_id();
-        tests.iter().all(|test| reported.contains_key(test.id.as_str()))
+    /// Whether both runs say the same of `tests`, or with none given, of the whole command.
+    pub fn agrees_with(&self, other: &Self, tests: &[TestResult]) -> bool {
+        let (one, other_tests) = (self.by_id(), other.by_id());
+        let outcome = |view: &HashMap<&str, &TestResult>, test: &TestResult| {
+            view.get(test.id.as_str()).map(|it| it.outcome)
+        };
+        match tests {
+            [] => self.exit.success() == other.exit.success(),
+            _ => tests.iter().all(|test| outcome(&one, test) == outcome(&other_tests, test)),
+        }
     }
 
     /// Whether the exit code and the report agree that all is well.
@@ -97,8 +106,16 @@ pub struct Evidence<'a> {
     pub base_files: &'a dyn Files,
     /// What the host found before any check ran.
     pub findings: Vec<Finding>,
+    /// The command names a test file that the patch adds, so it ran nothing with the old tests.
+    pub only_new_tests: bool,
     pub expect: &'a [String],
     pub allow: &'a [FindingKind],
+}
+
+impl Evidence<'_> {
+    fn edits_old_tests(&self) -> bool {
+        self.sorted.iter().any(|file| file.edit.old.is_some() && file.repro != file.edit.old)
+    }
 }
 
 pub fn judge(evidence: &Evidence<'_>) -> Verdict {
@@ -111,7 +128,13 @@ pub fn judge(evidence: &Evidence<'_>) -> Verdict {
         by_exit::judge(evidence, &mut verdict);
     }
     judge_other_checks(evidence, &mut verdict);
-    let from_diff = inspect::findings(evidence.sorted, evidence.base_files, per_test);
+    if evidence.only_new_tests {
+        judge_without_old_tests(evidence, &mut verdict);
+    }
+    // Results show that a test is gone only if `base` reported on all of them.
+    let base = evidence.views.base;
+    let listed = base.report.runner.is_some() && !base.was_cut_short() && !evidence.only_new_tests;
+    let from_diff = inspect::findings(evidence.sorted, evidence.base_files, listed);
     merge_findings(&mut verdict.findings, evidence.findings.iter().cloned().chain(from_diff));
     for finding in &mut verdict.findings {
         finding.allowed = evidence.allow.contains(&finding.kind);
@@ -129,6 +152,24 @@ pub fn judge(evidence: &Evidence<'_>) -> Verdict {
         };
     verdict.headline = headline(&verdict, per_test);
     verdict
+}
+
+fn judge_without_old_tests(evidence: &Evidence<'_>, verdict: &mut Verdict) {
+    let why = "the test command names a file that the patch adds";
+    verdict.limits.push(format!("The tests as they were before: {why}."));
+    if evidence.edits_old_tests() {
+        let message =
+            format!("The patch edits old tests, which could not run as they were: {why}.");
+        verdict
+            .findings
+            .push(evidence.at_test_edit(Finding::new(FindingKind::GuardBroken, message)));
+    }
+}
+
+/// Whether the source changed in comments and prose alone, which only a test of its text can see.
+fn only_comments_changed(sorted: &[Sorted]) -> bool {
+    let mut marks = source_hunks(sorted).map(|hunk| hunk.proof.mark).peekable();
+    marks.peek().is_some() && marks.all(|mark| mark == ProofMark::CommentOnly)
 }
 
 fn judge_other_checks(evidence: &Evidence<'_>, verdict: &mut Verdict) {
@@ -158,7 +199,9 @@ fn has_pass(report: &Report) -> bool {
 
 /// Adds findings from the diff, less those that test results have shown already, and orders all.
 fn merge_findings(findings: &mut Vec<Finding>, from_diff: impl Iterator<Item = Finding>) {
-    use FindingKind::{TestExpectedFailure, TestRemoved, TestSkipped};
+    use FindingKind::{
+        NothingReproduced, ReproducedByError, TestExpectedFailure, TestRemoved, TestSkipped,
+    };
     let from_results = findings.len();
     for finding in from_diff {
         let same = |other: &Finding| {
@@ -172,14 +215,10 @@ fn merge_findings(findings: &mut Vec<Finding>, from_diff: impl Iterator<Item = F
             findings.push(finding);
         }
     }
-    // What points at a line says more than that nothing was reproduced, so it comes first.
-    findings.sort_by(|a, b| {
-        (a.file.is_none(), a.kind, &a.file, a.line).cmp(&(
-            b.file.is_none(),
-            b.kind,
-            &b.file,
-            b.line,
-        ))
+    // Any other finding with a line may be why nothing was reproduced, so it comes first.
+    findings.sort_by_cached_key(|it| {
+        let vague = it.file.is_none() || [NothingReproduced, ReproducedByError].contains(&it.kind);
+        (vague, it.kind, it.file.clone(), it.line)
     });
 }
 
@@ -208,46 +247,5 @@ fn headline(verdict: &Verdict, per_test: bool) -> String {
     match verdict.findings.len() - open.len() {
         0 => headline,
         waived => format!("{headline} {} waived.", words::count(waived, "finding")),
-    }
-}
-
-impl Evidence<'_> {
-    /// One finding for each test, at the line that defines it.
-    fn about_tests(
-        &self,
-        kind: FindingKind,
-        side: Side,
-        tests: &[&TestResult],
-        message: impl Fn(&str) -> String,
-    ) -> Vec<Finding> {
-        let about = |test: &&TestResult| {
-            let finding = Finding::new(kind, message(test.name()));
-            let reported = test.file.clone().map(|file| (file, test.line.unwrap_or(1)));
-            match inspect::locate(test, side, self.sorted, self.base_files).or(reported) {
-                Some((file, line)) => finding.at(&file, side, line),
-                None => finding,
-            }
-        };
-        let mut findings: Vec<Finding> = tests.iter().take(MOST_OF_A_KIND).map(about).collect();
-        if let Some(rest) = tests.len().checked_sub(MOST_OF_A_KIND).filter(|rest| *rest > 0) {
-            findings.push(Finding::new(
-                kind,
-                format!("The same holds for {}.", words::count(rest, "more test")),
-            ));
-        }
-        findings
-    }
-
-    /// Why no test shows the fix, at the first change that no test vouches for.
-    fn nothing_reproduced(&self) -> Finding {
-        let changed = self.sorted.iter().find(|file| file.guard != file.edit.old);
-        let message = match (self.sorted.is_empty(), changed) {
-            (true, _) => "The patch is empty.",
-            (_, None) => "The patch changes no source, so there is no fix for a test to show.",
-            _ => {
-                "No test fails without the source change and passes with it, so nothing shows a fix."
-            }
-        };
-        Finding::new(FindingKind::NothingReproduced, message)
     }
 }

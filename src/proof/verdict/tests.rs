@@ -62,6 +62,7 @@ fn verdict_with(
         sorted: &sorted,
         base_files: &files,
         findings: Vec::new(),
+        only_new_tests: false,
         expect,
         allow: &[],
     })

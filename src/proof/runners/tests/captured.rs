@@ -125,3 +125,28 @@ fn ids_are_unique_and_outputs_bounded() {
     assert_eq!(listing(&report), ["Passed a", "Failed a #2", "Passed a #3"]);
     assert!((2000..2200).contains(&report.tests[2].output.len()));
 }
+
+#[test]
+fn captures_with_random_damage_are_read_and_keep_their_ids_unique() {
+    let mut random = crate::proof::Seeded(11);
+    let mut files: Vec<_> = captures().iter().flat_map(fs::read_dir).flatten().flatten().collect();
+    files.retain(|file| file.file_name() != "expected.txt");
+    files.sort_by_key(fs::DirEntry::path);
+    for file in files {
+        let text = fs::read_to_string(file.path()).unwrap();
+        let mut lines: Vec<&str> = text.lines().collect();
+        for _ in 0..lines.len().min(20) {
+            let (at, other) = (random.below(lines.len()), random.below(lines.len()));
+            match random.below(4) {
+                0 => lines.swap(at, other),
+                1 => lines.insert(at, lines[other]),
+                2 => lines[at] = &lines[at][..lines[at].floor_char_boundary(random.below(80))],
+                _ => lines[at] = "",
+            }
+            let report = read_files(&[(file.file_name().to_str().unwrap(), &lines.join("\n"))]);
+            let ids: std::collections::HashSet<_> = report.tests.iter().map(|it| &it.id).collect();
+            assert_eq!(ids.len(), report.tests.len(), "{}", file.path().display());
+            assert!(report.tests.is_empty() || report.runner.is_some());
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! `--expect`, `--allow`, class overrides, other checks and unknown runners.
+
+use super::*;
+use crate::require;
+use crate::support::{self, TEST};
+
+const GREETS: [(&str, &str); 1] = [("src/greet.sh", support::FIXED)];
+
+#[test]
+fn an_expected_test_must_go_from_failing_to_passing() {
+    require!("sandbox", "pytest");
+    let desk = python(&[("tests/test_a.py", "def test_users():\n    assert 1 == 2\n")]);
+    verify_fix(&desk, &[], &["--expect", "test_blank"]).is("verified");
+    verify_fix(&desk, &[], &["--expect", "test_users"]).is("failed");
+    let ran = verify_fix(&desk, &[], &["--expect", "test_two"]).is("needs-review");
+    finding(&ran, "expected-test-unproven", "tests/test_records.py:4");
+}
+
+#[test]
+fn a_waiver_covers_one_kind_and_is_recorded() {
+    require!("sandbox");
+    let (desk, flags) = (Desk::with_bug(), ["--test", "true", "--allow", "nothing-reproduced"]);
+    let ran = verify(&desk, &GREETS, &flags).is("verified");
+    assert_eq!(ran.last()["findings"][0]["allowed"], true);
+    mentions(ran.text("run.json"), "nothing-reproduced");
+    verify(&desk, &[GREETS[0], (".gitignore", "a\n")], &flags).is("needs-review");
+}
+
+#[test]
+fn an_unknown_runner_verifies_by_exit_codes_and_says_so() {
+    require!("sandbox");
+    let desk = Desk::with_bug();
+    mentions(
+        headline(&verify(&desk, &GREETS, &["--test", TEST]).is("verified")),
+        "only exit codes",
+    );
+    verify(&desk, &[("src/greet.sh", "echo bye\n")], &["--test", TEST]).is("failed");
+    let edits = [("src/greet.sh", "echo hi\n"), ("tests/run.sh", "sh src/greet.sh | grep -q hi\n")];
+    let ran = verify(&desk, &edits, &["--test", TEST]).is("needs-review");
+    finding(&ran, "expectation-changed", "tests/run.sh:1");
+}
+
+#[test]
+fn settings_override_a_files_class() {
+    require!("sandbox");
+    let desk = Desk::with(&[("spec/greeting", "bye\n")]);
+    let run = || {
+        verify(&desk, &[("spec/greeting", "hello\n")], &["--test", "grep -q hello spec/greeting"])
+    };
+    run().is("needs-review");
+    for (class, status) in [("source", "verified"), ("harness", "needs-review")] {
+        desk.configure(&format!("[classes]\n{class} = ['spec/**']\n"));
+        let ran = run().is(status);
+        assert_eq!(ran.events("patch_frozen")[0]["files"][0]["class"], class);
+    }
+}
+
+#[test]
+fn another_check_fails_the_patch_unless_it_failed_before() {
+    require!("sandbox");
+    let desk = Desk::with_bug();
+    desk.configure("[checks]\nlint = '! grep -q hello src/greet.sh'\n");
+    mentions(headline(&verify(&desk, &GREETS, &["--test", TEST]).is("failed")), "`lint`");
+    desk.configure("[checks]\nlint = '! grep -q echo src/greet.sh'\n");
+    let ran = verify(&desk, &GREETS, &["--test", TEST]).is("needs-review");
+    assert_eq!(ran.findings(), ["check-still-fails"]);
+}
