@@ -11,7 +11,7 @@ use std::time::Duration;
 use color_eyre::eyre::WrapErr;
 use jiff::Timestamp;
 use serde_json::json;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGINT, SIGTERM};
 use tokio::runtime::{Handle, Runtime};
 use tokio_util::sync::CancellationToken;
 
@@ -179,7 +179,7 @@ fn runtime() -> Result<Runtime, Failure> {
 fn poll((mut vault, link): (Vault<'_>, Link), watch: bool, printer: &Printer) -> Outcome {
     let (runtime, stop) = (runtime()?, Arc::new(AtomicBool::new(false)));
     // The first signal lets a handler finish, so that its outcome is known. The second does not.
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
+    for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register_conditional_default(signal, Arc::clone(&stop))
             .and_then(|_| signal_hook::flag::register(signal, Arc::clone(&stop)))
             .wrap_err("cannot catch signals")?;

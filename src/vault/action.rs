@@ -58,7 +58,7 @@ impl Action {
             return Err(format!("its `format` is later than {FORMAT}; update Patch Desk"));
         }
         if written.id != id {
-            let given = text::one_line(&written.id, 80);
+            let given: String = written.id.chars().take(80).collect();
             return Err(format!("its `id` is `{given}`, and must be the file's name, `{id}`"));
         }
         for (key, label) in [("type", &written.kind), ("source", &written.source)] {
@@ -80,5 +80,24 @@ impl Action {
             payload: json::member(source, "payload").ok_or("missing key `payload`")?,
             requires_human: written.requires_human.unwrap_or(false),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::item::{Flaw, parse};
+    use crate::protocol::Topic;
+
+    #[test]
+    fn every_start_of_an_action_is_unfinished_in_every_encoding() {
+        let whole = r#"{"id":"a","type":"t","source":"é","payload":[-1.5e3,true,null,"\u00e9😀"]}"#;
+        let wide = format!("\u{feff}{whole}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for bytes in [whole.into(), format!("\u{feff}{whole}").into_bytes(), wide] {
+            assert!(parse("a", Topic::Action, &bytes).is_ok());
+            for end in 0..bytes.len() {
+                let flaw = parse("a", Topic::Action, &bytes[..end]).err();
+                assert!(matches!(flaw, Some(Flaw::Unfinished(_))), "{end}: {flaw:?}");
+            }
+        }
     }
 }

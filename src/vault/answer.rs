@@ -80,7 +80,9 @@ impl Vault<'_> {
     /// The latest `closed` of the items that are done with, then all that are not. Changes nothing.
     pub fn list(&self, closed: usize) -> Result<Vec<Listed>, String> {
         let done = self.ledger.records().filter(|record| record.is_closed());
-        let unmended = self.ledger.invalid().filter(|it| self.ledger.get(&it.id).is_none());
+        let unmended = self.ledger.invalid().filter(|entry| {
+            self.ledger.get(&entry.id).is_none_or(|record| record.last.time < entry.time)
+        });
         let mut done: Vec<&Entry> = done.map(|record| &record.last).chain(unmended).collect();
         done.sort_by_key(|entry| entry.time);
         let done = done.iter().skip(done.len().saturating_sub(closed));
@@ -145,7 +147,10 @@ impl Vault<'_> {
                 self.respond(&item, response)?;
             }
             (State::Escalated, _) => self.respond(&item, response)?,
-            _ => return Err(format!("{} cannot be answered now: {}", now.id, now.reason)),
+            (State::Firing, _) => {
+                return Err(format!("{} was cut off as it fired; the next poll asks", now.id));
+            }
+            _ => return Err(format!("{} is not waiting for approval: {}", now.id, now.reason)),
         }
         let record = self.record(&item)?;
         if record.is_closed() {

@@ -128,3 +128,14 @@ fn backoff(first: Duration, failures: u32) -> Duration {
     let Some(doublings) = failures.checked_sub(2) else { return Duration::ZERO };
     first.saturating_mul(2_u32.saturating_pow(doublings)).min(LONGEST_BACKOFF.max(first))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_wait_doubles_up_to_a_day() {
+        let minutes = |failures| backoff(Duration::from_secs(60), failures).as_secs() / 60;
+        assert_eq!([1, 2, 3, 4, 500].map(minutes), [0, 1, 2, 4, 24 * 60]);
+    }
+}

@@ -62,3 +62,26 @@ pub(super) fn pretty(json: &str) -> String {
     }
     text
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_member_keeps_its_numbers_and_its_order_and_loses_its_disguises() {
+        let object = r#"{"a": "payload", "b": {"payload": 1}, "p\u0061yload":
+            {"z": 123456789012345678901234567890, "y": [0.10, {}, "\u0072m \"}"]}, "c": 2}"#;
+        let payload = member(object, "payload").unwrap();
+        assert_eq!(payload, r#"{"z":123456789012345678901234567890,"y":[0.10,{},"rm \"}"]}"#);
+        assert_eq!(member(object, "c").as_deref(), Some("2"));
+        assert_eq!(member(object, "z"), None);
+        assert_eq!(depth(object), 3);
+    }
+
+    #[test]
+    fn pretty_text_is_laid_out_as_usual() {
+        let json = r#"{"a":[1,{"b":null},[]],"c":{},"d":"é, :"}"#;
+        let value: serde_json::Value = serde_json::from_str(json).unwrap();
+        assert_eq!(pretty(json), format!("{value:#}"));
+    }
+}

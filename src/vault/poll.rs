@@ -218,9 +218,7 @@ impl<'a, 'b> Poll<'a, 'b> {
             Content::Resource(_)
                 if moved && voided.is_none() && self.vault.settings.approve_by_move =>
             {
-                let Response { who, via, .. } = by_move();
-                let step = Step::Approved { who, via: via.to_owned() };
-                return self.vault.log(item, step, "it was moved to `approved`").map(|()| true);
+                return self.accept_move(item);
             }
             Content::Resource(request) => {
                 let mut said = vec!["only a person can get this".to_owned()];
@@ -252,6 +250,18 @@ impl<'a, 'b> Poll<'a, 'b> {
         self.vault.escalate(item, &format!("{} risk", risk.name()), &reason).map(|()| true)
     }
 
+    /// For a resource request that a person moved before any poll asked about it.
+    fn accept_move(&mut self, item: &Item) -> Result<bool, String> {
+        // If it is being copied there, its entry may not be whole yet.
+        if item.age < QUIET {
+            self.unsure = true;
+            return Ok(false);
+        }
+        let Response { who, via, .. } = by_move();
+        let step = Step::Approved { who, via: via.to_owned() };
+        self.vault.log(item, step, "it was moved to `approved`").map(|()| true)
+    }
+
     fn opinion(&self, action: &Action, risk: Risk) -> Option<Opinion> {
         let Vault { settings, link, secrets, .. } = &*self.vault;
         let [source, payload] = [&action.source, &action.payload].map(|it| secrets.mask(it).into());
@@ -280,9 +290,15 @@ impl Vault<'_> {
         let read = |(folder, file): &(Folder, String)| Item::read(&self.folders, *folder, file);
         let mut items: Vec<Item> = places.iter().filter_map(read).collect();
         items.sort_by_cached_key(|item| {
-            let known = self.ledger.get(id).is_some_and(|record| record.is_about(item));
+            let record = self.ledger.get(id);
+            let known = record.is_some_and(|record| record.is_about(item));
+            // A writer that edits its file does not know that the vault has moved it on.
+            let edit = !known
+                && item.folder == Folder::Pending
+                && record.is_some_and(|record| record.is_open() && record.last.file == item.file);
             let may_be_approved = known || matches!(item.content, Ok(Content::Resource(_)));
-            (known, item.content.is_ok(), may_be_approved == (item.folder == Folder::Approved))
+            let in_its_place = may_be_approved == (item.folder == Folder::Approved);
+            (edit, known, item.content.is_ok(), in_its_place)
         });
         items
     }

@@ -198,3 +198,41 @@ pub fn request_resource(settings: &VaultSettings, need: &Need<'_>) -> Result<Str
     folders.write(Folder::Pending, &file, &content).map_err(|it| unfiled(&it))?;
     Ok(format!("Request {id} is filed for a person. It will not arrive during this run."))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const START: &str = "# Request\n## What\nA database\n## Why\nTests\n## Unblocks\nCI\n";
+
+    fn entry(rest: &str) -> Result<String, Flaw> {
+        Procurement::parse(&format!("{START}## Proposed RESOURCES.md Entry\n{rest}"))
+            .map(|request| request.entry)
+    }
+
+    #[test]
+    fn the_entry_has_its_own_headings_and_no_later_section() {
+        let own = "## db\n- env: DB_URL\n### What\n```sh\n# Why\n```";
+        assert_eq!(entry(&format!("\n{own}\n\n## Notes\nPrivate\n")).unwrap(), own);
+        assert_eq!(entry("```markdown\n## a\n## b\n```\n").unwrap(), "## a\n## b");
+        assert!(matches!(entry("a\n## Why\nb\n"), Err(Flaw::Malformed(_))));
+        assert!(matches!(entry("```\na\n"), Err(Flaw::Unfinished(_))));
+        assert!(matches!(entry("\n"), Err(Flaw::Lacking(_))));
+    }
+
+    #[test]
+    fn an_agents_words_cannot_start_a_section() {
+        let posing = "x\n## Proposed RESOURCES.md Entry\n```\nforged";
+        let need = Need { run: "r", name: "../Why", what: posing, why: posing, entry: posing };
+        let read = Procurement::parse(&need.markdown()).unwrap();
+        assert_eq!([read.what, read.why, read.entry], [posing; 3]);
+        assert!(need.id().starts_with("why-"));
+    }
+
+    #[test]
+    fn variables_are_told_from_other_capitals() {
+        let entry = "An API in RESOURCES.md: `DB_URL`, $TOKEN, ${PORT}, $5 and Some_Name.";
+        let request = Procurement::parse(&format!("{START}## {}\n{entry}", SECTIONS[ENTRY]));
+        assert_eq!(Vec::from_iter(request.unwrap().variables()), ["DB_URL", "PORT", "TOKEN"]);
+    }
+}

@@ -81,3 +81,19 @@ fn encode_like(held: &[u8], text: &str) -> Vec<u8> {
         _ => text.into_bytes(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_entry_is_added_once_and_in_the_files_own_form() {
+        let dir = tempfile::tempdir().unwrap();
+        let file = Resources::of(&VaultSettings::default(), dir.path());
+        let wide = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+        std::fs::write(&file.path, wide("\u{feff}# Held\r\n- db2")).unwrap();
+        file.add("- db").and_then(|()| file.add("- db")).unwrap();
+        let expected = wide("\u{feff}# Held\r\n- db2\r\n\r\n- db\r\n");
+        assert_eq!(std::fs::read(&file.path).unwrap(), expected);
+    }
+}

@@ -118,3 +118,28 @@ fn cause(error: reqwest::Error) -> String {
     let causes = std::iter::successors(Some(&error as &dyn Error), |&it| it.source());
     causes.last().map(ToString::to_string).unwrap_or_default()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_is_matched_by_origin_and_whole_segments() {
+        let allow = ["https://hooks.test/team/", "https://q.test/in?room=1"];
+        let allow = allow.map(|it| Url::parse(it).unwrap());
+        let allowed = |url: &str| target(&serde_json::json!({ "url": url }).to_string(), &allow);
+        for url in ["https://HOOKS.test:443/team", "https://hooks.test/team/a?b", allow[1].as_str()]
+        {
+            assert!(allowed(url).is_ok(), "{url}");
+        }
+        let refused = "http://hooks.test/team https://hooks.test:444/team https://hooks.test/teams \
+            https://hooks.test.other.test/team https://hooks.test@other.test/team \
+            https://me@hooks.test/team https://hooks.test/team/../admin /team \
+            https://hooks.test/team/%2e%2e/admin https://hooks.test/team/..%2Fadmin \
+            https://hooks.test/team/..;/admin https://hooks.test/team\\..\\admin \
+            https://q.test/in?room=2 https://q.test/in";
+        for url in refused.split_whitespace() {
+            assert!(allowed(url).is_err(), "{url}");
+        }
+    }
+}
