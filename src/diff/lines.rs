@@ -46,13 +46,24 @@ pub fn changes(old: &[&[u8]], new: &[&[u8]]) -> Vec<Change> {
     let ends = old[head..].iter().rev().zip(new[head..].iter().rev());
     let tail = ends.take_while(|(a, b)| a == b).count();
     let (old_end, new_end) = (old.len() - tail, new.len() - tail);
-    let mut gaps = Gaps { head, old: head, new: head, found: Vec::new() };
+    let mut gaps = Gaps { old: head, new: head, ..Gaps::default() };
     if head < old_end && head < new_end {
         let (old, new) = intern(&old[head..old_end], &new[head..new_end]);
-        let Ok(()) = myers::diff(&mut gaps, &old, 0..old.len(), &new, 0..new.len());
+        let (old_lines, old_ids) = matchable(&old, &new, head);
+        let (new_lines, new_ids) = matchable(&new, &old, head);
+        gaps.searched = [old_lines, new_lines];
+        let Ok(()) = myers::diff(&mut gaps, &old_ids, 0..old_ids.len(), &new_ids, 0..new_ids.len());
     }
     gaps.keep(old_end, new_end, tail);
     slide::settle(gaps.found, old, new)
+}
+
+/// The places, counted from `first`, and the numbers of the lines that the other side has too.
+/// Most changed lines are not among them, which leaves the search little to do.
+fn matchable(ids: &[usize], others: &[usize], first: usize) -> (Vec<usize>, Vec<usize>) {
+    let mut shared = vec![false; ids.len() + others.len()];
+    others.iter().for_each(|&id| shared[id] = true);
+    (first..).zip(ids.iter().copied()).filter(|&(_, id)| shared[id]).unzip()
 }
 
 /// Numbers the lines so that two lines get the same number when they can match.
@@ -73,9 +84,10 @@ fn intern(old: &[&[u8]], new: &[&[u8]]) -> (Vec<usize>, Vec<usize>) {
 }
 
 /// Collects what lies between runs of equal lines, so the two sides cannot fall out of step.
+#[derive(Default)]
 struct Gaps {
-    /// How many equal lines come before those that the search is given.
-    head: usize,
+    /// For each side, the lines that the search is given.
+    searched: [Vec<usize>; 2],
     old: usize,
     new: usize,
     found: Vec<Change>,
@@ -94,8 +106,8 @@ impl DiffHook for Gaps {
     type Error = Infallible;
 
     fn equal(&mut self, old: usize, new: usize, length: usize) -> Result<(), Infallible> {
-        if length > 0 {
-            self.keep(self.head + old, self.head + new, length);
+        for step in 0..length {
+            self.keep(self.searched[0][old + step], self.searched[1][new + step], 1);
         }
         Ok(())
     }

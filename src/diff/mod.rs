@@ -7,10 +7,12 @@ mod quote;
 mod rename;
 mod render;
 mod slide;
+mod spread;
 
 pub use apply::apply;
 pub use lines::{Change, changes, hunks, is_binary, split_lines};
-pub use render::render;
+pub use render::{Rendered, render};
+pub use spread::spread;
 
 #[cfg(test)]
 mod tests;

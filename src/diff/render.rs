@@ -2,16 +2,14 @@
 
 use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
 
 use super::quote::quote;
-use super::{binary, changes, hunks, is_binary, rename, split_lines};
+use super::{binary, changes, hunks, is_binary, rename, split_lines, spread};
 use crate::protocol::{Content, Edit, FileMode};
 
 const CONTEXT: usize = 3;
-/// The bytes of input that make one more thread worth its start.
-const WORK_PER_THREAD: usize = 256 << 10;
+/// The files whose sections are held at one time, beside the patch that they go into.
+const BATCH: usize = 256;
 
 /// One changed file. A rename is one entry, under its new path.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,10 +30,14 @@ pub struct Rendered<'a> {
 
 /// The patch for `edits` and its files, sorted by path. The same edits give the same bytes.
 pub fn render(edits: &[Edit]) -> Rendered<'_> {
-    let sections = write_all(&plan(edits));
-    let mut bytes = Vec::with_capacity(sections.iter().map(|section| section.out.len()).sum());
-    sections.iter().for_each(|section| bytes.extend_from_slice(&section.out));
-    Rendered { bytes, entries: sections.into_iter().map(|section| section.entry).collect() }
+    let (mut bytes, mut entries) = (Vec::new(), Vec::new());
+    for batch in plan(edits).chunks(BATCH) {
+        for section in spread(batch, |section| section.clone().written()) {
+            bytes.extend_from_slice(&section.out);
+            entries.push(section.entry);
+        }
+    }
+    Rendered { bytes, entries }
 }
 
 /// The part of the patch that is about one file.
@@ -75,32 +77,6 @@ fn plan(edits: &[Edit]) -> Vec<Section<'_>> {
         Section { entry, similarity: rename.map_or(0, |it| it.similarity), out: Vec::new() }
     });
     sections.collect()
-}
-
-fn write_all<'a>(planned: &[Section<'a>]) -> Vec<Section<'a>> {
-    let size = |it: &Section<'_>| bytes_of(it.entry.old).len() + bytes_of(it.entry.new).len();
-    let wanted = planned.len().min(planned.iter().map(size).sum::<usize>() / WORK_PER_THREAD);
-    let threads = match wanted {
-        0 | 1 => 1,
-        _ => wanted.min(thread::available_parallelism().map_or(1, usize::from)),
-    };
-    let next = AtomicUsize::new(0);
-    let work = || -> Vec<Section<'a>> {
-        let claim = || planned.get(next.fetch_add(1, Ordering::Relaxed));
-        std::iter::from_fn(claim).cloned().map(Section::written).collect()
-    };
-    let mut sections = thread::scope(|scope| {
-        // A thread that cannot start leaves its share to the others.
-        let start = |_| thread::Builder::new().spawn_scoped(scope, work).ok();
-        let others: Vec<_> = (1..threads).filter_map(start).collect();
-        let mut sections = work();
-        for other in others {
-            sections.extend(other.join().unwrap_or_else(|cause| std::panic::resume_unwind(cause)));
-        }
-        sections
-    });
-    sections.sort_by_key(|section| section.entry.path);
-    sections
 }
 
 fn bytes_of(content: Option<&Content>) -> &[u8] {
