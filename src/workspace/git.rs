@@ -1,9 +1,10 @@
 //! Reading a repository with git, which is kept from writing anything or running anything.
 
 use std::collections::BTreeMap;
-use std::io::Write;
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
 
 use crate::text;
 
@@ -83,7 +84,7 @@ impl Git {
     }
 
     pub fn run(&self, arguments: &[&str]) -> Result<Vec<u8>, String> {
-        self.feed(arguments, &[])
+        finish(self.start(arguments)?, arguments)
     }
 
     pub fn line(&self, arguments: &[&str]) -> Result<String, String> {
@@ -96,30 +97,29 @@ impl Git {
     }
 
     /// The blobs with these names, in order; `None` for one that is not there.
-    pub fn blobs(&self, names: &[&str]) -> Result<Vec<Option<std::sync::Arc<[u8]>>>, String> {
+    pub fn blobs(&self, names: &[&str]) -> Result<Vec<Option<Arc<[u8]>>>, String> {
         if names.is_empty() {
             return Ok(Vec::new());
         }
         let input = text::text_to_bytes(&(names.join("\n") + "\n"));
-        let output = self.feed(&["cat-file", "--batch", "--buffer"], &input)?;
-        let mut rest = output.as_slice();
-        let mut next = || {
-            let (header, after) = rest.split_at(memchr::memchr(b'\n', rest)? + 1);
-            let mut words = str::from_utf8(header).unwrap_or_default().split_whitespace().rev();
-            let Some(size) = words.next().and_then(|size| size.parse::<usize>().ok()) else {
-                rest = after;
-                return Some(None);
-            };
-            rest = after.get(size + 1..)?;
-            Some((words.next() == Some("blob")).then(|| after[..size].into()))
-        };
-        names
-            .iter()
-            .map(|_| next().ok_or_else(|| "git cat-file stopped short".to_owned()))
-            .collect()
+        let arguments = ["cat-file", "--batch", "--buffer"];
+        let mut child = self.start(&arguments)?;
+        let pipes = child.stdin.take().zip(child.stdout.take());
+        let (mut stdin, stdout) = pipes.ok_or("git cat-file has no pipes")?;
+        let (blobs, ended) = std::thread::scope(|scope| {
+            scope.spawn(move || stdin.write_all(&input));
+            let ended = scope.spawn(|| finish(child, &arguments));
+            let mut output = BufReader::with_capacity(1 << 16, stdout);
+            let blobs: io::Result<_> = names.iter().map(|_| next_blob(&mut output)).collect();
+            // Or git would wait for ever for a reader that gave up.
+            drop(output);
+            (blobs, ended.join())
+        });
+        ended.map_err(|_| "git cat-file failed")??;
+        blobs.map_err(|error| format!("git cat-file stopped short: {error}"))
     }
 
-    fn feed(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>, String> {
+    fn start(&self, arguments: &[&str]) -> Result<Child, String> {
         let mut command = Command::new("git");
         command.current_dir(&self.root).arg("--no-replace-objects");
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
@@ -132,21 +132,35 @@ impl Git {
         command.envs([("GIT_OPTIONAL_LOCKS", "0"), ("GIT_NO_LAZY_FETCH", "1"), ("LC_ALL", "C")]);
         INHERITED.iter().for_each(|name| _ = command.env_remove(name));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child =
-            command.spawn().map_err(|error| format!("cannot run git ({error}); install it"))?;
-        let stdin = child.stdin.take().filter(|_| !input.is_empty());
-        let output = std::thread::scope(|scope| {
-            if let Some(mut stdin) = stdin {
-                scope.spawn(move || stdin.write_all(input));
-            }
-            child.wait_with_output().map_err(|error| format!("git: {error}"))
-        })?;
-        if !output.status.success() {
-            let said = String::from_utf8_lossy(&output.stderr);
-            return Err(format!("git {} failed: {}", arguments[0], said.trim()));
-        }
-        Ok(output.stdout)
+        command.spawn().map_err(|error| format!("cannot run git ({error}); install it"))
     }
+}
+
+fn finish(child: Child, arguments: &[&str]) -> Result<Vec<u8>, String> {
+    let output = child.wait_with_output().map_err(|error| format!("git: {error}"))?;
+    if !output.status.success() {
+        let said = String::from_utf8_lossy(&output.stderr);
+        return Err(format!("git {} failed: {}", arguments[0], said.trim()));
+    }
+    Ok(output.stdout)
+}
+
+/// One answer of `cat-file --batch`, read as it comes, so that the whole is never held twice.
+fn next_blob(output: &mut impl BufRead) -> io::Result<Option<Arc<[u8]>>> {
+    let mut bytes = Vec::new();
+    if output.read_until(b'\n', &mut bytes)? == 0 {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    let mut words = str::from_utf8(&bytes).unwrap_or_default().split_whitespace().rev();
+    let Some(size) = words.next().and_then(|size| size.parse::<u64>().ok()) else {
+        return Ok(None);
+    };
+    let is_blob = words.next() == Some("blob");
+    bytes.clear();
+    output.take(size).read_to_end(&mut bytes)?;
+    // The newline after it, which is missing if the blob was cut short.
+    output.read_exact(&mut [0])?;
+    Ok(is_blob.then(|| bytes.into()))
 }
 
 /// The entries of output that `-z` separates.

@@ -1,13 +1,19 @@
 //! What git knows about the files: which are tracked, and what they were in the base commit.
 
 use std::collections::{BTreeMap, HashSet};
+use std::fs;
+use std::io::Read;
+use std::sync::Arc;
+
+use flate2::bufread::ZlibDecoder;
 
 use super::folders_above;
 use super::git::{Git, fields};
 use crate::protocol::{Content, FileMode};
-use crate::text;
+use crate::{diff, text};
 
 const SUBMODULE: u32 = 0o160_000;
+const LARGEST_LOOSE: u64 = 16 << 20;
 
 /// An entry of the base commit. Mode 0 means that there is none.
 #[derive(Clone, Debug)]
@@ -87,15 +93,9 @@ impl History {
 
     /// Each suspect as the base commit stores it; `None` if it is new.
     pub fn stored(&self, git: &Git) -> Result<BTreeMap<String, Option<Content>>, String> {
-        let present = || self.suspects.values().filter(|committed| committed.mode != 0);
-        let names: Vec<&str> = present().map(|committed| committed.object.as_str()).collect();
-        // Inflating is most of the wait for a large change, so two processes share it.
-        let (first, second) = names.split_at(if names.len() > 200 { names.len() / 2 } else { 0 });
-        let (first, second) = std::thread::scope(|scope| {
-            let first = scope.spawn(|| git.blobs(first));
-            (first.join(), git.blobs(second))
-        });
-        let mut blobs = first.map_err(|_| "git cat-file failed")??.into_iter().chain(second?);
+        let present = self.suspects.values().filter(|committed| committed.mode != 0);
+        let ids: Vec<&str> = present.map(|committed| committed.object.as_str()).collect();
+        let mut blobs = objects(git, &ids)?.into_iter();
         let mut stored = BTreeMap::new();
         for (path, committed) in &self.suspects {
             let missing = || format!("git does not have the base's `{path}`; fetch it first");
@@ -107,6 +107,32 @@ impl History {
         }
         Ok(stored)
     }
+}
+
+/// The blobs with these ids, in order. Inflating is most of the wait for a large change, so the
+/// cores share it.
+fn objects(git: &Git, ids: &[&str]) -> Result<Vec<Option<Arc<[u8]>>>, String> {
+    let loose = diff::spread(ids, |id| loose_blob(git, id));
+    let packed: Vec<&str> =
+        ids.iter().zip(&loose).filter(|(_, blob)| blob.is_none()).map(|(id, _)| *id).collect();
+    let (first, second) = packed.split_at(if packed.len() > 200 { packed.len() / 2 } else { 0 });
+    let (first, second) = std::thread::scope(|scope| {
+        let first = scope.spawn(|| git.blobs(first));
+        (first.join(), git.blobs(second))
+    });
+    let mut packed = first.map_err(|_| "git cat-file failed")??.into_iter().chain(second?);
+    Ok(loose.into_iter().map(|blob| blob.or_else(|| packed.next().flatten())).collect())
+}
+
+/// A blob that has a file to itself, which takes git twice as long to hand over as it takes to
+/// read. Anything unusual is left to git.
+fn loose_blob(git: &Git, id: &str) -> Option<Arc<[u8]>> {
+    let (folder, name) = id.split_at_checked(2)?;
+    let deflated = fs::read(git.common.join("objects").join(folder).join(name)).ok()?;
+    let mut object = Vec::with_capacity(deflated.len() * 4);
+    ZlibDecoder::new(deflated.as_slice()).take(LARGEST_LOOSE).read_to_end(&mut object).ok()?;
+    let (header, bytes) = object.split_at(memchr::memchr(0, &object)? + 1);
+    (header == format!("blob {}\0", bytes.len()).as_bytes()).then(|| bytes.into())
 }
 
 fn committed(mode: &str, object: &str) -> Committed {
@@ -145,4 +171,31 @@ fn checks_out_crlf(git: &Git, path: &str) -> bool {
     let by_config = git.config("core.autocrlf") == Some("true")
         || (text != "unspecified" && git.config("core.eol") == Some("crlf"));
     text != "unset" && (eol == "crlf" || (eol != "lf" && by_config))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn loose_packed_and_missing_blobs_come_in_order() {
+        let dir = tempfile::tempdir().unwrap();
+        let init = std::process::Command::new("git").arg("init").arg(dir.path()).output().unwrap();
+        assert!(init.status.success());
+        let git = Git::discover(dir.path()).unwrap().unwrap();
+        let add = |text: &str| {
+            fs::write(dir.path().join("file"), text).unwrap();
+            git.run(&["add", "file"]).unwrap();
+            git.line(&["rev-parse", ":file"]).unwrap()
+        };
+        let packed = add("packed\n");
+        git.run(&["repack", "-adq"]).unwrap();
+        let (loose, empty) = (add("loose\0\n"), add(""));
+        assert!(loose_blob(&git, &loose).is_some() && loose_blob(&git, &packed).is_none());
+        let (tree, missing) = (git.line(&["write-tree"]).unwrap(), "1".repeat(packed.len()));
+
+        let found = objects(&git, &[&missing, &loose, &tree, &packed, &empty]).unwrap();
+        let found: Vec<_> = found.iter().map(|it| str::from_utf8(it.as_deref()?).ok()).collect();
+        assert_eq!(found, [None, Some("loose\0\n"), None, Some("packed\n"), Some("")]);
+    }
 }

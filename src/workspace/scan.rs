@@ -12,7 +12,8 @@ use super::tree::{Disk, Tree};
 use super::walk::{GENERATED, Walk};
 use super::{folders_above, read_file};
 use crate::config::REPO_FILE;
-use crate::protocol::Edit;
+use crate::diff;
+use crate::protocol::{Content, Edit};
 use crate::text::{self, words};
 
 #[derive(Clone, Debug)]
@@ -103,15 +104,7 @@ impl Repo {
             let untracked =
                 listing.files.keys().filter(|it| !history.tracked.contains(*it) && !is_nested(it));
             committed.extend(untracked.map(|path| (path.clone(), None)));
-            for (path, old) in committed {
-                let new = read_file(&self.root, &path)
-                    .map_err(|error| format!("cannot read {path}: {error}"))?;
-                let old = match (old, &new) {
-                    (Some(old), Some(new)) => Some(checked_out(git, &path, old, new)),
-                    (old, _) => old,
-                };
-                edits.extend((old != new).then_some(Edit { path, old, new }));
-            }
+            edits = compare(git, &Vec::from_iter(committed))?;
         }
         let disk = Disk {
             dir: self.root.clone(),
@@ -173,6 +166,20 @@ impl Scan {
         self.edits = edits;
         Ok(())
     }
+}
+
+/// The edits from these versions of the base to the files on disk.
+fn compare(git: &Git, committed: &[(String, Option<Content>)]) -> Result<Vec<Edit>, String> {
+    let edits = diff::spread(committed, |(path, old)| {
+        let new =
+            read_file(&git.root, path).map_err(|error| format!("cannot read {path}: {error}"))?;
+        let old = match (old.clone(), &new) {
+            (Some(old), Some(new)) => Some(checked_out(git, path, old, new)),
+            (old, _) => old,
+        };
+        Ok((old != new).then(|| Edit { path: path.clone(), old, new }))
+    });
+    edits.into_iter().filter_map(Result::transpose).collect()
 }
 
 /// Whether `folder` is a project of its own, in which the repository tracks nothing: it has its own
