@@ -1,9 +1,12 @@
 //! Freezing a patch: from here on, what is checked, shown and applied is these bytes.
 
+use std::collections::HashMap;
+use std::io;
+
 use super::recorder::Recorder;
 use crate::config::Settings;
-use crate::diff;
-use crate::dossier::PATCH;
+use crate::diff::{self, Rendered};
+use crate::dossier::{Dossier, PATCH};
 use crate::proof::sort::{Sorted, sort};
 use crate::protocol::{Blob, Class, Content, Edit, Event, FileChange, Halt, Patch, Status};
 use crate::text::{self, words};
@@ -27,29 +30,23 @@ pub(super) fn freeze(
         _ => Ok(()),
     };
     fits(0)?;
-    let unwritten = |error: std::io::Error| {
+    let unwritten = |error: io::Error| {
         Halt::new(Status::Aborted, format!("The patch cannot be stored: {error}"))
     };
-    let store = |content: &Content| {
-        let sha256 = recorder.dossier.store_blob(&content.bytes)?;
-        Ok((content.bytes.as_ptr().addr(), sha256))
-    };
-    let (rendered, sorted, hashes) = std::thread::scope(|scope| {
-        let hashes = scope.spawn(|| {
-            contents()
-                .map(store)
-                .collect::<std::io::Result<std::collections::HashMap<usize, String>>>()
+    let (hashes, sorted, rendered) = std::thread::scope(|scope| {
+        let hashes = scope.spawn(|| store_blobs(contents().collect(), &recorder.dossier));
+        let sorted = sort(edits.clone(), base, &|path| settings.classes.of(path));
+        let Rendered { bytes, entries } = diff::render(&edits);
+        let rendered = fits(bytes.len()).and_then(|()| {
+            recorder.dossier.write(PATCH, &bytes).map_err(unwritten)?;
+            Ok((text::sha256(bytes), entries))
         });
-        let rendered = diff::render(&edits);
-        (rendered, sort(edits.clone(), base, &|path| settings.classes.of(path)), hashes.join())
+        (hashes.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), sorted, rendered)
     });
-    let hashes =
-        hashes.unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map_err(unwritten)?;
-    fits(rendered.bytes.len())?;
-    recorder.dossier.write(PATCH, &rendered.bytes).map_err(unwritten)?;
+    let (hashes, (digest, entries)) = (hashes.map_err(unwritten)?, rendered?);
 
     let blob = |content: &Content| Blob {
-        sha256: hashes.get(&content.bytes.as_ptr().addr()).cloned().unwrap_or_default(),
+        sha256: hashes.get(&address(content)).cloned().unwrap_or_default(),
         size: content.bytes.len() as u64,
         mode: content.mode,
     };
@@ -57,7 +54,7 @@ pub(super) fn freeze(
         let index = sorted.binary_search_by(|file| file.edit.path.as_str().cmp(path));
         index.map_or(Class::Source, |index| sorted[index].class)
     };
-    let files = rendered.entries.iter().map(|entry| FileChange {
+    let files = entries.iter().map(|entry| FileChange {
         path: entry.path.to_owned(),
         renamed_from: entry.renamed_from.map(str::to_owned),
         old: entry.old.map(blob),
@@ -67,9 +64,16 @@ pub(super) fn freeze(
         added: entry.added,
         removed: entry.removed,
     });
-    recorder.emit(Event::PatchFrozen(Patch {
-        digest: text::sha256(&rendered.bytes),
-        files: files.collect(),
-    }));
+    recorder.emit(Event::PatchFrozen(Patch { digest, files: files.collect() }));
     Ok(sorted)
+}
+
+/// The hash of each content, by its address.
+fn store_blobs(contents: Vec<&Content>, dossier: &Dossier) -> io::Result<HashMap<usize, String>> {
+    let store = |content: &&Content| Ok((address(content), dossier.store_blob(&content.bytes)?));
+    diff::spread(&contents, store).into_iter().collect()
+}
+
+fn address(content: &Content) -> usize {
+    content.bytes.as_ptr().addr()
 }
