@@ -157,7 +157,7 @@ fn tape_with_a_test_that_throws() {
     require!("sandbox", "npm", "tape");
     let program = which("tape").unwrap().canonicalize().unwrap();
     let head = format!("const test = require({:?});", program.ancestors().nth(2).unwrap());
-    node_project("tape a.test.js", "tape", &head, "t.end();");
+    node_project("tape a.test.js", "tape", &head, "t.pass(); t.end();");
 }
 
 #[test]
