@@ -18,9 +18,12 @@ const FIRST_UNKNOWN: u32 = 463;
 const NEVER: [c_long; 4] =
     [libc::SYS_keyctl, libc::SYS_add_key, libc::SYS_request_key, libc::SYS_io_uring_setup];
 
+/// Which argument, how it is compared, and with what.
+type Condition = (u8, SeccompCmpOp, u64);
+
 /// A set of calls, each either whole or by one argument.
 #[derive(Default)]
-pub(super) struct Calls(Vec<(c_long, Option<(u8, SeccompCmpOp, u64)>)>);
+pub(super) struct Calls(Vec<(c_long, Option<Condition>)>);
 
 impl Calls {
     pub fn all(mut self, numbers: &[c_long]) -> Self {

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use super::{Item, State};
+use crate::agent::outside;
 use crate::sandbox::{Env, on_path};
 use crate::text;
 
@@ -14,15 +15,6 @@ const TOOLCHAINS: [(&str, &str); 5] = [
     ("cargo", "Rust"),
     ("go", "Go"),
     ("cc", "Rust and C"),
-];
-
-/// Each program, and the npm package that has it.
-const AGENTS: [(&str, &str); 5] = [
-    ("pi", "@earendil-works/pi-coding-agent"),
-    ("opencode", "opencode-ai"),
-    ("claude-agent-acp", "@agentclientprotocol/claude-agent-acp"),
-    ("gemini", "@google/gemini-cli"),
-    ("codex-acp", "@zed-industries/codex-acp"),
 ];
 
 pub(super) fn git(env: &Env) -> Item {
@@ -42,26 +34,21 @@ fn version(program: &Path) -> Option<String> {
 
 /// None is run, since a version manager's stand-in would start a download.
 pub(super) fn toolchains(env: &Env) -> [Item; 5] {
-    TOOLCHAINS.map(|(name, projects)| {
-        found(
-            "toolchains",
-            name,
-            env,
+    TOOLCHAINS.map(|(name, projects)| match on_path(env, name) {
+        Some(path) => Item::ok("toolchains", name, text::path_to_text(&path)),
+        None => Item::ok("toolchains", name, "not on PATH").but(
+            State::Absent,
             format!("To check {projects} projects, install it and put it on PATH."),
-        )
+        ),
     })
 }
 
-pub(super) fn agents(env: &Env) -> Vec<Item> {
-    let install = |(name, package)| {
-        found("agents", name, env, format!("To use it: npm install -g {package}"))
-    };
-    AGENTS.map(install).into()
-}
-
-fn found(area: &'static str, name: &str, env: &Env, fix: String) -> Item {
-    match on_path(env, name) {
-        Some(path) => Item::ok(area, name, text::path_to_text(&path)),
-        None => Item::ok(area, name, "not on PATH").but(State::Absent, fix),
-    }
+pub(super) fn agents(env: &Env) -> impl Iterator<Item = Item> {
+    outside::survey(env).into_iter().map(|agent| match agent.found {
+        Ok((path, version)) => {
+            let version = version.map(|it| format!("{it} at ")).unwrap_or_default();
+            Item::ok("agents", &agent.name, format!("{version}{}", path.display()))
+        }
+        Err(fix) => Item::ok("agents", &agent.name, "not ready").but(State::Absent, fix),
+    })
 }
