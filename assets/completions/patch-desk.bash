@@ -369,7 +369,7 @@ _patch__desk() {
                     return 0
                     ;;
                 --sandbox)
-                    COMPREPLY=($(compgen -W "namespaces none" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "namespaces landlock seatbelt none" -- "${cur}"))
                     return 0
                     ;;
                 --timeout)
@@ -406,12 +406,16 @@ _patch__desk() {
             return 0
             ;;
         patch__subcmd__desk__subcmd__doctor)
-            opts="-h --plain --json --help"
+            opts="-h --config --plain --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -997,7 +1001,7 @@ _patch__desk() {
                     return 0
                     ;;
                 --sandbox)
-                    COMPREPLY=($(compgen -W "namespaces none" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "namespaces landlock seatbelt none" -- "${cur}"))
                     return 0
                     ;;
                 --timeout)
@@ -1181,7 +1185,7 @@ _patch__desk() {
                     return 0
                     ;;
                 --sandbox)
-                    COMPREPLY=($(compgen -W "namespaces none" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "namespaces landlock seatbelt none" -- "${cur}"))
                     return 0
                     ;;
                 --timeout)
@@ -1583,7 +1587,7 @@ _patch__desk() {
                     return 0
                     ;;
                 --sandbox)
-                    COMPREPLY=($(compgen -W "namespaces none" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "namespaces landlock seatbelt none" -- "${cur}"))
                     return 0
                     ;;
                 --timeout)

@@ -80,6 +80,8 @@ special-cased-input\t''
 secret-added\t''
 invisible-characters\t''"
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l sandbox -d 'How checks are contained [default: the best that works here]' -r -f -a "namespaces\t''
+landlock\t''
+seatbelt\t''
 none\t''"
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l timeout -d 'The time limit of the whole run, such as 90s' -r
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l approvals -d 'Who answers when a call must ask [default: manual]' -r -f -a "manual\t''
@@ -127,6 +129,8 @@ special-cased-input\t''
 secret-added\t''
 invisible-characters\t''"
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l sandbox -d 'How checks are contained [default: the best that works here]' -r -f -a "namespaces\t''
+landlock\t''
+seatbelt\t''
 none\t''"
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l timeout -d 'The time limit of the whole run, such as 90s' -r
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l approvals -d 'Who answers when a call must ask [default: manual]' -r -f -a "manual\t''
@@ -168,6 +172,8 @@ special-cased-input\t''
 secret-added\t''
 invisible-characters\t''"
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l sandbox -d 'How checks are contained [default: the best that works here]' -r -f -a "namespaces\t''
+landlock\t''
+seatbelt\t''
 none\t''"
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l timeout -d 'The time limit of the whole run, such as 90s' -r
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l approvals -d 'Who answers when a call must ask [default: manual]' -r -f -a "manual\t''
@@ -244,6 +250,7 @@ complete -c patch-desk -n "__fish_patch_desk_using_subcommand trust" -l revoke -
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand trust" -l plain -d 'Print lines, and do not open the console'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand trust" -l json -d 'Print one JSON object a line, and nothing else'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand trust" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand doctor" -l config -d 'Settings to read on top of your own' -r -F
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand doctor" -l plain -d 'Print lines, and do not open the console'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand doctor" -l json -d 'Print one JSON object a line, and nothing else'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand doctor" -s h -l help -d 'Print help'
@@ -342,6 +349,8 @@ special-cased-input\t''
 secret-added\t''
 invisible-characters\t''"
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l sandbox -d 'How checks are contained [default: the best that works here]' -r -f -a "namespaces\t''
+landlock\t''
+seatbelt\t''
 none\t''"
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l timeout -d 'The time limit of the whole run, such as 90s' -r
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l approvals -d 'Who answers when a call must ask [default: manual]' -r -f -a "manual\t''
