@@ -122,7 +122,8 @@ impl Policy {
             }
             Risk::Ask => Some(Concern {
                 for_second_model: !judged.rules.iter().any(|rule| rule.starts_with("user.")),
-                low_risk: judged.rules.iter().all(|rule| LOW_RISK.contains(&rule.as_str())),
+                low_risk: judged.rules.iter().all(|rule| LOW_RISK.contains(&rule.as_str()))
+                    && !may_reach_outside(command),
                 ..Concern::for_a_person(
                     Topic::Command,
                     summary,
@@ -155,4 +156,13 @@ impl Policy {
         };
         Some(Concern::for_a_person(Topic::Edit, format!("Change {path}"), action(), rule, reason))
     }
+}
+
+/// Whether a command could name a path outside the repository. It errs on the side of yes.
+fn may_reach_outside(command: &str) -> bool {
+    let command = command.replace("/dev/null", "");
+    let mut words = command.split(|c: char| !c.is_alphanumeric() && !"/._-*".contains(c));
+    command.contains(['~', '$', '`', '\\'])
+        || command.contains("..")
+        || words.any(|word| word.starts_with('/') || word == "cd")
 }

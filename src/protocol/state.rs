@@ -43,7 +43,6 @@ pub struct RunState {
 
 #[derive(Clone, Debug)]
 pub struct Asked {
-    pub ms: u64,
     pub ask: Ask,
     /// The call that it held up, if it was one.
     pub call: Option<u32>,
@@ -181,7 +180,7 @@ impl RunState {
             Event::ApprovalRequested { ask, .. } => {
                 let held = |call: &&Call| call.ruling == Some(Ruling::Ask) && call.result.is_none();
                 let call = self.calls.iter().rfind(held).map(|call| call.call);
-                self.asks.push(Asked { ms, ask: *ask, call, answer: None });
+                self.asks.push(Asked { ask: *ask, call, answer: None });
             }
             Event::ApprovalAnswered(answer) => {
                 if let Some(asked) = self.asks.iter_mut().rfind(|it| it.ask.id == answer.id) {

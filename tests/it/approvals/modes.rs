@@ -34,6 +34,7 @@ fn everything_else_goes_on_to_a_person() {
     let approve = json!({ "text": "APPROVE" });
     for (line, reply, rules) in [
         ("rm -r build && git push", approve.clone(), ""),
+        ("rm -r ~/Documents", approve.clone(), ""),
         (RISKY, approve, "ask = ['rm *']"),
         (RISKY, json!({ "text": "ESCALATE" }), ""),
         (RISKY, json!({ "text": "I would not APPROVE this" }), ""),
