@@ -36,7 +36,6 @@ use std::path::{Path, PathBuf};
 pub use cleanup::{Scratch, remove_tree};
 pub use limits::Limits;
 pub use process::{Ended, Process};
-pub use relay::Relay;
 pub use resident::{AgentJob, AgentProcess};
 pub use spec::{Mount, binary};
 pub use supervisor::{ARGUMENT, supervise};

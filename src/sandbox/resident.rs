@@ -16,7 +16,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::limits::Watch;
 use super::process::GRACE;
-use super::relay::Relay;
+use super::relay;
 use super::spec::{Program, Report, Spec, parse_report};
 use super::{Env, Limits, Mount, Sandbox, handover, toolchains};
 use crate::config::SandboxSettings;
@@ -39,7 +39,8 @@ pub struct AgentJob {
     pub programs: Vec<PathBuf>,
     /// Whether it shares this machine's network, whatever checks do.
     pub network: bool,
-    pub relays: Vec<Relay>,
+    /// Ports of the host's `127.0.0.1` that work inside too, under the same numbers.
+    pub ports: Vec<u16>,
 }
 
 /// Dropping it ends the agent's whole tree.
@@ -59,9 +60,9 @@ impl Sandbox {
     }
 
     /// Needs a Tokio runtime.
-    pub fn start_agent(&self, mut job: AgentJob) -> io::Result<AgentProcess> {
-        let relays = std::mem::take(&mut job.relays);
-        let spec = self.agent_spec(job, relays.iter().map(Relay::port).collect())?;
+    pub fn start_agent(&self, job: AgentJob) -> io::Result<AgentProcess> {
+        let ports = job.ports.clone();
+        let spec = self.agent_spec(job)?;
         let (lifeline, theirs) = UnixStream::pair()?;
         let (input, output, errors) = (io::pipe()?, io::pipe()?, io::pipe()?);
         for end in [input.0.as_fd(), output.1.as_fd(), errors.1.as_fd()] {
@@ -73,7 +74,9 @@ impl Sandbox {
         let limits = Watch::new(&spec, supervisor.id(), started);
 
         let mut carrying = JoinSet::new();
-        carrying.spawn(carry(relays, spec.has_own_loopback(), lifeline.try_clone()?));
+        if spec.has_own_loopback() {
+            carrying.spawn(carry(ports, lifeline.try_clone()?));
+        }
         let (stop, (done, report)) = (CancellationToken::new(), watch::channel(None));
         let attend = attend(supervisor, Lifeline(lifeline), limits, stop.clone());
         tokio::spawn(async move {
@@ -91,7 +94,7 @@ impl Sandbox {
         })
     }
 
-    fn agent_spec(&self, job: AgentJob, ports: Vec<u16>) -> io::Result<Spec> {
+    fn agent_spec(&self, job: AgentJob) -> io::Result<Spec> {
         let settings = SandboxSettings { network: job.network, ..self.settings.clone() };
         let mut mounts = toolchains::mounts(&self.env, &self.repo, &job.programs, &settings);
         // A repository under `/usr` would come along with the system.
@@ -111,7 +114,7 @@ impl Sandbox {
             mounts,
             cwd: job.cwd,
             env: job.env,
-            program: Program::Agent { argv: job.argv, ports },
+            program: Program::Agent { argv: job.argv, ports: job.ports },
         })
     }
 }
@@ -167,17 +170,12 @@ async fn attend(
 }
 
 /// With a loopback of its own, the supervisor listens there and hands each listener over.
-async fn carry(relays: Vec<Relay>, own_loopback: bool, supervisor: UnixStream) -> io::Result<()> {
+async fn carry(ports: Vec<u16>, supervisor: UnixStream) -> io::Result<()> {
     let mut serving = JoinSet::new();
-    for Relay { mut listener, target, .. } in relays {
-        if own_loopback {
-            let supervisor = supervisor.try_clone()?;
-            let inside = tokio::task::spawn_blocking(|| handover::receive(supervisor));
-            listener = Some(inside.await??.into());
-        }
-        if let Some(listener) = listener {
-            serving.spawn(target.serve(listener));
-        }
+    for port in ports {
+        let supervisor = supervisor.try_clone()?;
+        let inside = tokio::task::spawn_blocking(|| handover::receive(supervisor));
+        serving.spawn(relay::serve(inside.await??.into(), port));
     }
     serving.join_all().await.into_iter().collect()
 }

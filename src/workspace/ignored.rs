@@ -74,7 +74,7 @@ impl Ignored {
                 || looks_secret(&path, is_folder)
                     && !(installed && is_shipped(&path[top.len()..], is_folder));
             if secret {
-                if !allowed.matches(&path) && !(is_folder && opens_below(allowed, &path)) {
+                if !(allowed.matches(&path) || is_folder && opens_below(allowed, &path)) {
                     self.hidden.push(path);
                     continue;
                 }

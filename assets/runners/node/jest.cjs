@@ -7,7 +7,7 @@ const { Recorder, claim, onlyFiles, unclaimed } = require("./report.cjs");
 const OUTCOMES = { passed: "passed", failed: "failed", todo: "expected-failure" };
 
 /**
- * @param {InstanceType<typeof Recorder>} report
+ * @param {Recorder} report
  * @param {any} suite The results of one file.
  */
 function reportFile(report, suite) {

@@ -4,7 +4,7 @@
 const { Recorder, claim, describe, unclaimed } = require("./report.cjs");
 
 /**
- * @param {InstanceType<typeof Recorder>} report
+ * @param {Recorder} report
  * @param {any} runner
  */
 function listen(report, runner) {
@@ -37,7 +37,7 @@ function hook(folder) {
   const exported = require(folder);
   const { prototype } = exported.Mocha || exported.default || exported;
   const { loadFilesAsync, run } = prototype;
-  /** @type {WeakMap<object, InstanceType<typeof Recorder>>} */
+  /** @type {WeakMap<object, Recorder>} */
   const reports = new WeakMap();
   /** @param {any} mocha */
   const begin = (mocha) => {

@@ -23,7 +23,7 @@ function outcomeOf(task) {
 }
 
 class Reporter {
-  /** @param {InstanceType<typeof Recorder>} report */
+  /** @param {Recorder} report */
   constructor(report) {
     this.report = report;
     this.unfinished = 0;

@@ -14,7 +14,7 @@ use tokio::net::unix::pipe;
 use super::{Work, pi, relay};
 use crate::agent::rpc::Lines;
 use crate::config::agents::AgentProtocol;
-use crate::sandbox::{AgentJob, AgentProcess, Env, Mount, Relay, Sandbox};
+use crate::sandbox::{AgentJob, AgentProcess, Env, Mount, Sandbox};
 use crate::text;
 
 /// What an agent with the network needs to get through a company's proxy.
@@ -116,7 +116,7 @@ pub fn start(work: &Work<'_>, place: Place<'_>, doors: &Doors) -> io::Result<Lau
     let mut process = place.sandbox.start_agent(AgentJob {
         programs: named.filter(|file| !file.starts_with(place.folder)).collect(),
         network: agent.lent_login,
-        relays: ports.map(Relay::to_port).into(),
+        ports: ports.into(),
         argv,
         env,
         cwd,

@@ -154,7 +154,7 @@ impl App {
             (Action::Command, _) => Overlay::command(&self.desk.vocabulary).into(),
             (Action::Allow, _) => self.offer_answer(true),
             (Action::Refuse, _) => self.offer_answer(false),
-            (Action::Requests, _) => Request::NextRequest(None),
+            (Action::Requests, _) => Request::NextWaiting(None),
             (Action::Steer, _) => self
                 .steering("")
                 .unwrap_or_else(|| Notice::info("No agent is at work in this run.").into()),

@@ -64,7 +64,7 @@ pub enum Request {
     /// Words for the agent.
     Steer(String),
     /// The waiting request after the one with this id.
-    NextRequest(Option<String>),
+    NextWaiting(Option<String>),
     Edit(Place),
     Effect(Effect),
 }

@@ -38,7 +38,7 @@ impl App {
                 self.answer(Some(&ask.id), scope, Some(reason))?
             }
             Request::Steer(text) => self.steer(text)?,
-            Request::NextRequest(after) => self.open_request(after.as_deref())?,
+            Request::NextWaiting(after) => self.open_request(after.as_deref())?,
             Request::SaveComment(comment) => self.save_comment(comment)?,
             Request::Search(query) => self.in_front()?.review.search(&query),
             Request::Edit(place) => {

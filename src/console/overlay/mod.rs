@@ -115,7 +115,7 @@ impl Overlay {
                     (KeyCode::Char('A'), _) if lasting => Some(protocol::Scope::Always),
                     (KeyCode::Char('x'), _) => None,
                     (KeyCode::Tab, _) => {
-                        return Outcome::Close(Some(Request::NextRequest(Some(ask.id.clone()))));
+                        return Outcome::Close(Some(Request::NextWaiting(Some(ask.id.clone()))));
                     }
                     (_, Some(Action::Quit | Action::Requests)) => return Outcome::Close(None),
                     (_, Some(Action::Go(step))) => {
