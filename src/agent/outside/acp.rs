@@ -208,3 +208,28 @@ fn wish(call: &Value) -> Wish {
         _ => Wish::Other,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_cannot_pass_for_a_host_tool() {
+        let tools = crate::agent::tool_specs(&["check"]);
+        assert!(is_the_hosts(&json!({"title": "mcp__desk__check"}), &tools));
+        assert!(is_the_hosts(
+            &json!({"title": "check (desk MCP Server)", "kind": "other"}),
+            &tools
+        ));
+        assert!(!is_the_hosts(&json!({"title": "desk_check", "kind": "execute"}), &tools));
+        assert!(!is_the_hosts(&json!({"title": "make; echo desk_check"}), &tools));
+    }
+
+    #[test]
+    fn a_request_that_does_not_say_what_it_would_do_is_for_a_person() {
+        let run = json!({"kind": "execute", "rawInput": {"command": ["sh", "-c", "ls src"]}});
+        assert_eq!(wish(&run), Wish::Run("sh -c 'ls src'".to_owned()));
+        assert_eq!(wish(&json!({"kind": "execute", "title": "ls"})), Wish::Other);
+        assert_eq!(wish(&json!({"kind": "edit"})), Wish::Other);
+    }
+}

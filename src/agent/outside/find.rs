@@ -152,3 +152,16 @@ fn version(program: &Path) -> Option<String> {
         package["version"].as_str().map(|version| text::one_line(version, 40))
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_preset_names_its_install_command() {
+        let surveyed = survey(&Env::new());
+        let names: Vec<&str> = surveyed.iter().map(|it| it.name.as_str()).collect();
+        assert_eq!(names, ["claude", "codex", "gemini", "opencode", "pi"]);
+        assert!(surveyed.into_iter().all(|it| it.found.unwrap_err().contains("npm install -g")));
+    }
+}

@@ -67,3 +67,24 @@ impl Offer {
 fn is_same(host: &ToolSpec, tool: &Tool) -> bool {
     tool.spec.description.contains(&host.description)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_agents_own_tool_is_never_taken_for_the_hosts() {
+        let hosts = crate::agent::tool_specs(&["read_file", "check"]);
+        let theirs = ["read_file", "mcp__desk__read_file", "desk_check", "bash"].map(Tool::named);
+        let shown = |offer: &Offer| offer.specs().into_iter().map(|it| it.name).collect::<Vec<_>>();
+
+        let gated = Offer::new(&theirs, &hosts, true);
+        assert_eq!(shown(&gated), ["read_file", "check"]);
+        assert_eq!(gated.withheld, ["read_file", "bash"]);
+        assert_eq!(gated.find("read_file").unwrap().theirs.spec.name, "mcp__desk__read_file");
+
+        let free = Offer::new(&theirs, &hosts, false);
+        assert_eq!(shown(&free), ["read_file", "mcp__desk__read_file", "check", "bash"]);
+        assert_eq!(free.find("read_file").unwrap().host, None);
+    }
+}
