@@ -28,12 +28,12 @@ impl Message {
 
     /// Outside text, within a line.
     pub fn code(self, outside: &str) -> Self {
-        self.with(Part::Code(defuse(&text::one_line(&text::visible(outside), 200))))
+        self.with(Part::Code(text::one_line(&text::visible(outside), 200)))
     }
 
     /// Outside text, on lines of its own. The caller bounds it.
     pub fn block(self, outside: &str) -> Self {
-        self.with(Part::Block(defuse(text::visible_block(outside).trim_end_matches('\n'))))
+        self.with(Part::Block(text::visible_block(outside).trim_end_matches('\n').to_owned()))
     }
 
     /// A name or an id, which is shown as code only if it could be more than that.
@@ -62,8 +62,8 @@ impl Message {
     fn render(&self, block: impl Fn(&str) -> String) -> String {
         let parts = self.0.iter().map(|part| match part {
             Part::Words(words) => words.clone(),
-            Part::Code(code) => markdown::code(code),
-            Part::Block(lines) => format!("\n{}", block(lines)),
+            Part::Code(code) => defuse(&markdown::code(code)),
+            Part::Block(lines) => format!("\n{}", defuse(&block(lines))),
         });
         parts.collect::<String>().trim().to_owned()
     }
@@ -72,15 +72,16 @@ impl Message {
         let escape = |it: &str| it.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
         let parts = self.0.iter().map(|part| match part {
             Part::Words(words) => escape(words).replace('\n', "<br>"),
-            Part::Code(code) => format!("<code>{}</code>", escape(code)),
-            Part::Block(lines) => format!("<pre><code>{}</code></pre>", escape(lines)),
+            Part::Code(code) => format!("<code>{}</code>", escape(&defuse(code))),
+            Part::Block(lines) => format!("<pre><code>{}</code></pre>", escape(&defuse(lines))),
         });
         parts.collect()
     }
 }
 
 /// Puts a word joiner after each `@` that could start a mention, for the clients and bridges that
-/// look for one even in code. An address like `git@host` stays as it is.
+/// look for one even in code. An address like `git@host` stays as it is. It comes last, since making
+/// text visible would draw the joiner.
 fn defuse(outside: &str) -> String {
     let mut defused = String::with_capacity(outside.len());
     for (index, piece) in outside.split('@').enumerate() {

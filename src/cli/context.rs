@@ -46,8 +46,9 @@ impl Context {
         // These paths go into PATH and other lists, where such a character is syntax.
         scratch.sort_by_key(|dir| dir.to_str().is_none_or(|dir| dir.contains([':', '"', '\\'])));
         let store = Store::new(&data);
-        store.recover();
+        // Copies first, so that a disk that they filled has room to seal a dossier.
         scratch.iter().for_each(|dir| Scratch::sweep(dir));
+        store.recover();
         let has_console = !plain
             && !output.is_json
             && io::stdout().is_terminal()
@@ -106,5 +107,8 @@ impl Context {
 
 fn layer(path: &Path) -> Result<Layer, String> {
     let origin = path.display().to_string();
-    Ok(Layer { file: ConfigFile::parse(&origin, &text::read_text(path)?)?, origin, trusted: true })
+    let mut file = ConfigFile::parse(&origin, &text::read_text(path)?)?;
+    let place = std::path::absolute(path).map_err(|error| format!("{origin}: {error}"))?;
+    file.vault.anchor(place.parent().unwrap_or(&place));
+    Ok(Layer { file, origin, trusted: true })
 }

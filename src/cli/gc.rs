@@ -8,7 +8,7 @@ use serde_json::json;
 use super::context::Context;
 use super::output::Output;
 use super::{Code, Outcome};
-use crate::config::{ConfigFile, Span};
+use crate::config::{Size, Span};
 use crate::dossier::{Fate, Hold, Retention, Weighed};
 use crate::text::{self, words};
 
@@ -21,8 +21,8 @@ pub struct Arguments {
     #[arg(long, value_name = "TIME")]
     older_than: Option<Span>,
     /// Delete the oldest runs until the store is no larger than this, such as 500MB
-    #[arg(long, value_name = "SIZE", value_parser = size)]
-    max_size: Option<u64>,
+    #[arg(long, value_name = "SIZE")]
+    max_size: Option<Size>,
     /// Also delete runs that have no decision, and damaged ones
     #[arg(long)]
     undecided: bool,
@@ -34,18 +34,13 @@ pub struct Arguments {
     dry_run: bool,
 }
 
-/// Bytes, from a size as the config takes one.
-fn size(text: &str) -> Result<u64, String> {
-    Ok(ConfigFile::default().budgets.dossier.insert(text.parse()?).bytes)
-}
-
 impl Arguments {
     fn retention(&self) -> Retention {
         let older_than = self.older_than.map(|span| Duration::from_millis(span.ms));
         let lifted = [(self.undecided, Hold::Undecided), (self.unapplied, Hold::Unapplied)];
         Retention {
             older_than: older_than.or(self.max_size.is_none().then_some(MONTH)),
-            max_bytes: self.max_size,
+            max_bytes: self.max_size.map(|size| size.bytes),
             lifted: lifted.into_iter().filter_map(|(given, hold)| given.then_some(hold)).collect(),
         }
     }

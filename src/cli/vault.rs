@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::io::{self, IsTerminal};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
@@ -25,7 +25,6 @@ use crate::host;
 use crate::protocol::Scope;
 use crate::text::{self, visible, words};
 use crate::vault::{self, Entry, Listed, Note, Poll, State, Vault};
-use crate::workspace::Repo;
 
 /// The pause between the polls of `--watch`.
 const PAUSE: Duration = Duration::from_secs(1);
@@ -116,12 +115,7 @@ fn settings(
 ) -> Result<(PathBuf, VaultSettings, Link), String> {
     let here = std::env::current_dir().map_err(|error| format!("no current folder: {error}"))?;
     let common = args::Common { config: arguments.config.clone(), ..Default::default() };
-    let mut layers = context.layers(&common)?;
-    for layer in layers.under.iter_mut().chain(&mut layers.over) {
-        layer.file.vault.anchor(here.join(&layer.origin).parent().unwrap_or(Path::new("/")));
-    }
-    let mut settings = host::settings_in(&here, layers, &context.machine)?;
-    settings.vault.anchor(&Repo::open(&here).map_or(here, |repo| repo.root));
+    let mut settings = host::settings_in(&here, context.layers(&common)?, &context.machine)?;
     settings.ignored.retain(|key| key.starts_with("vault") || key.starts_with("chat"));
     if !settings.ignored.is_empty() {
         context.output.aside(&format!(

@@ -13,7 +13,7 @@ pub mod vault;
 
 pub use file::{CommandLine, ConfigFile};
 pub use globs::Globs;
-pub use quantity::Span;
+pub use quantity::{Size, Span};
 pub use sandbox::SandboxSettings;
 pub use settings::{CheckCommand, Classes, Layer, Settings};
 pub use trust::Trust;

@@ -1,6 +1,6 @@
 //! `review.md`: the dossier for people.
 
-use crate::protocol::{Ruling, RunState, Status, Verdict};
+use crate::protocol::{Answer, Ruling, RunState, Status, Verdict};
 use crate::text::markdown::{block, cell, code, plain};
 use crate::text::{clip, words};
 
@@ -25,6 +25,14 @@ pub(super) fn markdown(state: &RunState, verdict: &Verdict) -> String {
         "Calls that policy refused",
         state.calls.iter().filter(|call| call.ruling == Some(Ruling::Deny)).map(|call| {
             format!("{}, by rule {}: {}", code(&call.name), code(&call.rule), plain(&call.reason))
+        }),
+    );
+    page.list(
+        "Requests for approval",
+        state.asks.iter().map(|asked| {
+            let answer =
+                asked.answer.as_ref().map_or_else(|| "never answered".to_owned(), Answer::describe);
+            format!("{}: {}", code(&asked.ask.summary), plain(&answer))
         }),
     );
     page.checks(state, verdict);

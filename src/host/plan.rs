@@ -307,7 +307,8 @@ fn settings(
         file: ConfigFile { protected, ..ConfigFile::default() },
         trusted: true,
     });
-    let settings = Settings::merge(layers)?;
+    let mut settings = Settings::merge(layers)?;
+    settings.vault.anchor(root);
     if !settings.ignored.is_empty() {
         let ignored = settings.ignored.join(", ");
         let advice = "To accept the file as it is, run `patch-desk trust`.";

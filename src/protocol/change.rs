@@ -120,6 +120,8 @@ pub struct Patch {
 impl Patch {
     /// Lines added and removed.
     pub fn size(&self) -> (u32, u32) {
-        self.files.iter().fold((0, 0), |(a, r), file| (a + file.added, r + file.removed))
+        self.files.iter().fold((0, 0), |(a, r), file| {
+            (file.added.saturating_add(a), file.removed.saturating_add(r))
+        })
     }
 }

@@ -11,6 +11,9 @@ const LIMIT: u64 = 64 << 20;
 
 /// Decodes UTF-8, or UTF-16 with a byte order mark, and ends every line with `\n`.
 pub fn decode(bytes: &[u8]) -> Result<String, String> {
+    if bytes.len() as u64 > LIMIT {
+        return Err(format!("it is larger than the limit of {} MiB", LIMIT >> 20));
+    }
     let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
     let (text, damaged) = encoding.decode_without_bom_handling(&bytes[mark..]);
     let bad = if damaged { text.find(['\u{fffd}', '\0']) } else { text.find('\0') };
@@ -27,9 +30,6 @@ pub fn read_text(path: &Path) -> Result<String, String> {
     File::open(path)
         .and_then(|file| file.take(LIMIT + 1).read_to_end(&mut bytes))
         .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-    if bytes.len() as u64 > LIMIT {
-        return Err(format!("{} is larger than the limit of {} MiB", path.display(), LIMIT >> 20));
-    }
     decode(&bytes).map_err(|cause| format!("{}: {cause}", path.display()))
 }
 
