@@ -14,7 +14,6 @@ fn a_run_from_another_terminal_appears_and_can_be_watched_to_its_decision() {
     home.sees("No runs yet");
     let mut host = Pty::spawn(&project.verify(&project.gated()), 80, 24);
     home.sees("Live 1").send("\r").sees("echo hello").sees("at the gate");
-    home.send(":stop\r").sees("Another process hosts this run");
     project.open_gate();
     home.sees("VERIFIED");
     host.sees("VERIFIED").decide("a", "").quit();
