@@ -52,7 +52,11 @@ pub async fn print(handle: RunHandle, mut signals: Signals, output: Output) -> O
                     Event::DeskCompleted(_) => {
                         plain::verdict(output, &state);
                         plain::next_steps(output, &state, &dossier);
-                        last = Some(record);
+                        if state.setup.prove {
+                            last = Some(record);
+                        } else {
+                            output.json(&record);
+                        }
                     }
                     _ => output.json(&record),
                 }
@@ -67,12 +71,12 @@ pub async fn print(handle: RunHandle, mut signals: Signals, output: Output) -> O
         }
     }
     stopper.abort();
-    match (last, state.verdict) {
-        (Some(record), Some(verdict)) => {
+    last.iter().for_each(|record| output.json(record));
+    match state.verdict.filter(|_| state.completion.is_some()) {
+        Some(verdict) => {
             if verdict.setup_error {
                 output.aside(&format!("error: {}", crate::text::visible(&verdict.headline)));
             }
-            output.json(&record);
             Ok(Code::of(&verdict))
         }
         _ => Err(Failure::no(lost.unwrap_or_else(|| "the run ended without a verdict".to_owned()))),

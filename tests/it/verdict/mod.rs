@@ -74,7 +74,8 @@ fn headline(ran: &Ran) -> &str {
 
 /// The runner that reported on the patched tree, and the reproducing tests.
 fn proved_by(ran: &Ran) -> (String, Vec<&str>) {
-    let runners = ran.events("check_finished").into_iter().filter_map(|it| it["runner"].as_str());
+    let mut runners =
+        ran.events("check_finished").into_iter().filter_map(|it| it["runner"].as_str());
     let tests = ran.last()["fail_to_pass"].as_array().unwrap();
     (
         runners.next_back().unwrap_or("").to_owned(),
