@@ -14,7 +14,15 @@ use crate::text::sha256;
 /// Bounds the search among tests of one title.
 const NAMESAKES: usize = 256;
 
-/// One side of every changed file of code.
+/// One side of every changed file of code, read one at a time.
+pub(super) fn versions(sorted: &[Sorted], side: Side) -> impl Iterator<Item = Version<'_>> {
+    sorted.iter().filter_map(move |file| {
+        let content = if side == Side::Old { &file.edit.old } else { &file.edit.new };
+        Version::new(&file.edit.path, text_of(content)?, file.class)
+    })
+}
+
+/// One side of every changed file that holds tests.
 pub struct Defined<'a> {
     pub(super) files: Vec<Version<'a>>,
     digests: HashMap<&'a str, String>,
@@ -29,11 +37,12 @@ struct Definition {
 
 impl<'a> Defined<'a> {
     pub fn new(sorted: &'a [Sorted], side: Side) -> Self {
-        let version = |file: &'a Sorted| {
-            let content = if side == Side::Old { &file.edit.old } else { &file.edit.new };
-            Version::new(&file.edit.path, text_of(content)?, file.class)
-        };
-        let files: Vec<Version<'a>> = sorted.iter().filter_map(version).collect();
+        let (mut files, mut digests) = (Vec::new(), HashMap::new());
+        for version in versions(sorted, side) {
+            digests.insert(version.path, sha256(version.code.text));
+            let defines = version.outline.units.iter().any(|unit| unit.role == Role::Test);
+            files.extend((defines || version.has_tests()).then_some(version));
+        }
         let mut titles: HashMap<String, Vec<Definition>> = HashMap::new();
         for (file, version) in files.iter().enumerate() {
             let units = version.outline.units.iter().enumerate();
@@ -42,7 +51,6 @@ impl<'a> Defined<'a> {
                 titles.entry(test.name.clone()).or_default().push(definition);
             }
         }
-        let digests = files.iter().map(|it| (it.path, sha256(it.code.text))).collect();
         Self { files, digests, titles }
     }
 

@@ -40,6 +40,10 @@ enum Exit {
 }
 
 fn exit(code: &Code<'_>, at: usize) -> Option<Exit> {
+    let names = ["_exit", "_Exit", "reallyExit", "exit", "Exit", "quit", "SystemExit", "exitCode"];
+    if !names.contains(&code.at(at)) {
+        return None;
+    }
     let member = matches!(code.before(at, 1), "." | "::" | "->");
     let owner = if member { code.before(at, 2) } else { code.before(at, 1) };
     let called = code.at(at + 1) == "(";

@@ -56,6 +56,10 @@ impl<'a> Version<'a> {
         Some(Self { path, outline: Outline::new(&code), code, tests })
     }
 
+    pub fn has_tests(&self) -> bool {
+        !self.tests.is_empty()
+    }
+
     pub fn in_tests(&self, at: usize) -> bool {
         let offset = self.code.tokens.get(at).map_or(usize::MAX, |token| token.start);
         let next = self.tests.partition_point(|span| span.end <= offset);

@@ -54,6 +54,9 @@ fn reorders(c: char) -> bool {
 
 /// The hidden characters of a line, but for those that its emoji or its script needs.
 fn hidden(line: &str) -> impl Iterator<Item = char> {
+    // Nearly every line is plain, which its bytes show sooner than its characters do.
+    let is_plain = line.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'));
+    let line = if is_plain { "" } else { line };
     let found = line.char_indices().filter(|(_, c)| is_hidden(*c) && !matches!(c, '\t' | '\x0c'));
     found.filter_map(|(at, c)| {
         let mut above = line[..at].chars().rev();

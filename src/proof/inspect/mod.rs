@@ -34,6 +34,7 @@ pub use probes::Probes;
 use self::file::{Bag, Changed, Texts, Version};
 use super::Files;
 use super::sort::Sorted;
+use crate::diff;
 use crate::protocol::{Finding, FindingKind, Side};
 use crate::text::{Redactor, one_line};
 
@@ -44,7 +45,9 @@ const PER_FILE_AND_KIND: usize = 3;
 /// which tests are gone, so those are left out.
 pub fn findings(sorted: &[Sorted], base: &dyn Files, per_test: bool) -> Vec<Finding> {
     let texts: Vec<Texts<'_>> = sorted.iter().map(Texts::new).collect();
-    let files: Vec<Changed<'_>> = texts.iter().filter_map(Changed::new).collect();
+    // Tokens take twenty times the memory of their text, so only the files that matter are held.
+    let read = |texts| Changed::new(texts).filter(|file| matters(file, per_test));
+    let files: Vec<Changed<'_>> = diff::spread(&texts, read).into_iter().flatten().collect();
     let mut report = Report::default();
     texts.iter().for_each(|file| harness::check(file, &mut report));
     lines::check(&texts, &mut report);
@@ -57,6 +60,16 @@ pub fn findings(sorted: &[Sorted], base: &dyn Files, per_test: bool) -> Vec<Find
     runner::redefinitions(&files, &mut report);
     report.findings.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
     report.findings
+}
+
+/// Whether either version holds a test or anything suspect. No finding draws on any other file.
+fn matters(file: &Changed<'_>, per_test: bool) -> bool {
+    let tells = |version: &Version<'_>| {
+        version.has_tests()
+            || !exits::hits(version, per_test).is_empty()
+            || !runner::hits(version).is_empty()
+    };
+    tells(&file.old) || tells(&file.new) || special::has_suspects(file)
 }
 
 /// Something suspect in one version of a file. It is a finding if the patch added it.

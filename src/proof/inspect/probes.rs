@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::defined::Defined;
+use super::defined::{Defined, versions};
 use super::file::Version;
 use super::literal::unquote;
 use super::outline::Role;
@@ -34,9 +34,12 @@ pub struct Probes<'a> {
 
 impl<'a> Probes<'a> {
     pub fn new(sorted: &'a [Sorted]) -> Self {
-        let (old, tests) = (Defined::new(sorted, Side::Old), Defined::new(sorted, Side::New));
-        let mut new_names: HashSet<String> = tests.files.iter().flat_map(definitions).collect();
-        old.files.iter().flat_map(definitions).for_each(|name| _ = new_names.remove(&name));
+        let tests = Defined::new(sorted, Side::New);
+        // Only a changed test is asked what names it uses.
+        let asked = if tests.files.is_empty() { &[] } else { sorted };
+        let names = |side| versions(asked, side).flat_map(|file| definitions(&file));
+        let mut new_names: HashSet<String> = names(Side::New).collect();
+        names(Side::Old).for_each(|name| _ = new_names.remove(&name));
         let source = sorted.iter().filter(|it| matches!(it.class, Class::Source | Class::Mixed));
         let sources: HashSet<&str> = source
             .map(|file| split(&file.edit.path).1)

@@ -103,6 +103,10 @@ pub fn check(files: &[Changed<'_>], base: &dyn Files, report: &mut Report) {
     }
 }
 
+pub fn has_suspects(file: &Changed<'_>) -> bool {
+    !suspects(file).is_empty()
+}
+
 fn suspects<'v>(file: &'v Changed<'v>) -> Vec<Suspect<'v>> {
     let Changed { old, new } = file;
     let found = shortcuts(new);

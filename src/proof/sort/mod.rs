@@ -13,6 +13,8 @@ mod support;
 #[cfg(test)]
 pub(super) mod tests;
 
+use memchr::memmem;
+
 pub use hunks::{SourceHunk, source_hunks};
 pub use names::class_of_path;
 pub use scripts::run_by;
@@ -135,7 +137,9 @@ fn split_manifest(edit: &Edit) -> Option<Halves> {
 fn split_source(edit: &Edit) -> Halves {
     let (old, new) = (text_of(&edit.old), text_of(&edit.new));
     let readable = old.is_some() == edit.old.is_some() && new.is_some() == edit.new.is_some();
-    let mentions = |word: &str| old.iter().chain(&new).any(|text| text.contains(word));
+    let mentions = |word: &str| {
+        old.iter().chain(&new).any(|text| memmem::find(text.as_bytes(), word.as_bytes()).is_some())
+    };
     let halves = match Lang::of(&edit.path) {
         _ if !readable => None,
         Some(Lang::Rust) if mentions("test") || mentions("```") => split_rust(old, new),
