@@ -99,8 +99,11 @@ impl Store {
     pub fn recover(&self) {
         let dossier = |marker: &DirEntry| Dossier::at(self.runs.join(marker.file_name()));
         let abandoned = |marker: &DirEntry| marker.path().exists() && !dossier(marker).is_live();
+        // A journal that another process is sealing looks live, so wait until none is.
+        let looking = self.take_turn(File::try_lock_shared);
         let markers = fs::read_dir(&self.unsealed).into_iter().flatten().flatten();
         let markers: Vec<DirEntry> = markers.filter(abandoned).collect();
+        drop(looking);
         if markers.is_empty() {
             return;
         }
