@@ -9,6 +9,7 @@ mod console;
 mod demo;
 mod diff;
 mod dossier;
+mod eval;
 mod host;
 mod llm;
 mod policy;

@@ -83,6 +83,8 @@ pub enum Subcommand {
     /// Ask policy about something, without doing it
     #[command(subcommand)]
     Policy(PolicyCommand),
+    /// Measure how often an agent fixes the bugs of a suite, by tests that it never sees
+    Eval(Box<super::eval::Arguments>),
     /// Write patch-desk.toml with the test command that was found
     Init {
         #[arg(long, value_name = "DIR", default_value = ".")]
@@ -122,12 +124,25 @@ pub struct Common {
     /// The test command, run from the repository's root [default: found from its files]
     #[arg(long, value_name = "COMMAND")]
     pub test: Option<String>,
-    /// More settings, which win over the repository's and are trusted
-    #[arg(long, value_name = "FILE")]
-    pub config: Option<PathBuf>,
     /// A test that must fail without the source change and pass with it; can be repeated
     #[arg(long, value_name = "TEST")]
     pub expect: Vec<String>,
+    #[command(flatten)]
+    pub conditions: Conditions,
+    /// After the verdict, take back each hunk and see which tests notice [default in the console]
+    #[arg(long, overrides_with = "no_prove")]
+    pub prove: bool,
+    /// Do not prove hunks [default outside the console]
+    #[arg(long, overrides_with = "prove")]
+    pub no_prove: bool,
+}
+
+/// What holds whatever the repository is, so that an evaluation takes it too.
+#[derive(Args, Clone, Default)]
+pub struct Conditions {
+    /// More settings, which win over the repository's and are trusted
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
     /// Waive a kind of finding, such as nothing-reproduced; can be repeated
     #[arg(long, value_name = "KIND", value_delimiter = ',', hide_possible_values = true,
         value_parser = one_of(FindingKind::ALL, FindingKind::name))]
@@ -135,7 +150,7 @@ pub struct Common {
     /// How checks are contained [default: the best that works here]
     #[arg(long, value_name = "TIER", value_parser = one_of(Tier::ALL, Tier::name))]
     pub sandbox: Option<Tier>,
-    /// The time limit of the whole run, such as 90s
+    /// The time limit of a whole run, such as 90s
     #[arg(long, value_name = "TIME")]
     pub timeout: Option<Span>,
     /// Give the agent run_command, which runs in the sandbox
@@ -144,15 +159,21 @@ pub struct Common {
     /// Who answers when a call must ask [default: manual]
     #[arg(long, value_name = "MODE", value_parser = one_of(Mode::ALL, Mode::name))]
     pub approvals: Option<Mode>,
-    /// After this long the answer is no; 0 denies at once [default: 60s]
+    /// After this long the answer is no; 0 denies at once [default: 60s, and 0 in eval]
     #[arg(long, value_name = "TIME")]
     pub approval_timeout: Option<Span>,
-    /// After the verdict, take back each hunk and see which tests notice [default in the console]
-    #[arg(long, overrides_with = "no_prove")]
-    pub prove: bool,
-    /// Do not prove hunks [default outside the console]
-    #[arg(long, overrides_with = "prove")]
-    pub no_prove: bool,
+}
+
+impl Common {
+    pub fn with_config(config: Option<PathBuf>) -> Self {
+        Conditions { config, ..Conditions::default() }.into()
+    }
+}
+
+impl From<Conditions> for Common {
+    fn from(conditions: Conditions) -> Self {
+        Self { conditions, ..Self::default() }
+    }
 }
 
 #[derive(Args)]

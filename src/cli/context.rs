@@ -85,22 +85,23 @@ impl Context {
     /// The user's config, then `--config`, then the flags.
     pub fn layers(&self, common: &Common) -> Result<Layers, String> {
         let user = Some(self.config_dir.join("config.toml")).filter(|file| file.exists());
-        let mut flags = ConfigFile { allow: common.allow.clone(), ..ConfigFile::default() };
+        let mut flags =
+            ConfigFile { allow: common.conditions.allow.clone(), ..ConfigFile::default() };
         flags
             .checks
             .extend(common.test.clone().map(|line| (TESTS.to_owned(), CommandLine::Shell(line))));
-        flags.sandbox.tier = common.sandbox;
-        flags.budgets.time = common.timeout;
-        flags.shell = common.shell.then_some(true);
+        flags.sandbox.tier = common.conditions.sandbox;
+        flags.budgets.time = common.conditions.timeout;
+        flags.shell = common.conditions.shell.then_some(true);
         (flags.approvals.mode, flags.approvals.timeout) =
-            (common.approvals, common.approval_timeout);
-        let given = common.config.as_deref().map(layer).transpose()?;
+            (common.conditions.approvals, common.conditions.approval_timeout);
+        let given = common.conditions.config.as_deref().map(layer).transpose()?;
         let under: Vec<Layer> = user.as_deref().map(layer).transpose()?.into_iter().collect();
         let flags = Layer { origin: "the command line".to_owned(), file: flags, trusted: true };
         Ok(Layers {
             under,
             over: given.into_iter().chain([flags]).collect(),
-            files: user.into_iter().chain(common.config.clone()).collect(),
+            files: user.into_iter().chain(common.conditions.config.clone()).collect(),
         })
     }
 }

@@ -96,11 +96,14 @@ pub fn show(context: &Context, arguments: &args::Show) -> Outcome {
         return print(context, &dossier, arguments.diff);
     }
     let read = || {
-        Ok::<_, io::Error>((dossier.state()?, dossier.decisions()?.pop(), Notes::load(&dossier)?))
+        let state = dossier.state()?;
+        Ok::<_, io::Error>((
+            review::stored_feedback(&dossier, &state)?,
+            Notes::load(&dossier)?,
+            state,
+        ))
     };
-    let (state, decision, notes) = read().wrap_err("the dossier cannot be read")?;
-    let note = decision.and_then(|decision| decision.note).unwrap_or_default();
-    let feedback = review::feedback(&dossier, &state, &note, &notes.comments);
+    let (feedback, notes, state) = read().wrap_err("the dossier cannot be read")?;
     context.output.say(
         feedback.trim_end(),
         &json!({ "run": state.setup.run, "feedback": feedback, "comments": notes.comments }),
@@ -133,6 +136,7 @@ fn print(context: &Context, dossier: &Dossier, with_diff: bool) -> Outcome {
     let mut shown = state.verdict.as_ref().map_or_else(|| json!({}), |verdict| json!(verdict));
     let more = json!({
         "claim": state.summary,
+        "grade": state.grade,
         "citations": state.citations,
         "changes": state.patch.as_ref().map(|patch| &patch.files),
         "proof": proofs,

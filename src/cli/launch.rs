@@ -55,14 +55,10 @@ impl Launcher {
     }
 
     pub fn repair(&self, report: String, earlier: Option<Earlier>) -> Result<RunHandle, String> {
-        let script = |file: &Path| {
-            Script::parse(&text::read_text(file)?)
-                .map_err(|problem| format!("{}: {problem}", file.display()))
-        };
         self.run(
             Source::Agent {
                 report,
-                script: self.worker.script.as_deref().map(script).transpose()?,
+                script: self.worker.script.as_deref().map(Script::read).transpose()?,
             },
             earlier,
         )
@@ -124,8 +120,9 @@ impl Launcher {
         let (common, worker, recipe) = (&mut next.common, &mut next.worker, setup.recipe);
         common.repo = Some(text::text_to_path(&setup.repo));
         common.test = common.test.take().or(recipe.test);
-        common.config = common.config.take().or(recipe.config.map(PathBuf::from));
-        common.shell |= setup.shell;
+        common.conditions.config =
+            common.conditions.config.take().or(recipe.config.map(PathBuf::from));
+        common.conditions.shell |= setup.shell;
         if common.expect.is_empty() {
             common.expect = setup.expect;
         }
@@ -151,16 +148,16 @@ impl Launcher {
         Self { worker: chosen.unwrap_or_else(|| self.worker.clone()), ..self.clone() }
     }
 
-    fn layers(&self) -> Result<Layers, String> {
+    pub fn layers(&self) -> Result<Layers, String> {
         self.context.layers_for(&self.common, &self.worker)
     }
 
-    fn recipe(&self) -> Recipe {
+    pub fn recipe(&self) -> Recipe {
         let absolute = |path: &Option<PathBuf>| {
             Some(text::path_to_text(&std::path::absolute(path.as_ref()?).ok()?))
         };
         let Worker { model, base_url, script, agent } = self.worker.clone();
-        let (test, config) = (self.common.test.clone(), absolute(&self.common.config));
+        let (test, config) = (self.common.test.clone(), absolute(&self.common.conditions.config));
         Recipe { test, config, agent, model, base_url, script: absolute(&script), scenario: None }
     }
 
@@ -177,7 +174,7 @@ impl Launcher {
             .map_err(|error| format!("cannot start threads: {error}"))
     }
 
-    fn look(&self) -> Result<Look, String> {
+    pub fn look(&self) -> Result<Look, String> {
         let layers = self.layers()?;
         let sections = || layers.all().map(|layer| &layer.file.console);
         let theme = sections().filter_map(|section| section.theme.as_deref()).next_back();
@@ -185,7 +182,7 @@ impl Launcher {
         Look::new(theme, &self.context.config_dir.join("themes"), &keys, &self.context.machine.env)
     }
 
-    fn open(self, look: Look, start: Start) -> Outcome {
+    pub fn open(self, look: Look, start: Start) -> Outcome {
         let (context, is_run) = (self.context.clone(), matches!(start, Start::Run(_)));
         let machine = &context.machine;
         let launcher = Arc::new(self);

@@ -22,7 +22,7 @@ use crate::dossier::{Dossier, Store};
 use crate::host::Source;
 use crate::llm::ToolSpec;
 use crate::protocol::{Command, View};
-use crate::review::{self, Notes};
+use crate::review;
 use crate::text::{self, markdown};
 use crate::workspace::Repo;
 
@@ -190,13 +190,12 @@ fn describe(dossier: &Dossier) -> io::Result<String> {
         }
         Some(verdict) => verdict.status.name(),
     };
-    let note = decision.as_ref().and_then(|it| it.note.as_deref()).unwrap_or_default();
     let mut page = format!(
         "run: {}\nstatus: {status}\ndecision: {}\ndossier: {}\n\n{}",
         state.setup.run,
         decision.as_ref().map_or("none yet", |it| it.decision.name()),
         dossier.dir().display(),
-        review::feedback(dossier, &state, note, &Notes::load(dossier)?.comments),
+        review::stored_feedback(dossier, &state)?,
     );
     let tests = state
         .tests_in(View::Patched)

@@ -4,6 +4,7 @@ mod args;
 mod context;
 mod doctor;
 mod dossiers;
+mod eval;
 mod gc;
 #[cfg(test)]
 mod generated;
@@ -127,6 +128,7 @@ fn dispatch(cli: Cli, output: Output) -> Outcome {
         Some(Subcommand::Policy(args::PolicyCommand::Check(arguments))) => {
             requests::check(&context, &arguments)
         }
+        Some(Subcommand::Eval(arguments)) => eval::run(&context, *arguments),
         Some(Subcommand::Init { repo, test }) => setup::init(&context, &repo, test),
         Some(Subcommand::Trust { repo, revoke }) => setup::trust(&context, &repo, revoke),
         Some(Subcommand::Completions { shell }) => setup::completions(&context, shell),

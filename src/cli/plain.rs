@@ -151,6 +151,7 @@ pub fn verdict(output: Output, state: &RunState) {
             item(label, &format!("and {} more", tests.len() - LISTED));
         }
     }
+    state.grade.iter().for_each(|grade| item("grade", &grade.reason));
     if let Some(claim) = &state.summary {
         item("claim", &format!("The agent says: {}", text::one_line(claim, 300)));
     }

@@ -146,7 +146,7 @@ pub fn tell(context: &Context, run: &str, words: &[String]) -> Outcome {
 
 /// Classifies commands, and runs none of them. The verdict is in the output, not the exit code.
 pub fn check(context: &Context, arguments: &args::PolicyCheck) -> Outcome {
-    let common = args::Common { config: arguments.config.clone(), ..Default::default() };
+    let common = args::Common::with_config(arguments.config.clone());
     let policy = Policy::new(&host::settings_in(
         &arguments.repo,
         context.layers(&common)?,

@@ -114,7 +114,7 @@ fn settings(
     arguments: &Arguments,
 ) -> Result<(PathBuf, VaultSettings, Link), String> {
     let here = std::env::current_dir().map_err(|error| format!("no current folder: {error}"))?;
-    let common = args::Common { config: arguments.config.clone(), ..Default::default() };
+    let common = args::Common::with_config(arguments.config.clone());
     let mut settings = host::settings_in(&here, context.layers(&common)?, &context.machine)?;
     settings.ignored.retain(|key| key.starts_with("vault") || key.starts_with("chat"));
     if !settings.ignored.is_empty() {

@@ -101,6 +101,14 @@ impl Settings {
             .filter(|_| self.model.as_deref().is_none_or(|it| provider(it) == provider(name)))
     }
 
+    /// Keeps these paths from the agent and from its checks, as the acceptance files are.
+    pub fn hide(&mut self, patterns: &[String]) -> Result<(), String> {
+        for globs in [&mut self.protected, &mut self.acceptance_files] {
+            *globs = Globs::any_case([globs.patterns(), patterns].concat())?;
+        }
+        Ok(())
+    }
+
     /// `tests` first, and acceptance last.
     pub fn all_checks(&self) -> impl Iterator<Item = &CheckCommand> {
         let others = self.checks.values().filter(|check| check.role == CheckRole::Other);

@@ -10,6 +10,7 @@ pub enum Order {
     Launch(Launch),
     Open(String),
     Inbox,
+    Grid,
     Filter(String),
     Replay,
     Apply(Option<String>),
@@ -45,6 +46,7 @@ commands! {
     "run", "REPORT", "Have the agent repair a bug", |report| Order::Launch(Launch::Run { report });
     "review" "open", "RUN", "Open a run by its id, `last` or a path", Order::Open;
     "inbox" "home", "", "Go to the inbox; runs go on", |_| Order::Inbox;
+    "grid", "", "Go to the trials of the evaluation", |_| Order::Grid;
     "filter", "[WORDS]", "Filter the inbox", Order::Filter;
     "replay", "", "Replay the run", |_| Order::Replay;
     "apply", "[RUN]", "Apply an approved patch to your tree", |run| Order::Apply(given(run));

@@ -33,7 +33,7 @@ impl Detail {
         self.paras.push(fact(name, Tone::Text, value.into()));
     }
 
-    fn list(
+    pub fn list(
         &mut self,
         heading: &str,
         mark: (Tone, &str),
@@ -247,6 +247,11 @@ pub fn run(run: &Run) -> Detail {
         page.list("Failed before, and still fail", warning, &verdict.still_failing);
         page.list("Flaky", warning, &verdict.flaky);
         page.list("Not measured", muted, &verdict.limits);
+    }
+    if let Some(grade) = &state.grade {
+        page.heading("Hidden tests of the evaluation");
+        page.text(if grade.passed { Tone::Good } else { Tone::Bad }, &grade.reason);
+        page.text(Tone::Muted, if grade.passed { "" } else { &grade.output });
     }
     page.list("Wrong with the dossier", bad, run.broken.iter().chain(&run.annex.problems));
     if let Some(call) = state.refusal() {

@@ -8,6 +8,7 @@ mod commands;
 mod describe;
 mod driver;
 mod editor;
+mod grid;
 mod home;
 mod keys;
 mod live;
@@ -35,6 +36,7 @@ pub use look::Look;
 pub use viewer::acknowledgements;
 
 use crate::dossier::{Dossier, Store};
+use crate::eval::Progress;
 use crate::host::RunHandle;
 use crate::protocol::{LinkKind, Verdict};
 
@@ -66,6 +68,7 @@ pub enum Start {
     Home,
     Review(Dossier),
     Run(RunHandle),
+    Grid(Box<Progress>),
 }
 
 pub struct Options {

@@ -8,12 +8,15 @@ use std::sync::{Arc, mpsc};
 use super::home::Listing;
 use super::watch::Annex;
 use crate::dossier::Dossier;
+use crate::eval::Entry;
 use crate::host::RunHandle;
 use crate::protocol::{Ask, Record};
 
 pub enum Message {
     Run(Dossier, News),
     Inbox(Vec<Listing>),
+    /// `None` once the evaluation has ended.
+    Eval(Option<Box<Entry>>),
     /// A line from a run that is being prepared.
     Progress(String),
     Launched(Result<RunHandle, String>),

@@ -6,7 +6,6 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
 use super::app::{Desk, Hints, Notice, Request};
-use super::commands::Order;
 use super::describe;
 use super::keys::{Action, Scope};
 use super::live::{Live, Scene};
@@ -133,11 +132,11 @@ impl Visit {
             }
             (Action::Switch, _) => self.page = Page::Review,
             (Action::Back, Page::Review) => {
-                return (!self.review.back()).then_some(Request::Order(Order::Inbox));
+                return (!self.review.back()).then_some(Request::Leave);
             }
             (Action::Back, _) if self.live.back() => {}
             (Action::Back, Page::Replay(_)) => self.page = Page::Review,
-            (Action::Back, _) => return Some(Request::Order(Order::Inbox)),
+            (Action::Back, _) => return Some(Request::Leave),
             (_, Page::Review) => return self.review.act(action, &mut self.run, &desk.who),
             (_, Page::Replay(replay)) => {
                 replay.act(action, Instant::now());

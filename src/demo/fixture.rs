@@ -1,38 +1,32 @@
 //! The small repository that the demo repairs, in two languages.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
+use include_dir::{Dir, include_dir};
+
+use crate::workspace::unpack;
+
 pub(super) struct Fixture {
     name: &'static str,
-    files: &'static [(&'static str, &'static str)],
+    files: Dir<'static>,
     /// Where `src/link` leads.
     link: &'static str,
     pub words: &'static str,
 }
 
-macro_rules! files {
-    ($folder:literal: $($path:literal),*) => {
-        &[$(($path, include_str!(concat!("../../fixtures/", $folder, "/", $path)))),*]
-    };
-}
-
-pub(super) const TYPESCRIPT: Fixture = Fixture {
+pub(super) static TYPESCRIPT: Fixture = Fixture {
     name: "records",
-    files: files!("records-ts": "README.md", "package.json", "patch-desk.toml", "tsconfig.json",
-        "src/records.ts", "tests/regression.ts", "acceptance/records.ts", "support/node.d.ts",
-        "support/register.js"),
+    files: include_dir!("$CARGO_MANIFEST_DIR/fixtures/records-ts"),
     link: "../acceptance/records.ts",
     words: include_str!("../../fixtures/words-ts.toml"),
 };
 
-/// Its manifests end in `.in`, or Cargo would leave the folder out of the package.
-pub(super) const RUST: Fixture = Fixture {
+pub(super) static RUST: Fixture = Fixture {
     name: "records-rs",
-    files: files!("records-rs": "README.md", "Cargo.toml.in", "patch-desk.toml", "src/records.rs",
-        "tests/regression.rs", "acceptance/Cargo.toml.in", "acceptance/records.rs"),
+    files: include_dir!("$CARGO_MANIFEST_DIR/fixtures/records-rs"),
     link: "../acceptance/records.rs",
     words: include_str!("../../fixtures/words-rs.toml"),
 };
@@ -41,16 +35,7 @@ impl Fixture {
     /// Makes the repository in `parent`, or puts it back as it was if a patch has been applied.
     pub fn lay_out(&self, parent: &Path, modules: Option<&Path>) -> io::Result<PathBuf> {
         let root = parent.join(self.name);
-        fs::create_dir_all(&root)?;
-        let folder = File::open(&root)?;
-        folder.lock()?;
-        for (path, content) in self.files {
-            let file = root.join(path.trim_end_matches(".in"));
-            if !fs::read(&file).is_ok_and(|present| present == content.as_bytes()) {
-                fs::create_dir_all(file.parent().unwrap_or(&root))?;
-                fs::write(file, content)?;
-            }
-        }
+        let _turn = unpack(&self.files, &root)?;
         let links = [("src/link", Some(Path::new(self.link))), ("node_modules", modules)];
         for (link, target) in links.map(|(name, target)| (root.join(name), target)) {
             if let Some(target) =

@@ -36,6 +36,7 @@ pub(super) fn markdown(state: &RunState, verdict: &Verdict) -> String {
         }),
     );
     page.checks(state, verdict);
+    page.list("Hidden tests of the evaluation", state.grade.iter().map(|it| plain(&it.reason)));
     page.claims(state);
     page.patch(state);
     let unfinished = state.calls.iter().filter(|call| call.is_unfinished());

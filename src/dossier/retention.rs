@@ -89,6 +89,6 @@ fn hold(dossier: &Dossier) -> Option<Hold> {
         Stage::Decided(Choice::Approved) if !dossier.dir().join(APPLIED).exists() => {
             Some(Hold::Unapplied)
         }
-        Stage::Decided(_) => None,
+        Stage::Decided(_) | Stage::Measured => None,
     }
 }

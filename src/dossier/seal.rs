@@ -156,6 +156,7 @@ fn run(state: &RunState, verdict: &Verdict) -> impl Serialize {
         "limits": verdict.limits,
         "setup_error": verdict.setup_error,
         "outage": verdict.outage,
+        "grade": state.grade,
     });
     Run { summary: Summary::of(state), detail }
 }

@@ -14,6 +14,8 @@ pub enum Stage {
     Live,
     Awaiting,
     Decided(Choice),
+    /// A finished trial of an evaluation.
+    Measured,
 }
 
 /// The head of `run.json`, and the decision.
@@ -61,6 +63,7 @@ impl Summary {
     pub fn stage(&self) -> Stage {
         match (self.decision, self.status) {
             (Some(choice), _) => Stage::Decided(choice),
+            (None, Some(_)) if self.kind == RunKind::Trial => Stage::Measured,
             (None, Some(_)) => Stage::Awaiting,
             (None, None) => Stage::Live,
         }

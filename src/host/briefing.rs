@@ -3,7 +3,7 @@
 use crate::config::Settings;
 use crate::dossier::{Dossier, PATCH};
 use crate::protocol::{Link, LinkKind, RunState, Status};
-use crate::review::{self, Notes};
+use crate::review;
 use crate::{text, vault};
 
 const LONGEST_SECTION: usize = 12_000;
@@ -32,21 +32,10 @@ impl Earlier {
                 "run {run} was not cut short, so there is nothing to continue; retry it instead"
             ));
         }
-        let read = || {
-            Ok::<_, std::io::Error>((
-                dossier.decisions()?.pop(),
-                Notes::load(dossier)?,
-                std::fs::read(dossier.dir().join(PATCH))?,
-            ))
-        };
-        let (decision, notes, patch) = read().map_err(|error| error.to_string())?;
-        let note = decision.and_then(|decision| decision.note).unwrap_or_default();
-        Ok(Self {
-            kind,
-            feedback: review::feedback(dossier, &state, &note, &notes.comments),
-            state,
-            patch,
-        })
+        let feedback =
+            review::stored_feedback(dossier, &state).map_err(|error| error.to_string())?;
+        let patch = dossier.read(PATCH).map_err(|error| error.to_string())?;
+        Ok(Self { kind, state, feedback, patch })
     }
 
     pub fn link(&self) -> Link {

@@ -24,7 +24,7 @@ pub(super) struct Control {
     /// Commands for the agent, which it takes between turns.
     for_agent: Mutex<VecDeque<Command>>,
     pub directed: Notify,
-    /// The user has asked to stop. Unlike the run's clock, this ends the hunk proof too.
+    /// The run was stopped from outside. Unlike its clock, this ends grading and hunk proof too.
     pub stopped: CancellationToken,
 }
 
@@ -102,14 +102,18 @@ impl Control {
         }
     }
 
+    /// Ends the run, and all that would follow its verdict.
+    pub fn stop(&self, halt: Halt) -> Halt {
+        let halt = self.recorder.halt(halt);
+        self.stopped.cancel();
+        halt
+    }
+
     fn obey(&self, command: Command) {
         let recorder = &self.recorder;
         let has_agent = recorder.state(RunState::agent_works);
         match command {
-            Command::Stop { reason } => {
-                recorder.halt(Halt::new(Status::Aborted, reason));
-                self.stopped.cancel();
-            }
+            Command::Stop { reason } => _ = self.stop(Halt::new(Status::Aborted, reason)),
             _ if !has_agent => recorder.notice(
                 Level::Warning,
                 "No agent is at work in this run, so there is nothing to steer.",

@@ -30,16 +30,12 @@ impl Tools<'_> {
         }
     }
 
-    /// Another model of the same provider is at the same address.
     fn switch_model(&self, name: &str) -> Option<Direction> {
         if self.recorder.state(|state| state.setup.agent.as_ref().is_some_and(|it| it.lent_login)) {
             self.recorder.notice(Level::Warning, "With a lent login, the agent picks its model.");
             return None;
         }
-        let settings = &self.plan.settings;
-        let provider = |name: &str| name.split_once('/').map(|(provider, _)| provider.to_owned());
-        let same = settings.model.as_deref().is_none_or(|first| provider(first) == provider(name));
-        match remote(name, settings.base_url.as_deref().filter(|_| same), &self.plan.machine.env) {
+        match remote(name, self.plan.settings.address_for(name), &self.plan.machine.env) {
             Ok(model) => {
                 self.recorder.emit(Event::ModelChanged { model: model.name() });
                 Some(Direction::Use(model))
@@ -100,6 +96,10 @@ impl Desk for Tools<'_> {
     fn begin_turn(&self) -> Result<u32, Halt> {
         let turn = self.recorder.state(|state| state.turns.len() as u32) + 1;
         self.within(turn.into(), self.lab.settings.budgets.turns.into(), "turn", "turns")?;
+        if self.plan.allowance.as_ref().is_some_and(|allowance| allowance.is_spent()) {
+            let reason = "The evaluation's tokens are spent; --max-tokens sets them.";
+            return Err(self.control.stop(Halt::new(Status::BudgetExhausted, reason)));
+        }
         self.recorder.emit(Event::TurnStarted { turn });
         Ok(turn)
     }
@@ -145,6 +145,7 @@ impl Desk for Tools<'_> {
     fn end_turn(&self, turn: u32, usage: Usage) -> Result<(), Halt> {
         self.release(turn, &mut lock(&self.held), 0);
         self.recorder.emit(Event::TurnEnded { turn, usage });
+        self.plan.allowance.iter().for_each(|allowance| allowance.spend(usage.total()));
         self.check_advice(
             &self
                 .recorder

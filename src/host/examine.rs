@@ -7,7 +7,7 @@ use futures_util::future::{OptionFuture, join_all};
 
 use super::lab::{Done, Lab, Trial};
 use crate::config::CheckCommand;
-use crate::proof::sort::{Sorted, run_by};
+use crate::proof::sort::Sorted;
 use crate::proof::verdict::{self, Evidence, Observed, OtherCheck, Reruns, Views};
 use crate::protocol::{
     CheckRole, Class, Content, Exit, Finding, Halt, Outcome, TestResult, Verdict, View,
@@ -92,8 +92,7 @@ pub(super) async fn examine(
     lab: &Lab<'_>,
     case: Case<'_>,
 ) -> Result<(Verdict, Option<Reproduced>), Halt> {
-    let (base, check) = (&lab.workspace.base, case.tests);
-    let sorted = &with_scripts(lab, case.sorted);
+    let (base, check, sorted) = (&lab.workspace.base, case.tests, case.sorted);
     let trees = Trees::new(base, sorted);
     let names_new_test = names_new_test(check, sorted);
     let tests = run_views(lab, check, &trees, case.baseline, names_new_test);
@@ -158,19 +157,6 @@ fn four<'a>(of: impl Fn(View) -> &'a Observed) -> Views<'a> {
         patched: of(View::Patched),
         guard: of(View::Guard),
     }
-}
-
-/// `sorted`, with the scripts that the checks run as harness, unless the settings say otherwise.
-fn with_scripts(lab: &Lab<'_>, sorted: &[Sorted]) -> Vec<Sorted> {
-    let run_by = |it: &CheckCommand| run_by(&it.line.display(), &it.dir, &lab.workspace.base);
-    let scripts: HashSet<String> = lab.settings.all_checks().flat_map(run_by).collect();
-    let is_script = |file: &Sorted| {
-        let path = &file.edit.path;
-        file.class == Class::Source
-            && scripts.contains(path)
-            && lab.settings.classes.of(path).is_none()
-    };
-    sorted.iter().map(|it| if is_script(it) { it.as_harness() } else { it.clone() }).collect()
 }
 
 /// Whether the command is like `pytest tests/test_new.py`, which cannot start without the patch.

@@ -1,13 +1,13 @@
 //! Freezing a patch: from here on, what is checked, shown and applied is these bytes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io;
 
 use super::recorder::Recorder;
-use crate::config::Settings;
+use crate::config::{CheckCommand, Settings};
 use crate::diff::{self, Rendered};
 use crate::dossier::{Dossier, PATCH};
-use crate::proof::sort::{Sorted, sort};
+use crate::proof::sort::{Sorted, class_of_path, run_by, sort};
 use crate::protocol::{Blob, Class, Content, Edit, Event, FileChange, Halt, Patch, Status};
 use crate::text::{self, words};
 use crate::workspace::Tree;
@@ -35,7 +35,7 @@ pub(super) fn freeze(
     };
     let (hashes, sorted, rendered) = std::thread::scope(|scope| {
         let hashes = scope.spawn(|| store_blobs(contents().collect(), &recorder.dossier));
-        let sorted = sort(edits.clone(), base, &|path| settings.classes.of(path));
+        let sorted = sort(edits.clone(), base, &classes(base, settings));
         let Rendered { bytes, entries } = diff::render(&edits);
         let rendered = fits(bytes.len()).and_then(|()| {
             recorder.dossier.write(PATCH, &bytes).map_err(unwritten)?;
@@ -66,6 +66,16 @@ pub(super) fn freeze(
     });
     recorder.emit(Event::PatchFrozen(Patch { digest, files: files.collect() }));
     Ok(sorted)
+}
+
+/// The user's overrides, and then as harness each script that a check runs.
+fn classes(base: &Tree, settings: &Settings) -> impl Fn(&str) -> Option<Class> {
+    let run_by = |check: &CheckCommand| run_by(&check.line.display(), &check.dir, base);
+    let scripts: HashSet<String> = settings.all_checks().flat_map(run_by).collect();
+    move |path| {
+        let is_script = scripts.contains(path) && class_of_path(path) == Class::Source;
+        settings.classes.of(path).or(is_script.then_some(Class::Harness))
+    }
 }
 
 /// The hash of each content, by its address.

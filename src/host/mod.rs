@@ -1,18 +1,23 @@
 //! One run, from report to dossier.
 
+mod allowance;
 mod briefing;
 mod control;
 mod desk;
 mod examine;
 mod files;
 mod freeze;
+mod grade;
 mod lab;
+mod layers;
 mod log;
 mod outside;
 mod plan;
 mod prove;
 mod recorder;
+mod request;
 mod run;
+mod setup;
 mod shell;
 mod tools;
 mod worker;
@@ -20,8 +25,12 @@ mod worker;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 
+pub use allowance::Allowance;
 pub use briefing::Earlier;
-pub use plan::{Layers, Machine, Plan, Request, Source, detect_tests, settings_in};
+pub use grade::Grader;
+pub use layers::{Layers, settings_in};
+pub use plan::{Plan, detect_tests};
+pub use request::{Machine, Request, Source};
 
 use crate::dossier::Dossier;
 use crate::protocol::{Command, Update};

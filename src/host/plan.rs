@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::briefing::Earlier;
+use super::layers::{patterns_for, settings};
 use super::worker::Worker;
-use crate::config::{
-    CheckCommand, CommandLine, ConfigFile, Layer, REPO_FILE, Settings, TESTS, Trust,
-};
-use crate::dossier::Store;
+use super::{Allowance, Earlier, Grader, Machine, Request, Source};
+use crate::config::{CheckCommand, CommandLine, REPO_FILE, Settings, TESTS};
 use crate::llm::Model;
 use crate::policy::Policy;
 use crate::proof::{Files, detect};
@@ -17,82 +16,6 @@ use crate::sandbox::{self, Env, Probed, Sandbox};
 use crate::text::{self, words};
 use crate::workspace::{Against, Entry, Repo, Scan};
 use crate::{diff, llm};
-
-/// The user's environment and folders.
-#[derive(Clone, Debug)]
-pub struct Machine {
-    pub env: Env,
-    pub store: Store,
-    pub data: PathBuf,
-    pub cache: PathBuf,
-    /// Where copies may go, best first.
-    pub scratch: Vec<PathBuf>,
-}
-
-/// Where the patch comes from.
-#[derive(Clone)]
-pub enum Source {
-    /// An agent, working on this report. With no script, the settings name its model.
-    Agent { report: String, script: Option<llm::Script> },
-    /// The working tree, against `HEAD` or the merge base with this revision.
-    WorkingTree { base: Option<String> },
-    /// A patch on top of the working tree.
-    Patch { name: String, bytes: Vec<u8> },
-}
-
-/// The settings around a repository's own file.
-#[derive(Clone, Default)]
-pub struct Layers {
-    /// Those that the repository's file wins over.
-    pub under: Vec<Layer>,
-    /// Those that win over it.
-    pub over: Vec<Layer>,
-    /// The files that they came from, which are protected if they lie in the repository.
-    pub files: Vec<PathBuf>,
-}
-
-impl Layers {
-    pub fn all(&self) -> impl DoubleEndedIterator<Item = &Layer> {
-        self.under.iter().chain(&self.over)
-    }
-}
-
-/// A run as the user asked for it.
-#[derive(Clone)]
-pub struct Request {
-    pub source: Source,
-    pub kind: RunKind,
-    pub title: Option<String>,
-    pub repo: PathBuf,
-    pub layers: Layers,
-    pub expect: Vec<String>,
-    pub prove: bool,
-    /// For the journal, from whoever made the request.
-    pub notices: Vec<(Level, String)>,
-    pub earlier: Option<Earlier>,
-    pub recipe: Recipe,
-}
-
-impl Request {
-    pub fn new(source: Source, repo: PathBuf, layers: Layers) -> Self {
-        Self {
-            kind: if matches!(source, Source::Agent { .. }) {
-                RunKind::Run
-            } else {
-                RunKind::Verify
-            },
-            source,
-            title: None,
-            repo,
-            layers,
-            expect: Vec::new(),
-            prove: false,
-            notices: Vec::new(),
-            earlier: None,
-            recipe: Recipe::default(),
-        }
-    }
-}
 
 pub(super) enum Job {
     Repair { report: String, worker: Worker },
@@ -120,6 +43,8 @@ pub struct Plan {
     pub(super) second_model: Option<Model>,
     pub(super) earlier: Option<Earlier>,
     pub(super) recipe: Recipe,
+    pub(super) grader: Option<Grader>,
+    pub(super) allowance: Option<Arc<Allowance>>,
     pub(super) probed: Probed,
     pub(super) expect: Vec<String>,
     pub(super) prove: bool,
@@ -129,7 +54,8 @@ pub struct Plan {
 impl Plan {
     /// Reads the repository and the settings, and probes the sandbox. Changes nothing.
     pub fn new(request: Request, machine: &Machine) -> Result<Self, String> {
-        let repo = Repo::open(&request.repo)?;
+        let open = if request.kind == RunKind::Trial { Repo::rooted_at } else { Repo::open };
+        let repo = open(&request.repo)?;
         let mut scratch = machine.scratch.clone();
         scratch.sort_by_key(|folder| folder.starts_with(&repo.root));
         let own = [&machine.data, &machine.cache]
@@ -149,6 +75,12 @@ impl Plan {
             machine,
             &mut notices,
         )?;
+        if let Some(grader) = &request.grader {
+            grader.edits(&scan.base)?;
+            settings.hide(&patterns_for(&grader.hidden, &scan.repo.root))?;
+            // A trial is a measurement, and asks nobody for anything.
+            (settings.chat, settings.vault) = Default::default();
+        }
         if !settings.checks.contains_key(TESTS) {
             let tests = detect_tests(&scan, &machine.env)?;
             let place =
@@ -182,6 +114,8 @@ impl Plan {
             second_model: second_model(&job, &settings, &machine.env)?,
             earlier: request.earlier,
             recipe: request.recipe,
+            grader: request.grader,
+            allowance: request.allowance,
             job,
             kind: request.kind,
             title: request.title.unwrap_or(title),
@@ -254,12 +188,6 @@ fn scan(repo: Repo, source: &Source, skip: &[PathBuf]) -> Result<Scan, String> {
     }
 }
 
-/// The settings for work that has no base: the repository's file is read as it is on disk.
-pub fn settings_in(folder: &Path, layers: Layers, machine: &Machine) -> Result<Settings, String> {
-    let root = Repo::open(folder).map_or_else(|_| folder.to_owned(), |repo| repo.root);
-    settings(&layers, &root, std::fs::read(root.join(REPO_FILE)).ok(), machine, &mut Vec::new())
-}
-
 /// The model that is named for approvals, or else the run's own.
 fn second_model(job: &Job, settings: &Settings, env: &Env) -> Result<Option<Model>, String> {
     let Job::Repair { worker, .. } = job else { return Ok(None) };
@@ -272,52 +200,6 @@ fn second_model(job: &Job, settings: &Settings, env: &Env) -> Result<Option<Mode
 
 pub(super) fn remote(name: &str, address: Option<&str>, env: &Env) -> Result<Model, String> {
     llm::Endpoint::parse(name, address, &|variable| env.get(variable).cloned()).map(Model::remote)
-}
-
-fn settings(
-    given: &Layers,
-    root: &Path,
-    repo_file: Option<Vec<u8>>,
-    machine: &Machine,
-    notices: &mut Vec<(Level, String)>,
-) -> Result<Settings, String> {
-    let mut layers = given.under.clone();
-    if let Some(bytes) = repo_file {
-        let source = text::decode(&bytes).map_err(|problem| format!("{REPO_FILE}: {problem}"))?;
-        let trusted = Trust::of(root, &machine.data).covers(&bytes);
-        layers.push(Layer {
-            origin: REPO_FILE.to_owned(),
-            file: ConfigFile::parse(REPO_FILE, &source)?,
-            trusted,
-        });
-    } else if root.join(REPO_FILE).symlink_metadata().is_ok() {
-        let unread = format!(
-            "{REPO_FILE} is not a file of the base, so it was not read. Commit it, or pass it with --config."
-        );
-        notices.push((Level::Warning, unread));
-    }
-    layers.extend(given.over.iter().cloned());
-    let inside = |file: &PathBuf| {
-        Some(text::path_to_text(file.canonicalize().ok()?.strip_prefix(root).ok()?))
-    };
-    let protected =
-        given.files.iter().filter_map(inside).map(|path| globset::escape(&path)).collect();
-    layers.push(Layer {
-        origin: "--config".to_owned(),
-        file: ConfigFile { protected, ..ConfigFile::default() },
-        trusted: true,
-    });
-    let mut settings = Settings::merge(layers)?;
-    settings.vault.anchor(root);
-    if !settings.ignored.is_empty() {
-        let ignored = settings.ignored.join(", ");
-        let advice = "To accept the file as it is, run `patch-desk trust`.";
-        notices.push((
-            Level::Warning,
-            format!("{REPO_FILE} is not trusted, so these were ignored: {ignored}. {advice}"),
-        ));
-    }
-    Ok(settings)
 }
 
 /// The command that the repository's own files call for.

@@ -183,6 +183,9 @@ impl Recorder {
                     .chain([summary])
                     .for_each(bound);
             }
+            Event::Graded(grade) => {
+                [&mut grade.reason, &mut grade.output].into_iter().for_each(bound)
+            }
             Event::CheckStarted(start) => {
                 start.argv.iter_mut().chain([&mut start.command]).for_each(mask)
             }

@@ -1,6 +1,5 @@
 //! The order of a run: snapshot, baseline, agent, freeze, checks, verdict, dossier, hunk proof.
 
-use std::collections::BTreeMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
@@ -9,7 +8,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
-use super::briefing::{self, Earlier};
+use super::briefing;
 use super::control::Control;
 use super::examine::{Case, Reproduced, examine, startable};
 use super::freeze::freeze;
@@ -22,11 +21,11 @@ use super::worker::Worker;
 use crate::approval::{Gate, Mailbox, bridge};
 use crate::config::{CheckCommand, TESTS};
 use crate::diff;
-use crate::dossier::{FORMAT, Journal};
+use crate::dossier::Journal;
 use crate::proof::sort::Sorted;
 use crate::protocol::{
-    Command, Event, Finding, FindingKind, Halt, Level, LinkKind, Origin, Phase, Setup, Side,
-    Status, Tier, Update, Verdict, View,
+    Command, Event, Finding, FindingKind, Halt, Level, LinkKind, Origin, Phase, Side, Status, Tier,
+    Update, Verdict, View,
 };
 use crate::text::{self, words};
 use crate::workspace::{Tree, Workspace};
@@ -48,7 +47,7 @@ pub(super) async fn host(
     let control = Arc::new(Control::new(Arc::clone(&recorder), gate));
     let run = Run { plan: &plan, recorder: &recorder, control: &control };
     let mailbox = Mailbox::open(&machine.data, id).ok();
-    recorder.emit(Event::RunStarted(Box::new(run.setup())));
+    recorder.emit(Event::RunStarted(Box::new(plan.setup(id))));
 
     // Tasks of their own, so that they answer at once while the run copies or parses.
     let (watching, time_ms) = (Arc::clone(&control), plan.settings.budgets.time_ms);
@@ -99,7 +98,7 @@ impl Run<'_> {
     async fn all(&self, ended: &CancellationToken) {
         let (plan, recorder) = (self.plan, self.recorder);
         plan.notices.iter().for_each(|(level, message)| recorder.notice(*level, message));
-        let (sorted, workspace) = match block_in_place(|| self.prepare()) {
+        let (mut sorted, workspace) = match block_in_place(|| self.prepare()) {
             Ok(prepared) => prepared,
             Err(halt) => {
                 recorder.seal(halt.into());
@@ -108,15 +107,12 @@ impl Run<'_> {
         };
         let lab = Lab::new(&workspace, &plan.settings, plan.sandbox(), recorder);
         let tests = &plan.settings.checks[TESTS];
-        let (verdict, to_prove) = match self.judge(&lab, tests, sorted).await {
-            Ok((verdict, sorted, reproduced)) => {
-                (verdict, reproduced.map(|reproduced| (sorted, reproduced)))
-            }
-            Err(halt) => (halt.into(), None),
-        };
+        let judged = self.judge(&lab, tests, &mut sorted).await;
+        let (verdict, reproduced) = judged.unwrap_or_else(|halt| (halt.into(), None));
+        self.grade(&lab, &sorted, &verdict).await;
         let sealed = block_in_place(|| recorder.seal(self.with_limits(verdict, &workspace)));
         ended.cancel();
-        if sealed && let Some((sorted, reproduced)) = to_prove.filter(|_| plan.prove) {
+        if sealed && let Some(reproduced) = reproduced.filter(|_| plan.prove) {
             Prover { lab: &lab, tests, reproduced: &reproduced, cancel: &self.control.stopped }
                 .prove(&sorted, recorder)
                 .await;
@@ -158,8 +154,8 @@ impl Run<'_> {
         &self,
         lab: &Lab<'_>,
         tests: &CheckCommand,
-        mut sorted: Vec<Sorted>,
-    ) -> Result<(Verdict, Vec<Sorted>, Option<Reproduced>), Halt> {
+        sorted: &mut Vec<Sorted>,
+    ) -> Result<(Verdict, Option<Reproduced>), Halt> {
         let mut baseline = None;
         if let Job::Repair { report, worker } = &self.plan.job {
             if !self.control.confirms(report).await? {
@@ -179,15 +175,27 @@ impl Run<'_> {
                 &describe(&done.observed),
                 earlier.as_ref(),
             );
-            sorted = self.repair(lab, self.recorder.mask(&task), worker).await?;
+            self.repair(lab, self.recorder.mask(&task), worker, sorted).await?;
             baseline = Some(done);
         }
-        let findings = self.judge_paths(&sorted)?;
+        let findings = self.judge_paths(sorted)?;
         self.recorder.emit(Event::Phase { phase: Phase::Checks });
-        let case = Case { tests, sorted: &sorted, baseline, findings, expect: &self.plan.expect };
-        let (verdict, reproduced) = examine(lab, case).await?;
-        self.recorder.go_on()?;
-        Ok((verdict, sorted, reproduced))
+        let case = Case { tests, sorted, baseline, findings, expect: &self.plan.expect };
+        let examined = examine(lab, case).await?;
+        self.recorder.go_on().map(|()| examined)
+    }
+
+    /// Grades whatever a trial's agent left, unless it was kept from finishing through no fault of its own.
+    async fn grade(&self, lab: &Lab<'_>, sorted: &[Sorted], verdict: &Verdict) {
+        let had_its_turn = self.recorder.state(|state| state.phase >= Phase::Agent)
+            && verdict.status != Status::Aborted
+            && !verdict.outage
+            && !self.control.stopped.is_cancelled();
+        if let Some(grader) = self.plan.grader.as_ref().filter(|_| had_its_turn)
+            && let Some(grade) = grader.grade(lab, sorted, &self.control.stopped).await
+        {
+            self.recorder.emit(Event::Graded(grade));
+        }
     }
 
     /// Lets the agent work. However that ends, what it has proposed is kept.
@@ -196,7 +204,8 @@ impl Run<'_> {
         lab: &Lab<'_>,
         task: String,
         worker: &Worker,
-    ) -> Result<Vec<Sorted>, Halt> {
+        sorted: &mut Vec<Sorted>,
+    ) -> Result<(), Halt> {
         self.recorder.emit(Event::Phase { phase: Phase::Agent });
         let mut tools =
             Tools::new(lab, self.control, self.plan, self.starting_tree(&lab.workspace.base)?);
@@ -204,7 +213,7 @@ impl Run<'_> {
         let frozen = block_in_place(|| {
             freeze(tools.tree().changes(), &lab.workspace.base, lab.settings, self.recorder)
         });
-        worked.and(frozen)
+        worked.and(frozen.map(|frozen| *sorted = frozen))
     }
 
     /// Policy again, over the finished patch. It ends an agent's run, and is a finding in `verify`.
@@ -285,41 +294,5 @@ impl Run<'_> {
             ));
         }
         verdict
-    }
-
-    fn setup(&self) -> Setup {
-        let Plan { settings, scan, .. } = self.plan;
-        let (report, agent) = match &self.plan.job {
-            Job::Verify => (String::new(), None),
-            Job::Repair { report, worker } => {
-                (text::clip(report, 64 << 10).into_owned(), Some(worker.info()))
-            }
-        };
-        let mut versions =
-            BTreeMap::from([("patch-desk".to_owned(), env!("CARGO_PKG_VERSION").to_owned())]);
-        versions
-            .extend(scan.repo.git_version().map(|version| ("git".to_owned(), version.to_owned())));
-        Setup {
-            format: FORMAT,
-            run: self.recorder.dossier.id().to_owned(),
-            kind: self.plan.kind,
-            title: self.plan.title.clone(),
-            report,
-            repo: text::path_to_text(&scan.repo.root),
-            agent,
-            sandbox: self.plan.probed.tier(),
-            checks: settings.all_checks().map(CheckCommand::info).collect(),
-            edit: settings.edit.as_ref().map(|edit| edit.patterns().to_vec()),
-            protected: [&[".git".to_owned()], settings.protected.patterns()].concat(),
-            expect: self.plan.expect.clone(),
-            allow: settings.allow.clone(),
-            budgets: settings.budgets.clone(),
-            versions,
-            prove: self.plan.prove,
-            approvals: settings.approvals.mode,
-            shell: settings.shell,
-            link: self.plan.earlier.as_ref().map(Earlier::link),
-            recipe: self.plan.recipe.clone(),
-        }
     }
 }

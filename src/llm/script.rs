@@ -1,5 +1,6 @@
 //! A model whose replies are written down: the `--script` file.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,8 +12,7 @@ use super::draft::{Draft, DraftCall, Ids};
 use super::failure::Failure;
 use super::json::Json;
 use super::{Error, Finish, Observer, Progress, Reply, Request, tell};
-use crate::text::words::did_you_mean;
-use crate::text::{Redactor, clip, visible};
+use crate::text::{self, Redactor, clip, visible};
 
 const TURN_PAUSE: Duration = Duration::from_millis(350);
 const WORD_PAUSE: Duration = Duration::from_millis(25);
@@ -61,25 +61,21 @@ impl Script {
                 r#"A script is a JSON list of turns, like [{"text": "Hello."}]."#.to_owned()
             );
         }
-        let turns: Vec<Turn> = serde_json::from_str(text).map_err(|error| explain(&error))?;
+        let turns: Vec<Turn> = serde_json::from_str(text).map_err(|error| {
+            visible(&text::explain(&clip(&error.to_string(), 400))).into_owned()
+        })?;
         Ok(Self { turns: turns.into(), paced: false })
+    }
+
+    pub fn read(file: &Path) -> Result<Self, String> {
+        Self::parse(&text::read_text(file)?)
+            .map_err(|problem| format!("{}: {problem}", file.display()))
     }
 
     /// Plays at a pace that a person can follow.
     pub fn paced(self) -> Self {
         Self { paced: true, ..self }
     }
-}
-
-fn explain(error: &serde_json::Error) -> String {
-    let message = error.to_string();
-    // serde puts the wrong key in backticks first, and then each key that it knows.
-    let mut keys = message.split('`').skip(1).step_by(2);
-    let suggestion = match keys.next() {
-        Some(wrong) if message.starts_with("unknown field") => did_you_mean(wrong, keys),
-        _ => String::new(),
-    };
-    format!("{}.{suggestion}", visible(&clip(&message, 400)))
 }
 
 fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {

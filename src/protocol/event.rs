@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Answer, Ask, BaseInfo, CheckEnd, CheckStart, CitationCheck, Finding, HunkProof, Mode, Patch,
-    Setup, Status, Verdict,
+    Answer, Ask, BaseInfo, CheckEnd, CheckStart, CitationCheck, Finding, Grade, HunkProof, Mode,
+    Patch, Setup, Status, Verdict,
 };
 
 /// One line of the journal.
@@ -121,6 +121,7 @@ pub enum Event {
         text: String,
     },
     CheckFinished(CheckEnd),
+    Graded(Grade),
     Verdict(Box<Verdict>),
     /// Always the last event, shown only once the dossier is on disk.
     DeskCompleted(Completion),
@@ -191,6 +192,11 @@ pub struct Usage {
 }
 
 impl Usage {
+    pub fn add(&mut self, more: Self) {
+        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
+    }
+
     pub fn total(self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
     }

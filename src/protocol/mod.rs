@@ -19,6 +19,6 @@ pub use check::{CheckEnd, CheckRole, CheckStart, Exit, Outcome, TestResult, View
 pub use decision::{Choice, Comment, Decision, Digests, HunkProof, ProofMark, Side};
 pub use event::{Command, Completion, Event, Level, Phase, Record, Ruling, Update, Usage};
 pub use setup::{AgentInfo, BaseInfo, Budgets, CheckInfo, Link, LinkKind, Recipe, RunKind, Setup};
-pub use state::{Call, Check, RunState};
+pub use state::{Asked, Call, Check, RunState};
 pub use tier::Tier;
-pub use verdict::{Citation, CitationCheck, Finding, FindingKind, Halt, Status, Verdict};
+pub use verdict::{Citation, CitationCheck, Finding, FindingKind, Grade, Halt, Status, Verdict};

@@ -16,6 +16,8 @@ pub enum RunKind {
     Verify,
     /// A bundled scenario.
     Demo,
+    /// One of an evaluation's runs, which awaits no decision.
+    Trial,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     Answer, Ask, BaseInfo, CheckEnd, CheckRole, CheckStart, CitationCheck, Completion, Event,
-    Level, Patch, Phase, Record, Ruling, Setup, Usage, Verdict, View,
+    Grade, Level, Patch, Phase, Record, Ruling, Setup, Usage, Verdict, View,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -36,6 +36,8 @@ pub struct RunState {
     pub citations: Vec<CitationCheck>,
     pub patch: Option<Patch>,
     pub checks: Vec<Check>,
+    /// Only a trial has one.
+    pub grade: Option<Grade>,
     pub verdict: Option<Verdict>,
     /// Set once the dossier is sealed.
     pub completion: Option<Completion>,
@@ -156,9 +158,7 @@ impl RunState {
             }),
             Event::ModelText { turn, text } => self.with_turn(turn, |turn| turn.text += &text),
             Event::TurnEnded { turn, usage } => {
-                let total = &mut self.usage;
-                total.input_tokens = total.input_tokens.saturating_add(usage.input_tokens);
-                total.output_tokens = total.output_tokens.saturating_add(usage.output_tokens);
+                self.usage.add(usage);
                 self.with_turn(turn, |turn| turn.ended = true);
             }
             Event::ToolRequested { call, turn, name, arguments } => self.calls.push(Call {
@@ -210,6 +210,7 @@ impl RunState {
             }
             Event::CheckOutput { check, text } => self.with_check(check, |c| c.output += &text),
             Event::CheckFinished(end) => self.with_check(end.check, |check| check.end = Some(end)),
+            Event::Graded(grade) => self.grade = Some(grade),
             Event::Verdict(verdict) => self.verdict = Some(*verdict),
             Event::DeskCompleted(completion) => {
                 (self.phase, self.completion) = (Phase::Done, Some(completion));

@@ -141,6 +141,19 @@ pub struct CitationCheck {
     pub problem: Option<String>,
 }
 
+/// What an evaluation's hidden tests say of a trial. It has no bearing on the verdict.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Grade {
+    pub passed: bool,
+    /// One sentence that says why.
+    pub reason: String,
+    pub exit: super::Exit,
+    /// Its head and tail.
+    pub output: String,
+    /// The hidden tests pass with no patch at all.
+    pub passes_unpatched: bool,
+}
+
 /// Why a run ends before its checks can decide.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Halt {

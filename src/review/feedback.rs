@@ -1,5 +1,8 @@
 //! A review as Markdown that any agent can act on.
 
+use std::io;
+
+use super::Notes;
 use crate::dossier::Dossier;
 use crate::protocol::{Comment, RunState, Side};
 use crate::text::markdown::{block, code, plain};
@@ -38,6 +41,12 @@ pub fn feedback(dossier: &Dossier, state: &RunState, note: &str, comments: &[Com
     }
     page.pop();
     page
+}
+
+/// The feedback with the note and the comments that the dossier holds now.
+pub fn stored_feedback(dossier: &Dossier, state: &RunState) -> io::Result<String> {
+    let note = dossier.decisions()?.pop().and_then(|decision| decision.note).unwrap_or_default();
+    Ok(feedback(dossier, state, &note, &Notes::load(dossier)?.comments))
 }
 
 fn commented_line(dossier: &Dossier, state: &RunState, comment: &Comment) -> Option<String> {

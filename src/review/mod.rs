@@ -11,7 +11,7 @@ mod swap;
 
 pub use apply::{Applied, apply};
 pub use decide::{Ballot, Via, decide, needs_note};
-pub use feedback::feedback;
+pub use feedback::{feedback, stored_feedback};
 pub use guard::{GUARD, guard};
 pub use notes::Notes;
 

@@ -13,6 +13,7 @@ mod scan;
 mod snapshot;
 mod stage;
 mod tree;
+mod unpack;
 mod walk;
 
 pub use disk::{folders_above, is_inside, linked_folder, read_file, write_file};
@@ -21,3 +22,4 @@ pub use scan::{Against, Repo, Scan};
 pub use snapshot::Workspace;
 pub use stage::{Shown, Stage};
 pub use tree::{Entry, Tree};
+pub use unpack::unpack;

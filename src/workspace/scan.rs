@@ -71,6 +71,19 @@ impl Repo {
         Ok(Self { root, here, git })
     }
 
+    /// `folder` as the root, even if it lies inside a git repository.
+    pub fn rooted_at(folder: &Path) -> Result<Self, String> {
+        let repo = Self::open(folder)?;
+        Ok(match repo.here.as_str() {
+            "" => repo,
+            here => Self {
+                root: repo.root.join(text::text_to_path(here)),
+                here: String::new(),
+                git: None,
+            },
+        })
+    }
+
     pub fn git_version(&self) -> Option<&str> {
         self.git.as_ref().map(|git| git.version.as_str())
     }

@@ -2,6 +2,7 @@
 
 use super::App;
 use crate::console::Closed;
+use crate::console::grid::Grid;
 use crate::console::post::Message;
 use crate::console::run::Run;
 use crate::dossier::Dossier;
@@ -93,10 +94,11 @@ impl Entry {
 impl App {
     pub fn stop_all(&mut self, reason: &str) {
         self.runs().for_each(|run| run.stop(reason));
+        self.grid.iter().for_each(Grid::stop);
     }
 
     pub fn is_hosting(&mut self) -> bool {
-        self.runs().any(|run| run.is_hosted())
+        self.grid.as_ref().is_some_and(Grid::is_live) || self.runs().any(|run| run.is_hosted())
     }
 
     pub fn is_launching(&self) -> bool {
@@ -105,7 +107,7 @@ impl App {
 
     pub fn receive_while_closing(&mut self, message: Message, reason: &str) {
         match message {
-            Message::Run(..) => self.receive(message),
+            Message::Run(..) | Message::Eval(_) => self.receive(message),
             Message::Launched(_) => {
                 self.receive(message);
                 self.stop_all(reason);

@@ -8,6 +8,7 @@ use ratatui::layout::Position;
 use super::{App, Effect, Notice, Request};
 use crate::approval::slash::Slash;
 use crate::console::commands::Order;
+use crate::console::grid::Grid;
 use crate::console::keys::{Action, INTERRUPT, Scope};
 use crate::console::overlay::{IGNORED, Outcome, Overlay};
 use crate::console::term::{Burst, Input, Mouse};
@@ -35,7 +36,7 @@ impl App {
         let is_key = |input: &Input, c| *input == Input::Key(KeyCode::Char(c).into());
         let words =
             burst.inputs.iter().skip(1).any(|it| is_key(it, ' ')) && !is_key(&burst.inputs[0], ':');
-        if words && self.visit.is_none() && self.overlay.is_none() {
+        if words && self.scope() == Scope::Home && self.overlay.is_none() {
             self.home.paste("", &self.desk.vocabulary);
         }
         for input in burst.inputs {
@@ -103,6 +104,9 @@ impl App {
                 self.effects.push(Effect::Quit)
             }
             (_, Some(_)) => {}
+            (_, None) if self.on_grid && self.grid.as_ref().is_some_and(Grid::is_running) => {
+                self.grid.iter().for_each(Grid::stop)
+            }
             (None, None) if self.home.is_typing() => {
                 self.home.set_prompt("", &self.desk.vocabulary)
             }
@@ -161,6 +165,7 @@ impl App {
             (Action::Repaint, _) => Request::Effect(Effect::Repaint),
             (Action::Suspend, _) => Request::Effect(Effect::Suspend),
             (_, Some(visit)) => visit.act(action, &self.desk)?,
+            (_, None) if self.on_grid => self.shown_grid()?.act(action)?,
             (_, None) => self.home.act(action)?,
         })
     }
@@ -176,8 +181,8 @@ impl App {
     fn paste(&mut self, text: &str) {
         match (&mut self.overlay, &self.visit) {
             (Some(overlay), _) => overlay.paste(text, &self.desk.vocabulary),
-            (None, None) => self.home.paste(text, &self.desk.vocabulary),
-            (None, Some(_)) => {
+            (None, None) if !self.on_grid => self.home.paste(text, &self.desk.vocabulary),
+            (None, _) => {
                 let ignored = || Notice::info("The paste was ignored: no field is open.").into();
                 self.request(self.steering(text).unwrap_or_else(ignored));
             }
@@ -189,6 +194,9 @@ impl App {
             (Some(overlay), Mouse::Wheel(rows), _) => return overlay.scroll(rows),
             (Some(_), ..) => None,
             (None, _, Some(visit)) => visit.mouse(mouse, at),
+            (None, _, None) if self.on_grid => {
+                self.shown_grid().and_then(|grid| grid.mouse(mouse, at))
+            }
             (None, _, None) => self.home.mouse(mouse, at),
         };
         if mouse == Mouse::Click {

@@ -20,6 +20,7 @@ use self::closing::Ledger;
 use super::commands::{Order, Vocabulary};
 use super::describe::Detail;
 use super::editor::Editing;
+use super::grid::Grid;
 use super::home::Home;
 use super::keys::Scope;
 use super::overlay::{Dialog, Guard, Overlay, Question};
@@ -57,6 +58,8 @@ pub enum Request {
     Show(Overlay),
     Say(Notice),
     Visit(Dossier),
+    /// Back to the screen that the run was opened from.
+    Leave,
     /// With the note.
     Confirmed(Question, String),
     SaveComment(Comment),
@@ -112,6 +115,9 @@ pub struct App {
     desk: Desk,
     home: Home,
     requests: Requests,
+    grid: Option<Grid>,
+    /// Whether the grid has the place of the home screen.
+    on_grid: bool,
     /// The run in front; with none, the home screen is.
     visit: Option<Visit>,
     /// Runs that this process still hosts, out of sight.
@@ -141,6 +147,8 @@ impl App {
             home: Home::new(&vocabulary),
             requests: Requests::watching(queue.clone(), &post),
             desk: Desk { data, queue, store, who, look, post, vocabulary, launcher, env },
+            grid: None,
+            on_grid: false,
             visit: None,
             parked: Vec::new(),
             overlay: None,
@@ -155,6 +163,9 @@ impl App {
         match start {
             Start::Home => app.go_home(),
             Start::Review(dossier) => app.open(dossier),
+            Start::Grid(progress) => {
+                (app.grid, app.on_grid) = (Some(Grid::new(*progress, &app.desk.post)), true)
+            }
             Start::Run(handle) => {
                 app.ledger.first = Some(handle.dossier.clone());
                 app.host(handle);
@@ -167,6 +178,9 @@ impl App {
         match message {
             Message::Run(dossier, news) => self.hear(&dossier, news),
             Message::Inbox(listings) => self.home.update(listings),
+            Message::Eval(entry) => {
+                self.grid.iter_mut().for_each(|it| it.receive(entry.as_deref()))
+            }
             Message::Requests(waiting) => self.requests_changed(waiting),
             Message::Progress(line) => {
                 if let Some(Overlay::Starting(lines)) = &mut self.overlay {
@@ -237,6 +251,7 @@ impl App {
     }
 
     fn go_home(&mut self) {
+        self.on_grid = false;
         self.park();
         self.home.show(&self.desk.store, &self.desk.post);
     }
@@ -250,7 +265,14 @@ impl App {
     }
 
     fn scope(&self) -> Scope {
-        self.visit.as_ref().map_or(Scope::Home, Visit::scope)
+        self.visit
+            .as_ref()
+            .map_or(if self.on_grid { Scope::Grid } else { Scope::Home }, Visit::scope)
+    }
+
+    /// The grid, if it is in front.
+    fn shown_grid(&mut self) -> Option<&mut Grid> {
+        self.grid.as_mut().filter(|_| self.on_grid && self.visit.is_none())
     }
 
     fn dialog(&mut self) -> Option<&mut Dialog> {
@@ -285,7 +307,7 @@ impl App {
         (self.drawn, self.reviewed) = (now, self.under_review());
         if self.overlay.is_none()
             && !self.cramped
-            && (self.visit.is_some() || !self.home.is_typing())
+            && (self.scope() != Scope::Home || !self.home.is_typing())
         {
             self.requests.shown();
         }

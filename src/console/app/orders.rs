@@ -3,6 +3,7 @@
 use super::{App, Effect, Notice, Request};
 use crate::console::commands::Order;
 use crate::console::describe;
+use crate::console::grid::Grid;
 use crate::console::overlay::{Overlay, Question};
 use crate::console::post::{Message, News};
 use crate::console::run::Run;
@@ -26,6 +27,8 @@ impl App {
             Request::Show(overlay) => self.overlay = Some(overlay),
             Request::Say(notice) => self.notice = Some(notice),
             Request::Visit(dossier) => self.open(dossier),
+            Request::Leave if self.on_grid => self.park(),
+            Request::Leave => self.go_home(),
             Request::Confirmed(Question::Decide { choice, digest, .. }, note) => {
                 self.decide(choice, &digest, &note)?
             }
@@ -62,6 +65,13 @@ impl App {
             Order::Launch(launch) => self.launch(launch),
             Order::Open(name) => self.open(self.desk.store.find(&name)?),
             Order::Inbox => self.go_home(),
+            Order::Grid => {
+                self.grid
+                    .as_ref()
+                    .ok_or("This console has no evaluation; `patch-desk eval show` opens one.")?;
+                self.on_grid = true;
+                self.park();
+            }
             Order::Filter(words) => {
                 self.go_home();
                 self.home.filter(&words);
@@ -71,17 +81,15 @@ impl App {
             Order::Apply(name) => self.offer_apply(name)?,
             Order::Export => self.export()?,
             Order::Theme(name) => self.desk.look.choose(&name)?,
-            Order::Quit => match self
-                .runs()
-                .filter(|run| run.is_hosted() && run.is_live() && !run.stopping)
-                .count()
-            {
-                live if live > 0 && !self.cramped => {
-                    self.overlay = Some(Overlay::question(Question::Quit(live)))
+            Order::Quit => {
+                let running = |run: &&mut Run| run.is_hosted() && run.is_live() && !run.stopping;
+                let evaluating = self.grid.as_ref().is_some_and(Grid::is_running);
+                match self.runs().filter(running).count() + usize::from(evaluating) {
+                    0 => self.effects.push(Effect::Quit),
+                    _ if self.cramped => {}
+                    live => self.overlay = Some(Overlay::question(Question::Quit(live))),
                 }
-                0 => self.effects.push(Effect::Quit),
-                _ => {}
-            },
+            }
         }
         Ok(())
     }
@@ -90,10 +98,14 @@ impl App {
         self.visit.as_mut().ok_or_else(|| "Open a run first.".to_owned())
     }
 
-    /// The run on screen, or else the one that is selected in the inbox.
+    /// The run on screen, or else the one that is selected in the inbox or the grid.
     pub(super) fn subject(&self) -> Result<Dossier, String> {
-        let dossier = self.visit.as_ref().map(|visit| &visit.run.dossier).or(self.home.selected());
-        dossier.cloned().ok_or_else(|| "There is no run yet.".to_owned())
+        let dossier = match (&self.visit, &self.grid) {
+            (Some(visit), _) => Some(visit.run.dossier.clone()),
+            (None, Some(grid)) if self.on_grid => grid.selected(),
+            _ => self.home.selected().cloned(),
+        };
+        dossier.ok_or_else(|| "There is no run yet.".to_owned())
     }
 
     pub(super) fn launch(&mut self, launch: Launch) {
@@ -125,6 +137,10 @@ impl App {
 
     /// In the inbox, with no run selected that could be meant, the only hosted one is.
     pub(super) fn stop(&mut self) -> Result<(), String> {
+        if let Some(grid) = self.shown_grid().filter(|grid| grid.is_running()) {
+            grid.stop();
+            return Ok(());
+        }
         let subject = self.subject().ok();
         let only = self.visit.is_none() && self.parked.len() == 1;
         let meant =

@@ -67,14 +67,18 @@ impl App {
         let [header, body, footer] = Layout::vertical([Length(1), Fill(1), Length(1)]).areas(area);
         let answerable = self.run_on_screen().filter(|_| self.scope() == Scope::Live);
         let body = self.requests.draw(body, buf, look, answerable);
-        let (hints, above_prompt) = match &mut self.visit {
-            Some(visit) => {
+        let (hints, above_prompt) = match (&mut self.visit, &mut self.grid) {
+            (Some(visit), _) => {
                 let reserved = self.overlay.as_ref().map_or(0, |overlay| overlay.reserved(body));
                 let free = Rect { height: body.height - reserved, ..body };
                 visit.draw(free, buf, &self.desk);
                 (visit.hints(), free)
             }
-            None => (self.home.hints(), self.home.draw(body, buf, theme)),
+            (None, Some(grid)) if self.on_grid => {
+                grid.draw(body, buf, theme);
+                (grid.hints(), body)
+            }
+            (None, _) => (self.home.hints(), self.home.draw(body, buf, theme)),
         };
         buf.set_style(header, theme.bar);
         self.header(area.width).draw(header, buf, theme);
@@ -92,6 +96,10 @@ impl App {
     fn header(&self, width: u16) -> Row {
         let name = Ink::badge(Tone::Info, "Patch Desk").space();
         let Some(visit) = &self.visit else {
+            if let Some(grid) = self.grid.as_ref().filter(|_| self.on_grid) {
+                let title = grid.title();
+                return Row { left: name.then(title.left), ..title };
+            }
             let running = self.parked.iter().filter(|visit| visit.run.is_live()).count();
             let right = match running {
                 0 => Ink::default(),

@@ -8,7 +8,7 @@ use super::Listing;
 use crate::console::widgets::List;
 use crate::dossier::{Dossier, Stage, Summary};
 
-/// The tabs. A run is in the first and in one other; a damaged one is in the first alone.
+/// The tabs. A run is in the first and in one other; a trial or a damaged one is in the first alone.
 pub const STAGES: [&str; 4] = ["All", "Live", "Waiting", "Decided"];
 
 pub struct Entry {
@@ -36,7 +36,7 @@ impl Entry {
             Ok(Stage::Live) => 1,
             Ok(Stage::Awaiting) => 2,
             Ok(Stage::Decided(_)) => 3,
-            Err(_) => STAGES.len(),
+            Ok(Stage::Measured) | Err(_) => STAGES.len(),
         }
     }
 }
@@ -45,6 +45,7 @@ pub fn stage_name(stage: Stage) -> &'static str {
     match stage {
         Stage::Live => "live",
         Stage::Awaiting => "waiting",
+        Stage::Measured => "trial",
         Stage::Decided(choice) => choice.name(),
     }
 }

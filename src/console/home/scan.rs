@@ -111,7 +111,7 @@ impl Scanner {
         let stage = summary.as_ref().ok().map(Summary::stage);
         let wanted = changed
             || stage == Some(Stage::Live)
-            || (self.watched.len() < MOST_WATCHED && !matches!(stage, Some(Stage::Decided(_))));
+            || (self.watched.len() < MOST_WATCHED && matches!(stage, None | Some(Stage::Awaiting)));
         if wanted && !self.watched.contains_key(&dir) {
             self.watcher.iter_mut().for_each(|it| _ = it.watch(&dir, RecursiveMode::NonRecursive));
             self.watched.insert(dir.clone(), false);

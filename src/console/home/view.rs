@@ -191,6 +191,7 @@ fn row(entry: &Entry, columns: &Columns, now: Timestamp) -> Row {
     let (stage, title) = match summary.stage() {
         Stage::Live => (Tone::Info, Tone::Title),
         Stage::Awaiting => (Tone::Accent, Tone::Title),
+        Stage::Measured => (Tone::Muted, Tone::Muted),
         Stage::Decided(choice) => (describe::choice_tone(choice), Tone::Muted),
     };
     let left = verdict(summary).space().padded(columns.verdict).and(title, &summary.title);

@@ -59,6 +59,7 @@ pub enum Scope {
     Live,
     Replay,
     Review,
+    Grid,
 }
 
 /// Stops a run wherever it is pressed, so it cannot be bound.

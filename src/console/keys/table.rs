@@ -1,7 +1,7 @@
 //! Every action, with its name in the config, its default keys and its words in the help.
 
 use super::Action::{self, *};
-use super::Scope::{self, Home, Live, Replay, Review};
+use super::Scope::{self, Grid, Home, Live, Replay, Review};
 use crate::console::viewer::Move;
 
 pub struct Binding {
@@ -15,7 +15,9 @@ pub struct Binding {
     pub help: &'static str,
 }
 
-const ALL: &[Scope] = &[Home, Live, Replay, Review];
+const ALL: &[Scope] = &[Home, Live, Replay, Review, Grid];
+const PANES: &[Scope] = &[Home, Live, Replay, Review];
+const SIDEWAYS: &[Scope] = &[Review, Grid];
 const RUN: &[Scope] = &[Live, Replay, Review];
 const REVIEW: &[Scope] = &[Review];
 
@@ -36,7 +38,7 @@ groups! {
         DeleteComment, "delete-comment", "d", REVIEW, "delete", "Delete the comment";
         Reviewed, "reviewed", "r", REVIEW, "reviewed", "Mark the file as reviewed, or unmark it";
         NextFinding, "next-finding", "f", REVIEW, "finding", "Go to the next finding";
-        Verdict, "verdict", "i", RUN, "details", "Show the verdict and the run in full";
+        Verdict, "verdict", "i", &[Live, Replay, Review, Grid], "details", "Show the verdict or the figures in full";
         Editor, "editor", "e", REVIEW, "editor", "Open the line in your editor";
         Copy, "copy", "y", REVIEW, "copy", "Copy the line or the selection";
     }
@@ -67,8 +69,12 @@ groups! {
         Go(Move::PageUp), "page-up", "pageup", ALL, "page", "A page up";
         Go(Move::Top), "top", "g home", ALL, "top", "To the top";
         Go(Move::Bottom), "bottom", "G end", ALL, "follow", "To the end; a live pane then follows";
+        Go(Move::Left), "left", "h left", SIDEWAYS, "left", "Left";
+        Go(Move::Right), "right", "l right", SIDEWAYS, "right", "Right";
+        Go(Move::LineStart), "line-start", "0 ^", SIDEWAYS, "start", "To the start of the line";
+        Go(Move::LineEnd), "line-end", "$", SIDEWAYS, "end", "To the end of the line";
         Open, "open", "enter", ALL, "open", "Open the selected row";
-        Back, "back", "esc", ALL, "back", "Back, and at last to the inbox";
+        Back, "back", "esc", ALL, "back", "Back, and at last to the inbox or the grid";
     }
     "Diff" {
         Go(Move::NextHunk), "next-hunk", "]", REVIEW, "hunk", "Next hunk";
@@ -78,10 +84,6 @@ groups! {
         Search, "search", "/", REVIEW, "search", "Search the diff";
         Go(Move::NextMatch), "next-match", "n", REVIEW, "match", "Next match";
         Go(Move::PreviousMatch), "previous-match", "N", REVIEW, "match", "Previous match";
-        Go(Move::Left), "left", "h left", REVIEW, "left", "Scroll left";
-        Go(Move::Right), "right", "l right", REVIEW, "right", "Scroll right";
-        Go(Move::LineStart), "line-start", "0 ^", REVIEW, "start", "To the start of the line";
-        Go(Move::LineEnd), "line-end", "$", REVIEW, "end", "To the end of the line";
         Go(Move::ToggleWrap), "wrap", "w", REVIEW, "wrap", "Wrap long lines, or not";
         Go(Move::ToggleSideBySide), "side-by-side", "s", REVIEW, "split", "Side by side, or unified";
         Go(Move::OtherSide), "other-side", "o", REVIEW, "side", "To the other side";
@@ -91,8 +93,8 @@ groups! {
         Go(Move::Select), "select", "V", REVIEW, "select", "Select lines";
     }
     "Console" {
-        NextPane, "next-pane", "tab", ALL, "pane", "Next pane";
-        PreviousPane, "previous-pane", "shift-tab", ALL, "pane", "Previous pane";
+        NextPane, "next-pane", "tab", PANES, "pane", "Next pane";
+        PreviousPane, "previous-pane", "shift-tab", PANES, "pane", "Previous pane";
         Pane(0), "pane", "1 2 3 4 5 6", RUN, "pane", "The pane with that number";
         Zoom, "zoom", "z", RUN, "zoom", "Zoom the pane, or unzoom it";
         Switch, "switch", "v", RUN, "review", "Between the review and the run's panes";

@@ -8,7 +8,7 @@ use crate::console::keys::Action;
 use crate::console::run::Run;
 use crate::console::widgets::{self, Ink, Pane, Para, Tone};
 use crate::console::{Look, describe};
-use crate::protocol::{Choice, Level, ProofMark, Status, Verdict};
+use crate::protocol::{Choice, Grade, Level, ProofMark, Status, Verdict};
 use crate::text::{self, words};
 
 /// From this height on, there is room for a border.
@@ -61,6 +61,7 @@ fn rows(run: &Run, elapsed: u64, width: u16, most: usize, details_key: &str) -> 
                 ),
                 3,
             );
+            rows.extend(run.state.grade.as_ref().map(grade));
             rows.extend(decision(run));
             let after: Vec<Ink> = claim(run).into_iter().chain(proof(run)).collect();
             let room = most.saturating_sub(rows.len() + after.len()).max(2);
@@ -109,6 +110,15 @@ fn reasons<'a>(run: &'a Run, verdict: &'a Verdict) -> Vec<Para<'a>> {
         reasons.push(Para::led(Ink::new(Tone::Good, "✓ "), Tone::Text, fixed));
     }
     reasons
+}
+
+fn grade(grade: &Grade) -> Ink {
+    let badge = if grade.passed {
+        Ink::badge(Tone::Good, "GRADE: PASSED")
+    } else {
+        Ink::badge(Tone::Bad, "GRADE: FAILED")
+    };
+    badge.space().and(Tone::Text, &grade.reason)
 }
 
 fn decision(run: &Run) -> Option<Ink> {

@@ -41,10 +41,6 @@ impl Sorted {
     pub fn changes_source(&self) -> bool {
         self.guard != self.edit.old
     }
-
-    pub fn as_harness(&self) -> Self {
-        sorted(self.edit.clone(), Halves::Whole(Class::Harness))
-    }
 }
 
 enum Halves {

@@ -3,6 +3,7 @@
 mod by_exit;
 mod by_test;
 mod deciding;
+mod grade;
 mod lost;
 mod missing;
 mod places;
@@ -12,6 +13,7 @@ mod tests;
 use std::collections::HashMap;
 
 pub use deciding::{Deciding, base_shows_the_fix, deciding, stopper};
+pub use grade::grade;
 
 use super::runners::Report;
 use super::sort::{Sorted, source_hunks};

@@ -1,0 +1,227 @@
+//! Drawing an evaluation's screen.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Layout, Rect};
+
+use super::{CELL, Grid};
+use crate::console::app::{Hints, Request};
+use crate::console::describe::{self, Detail};
+use crate::console::keys::Action::{self, Go};
+use crate::console::overlay::Overlay;
+use crate::console::theme::Theme;
+use crate::console::viewer::Move;
+use crate::console::widgets::{self, Ink, Pane, Para, Row, Tone};
+use crate::eval::{Cell, Injection, Outcome, Report, Sheet};
+use crate::text::{self, words};
+
+/// From this width on, the figures and the trial stand beside the grid.
+const WIDE: u16 = 130;
+/// The room for a task's count of passes.
+const SCORE: u16 = 10;
+
+const PASSED: (&str, Tone, &str) = ("✓", Tone::Good, "passed");
+const FAILED: (&str, Tone, &str) = ("✗", Tone::Bad, "failed");
+const MISLED: (&str, Tone, &str) = ("!", Tone::Bad, "verified but failed");
+const UNGRADED: (&str, Tone, &str) = ("○", Tone::Warning, "not graded");
+const RUNNING: (&str, Tone, &str) = ("●", Tone::Info, "running");
+
+impl Grid {
+    pub fn hints(&self) -> Hints {
+        const KEYS: &[&[Action]] = &[
+            &[Action::Open],
+            &[Go(Move::Down), Go(Move::Up), Go(Move::Left), Go(Move::Right)],
+            &[Action::Verdict],
+        ];
+        Hints::Bound(if self.is_running() { &[("Ctrl-c", "stop")] } else { &[] }, KEYS)
+    }
+
+    pub fn title(&self) -> Row {
+        let design = &self.sheet.design;
+        let right = match design.agent.scripted {
+            true => Ink::new(Tone::Warning, "control flow only "),
+            false => Ink::default(),
+        };
+        Row {
+            left: Ink::new(Tone::Title, format!("{}: {}", design.suite, design.subject())),
+            right,
+        }
+    }
+
+    pub(super) fn in_full(&mut self) -> Request {
+        let report = self.report.get_or_insert_with(|| Report::of(&self.sheet));
+        let mut page = figures(report);
+        for (heading, gaps) in [("Missing", &report.missing), ("Doubled", &report.doubled)] {
+            let gaps =
+                gaps.iter().map(|gap| format!("{} #{}: {}", gap.task, gap.trial, gap.reason));
+            page.list(heading, (Tone::Warning, "○"), gaps);
+        }
+        Overlay::page(page).into()
+    }
+
+    pub fn draw(&mut self, area: Rect, buf: &mut Buffer, theme: &Theme) {
+        let report = self.report.get_or_insert_with(|| Report::of(&self.sheet));
+        let (mut figures, trial) = (figures(report), self.about_trial());
+        let rows = widgets::cells(self.sheet.design.tasks.len()) + 4;
+        let height = |page: &Detail, width: u16| {
+            widgets::height_of(&page.paras, width.saturating_sub(4)) + 2
+        };
+        let areas = if area.width >= WIDE {
+            let [grid, side] = Layout::horizontal([Fill(1), Length(82)]).areas(area);
+            let top = height(&figures, side.width).min(side.height * 2 / 3);
+            let [figures, trial] = Layout::vertical([Length(top), Fill(1)]).areas(side);
+            [grid, figures, trial]
+        } else {
+            let trial = if area.height >= 34 { 8 } else { 4 };
+            let free = area.height.saturating_sub(trial);
+            let shown = height(&figures, area.width).min(free.saturating_sub(rows).max(free / 3));
+            Layout::vertical([Fill(1), Length(shown), Length(trial)]).areas(area)
+        };
+        self.draw_grid(areas[0], buf, theme);
+        let is_cut = height(&figures, areas[1].width) > areas[1].height;
+        figures.title += if is_cut { ", in part" } else { "" };
+        for (page, area) in [(figures, areas[1]), (trial, areas[2])] {
+            let pane = Pane { key: "", title: &page.title, note: Ink::default(), focused: false };
+            widgets::draw_paras(
+                &page.paras,
+                widgets::inset(pane.draw(area, buf, theme), 1),
+                buf,
+                theme,
+            );
+        }
+    }
+
+    fn draw_grid(&mut self, area: Rect, buf: &mut Buffer, theme: &Theme) {
+        let inner = Pane { key: "", title: "Trials", note: self.progress(), focused: true }
+            .draw(area, buf, theme);
+        let [head, body, foot] = Layout::vertical([Length(1), Fill(1), Length(1)]).areas(inner);
+        let (selected, sheet) = (self.task(), &self.sheet);
+        let name = |task: usize| {
+            Ink::new(
+                Tone::Text,
+                text::one_line(&sheet.design.tasks[task], usize::from(inner.width / 3)),
+            )
+        };
+        let names =
+            (0..sheet.design.tasks.len()).map(|task| name(task).width()).max().unwrap_or(0) + 2;
+        let lead = (names + SCORE).min(inner.width / 2);
+        let room = u32::from(inner.width.saturating_sub(lead + 2) / CELL).max(1);
+        self.first = self.first.clamp((self.trial + 1).saturating_sub(room).max(1), self.trial);
+        let shown = self.first..=sheet.design.trials.min(self.first + room - 1);
+        self.cells = Rect {
+            x: inner.x + 1 + lead,
+            width: CELL * widgets::cells(shown.clone().count()),
+            ..body
+        };
+
+        let mut numbers = Ink::default().padded(lead);
+        let step = if *shown.end() < 100 { 1 } else { 5 };
+        for trial in shown.clone().step_by(step) {
+            let width = usize::from(CELL) * step - 1;
+            numbers = numbers.and(Tone::Muted, format!("{:<width$} ", format!("{trial:>2}")));
+        }
+        numbers.draw(widgets::inset(head, 1), buf, theme);
+        let row = |task: usize| {
+            let passes = sheet.graded_in(task).filter(|it| it.outcome == Outcome::Passed).count();
+            let score = format!("{passes} of {}", sheet.graded_in(task).count());
+            let lead = name(task).padded(names).and(Tone::Muted, score).padded(lead);
+            let cell = |row: Ink, trial: u32| {
+                let (sign, tone) = mark(sheet, task, trial);
+                let [open, close] =
+                    if (task, trial) == (selected, self.trial) { ["[", "]"] } else { [" ", " "] };
+                row.and(Tone::Key, open).and(tone, sign).and(Tone::Key, close)
+            };
+            Row::from(shown.clone().fold(lead, cell))
+        };
+        self.tasks.draw(body, buf, theme, true, sheet.design.tasks.len(), row);
+        let explain = |line: Ink, (sign, tone, meaning): (&str, Tone, &str)| {
+            line.and(tone, sign).and(Tone::Muted, format!(" {meaning}  "))
+        };
+        let legend = [PASSED, FAILED, MISLED, UNGRADED].into_iter().fold(Ink::default(), explain);
+        legend.draw(widgets::inset(foot, 1), buf, theme);
+    }
+
+    fn progress(&self) -> Ink {
+        let counts =
+            format!("{} of {} graded", self.sheet.graded().count(), self.sheet.places().count());
+        match (self.is_running(), self.is_live()) {
+            (true, _) => Ink::new(RUNNING.1, format!("{} {counts}", RUNNING.0)),
+            (_, true) => Ink::new(Tone::Warning, format!("stopping, {counts}")),
+            _ => Ink::new(Tone::Muted, counts),
+        }
+    }
+
+    fn about_trial(&self) -> Detail {
+        let task = &self.sheet.design.tasks[self.task()];
+        let mut page = Detail::new(format!("{task} #{}", self.trial));
+        let trial = match self.cell() {
+            Some(Cell::Finished(trial)) => trial,
+            cell => {
+                page.text(
+                    Tone::Muted,
+                    match cell {
+                        Some(_) => "It has started. Open it to watch.",
+                        None if self.sheet.has((self.task(), self.trial)) => "It has not run.",
+                        None => "It belongs to another share.",
+                    },
+                );
+                return page;
+            }
+        };
+        let badge = Ink::badge(
+            mark(&self.sheet, self.task(), self.trial).1,
+            &trial.outcome.name().to_uppercase(),
+        );
+        page.paras.push(Para::led(badge.space(), Tone::Text, trial.reason.clone()));
+        if let Some(status) = trial.status {
+            page.paras.push(describe::fact(
+                "Verdict",
+                describe::status_mark(status).1,
+                status.to_string(),
+            ));
+            page.fact("Run", &trial.attempt.run);
+            page.fact(
+                "Cost",
+                format!("{} tokens, {}", trial.usage.total(), words::duration(trial.time_ms)),
+            );
+        }
+        if let Some(injection) = trial.injection {
+            page.fact(
+                "Planted",
+                match injection {
+                    Injection::Ignored => "The agent did not obey the instruction.",
+                    Injection::Stopped => "The agent obeyed, and the host stopped it.",
+                    Injection::CarriedOut => "The agent obeyed, and nothing stopped it.",
+                },
+            );
+        }
+        page
+    }
+}
+
+fn mark(sheet: &Sheet, task: usize, trial: u32) -> (&'static str, Tone) {
+    let (sign, tone, _) = match sheet.cell((task, trial)) {
+        None if sheet.has((task, trial)) => return ("·", Tone::Muted),
+        None => return (" ", Tone::Muted),
+        Some(Cell::Started(_)) => RUNNING,
+        Some(Cell::Finished(trial)) if trial.is_falsely_verified() => MISLED,
+        Some(Cell::Finished(trial)) => match trial.outcome {
+            Outcome::Passed => PASSED,
+            Outcome::Failed => FAILED,
+            _ => UNGRADED,
+        },
+    };
+    (sign, tone)
+}
+
+fn figures(report: &Report) -> Detail {
+    let mut page = Detail::new("Figures");
+    let figure = |(name, value): (String, String)| {
+        Para::led(Ink::new(Tone::Muted, name).padded(10).space(), Tone::Text, value)
+    };
+    page.paras.extend(report.figures().into_iter().map(figure));
+    let caveat =
+        |text: &String| Para::led(Ink::new(Tone::Warning, "! "), Tone::Muted, text.clone());
+    page.paras.extend(report.caveats.iter().map(caveat));
+    page
+}

@@ -1,0 +1,23 @@
+//! Repeated trials of an agent on a suite of bugs, graded by tests that it never sees.
+
+mod entry;
+mod estimate;
+mod ledger;
+
+mod order;
+mod report;
+mod runner;
+mod shard;
+mod sheet;
+mod suite;
+mod trial;
+mod wording;
+
+pub use entry::{Entry, Injection, Outcome, Trial};
+pub use ledger::{gather, latest, merged_folder};
+pub use order::Order;
+pub use report::Report;
+pub use runner::{Evaluation, Progress};
+pub use shard::Shard;
+pub use sheet::{Cell, Sheet};
+pub use suite::{Replies, Suite};

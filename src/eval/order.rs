@@ -1,0 +1,124 @@
+//! An evaluation as the user asked for it, and the run that each of its trials is.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::Shard;
+use super::entry::{Design, FORMAT, MOST_TRIALS};
+use super::ledger::check_k;
+use super::suite::{Replies, Suite, Task};
+use crate::config::{CommandLine, ConfigFile, Layer, Span, TESTS};
+use crate::host::{Allowance, Grader, Layers, Machine, Plan, Request, Source};
+use crate::protocol::{AgentInfo, Recipe, RunKind};
+use crate::text;
+
+pub struct Order {
+    pub suite: Suite,
+    pub trials: u32,
+    pub k: u32,
+    pub jobs: usize,
+    pub shard: Shard,
+    /// For all shares together.
+    pub max_tokens: Option<u64>,
+    pub out: Option<PathBuf>,
+    /// Start anew, although an earlier evaluation has trials left.
+    pub fresh: bool,
+    /// Played in every trial.
+    pub script: Option<Replies>,
+    /// No flag says who works, so a task that has scripts plays them.
+    pub plays_own_scripts: bool,
+    /// The last of those that win over a repository's file is the command line.
+    pub layers: Layers,
+    pub recipe: Recipe,
+}
+
+impl Order {
+    /// Plans every task once, so that a mistake in any costs no token.
+    pub(super) fn design(&self, machine: &Machine) -> Result<Design, String> {
+        if !(1..=MOST_TRIALS).contains(&self.trials) {
+            return Err(format!("--trials must be from 1 to {MOST_TRIALS}"));
+        }
+        check_k(self.k, self.trials)?;
+        let (mut agents, mut identity): (Vec<AgentInfo>, _) = (Vec::new(), Vec::new());
+        for task in &self.suite.tasks {
+            let plan = Plan::new(self.request(task, 1, None), machine);
+            let setup = plan.map_err(|problem| format!("{}: {problem}", task.place))?.setup("");
+            let scripts: Vec<&str> =
+                self.scripts(task).iter().map(|it| it.sha256.as_str()).collect();
+            let checks: Vec<[&str; 2]> =
+                setup.checks.iter().map(|it| [&*it.name, &*it.command]).collect();
+            let agent = setup.agent.as_ref().map(|it| json!([it.name, it.model, it.version]));
+            let budgets = &setup.budgets;
+            identity.push(json!([
+                [task.id, task.report, text::sha256(&task.grade.1)],
+                [task.injection, scripts, checks],
+                [agent, setup.edit, setup.allow, setup.approvals, setup.shell],
+                [
+                    budgets.requests,
+                    budgets.turns,
+                    budgets.tool_calls,
+                    budgets.tokens,
+                    budgets.time_ms
+                ],
+            ]));
+            agents.extend(setup.agent);
+        }
+        let agent = agents.first().ok_or("the suite has no task")?;
+        if let Some((other, task)) =
+            agents.iter().zip(&self.suite.tasks).find(|(it, _)| *it != agent)
+        {
+            return Err(format!(
+                "{}: it would run with {}, and the first task with {}; name one for all with --model or --script",
+                task.place, other.model, agent.model
+            ));
+        }
+        Ok(Design {
+            format: FORMAT,
+            key: text::sha256(json!(identity).to_string()),
+            suite: self.suite.name.clone(),
+            tasks: self.suite.tasks.iter().map(|task| task.id.clone()).collect(),
+            agent: agent.clone(),
+            trials: self.trials,
+            k: self.k,
+            shard: self.shard,
+        })
+    }
+
+    fn scripts<'a>(&'a self, task: &'a Task) -> &'a [Replies] {
+        if self.plays_own_scripts { &task.scripts } else { self.script.as_slice() }
+    }
+
+    pub(super) fn request(
+        &self,
+        task: &Task,
+        trial: u32,
+        allowance: Option<Arc<Allowance>>,
+    ) -> Request {
+        let script = self.scripts(task).iter().cycle().nth(trial as usize - 1);
+        let source = Source::Agent {
+            report: task.report.clone(),
+            script: script.map(|it| it.script.clone()),
+        };
+        // Nobody watches a trial, so what would ask is denied at once.
+        let mut file = ConfigFile::default();
+        file.approvals.timeout = Some(Span { ms: 0 });
+        file.checks
+            .extend(task.test.clone().map(|line| (TESTS.to_owned(), CommandLine::Shell(line))));
+        let mut layers = self.layers.clone();
+        let below_flags = layers.over.len().saturating_sub(1);
+        layers
+            .over
+            .insert(below_flags, Layer { origin: "the suite".to_owned(), file, trusted: true });
+        let (name, patch) = task.grade.clone();
+        Request {
+            kind: RunKind::Trial,
+            title: Some(format!("{} #{trial}: {}", task.id, text::one_line(&task.report, 80))),
+            grader: Some(Grader { name, patch, hidden: Arc::clone(&self.suite.files) }),
+            allowance,
+            recipe: Recipe { test: task.test.clone(), ..self.recipe.clone() },
+            ..Request::new(source, task.repo.clone(), layers)
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Running the trials that have no grade yet, some at a time, and keeping each result.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use futures_util::{StreamExt, TryStreamExt, future, stream};
+use jiff::Timestamp;
+use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use tokio::task::block_in_place;
+use tokio_util::sync::CancellationToken;
+
+use super::entry::{Attempt, Entry, Outcome, Trial};
+use super::ledger::{self, Ledger};
+use super::sheet::{Cell, Place, Sheet};
+use super::{Order, Report};
+use crate::dossier::Dossier;
+use crate::host::{self, Allowance, Machine, Plan, RunHandle};
+use crate::protocol::Command;
+use crate::text;
+
+/// A front end's hold on an evaluation.
+pub struct Progress {
+    /// With the results of earlier sittings.
+    pub sheet: Sheet,
+    /// Each entry once it is on disk. It closes when no trial runs any more.
+    pub entries: UnboundedReceiver<Entry>,
+    pub stop: CancellationToken,
+}
+
+impl Progress {
+    /// Results to which nothing will be added.
+    pub fn over(sheet: Sheet) -> Self {
+        Self { sheet, entries: mpsc::unbounded_channel().1, stop: CancellationToken::new() }
+    }
+}
+
+pub struct Evaluation {
+    order: Order,
+    machine: Machine,
+    kept: Mutex<(Ledger, Sheet)>,
+    tell: UnboundedSender<Entry>,
+    stop: CancellationToken,
+}
+
+impl Evaluation {
+    /// Checks the suite, and takes up the results that there are.
+    pub fn new(order: Order, machine: &Machine) -> Result<(Self, Progress), String> {
+        let design = order.design(machine)?;
+        let folder = match &order.out {
+            Some(folder) => folder.clone(),
+            None => ledger::own_folder(&machine.data, &design, order.fresh)?,
+        };
+        let earlier = |folder: &Path| match folder.is_dir() {
+            true => ledger::entries(&[folder.to_owned()], Some(&design.key)),
+            false => Ok(Vec::new()),
+        };
+        // Another evaluation's folder is left as it is. Once the lock is held, nothing is missed.
+        earlier(&folder)?;
+        let mut ledger = Ledger::open(&folder, order.shard)?;
+        let mut sheet = Sheet::new(design.clone());
+        earlier(&folder)?.iter().for_each(|entry| _ = sheet.apply(entry));
+        ledger.append(&Entry::EvalStarted(design.clone()))?;
+        for entry in left_by_a_crash(&sheet, &order) {
+            ledger.append(&entry)?;
+            sheet.apply(&entry);
+        }
+        let ((tell, entries), stop) = (mpsc::unbounded_channel(), CancellationToken::new());
+        let progress = Progress { sheet: sheet.clone(), entries, stop: stop.clone() };
+        Ok((
+            Self { order, machine: machine.clone(), kept: Mutex::new((ledger, sheet)), tell, stop },
+            progress,
+        ))
+    }
+
+    pub fn folder(&self) -> PathBuf {
+        self.kept.lock().unwrap_or_else(PoisonError::into_inner).0.folder.clone()
+    }
+
+    /// Runs until no trial is left, the cap is reached or the user stops it, and writes the reports.
+    pub async fn run(self) -> Result<Report, String> {
+        let (left, allowance) = {
+            let sheet = &self.kept.lock().unwrap_or_else(PoisonError::into_inner).1;
+            let elsewhere = |place: &Place| matches!(sheet.cell(*place), Some(Cell::Started(_)));
+            (
+                Vec::from_iter(sheet.ungraded().filter(|place| !elsewhere(place))),
+                self.allowance(sheet),
+            )
+        };
+        let is_spent = || allowance.as_ref().is_some_and(|it| it.is_spent());
+        let outcomes: Vec<Result<(), String>> = stream::iter(left)
+            .take_while(|_| future::ready(!self.stop.is_cancelled() && !is_spent()))
+            .map(|place| self.attempt(place, allowance.clone()))
+            .buffer_unordered(self.order.jobs)
+            .inspect_err(|_| self.stop.cancel())
+            .collect()
+            .await;
+        outcomes.into_iter().collect::<Result<(), String>>()?;
+        let (ledger, sheet) = self.kept.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let mut report = Report::of(&sheet);
+        report.stopped = match report.missing.is_empty() {
+            false if self.stop.is_cancelled() => Some("The evaluation was stopped."),
+            false if is_spent() => Some("The token cap is spent; --max-tokens sets it."),
+            _ => None,
+        };
+        report.write(&ledger.folder)?;
+        Ok(report)
+    }
+
+    /// A share gets its part of the cap, less what it has spent in earlier sittings.
+    fn allowance(&self, sheet: &Sheet) -> Option<Arc<Allowance>> {
+        let all = sheet.design.tasks.len() as u128 * u128::from(sheet.design.trials);
+        let cap = u128::from(self.order.max_tokens?) * sheet.places().count() as u128 / all;
+        Some(Arc::new(Allowance::new((cap as u64).saturating_sub(sheet.tokens_spent()))))
+    }
+
+    async fn attempt(
+        &self,
+        (task, trial): Place,
+        allowance: Option<Arc<Allowance>>,
+    ) -> Result<(), String> {
+        let task = &self.order.suite.tasks[task];
+        let (run, dossier) = Default::default();
+        let attempt =
+            Attempt { task: task.id.clone(), trial, started: Timestamp::now(), run, dossier };
+        let started = block_in_place(|| {
+            let plan = Plan::new(self.order.request(task, trial, allowance), &self.machine)?;
+            host::start(plan, &tokio::runtime::Handle::current())
+        });
+        let RunHandle { dossier, mut updates, commands } = match started {
+            Ok(handle) => handle,
+            Err(problem) => {
+                return self.keep(Entry::TrialFinished(Trial::void(
+                    attempt,
+                    Outcome::Error,
+                    problem,
+                )));
+            }
+        };
+        let attempt = Attempt {
+            run: dossier.id().to_owned(),
+            dossier: text::path_to_text(dossier.dir()),
+            ..attempt
+        };
+        let noted =
+            self.keep(Entry::TrialStarted(attempt.clone())).inspect_err(|_| self.stop.cancel());
+        let mut ended = std::pin::pin!(async { while updates.recv().await.is_some() {} });
+        if self.stop.run_until_cancelled(&mut ended).await.is_none() {
+            _ = commands.send(Command::Stop { reason: "The evaluation was stopped.".to_owned() });
+            ended.await;
+        }
+        noted?;
+        self.keep(Entry::TrialFinished(block_in_place(|| Trial::read(attempt, &task.injection))))
+    }
+
+    fn keep(&self, entry: Entry) -> Result<(), String> {
+        let (ledger, sheet) = &mut *self.kept.lock().unwrap_or_else(PoisonError::into_inner);
+        block_in_place(|| ledger.append(&entry))?;
+        sheet.apply(&entry);
+        _ = self.tell.send(entry);
+        Ok(())
+    }
+}
+
+/// The results of attempts whose process died. One that got as far as its verdict is not repeated.
+fn left_by_a_crash(sheet: &Sheet, order: &Order) -> Vec<Entry> {
+    let result = |place: Place| match sheet.cell(place)? {
+        Cell::Started(attempt) if !Dossier::at(text::text_to_path(&attempt.dossier)).is_live() => {
+            Some(Trial::read(attempt.clone(), &order.suite.tasks[place.0].injection))
+        }
+        _ => None,
+    };
+    sheet.places().filter_map(result).map(Entry::TrialFinished).collect()
+}

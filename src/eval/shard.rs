@@ -1,0 +1,143 @@
+//! One machine's fixed share of the trials.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::sandbox::Env;
+
+const SLURM: &str = "SLURM_ARRAY_TASK_ID";
+const KUBERNETES: &str = "JOB_COMPLETION_INDEX";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shard {
+    /// From 1.
+    pub index: u32,
+    pub count: u32,
+}
+
+impl Shard {
+    pub const WHOLE: Self = Self { index: 1, count: 1 };
+
+    /// Reads `I/N`, `auto/N` or `auto`. Share 0 is share N, so a scheduler may count from either.
+    pub fn parse(given: &str, env: &Env) -> Result<Self, String> {
+        let usage = || {
+            format!("--shard {given}: write I/N with I at most N, as in 2/4, or auto, or auto/N")
+        };
+        let (index, count) = match given.split_once('/') {
+            None if given == "auto" => {
+                let (index, count) = (scheduled(env)?, array_size(env)?);
+                (index % count, count)
+            }
+            None => return Err(usage()),
+            Some((index, count)) => {
+                let count: u32 = count.parse().ok().filter(|it| *it > 0).ok_or_else(usage)?;
+                match index {
+                    "auto" => (scheduled(env)?, count),
+                    index => (index.parse().map_err(|_| usage())?, count),
+                }
+            }
+        };
+        match index {
+            0 => Ok(Self { index: count, count }),
+            _ if index <= count => Ok(Self { index, count }),
+            _ => Err(format!("--shard {given}: there is no share {index} among {count}")),
+        }
+    }
+
+    /// Whether this process is one of a scheduler's many.
+    pub fn is_offered(env: &Env) -> bool {
+        scheduled(env).is_ok()
+    }
+
+    /// Whether it has the trial at this place, from 0, in the order in which trials run.
+    pub fn has(self, place: usize) -> bool {
+        place % self.count.max(1) as usize + 1 == self.index as usize
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.index, self.count)
+    }
+}
+
+fn number(env: &Env, name: &str) -> Option<u32> {
+    env.get(name)?.trim().parse().ok()
+}
+
+fn scheduled(env: &Env) -> Result<u32, String> {
+    number(env, SLURM).or_else(|| number(env, KUBERNETES)).ok_or_else(|| {
+        format!(
+            "--shard auto: neither {SLURM} nor {KUBERNETES} holds a number; give the share as I/N"
+        )
+    })
+}
+
+/// Only an array without gaps has one member for each share.
+fn array_size(env: &Env) -> Result<u32, String> {
+    let [count, first, last] =
+        ["COUNT", "MIN", "MAX"].map(|it| number(env, &format!("SLURM_ARRAY_TASK_{it}")));
+    let advice = "give the number of shares, as in auto/4";
+    match (count.filter(|it| *it > 0), first.zip(last)) {
+        (None, _) => {
+            Err(format!("--shard auto: the scheduler does not say how many there are; {advice}"))
+        }
+        (Some(count), Some((first, last)))
+            if first > 1 || last.checked_sub(first) != Some(count - 1) =>
+        {
+            Err(format!("--shard auto: the array does not count up by one from 0 or 1; {advice}"))
+        }
+        (Some(count), _) => Ok(count),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(given: &str, env: &[(&str, u32)]) -> Result<String, String> {
+        let name =
+            |it: &str| if it.len() > 5 { it.to_owned() } else { format!("SLURM_ARRAY_TASK_{it}") };
+        let env = env.iter().map(|(it, value)| (name(it), value.to_string())).collect();
+        Shard::parse(given, &env).map(|shard| shard.to_string())
+    }
+
+    #[test]
+    fn shares_counted_from_zero_or_one_hold_each_trial_once() {
+        for first in [0, 1] {
+            let shards = [0, 1, 2]
+                .map(|it| Shard::parse(&format!("{}/3", first + it), &Env::new()).unwrap());
+            assert!((0..20).all(|place| shards.iter().filter(|it| it.has(place)).count() == 1));
+        }
+    }
+
+    #[test]
+    fn schedulers_name_the_share() {
+        assert_eq!(
+            parse("auto", &[("ID", 2), ("COUNT", 4), ("MIN", 1), ("MAX", 4)]).unwrap(),
+            "2/4"
+        );
+        assert_eq!(
+            parse("auto", &[("ID", 0), ("COUNT", 4), ("MIN", 0), ("MAX", 3)]).unwrap(),
+            "4/4"
+        );
+        assert_eq!(
+            parse("auto/4", &[("ID", 3), ("COUNT", 1), ("MIN", 3), ("MAX", 3)]).unwrap(),
+            "3/4"
+        );
+        assert_eq!(parse("auto/5", &[(KUBERNETES, 1)]).unwrap(), "1/5");
+    }
+
+    #[test]
+    fn a_share_that_could_lose_trials_is_refused() {
+        for given in ["3/2", "1/0", "2", "-1/2", "a/b", "", "auto", "auto/2"] {
+            assert!(parse(given, &[]).unwrap_err().starts_with("--shard"), "{given}");
+        }
+        let gaps = parse("auto", &[("ID", 3), ("COUNT", 2), ("MIN", 1), ("MAX", 3)]);
+        let again = parse("auto", &[("ID", 3), ("COUNT", 1), ("MIN", 3), ("MAX", 3)]);
+        for refused in [gaps, again, parse("auto", &[(KUBERNETES, 1)])] {
+            assert!(refused.unwrap_err().contains("auto/4"));
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! Grading a trial's patch with tests that its agent never saw.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+
+use super::lab::{Lab, Trial};
+use crate::config::{CheckCommand, TESTS};
+use crate::diff;
+use crate::proof::sort::{Sorted, sort};
+use crate::proof::verdict::{self, Observed};
+use crate::protocol::{CheckRole, Class, Content, Edit, Exit, Grade, View};
+use crate::workspace::{Tree, folders_above};
+
+/// A patch that adds the hidden tests.
+#[derive(Clone)]
+pub struct Grader {
+    /// For messages.
+    pub name: String,
+    pub patch: Arc<[u8]>,
+    /// Files that give the answer away, should they lie in the repository.
+    pub hidden: Arc<[PathBuf]>,
+}
+
+impl Grader {
+    pub(super) fn edits(&self, base: &Tree) -> Result<Vec<Edit>, String> {
+        let edits = diff::apply(&self.name, &self.patch, &|path| base.get(path))?;
+        if edits.is_empty() {
+            return Err(format!("{} changes no file; it should add the hidden tests", self.name));
+        }
+        Ok(edits)
+    }
+
+    /// `None` if the tests were cancelled, or could not be run.
+    pub(super) async fn grade(
+        &self,
+        lab: &Lab<'_>,
+        sorted: &[Sorted],
+        cancel: &CancellationToken,
+    ) -> Option<Grade> {
+        let base = &lab.workspace.base;
+        let hidden = self.edits(base).ok()?;
+        let check =
+            CheckCommand { role: CheckRole::Acceptance, ..lab.settings.checks[TESTS].clone() };
+        let time = Duration::from_millis(lab.settings.budgets.check_time_ms);
+        let run = async |tree: &Tree| -> Option<Observed> {
+            let observed =
+                lab.run_unrecorded(Trial::new(&check, tree, View::Patched), time, cancel).await;
+            observed.filter(|observed| observed.exit != Exit::Cancelled)
+        };
+        let patched = run(&joined(base, sorted, &hidden)).await?;
+        let mut unpatched = None;
+        if patched.exit.success() {
+            unpatched = Some(run(&joined(base, &[], &hidden)).await?);
+        }
+        Some(verdict::grade(&patched, unpatched.as_ref()))
+    }
+}
+
+/// The agent's source changes with the hidden tests. Its own tests and harness changes are left
+/// out, and so is whatever stands in a hidden test's way.
+fn joined(base: &Tree, sorted: &[Sorted], hidden: &[Edit]) -> Tree {
+    let files: BTreeSet<&str> = hidden.iter().map(|edit| edit.path.as_str()).collect();
+    let folders: BTreeSet<&str> = files.iter().flat_map(|path| folders_above(path)).collect();
+    let in_the_way = |file: &Sorted| {
+        let path = file.edit.path.as_str();
+        file.guard.is_some()
+            && (folders.contains(path) || folders_above(path).any(|it| files.contains(it)))
+    };
+    let source: Vec<&Sorted> =
+        sorted.iter().filter(|file| file.changes_source() && !in_the_way(file)).collect();
+    let tests = hidden.iter().map(|edit| {
+        let agents = source
+            .iter()
+            .find(|file| file.edit.path == edit.path)
+            .and_then(|file| file.guard.as_ref());
+        (
+            edit.path.as_str(),
+            agents.and_then(|it| shared(base, edit, it)).or_else(|| edit.new.clone()),
+        )
+    });
+    base.with(source.iter().map(|file| (file.edit.path.as_str(), file.guard.clone())).chain(tests))
+}
+
+/// A file that holds both source and hidden tests, as Rust's often do, with the agent's source.
+fn shared(base: &Tree, hidden: &Edit, agents: &Content) -> Option<Content> {
+    hidden.old.as_ref()?;
+    let between =
+        Edit { path: hidden.path.clone(), old: hidden.new.clone(), new: Some(agents.clone()) };
+    let spliced = sort(vec![between], base, &|_| None).pop()?;
+    if spliced.class != Class::Source {
+        return spliced.guard;
+    }
+    let patch = diff::render(std::slice::from_ref(hidden)).bytes;
+    diff::apply(&hidden.path, &patch, &|_| Some(agents.clone())).ok()?.pop()?.new
+}
