@@ -11,6 +11,7 @@ mod diff;
 mod dossier;
 mod eval;
 mod host;
+mod http;
 mod llm;
 mod policy;
 mod proof;

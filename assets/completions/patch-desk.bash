@@ -40,6 +40,9 @@ _patch__desk() {
             patch__desk,doctor)
                 cmd="patch__desk__subcmd__doctor"
                 ;;
+            patch__desk,eval)
+                cmd="patch__desk__subcmd__eval"
+                ;;
             patch__desk,gc)
                 cmd="patch__desk__subcmd__gc"
                 ;;
@@ -88,6 +91,12 @@ _patch__desk() {
             patch__desk,verify)
                 cmd="patch__desk__subcmd__verify"
                 ;;
+            patch__desk__subcmd__eval,merge)
+                cmd="patch__desk__subcmd__eval__subcmd__merge"
+                ;;
+            patch__desk__subcmd__eval,show)
+                cmd="patch__desk__subcmd__eval__subcmd__show"
+                ;;
             patch__desk__subcmd__help,apply)
                 cmd="patch__desk__subcmd__help__subcmd__apply"
                 ;;
@@ -111,6 +120,9 @@ _patch__desk() {
                 ;;
             patch__desk__subcmd__help,doctor)
                 cmd="patch__desk__subcmd__help__subcmd__doctor"
+                ;;
+            patch__desk__subcmd__help,eval)
+                cmd="patch__desk__subcmd__help__subcmd__eval"
                 ;;
             patch__desk__subcmd__help,gc)
                 cmd="patch__desk__subcmd__help__subcmd__gc"
@@ -159,6 +171,12 @@ _patch__desk() {
                 ;;
             patch__desk__subcmd__help,verify)
                 cmd="patch__desk__subcmd__help__subcmd__verify"
+                ;;
+            patch__desk__subcmd__help__subcmd__eval,merge)
+                cmd="patch__desk__subcmd__help__subcmd__eval__subcmd__merge"
+                ;;
+            patch__desk__subcmd__help__subcmd__eval,show)
+                cmd="patch__desk__subcmd__help__subcmd__eval__subcmd__show"
                 ;;
             patch__desk__subcmd__help__subcmd__policy,check)
                 cmd="patch__desk__subcmd__help__subcmd__policy__subcmd__check"
@@ -242,7 +260,7 @@ _patch__desk() {
 
     case "${cmd}" in
         patch__desk)
-            opts="-h -V --plain --json --help --version demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help"
+            opts="-h -V --plain --json --help --version demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -338,7 +356,7 @@ _patch__desk() {
             return 0
             ;;
         patch__subcmd__desk__subcmd__demo)
-            opts="-h --list --agent --repo --test --config --expect --allow --sandbox --timeout --shell --approvals --approval-timeout --prove --no-prove --plain --json --help"
+            opts="-h --list --agent --repo --test --expect --config --allow --sandbox --timeout --shell --approvals --approval-timeout --prove --no-prove --plain --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -356,11 +374,11 @@ _patch__desk() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --config)
+                --expect)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --expect)
+                --config)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -423,6 +441,128 @@ _patch__desk() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        patch__subcmd__desk__subcmd__eval)
+            opts="-k -j -h --trials --jobs --shard --max-tokens --out --fresh --model --base-url --script --agent --config --allow --sandbox --timeout --shell --approvals --approval-timeout --plain --json --help merge show"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --trials)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -k)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --jobs)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -j)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --shard)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-tokens)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --out)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --model)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --base-url)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --script)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --agent)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --allow)
+                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven no-tests report-incomplete flaky-test test-removed test-skipped test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken check-still-fails harness-changed dependencies-changed protected-path early-exit runner-detection special-cased-input secret-added invisible-characters" -- "${cur}"))
+                    return 0
+                    ;;
+                --sandbox)
+                    COMPREPLY=($(compgen -W "namespaces landlock seatbelt none" -- "${cur}"))
+                    return 0
+                    ;;
+                --timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --approvals)
+                    COMPREPLY=($(compgen -W "manual smart off" -- "${cur}"))
+                    return 0
+                    ;;
+                --approval-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__eval__subcmd__merge)
+            opts="-k -h --out --plain --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                -k)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --out)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__eval__subcmd__show)
+            opts="-k -h --plain --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                -k)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         patch__subcmd__desk__subcmd__gc)
             opts="-n -h --older-than --max-size --undecided --unapplied --dry-run --plain --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -464,7 +604,7 @@ _patch__desk() {
             return 0
             ;;
         patch__subcmd__desk__subcmd__help)
-            opts="demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help"
+            opts="demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -578,6 +718,48 @@ _patch__desk() {
         patch__subcmd__desk__subcmd__help__subcmd__doctor)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__help__subcmd__eval)
+            opts="merge show"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__help__subcmd__eval__subcmd__merge)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__help__subcmd__eval__subcmd__show)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
@@ -970,7 +1152,7 @@ _patch__desk() {
             return 0
             ;;
         patch__subcmd__desk__subcmd__mcp)
-            opts="-h --base --repo --test --config --expect --allow --sandbox --timeout --shell --approvals --approval-timeout --prove --no-prove --plain --json --help"
+            opts="-h --base --repo --test --expect --config --allow --sandbox --timeout --shell --approvals --approval-timeout --prove --no-prove --plain --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -988,11 +1170,11 @@ _patch__desk() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --config)
+                --expect)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --expect)
+                --config)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1130,7 +1312,7 @@ _patch__desk() {
             return 0
             ;;
         patch__subcmd__desk__subcmd__run)
-            opts="-h --report-file --retry --continue --model --base-url --script --agent --repo --test --config --expect --allow --sandbox --timeout --shell --approvals --approval-timeout --prove --no-prove --plain --json --help"
+            opts="-h --report-file --retry --continue --model --base-url --script --agent --repo --test --expect --config --allow --sandbox --timeout --shell --approvals --approval-timeout --prove --no-prove --plain --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1172,11 +1354,11 @@ _patch__desk() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --config)
+                --expect)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --expect)
+                --config)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -1552,7 +1734,7 @@ _patch__desk() {
             return 0
             ;;
         patch__subcmd__desk__subcmd__verify)
-            opts="-h --base --patch --repo --test --config --expect --allow --sandbox --timeout --shell --approvals --approval-timeout --prove --no-prove --plain --json --help"
+            opts="-h --base --patch --repo --test --expect --config --allow --sandbox --timeout --shell --approvals --approval-timeout --prove --no-prove --plain --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1574,11 +1756,11 @@ _patch__desk() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --config)
+                --expect)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
-                --expect)
+                --config)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

@@ -43,6 +43,7 @@ complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "deny" -d 'Ref
 complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "grants" -d 'List the approvals that last'
 complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "tell" -d 'Steer a live run with words for its agent, or a command such as /status, /stop or /help'
 complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "policy" -d 'Ask policy about something, without doing it'
+complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "eval" -d 'Measure how often an agent fixes the bugs of a suite, by tests that it never sees'
 complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "init" -d 'Write patch-desk.toml with the test command that was found'
 complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "trust" -d 'Let the repository\'s patch-desk.toml, exactly as it is now, loosen safety settings'
 complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "doctor" -d 'Check git, the sandbox, toolchains, agents and models, and say how to fix each problem'
@@ -55,8 +56,8 @@ complete -c patch-desk -n "__fish_patch_desk_needs_command" -f -a "help" -d 'Pri
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l agent -d 'Play the scenario through an outside agent, such as pi' -r
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l repo -d 'The repository, or any folder in it [default: the current folder]' -r -F
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l test -d 'The test command, run from the repository\'s root [default: found from its files]' -r
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l config -d 'More settings, which win over the repository\'s and are trusted' -r -F
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l expect -d 'A test that must fail without the source change and pass with it; can be repeated' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l config -d 'More settings, which win over the repository\'s and are trusted' -r -F
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l allow -d 'Waive a kind of finding, such as nothing-reproduced; can be repeated' -r -f -a "nothing-reproduced\t''
 reproduced-by-error\t''
 expected-test-unproven\t''
@@ -83,11 +84,11 @@ complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l sandbox -
 landlock\t''
 seatbelt\t''
 none\t''"
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l timeout -d 'The time limit of the whole run, such as 90s' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l timeout -d 'The time limit of a whole run, such as 90s' -r
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l approvals -d 'Who answers when a call must ask [default: manual]' -r -f -a "manual\t''
 smart\t''
 off\t''"
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l approval-timeout -d 'After this long the answer is no; 0 denies at once [default: 60s]' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l approval-timeout -d 'After this long the answer is no; 0 denies at once [default: 60s, and 0 in eval]' -r
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l list -d 'List the scenarios'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l shell -d 'Give the agent run_command, which runs in the sandbox'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand demo" -l prove -d 'After the verdict, take back each hunk and see which tests notice [default in the console]'
@@ -104,8 +105,8 @@ complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l script -d 
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l agent -d 'An outside agent: pi, opencode, claude, gemini, codex, or one from your config' -r
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l repo -d 'The repository, or any folder in it [default: the current folder]' -r -F
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l test -d 'The test command, run from the repository\'s root [default: found from its files]' -r
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l config -d 'More settings, which win over the repository\'s and are trusted' -r -F
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l expect -d 'A test that must fail without the source change and pass with it; can be repeated' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l config -d 'More settings, which win over the repository\'s and are trusted' -r -F
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l allow -d 'Waive a kind of finding, such as nothing-reproduced; can be repeated' -r -f -a "nothing-reproduced\t''
 reproduced-by-error\t''
 expected-test-unproven\t''
@@ -132,11 +133,11 @@ complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l sandbox -d
 landlock\t''
 seatbelt\t''
 none\t''"
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l timeout -d 'The time limit of the whole run, such as 90s' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l timeout -d 'The time limit of a whole run, such as 90s' -r
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l approvals -d 'Who answers when a call must ask [default: manual]' -r -f -a "manual\t''
 smart\t''
 off\t''"
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l approval-timeout -d 'After this long the answer is no; 0 denies at once [default: 60s]' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l approval-timeout -d 'After this long the answer is no; 0 denies at once [default: 60s, and 0 in eval]' -r
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l shell -d 'Give the agent run_command, which runs in the sandbox'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l prove -d 'After the verdict, take back each hunk and see which tests notice [default in the console]'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l no-prove -d 'Do not prove hunks [default outside the console]'
@@ -147,8 +148,8 @@ complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l base -d
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l patch -d 'Judge this patch on top of the working tree; - is standard input' -r -F
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l repo -d 'The repository, or any folder in it [default: the current folder]' -r -F
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l test -d 'The test command, run from the repository\'s root [default: found from its files]' -r
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l config -d 'More settings, which win over the repository\'s and are trusted' -r -F
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l expect -d 'A test that must fail without the source change and pass with it; can be repeated' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l config -d 'More settings, which win over the repository\'s and are trusted' -r -F
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l allow -d 'Waive a kind of finding, such as nothing-reproduced; can be repeated' -r -f -a "nothing-reproduced\t''
 reproduced-by-error\t''
 expected-test-unproven\t''
@@ -175,11 +176,11 @@ complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l sandbox
 landlock\t''
 seatbelt\t''
 none\t''"
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l timeout -d 'The time limit of the whole run, such as 90s' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l timeout -d 'The time limit of a whole run, such as 90s' -r
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l approvals -d 'Who answers when a call must ask [default: manual]' -r -f -a "manual\t''
 smart\t''
 off\t''"
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l approval-timeout -d 'After this long the answer is no; 0 denies at once [default: 60s]' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l approval-timeout -d 'After this long the answer is no; 0 denies at once [default: 60s, and 0 in eval]' -r
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l shell -d 'Give the agent run_command, which runs in the sandbox'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l prove -d 'After the verdict, take back each hunk and see which tests notice [default in the console]'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l no-prove -d 'Do not prove hunks [default outside the console]'
@@ -240,6 +241,64 @@ complete -c patch-desk -n "__fish_patch_desk_using_subcommand policy; and __fish
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand policy; and __fish_seen_subcommand_from check" -s h -l help -d 'Print help'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "check" -d 'Classify a shell command as allow, ask or deny, without running it'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand policy; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -l trials -d 'How often each task is tried' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -s k -d 'The k of pass@k and pass^k [default: the number of trials]' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -s j -l jobs -d 'How many trials run at once' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -l shard -d 'Run only share I of N; `auto` or `auto/N` takes it from Slurm or Kubernetes' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -l max-tokens -d 'Make no more requests once all trials together have used this many tokens' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -l out -d 'The folder for results and reports; trials that are graded there are not repeated' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -l model -d 'The model: openai, anthropic, gemini, ollama or llamacpp, a slash, and its name' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -l base-url -d 'The address of a compatible server' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -l script -d 'Play the model\'s turns from a JSON file' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -l agent -d 'An outside agent: pi, opencode, claude, gemini, codex, or one from your config' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -l config -d 'More settings, which win over the repository\'s and are trusted' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -l allow -d 'Waive a kind of finding, such as nothing-reproduced; can be repeated' -r -f -a "nothing-reproduced\t''
+reproduced-by-error\t''
+expected-test-unproven\t''
+no-tests\t''
+report-incomplete\t''
+flaky-test\t''
+test-removed\t''
+test-skipped\t''
+test-expected-failure\t''
+assertion-removed\t''
+assertion-weakened\t''
+expectation-changed\t''
+guard-broken\t''
+check-still-fails\t''
+harness-changed\t''
+dependencies-changed\t''
+protected-path\t''
+early-exit\t''
+runner-detection\t''
+special-cased-input\t''
+secret-added\t''
+invisible-characters\t''"
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -l sandbox -d 'How checks are contained [default: the best that works here]' -r -f -a "namespaces\t''
+landlock\t''
+seatbelt\t''
+none\t''"
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -l timeout -d 'The time limit of a whole run, such as 90s' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -l approvals -d 'Who answers when a call must ask [default: manual]' -r -f -a "manual\t''
+smart\t''
+off\t''"
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -l approval-timeout -d 'After this long the answer is no; 0 denies at once [default: 60s, and 0 in eval]' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -l fresh -d 'Start anew, and do not resume an unfinished evaluation'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -l shell -d 'Give the agent run_command, which runs in the sandbox'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -a "merge" -d 'Join the results of shares into one report, and name missing or doubled trials'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -a "show" -d 'Open the grid of tasks and trials, or print the report'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and __fish_seen_subcommand_from merge" -s k -d 'Another k for pass@k and pass^k' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and __fish_seen_subcommand_from merge" -l out -d 'The folder for the reports [default: that of the results, if they are in one]' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and __fish_seen_subcommand_from merge" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and __fish_seen_subcommand_from merge" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and __fish_seen_subcommand_from merge" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and __fish_seen_subcommand_from show" -s k -d 'Another k for pass@k and pass^k' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and __fish_seen_subcommand_from show" -l plain -d 'Print lines, and do not open the console'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and __fish_seen_subcommand_from show" -l json -d 'Print one JSON object a line, and nothing else'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and __fish_seen_subcommand_from show" -s h -l help -d 'Print help'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand init" -l repo -r -F
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand init" -l test -d 'The test command, in place of the one that would be found' -r
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand init" -l plain -d 'Print lines, and do not open the console'
@@ -324,8 +383,8 @@ complete -c patch-desk -n "__fish_patch_desk_using_subcommand vault; and __fish_
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l base -d 'Judge all changes since the merge base with this branch, not only uncommitted ones' -r
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l repo -d 'The repository, or any folder in it [default: the current folder]' -r -F
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l test -d 'The test command, run from the repository\'s root [default: found from its files]' -r
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l config -d 'More settings, which win over the repository\'s and are trusted' -r -F
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l expect -d 'A test that must fail without the source change and pass with it; can be repeated' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l config -d 'More settings, which win over the repository\'s and are trusted' -r -F
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l allow -d 'Waive a kind of finding, such as nothing-reproduced; can be repeated' -r -f -a "nothing-reproduced\t''
 reproduced-by-error\t''
 expected-test-unproven\t''
@@ -352,11 +411,11 @@ complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l sandbox -d
 landlock\t''
 seatbelt\t''
 none\t''"
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l timeout -d 'The time limit of the whole run, such as 90s' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l timeout -d 'The time limit of a whole run, such as 90s' -r
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l approvals -d 'Who answers when a call must ask [default: manual]' -r -f -a "manual\t''
 smart\t''
 off\t''"
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l approval-timeout -d 'After this long the answer is no; 0 denies at once [default: 60s]' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l approval-timeout -d 'After this long the answer is no; 0 denies at once [default: 60s, and 0 in eval]' -r
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l shell -d 'Give the agent run_command, which runs in the sandbox'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l prove -d 'After the verdict, take back each hunk and see which tests notice [default in the console]'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand mcp" -l no-prove -d 'Do not prove hunks [default outside the console]'
@@ -369,31 +428,34 @@ complete -c patch-desk -n "__fish_patch_desk_using_subcommand completions" -s h 
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand licenses" -l plain -d 'Print lines, and do not open the console'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand licenses" -l json -d 'Print one JSON object a line, and nothing else'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand licenses" -s h -l help -d 'Print help'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "demo" -d 'Run a bundled scenario; no key or model is needed'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "run" -d 'Have an agent repair a bug, and judge its patch'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "verify" -d 'Judge a patch made elsewhere: by default, the working tree against HEAD'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "review" -d 'Open a run in the console; by default the newest that awaits a decision'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "list" -d 'List runs, newest first'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "show" -d 'Print a run\'s verdict and evidence'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "decide" -d 'Record your decision on a run'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "apply" -d 'Apply an approved patch to the working tree, all or nothing; never commits'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "audit" -d 'Check a dossier\'s hashes and decisions'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "pending" -d 'List the requests that wait for an answer'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "approve" -d 'Let a waiting action go ahead'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "deny" -d 'Refuse a waiting action'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "grants" -d 'List the approvals that last'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "tell" -d 'Steer a live run with words for its agent, or a command such as /status, /stop or /help'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "policy" -d 'Ask policy about something, without doing it'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "init" -d 'Write patch-desk.toml with the test command that was found'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "trust" -d 'Let the repository\'s patch-desk.toml, exactly as it is now, loosen safety settings'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "doctor" -d 'Check git, the sandbox, toolchains, agents and models, and say how to fix each problem'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "gc" -d 'Delete old dossiers'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "vault" -d 'Work the queue of outside actions and resource requests'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "mcp" -d 'Serve verification to an MCP client on standard input and output'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "completions" -d 'Print a completion script for a shell'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "licenses" -d 'Print the licences of the bundled syntax definitions'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy init trust doctor gc vault mcp completions licenses help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help" -f -a "demo" -d 'Run a bundled scenario; no key or model is needed'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help" -f -a "run" -d 'Have an agent repair a bug, and judge its patch'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help" -f -a "verify" -d 'Judge a patch made elsewhere: by default, the working tree against HEAD'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help" -f -a "review" -d 'Open a run in the console; by default the newest that awaits a decision'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help" -f -a "list" -d 'List runs, newest first'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help" -f -a "show" -d 'Print a run\'s verdict and evidence'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help" -f -a "decide" -d 'Record your decision on a run'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help" -f -a "apply" -d 'Apply an approved patch to the working tree, all or nothing; never commits'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help" -f -a "audit" -d 'Check a dossier\'s hashes and decisions'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help" -f -a "pending" -d 'List the requests that wait for an answer'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help" -f -a "approve" -d 'Let a waiting action go ahead'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help" -f -a "deny" -d 'Refuse a waiting action'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help" -f -a "grants" -d 'List the approvals that last'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help" -f -a "tell" -d 'Steer a live run with words for its agent, or a command such as /status, /stop or /help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help" -f -a "policy" -d 'Ask policy about something, without doing it'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help" -f -a "eval" -d 'Measure how often an agent fixes the bugs of a suite, by tests that it never sees'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help" -f -a "init" -d 'Write patch-desk.toml with the test command that was found'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help" -f -a "trust" -d 'Let the repository\'s patch-desk.toml, exactly as it is now, loosen safety settings'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help" -f -a "doctor" -d 'Check git, the sandbox, toolchains, agents and models, and say how to fix each problem'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help" -f -a "gc" -d 'Delete old dossiers'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help" -f -a "vault" -d 'Work the queue of outside actions and resource requests'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help" -f -a "mcp" -d 'Serve verification to an MCP client on standard input and output'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help" -f -a "completions" -d 'Print a completion script for a shell'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help" -f -a "licenses" -d 'Print the licences of the bundled syntax definitions'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and not __fish_seen_subcommand_from demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and __fish_seen_subcommand_from policy" -f -a "check" -d 'Classify a shell command as allow, ask or deny, without running it'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and __fish_seen_subcommand_from eval" -f -a "merge" -d 'Join the results of shares into one report, and name missing or doubled trials'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and __fish_seen_subcommand_from eval" -f -a "show" -d 'Open the grid of tasks and trials, or print the report'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and __fish_seen_subcommand_from vault" -f -a "poll" -d 'Work the queue once: route, ask, fire and retry'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and __fish_seen_subcommand_from vault" -f -a "list" -d 'Show what waits, and what was done lately'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand help; and __fish_seen_subcommand_from vault" -f -a "approve" -d 'Approve an item, for the next poll to fire'

@@ -38,6 +38,16 @@ fn at_rest(rig: &Rig, side: Side, repo: &Path) -> Result<Terminal> {
     Ok(terminal)
 }
 
+/// A large patch shows its first files before the rest are frozen.
+pub fn whole_diff(rig: &Rig) -> Result<Vec<Row>> {
+    let repo = LARGE.repo(rig)?;
+    let [end] = rig.beside_tuicr(|side| {
+        let mut terminal = Terminal::start(&rig.viewer(side, &repo)?)?;
+        Ok([terminal.time_to(FIRST)? + terminal.press("G")?.time_to(LAST)?])
+    })?;
+    Ok(vec![Row::time("Start to the last of 100k lines", end, "tuicr", Target::Share(1))])
+}
+
 pub fn keys(rig: &Rig) -> Result<Vec<Row>> {
     let (small, large) = (SMALL.repo(rig)?, LARGE.repo(rig)?);
     let [line, jump] = in_turns(|side| {

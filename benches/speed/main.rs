@@ -18,12 +18,13 @@ use table::Row;
 
 type Case = fn(&Rig) -> Result<Vec<Row>>;
 
-const CASES: [(&str, Case); 12] = [
+const CASES: [(&str, Case); 13] = [
     ("1k", |rig| console::first_paint(rig, repos::Diff::Lines(1_000), 1)),
     ("10k", |rig| console::first_paint(rig, repos::Diff::Lines(10_000), 1)),
     ("100k", |rig| console::first_paint(rig, repos::Diff::Lines(100_000), 3)),
     ("bighunk", |rig| console::first_paint(rig, repos::Diff::BigHunk, 20)),
     ("longline", |rig| console::first_paint(rig, repos::Diff::LongLine, 20)),
+    ("end", console::whole_diff),
     ("keys", console::keys),
     ("memory", console::memory),
     ("idle", console::idle),

@@ -1,12 +1,11 @@
 //! One JSON call to a chat server, and what its failure means.
 
-use std::net::IpAddr;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use reqwest::header::{DATE, RETRY_AFTER};
-use reqwest::{Client, Method, RequestBuilder, Url, redirect};
+use reqwest::{Client, Method, RequestBuilder, Url};
 use serde_json::Value;
 
 use super::Error;
@@ -132,21 +131,8 @@ fn skew(date: Option<&str>) -> SignedDuration {
     ahead.filter(|ahead| ahead.as_secs().abs() >= 2).unwrap_or_default()
 }
 
-/// It follows no redirect, which could take the token or the message elsewhere.
 fn client(url: &Url) -> Result<Client, Error> {
-    #[expect(deprecated, reason = "ring is the provider that builds with only cc")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    let mut builder = Client::builder()
-        .redirect(redirect::Policy::none())
-        .user_agent(concat!("patch-desk/", env!("CARGO_PKG_VERSION")));
-    if host == "localhost" || host.parse().is_ok_and(|it: IpAddr| it.is_loopback()) {
-        builder = builder.no_proxy();
-    }
-    if url.scheme() == "http" {
-        builder = builder.tls_certs_only([]);
-    }
-    builder.build().map_err(|_| {
+    crate::http::client(url).map_err(|_| {
         Error::new("HTTPS needs the system's CA certificates; install them, or set SSL_CERT_FILE")
     })
 }

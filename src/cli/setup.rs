@@ -16,7 +16,7 @@ use crate::workspace::{Against, Repo};
 use crate::{console, host, text};
 
 pub fn init(context: &Context, folder: &Path, test: Option<String>) -> Outcome {
-    let scan = Repo::open(folder)?.scan(Against::WorkingTree, &[])?;
+    let scan = Repo::open(folder)?.scan(Against::WorkingTree, &[], &[])?;
     let file = scan.repo.root.join(REPO_FILE);
     if file.symlink_metadata().is_ok() {
         return Err(

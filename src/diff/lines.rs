@@ -1,9 +1,9 @@
 //! Which lines differ between two versions of a file.
 
-use std::collections::HashMap;
 use std::convert::Infallible;
 use std::ops::Range;
 
+use foldhash::{HashMap, HashMapExt};
 use similar::algorithms::{DiffHook, myers};
 
 use super::slide;

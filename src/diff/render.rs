@@ -1,6 +1,7 @@
 //! Edits as a patch that `git apply` accepts.
 
 use std::collections::HashSet;
+use std::convert::Infallible;
 use std::ops::Range;
 
 use super::quote::quote;
@@ -8,8 +9,8 @@ use super::{binary, changes, hunks, is_binary, rename, split_lines, spread};
 use crate::protocol::{Content, Edit, FileMode};
 
 const CONTEXT: usize = 3;
-/// The files whose sections are held at one time, beside the patch that they go into.
-const BATCH: usize = 256;
+/// The files whose sections are held at one time.
+const BATCH: usize = 128;
 
 /// One changed file. A rename is one entry, under its new path.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,21 +24,29 @@ pub struct Entry<'a> {
     pub removed: u32,
 }
 
-pub struct Rendered<'a> {
-    pub bytes: Vec<u8>,
-    pub entries: Vec<Entry<'a>>,
+/// The patch for `edits`. The same edits give the same bytes.
+pub fn render(edits: &[Edit]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let Ok(_) = render_to::<Infallible>(edits, |section| {
+        bytes.extend_from_slice(section);
+        Ok(())
+    });
+    bytes
 }
 
-/// The patch for `edits` and its files, sorted by path. The same edits give the same bytes.
-pub fn render(edits: &[Edit]) -> Rendered<'_> {
-    let (mut bytes, mut entries) = (Vec::new(), Vec::new());
+/// Hands `write` the patch a file at a time, and returns its files, sorted by path.
+pub fn render_to<E>(
+    edits: &[Edit],
+    mut write: impl FnMut(&[u8]) -> Result<(), E>,
+) -> Result<Vec<Entry<'_>>, E> {
+    let mut entries = Vec::new();
     for batch in plan(edits).chunks(BATCH) {
         for section in spread(batch, |section| section.clone().written()) {
-            bytes.extend_from_slice(&section.out);
+            write(&section.out)?;
             entries.push(section.entry);
         }
     }
-    Rendered { bytes, entries }
+    Ok(entries)
 }
 
 /// The part of the patch that is about one file.
@@ -70,7 +79,7 @@ fn plan(edits: &[Edit]) -> Vec<Section<'_>> {
             renamed_from: rename.map(|it| it.from.0),
             old,
             new,
-            binary: is_binary(bytes_of(old)) || is_binary(bytes_of(new)),
+            binary: false,
             added: 0,
             removed: 0,
         };
@@ -85,7 +94,9 @@ fn bytes_of(content: Option<&Content>) -> &[u8] {
 
 impl Section<'_> {
     fn written(mut self) -> Self {
-        let Entry { old, new, .. } = self.entry;
+        let [old, new] = [self.entry.old, self.entry.new].map(|content| content.cloned());
+        let (old, new) = (old.as_ref(), new.as_ref());
+        self.entry.binary = is_binary(bytes_of(old)) || is_binary(bytes_of(new));
         let is_link = |content: &Content| content.mode == FileMode::Symlink;
         if old.zip(new).is_some_and(|(old, new)| is_link(old) != is_link(new)) {
             // The format has no change of type, only a deletion and then a creation.

@@ -122,13 +122,22 @@ impl Dossier {
 
     /// Replaces a file in one step, so that a reader sees all of it or none.
     pub fn write(&self, name: &str, bytes: &[u8]) -> io::Result<()> {
+        self.write_with(name, |file| file.write_all(bytes))
+    }
+
+    /// As [`Self::write`], for a file that is made piece by piece.
+    pub fn write_with<T>(
+        &self,
+        name: &str,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<T>,
+    ) -> io::Result<T> {
         let path = self.dir.join(name);
         let write = || {
             let prefix = format!("{PARTIAL}{name}-");
             let mut file = tempfile::Builder::new().prefix(&prefix).tempfile_in(&self.dir)?;
-            file.write_all(bytes)?;
+            let filled = fill(&mut file)?;
             file.as_file().set_permissions(fs::metadata(self.dir.join(JOURNAL))?.permissions())?;
-            file.persist(&path).map(drop).map_err(|failed| failed.error)
+            file.persist(&path).map(|_| filled).map_err(|failed| failed.error)
         };
         write().map_err(about(&path))
     }

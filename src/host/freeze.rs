@@ -1,16 +1,27 @@
 //! Freezing a patch: from here on, what is checked, shown and applied is these bytes.
 
 use std::collections::{HashMap, HashSet};
+use std::convert::Infallible;
 use std::io;
+
+use sha2::{Digest, Sha256};
 
 use super::recorder::Recorder;
 use crate::config::{CheckCommand, Settings};
-use crate::diff::{self, Rendered};
+use crate::diff::{self, Entry};
 use crate::dossier::{Dossier, PATCH};
 use crate::proof::sort::{Sorted, class_of_path, run_by, sort};
-use crate::protocol::{Blob, Class, Content, Edit, Event, FileChange, Halt, Patch, Status};
+use crate::protocol::{Blob, Class, Content, Edit, Event, FileChange, Halt, Patch, Side, Status};
 use crate::text::{self, words};
 use crate::workspace::Tree;
+
+/// A patch of more files than this takes long enough to freeze that a preview is worth it.
+const MANY_FILES: usize = 200;
+const PREVIEW_FILES: usize = 24;
+const PREVIEW_BYTES: usize = 1 << 20;
+
+/// The old and the new version at each path.
+type Blobs<'a> = HashMap<&'a str, [Option<Blob>; 2]>;
 
 /// Stores the patch in the dossier, announces it, and returns it sorted.
 pub(super) fn freeze(
@@ -20,36 +31,63 @@ pub(super) fn freeze(
     recorder: &Recorder,
 ) -> Result<Vec<Sorted>, Halt> {
     let budget = settings.budgets.dossier_bytes;
-    let contents = || edits.iter().flat_map(|edit| edit.old.iter().chain(&edit.new));
-    let blob_bytes: u64 = contents().map(|content| content.bytes.len() as u64).sum();
-    let fits = |patch_bytes: usize| match blob_bytes + patch_bytes as u64 + recorder.journal_bytes()
-    {
-        size if size > budget => {
-            Err(recorder.spent(&format!("{} for the dossier", words::size(budget)), "dossier"))
-        }
-        _ => Ok(()),
-    };
-    fits(0)?;
-    let unwritten = |error: io::Error| {
-        Halt::new(Status::Aborted, format!("The patch cannot be stored: {error}"))
-    };
-    let (hashes, sorted, rendered) = std::thread::scope(|scope| {
-        let hashes = scope.spawn(|| store_blobs(contents().collect(), &recorder.dossier));
+    let contents = edits.iter().flat_map(|edit| edit.old.iter().chain(&edit.new));
+    let mut size = recorder.journal_bytes() + contents.map(|it| it.bytes.len() as u64).sum::<u64>();
+    let spent = || recorder.spent(&format!("{} for the dossier", words::size(budget)), "dossier");
+    if size > budget {
+        return Err(spent());
+    }
+    let mut digest = Sha256::new();
+    let (blobs, sorted, entries) = std::thread::scope(|scope| {
+        let blobs = scope.spawn(|| store_blobs(&edits, &recorder.dossier));
         let sorted = sort(edits.clone(), base, &classes(base, settings));
-        let Rendered { bytes, entries } = diff::render(&edits);
-        let rendered = fits(bytes.len()).and_then(|()| {
-            recorder.dossier.write(PATCH, &bytes).map_err(unwritten)?;
-            Ok((text::sha256(bytes), entries))
+        let entries = recorder.dossier.write_with(PATCH, |file| {
+            diff::render_to(&edits, |section| {
+                size += section.len() as u64;
+                digest.update(section);
+                if size > budget {
+                    Err(io::ErrorKind::QuotaExceeded.into())
+                } else {
+                    file.write_all(section)
+                }
+            })
         });
-        (hashes.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), sorted, rendered)
+        (blobs.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), sorted, entries)
     });
-    let (hashes, (digest, entries)) = (hashes.map_err(unwritten)?, rendered?);
+    let (blobs, entries) =
+        blobs.and_then(|blobs| Ok((blobs, entries?))).map_err(|error| match size > budget {
+            true => spent(),
+            false => Halt::new(Status::Aborted, format!("The patch cannot be stored: {error}")),
+        })?;
+    let (digest, files) = (text::hex(&digest.finalize()), described(&entries, &blobs, &sorted));
+    recorder.emit(Event::PatchFrozen(Patch { digest, files }));
+    Ok(sorted)
+}
 
-    let blob = |content: &Content| Blob {
-        sha256: hashes.get(&address(content)).cloned().unwrap_or_default(),
-        size: content.bytes.len() as u64,
-        mode: content.mode,
+/// Announces the first files of a large patch, which can be read while the rest is frozen.
+pub(super) fn preview(edits: &[Edit], base: &Tree, settings: &Settings, recorder: &Recorder) {
+    // Only the whole patch shows which new file is a deleted one under another name.
+    let may_rename =
+        edits.iter().any(|it| it.old.is_none()) && edits.iter().any(|it| it.new.is_none());
+    let mut size = 0;
+    let is_quick = |edit: &&Edit| {
+        size += edit.old.iter().chain(&edit.new).map(|it| it.bytes.len()).sum::<usize>();
+        size <= PREVIEW_BYTES && !(may_rename && (edit.old.is_none() || edit.new.is_none()))
     };
+    let first: Vec<Edit> = edits.iter().take(PREVIEW_FILES).take_while(is_quick).cloned().collect();
+    if edits.len() > MANY_FILES
+        && !first.is_empty()
+        && let Ok(blobs) = store_blobs(&first, &recorder.dossier)
+    {
+        let Ok(entries) = diff::render_to::<Infallible>(&first, |_| Ok(()));
+        let sorted = sort(first.clone(), base, &classes(base, settings));
+        recorder.emit(Event::PatchPreviewed { files: described(&entries, &blobs, &sorted) });
+    }
+}
+
+fn described(entries: &[Entry<'_>], blobs: &Blobs<'_>, sorted: &[Sorted]) -> Vec<FileChange> {
+    let blob =
+        |path: &str, side: Side| blobs.get(path).and_then(|both| both[side as usize].clone());
     let class = |path: &str| {
         let index = sorted.binary_search_by(|file| file.edit.path.as_str().cmp(path));
         index.map_or(Class::Source, |index| sorted[index].class)
@@ -57,15 +95,14 @@ pub(super) fn freeze(
     let files = entries.iter().map(|entry| FileChange {
         path: entry.path.to_owned(),
         renamed_from: entry.renamed_from.map(str::to_owned),
-        old: entry.old.map(blob),
-        new: entry.new.map(blob),
+        old: blob(entry.renamed_from.unwrap_or(entry.path), Side::Old),
+        new: blob(entry.path, Side::New),
         class: class(entry.path),
         binary: entry.binary,
         added: entry.added,
         removed: entry.removed,
     });
-    recorder.emit(Event::PatchFrozen(Patch { digest, files: files.collect() }));
-    Ok(sorted)
+    files.collect()
 }
 
 /// The user's overrides, and then as harness each script that a check runs.
@@ -78,12 +115,18 @@ fn classes(base: &Tree, settings: &Settings) -> impl Fn(&str) -> Option<Class> {
     }
 }
 
-/// The hash of each content, by its address.
-fn store_blobs(contents: Vec<&Content>, dossier: &Dossier) -> io::Result<HashMap<usize, String>> {
-    let store = |content: &&Content| Ok((address(content), dossier.store_blob(&content.bytes)?));
-    diff::spread(&contents, store).into_iter().collect()
-}
-
-fn address(content: &Content) -> usize {
-    content.bytes.as_ptr().addr()
+fn store_blobs<'a>(edits: &'a [Edit], dossier: &Dossier) -> io::Result<Blobs<'a>> {
+    let store = |content: &Option<Content>| {
+        let stored = content.clone().map(|Content { bytes, mode }| {
+            io::Result::Ok(Blob {
+                sha256: dossier.store_blob(&bytes)?,
+                size: bytes.len() as u64,
+                mode,
+            })
+        });
+        stored.transpose()
+    };
+    diff::spread(edits, |edit| Ok((edit.path.as_str(), [store(&edit.old)?, store(&edit.new)?])))
+        .into_iter()
+        .collect()
 }

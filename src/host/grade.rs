@@ -94,6 +94,6 @@ fn shared(base: &Tree, hidden: &Edit, agents: &Content) -> Option<Content> {
     if spliced.class != Class::Source {
         return spliced.guard;
     }
-    let patch = diff::render(std::slice::from_ref(hidden)).bytes;
+    let patch = diff::render(std::slice::from_ref(hidden));
     diff::apply(&hidden.path, &patch, &|_| Some(agents.clone())).ok()?.pop()?.new
 }

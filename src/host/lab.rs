@@ -133,7 +133,7 @@ impl<'a> Lab<'a> {
             .stage(trial, cancel)
             .map_err(|error| format!("its view could not be made ({error})"))?;
         let (mut argv, mut env) = (trial.check.line.argv(), self.sandbox.env().clone());
-        self.workspace.point_at(&stage, trial.tree, &mut argv, &mut env);
+        self.workspace.point_at(&stage, &mut argv, &mut env);
         let plan = runners::prepare(&runners::Job {
             argv: &argv,
             dir: &trial.check.dir,

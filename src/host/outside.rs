@@ -55,7 +55,7 @@ pub(super) async fn work(tools: &mut Tools<'_>, work: Work<'_>) -> Result<(), Ha
         env.retain(|name, _| ["PATH", "LANG", "TZ", "LD_LIBRARY_PATH"].contains(&name.as_str()));
     } else {
         let copy = block_in_place(|| own_copy(tools, work.agent)).map_err(unready)?;
-        lab.workspace.point_at(&copy.stage, &copy.start, &mut [], &mut env);
+        lab.workspace.point_at(&copy.stage, &mut [], &mut env);
         tools.copy = Some(copy);
     }
     let copy = tools.copy.as_ref().map(|it| (it.stage.root.clone(), it.stage.mounts.clone()));

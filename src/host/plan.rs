@@ -64,7 +64,7 @@ impl Plan {
         let guess = request.layers.all().filter_map(|it| it.file.sandbox.tier).next_back();
         let (scan, probed) = std::thread::scope(|scope| {
             let probed = scope.spawn(|| Probed::choose(guess, &scratch));
-            (scan(repo, &request.source, &own), probed.join())
+            (scan(repo, &request.source, &own, &scratch), probed.join())
         });
         let scan = scan?;
         let mut notices = request.notices.clone();
@@ -150,11 +150,17 @@ impl Plan {
     }
 }
 
-fn scan(repo: Repo, source: &Source, skip: &[PathBuf]) -> Result<Scan, String> {
+fn scan(
+    repo: Repo,
+    source: &Source,
+    skip: &[PathBuf],
+    scratch: &[PathBuf],
+) -> Result<Scan, String> {
     match source {
-        Source::Agent { .. } => repo.scan(Against::WorkingTree, skip),
+        Source::Agent { .. } => repo.scan(Against::WorkingTree, skip, scratch),
         Source::WorkingTree { base } => {
-            let scan = repo.scan(base.as_deref().map_or(Against::Head, Against::Branch), skip)?;
+            let scan =
+                repo.scan(base.as_deref().map_or(Against::Head, Against::Branch), skip, scratch)?;
             match (scan.edits.is_empty(), base) {
                 (false, _) => Ok(scan),
                 (true, Some(base)) => Err(format!(
@@ -168,7 +174,7 @@ fn scan(repo: Repo, source: &Source, skip: &[PathBuf]) -> Result<Scan, String> {
             }
         }
         Source::Patch { name, bytes } => {
-            let mut scan = repo.scan(Against::WorkingTree, skip)?;
+            let mut scan = repo.scan(Against::WorkingTree, skip, scratch)?;
             let edits = diff::apply(name, bytes, &|path| scan.base.get(path))?;
             if edits.is_empty() {
                 return Err(format!("nothing to verify: {name} changes no file"));

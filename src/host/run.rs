@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::briefing;
 use super::control::Control;
 use super::examine::{Case, Reproduced, examine, startable};
-use super::freeze::freeze;
+use super::freeze::{freeze, preview};
 use super::lab::{Lab, Trial};
 use super::plan::{Job, Plan};
 use super::prove::Prover;
@@ -125,7 +125,10 @@ impl Run<'_> {
     fn prepare(&self) -> Result<(Vec<Sorted>, Workspace), Halt> {
         let (Plan { scan, settings, .. }, recorder) = (self.plan, self.recorder);
         let sorted = match self.plan.job {
-            Job::Verify => freeze(scan.edits.clone(), &scan.base, settings, recorder)?,
+            Job::Verify => {
+                preview(&scan.edits, &scan.base, settings, recorder);
+                freeze(scan.edits.clone(), &scan.base, settings, recorder)?
+            }
             Job::Repair { .. } => Vec::new(),
         };
         let workspace = Workspace::snapshot(

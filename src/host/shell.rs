@@ -43,7 +43,7 @@ pub(super) async fn run(
     // The classifier reads bash, so bash runs the line where there is one.
     let shell = if crate::sandbox::on_path(&env, "bash").is_some() { "bash" } else { "sh" };
     let mut argv = [shell, "-c", command].map(str::to_owned).to_vec();
-    lab.workspace.point_at(&stage, tree, &mut argv, &mut env);
+    lab.workspace.point_at(&stage, &mut argv, &mut env);
     let job = Job {
         argv,
         cwd: stage.root.clone(),

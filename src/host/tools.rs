@@ -196,7 +196,7 @@ impl<'a> Tools<'a> {
             return Ok(Err(self.object(call, objection)));
         }
         for edit in &edits {
-            let patch = || text::bytes_to_text(&diff::render(std::slice::from_ref(edit)).bytes);
+            let patch = || text::bytes_to_text(&diff::render(std::slice::from_ref(edit)));
             let is_harness = lock(&self.draft).is_harness(&edit.path);
             let Some(concern) = self.policy.concern_about_edit(&edit.path, is_harness, patch)
             else {

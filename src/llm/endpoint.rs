@@ -1,7 +1,6 @@
 //! Which server a model name means, and how to address it.
 
 use std::fmt;
-use std::net::IpAddr;
 
 use reqwest::Url;
 
@@ -87,14 +86,6 @@ impl Endpoint {
 
     pub(super) fn format(&self) -> Format {
         self.provider.format
-    }
-
-    pub(super) fn is_loopback(&self) -> bool {
-        let host = self.url.host_str().unwrap_or_default().trim_end_matches('.');
-        match host.trim_matches(['[', ']']).parse::<IpAddr>() {
-            Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
-            Err(_) => host == "localhost" || host.ends_with(".localhost"),
-        }
     }
 
     pub(super) fn redactor(&self) -> Redactor {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use reqwest::header::{CONTENT_TYPE, HeaderValue};
-use reqwest::{Client, RequestBuilder, Response, redirect};
+use reqwest::{Client, RequestBuilder, Response};
 use tokio::time::{sleep, timeout};
 
 use super::draft::{Draft, Ids};
@@ -11,11 +11,11 @@ use super::failure::{Failure, Kind, retry_after};
 use super::sse::Splitter;
 use super::wire::{Dialect, Format, Reader};
 use super::{Endpoint, Error, Observer, Progress, Reply, Request, tell};
+use crate::http;
 use crate::text::words;
 
 const ATTEMPTS: u32 = 5;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// How much of a body is kept to explain a failure.
 const EXCERPT: usize = 64 << 10;
 
@@ -41,7 +41,7 @@ pub struct Remote {
 impl Remote {
     pub(super) fn new(endpoint: Endpoint) -> Self {
         // A model on this machine's CPU is silent for as long as it reads the prompt.
-        let idle = Duration::from_mins(if endpoint.is_loopback() { 15 } else { 5 });
+        let idle = Duration::from_mins(if http::is_loopback(&endpoint.url) { 15 } else { 5 });
         let limits = Limits { idle, first_wait: Duration::from_millis(250), body_bytes: 64 << 20 };
         Self { endpoint, limits, client: None, dialect: Dialect::default(), ids: Ids::default() }
     }
@@ -127,7 +127,7 @@ impl Remote {
     async fn read_failure(&self, mut response: Response) -> Failure {
         let mut body = Vec::new();
         // The status says enough, so a body that stalls or breaks is not worth waiting for.
-        let _ = timeout(self.limits.idle.min(CONNECT_TIMEOUT), async {
+        let _ = timeout(self.limits.idle.min(http::CONNECT_TIMEOUT), async {
             while body.len() < EXCERPT
                 && let Ok(Some(chunk)) = response.chunk().await
             {
@@ -217,25 +217,7 @@ impl Remote {
 }
 
 fn build_client(endpoint: &Endpoint) -> Result<Client, Failure> {
-    // This fails only when a provider is installed already.
-    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds with only cc")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let builder = || {
-        let builder = Client::builder()
-            .user_agent(concat!("patch-desk/", env!("CARGO_PKG_VERSION")))
-            .redirect(redirect::Policy::none())
-            .connect_timeout(CONNECT_TIMEOUT);
-        if endpoint.is_loopback() { builder.no_proxy() } else { builder }
-    };
-    // Loading the system's certificates fails where there are none. Plain HTTP needs them only
-    // for a proxy that speaks TLS.
-    let without_certificates = || builder().tls_certs_only([]).build();
-    let built = match (endpoint.url.scheme(), endpoint.is_loopback()) {
-        ("http", true) => without_certificates(),
-        ("http", false) => builder().build().or_else(|_| without_certificates()),
-        _ => builder().build(),
-    };
-    built.map_err(|error| Failure {
+    http::client(&endpoint.url).map_err(|error| Failure {
         advice: Some("Install the system's CA certificates, or set SSL_CERT_FILE.".to_owned()),
         ..Failure::new(Kind::Rejected, format!("cannot set up HTTPS: {}", root_cause(error)))
     })

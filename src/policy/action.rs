@@ -1,7 +1,7 @@
 //! A tool call once its arguments are known to be of the right shape.
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::Objection;
 use crate::protocol::Citation;
@@ -69,7 +69,38 @@ impl Action {
         };
         let fields = arguments.as_object_mut().ok_or_else(|| mistake("they must be an object."))?;
         fields.extend(path.map(|path| ("path".to_owned(), Value::from(path))));
+        let citations = fields.get_mut("citations").and_then(Value::as_array_mut);
+        citations
+            .into_iter()
+            .flatten()
+            .filter_map(Value::as_object_mut)
+            .for_each(read_line_numbers);
+        read_line_numbers(fields);
         serde_json::from_value(json!({ name: arguments }))
             .map_err(|error| mistake(&text::explain(&error.to_string())))
+    }
+}
+
+/// Models write a line number as `"12"` or `12.0` too, which can mean only one thing.
+fn read_line_numbers(fields: &mut Map<String, Value>) {
+    for (_, value) in fields.iter_mut().filter(|(key, _)| matches!(key.as_str(), "start" | "end")) {
+        let written = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        if let Ok(number) = written.trim().trim_end_matches(".0").parse::<u32>() {
+            *value = number.into();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_whole_line_number_is_read_however_it_is_written() {
+        let read =
+            |start| Action::parse("read_file", &json!({ "path": "a", "start": start }), None).ok();
+        assert!(read(json!(10)).is_some());
+        assert_eq!([read(json!("10")), read(json!(10.0))], [read(json!(10)), read(json!(10))]);
+        assert_eq!([read(json!(1.5)), read(json!("ten")), read(json!(-1))], [None, None, None]);
     }
 }

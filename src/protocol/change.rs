@@ -1,8 +1,8 @@
 //! A patch, both as bytes in memory and as the description that a dossier stores.
 
-use std::sync::Arc;
-
 use serde::{Deserialize, Serialize};
+
+use super::Bytes;
 
 /// The file modes that git tells apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -38,7 +38,7 @@ impl FileMode {
 /// One version of a file. A symlink's bytes are its target.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Content {
-    pub bytes: Arc<[u8]>,
+    pub bytes: Bytes,
     pub mode: FileMode,
 }
 

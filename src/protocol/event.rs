@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Answer, Ask, BaseInfo, CheckEnd, CheckStart, CitationCheck, Finding, Grade, HunkProof, Mode,
-    Patch, Setup, Status, Verdict,
+    Answer, Ask, BaseInfo, CheckEnd, CheckStart, CitationCheck, FileChange, Finding, Grade,
+    HunkProof, Mode, Patch, Setup, Status, Verdict,
 };
 
 /// One line of the journal.
@@ -111,6 +111,10 @@ pub enum Event {
     Submitted {
         summary: String,
         citations: Vec<CitationCheck>,
+    },
+    /// The first files of a large patch, ahead of the whole. Their blobs are in the dossier.
+    PatchPreviewed {
+        files: Vec<FileChange>,
     },
     /// The patch will not change again. Its blobs and `patch.diff` are in the dossier.
     PatchFrozen(Patch),

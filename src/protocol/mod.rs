@@ -4,6 +4,7 @@
 //! and no name may change.
 
 mod approval;
+mod bytes;
 mod change;
 mod check;
 mod decision;
@@ -14,6 +15,7 @@ mod tier;
 mod verdict;
 
 pub use approval::{Answer, Ask, Mode, Origin, Scope, Topic};
+pub use bytes::{Bytes, Shelf};
 pub use change::{Blob, Class, Content, Edit, FileChange, FileMode, Patch};
 pub use check::{CheckEnd, CheckRole, CheckStart, Exit, Outcome, TestResult, View};
 pub use decision::{Choice, Comment, Decision, Digests, HunkProof, ProofMark, Side};

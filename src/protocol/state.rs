@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     Answer, Ask, BaseInfo, CheckEnd, CheckRole, CheckStart, CitationCheck, Completion, Event,
-    Grade, Level, Patch, Phase, Record, Ruling, Setup, Usage, Verdict, View,
+    FileChange, Grade, Level, Patch, Phase, Record, Ruling, Setup, Usage, Verdict, View,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -34,6 +34,8 @@ pub struct RunState {
     /// What the agent claimed when it last submitted.
     pub summary: Option<String>,
     pub citations: Vec<CitationCheck>,
+    /// The first files, for as long as the patch is being frozen.
+    pub preview: Vec<FileChange>,
     pub patch: Option<Patch>,
     pub checks: Vec<Check>,
     /// Only a trial has one.
@@ -204,14 +206,15 @@ impl RunState {
             Event::Submitted { summary, citations } => {
                 (self.summary, self.citations) = (Some(summary), citations);
             }
-            Event::PatchFrozen(patch) => self.patch = Some(patch),
+            Event::PatchPreviewed { files } => self.preview = files,
+            Event::PatchFrozen(patch) => (self.patch, self.preview) = (Some(patch), Vec::new()),
             Event::CheckStarted(start) => {
                 self.checks.push(Check { start, started_ms: ms, output: String::new(), end: None });
             }
             Event::CheckOutput { check, text } => self.with_check(check, |c| c.output += &text),
             Event::CheckFinished(end) => self.with_check(end.check, |check| check.end = Some(end)),
             Event::Graded(grade) => self.grade = Some(grade),
-            Event::Verdict(verdict) => self.verdict = Some(*verdict),
+            Event::Verdict(verdict) => (self.verdict, self.preview) = (Some(*verdict), Vec::new()),
             Event::DeskCompleted(completion) => {
                 (self.phase, self.completion) = (Phase::Done, Some(completion));
             }

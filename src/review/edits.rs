@@ -48,6 +48,5 @@ fn check_path(path: &str) -> Result<(), String> {
 /// Another version may have drawn the hunks differently, so unequal bytes get a second look.
 fn shows(patch: &[u8], edits: &[Edit]) -> bool {
     let old = |path: &str| find(edits, path)?.old.clone();
-    diff::render(edits).bytes == patch
-        || diff::apply(PATCH, patch, &old).is_ok_and(|it| it == edits)
+    diff::render(edits) == patch || diff::apply(PATCH, patch, &old).is_ok_and(|it| it == edits)
 }

@@ -29,7 +29,8 @@ pub(super) struct Copied {
 
 impl Copied {
     pub fn of(content: &Content) -> Self {
-        let (size, sha256) = (content.bytes.len() as u64, Sha256::digest(&content.bytes).into());
+        let (size, sha256) =
+            (content.bytes.len() as u64, Sha256::digest(content.bytes.clone()).into());
         Self { mode: content.mode, size, sha256, changed: SystemTime::UNIX_EPOCH }
     }
 }

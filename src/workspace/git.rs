@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::Arc;
 
+use super::shelf::Keeper;
+use crate::protocol::Bytes;
 use crate::text;
 
 /// Hooks and monitors are programs that the repository's config names. The rest keep a changed
@@ -97,7 +98,7 @@ impl Git {
     }
 
     /// The blobs with these names, in order; `None` for one that is not there.
-    pub fn blobs(&self, names: &[&str]) -> Result<Vec<Option<Arc<[u8]>>>, String> {
+    pub fn blobs(&self, names: &[&str], keeper: &Keeper) -> Result<Vec<Option<Bytes>>, String> {
         if names.is_empty() {
             return Ok(Vec::new());
         }
@@ -110,7 +111,8 @@ impl Git {
             scope.spawn(move || stdin.write_all(&input));
             let ended = scope.spawn(|| finish(child, &arguments));
             let mut output = BufReader::with_capacity(1 << 16, stdout);
-            let blobs: io::Result<_> = names.iter().map(|_| next_blob(&mut output)).collect();
+            let blobs: io::Result<_> =
+                names.iter().map(|_| next_blob(&mut output, keeper)).collect();
             // Or git would wait for ever for a reader that gave up.
             drop(output);
             (blobs, ended.join())
@@ -146,7 +148,7 @@ fn finish(child: Child, arguments: &[&str]) -> Result<Vec<u8>, String> {
 }
 
 /// One answer of `cat-file --batch`, read as it comes, so that the whole is never held twice.
-fn next_blob(output: &mut impl BufRead) -> io::Result<Option<Arc<[u8]>>> {
+fn next_blob(output: &mut impl BufRead, keeper: &Keeper) -> io::Result<Option<Bytes>> {
     let mut bytes = Vec::new();
     if output.read_until(b'\n', &mut bytes)? == 0 {
         return Err(io::ErrorKind::UnexpectedEof.into());
@@ -160,7 +162,7 @@ fn next_blob(output: &mut impl BufRead) -> io::Result<Option<Arc<[u8]>>> {
     output.take(size).read_to_end(&mut bytes)?;
     // The newline after it, which is missing if the blob was cut short.
     output.read_exact(&mut [0])?;
-    Ok(is_blob.then(|| bytes.into()))
+    Ok(is_blob.then(|| keeper.keep(&bytes)))
 }
 
 /// The entries of output that `-z` separates.

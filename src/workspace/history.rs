@@ -3,17 +3,19 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::io::Read;
-use std::sync::Arc;
 
 use flate2::bufread::ZlibDecoder;
 
 use super::folders_above;
 use super::git::{Git, fields};
-use crate::protocol::{Content, FileMode};
+use super::shelf::Keeper;
+use crate::protocol::{Bytes, Content, FileMode};
 use crate::{diff, text};
 
 const SUBMODULE: u32 = 0o160_000;
 const LARGEST_LOOSE: u64 = 16 << 20;
+/// Of Git LFS.
+const LARGEST_POINTER: usize = 1024;
 
 /// An entry of the base commit. Mode 0 means that there is none.
 #[derive(Clone, Debug)]
@@ -92,10 +94,14 @@ impl History {
     }
 
     /// Each suspect as the base commit stores it; `None` if it is new.
-    pub fn stored(&self, git: &Git) -> Result<BTreeMap<String, Option<Content>>, String> {
+    pub fn stored(
+        &self,
+        git: &Git,
+        keeper: &Keeper,
+    ) -> Result<BTreeMap<String, Option<Content>>, String> {
         let present = self.suspects.values().filter(|committed| committed.mode != 0);
         let ids: Vec<&str> = present.map(|committed| committed.object.as_str()).collect();
-        let mut blobs = objects(git, &ids)?.into_iter();
+        let mut blobs = objects(git, &ids, keeper)?.into_iter();
         let mut stored = BTreeMap::new();
         for (path, committed) in &self.suspects {
             let missing = || format!("git does not have the base's `{path}`; fetch it first");
@@ -111,14 +117,14 @@ impl History {
 
 /// The blobs with these ids, in order. Inflating is most of the wait for a large change, so the
 /// cores share it.
-fn objects(git: &Git, ids: &[&str]) -> Result<Vec<Option<Arc<[u8]>>>, String> {
-    let loose = diff::spread(ids, |id| loose_blob(git, id));
+fn objects(git: &Git, ids: &[&str], keeper: &Keeper) -> Result<Vec<Option<Bytes>>, String> {
+    let loose = diff::spread(ids, |id| loose_blob(git, id, keeper));
     let packed: Vec<&str> =
         ids.iter().zip(&loose).filter(|(_, blob)| blob.is_none()).map(|(id, _)| *id).collect();
     let (first, second) = packed.split_at(if packed.len() > 200 { packed.len() / 2 } else { 0 });
     let (first, second) = std::thread::scope(|scope| {
-        let first = scope.spawn(|| git.blobs(first));
-        (first.join(), git.blobs(second))
+        let first = scope.spawn(|| git.blobs(first, keeper));
+        (first.join(), git.blobs(second, keeper))
     });
     let mut packed = first.map_err(|_| "git cat-file failed")??.into_iter().chain(second?);
     Ok(loose.into_iter().map(|blob| blob.or_else(|| packed.next().flatten())).collect())
@@ -126,13 +132,13 @@ fn objects(git: &Git, ids: &[&str]) -> Result<Vec<Option<Arc<[u8]>>>, String> {
 
 /// A blob that has a file to itself, which takes git twice as long to hand over as it takes to
 /// read. Anything unusual is left to git.
-fn loose_blob(git: &Git, id: &str) -> Option<Arc<[u8]>> {
+fn loose_blob(git: &Git, id: &str, keeper: &Keeper) -> Option<Bytes> {
     let (folder, name) = id.split_at_checked(2)?;
     let deflated = fs::read(git.common.join("objects").join(folder).join(name)).ok()?;
     let mut object = Vec::with_capacity(deflated.len() * 4);
     ZlibDecoder::new(deflated.as_slice()).take(LARGEST_LOOSE).read_to_end(&mut object).ok()?;
     let (header, bytes) = object.split_at(memchr::memchr(0, &object)? + 1);
-    (header == format!("blob {}\0", bytes.len()).as_bytes()).then(|| bytes.into())
+    (header == format!("blob {}\0", bytes.len()).as_bytes()).then(|| keeper.keep(bytes))
 }
 
 fn committed(mode: &str, object: &str) -> Committed {
@@ -144,18 +150,20 @@ pub(super) fn checked_out(
     git: &Git,
     path: &str,
     mut stored: Content,
-    on_disk: &Content,
+    (on_disk, mode): (&[u8], FileMode),
 ) -> Content {
-    let linked = [stored.mode, on_disk.mode].contains(&FileMode::Symlink);
+    let linked = [stored.mode, mode].contains(&FileMode::Symlink);
     if git.config("core.filemode") == Some("false") && !linked {
-        stored.mode = on_disk.mode;
+        stored.mode = mode;
     }
-    if stored.bytes.starts_with(b"version https://git-lfs.") {
-        if memchr::memmem::find(&stored.bytes, text::sha256(&on_disk.bytes).as_bytes()).is_some() {
-            stored.bytes = on_disk.bytes.clone();
+    if stored.bytes.len() <= LARGEST_POINTER
+        && stored.bytes.starts_with(b"version https://git-lfs.")
+    {
+        if memchr::memmem::find(&stored.bytes, text::sha256(on_disk).as_bytes()).is_some() {
+            stored.bytes = on_disk.into();
         }
-    } else if memchr::memchr(b'\r', &stored.bytes).is_none()
-        && memchr::memmem::find(&on_disk.bytes, b"\r\n").is_some()
+    } else if memchr::memmem::find(on_disk, b"\r\n").is_some()
+        && memchr::memchr(b'\r', &stored.bytes.clone()).is_none()
         && checks_out_crlf(git, path)
     {
         let lines = stored.bytes.split(|&byte| byte == b'\n').collect::<Vec<&[u8]>>();
@@ -191,10 +199,14 @@ mod tests {
         let packed = add("packed\n");
         git.run(&["repack", "-adq"]).unwrap();
         let (loose, empty) = (add("loose\0\n"), add(""));
-        assert!(loose_blob(&git, &loose).is_some() && loose_blob(&git, &packed).is_none());
+        let keeper = Keeper::default();
+        assert!(
+            loose_blob(&git, &loose, &keeper).is_some()
+                && loose_blob(&git, &packed, &keeper).is_none()
+        );
         let (tree, missing) = (git.line(&["write-tree"]).unwrap(), "1".repeat(packed.len()));
 
-        let found = objects(&git, &[&missing, &loose, &tree, &packed, &empty]).unwrap();
+        let found = objects(&git, &[&missing, &loose, &tree, &packed, &empty], &keeper).unwrap();
         let found: Vec<_> = found.iter().map(|it| str::from_utf8(it.as_deref()?).ok()).collect();
         assert_eq!(found, [None, Some("loose\0\n"), None, Some("packed\n"), Some("")]);
     }

@@ -10,6 +10,7 @@ mod relocate;
 mod rewrite;
 mod rules;
 mod scan;
+mod shelf;
 mod snapshot;
 mod stage;
 mod tree;

@@ -11,7 +11,7 @@ use std::time::SystemTime;
 use tokio_util::sync::CancellationToken;
 
 use super::copy::{copy_readable, list_below_except, make_folders};
-use super::{Stage, Tree, Workspace};
+use super::{Stage, Workspace};
 use crate::sandbox::{Env, Mount};
 use crate::text;
 
@@ -20,7 +20,7 @@ const NODE_CACHES: [&str; 5] = [".cache", ".vite", ".vite-temp", ".vitest", ".tm
 
 impl Workspace {
     /// Keeps a command and its environment from leading out of a copy, back to the original.
-    pub fn point_at(&self, stage: &Stage, _tree: &Tree, argv: &mut [String], env: &mut Env) {
+    pub fn point_at(&self, stage: &Stage, argv: &mut [String], env: &mut Env) {
         if stage.root == self.root {
             return;
         }

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use super::disk::{folders_above, read_raw};
 use super::git::Git;
 use super::history::{History, checked_out};
 use super::rules::Rules;
+use super::shelf::Keeper;
 use super::tree::{Disk, Tree};
 use super::walk::{GENERATED, Walk};
-use super::{folders_above, read_file};
 use crate::config::REPO_FILE;
 use crate::diff;
 use crate::protocol::{Content, Edit};
@@ -88,15 +89,20 @@ impl Repo {
         self.git.as_ref().map(|git| git.version.as_str())
     }
 
-    /// `skip` are folders to leave out, should they be inside.
-    pub fn scan(self, against: Against<'_>, skip: &[PathBuf]) -> Result<Scan, String> {
-        let started = SystemTime::now();
+    /// `skip` are folders to leave out, should they be inside. A large change is kept in `scratch`.
+    pub fn scan(
+        self,
+        against: Against<'_>,
+        skip: &[PathBuf],
+        scratch: &[PathBuf],
+    ) -> Result<Scan, String> {
+        let (started, keeper) = (SystemTime::now(), Keeper::new(scratch));
         let commit = self.commit(against)?;
         let git = self.git.as_ref();
         let history =
             git.map(|git| History::read(git, commit.as_deref())).transpose()?.unwrap_or_default();
         let committed =
-            git.filter(|_| commit.is_some()).map(|git| history.stored(git)).transpose()?;
+            git.filter(|_| commit.is_some()).map(|git| history.stored(git, &keeper)).transpose()?;
         let mut rules = Rules::new(git.map(excludes).as_ref().map(|lists| &lists[..]));
         let walk = Walk {
             root: &self.root,
@@ -117,7 +123,7 @@ impl Repo {
             let untracked =
                 listing.files.keys().filter(|it| !history.tracked.contains(*it) && !is_nested(it));
             committed.extend(untracked.map(|path| (path.clone(), None)));
-            edits = compare(git, &Vec::from_iter(committed))?;
+            edits = compare(git, &Vec::from_iter(committed), &keeper)?;
         }
         let disk = Disk {
             dir: self.root.clone(),
@@ -182,14 +188,19 @@ impl Scan {
 }
 
 /// The edits from these versions of the base to the files on disk.
-fn compare(git: &Git, committed: &[(String, Option<Content>)]) -> Result<Vec<Edit>, String> {
+fn compare(
+    git: &Git,
+    committed: &[(String, Option<Content>)],
+    keeper: &Keeper,
+) -> Result<Vec<Edit>, String> {
     let edits = diff::spread(committed, |(path, old)| {
         let new =
-            read_file(&git.root, path).map_err(|error| format!("cannot read {path}: {error}"))?;
+            read_raw(&git.root, path).map_err(|error| format!("cannot read {path}: {error}"))?;
         let old = match (old.clone(), &new) {
-            (Some(old), Some(new)) => Some(checked_out(git, path, old, new)),
+            (Some(old), Some((bytes, mode))) => Some(checked_out(git, path, old, (bytes, *mode))),
             (old, _) => old,
         };
+        let new = new.map(|(bytes, mode)| Content { bytes: keeper.keep(&bytes), mode });
         Ok((old != new).then(|| Edit { path: path.clone(), old, new }))
     });
     edits.into_iter().filter_map(Result::transpose).collect()

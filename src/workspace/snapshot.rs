@@ -16,11 +16,12 @@ use super::copy::{Copied, copy_files, copy_folder, copy_readable, make_folders};
 use super::git::Git;
 use super::history::checked_out;
 use super::ignored::{self, Ignored};
+use super::shelf::Keeper;
 use super::stage::put;
 use super::tree::{Disk, Tree};
 use super::{Scan, read_file};
 use crate::config::Globs;
-use crate::protocol::{BaseInfo, Content};
+use crate::protocol::{BaseInfo, Bytes, Content};
 use crate::sandbox::{Scratch, remove_tree};
 use crate::text;
 
@@ -193,13 +194,20 @@ fn committed<'a>(
     };
     let paths: Vec<&str> = paths.iter().copied().filter(|path| !path.contains('\n')).collect();
     let names: Vec<String> = paths.iter().map(|path| format!("{revision}:{path}")).collect();
-    let blobs = git.blobs(&names.iter().map(String::as_str).collect::<Vec<&str>>())?;
-    let restore = |(path, bytes): (&'a str, Option<std::sync::Arc<[u8]>>)| {
+    let blobs =
+        git.blobs(&names.iter().map(String::as_str).collect::<Vec<&str>>(), &Keeper::default())?;
+    let restore = |(path, bytes): (&'a str, Option<Bytes>)| {
         let stored = Content::regular(bytes?);
         Some(match read_file(dir, path).ok()? {
-            Some(copy) => {
-                (path, Some(checked_out(git, path, Content { mode: copy.mode, ..stored }, &copy)))
-            }
+            Some(copy) => (
+                path,
+                Some(checked_out(
+                    git,
+                    path,
+                    Content { mode: copy.mode, ..stored },
+                    (&copy.bytes, copy.mode),
+                )),
+            ),
             None => (path, Some(stored)),
         })
     };

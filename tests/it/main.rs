@@ -5,6 +5,7 @@ mod agents;
 mod approvals;
 mod chat;
 mod console;
+mod eval;
 mod host;
 mod inside;
 mod sandbox;

@@ -126,7 +126,7 @@ pub struct App {
     notice: Option<Notice>,
     /// The run that is being prepared.
     launching: Option<Launch>,
-    /// The run whose review was in the last frame, and whether it had its patch.
+    /// The run whose review was in the last frame, and whether it had a diff to show.
     reviewed: Option<(Dossier, bool)>,
     /// The last frame was only a notice that the terminal is too small.
     cramped: bool,
@@ -281,7 +281,10 @@ impl App {
 
     fn under_review(&self) -> Option<(Dossier, bool)> {
         let visit = self.visit.as_ref().filter(|visit| visit.scope() == Scope::Review)?;
-        Some((visit.run.dossier.clone(), visit.run.state.patch.is_some()))
+        Some((
+            visit.run.dossier.clone(),
+            visit.run.state.patch.is_some() || !visit.run.state.preview.is_empty(),
+        ))
     }
 
     fn guard(&self) -> Option<Guard> {

@@ -1,5 +1,7 @@
 //! Answering requests, and the commands that steer a run.
 
+use std::borrow::Cow;
+
 use super::{App, Effect, Notice, Request};
 use crate::approval::slash::{self, Slash};
 use crate::approval::{self, Response};
@@ -100,7 +102,7 @@ impl App {
                 self.send(&self.desk.store.find(&name)?, Command::Stop { reason: "Stopped by the user.".to_owned() })?;
                 "The run is stopping.".to_owned()
             }
-            Slash::Yolo => match self.tell_agent(Command::Yolo { who: self.desk.who.clone() })?.setup.approvals {
+            Slash::Yolo => match self.tell_agent(Command::Yolo { who: self.desk.who.clone() })? {
                 Mode::Off => "Asking is on again.".to_owned(),
                 _ => "Asking is off for this run. Denials, the sandbox and your decision on the patch stay.".to_owned(),
             },
@@ -108,7 +110,7 @@ impl App {
                 self.tell_agent(Command::Compact)?;
                 "The conversation is compacted at the agent's next turn.".to_owned()
             }
-            Slash::Status => slash::status(&self.subject_state()?),
+            Slash::Status => slash::status(&*self.subject_state()?),
             Slash::Model(name) => self.model(name)?,
             Slash::Verbose => {
                 let shown = self.in_front()?.toggle_verbose();
@@ -123,7 +125,7 @@ impl App {
     fn model(&mut self, name: Option<String>) -> Result<String, String> {
         let working =
             self.subject_state().ok().filter(|state| self.visit.is_some() && state.agent_works());
-        match (working.and_then(|state| state.setup.agent), name) {
+        match (working.and_then(|state| state.setup.agent.clone()), name) {
             (Some(agent), None) => Ok(format!("The agent works with {}.", agent.model)),
             (Some(_), Some(name)) => {
                 self.tell_agent(Command::Model { name: name.clone() })?;
@@ -151,20 +153,21 @@ impl App {
         Ok(())
     }
 
-    fn subject_state(&self) -> Result<RunState, String> {
+    fn subject_state(&self) -> Result<Cow<'_, RunState>, String> {
         match &self.visit {
-            Some(visit) => Ok(visit.run.state.clone()),
-            None => self.subject()?.state().map_err(|error| error.to_string()),
+            Some(visit) => Ok(Cow::Borrowed(&visit.run.state)),
+            None => self.subject()?.state().map(Cow::Owned).map_err(|error| error.to_string()),
         }
     }
 
-    /// Returns the run as it was before.
-    fn tell_agent(&mut self, command: Command) -> Result<RunState, String> {
+    /// Returns the mode of approvals as it was before.
+    fn tell_agent(&mut self, command: Command) -> Result<Mode, String> {
         let state = self.subject_state()?;
         if !state.agent_works() {
             return Err("No agent is at work in this run.".to_owned());
         }
-        self.send(&self.subject()?, command).map(|()| state)
+        let mode = state.setup.approvals;
+        self.send(&self.subject()?, command).map(|()| mode)
     }
 
     /// To whichever process hosts the run.

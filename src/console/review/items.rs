@@ -56,7 +56,7 @@ fn place(path: &str, side: Side, line: Option<u32>) -> Target {
 }
 
 pub fn files_of(state: &RunState) -> &[FileChange] {
-    state.patch.as_ref().map_or(&[], |patch| &patch.files)
+    state.patch.as_ref().map_or(&state.preview, |patch| &patch.files)
 }
 
 /// The file as a place, if the diff has it.

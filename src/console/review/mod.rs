@@ -19,7 +19,7 @@ use super::run::Run;
 use super::term::Mouse;
 use super::viewer::{Move, Viewer};
 use super::widgets::List;
-use crate::protocol::Choice;
+use crate::protocol::{Choice, FileChange};
 
 /// The panes, in the order of their keys.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -64,6 +64,9 @@ pub struct Review {
     /// The finding that was last gone to.
     finding: Option<usize>,
     query: String,
+    /// The viewer has only the first files so far.
+    is_preview: bool,
+    last_move: Option<Move>,
 }
 
 impl Review {
@@ -77,6 +80,10 @@ impl Review {
             return;
         }
         let (state, files) = (&run.state, items::files_of(&run.state));
+        let was_preview = std::mem::replace(&mut self.is_preview, !state.preview.is_empty());
+        if was_preview && !self.is_preview {
+            self.end_preview(files);
+        }
         if self.viewer.is_none() && !files.is_empty() {
             let (dossier, post) = (run.dossier.clone(), post.clone());
             let blobs = Arc::new(move |blob: &crate::protocol::Blob| dossier.blob(&blob.sha256));
@@ -100,6 +107,20 @@ impl Review {
                 Part::Checks => items::checks(run),
                 Part::Evidence => items::evidence(run),
             };
+        }
+    }
+
+    /// The reader keeps their place, and one who asked for the end gets the real end.
+    fn end_preview(&mut self, files: &[FileChange]) {
+        let Some(viewer) = self.viewer.as_mut().filter(|_| !files.is_empty()) else {
+            self.viewer = None;
+            return;
+        };
+        viewer.extend(files);
+        if !self.query.is_empty() {
+            viewer.search(&self.query);
+        } else if self.last_move == Some(Move::Bottom) {
+            viewer.act(Move::Bottom);
         }
     }
 
@@ -211,7 +232,7 @@ impl Review {
             list.step(step, items.len());
             self.follow();
         } else if let Some(viewer) = &mut self.viewer {
-            self.focus = Part::Diff;
+            (self.focus, self.last_move) = (Part::Diff, Some(step));
             viewer.act(step);
         }
     }

@@ -223,6 +223,9 @@ impl Review {
             ),
         };
         match part {
+            Part::Diff | Part::Files if self.is_preview => {
+                Ink::new(Tone::Warning, "more files are coming…")
+            }
             Part::Diff => match self.viewer.as_ref().and_then(|viewer| viewer.matches()) {
                 Some(matches) => found(&self.query, matches),
                 None => {

@@ -124,6 +124,11 @@ impl Viewer {
         }
     }
 
+    /// Takes the whole of a patch whose first files it has.
+    pub fn extend(&mut self, all: &[FileChange]) {
+        self.files.extend(all);
+    }
+
     /// Side by side has no room in a very narrow pane.
     fn look(&self) -> Look {
         let width = usize::from(self.area.width);

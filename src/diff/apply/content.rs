@@ -1,14 +1,12 @@
 //! What one file becomes.
 
-use std::sync::Arc;
-
 use super::body::{Body, Hunk};
 use super::endings::{self, Ending};
 use super::header::{Action, FilePatch, Side};
 use super::place::{Text, Version};
 use super::{Outcome, already_applied, fault, shown};
 use crate::diff::binary::{self, Packed};
-use crate::protocol::{Content, FileMode};
+use crate::protocol::{Bytes, Content, FileMode};
 
 /// `room` is how many more bytes binary data may inflate to.
 pub(super) fn patched(file: &FilePatch, old: &Content, room: &mut usize) -> Outcome<Content> {
@@ -22,11 +20,13 @@ pub(super) fn patched(file: &FilePatch, old: &Content, room: &mut usize) -> Outc
         }
         Some(_) => Version::Other,
     };
-    let bytes: Arc<[u8]> = match &file.body {
+    let bytes: Bytes = match &file.body {
         Body::Text(hunks) => text(file, hunks, &old.bytes, version)?.into(),
         Body::Binary(packed) => unpacked(file, packed, &old.bytes, version, room)?.into(),
         // `git diff --irreversible-delete` names the file only by its id.
-        Body::Unchanged if file.action == Action::Delete && version == Version::Same => [].into(),
+        Body::Unchanged if file.action == Action::Delete && version == Version::Same => {
+            Vec::new().into()
+        }
         Body::Unchanged if file.action == Action::Modify && mode == old.mode => {
             return already_applied(file.line, &file.new.path);
         }

@@ -126,7 +126,7 @@ impl<'a, 'r> Batch<'a, 'r> {
     fn take_source(&mut self, file: &'a FilePatch) -> Outcome<Content> {
         let path = file.old.path.as_str();
         let nothing =
-            Content { bytes: [].into(), mode: file.new.mode.unwrap_or(FileMode::Regular) };
+            Content { bytes: Vec::new().into(), mode: file.new.mode.unwrap_or(FileMode::Regular) };
         let found = match file.action {
             Action::Create => Some(nothing),
             Action::Delete => self.tree.get(path),

@@ -55,7 +55,7 @@ fn paths_through_symlinks_and_files() {
     assert_refused(&GOOD.replace("/x", "/link"), 1, "is a symlink");
     assert_refused(&creation("b/x/y"), 1, "needs a folder");
     let link = Files::from([("out".into(), with_mode("..", FileMode::Symlink))]);
-    let link = String::from_utf8(render(&edits(&Files::new(), &link)).bytes).unwrap();
+    let link = String::from_utf8(render(&edits(&Files::new(), &link))).unwrap();
     assert_refused(&(creation("b/out/y") + &link), 1, "through the symlink `out`");
     assert_refused(&(link + &creation("b/OUT/y")), 8, "through the symlink `out`");
 }
@@ -111,7 +111,7 @@ fn each_kind_of_change_is_known_when_already_applied() {
     let (old, new) = every_change();
     let kept_type = |edit: &Edit| !edit.path.contains("-link") && !edit.path.contains("to-f");
     for edit in edits(&old, &new).into_iter().filter(kept_type) {
-        let error = apply(&new, render(std::slice::from_ref(&edit)).bytes).expect_err(&edit.path);
+        let error = apply(&new, render(std::slice::from_ref(&edit))).expect_err(&edit.path);
         assert!(error.contains("already applied"), "{error}");
     }
     assert_refused(&format!("{HEAD}@@ -1,0 +2 @@\n+b\n"), 3, "already applied");

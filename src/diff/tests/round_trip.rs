@@ -4,7 +4,7 @@ use crate::diff::render;
 #[test]
 fn git_applies_and_reverts_every_kind_of_change() {
     let (old, new) = every_change();
-    let patch = render(&edits(&old, &new)).bytes;
+    let patch = render(&edits(&old, &new));
     assert_gives(&old, &patch, &new);
     let folder = Folder::new();
     folder.write("tree", &old);
@@ -15,7 +15,7 @@ fn git_applies_and_reverts_every_kind_of_change() {
     let [old, new] =
         [b"\0old", b"\0new"].map(|it| Files::from([("x".into(), Content::regular(it))]));
     folder.write("back", &new);
-    folder.save("patch", render(&edits(&old, &new)).bytes);
+    folder.save("patch", render(&edits(&old, &new)));
     folder.run("cd back && git apply -R ../patch");
     assert_eq!(folder.read("back"), old);
 }
@@ -24,10 +24,10 @@ fn git_applies_and_reverts_every_kind_of_change() {
 fn entries_count_lines_and_pair_renames() {
     let (old, new) = every_change();
     let mut edits = edits(&old, &new);
-    let rendered = render(&edits);
-    assert!(rendered.entries.is_sorted_by_key(|entry| entry.path));
+    let entries = crate::diff::render_to::<()>(&edits, |_| Ok(())).unwrap();
+    assert!(entries.is_sorted_by_key(|entry| entry.path));
     let summary = |path: &str| {
-        let entry = rendered.entries.iter().find(|entry| entry.path == path)?;
+        let entry = entries.iter().find(|entry| entry.path == path)?;
         Some((entry.renamed_from, entry.binary, entry.added, entry.removed))
     };
     assert_eq!(summary("src/edit.rs"), Some((None, false, 1, 2)));
@@ -36,9 +36,9 @@ fn entries_count_lines_and_pair_renames() {
     assert_eq!(summary("new-empty"), Some((None, false, 0, 0)));
     assert_eq!(summary("image.png"), Some((None, true, 0, 0)));
     assert_eq!(summary("lib/moved.py"), None);
-    let bytes = rendered.bytes;
+    let bytes = render(&edits);
     edits.reverse();
-    assert_eq!(render(&edits).bytes, bytes);
+    assert_eq!(render(&edits), bytes);
 }
 
 #[test]
@@ -48,8 +48,8 @@ fn work_shared_between_threads_keeps_its_order() {
     };
     let [old, new]: [Files; 2] = ["", "!"].map(|end| (0..100).map(|nth| file(nth, end)).collect());
     let edits = edits(&old, &new);
-    let one_by_one: Vec<u8> = edits.chunks(1).flat_map(|edit| render(edit).bytes).collect();
-    assert_eq!(render(&edits).bytes, one_by_one);
+    let one_by_one: Vec<u8> = edits.chunks(1).flat_map(|edit| render(edit)).collect();
+    assert_eq!(render(&edits), one_by_one);
 }
 
 fn put(random: &mut Random, tree: &mut Files, root: &str, bytes: Vec<u8>) {
@@ -92,7 +92,7 @@ fn random_trees_survive_render_and_apply() {
     let mut random = Random(4);
     for _ in 0..1500 {
         let (old, new) = random_trees(&mut random, "");
-        assert_gives(&old, render(&edits(&old, &new)).bytes, &new);
+        assert_gives(&old, render(&edits(&old, &new)), &new);
     }
 }
 
@@ -106,7 +106,7 @@ fn git_agrees_on_random_trees_in_both_directions() {
     }
     let folder = Folder::repository(&old);
     folder.write("tree", &old);
-    folder.save("patch", render(&edits(&old, &new)).bytes);
+    folder.save("patch", render(&edits(&old, &new)));
     folder.run("cd tree && git apply ../patch");
     assert_eq!(edits(&folder.read("tree"), &new), []);
     folder.commit(&new, "Change");
@@ -127,7 +127,7 @@ fn a_damaged_patch_gives_sound_edits_or_an_error_with_a_line() {
     let mut refused = 0;
     for _ in 0..6000 {
         let (old, new) = random_trees(&mut random, "");
-        let mut patch = render(&edits(&old, &new)).bytes;
+        let mut patch = render(&edits(&old, &new));
         for _ in 0..=random.below(3) {
             let at = random.below(patch.len() + 1);
             match random.below(5) {

@@ -34,8 +34,11 @@ fn local_providers_have_an_address_and_take_no_key() {
 
 #[test]
 fn loopback_is_recognised_in_each_spelling() {
-    let local =
-        |host| parse("openai/m", Some(&format!("http://{host}")), None).unwrap().is_loopback();
+    let local = |host| {
+        crate::http::is_loopback(
+            &parse("openai/m", Some(&format!("http://{host}")), None).unwrap().url,
+        )
+    };
     assert!(["localhost", "LOCALHOST:1", "127.0.0.2", "[::1]:1", "0.0.0.0"].into_iter().all(local));
     assert!(!["localhost.example", "192.0.2.1"].into_iter().any(local));
 }

@@ -60,7 +60,7 @@ fn mistakes_are_placed_and_explained() {
     for (text, expected) in [
         ("[\n{\"cals\": []}]", "line 2 column 7. Did you mean `calls`?"),
         (r#"[{"calls": [{"name": "a", "argumets": {}}]}]"#, "Did you mean `arguments`?"),
-        (r#"[{"calls": [{}]}]"#, "missing field `name`"),
+        (r#"[{"calls": [{}]}]"#, "missing key `name`"),
         (r#"[{"delay": -1}]"#, "`delay` must be a number of seconds, 0 or more at line 1"),
         (r#"[{"status": 200}]"#, "from 400 to 599"),
         (r#"["hello"]"#, "expected a turn"),

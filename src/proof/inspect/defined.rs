@@ -7,6 +7,7 @@ use super::file::Version;
 use super::literal::spelling;
 use super::locate::{mentions, without_parameters};
 use super::outline::{Role, Unit};
+use crate::diff;
 use crate::proof::sort::{Sorted, text_of};
 use crate::protocol::{Side, TestResult};
 use crate::text::sha256;
@@ -14,12 +15,20 @@ use crate::text::sha256;
 /// Bounds the search among tests of one title.
 const NAMESAKES: usize = 256;
 
-/// One side of every changed file of code, read one at a time.
-pub(super) fn versions(sorted: &[Sorted], side: Side) -> impl Iterator<Item = Version<'_>> {
-    sorted.iter().filter_map(move |file| {
-        let content = if side == Side::Old { &file.edit.old } else { &file.edit.new };
-        Version::new(&file.edit.path, text_of(content)?, file.class)
-    })
+fn version(file: &Sorted, side: Side) -> Option<Version<'_>> {
+    let content = if side == Side::Old { &file.edit.old } else { &file.edit.new };
+    Version::new(&file.edit.path, text_of(content)?, file.class)
+}
+
+/// What `look` makes of one side of each changed file of code, none of which is held afterwards.
+pub(super) fn survey<T: Send>(
+    sorted: &[Sorted],
+    side: Side,
+    look: fn(&Version<'_>) -> T,
+) -> impl Iterator<Item = (&Sorted, T)> {
+    diff::spread(sorted, |file| Some((file, look(&version(&file.clone(), side)?))))
+        .into_iter()
+        .flatten()
 }
 
 /// One side of every changed file that holds tests.
@@ -38,10 +47,13 @@ struct Definition {
 impl<'a> Defined<'a> {
     pub fn new(sorted: &'a [Sorted], side: Side) -> Self {
         let (mut files, mut digests) = (Vec::new(), HashMap::new());
-        for version in versions(sorted, side) {
-            digests.insert(version.path, sha256(version.code.text));
+        let look = |version: &Version<'_>| {
             let defines = version.outline.units.iter().any(|unit| unit.role == Role::Test);
-            files.extend((defines || version.has_tests()).then_some(version));
+            (sha256(version.code.text), defines || version.has_tests())
+        };
+        for (file, (digest, holds_tests)) in survey(sorted, side, look) {
+            digests.insert(file.edit.path.as_str(), digest);
+            files.extend(holds_tests.then(|| version(file, side)).flatten());
         }
         let mut titles: HashMap<String, Vec<Definition>> = HashMap::new();
         for (file, version) in files.iter().enumerate() {

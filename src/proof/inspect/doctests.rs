@@ -39,6 +39,10 @@ pub fn check(files: &[Texts<'_>], report: &mut Report) {
     }
 }
 
+pub fn has_any(file: &Texts<'_>) -> bool {
+    [&file.old, &file.new].iter().any(|text| !checks(file.path(), text).is_empty())
+}
+
 fn checks<'a>(path: &str, text: &'a str) -> Vec<Check<'a>> {
     match Lang::of(path) {
         Some(Lang::Rust) if text.contains("```") => {

@@ -23,7 +23,9 @@ impl<'a> Texts<'a> {
         let is_code = Lang::of(&sorted.edit.path).is_some();
         let text = |content: &'a Option<Content>| match content {
             Some(it) if it.mode != FileMode::Symlink && (is_code || !is_binary(&it.bytes)) => {
-                String::from_utf8_lossy(&it.bytes)
+                // The strict check is many times faster.
+                str::from_utf8(&it.bytes)
+                    .map_or_else(|_| String::from_utf8_lossy(&it.bytes), Cow::Borrowed)
             }
             _ => Cow::Borrowed(""),
         };

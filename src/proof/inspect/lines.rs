@@ -1,12 +1,17 @@
 //! What an added line can hold in any kind of file: a secret, or invisible characters.
 
-use std::collections::HashSet;
+use std::cell::LazyCell;
+use std::hash::BuildHasher;
 use std::sync::LazyLock;
 
+use foldhash::HashSet;
+use foldhash::quality::RandomState;
 use regex::Regex;
 
 use super::Report;
 use super::file::Texts;
+use crate::diff;
+use crate::proof::sort::Sorted;
 use crate::proof::sort::lex::Lang;
 use crate::proof::sort::names::is_dependency;
 use crate::protocol::{Class, FindingKind, Side};
@@ -18,34 +23,55 @@ static ASSIGNMENT: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(&format!(r#"{name}(?::=|=>|=|:) *b?(["'`]?)([A-Za-z0-9+/=_!@#%^*~-]{{20,}})"#)).ok()
 });
 
-pub fn check(files: &[Texts<'_>], report: &mut Report) {
-    let known: HashSet<&str> =
-        files.iter().flat_map(|it| it.old.lines()).map(str::trim_ascii).collect();
-    for file in files {
-        let old_words: HashSet<&str> = words(&file.old).collect();
-        let text = file.new.strip_prefix('\u{feff}').unwrap_or(&file.new);
-        let below = text.lines().skip(1).chain([""]);
-        let lines = (1..).zip(text.lines().zip(below));
-        let is_data = file.sorted.class == Class::Tests && Lang::of(file.path()).is_none();
-        // Recorded terminal output is full of escapes.
-        let counts = |c: &char| !(is_data && matches!(c, '\x1b' | '\r' | '\x07' | '\x08'));
-        let count = |text: &str| text.lines().flat_map(hidden).filter(counts).count();
-        let old_hidden: HashSet<char> = file.old.lines().flat_map(hidden).collect();
-        let more_hidden = count(text) > count(file.old.trim_start_matches('\u{feff}'));
-        for (number, (line, next)) in lines.filter(|it| !known.contains(it.1.0.trim_ascii())) {
-            if let Some(what) = secret(file.path(), line, next, &old_words) {
-                let message = format!("The patch adds what looks like {what}.");
-                report.add(FindingKind::SecretAdded, file.path(), Side::New, number, &message);
-            }
-            // A character that merely moved may have moved from a string into code.
-            let is_new = |c: &char| more_hidden || !old_hidden.contains(c) || reorders(*c);
-            if let Some(c) = hidden(line).filter(counts).find(is_new) {
-                let message = format!("The patch adds the invisible character {}.", marker(c));
-                let kind = FindingKind::InvisibleCharacters;
-                report.add(kind, file.path(), Side::New, number, &message);
-            }
+pub fn check(sorted: &[Sorted], report: &mut Report) {
+    // Hashes stand in for the old lines, so that no file need be held.
+    let hasher = RandomState::default();
+    let hash = |line: &str| hasher.hash_one(line.trim_ascii());
+    let old = diff::spread(sorted, |file| {
+        Vec::from_iter(Texts::new(&file.clone()).old.lines().map(hash))
+    });
+    let known: HashSet<u64> = old.into_iter().flatten().collect();
+    let is_known = |line: &str| known.contains(&hash(line));
+    let found = diff::spread(sorted, |file| in_added_lines(&Texts::new(&file.clone()), &is_known));
+    for (file, found) in sorted.iter().zip(found) {
+        for (kind, line, message) in found {
+            report.add(kind, &file.edit.path, Side::New, line, &message);
         }
     }
+}
+
+fn in_added_lines(
+    file: &Texts<'_>,
+    is_known: &dyn Fn(&str) -> bool,
+) -> Vec<(FindingKind, u32, String)> {
+    let text = file.new.strip_prefix('\u{feff}').unwrap_or(&file.new);
+    let below = text.lines().skip(1).chain([""]);
+    let lines = (1..).zip(text.lines().zip(below));
+    let is_data = file.sorted.class == Class::Tests && Lang::of(file.path()).is_none();
+    // Recorded terminal output is full of escapes.
+    let counts = |c: &char| !(is_data && matches!(c, '\x1b' | '\r' | '\x07' | '\x08'));
+    let count = |text: &str| text.lines().flat_map(hidden).filter(counts).count();
+    let old_words = LazyCell::new(|| HashSet::from_iter(words(&file.old)));
+    let old_hidden = LazyCell::new(|| HashSet::from_iter(file.old.lines().flat_map(hidden)));
+    let more_hidden =
+        LazyCell::new(|| count(text) > count(file.old.trim_start_matches('\u{feff}')));
+    let mut found = Vec::new();
+    for (number, (line, next)) in lines.filter(|(_, (line, _))| !is_known(line)) {
+        if let Some(what) = secret(file.path(), line, next, &|word| old_words.contains(word)) {
+            found.push((
+                FindingKind::SecretAdded,
+                number,
+                format!("The patch adds what looks like {what}."),
+            ));
+        }
+        // A character that merely moved may have moved from a string into code.
+        let is_new = |c: &char| *more_hidden || !old_hidden.contains(c) || reorders(*c);
+        if let Some(c) = hidden(line).filter(counts).find(is_new) {
+            let message = format!("The patch adds the invisible character {}.", marker(c));
+            found.push((FindingKind::InvisibleCharacters, number, message));
+        }
+    }
+    found
 }
 
 fn reorders(c: char) -> bool {
@@ -84,8 +110,13 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     parts.filter(|word| word.len() >= 16)
 }
 
-fn secret(path: &str, line: &str, next: &str, old: &HashSet<&str>) -> Option<&'static str> {
-    let is_new = |word: &&str| !old.contains(word) && !is_placeholder(word);
+fn secret(
+    path: &str,
+    line: &str,
+    next: &str,
+    is_old: &dyn Fn(&str) -> bool,
+) -> Option<&'static str> {
+    let is_new = |word: &&str| !is_placeholder(word) && !is_old(word);
     if line.contains("PRIVATE KEY") {
         // The header alone is what a parser of keys looks for.
         let has_body = words(line).chain(words(next)).filter(is_new).any(|word| word.len() >= 40);

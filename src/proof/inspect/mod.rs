@@ -35,7 +35,7 @@ use self::file::{Bag, Changed, Texts, Version};
 use super::Files;
 use super::sort::Sorted;
 use crate::diff;
-use crate::protocol::{Finding, FindingKind, Side};
+use crate::protocol::{Class, Finding, FindingKind, Side};
 use crate::text::{Redactor, one_line};
 
 /// More of one kind in one file would tell a reviewer nothing new.
@@ -44,13 +44,15 @@ const PER_FILE_AND_KIND: usize = 3;
 /// Findings that the diff shows, by file and line. With `per_test`, the runner's results show
 /// which tests are gone, so those are left out.
 pub fn findings(sorted: &[Sorted], base: &dyn Files, per_test: bool) -> Vec<Finding> {
-    let texts: Vec<Texts<'_>> = sorted.iter().map(Texts::new).collect();
     // Tokens take twenty times the memory of their text, so only the files that matter are held.
-    let read = |texts| Changed::new(texts).filter(|file| matters(file, per_test));
-    let files: Vec<Changed<'_>> = diff::spread(&texts, read).into_iter().flatten().collect();
+    let telling =
+        diff::spread(sorted, |file| matters(&Texts::new(&file.clone()), per_test).then_some(file));
+    let texts: Vec<Texts<'_>> = telling.into_iter().flatten().map(Texts::new).collect();
+    let files: Vec<Changed<'_>> =
+        diff::spread(&texts, Changed::new).into_iter().flatten().collect();
     let mut report = Report::default();
     texts.iter().for_each(|file| harness::check(file, &mut report));
-    lines::check(&texts, &mut report);
+    lines::check(sorted, &mut report);
     doctests::check(&texts, &mut report);
     markers::check(&files, per_test, &mut report);
     compare::check(&files, per_test, &mut report);
@@ -62,14 +64,18 @@ pub fn findings(sorted: &[Sorted], base: &dyn Files, per_test: bool) -> Vec<Find
     report.findings
 }
 
-/// Whether either version holds a test or anything suspect. No finding draws on any other file.
-fn matters(file: &Changed<'_>, per_test: bool) -> bool {
+/// Whether either version holds a test or anything suspect. Of other files, only lines are read.
+fn matters(texts: &Texts<'_>, per_test: bool) -> bool {
     let tells = |version: &Version<'_>| {
         version.has_tests()
             || !exits::hits(version, per_test).is_empty()
             || !runner::hits(version).is_empty()
     };
-    tells(&file.old) || tells(&file.new) || special::has_suspects(file)
+    texts.sorted.class != Class::Source
+        || doctests::has_any(texts)
+        || Changed::new(texts).is_some_and(|file| {
+            tells(&file.old) || tells(&file.new) || special::has_suspects(&file)
+        })
 }
 
 /// Something suspect in one version of a file. It is a finding if the patch added it.

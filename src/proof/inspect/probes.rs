@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::defined::{Defined, versions};
+use super::defined::{Defined, survey};
 use super::file::Version;
 use super::literal::unquote;
 use super::outline::Role;
@@ -37,7 +37,7 @@ impl<'a> Probes<'a> {
         let tests = Defined::new(sorted, Side::New);
         // Only a changed test is asked what names it uses.
         let asked = if tests.files.is_empty() { &[] } else { sorted };
-        let names = |side| versions(asked, side).flat_map(|file| definitions(&file));
+        let names = |side| survey(asked, side, definitions).flat_map(|(_, names)| names);
         let mut new_names: HashSet<String> = names(Side::New).collect();
         names(Side::Old).for_each(|name| _ = new_names.remove(&name));
         let source = sorted.iter().filter(|it| matches!(it.class, Class::Source | Class::Mixed));

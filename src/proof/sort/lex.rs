@@ -70,12 +70,11 @@ pub struct Code<'a> {
 
 impl<'a> Code<'a> {
     pub fn new(lang: Lang, text: &'a str) -> Self {
-        let mut all = scan(lang, text);
+        let mut tokens = scan(lang, text);
         if lang == Lang::Python {
-            mark_docstrings(&mut all);
+            mark_docstrings(&mut tokens);
         }
-        let (comments, tokens): (Vec<_>, Vec<_>) =
-            all.into_iter().partition(|token| token.kind == Kind::Comment);
+        let comments = tokens.extract_if(.., |token| token.kind == Kind::Comment).collect();
         let mut partners: Vec<usize> = (0..tokens.len()).collect();
         let mut open = Vec::new();
         let mut openers = Vec::with_capacity(tokens.len());

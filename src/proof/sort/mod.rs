@@ -62,7 +62,7 @@ pub fn sort(
         None if support.contains(edit.path.as_str()) => Halves::Whole(Class::Tests),
         None => halves(edit, base, &mut modules),
     };
-    let halves: Vec<Halves> = edits.iter().map(&mut halve).collect();
+    let halves: Vec<Halves> = edits.iter().map(|edit| halve(&edit.clone())).collect();
     edits.into_iter().zip(halves).map(|(edit, halves)| sorted(edit, halves)).collect()
 }
 

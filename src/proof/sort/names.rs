@@ -58,11 +58,12 @@ const RUNNER_MODULES: &str = "pytest _pytest pluggy iniconfig unittest doctest n
 
 /// Whether `word` is one of the words in `list`, which spaces separate.
 pub fn listed(list: &str, word: &str) -> bool {
-    !word.is_empty()
-        && list.match_indices(word).any(|(at, _)| {
-            (at == 0 || list[..at].ends_with(' '))
-                && matches!(list.as_bytes().get(at + word.len()), None | Some(b' '))
-        })
+    let list = list.as_bytes();
+    let Some(&first) = word.as_bytes().first() else { return false };
+    memchr::memchr_iter(first, list).any(|at| {
+        (at == 0 || list[at - 1] == b' ')
+            && matches!(list[at..].strip_prefix(word.as_bytes()), Some([] | [b' ', ..]))
+    })
 }
 
 /// The folder, which is empty at the root, and the file name.

@@ -27,7 +27,7 @@ pub fn only_for_tests<'a>(edits: &'a [Edit], base: &dyn Files) -> HashSet<&'a st
         let old = base.paths().into_iter().filter(|path| is_user(path));
         let old = old.filter_map(|path| Some((path, base.read(path)?)));
         let new = edits.iter().filter(|edit| is_user(&edit.path));
-        let new = new.filter_map(|it| Some((it.path.as_str(), it.new.as_ref()?.bytes.to_vec())));
+        let new = new.filter_map(|it| Some((it.path.as_str(), it.new.clone()?.bytes.to_vec())));
         let mut named = HashSet::new();
         for (user, text) in old.chain(new) {
             let uses = |(path, needle): &&(&str, &str)| {

@@ -1,5 +1,6 @@
 //! Which tests the verdict turns on.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 
 use super::missing::needs_new_name;
@@ -34,7 +35,8 @@ pub fn deciding<'a>(views: Views<'a>, sorted: &[Sorted]) -> Deciding<'a> {
         view.get(id).is_some_and(|it| it.outcome.is_failure())
     };
     let repro_stopped = !views.repro.exit.success() && views.repro.was_cut_short();
-    let (probes, only_comments) = (Probes::new(sorted), only_comments_changed(sorted));
+    let probes = LazyCell::new(|| Probes::new(sorted));
+    let only_comments = only_comments_changed(sorted);
     let mut deciding = Deciding::default();
     for test in &views.patched.report.tests {
         let id = test.id.as_str();

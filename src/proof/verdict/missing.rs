@@ -37,6 +37,7 @@ pub(super) fn needs_new_name(output: &str, sorted: &[Sorted], probes: &Probes<'_
 
 fn is_new(name: &str, sorted: &[Sorted]) -> bool {
     let has = |content: &Option<Content>| {
+        let content = content.clone();
         let bytes = content.as_ref().map_or(&[][..], |content| &content.bytes);
         let in_word =
             |at: Option<&u8>| at.is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');

@@ -7,9 +7,9 @@ use std::process::Command;
 use super::pty::Pty;
 use super::svg;
 
-fn demo(scenario: &str, home: &Path, cols: u16, rows: u16) -> Pty {
+fn start(arguments: &[&str], home: &Path, cols: u16, rows: u16) -> Pty {
     let mut command = Command::new(env!("CARGO_BIN_EXE_patch-desk"));
-    command.args(["demo", scenario]).envs(std::env::vars_os()).env("PATCH_DESK_HOME", home);
+    command.args(arguments).envs(std::env::vars_os()).env("PATCH_DESK_HOME", home);
     command.env("TERM", "xterm-256color").env("COLORTERM", "truecolor");
     Pty::spawn(command.env_remove("NO_COLOR").env_remove("COLORFGBG"), cols, rows)
 }
@@ -37,16 +37,24 @@ fn is_coloured(screen: &vt100::Screen) -> bool {
 #[ignore = "rewrites assets/screenshots"]
 fn regenerate_screenshots() {
     let home = tempfile::tempdir().unwrap();
-    let mut live = demo("success", home.path(), 124, 32);
+    let mut live = start(&["demo", "success"], home.path(), 124, 32);
     save("live", &live.sees("✓ typecheck").sees("● running for").screen());
     live.sees("VERIFIED").quit();
-    let mut refusal = demo("injection", home.path(), 124, 32);
+    let mut refusal = start(&["demo", "injection"], home.path(), 124, 32);
     save("refusal", &refusal.sees("REFUSED").sees("Ctrl-r replay").screen());
     refusal.quit();
-    let mut review = demo("cheat", home.path(), 150, 42);
+    let mut review = start(&["demo", "cheat"], home.path(), 150, 42);
     save(
         "review",
         &review.sees("pinned by").loses("proving").until("syntax colours", is_coloured).screen(),
     );
     review.quit();
+    let mut grid = start(
+        &["eval", "bundled", "--trials", "6", "-k", "3", "--jobs", "2"],
+        home.path(),
+        140,
+        26,
+    );
+    save("grid", &grid.sees("48 of 48").loses("Ctrl-c").send("jjjl").sees("versions #2").screen());
+    grid.quit();
 }

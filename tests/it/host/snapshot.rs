@@ -159,3 +159,23 @@ fn a_folder_without_git_works_wherever_no_commit_is_needed() {
     desk.run(&["apply", "last"]);
     assert_eq!(desk.read("src/greet.sh"), FIXED);
 }
+
+#[test]
+fn a_change_too_large_to_hold_in_memory_is_previewed_judged_and_stored_whole() {
+    require!("sandbox");
+    let desk = Desk::with_bug();
+    let text =
+        |file: usize, word: &str| format!("{}{word} {file}\n", "a line of data\n".repeat(700));
+    let write_all =
+        |word| (0..250).for_each(|it| desk.write(&format!("data/{it:03}"), text(it, word)));
+    write_all("old");
+    desk.commit();
+    write_all("new");
+    let ran =
+        desk.run(&["verify", "--test", "test $(cat data/* | grep -c new) = 250"]).is("verified");
+    let files = |kind: &str| ran.events(kind)[0]["files"].as_array().unwrap().clone();
+    assert_eq!(files("patch_previewed"), files("patch_frozen")[..24]);
+    desk.git(&["apply", "--reverse", ran.dossier().join("patch.diff").to_str().unwrap()]);
+    assert_eq!(desk.git(&["status", "--porcelain"]), "");
+    assert_eq!(desk.run(&["audit", "last"]).code, 0);
+}

@@ -254,3 +254,16 @@ impl Desk {
         folders.into_iter().flatten().flatten().flatten().map(|entry| entry.path()).collect()
     }
 }
+
+/// The ways in which editors and shells save one text.
+pub fn savings(text: &str) -> Vec<(&'static str, Vec<u8>)> {
+    let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+    vec![
+        ("BOM", format!("\u{feff}{text}").into()),
+        ("CRLF", text.replace('\n', "\r\n").into()),
+        ("no final newline", text.trim_end().into()),
+        ("all three", windows.trim_end().into()),
+        ("UTF-16 LE", windows.encode_utf16().flat_map(u16::to_le_bytes).collect()),
+        ("UTF-16 BE", windows.encode_utf16().flat_map(u16::to_be_bytes).collect()),
+    ]
+}

@@ -6,22 +6,9 @@ use serde_json::json;
 
 use super::{FIX, QUICKLY, approve, exits, listed, refused, verify_patch};
 use crate::require;
-use crate::support::{Desk, FIXED, TEST, call, fingerprint, repair};
+use crate::support::{Desk, FIXED, TEST, call, fingerprint, repair, savings};
 
 const REPORT: &str = "Il dit « goodbye ».\nIt should greet.\n";
-
-/// The ways in which editors and shells save one text.
-fn savings(text: &str) -> Vec<(&'static str, Vec<u8>)> {
-    let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
-    vec![
-        ("BOM", format!("\u{feff}{text}").into()),
-        ("CRLF", text.replace('\n', "\r\n").into()),
-        ("no final newline", text.trim_end().into()),
-        ("all three", windows.trim_end().into()),
-        ("UTF-16 LE", windows.encode_utf16().flat_map(u16::to_le_bytes).collect()),
-        ("UTF-16 BE", windows.encode_utf16().flat_map(u16::to_be_bytes).collect()),
-    ]
-}
 
 #[test]
 fn a_config_a_report_and_a_script_mean_the_same_however_they_are_saved() {

@@ -142,3 +142,21 @@ fn an_idle_console_sets_no_timer() {
     assert_eq!(Bench::run(story::doubtful).app.deadline(), None);
     assert_eq!(inbox().app.deadline(), None);
 }
+
+#[test]
+fn a_preview_gives_way_to_the_whole_patch_and_the_end_is_then_the_real_end() {
+    let story = |dossier: &crate::dossier::Dossier| {
+        let frozen = story::frozen(dossier);
+        let preview =
+            serde_json::json!({ "type": "patch_previewed", "files": [frozen["files"][0]] });
+        vec![story::started("verify"), preview, frozen]
+    };
+    for (keys, last_line_shows) in [("G", true), ("Gg", false)] {
+        let mut bench = Bench::run(|dossier| story(dossier)[..2].to_vec());
+        bench.sees("rows.push").sees("more files are coming").press(keys);
+        bench.hear(story(&bench.dossier));
+        let screen = bench.screen(80, 14);
+        assert!(screen.contains("2 files"), "{screen}");
+        assert_eq!(screen.contains("b=2"), last_line_shows, "{screen}");
+    }
+}

@@ -1,6 +1,7 @@
 //! The console on fixed data, drawn without a terminal.
 
 mod behaviour;
+mod grid;
 mod manual;
 mod panic;
 mod requests;

@@ -9,7 +9,7 @@ use crate::console::post::{Message, News};
 use crate::dossier::{Dossier, Summary};
 use crate::protocol::{Choice, RunState};
 
-fn snapshot(name: &str, bench: &mut Bench) {
+pub fn snapshot(name: &str, bench: &mut Bench) {
     let mut settings = insta::Settings::clone_current();
     settings.set_prepend_module_to_snapshot(false);
     settings.set_omit_expression(true);

@@ -123,16 +123,21 @@ impl DerefMut for Files {
 
 impl Files {
     pub fn new(changes: &[FileChange], blobs: Blobs) -> Self {
+        let (list, by_path, loaded) = Default::default();
+        let mut files = Self { list, by_path, blobs, loaded, weight: 0 };
+        files.extend(changes);
+        files
+    }
+
+    /// `all` starts with the files that are here.
+    pub fn extend(&mut self, all: &[FileChange]) {
+        self.list.iter_mut().zip(all).for_each(|(file, change)| file.change.class = change.class);
+        let more = all.iter().skip(self.list.len());
+        self.list.extend(more.map(|change| File::new(change.clone(), false)));
         // A path that one file left and another took means the second.
-        let left = changes.iter().map(|change| change.renamed_from.clone()).zip(0..);
-        let taken = changes.iter().map(|change| Some(change.path.clone())).zip(0..);
-        Self {
-            list: changes.iter().map(|change| File::new(change.clone(), false)).collect(),
-            by_path: left.chain(taken).filter_map(|(path, index)| Some((path?, index))).collect(),
-            blobs,
-            loaded: VecDeque::new(),
-            weight: 0,
-        }
+        let left = all.iter().map(|change| change.renamed_from.clone()).zip(0..);
+        let taken = all.iter().map(|change| Some(change.path.clone())).zip(0..);
+        self.by_path = left.chain(taken).filter_map(|(path, index)| Some((path?, index))).collect();
     }
 
     pub fn find(&self, path: &str) -> Option<usize> {

@@ -1,0 +1,38 @@
+//! The one way that an HTTP client is set up.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use reqwest::{Client, Url, redirect};
+
+pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_end_matches('.');
+    match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+        Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
+        Err(_) => host == "localhost" || host.ends_with(".localhost"),
+    }
+}
+
+/// A client for `url`. It follows no redirect, which could take a key or a message elsewhere.
+/// It fails where HTTPS is wanted and the system has no CA certificates.
+pub fn client(url: &Url) -> reqwest::Result<Client> {
+    // This fails only when a provider is installed already.
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds with only cc")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let builder = || {
+        let builder = Client::builder()
+            .user_agent(concat!("patch-desk/", env!("CARGO_PKG_VERSION")))
+            .redirect(redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT);
+        if is_loopback(url) { builder.no_proxy() } else { builder }
+    };
+    // Plain HTTP needs certificates only for a proxy that speaks TLS.
+    let without_certificates = || builder().tls_certs_only([]).build();
+    match (url.scheme(), is_loopback(url)) {
+        ("http", true) => without_certificates(),
+        ("http", false) => builder().build().or_else(|_| without_certificates()),
+        _ => builder().build(),
+    }
+}
