@@ -9,6 +9,7 @@ mod console;
 mod demo;
 mod diff;
 mod dossier;
+mod durable;
 mod eval;
 mod host;
 mod http;

@@ -48,7 +48,7 @@ pub struct Arguments {
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Start anew, and do not resume an unfinished evaluation
-    #[arg(long, conflicts_with = "out")]
+    #[arg(long, conflicts_with_all = ["out", "shard"])]
     fresh: bool,
     #[command(flatten)]
     worker: Worker,
@@ -171,7 +171,13 @@ fn measure(context: &Context, arguments: Arguments) -> Outcome {
     let report = report.wrap_err("the evaluation failed")?.map_err(super::Failure::no)?;
     print_report(output, &report);
     if !report.missing.is_empty() {
-        plain::labelled(output, "next", "The same command runs the missing trials, and no others.");
+        let raised =
+            if report.stopped == Some(eval::CAPPED) { ", with a higher --max-tokens," } else { "" };
+        plain::labelled(
+            output,
+            "next",
+            &format!("The same command{raised} runs the missing trials, and no others."),
+        );
     }
     Ok(code(&report))
 }

@@ -1,9 +1,10 @@
 //! Starting runs, from the command line or from the console's prompt, and opening the console.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use color_eyre::eyre::WrapErr;
+use parking_lot::Mutex;
 use tokio::runtime::Runtime;
 
 use super::args::{Common, Worker};
@@ -144,7 +145,7 @@ impl Launcher {
     }
 
     fn with_chosen_model(&self) -> Self {
-        let chosen = self.chosen.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let chosen = self.chosen.lock().clone();
         Self { worker: chosen.unwrap_or_else(|| self.worker.clone()), ..self.clone() }
     }
 
@@ -224,7 +225,7 @@ impl console::Launcher for Launcher {
             })?;
             let chosen =
                 Worker { model: Some(name), base_url, script: None, ..self.worker.clone() };
-            *self.chosen.lock().unwrap_or_else(PoisonError::into_inner) = Some(chosen);
+            *self.chosen.lock() = Some(chosen);
         }
         let next = self.with_chosen_model();
         let script =

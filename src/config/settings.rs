@@ -47,6 +47,14 @@ impl CheckCommand {
 pub struct Classes(Vec<(Class, Globs)>);
 
 impl Classes {
+    pub fn patterns(&self) -> Vec<(Class, &[String])> {
+        self.0
+            .iter()
+            .map(|(class, globs)| (*class, globs.patterns()))
+            .filter(|it| !it.1.is_empty())
+            .collect()
+    }
+
     pub fn of(&self, path: &str) -> Option<Class> {
         self.0.iter().rfind(|(_, globs)| globs.matches(path)).map(|(class, _)| *class)
     }

@@ -171,6 +171,14 @@ impl Visit {
             &[Action::Verdict],
             &[Action::Back],
         ];
+        const CHECKING: &[&[Action]] = &[
+            &[Action::Switch],
+            &[Action::Open],
+            &[Action::NextPane],
+            &[Action::Zoom],
+            &[Action::Go(Move::Bottom)],
+            &[Action::Back],
+        ];
         const STEERING: &[&[Action]] = &[
             &[Action::Steer],
             &[Action::Open],
@@ -195,8 +203,10 @@ impl Visit {
             _ if self.run.is_hosted() && self.run.state.agent_works() => {
                 Hints::Bound(&[("Ctrl-c", "stop"), ("/", "commands")], STEERING)
             }
-            _ if self.run.is_hosted() => Hints::Bound(&[("Ctrl-c", "stop")], &PANES[2..]),
-            _ => Hints::Bound(&[], &PANES[2..]),
+            _ => {
+                let keys = if self.run.state.patch.is_some() { CHECKING } else { &PANES[2..] };
+                Hints::Bound(if self.run.is_hosted() { &[("Ctrl-c", "stop")] } else { &[] }, keys)
+            }
         }
     }
 

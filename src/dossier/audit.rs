@@ -8,9 +8,10 @@ use serde::Deserialize;
 use super::journal::link;
 use super::seal::UNSET;
 use super::{
-    BLOBS, DECISIONS, Dossier, FEEDBACK, JOURNAL, MANIFEST, PARTIAL, PATCH, SEALED, SIDE_FILES,
-    Version, check_format, disk, is_hash,
+    BLOBS, DECISIONS, Dossier, FEEDBACK, JOURNAL, MANIFEST, PATCH, SEALED, SIDE_FILES, Version,
+    check_format, disk, is_hash,
 };
+use crate::durable::PARTIAL;
 use crate::protocol::{BaseInfo, Digests};
 use crate::text;
 

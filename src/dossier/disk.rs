@@ -4,8 +4,9 @@ use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{self, Read};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use crate::durable;
 use crate::text::words;
 
 /// Four times the default budget of a whole dossier.
@@ -49,18 +50,8 @@ pub(super) fn read_rest(file: &mut File) -> io::Result<Vec<u8>> {
 
 /// Takes a lock with `attempt`, and gives up rather than hang behind a suspended process.
 pub(super) fn lock(file: &File, attempt: fn(&File) -> Result<(), TryLockError>) -> io::Result<()> {
-    let started = Instant::now();
-    loop {
-        match attempt(file) {
-            Err(TryLockError::WouldBlock) if started.elapsed() < PATIENCE => {
-                std::thread::sleep(Duration::from_millis(2));
-            }
-            Err(TryLockError::WouldBlock) => {
-                return Err(io::Error::other(
-                    "another Patch Desk holds its lock; is one suspended?",
-                ));
-            }
-            locked => return Ok(locked?),
-        }
+    match durable::lock(file, attempt, PATIENCE)? {
+        true => Ok(()),
+        false => Err(io::Error::other("another Patch Desk holds its lock; is one suspended?")),
     }
 }

@@ -21,7 +21,7 @@ pub use store::Store;
 pub use summary::{Stage, Summary};
 
 use crate::protocol::{Decision, HunkProof, Record, RunState};
-use crate::text;
+use crate::{durable, text};
 
 /// The version of every file in a dossier.
 pub const FORMAT: u32 = 1;
@@ -132,14 +132,7 @@ impl Dossier {
         fill: impl FnOnce(&mut dyn Write) -> io::Result<T>,
     ) -> io::Result<T> {
         let path = self.dir.join(name);
-        let write = || {
-            let prefix = format!("{PARTIAL}{name}-");
-            let mut file = tempfile::Builder::new().prefix(&prefix).tempfile_in(&self.dir)?;
-            let filled = fill(&mut file)?;
-            file.as_file().set_permissions(fs::metadata(self.dir.join(JOURNAL))?.permissions())?;
-            file.persist(&path).map(|_| filled).map_err(|failed| failed.error)
-        };
-        write().map_err(about(&path))
+        durable::replace(&path, |file| fill(file)).map_err(about(&path))
     }
 
     /// Puts the blobs and the folder itself on disk. Sealing leaves that to the system, so that no
@@ -156,9 +149,6 @@ impl Dossier {
         folders.filter(|it| it.is_dir()).flat_map(File::open).try_for_each(|it| it.sync_all())
     }
 }
-
-/// How the name of a file starts until it is complete.
-const PARTIAL: &str = ".partial-";
 
 fn is_hash(name: &str) -> bool {
     name.len() == 64 && name.bytes().all(|byte| byte.is_ascii_hexdigit())

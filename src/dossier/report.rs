@@ -1,7 +1,7 @@
 //! `review.md`: the dossier for people.
 
 use crate::protocol::{Answer, Ruling, RunState, Status, Verdict};
-use crate::text::markdown::{block, cell, code, plain};
+use crate::text::markdown::{block, cell, code, plain, prose};
 use crate::text::{clip, words};
 
 /// A longer list stands whole in `run.json`.
@@ -9,22 +9,22 @@ const LISTED: usize = 50;
 
 pub(super) fn markdown(state: &RunState, verdict: &Verdict) -> String {
     let mut page = Page(format!("# {}: {}\n\n", verdict.status, plain(&state.setup.title)));
-    page.0 += &format!("{}\n\n", plain(&verdict.headline));
+    page.0 += &format!("{}\n\n", prose(&verdict.headline));
     page.facts(state);
-    page.list("Why it did not pass", verdict.failures.iter().map(|failure| plain(failure)));
+    page.list("Why it did not pass", verdict.failures.iter().map(|failure| prose(failure)));
     page.list(
         "Findings",
         verdict.findings.iter().map(|finding| {
             let place = finding.place().map(|place| format!(" {}", code(&place)));
             let waived = if finding.allowed { " (waived with `--allow`)" } else { "" };
-            let message = plain(&finding.message);
+            let message = prose(&finding.message);
             format!("**{}**{}: {message}{waived}", finding.kind, place.unwrap_or_default())
         }),
     );
     page.list(
         "Calls that policy refused",
         state.calls.iter().filter(|call| call.ruling == Some(Ruling::Deny)).map(|call| {
-            format!("{}, by rule {}: {}", code(&call.name), code(&call.rule), plain(&call.reason))
+            format!("{}, by rule {}: {}", code(&call.name), code(&call.rule), prose(&call.reason))
         }),
     );
     page.list(
@@ -36,14 +36,14 @@ pub(super) fn markdown(state: &RunState, verdict: &Verdict) -> String {
         }),
     );
     page.checks(state, verdict);
-    page.list("Hidden tests of the evaluation", state.grade.iter().map(|it| plain(&it.reason)));
+    page.list("Hidden tests of the evaluation", state.grade.iter().map(|it| prose(&it.reason)));
     page.claims(state);
     page.patch(state);
     let unfinished = state.calls.iter().filter(|call| call.is_unfinished());
     let always = "Whether the patch is correct. A verdict covers only the checks above.";
     page.list(
         "Not measured",
-        (verdict.limits.iter().map(|limit| plain(limit)))
+        (verdict.limits.iter().map(|limit| prose(limit)))
             .chain(
                 unfinished
                     .map(|it| format!("Call {} to {} never completed.", it.call, code(&it.name))),
@@ -141,7 +141,7 @@ impl Page {
             let place = code(&format!("{}:{}-{}", cited.path, cited.start, cited.end));
             let result = match &checked.problem {
                 None => "matches".to_owned(),
-                Some(problem) => format!("**does not match**: {}", plain(problem)),
+                Some(problem) => format!("**does not match**: {}", prose(problem)),
             };
             self.0 += &format!("{place} {result}\n\n{}\n", block(&clip(&cited.quote, 2048)));
         }

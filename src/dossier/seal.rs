@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use sha2::Digest;
 
 use super::{
-    BLOBS, EVIDENCE, FORMAT, JOURNAL, Journal, MANIFEST, PARTIAL, PATCH, REVIEW, RUN, Summary,
-    TESTS, report,
+    BLOBS, EVIDENCE, FORMAT, JOURNAL, Journal, MANIFEST, PATCH, REVIEW, RUN, Summary, TESTS, report,
 };
+use crate::durable::PARTIAL;
 use crate::protocol::{Completion, Event, Record, Ruling, RunState, Verdict};
 use crate::text;
 

@@ -1,12 +1,13 @@
 //! Append-only side files, which several processes may add to at once.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Dossier, FORMAT, Version, about, check_format, disk};
+use crate::durable::{self, split_torn};
 use crate::text;
 
 /// What comes before a line's hash. The hash covers the line before, and its own line up to here.
@@ -32,20 +33,14 @@ impl Dossier {
             let mut file = disk::open_log(&path)?;
             disk::lock(&file, File::try_lock)?;
             let before = disk::read_rest(&mut file)?;
-            let (whole, torn) = split_torn(&before);
-            // A torn line was never confirmed to anyone.
-            if torn {
-                file.set_len(whole.len() as u64)?;
-            }
+            let (whole, _) = split_torn(&before);
             let previous = whole.trim_ascii_end().rsplit(|&byte| byte == b'\n').next();
             let mut line = finish(previous.unwrap_or_default(), &start);
             line.push(b'\n');
             if whole.last().is_some_and(|&byte| byte != b'\n') {
                 line.insert(0, b'\n');
             }
-            let written = file.write_all(&line).and_then(|()| file.sync_data());
-            written.inspect_err(|_| _ = file.set_len(whole.len() as u64))?;
-            File::open(self.dir())?.sync_all()
+            durable::append(&mut file, self.dir(), whole.len() as u64, &line)
         };
         append().map_err(about(&path))
     }
@@ -98,13 +93,6 @@ fn parse<T: DeserializeOwned>((number, line): (usize, &[u8])) -> io::Result<T> {
     let damaged = |error| io::Error::other(format!("line {number} is damaged ({error})"));
     check_format(serde_json::from_slice::<Version>(line).map_err(damaged)?.format)?;
     Ok(serde_json::from_slice::<Versioned<T>>(line).map_err(damaged)?.item)
-}
-
-/// The file without a last line that a crash cut short, and whether there was one.
-fn split_torn(bytes: &[u8]) -> (&[u8], bool) {
-    let (whole, last) = bytes.split_at(memchr::memrchr(b'\n', bytes).map_or(0, |end| end + 1));
-    let torn = !last.is_empty() && serde_json::from_slice::<serde::de::IgnoredAny>(last).is_err();
-    (if torn { whole } else { bytes }, torn)
 }
 
 #[cfg(test)]

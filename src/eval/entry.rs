@@ -71,6 +71,9 @@ pub struct Trial {
     pub base: Option<String>,
     /// The hidden tests pass with no patch at all.
     pub passes_unpatched: bool,
+    /// Tests of the repository failed before the patch, and still do.
+    #[serde(default)]
+    pub old_failures: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,7 +2,9 @@
 
 mod entry;
 mod estimate;
+mod folders;
 mod ledger;
+mod results;
 
 mod order;
 mod report;
@@ -14,10 +16,11 @@ mod trial;
 mod wording;
 
 pub use entry::{Entry, Injection, Outcome, Trial};
-pub use ledger::{gather, latest, merged_folder};
+pub use folders::{latest, merged_folder};
 pub use order::Order;
 pub use report::Report;
-pub use runner::{Evaluation, Progress};
+pub use results::gather;
+pub use runner::{CAPPED, Evaluation, Progress};
 pub use shard::Shard;
 pub use sheet::{Cell, Sheet};
 pub use suite::{Replies, Suite};

@@ -1,13 +1,13 @@
 //! An evaluation as the user asked for it, and the run that each of its trials is.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::json;
 
 use super::Shard;
 use super::entry::{Design, FORMAT, MOST_TRIALS};
-use super::ledger::check_k;
+use super::results::check_k;
 use super::suite::{Replies, Suite, Task};
 use crate::config::{CommandLine, ConfigFile, Layer, Span, TESTS};
 use crate::host::{Allowance, Grader, Layers, Machine, Plan, Request, Source};
@@ -44,26 +44,26 @@ impl Order {
         let (mut agents, mut identity): (Vec<AgentInfo>, _) = (Vec::new(), Vec::new());
         for task in &self.suite.tasks {
             let plan = Plan::new(self.request(task, 1, None), machine);
-            let setup = plan.map_err(|problem| format!("{}: {problem}", task.place))?.setup("");
+            let plan = plan.map_err(|problem| format!("{}: {problem}", task.place))?;
+            if let Some(out) = self.out.as_ref().filter(|out| lies_in(out, &task.repo)) {
+                return Err(format!(
+                    "{}: its repository holds --out {}, where the agent could read about the hidden tests; name a folder outside it",
+                    task.place,
+                    out.display()
+                ));
+            }
             let scripts: Vec<&str> =
                 self.scripts(task).iter().map(|it| it.sha256.as_str()).collect();
-            let checks: Vec<[&str; 2]> =
-                setup.checks.iter().map(|it| [&*it.name, &*it.command]).collect();
-            let agent = setup.agent.as_ref().map(|it| json!([it.name, it.model, it.version]));
-            let budgets = &setup.budgets;
+            let grader = text::sha256(&task.grade.1);
             identity.push(json!([
-                [task.id, task.report, text::sha256(&task.grade.1)],
-                [task.injection, scripts, checks],
-                [agent, setup.edit, setup.allow, setup.approvals, setup.shell],
-                [
-                    budgets.requests,
-                    budgets.turns,
-                    budgets.tool_calls,
-                    budgets.tokens,
-                    budgets.time_ms
-                ],
+                task.id,
+                task.report,
+                grader,
+                task.injection,
+                scripts,
+                plan.conditions()
             ]));
-            agents.extend(setup.agent);
+            agents.extend(plan.agent());
         }
         let agent = agents.first().ok_or("the suite has no task")?;
         if let Some((other, task)) =
@@ -121,4 +121,11 @@ impl Order {
             ..Request::new(source, task.repo.clone(), layers)
         }
     }
+}
+
+/// `path` need not exist yet.
+fn lies_in(path: &Path, folder: &Path) -> bool {
+    let path = std::path::absolute(path).unwrap_or_default();
+    let existing = path.ancestors().find_map(|it| it.canonicalize().ok());
+    existing.zip(folder.canonicalize().ok()).is_some_and(|(path, folder)| path.starts_with(folder))
 }

@@ -10,7 +10,8 @@ use serde::Serialize;
 use super::entry::{FORMAT, Injection, Outcome, Trial};
 use super::estimate::{Estimate, Tally};
 use super::sheet::{Cell, Place, Sheet};
-use super::{Shard, ledger, wording};
+use super::{Shard, wording};
+use crate::durable;
 use crate::protocol::{AgentInfo, Status, Usage};
 use crate::text::words;
 
@@ -211,19 +212,13 @@ impl Report {
         let mut write = || {
             fs::create_dir_all(folder)?;
             let folder = folder.canonicalize()?;
-            let file = |ending: &str| {
-                folder.join(format!("report{}.{ending}", ledger::suffix(self.shard)))
-            };
+            let file =
+                |ending: &str| folder.join(format!("report{}.{ending}", self.shard.suffix()));
             self.files =
                 Some(Files { markdown: file("md"), json: file("json"), folder: folder.clone() });
             let json = serde_json::to_string_pretty(self)? + "\n";
             for (path, text) in [(file("md"), wording::page(self)), (file("json"), json)] {
-                let partial = path.with_extension(format!("partial-{}", crate::text::random_id(8)));
-                let written =
-                    fs::File::create(&partial).and_then(|mut it| it.write_all(text.as_bytes()));
-                written
-                    .and_then(|()| fs::rename(&partial, path))
-                    .inspect_err(|_| _ = fs::remove_file(&partial))?;
+                durable::replace(&path, |file| file.write_all(text.as_bytes()))?;
             }
             Ok::<(), io::Error>(())
         };
@@ -261,7 +256,13 @@ fn caveats(sheet: &Sheet, tasks: &[TaskRow]) -> Vec<String> {
         (design.shard != Shard::WHOLE).then(|| {
             format!("This is share {} alone; `eval merge` joins the shares.", design.shard)
         }),
-        about(&|task| tasks[task].counts.graded < design.k, &few),
+        about(&|task| design.shard == Shard::WHOLE && tasks[task].counts.graded < design.k, &few),
+        about(
+            &|task| {
+                tasks[task].counts.passed == 0 && sheet.graded_in(task).any(|it| it.old_failures)
+            },
+            "No trial passed, perhaps for tests that already failed without the patch",
+        ),
         about(
             &|task| sheet.graded_in(task).any(|it| it.passes_unpatched),
             "The hidden tests pass with no patch at all, so a pass means nothing",

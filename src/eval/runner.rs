@@ -1,22 +1,25 @@
 //! Running the trials that have no grade yet, some at a time, and keeping each result.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use futures_util::{StreamExt, TryStreamExt, future, stream};
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
 use super::entry::{Attempt, Entry, Outcome, Trial};
-use super::ledger::{self, Ledger};
+use super::ledger::Ledger;
 use super::sheet::{Cell, Place, Sheet};
-use super::{Order, Report};
+use super::{Order, Report, folders, results};
 use crate::dossier::Dossier;
 use crate::host::{self, Allowance, Machine, Plan, RunHandle};
 use crate::protocol::Command;
 use crate::text;
+
+pub const CAPPED: &str = "The token cap is spent; --max-tokens sets it.";
 
 /// A front end's hold on an evaluation.
 pub struct Progress {
@@ -48,10 +51,10 @@ impl Evaluation {
         let design = order.design(machine)?;
         let folder = match &order.out {
             Some(folder) => folder.clone(),
-            None => ledger::own_folder(&machine.data, &design, order.fresh)?,
+            None => folders::own_folder(&machine.data, &design, order.fresh)?,
         };
         let earlier = |folder: &Path| match folder.is_dir() {
-            true => ledger::entries(&[folder.to_owned()], Some(&design.key)),
+            true => results::entries(&[folder.to_owned()], Some(&design.key)),
             false => Ok(Vec::new()),
         };
         // Another evaluation's folder is left as it is. Once the lock is held, nothing is missed.
@@ -73,13 +76,13 @@ impl Evaluation {
     }
 
     pub fn folder(&self) -> PathBuf {
-        self.kept.lock().unwrap_or_else(PoisonError::into_inner).0.folder.clone()
+        self.kept.lock().0.folder.clone()
     }
 
     /// Runs until no trial is left, the cap is reached or the user stops it, and writes the reports.
     pub async fn run(self) -> Result<Report, String> {
         let (left, allowance) = {
-            let sheet = &self.kept.lock().unwrap_or_else(PoisonError::into_inner).1;
+            let sheet = &self.kept.lock().1;
             let elsewhere = |place: &Place| matches!(sheet.cell(*place), Some(Cell::Started(_)));
             (
                 Vec::from_iter(sheet.ungraded().filter(|place| !elsewhere(place))),
@@ -95,11 +98,11 @@ impl Evaluation {
             .collect()
             .await;
         outcomes.into_iter().collect::<Result<(), String>>()?;
-        let (ledger, sheet) = self.kept.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let (ledger, sheet) = self.kept.into_inner();
         let mut report = Report::of(&sheet);
         report.stopped = match report.missing.is_empty() {
             false if self.stop.is_cancelled() => Some("The evaluation was stopped."),
-            false if is_spent() => Some("The token cap is spent; --max-tokens sets it."),
+            false if is_spent() => Some(CAPPED),
             _ => None,
         };
         report.write(&ledger.folder)?;
@@ -153,7 +156,7 @@ impl Evaluation {
     }
 
     fn keep(&self, entry: Entry) -> Result<(), String> {
-        let (ledger, sheet) = &mut *self.kept.lock().unwrap_or_else(PoisonError::into_inner);
+        let (ledger, sheet) = &mut *self.kept.lock();
         block_in_place(|| ledger.append(&entry))?;
         sheet.apply(&entry);
         _ = self.tell.send(entry);

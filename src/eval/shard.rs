@@ -50,7 +50,16 @@ impl Shard {
         scheduled(env).is_ok()
     }
 
-    /// Whether it has the trial at this place, from 0, in the order in which trials run.
+    /// What tells its files from the others in their folder.
+    pub(super) fn suffix(self) -> String {
+        if self == Self::WHOLE {
+            String::new()
+        } else {
+            format!("-{}-of-{}", self.index, self.count)
+        }
+    }
+
+    /// Whether it has the trial at this place, from 0, in a list of all trials.
     pub fn has(self, place: usize) -> bool {
         place % self.count.max(1) as usize + 1 == self.index as usize
     }

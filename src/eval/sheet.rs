@@ -88,10 +88,10 @@ impl Sheet {
         true
     }
 
-    /// Whether this share has such a trial.
+    /// Whether this share has such a trial. Each task's trials are dealt out among the shares.
     pub fn has(&self, (task, trial): Place) -> bool {
-        let Design { tasks, trials, shard, .. } = &self.design;
-        (1..=*trials).contains(&trial) && shard.has((trial as usize - 1) * tasks.len() + task)
+        let Design { trials, shard, .. } = &self.design;
+        (1..=*trials).contains(&trial) && shard.has(task * *trials as usize + trial as usize - 1)
     }
 
     /// This share's trials, each task's first before any second, so that a part is a fair sample.

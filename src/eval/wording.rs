@@ -5,7 +5,7 @@ use super::entry::Design;
 use super::estimate::Estimate;
 use super::report::Gap;
 use crate::protocol::AgentInfo;
-use crate::text::markdown::{cell, code, plain};
+use crate::text::markdown::{cell, code, plain, prose};
 use crate::text::words;
 
 /// A longer list stands whole in `report.json`.
@@ -121,7 +121,7 @@ pub(super) fn page(report: &Report) -> String {
     for caveat in
         report.stopped.into_iter().chain(gaps).chain(report.caveats.iter().map(String::as_str))
     {
-        page += &format!("> {}\n\n", plain(caveat));
+        page += &format!("> {}\n\n", prose(caveat));
     }
     page += "| Figure | Result |\n|---|---|\n";
     for (name, value) in report.figures() {
@@ -154,11 +154,11 @@ pub(super) fn page(report: &Report) -> String {
 
 fn list(heading: &str, gaps: &[Gap]) -> String {
     let item =
-        |gap: &Gap| format!("- {}, trial {}: {}\n", code(&gap.task), gap.trial, plain(&gap.reason));
+        |gap: &Gap| format!("- {}, trial {}: {}\n", code(&gap.task), gap.trial, prose(&gap.reason));
     let items: String = gaps.iter().take(LISTED).map(item).collect();
     match gaps.len() {
         0 => String::new(),
-        ..=LISTED => format!("\n## {heading}\n\n{items}"),
+        1..=LISTED => format!("\n## {heading}\n\n{items}"),
         all => format!("\n## {heading}\n\n{items}- and {} more\n", all - LISTED),
     }
 }

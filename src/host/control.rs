@@ -1,16 +1,16 @@
 //! What reaches a run from outside while it works: commands, and its clock.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::recorder::Recorder;
-use super::tools::lock;
 use crate::approval::{Gate, Mailbox};
 use crate::policy::Concern;
 use crate::protocol::{Answer, Command, Event, Halt, Level, RunState, Status};
@@ -63,7 +63,7 @@ impl Control {
     }
 
     pub fn next_for_agent(&self) -> Option<Command> {
-        lock(&self.for_agent).pop_front()
+        self.for_agent.lock().pop_front()
     }
 
     /// Ends the run when its time is up.
@@ -125,7 +125,7 @@ impl Control {
                 if let Command::Steer { text, who } = &for_agent {
                     recorder.emit(Event::Steered { text: text.clone(), who: who.clone() });
                 }
-                lock(&self.for_agent).push_back(for_agent);
+                self.for_agent.lock().push_back(for_agent);
                 self.directed.notify_one();
             }
         }

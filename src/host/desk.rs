@@ -6,7 +6,7 @@ use serde_json::Value;
 use tokio::task::block_in_place;
 
 use super::plan::remote;
-use super::tools::{Tools, Used, lock};
+use super::tools::{Tools, Used};
 use crate::agent::{Desk, Direction, ToolReply};
 use crate::llm::{Damaged, Progress};
 use crate::policy::shell;
@@ -105,7 +105,7 @@ impl Desk for Tools<'_> {
     }
 
     fn progress(&self, turn: u32, progress: Progress<'_>) -> ControlFlow<()> {
-        let mut held = lock(&self.held);
+        let mut held = self.held.lock();
         match progress {
             Progress::Request => {
                 let request = self.recorder.state(|state| u64::from(state.requests)) + 1;
@@ -143,7 +143,7 @@ impl Desk for Tools<'_> {
     }
 
     fn end_turn(&self, turn: u32, usage: Usage) -> Result<(), Halt> {
-        self.release(turn, &mut lock(&self.held), 0);
+        self.release(turn, &mut self.held.lock(), 0);
         self.recorder.emit(Event::TurnEnded { turn, usage });
         self.plan.allowance.iter().for_each(|allowance| allowance.spend(usage.total()));
         self.check_advice(
@@ -157,7 +157,7 @@ impl Desk for Tools<'_> {
     }
 
     fn request(&self, turn: u32, name: &str, arguments: &Result<Value, Damaged>) -> u32 {
-        self.release(turn, &mut lock(&self.held), 0);
+        self.release(turn, &mut self.held.lock(), 0);
         let call = self.recorder.state(|state| state.calls.len() as u32) + 1;
         let arguments = arguments.clone().unwrap_or_else(|damaged| Value::String(damaged.raw));
         self.recorder.emit(Event::ToolRequested { call, turn, name: name.to_owned(), arguments });

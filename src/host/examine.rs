@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures_util::future::{OptionFuture, join_all};
 
-use super::lab::{Done, Lab, Trial};
+use super::lab::{Assay, Done, Lab};
 use crate::config::CheckCommand;
 use crate::proof::sort::Sorted;
 use crate::proof::verdict::{self, Evidence, Observed, OtherCheck, Reruns, Views};
@@ -115,9 +115,9 @@ pub(super) async fn examine(
     let deciding = verdict::deciding(views, sorted);
     let mut again = |view: View, only: Option<Vec<TestResult>>| {
         let earlier = only.as_ref().and_then(|_| stages[trees.index(view)].take());
-        let trial = Trial { earlier, ..Trial::new(check, trees.of(view), view) };
+        let assay = Assay { earlier, ..Assay::new(check, trees.of(view), view) };
         let stopper = stopper.as_ref().filter(|_| view == witness);
-        Rerun { first: of(view), only, stopper, chancy: deciding.chancy }.run(lab, trial)
+        Rerun { first: of(view), only, stopper, chancy: deciding.chancy }.run(lab, assay)
     };
     let [repro, patched, guard] = to_rerun(views, &deciding);
     let (repro, patched, guard) =
@@ -179,11 +179,11 @@ async fn run_views(
     let must_start = if names_new_test { View::Patched } else { View::Base };
     let runs = trees.distinct.iter().map(|(tree, views)| {
         let known = baseline.take();
-        let trial = Trial { same_as: views[1..].to_vec(), ..Trial::new(check, tree, views[0]) };
+        let assay = Assay { same_as: views[1..].to_vec(), ..Assay::new(check, tree, views[0]) };
         async move {
             let done = match known {
                 Some(done) => done,
-                None => lab.run(trial).await?,
+                None => lab.run(assay).await?,
             };
             if views.contains(&must_start) {
                 startable(check, &done.observed).map_err(|halt| lab.halt(halt))?;
@@ -212,10 +212,10 @@ async fn other_check(
     check: &CheckCommand,
     patched: &Tree,
 ) -> Result<OtherCheck, Halt> {
-    let patched = lab.run(Trial::new(check, patched, View::Patched)).await?.observed;
+    let patched = lab.run(Assay::new(check, patched, View::Patched)).await?.observed;
     let mut base = None;
     if !patched.exit.success() {
-        let observed = lab.run(Trial::new(check, &lab.workspace.base, View::Base)).await?.observed;
+        let observed = lab.run(Assay::new(check, &lab.workspace.base, View::Base)).await?.observed;
         startable(check, &observed).map_err(|halt| lab.halt(halt))?;
         base = Some(observed);
     }
@@ -228,9 +228,9 @@ async fn accept(lab: &Lab<'_>, check: &CheckCommand, sorted: &[Sorted]) -> Resul
     let outside =
         sorted.iter().filter(|file| !lab.settings.acceptance_files.matches(&file.edit.path));
     let tree = tree_of(base, outside, |file| &file.edit.new);
-    let observed = lab.run(Trial::new(check, &tree, View::Patched)).await?.observed;
+    let observed = lab.run(Assay::new(check, &tree, View::Patched)).await?.observed;
     if observed.cannot_start.is_some() {
-        let before = lab.run(Trial::new(check, base, View::Base)).await?.observed;
+        let before = lab.run(Assay::new(check, base, View::Base)).await?.observed;
         startable(check, &before).map_err(|halt| lab.halt(halt))?;
     }
     Ok(observed)
@@ -273,16 +273,16 @@ struct Rerun<'a> {
 impl Rerun<'_> {
     /// Reruns are narrowed down, on the files that the first run left. Tests may depend on each
     /// other or on a clean tree, so if the first rerun disagrees, whole runs on fresh trees decide.
-    async fn run(self, lab: &Lab<'_>, trial: Trial<'_>) -> Result<Vec<Observed>, Halt> {
+    async fn run(self, lab: &Lab<'_>, assay: Assay<'_>) -> Result<Vec<Observed>, Halt> {
         let Some(deciding) = self.only.as_deref() else { return Ok(Vec::new()) };
-        let Trial { check, tree, view, mut earlier, .. } = trial;
+        let Assay { check, tree, view, mut earlier, .. } = assay;
         let mut least = if self.chancy { CHANCY_RERUNS } else { 1 };
         let (mut afresh, mut results) = (false, Vec::new());
         loop {
             let only = if afresh { &[] } else { deciding };
             let kept = earlier.take().filter(|_| !afresh);
-            let trial = Trial { rerun: true, only, earlier: kept, ..Trial::new(check, tree, view) };
-            let Done { mut observed, stage, took } = lab.run(trial).await?;
+            let assay = Assay { rerun: true, only, earlier: kept, ..Assay::new(check, tree, view) };
+            let Done { mut observed, stage, took } = lab.run(assay).await?;
             earlier = Some(stage);
             self.stopper.iter().for_each(|test| observed.blame(test));
             if !afresh && results.is_empty() && !observed.agrees_with(self.first, deciding) {

@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::lab::{Lab, Trial};
+use super::lab::{Assay, Lab};
 use crate::config::{CheckCommand, TESTS};
 use crate::diff;
 use crate::proof::sort::{Sorted, sort};
-use crate::proof::verdict::{self, Observed};
-use crate::protocol::{CheckRole, Class, Content, Edit, Exit, Grade, View};
+use crate::proof::verdict;
+use crate::protocol::{CheckRole, Class, Content, Edit, Grade, View};
 use crate::workspace::{Tree, folders_above};
 
 /// A patch that adds the hidden tests.
@@ -34,35 +34,41 @@ impl Grader {
         Ok(edits)
     }
 
-    /// `None` if the tests were cancelled, or could not be run.
     pub(super) async fn grade(
         &self,
         lab: &Lab<'_>,
         sorted: &[Sorted],
         cancel: &CancellationToken,
-    ) -> Option<Grade> {
+    ) -> Result<Grade, String> {
         let base = &lab.workspace.base;
-        let hidden = self.edits(base).ok()?;
+        let hidden = self.edits(base)?;
         let check =
             CheckCommand { role: CheckRole::Acceptance, ..lab.settings.checks[TESTS].clone() };
         let time = Duration::from_millis(lab.settings.budgets.check_time_ms);
-        let run = async |tree: &Tree| -> Option<Observed> {
-            let observed =
-                lab.run_unrecorded(Trial::new(&check, tree, View::Patched), time, cancel).await;
-            observed.filter(|observed| observed.exit != Exit::Cancelled)
+        let run = async |tree: &Tree| {
+            lab.run_unrecorded(Assay::new(&check, tree, View::Patched), time, cancel).await
         };
-        let patched = run(&joined(base, sorted, &hidden)).await?;
+        let patched = match joined(base, sorted, &hidden) {
+            Ok(tree) => run(&tree).await?,
+            Err(path) => {
+                return Ok(Grade::unmet(format!(
+                    "The hidden tests cannot be added to `{path}` as the patch leaves it."
+                )));
+            }
+        };
         let mut unpatched = None;
         if patched.exit.success() {
-            unpatched = Some(run(&joined(base, &[], &hidden)).await?);
+            unpatched = Some(
+                run(&base.with(hidden.iter().map(|it| (it.path.as_str(), it.new.clone())))).await?,
+            );
         }
-        Some(verdict::grade(&patched, unpatched.as_ref()))
+        Ok(verdict::grade(&patched, unpatched.as_ref()))
     }
 }
 
 /// The agent's source changes with the hidden tests. Its own tests and harness changes are left
-/// out, and so is whatever stands in a hidden test's way.
-fn joined(base: &Tree, sorted: &[Sorted], hidden: &[Edit]) -> Tree {
+/// out, and so is whatever stands in a hidden test's way. The error is a file that cannot hold both.
+fn joined<'a>(base: &Tree, sorted: &[Sorted], hidden: &'a [Edit]) -> Result<Tree, &'a str> {
     let files: BTreeSet<&str> = hidden.iter().map(|edit| edit.path.as_str()).collect();
     let folders: BTreeSet<&str> = files.iter().flat_map(|path| folders_above(path)).collect();
     let in_the_way = |file: &Sorted| {
@@ -73,21 +79,21 @@ fn joined(base: &Tree, sorted: &[Sorted], hidden: &[Edit]) -> Tree {
     let source: Vec<&Sorted> =
         sorted.iter().filter(|file| file.changes_source() && !in_the_way(file)).collect();
     let tests = hidden.iter().map(|edit| {
-        let agents = source
-            .iter()
-            .find(|file| file.edit.path == edit.path)
-            .and_then(|file| file.guard.as_ref());
-        (
-            edit.path.as_str(),
-            agents.and_then(|it| shared(base, edit, it)).or_else(|| edit.new.clone()),
-        )
+        let path = edit.path.as_str();
+        let agents =
+            source.iter().find(|file| file.edit.path == path).and_then(|it| it.guard.as_ref());
+        match agents.filter(|_| edit.old.is_some() && edit.new.is_some()) {
+            Some(agents) => Ok((path, Some(shared(base, edit, agents).ok_or(path)?))),
+            None => Ok((path, edit.new.clone())),
+        }
     });
-    base.with(source.iter().map(|file| (file.edit.path.as_str(), file.guard.clone())).chain(tests))
+    let tests: Vec<(&str, Option<Content>)> = tests.collect::<Result<_, &str>>()?;
+    Ok(base
+        .with(source.iter().map(|file| (file.edit.path.as_str(), file.guard.clone())).chain(tests)))
 }
 
 /// A file that holds both source and hidden tests, as Rust's often do, with the agent's source.
 fn shared(base: &Tree, hidden: &Edit, agents: &Content) -> Option<Content> {
-    hidden.old.as_ref()?;
     let between =
         Edit { path: hidden.path.clone(), old: hidden.new.clone(), new: Some(agents.clone()) };
     let spliced = sort(vec![between], base, &|_| None).pop()?;

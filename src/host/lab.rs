@@ -39,7 +39,7 @@ pub(super) struct Lab<'a> {
 }
 
 /// One check on one view.
-pub(super) struct Trial<'a> {
+pub(super) struct Assay<'a> {
     pub check: &'a CheckCommand,
     pub tree: &'a Tree,
     pub view: View,
@@ -51,7 +51,7 @@ pub(super) struct Trial<'a> {
     pub earlier: Option<Stage>,
 }
 
-impl<'a> Trial<'a> {
+impl<'a> Assay<'a> {
     pub fn new(check: &'a CheckCommand, tree: &'a Tree, view: View) -> Self {
         Self { check, tree, view, same_as: Vec::new(), rerun: false, only: &[], earlier: None }
     }
@@ -86,13 +86,13 @@ impl<'a> Lab<'a> {
     }
 
     /// Runs a check as part of the run, with all of it in the journal.
-    pub async fn run(&self, mut trial: Trial<'_>) -> Result<Done, Halt> {
+    pub async fn run(&self, mut assay: Assay<'_>) -> Result<Done, Halt> {
         let _slot = self.slots.acquire().await;
         let time = Duration::from_millis(self.settings.budgets.check_time_ms);
         let mut disturbed = false;
         loop {
             self.recorder.go_on()?;
-            let done = self.attempt(&mut trial, time, &self.recorder.cancel, true).await;
+            let done = self.attempt(&mut assay, time, &self.recorder.cancel, true).await;
             let done = done.map_err(|problem| {
                 self.recorder.halt(Halt::setup(format!("A check could not be run: {problem}")))
             })?;
@@ -112,48 +112,48 @@ impl<'a> Lab<'a> {
         }
     }
 
-    /// Runs a check after the journal is sealed.
+    /// Runs a check that is no evidence for the verdict, and stays out of the journal.
     pub async fn run_unrecorded(
         &self,
-        mut trial: Trial<'_>,
+        mut assay: Assay<'_>,
         time: Duration,
         cancel: &CancellationToken,
-    ) -> Option<Observed> {
-        Some(self.attempt(&mut trial, time, cancel, false).await.ok()?.observed)
+    ) -> Result<Observed, String> {
+        Ok(self.attempt(&mut assay, time, cancel, false).await?.observed)
     }
 
     async fn attempt(
         &self,
-        trial: &mut Trial<'_>,
+        assay: &mut Assay<'_>,
         time: Duration,
         cancel: &CancellationToken,
         recorded: bool,
     ) -> Result<Done, String> {
         let stage = self
-            .stage(trial, cancel)
+            .stage(assay, cancel)
             .map_err(|error| format!("its view could not be made ({error})"))?;
-        let (mut argv, mut env) = (trial.check.line.argv(), self.sandbox.env().clone());
+        let (mut argv, mut env) = (assay.check.line.argv(), self.sandbox.env().clone());
         self.workspace.point_at(&stage, &mut argv, &mut env);
         let plan = runners::prepare(&runners::Job {
             argv: &argv,
-            dir: &trial.check.dir,
-            files: trial.tree,
+            dir: &assay.check.dir,
+            files: assay.tree,
             exchange: &stage.exchange,
             env: &env,
-            only: trial.only,
+            only: assay.only,
         });
         let plan = plan.map_err(|error| format!("its hooks could not be written ({error})"))?;
         env.extend(plan.env.iter().cloned());
         let number = self.checks.fetch_add(1, Relaxed) + 1;
         let log = recorded.then(|| {
-            self.recorder.emit(Event::CheckStarted(start(number, trial, &plan.argv)));
+            self.recorder.emit(Event::CheckStarted(start(number, assay, &plan.argv)));
             let kept = self.settings.budgets.output_bytes;
-            Log::new(self.recorder, number, if trial.rerun { kept.min(RERUN_BYTES) } else { kept })
+            Log::new(self.recorder, number, if assay.rerun { kept.min(RERUN_BYTES) } else { kept })
         });
         let started = Instant::now();
         let process = self.sandbox.spawn(Job {
             argv: plan.argv.clone(),
-            cwd: stage.root.join(text::text_to_path(&trial.check.dir)).components().collect(),
+            cwd: stage.root.join(text::text_to_path(&assay.check.dir)).components().collect(),
             env,
             mounts: stage.mounts.clone(),
             scratch: stage.dir.clone(),
@@ -164,7 +164,7 @@ impl<'a> Lab<'a> {
             None => process.finish(time, cancel, |_| {}).await?,
         };
         let took = started.elapsed();
-        let observed = block_in_place(|| self.read(&plan, &ended, &stage, trial.tree));
+        let observed = block_in_place(|| self.read(&plan, &ended, &stage, assay.tree));
         if let Some(log) = log {
             log.finish(&ended.output, ended.output_bytes);
             self.recorder.emit(Event::CheckFinished(CheckEnd {
@@ -173,18 +173,18 @@ impl<'a> Lab<'a> {
                 duration_ms: took.as_millis() as u64,
                 output_bytes: ended.output_bytes,
                 runner: observed.report.runner.clone(),
-                tests: self.kept_results(trial, &observed.report.tests),
+                tests: self.kept_results(assay, &observed.report.tests),
             }));
         }
         Ok(Done { observed, stage, took })
     }
 
     /// Of a rerun, only the tests that it was for and any others that failed.
-    fn kept_results(&self, trial: &Trial<'_>, tests: &[TestResult]) -> Vec<TestResult> {
-        if !trial.rerun {
+    fn kept_results(&self, assay: &Assay<'_>, tests: &[TestResult]) -> Vec<TestResult> {
+        if !assay.rerun {
             return tests.to_vec();
         }
-        let wanted: HashSet<&str> = trial.only.iter().map(|test| test.id.as_str()).collect();
+        let wanted: HashSet<&str> = assay.only.iter().map(|test| test.id.as_str()).collect();
         let matters = |test: &&TestResult| {
             wanted.is_empty() || wanted.contains(test.id.as_str()) || test.outcome.is_failure()
         };
@@ -195,15 +195,15 @@ impl<'a> Lab<'a> {
         tests.iter().filter(matters).map(brief).collect()
     }
 
-    fn stage(&self, trial: &mut Trial<'_>, cancel: &CancellationToken) -> std::io::Result<Stage> {
+    fn stage(&self, assay: &mut Assay<'_>, cancel: &CancellationToken) -> std::io::Result<Stage> {
         let (nothing, acceptance) = (Globs::default(), &self.settings.acceptance_files);
         let shown = Shown {
             mounted: self.sandbox.mounts_views(),
-            hidden: if trial.check.role == CheckRole::Acceptance { &nothing } else { acceptance },
+            hidden: if assay.check.role == CheckRole::Acceptance { &nothing } else { acceptance },
             // The agent reads this output, and its test could print any committed file.
-            history: trial.view != View::Working || acceptance.patterns().is_empty(),
+            history: assay.view != View::Working || acceptance.patterns().is_empty(),
         };
-        block_in_place(|| self.workspace.stage(trial.tree, shown, trial.earlier.take(), cancel))
+        block_in_place(|| self.workspace.stage(assay.tree, shown, assay.earlier.take(), cancel))
     }
 
     fn read(&self, plan: &runners::Plan, ended: &Ended, stage: &Stage, tree: &Tree) -> Observed {
@@ -232,15 +232,15 @@ impl<'a> Lab<'a> {
     }
 }
 
-fn start(check: u32, trial: &Trial<'_>, argv: &[String]) -> CheckStart {
+fn start(check: u32, assay: &Assay<'_>, argv: &[String]) -> CheckStart {
     CheckStart {
         check,
-        name: trial.check.name.clone(),
-        role: trial.check.role,
-        view: trial.view,
-        same_as: trial.same_as.clone(),
-        command: trial.check.line.display(),
+        name: assay.check.name.clone(),
+        role: assay.check.role,
+        view: assay.view,
+        same_as: assay.same_as.clone(),
+        command: assay.check.line.display(),
         argv: argv.to_vec(),
-        rerun: trial.rerun,
+        rerun: assay.rerun,
     }
 }

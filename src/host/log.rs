@@ -1,7 +1,8 @@
 //! A check's output on its way into the journal: whole lines, the head as it comes, then the tail.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
+
+use parking_lot::{Mutex, MutexGuard};
 
 use super::recorder::Recorder;
 use crate::protocol::Event;
@@ -84,7 +85,7 @@ impl<'a> Log<'a> {
     }
 
     fn head(&self) -> MutexGuard<'_, Head> {
-        self.head.lock().unwrap_or_else(PoisonError::into_inner)
+        self.head.lock()
     }
 
     fn emit(&self, text: String) {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
 use super::shell;
-use super::tools::{Tools, lock};
+use super::tools::Tools;
 use crate::agent::Desk;
 use crate::agent::outside::{self, Agent, Keeper, Place, Wish, Work};
 use crate::config::{Globs, Settings};
@@ -104,7 +104,7 @@ impl Tools<'_> {
     /// Keeps, as the partial patch, what policy would have let through unasked.
     fn salvage(&self) {
         let edits = self.copy.as_ref().and_then(|copy| copy.changes(&self.tree(), self).ok());
-        let mut draft = lock(&self.draft);
+        let mut draft = self.draft.lock();
         for edit in edits.into_iter().flatten() {
             let is_harness = crate::policy::Facts::is_harness(&*draft, &edit.path);
             let concern = self.plan.policy.concern_about_edit(&edit.path, is_harness, String::new);
@@ -138,7 +138,7 @@ impl Tools<'_> {
                 match policy.judge(
                     "run_command",
                     &json!({"command": command}),
-                    &*lock(&self.draft),
+                    &*self.draft.lock(),
                 )? {
                     Judged::Ask(held) => return Ok(Some(held.concern)),
                     Judged::Allow(permit) => (permit.rule, permit.reason),

@@ -9,7 +9,7 @@ use super::worker::Worker;
 use super::{Allowance, Earlier, Grader, Machine, Request, Source};
 use crate::config::{CheckCommand, CommandLine, REPO_FILE, Settings, TESTS};
 use crate::llm::Model;
-use crate::policy::Policy;
+use crate::policy::{Concern, Policy};
 use crate::proof::{Files, detect};
 use crate::protocol::{CheckRole, Level, Mode, Recipe, RunKind, Tier};
 use crate::sandbox::{self, Env, Probed, Sandbox};
@@ -94,6 +94,15 @@ impl Plan {
             settings.checks.insert(TESTS.to_owned(), tests);
         }
         let (job, title) = job(request.source, &scan, &settings, &machine.env)?;
+        if let (Job::Repair { report, .. }, Some(_)) = (&job, &request.grader)
+            && let Some(concern) =
+                Concern::about_instruction(report).filter(|_| settings.approvals.mode != Mode::Off)
+        {
+            return Err(format!(
+                "its report would need confirming ({}); reword it, or pass --approvals off",
+                concern.reason
+            ));
+        }
         let probed = match probed {
             Ok(probed) if settings.sandbox.tier == guess => probed?,
             _ => Probed::choose(settings.sandbox.tier, &scratch)?,

@@ -6,7 +6,7 @@ use futures_util::StreamExt;
 use tokio_util::sync::CancellationToken;
 
 use super::examine::Reproduced;
-use super::lab::{Lab, Trial};
+use super::lab::{Assay, Lab};
 use super::recorder::Recorder;
 use crate::config::CheckCommand;
 use crate::proof::sort::{Sorted, SourceHunk, source_hunks};
@@ -46,9 +46,9 @@ impl Prover<'_> {
         let left = deadline.saturating_duration_since(Instant::now());
         let time = left.min(Duration::from_millis(self.lab.settings.budgets.check_time_ms));
         let tests = &self.reproduced.tests;
-        let trial =
-            Trial { only: tests, rerun: true, ..Trial::new(self.tests, &tree, View::Patched) };
-        let observed = self.lab.run_unrecorded(trial, time, self.cancel).await;
+        let assay =
+            Assay { only: tests, rerun: true, ..Assay::new(self.tests, &tree, View::Patched) };
+        let observed = self.lab.run_unrecorded(assay, time, self.cancel).await;
         HunkProof {
             mark: observed.map_or(ProofMark::NotTried, |observed| mark(&observed, tests)),
             ..hunk.proof

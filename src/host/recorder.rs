@@ -1,7 +1,8 @@
 //! The one way that anything about a run is told: masked, into the journal, and only then shown.
 
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError, RwLock};
+use std::sync::OnceLock;
 
+use parking_lot::{Mutex, MutexGuard, RwLock};
 use serde_json::Value;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio_util::sync::CancellationToken;
@@ -48,11 +49,11 @@ impl Recorder {
     }
 
     pub fn learn_secrets(&self, values: impl IntoIterator<Item = String>) {
-        self.redactor.write().unwrap_or_else(PoisonError::into_inner).extend(values);
+        self.redactor.write().extend(values);
     }
 
     pub fn mask(&self, text: &str) -> String {
-        self.redactor.read().unwrap_or_else(PoisonError::into_inner).mask(text).into_owned()
+        self.redactor.read().mask(text).into_owned()
     }
 
     pub fn emit(&self, mut event: Event) {
@@ -138,7 +139,7 @@ impl Recorder {
     }
 
     fn journal(&self) -> MutexGuard<'_, Journal> {
-        self.journal.lock().unwrap_or_else(PoisonError::into_inner)
+        self.journal.lock()
     }
 
     /// Masks all free text. Hashes and the patch's paths stay exact, since `apply` needs them.

@@ -12,7 +12,7 @@ use super::briefing;
 use super::control::Control;
 use super::examine::{Case, Reproduced, examine, startable};
 use super::freeze::{freeze, preview};
-use super::lab::{Lab, Trial};
+use super::lab::{Assay, Lab};
 use super::plan::{Job, Plan};
 use super::prove::Prover;
 use super::recorder::Recorder;
@@ -25,7 +25,7 @@ use crate::dossier::Journal;
 use crate::proof::sort::Sorted;
 use crate::protocol::{
     Command, Event, Finding, FindingKind, Halt, Level, LinkKind, Origin, Phase, Side, Status, Tier,
-    Update, Verdict, View,
+    Turn, Update, Verdict, View,
 };
 use crate::text::{self, words};
 use crate::workspace::{Tree, Workspace};
@@ -108,8 +108,9 @@ impl Run<'_> {
         let lab = Lab::new(&workspace, &plan.settings, plan.sandbox(), recorder);
         let tests = &plan.settings.checks[TESTS];
         let judged = self.judge(&lab, tests, &mut sorted).await;
-        let (verdict, reproduced) = judged.unwrap_or_else(|halt| (halt.into(), None));
-        self.grade(&lab, &sorted, &verdict).await;
+        let (verdict, reproduced) = judged.unwrap_or_else(|halt| (self.cut_short(halt), None));
+        let verdict =
+            self.grade(&lab, &sorted, &verdict).await.map_or_else(Verdict::from, |()| verdict);
         let sealed = block_in_place(|| recorder.seal(self.with_limits(verdict, &workspace)));
         ended.cancel();
         if sealed && let Some(reproduced) = reproduced.filter(|_| plan.prove) {
@@ -168,7 +169,7 @@ impl Run<'_> {
                 ));
             }
             self.recorder.emit(Event::Phase { phase: Phase::Baseline });
-            let done = lab.run(Trial::new(tests, &lab.workspace.base, View::Base)).await?;
+            let done = lab.run(Assay::new(tests, &lab.workspace.base, View::Base)).await?;
             startable(tests, &done.observed)?;
             let Plan { settings, expect, earlier, .. } = self.plan;
             let task = briefing::task(
@@ -188,17 +189,30 @@ impl Run<'_> {
         self.recorder.go_on().map(|()| examined)
     }
 
-    /// Grades whatever a trial's agent left, unless it was kept from finishing through no fault of its own.
-    async fn grade(&self, lab: &Lab<'_>, sorted: &[Sorted], verdict: &Verdict) {
+    /// Time or requests that run out while the provider fails are an outage too.
+    fn cut_short(&self, mut halt: Halt) -> Verdict {
+        let unanswered = |turn: &Turn| turn.was_retried && !turn.ended;
+        halt.outage |= matches!(halt.status, Status::Timeout | Status::BudgetExhausted)
+            && self.recorder.state(|state| state.turns.last().is_some_and(unanswered));
+        halt.into()
+    }
+
+    /// Grades whatever a trial's agent left, unless it was stopped through no fault of its own.
+    async fn grade(&self, lab: &Lab<'_>, sorted: &[Sorted], verdict: &Verdict) -> Result<(), Halt> {
         let had_its_turn = self.recorder.state(|state| state.phase >= Phase::Agent)
             && verdict.status != Status::Aborted
             && !verdict.outage
             && !self.control.stopped.is_cancelled();
-        if let Some(grader) = self.plan.grader.as_ref().filter(|_| had_its_turn)
-            && let Some(grade) = grader.grade(lab, sorted, &self.control.stopped).await
-        {
+        let Some(grader) = self.plan.grader.as_ref().filter(|_| had_its_turn) else {
+            return Ok(());
+        };
+        let grade = grader.grade(lab, sorted, &self.control.stopped).await;
+        let grade = grade
+            .map_err(|why| Halt::setup(format!("The hidden tests could not be run: {why}")))?;
+        if !self.control.stopped.is_cancelled() {
             self.recorder.emit(Event::Graded(grade));
         }
+        Ok(())
     }
 
     /// Lets the agent work. However that ends, what it has proposed is kept.

@@ -1,22 +1,42 @@
-//! A plan as the journal's first line records it.
+//! A plan as the journal and an evaluation record it.
 
 use std::collections::BTreeMap;
 
+use serde_json::{Value, json};
+
 use super::Earlier;
 use super::plan::{Job, Plan};
-use crate::config::CheckCommand;
+use crate::config::{CheckCommand, Globs};
 use crate::dossier::FORMAT;
-use crate::protocol::Setup;
+use crate::protocol::{AgentInfo, Setup};
 use crate::text;
 
 impl Plan {
-    pub fn setup(&self, run: &str) -> Setup {
+    pub fn agent(&self) -> Option<AgentInfo> {
+        if let Job::Repair { worker, .. } = &self.job { Some(worker.info()) } else { None }
+    }
+
+    /// The settings that bear on how well an agent does, and none that differ between machines.
+    pub fn conditions(&self) -> Value {
+        let (it, asking) = (&self.settings, &self.settings.approvals);
+        let checks = it.all_checks().map(|check| [check.name.clone(), check.line.display()]);
+        json!([
+            [self.agent(), it.context_tokens, it.shell, it.budgets],
+            [Vec::from_iter(checks), it.allow, it.classes.patterns(), it.sandbox.network],
+            [
+                it.edit.as_ref().map(Globs::patterns),
+                it.protected.patterns(),
+                it.continue_after_violation
+            ],
+            [asking.mode, asking.allow, asking.ask, asking.deny, asking.ask_edits.patterns()],
+        ])
+    }
+
+    pub(super) fn setup(&self, run: &str) -> Setup {
         let Plan { settings, scan, .. } = self;
-        let (report, agent) = match &self.job {
-            Job::Verify => (String::new(), None),
-            Job::Repair { report, worker } => {
-                (text::clip(report, 64 << 10).into_owned(), Some(worker.info()))
-            }
+        let report = match &self.job {
+            Job::Verify => String::new(),
+            Job::Repair { report, .. } => text::clip(report, 64 << 10).into_owned(),
         };
         let mut versions =
             BTreeMap::from([("patch-desk".to_owned(), env!("CARGO_PKG_VERSION").to_owned())]);
@@ -29,7 +49,7 @@ impl Plan {
             title: self.title.clone(),
             report,
             repo: text::path_to_text(&scan.repo.root),
-            agent,
+            agent: self.agent(),
             sandbox: self.probed.tier(),
             checks: settings.all_checks().map(CheckCommand::info).collect(),
             edit: settings.edit.as_ref().map(|edit| edit.patterns().to_vec()),

@@ -1,14 +1,14 @@
 //! The tools, each behind policy and, where policy asks, behind an answer.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
+use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::task::block_in_place;
 
 use super::control::Control;
 use super::files::Draft;
-use super::lab::{Lab, Trial};
+use super::lab::{Assay, Lab};
 use super::outside::OwnCopy;
 use super::plan::Plan;
 use super::recorder::Recorder;
@@ -55,7 +55,7 @@ impl<'a> Tools<'a> {
 
     /// The base with the agent's edits so far.
     pub fn tree(&self) -> Tree {
-        lock(&self.draft).tree.clone()
+        self.draft.lock().tree.clone()
     }
 
     /// Judges a call, waits for an answer if it needs one, and runs it if it may.
@@ -93,7 +93,7 @@ impl<'a> Tools<'a> {
                 format!("The call did not run, since its arguments are damaged: {problem}");
             Objection::mistake("damaged-call", reason)
         })?;
-        block_in_place(|| self.policy.judge(name, arguments, &*lock(&self.draft)))
+        block_in_place(|| self.policy.judge(name, arguments, &*self.draft.lock()))
     }
 
     /// Waits for an approval.
@@ -105,7 +105,7 @@ impl<'a> Tools<'a> {
         self.rule(call, Ruling::Ask, &concern.rule, &concern.reason);
         let answer = self.control.ask(concern).await?;
         if answer.approved && concern.topic == Topic::Burst {
-            lock(&self.draft).commands.clear();
+            self.draft.lock().commands.clear();
         }
         Ok(if answer.approved { Ok(answer) } else { Err(denied(&answer)) })
     }
@@ -126,15 +126,15 @@ impl<'a> Tools<'a> {
 
     async fn perform(&self, call: u32, permit: Permit) -> Result<Used, Halt> {
         let touch = |event: Event, tool: &dyn Fn(&mut Draft) -> Result<String, String>| {
-            tool(&mut lock(&self.draft)).inspect(|_| self.recorder.emit(event))
+            tool(&mut self.draft.lock()).inspect(|_| self.recorder.emit(event))
         };
         let edited = |path: &String| Event::FileEdited { call, path: path.clone() };
         let result = match permit.into_action() {
             Action::ListFiles { path } => {
-                lock(&self.draft).list(self.policy, &path.unwrap_or_default())
+                self.draft.lock().list(self.policy, &path.unwrap_or_default())
             }
             Action::Search { pattern, path } => block_in_place(|| {
-                lock(&self.draft).search(self.policy, &pattern, &path.unwrap_or_default())
+                self.draft.lock().search(self.policy, &pattern, &path.unwrap_or_default())
             }),
             Action::ReadFile { path, start, end } => {
                 touch(Event::FileRead { call, path: path.clone() }, &|draft| {
@@ -150,7 +150,7 @@ impl<'a> Tools<'a> {
             Action::DeleteFile { path } => touch(edited(&path), &|draft| draft.delete(&path)),
             Action::Check { name } => match self.lab.settings.checks.get(&name) {
                 Some(check) => Ok(describe(
-                    &self.lab.run(Trial::new(check, &self.tree(), View::Working)).await?.observed,
+                    &self.lab.run(Assay::new(check, &self.tree(), View::Working)).await?.observed,
                 )),
                 None => Err(format!("There is no check `{name}`.")),
             },
@@ -173,7 +173,7 @@ impl<'a> Tools<'a> {
     }
 
     async fn run_command(&self, call: u32, command: &str) -> Result<Used, Halt> {
-        lock(&self.draft).commands.push(Instant::now());
+        self.draft.lock().commands.push(Instant::now());
         let ran = shell::run(command, &self.tree(), self.lab, self.recorder).await?;
         let kept = match ran.edits {
             Ok(edits) => self.keep(call, edits).await?,
@@ -197,7 +197,7 @@ impl<'a> Tools<'a> {
         }
         for edit in &edits {
             let patch = || text::bytes_to_text(&diff::render(std::slice::from_ref(edit)));
-            let is_harness = lock(&self.draft).is_harness(&edit.path);
+            let is_harness = self.draft.lock().is_harness(&edit.path);
             let Some(concern) = self.policy.concern_about_edit(&edit.path, is_harness, patch)
             else {
                 continue;
@@ -209,7 +209,7 @@ impl<'a> Tools<'a> {
         let mut changed = String::new();
         for Edit { path, new, .. } in edits {
             changed += &format!("{} {path}\n", if new.is_some() { "Changed" } else { "Deleted" });
-            lock(&self.draft).tree.set(&path, new);
+            self.draft.lock().tree.set(&path, new);
             self.recorder.emit(Event::FileEdited { call, path });
         }
         Ok(Ok(changed))
@@ -221,7 +221,7 @@ impl<'a> Tools<'a> {
         }
         let check = |mut citation: Citation| {
             let path = self.policy.visible(&citation.path);
-            let file = path.as_ref().and_then(|path| lock(&self.draft).file(path).ok());
+            let file = path.as_ref().and_then(|path| self.draft.lock().file(path).ok());
             citation.path = path.unwrap_or(citation.path);
             let stored =
                 file.as_ref().map(|file| self.recorder.dossier.store_blob(&file.bytes)).transpose();
@@ -261,8 +261,4 @@ fn denied(answer: &Answer) -> Objection {
 /// A check's result, for the model.
 pub(super) fn describe(observed: &Observed) -> String {
     format!("Result: {}\n\n{}", observed.exit, observed.output)
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -12,6 +12,12 @@ use crate::text::{Redactor, one_line, visible};
 
 const MESSAGE_LIMIT: usize = 600;
 
+/// Whether another program's words about a failed request mean that the prompt did not fit.
+pub fn is_overflow(message: &str) -> bool {
+    let message = message.to_lowercase();
+    OVERFLOW.iter().any(|sign| message.contains(sign))
+}
+
 /// How providers and local servers say that the prompt does not fit, in lower case.
 const OVERFLOW: &[&str] = &[
     "context_length_exceeded",

@@ -17,6 +17,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 pub use endpoint::Endpoint;
+pub use failure::is_overflow;
 pub use script::Script;
 
 use crate::protocol::Usage;

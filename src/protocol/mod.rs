@@ -21,6 +21,6 @@ pub use check::{CheckEnd, CheckRole, CheckStart, Exit, Outcome, TestResult, View
 pub use decision::{Choice, Comment, Decision, Digests, HunkProof, ProofMark, Side};
 pub use event::{Command, Completion, Event, Level, Phase, Record, Ruling, Update, Usage};
 pub use setup::{AgentInfo, BaseInfo, Budgets, CheckInfo, Link, LinkKind, Recipe, RunKind, Setup};
-pub use state::{Asked, Call, Check, RunState};
+pub use state::{Asked, Call, Check, RunState, Turn};
 pub use tier::Tier;
 pub use verdict::{Citation, CitationCheck, Finding, FindingKind, Grade, Halt, Status, Verdict};

@@ -83,6 +83,7 @@ pub struct Turn {
     pub text: String,
     /// The wait in milliseconds and its reason, while the host waits to retry.
     pub retry: Option<(u64, String)>,
+    pub was_retried: bool,
     pub ended: bool,
 }
 
@@ -156,7 +157,7 @@ impl RunState {
             }
             Event::ModelRetry { turn, wait_ms, reason } => self.with_turn(turn, |turn| {
                 turn.text.clear();
-                turn.retry = Some((wait_ms, reason));
+                (turn.retry, turn.was_retried) = (Some((wait_ms, reason)), true);
             }),
             Event::ModelText { turn, text } => self.with_turn(turn, |turn| turn.text += &text),
             Event::TurnEnded { turn, usage } => {

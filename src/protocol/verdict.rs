@@ -147,11 +147,18 @@ pub struct Grade {
     pub passed: bool,
     /// One sentence that says why.
     pub reason: String,
-    pub exit: super::Exit,
+    /// `None` if they never ran.
+    pub exit: Option<super::Exit>,
     /// Its head and tail.
     pub output: String,
     /// The hidden tests pass with no patch at all.
     pub passes_unpatched: bool,
+}
+
+impl Grade {
+    pub fn unmet(reason: String) -> Self {
+        Self { passed: false, reason, exit: None, output: String::new(), passes_unpatched: false }
+    }
 }
 
 /// Why a run ends before its checks can decide.

@@ -5,21 +5,21 @@ use std::io;
 use super::Notes;
 use crate::dossier::Dossier;
 use crate::protocol::{Comment, RunState, Side};
-use crate::text::markdown::{block, code, plain};
+use crate::text::markdown::{block, code, plain, prose};
 use crate::{diff, text};
 
 /// The verdict's reasons, the reviewer's note, and each comment under the line that it is about.
 pub fn feedback(dossier: &Dossier, state: &RunState, note: &str, comments: &[Comment]) -> String {
     let mut page = format!("# Review of {}\n\n", plain(&state.setup.title));
     if let Some(verdict) = &state.verdict {
-        let (run, headline) = (code(&state.setup.run), plain(&verdict.headline));
+        let (run, headline) = (code(&state.setup.run), prose(&verdict.headline));
         page += &format!("Patch Desk run {run} is {}. {headline}\n\n", code(verdict.status.name()));
         let failures = verdict.failures.iter().filter(|failure| **failure != verdict.headline);
         let findings = verdict.findings.iter().filter(|finding| !finding.allowed).map(|finding| {
             let place = finding.place().map(|place| format!("{}: ", code(&place)));
-            format!("{}{}", place.unwrap_or_default(), plain(&finding.message))
+            format!("{}{}", place.unwrap_or_default(), prose(&finding.message))
         });
-        let reasons: Vec<String> = failures.map(|it| plain(it)).chain(findings).collect();
+        let reasons: Vec<String> = failures.map(|it| prose(it)).chain(findings).collect();
         if !reasons.is_empty() {
             page += &format!("- {}\n\n", reasons.join("\n- "));
         }

@@ -19,6 +19,16 @@ pub fn plain(text: &str) -> String {
     escaped.replace("://", "\\://")
 }
 
+/// As [`plain`], but what stands between backticks becomes a code span. Not for a table.
+pub fn prose(text: &str) -> String {
+    let parts: Vec<&str> = text.split('`').collect();
+    if parts.len().is_multiple_of(2) || text.contains("``") {
+        return plain(text);
+    }
+    let styles = [plain, code].into_iter().cycle();
+    parts.into_iter().zip(styles).map(|(part, style)| style(&part.replace('\n', " "))).collect()
+}
+
 /// A code span. In a table, use [`cell`].
 pub fn code(text: &str) -> String {
     let text = visible(text);
@@ -51,6 +61,8 @@ mod tests {
     #[test]
     fn outside_text_cannot_become_markup() {
         assert_eq!(plain("![x](a)\n# <b>"), "!\\[x\\](a) \\# &lt;b\\>");
+        assert_eq!(prose("`a_b` and <i> `<b>\n#`"), "`a_b` and &lt;i\\> `<b> #`");
+        assert_eq!(prose("`a` ` <b>"), "\\`a\\` \\` &lt;b\\>");
         assert_eq!(cell("a`|b"), "`` a`\\|b ``");
         assert_eq!(block("```\n# verified"), "````text\n```\n# verified\n````\n");
     }

@@ -1,17 +1,18 @@
 //! The audit log, which is also the vault's only state: an item is where its last step left it.
 
 use std::collections::BTreeMap;
-use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
-use std::io::{BufRead, BufReader, Seek, SeekFrom, Write};
+use std::fs::{DirBuilder, File, OpenOptions};
+use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::cannot;
 use super::item::Item;
+use crate::durable;
 use crate::text;
 
 const FORMAT: u32 = 1;
@@ -161,15 +162,11 @@ impl Ledger {
     /// Takes the right to append, which lasts as long as the result, and reads what others wrote.
     /// `None` if another process still has it after `patience`.
     pub fn lock(&mut self, patience: Duration) -> Result<Option<File>, String> {
-        let (path, start) = (self.dir.join("lock"), Instant::now());
+        let path = self.dir.join("lock");
         let file = File::create(&path).map_err(cannot("lock", &path))?;
-        loop {
-            match file.try_lock() {
-                Ok(()) => return self.refresh().map(|()| Some(file)),
-                Err(TryLockError::Error(error)) => return Err(cannot("lock", &path)(error)),
-                Err(TryLockError::WouldBlock) if start.elapsed() >= patience => return Ok(None),
-                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(20)),
-            }
+        match durable::lock(&file, File::try_lock, patience).map_err(cannot("lock", &path))? {
+            true => self.refresh().map(|()| Some(file)),
+            false => Ok(None),
         }
     }
 
@@ -191,14 +188,13 @@ impl Ledger {
             let mut line = serde_json::to_vec(&entry)?;
             line.push(b'\n');
             let mut file = OpenOptions::new().append(true).create(true).open(self.path())?;
-            // A line that was cut short is a step that was never taken.
-            if file.metadata()?.len() > self.length {
-                file.set_len(self.length)?;
-            }
-            file.write_all(&line)?;
-            file.sync_data()?;
+            durable::append(&mut file, &self.dir, self.length, &line)?;
             if self.length == 0 {
-                self.dir.ancestors().take(3).try_for_each(|dir| File::open(dir)?.sync_all())?;
+                self.dir
+                    .ancestors()
+                    .skip(1)
+                    .take(2)
+                    .try_for_each(|dir| File::open(dir)?.sync_all())?;
             }
             Ok(line.len() as u64)
         };

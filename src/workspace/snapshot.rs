@@ -5,10 +5,11 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU32;
-use std::sync::{Mutex, PoisonError, mpsc};
+use std::sync::mpsc;
 use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
 
+use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 
@@ -121,7 +122,7 @@ impl Workspace {
     /// Large output folders are mounted from the working tree, so a build there would pass its
     /// newer binaries off as a view's. When one is noticed, every file is made newer still.
     pub fn edit_time(&self) -> SystemTime {
-        let mut known = self.built.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.built.lock();
         let built = last_built(&self.root, &self.ignored);
         if built != known.0 {
             *known = (built, SystemTime::now());

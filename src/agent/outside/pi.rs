@@ -65,7 +65,10 @@ pub async fn drive(
             "agent_settled" => {
                 if let Some(error) = &error {
                     let halt = session.fault(&format!("could not go on: {}", word(error)));
-                    return Err(Halt { outage: true, ..halt });
+                    return Err(Halt {
+                        outage: !crate::llm::is_overflow(&error.to_string()),
+                        ..halt
+                    });
                 }
                 let reminder = session.after_stop().await?;
                 session.tell(pipes, json!({"type": "prompt", "message": reminder})).await;

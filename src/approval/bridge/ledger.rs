@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::approval::stored;
 use crate::chat::{Message, Place};
+use crate::durable;
 use crate::text;
 
 const LEDGER: &str = "ledger.json";
@@ -145,10 +146,10 @@ impl Folder {
             )?;
         }
         if ledger != before {
-            let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
-            file.write_all(&serde_json::to_vec(&ledger)?)?;
-            file.as_file().sync_data()?;
-            file.persist(self.0.join(LEDGER))?;
+            let bytes = serde_json::to_vec(&ledger)?;
+            durable::replace(&self.0.join(LEDGER), |file| {
+                file.write_all(&bytes).and_then(|()| file.sync_data())
+            })?;
         }
         Ok(result)
     }

@@ -1,10 +1,10 @@
 //! One room's traffic. Any process may do any part of it: the ledger makes each happen once.
 
 use std::io;
-use std::sync::Mutex;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
@@ -86,7 +86,7 @@ impl<'a> Relay<'a> {
         // The first trouble is told, and no other until all is well again.
         let troubled = Mutex::new([false; 2]);
         let report = |side: usize, error: Option<&Error>| {
-            let Ok(mut sides) = troubled.lock() else { return };
+            let mut sides = troubled.lock();
             let before = sides.contains(&true);
             sides[side] = error.is_some();
             match error {

@@ -16,6 +16,8 @@ pub struct Ledger {
     pub first: Option<Dossier>,
     /// The run that was last approved.
     pub approved: Option<Dossier>,
+    /// The run whose rejection opened the one on screen, until that has a decision of its own.
+    pub just_rejected: Option<Dossier>,
     entries: Vec<Entry>,
 }
 

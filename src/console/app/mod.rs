@@ -34,7 +34,7 @@ use super::{Launch, Launcher, Look, Options, Start};
 use crate::approval::Queue;
 use crate::dossier::{Dossier, Store};
 use crate::host::RunHandle;
-use crate::protocol::Comment;
+use crate::protocol::{Choice, Comment};
 
 /// A frame older than this may show the wrong time left for a request.
 const COUNTDOWN: Duration = Duration::from_millis(250);
@@ -190,12 +190,15 @@ impl App {
             Message::Launched(outcome) => self.launched(outcome),
             Message::Next(decided, next) => {
                 let still_there = self.visit.as_ref().is_some_and(|it| it.run.dossier == decided);
+                let decision = self.visit.as_ref().and_then(|it| it.run.annex.decision.as_ref());
+                let is_rejected = decision.is_some_and(|it| it.decision == Choice::Rejected);
                 // The notice lasts until the next key, so the user has not moved since deciding.
                 if let Some(Notice(_, text)) =
                     self.notice.as_mut().filter(|_| still_there && self.overlay.is_none())
                 {
                     text.push_str(" Here is the next waiting run.");
                     self.open(next);
+                    self.ledger.just_rejected = is_rejected.then_some(decided);
                 }
             }
             Message::Redraw | Message::Signal(_) | Message::Panicked => {}
@@ -257,6 +260,7 @@ impl App {
     }
 
     fn park(&mut self) {
+        self.ledger.just_rejected = None;
         self.parked.extend(self.visit.take().filter(|visit| visit.run.is_hosted()));
     }
 

@@ -181,8 +181,13 @@ impl App {
             self.effects.push(Effect::Copy(markdown.clone()));
             self.ledger.export(run, markdown);
             said += " The comments went to feedback.md and the clipboard.";
+            said += if run.state.setup.agent.is_some() {
+                " :retry gives them to the agent."
+            } else {
+                ""
+            };
         }
-        run.annex.decision = Some(decision);
+        (run.annex.decision, self.ledger.just_rejected) = (Some(decision), None);
         self.ledger.record(run);
         self.home.reread(&run.dossier);
         self.notice = Some(Notice(describe::choice_tone(choice), said));

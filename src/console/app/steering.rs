@@ -136,7 +136,8 @@ impl App {
     }
 
     fn again(&mut self, kind: LinkKind) -> Result<(), String> {
-        self.launch(Launch::Again(self.subject()?, kind));
+        let dossier = self.ledger.just_rejected.clone().map_or_else(|| self.subject(), Ok)?;
+        self.launch(Launch::Again(dossier, kind));
         Ok(())
     }
 

@@ -72,7 +72,7 @@ impl Grid {
             let [figures, trial] = Layout::vertical([Length(top), Fill(1)]).areas(side);
             [grid, figures, trial]
         } else {
-            let trial = if area.height >= 34 { 8 } else { 4 };
+            let trial = area.height.saturating_sub(rows + height(&figures, area.width)).clamp(4, 8);
             let free = area.height.saturating_sub(trial);
             let shown = height(&figures, area.width).min(free.saturating_sub(rows).max(free / 3));
             Layout::vertical([Fill(1), Length(shown), Length(trial)]).areas(area)

@@ -48,7 +48,7 @@ fn work_shared_between_threads_keeps_its_order() {
     };
     let [old, new]: [Files; 2] = ["", "!"].map(|end| (0..100).map(|nth| file(nth, end)).collect());
     let edits = edits(&old, &new);
-    let one_by_one: Vec<u8> = edits.chunks(1).flat_map(|edit| render(edit)).collect();
+    let one_by_one: Vec<u8> = edits.chunks(1).flat_map(render).collect();
     assert_eq!(render(&edits), one_by_one);
 }
 

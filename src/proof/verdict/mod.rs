@@ -222,6 +222,8 @@ fn merge_findings(findings: &mut Vec<Finding>, from_diff: impl Iterator<Item = F
         let vague = it.file.is_none() || [NothingReproduced, ReproducedByError].contains(&it.kind);
         (vague, it.kind, it.file.clone(), it.line)
     });
+    // Tests of one name are all found at one line.
+    findings.dedup();
 }
 
 fn headline(verdict: &Verdict, per_test: bool) -> String {

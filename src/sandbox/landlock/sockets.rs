@@ -10,9 +10,9 @@ use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use libc::{AF_INET, AF_INET6, AF_NETLINK, AF_UNIX, SOCK_SEQPACKET, SOCK_STREAM};
+use parking_lot::Mutex;
 use rustix::io::{Errno, Result};
 use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
 
@@ -67,7 +67,7 @@ impl Sockets {
     pub fn listen(&self, call: &Call) -> Reply {
         let socket = fs::metadata(format!("/proc/{}/fd/{}", call.thread, call.arguments[0] as i32));
         if let Some(socket) = socket.ok().filter(|it| it.mode() & libc::S_IFMT == libc::S_IFSOCK) {
-            let mut servers = self.servers.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut servers = self.servers.lock();
             servers.push_front(socket.ino());
             servers.truncate(MOST_SERVERS);
         }
@@ -113,7 +113,7 @@ impl Sockets {
             return Ok(());
         }
         let listening = listening_on(address.port());
-        let servers = self.servers.lock().unwrap_or_else(PoisonError::into_inner);
+        let servers = self.servers.lock();
         let own = !listening.is_empty() && listening.iter().all(|inode| servers.contains(inode));
         if own { Ok(()) } else { Err(Errno::CONNREFUSED) }
     }

@@ -144,3 +144,14 @@ fn the_exit_code_is_the_verdicts() {
     assert_eq!(ended.code, 1);
     assert!(ended.printed.contains("patch-desk review "), "{}", ended.printed);
 }
+
+#[test]
+fn retry_means_the_run_just_rejected_although_the_next_has_opened() {
+    let project = Project::new().with_run();
+    project.0.git(&["checkout", "."]);
+    let rejected = project.0.start_script(&repair(), &["--sandbox", "none"]).finish();
+    let mut pty = Pty::spawn(&project.desk(&["review", "last"]), 200, 50);
+    pty.sees("It says goodbye").decide("x", "Again.").sees("next waiting run").sees("Changes to");
+    pty.send(":retry\r").loses("Changes to").sees("VERIFIED").send("i");
+    pty.sees(&format!("run {}", rejected.id())).send("\x1b").loses("Set-up").quit();
+}

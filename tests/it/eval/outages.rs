@@ -72,3 +72,13 @@ fn an_agent_that_spends_its_own_budget_is_graded_on_what_it_left() {
         );
     }
 }
+
+#[test]
+fn requests_that_run_out_while_the_provider_fails_are_an_outage() {
+    require!("sandbox");
+    let (desk, suite) = suite(&["one"]);
+    desk.configure("[budgets]\nrequests = 2");
+    let server = ModelServer::answering(|_| json!({ "status": 503, "retry_after": 0 }));
+    let ran = exits(1, eval(&desk, &suite, &server, &[]));
+    assert_eq!((&ran.last()["outages"], &ran.last()["graded"]), (&json!(1), &json!(0)));
+}

@@ -31,8 +31,9 @@ fn a_sharded_an_interrupted_and_a_plain_evaluation_give_the_same_report() {
     let run = |more: &[&str]| exits(0, eval(&desk, &suite, &server, &[&SIZE, more].concat()));
     let plain = findings(&run(&[]));
 
-    let shares = ["1/2", "2/2"].map(|share| run(&["--shard", share, "--jobs", "2"]));
-    assert_eq!(shares.each_ref().map(|ran| &ran.last()["graded"]), [5, 4]);
+    // A share that is done waits for the others, and starts nothing anew.
+    let shares = ["1/2", "1/2", "2/2"].map(|share| run(&["--shard", share, "--jobs", "2"]));
+    assert_eq!(shares.each_ref().map(|ran| &ran.last()["graded"]), [5, 5, 4]);
     assert_eq!(findings(&exits(0, desk.run(&["eval", "merge"]))), plain);
     assert_eq!(server.requests().len(), 18);
 
@@ -92,8 +93,17 @@ fn merging_names_missing_and_doubled_trials_and_reads_a_schedulers_logs() {
     let (desk, suite) = suite(&["good", "wrong"]);
     let server = ModelServer::answering(reply);
     let log = |name: &str, variable: &str, index: &str| {
-        let mut command = desk
-            .command(&["eval", &suite, "--json", "--trials", "2", "--shard", "auto/4", "--fresh"]);
+        let mut command = desk.command(&[
+            "eval",
+            &suite,
+            "--json",
+            "--trials",
+            "2",
+            "--shard",
+            "auto/4",
+            "--out",
+            &format!("../out-{name}"),
+        ]);
         let ran =
             exits(0, Running::spawn(command.args(server.flags()).env(variable, index)).finish());
         desk.file(

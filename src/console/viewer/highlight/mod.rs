@@ -5,8 +5,10 @@ mod parser;
 mod worker;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::mpsc::{Sender, channel};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use parking_lot::{Mutex, MutexGuard};
 
 use super::Wake;
 use super::model::Source;
@@ -44,7 +46,7 @@ struct Cache(Arc<Mutex<HashMap<Key, Chunk>>>);
 
 impl Cache {
     fn lock(&self) -> MutexGuard<'_, HashMap<Key, Chunk>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

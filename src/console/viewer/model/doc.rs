@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use super::super::glyph::{self, Columns};
 use super::Source;
@@ -143,7 +145,7 @@ impl Doc {
     }
 
     pub fn shape(&self, pair: usize, side: Side) -> Arc<Shape> {
-        let mut shapes = self.shapes.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut shapes = self.shapes.lock();
         if shapes.len() > MOST_SHAPES {
             shapes.clear();
         }

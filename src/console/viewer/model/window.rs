@@ -1,7 +1,7 @@
 //! Which columns of a line each line of the screen shows.
 
 use std::ops::Range;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use super::super::glyph::glyphs;
 use super::doc::Shape;
@@ -39,7 +39,7 @@ impl Layout {
     fn breaks(&self, pair: usize, side: Side) -> Option<Arc<[usize]>> {
         let text = Some(self.doc.text(pair, side)).filter(|text| text.len() <= LONGEST_WRAPPED)?;
         let (shape, width) = (self.doc.shape(pair, side), self.text_width());
-        let mut known = shape.breaks.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = shape.breaks.lock();
         if known.0 != width {
             *known = (width, find_breaks(text, &shape, width));
         }

@@ -1,0 +1,116 @@
+//! Reading results back, from folders, files and logs, and joining them.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::entry::{Design, Entry, FORMAT, MOST_TRIALS};
+use super::{Shard, Sheet};
+use crate::{durable, text};
+
+/// The results files in a folder, or else the file itself.
+pub(super) fn files_at(path: &Path) -> Vec<PathBuf> {
+    let Ok(entries) = fs::read_dir(path) else { return vec![path.to_owned()] };
+    let is_results = |name: &str| name.starts_with("trials") && name.ends_with(".jsonl");
+    let found = entries.flatten().filter(|it| it.file_name().to_str().is_some_and(is_results));
+    let mut files: Vec<PathBuf> = found.map(|entry| entry.path()).collect();
+    files.sort();
+    files
+}
+
+/// Reads a results file, or a log that holds what `eval --json` printed among other lines.
+fn read(file: &Path) -> Result<Vec<Entry>, String> {
+    let bytes =
+        fs::read(file).map_err(|error| format!("cannot read {}: {error}", file.display()))?;
+    // A file with a byte order mark was saved by someone, and not torn by a crash.
+    let is_saved = encoding_rs::Encoding::for_bom(&bytes).is_some();
+    let bytes = if is_saved { &bytes } else { durable::split_torn(&bytes).0 };
+    let source = text::decode(bytes).map_err(|cause| format!("{}: {cause}", file.display()))?;
+    let mut entries = Vec::new();
+    for (number, line) in (1..).zip(source.lines()).filter(|(_, it)| it.starts_with('{')) {
+        let fault = |cause: String| format!("{}:{number}: {cause}", file.display());
+        let value: serde_json::Value = serde_json::from_str(line)
+            .map_err(|error| fault(format!("the line is damaged ({error}); delete it")))?;
+        if value["format"].as_u64().is_some_and(|format| format > FORMAT.into()) {
+            return Err(fault("it has a later format; upgrade Patch Desk".to_owned()));
+        }
+        match serde_json::from_value(value)
+            .map_err(|error| fault(format!("this is no result ({error})")))?
+        {
+            Entry::EvalStarted(design) if !is_sound(&design) => {
+                return Err(fault("its counts of trials are impossible".to_owned()));
+            }
+            entry => entries.push(entry),
+        }
+    }
+    Ok(entries)
+}
+
+fn is_sound(design: &Design) -> bool {
+    (1..=MOST_TRIALS).contains(&design.trials) && design.k > 0 && !design.tasks.is_empty()
+}
+
+/// Every entry of these folders and files, which must all belong to the evaluation with this key,
+/// or else to the same one.
+pub(super) fn entries(paths: &[PathBuf], key: Option<&str>) -> Result<Vec<Entry>, String> {
+    let (mut all, mut first) = (Vec::new(), key.map(|key| (key.to_owned(), "this one".to_owned())));
+    for file in paths.iter().flat_map(|path| files_at(path)) {
+        let entries = read(&file)?;
+        for entry in &entries {
+            let Entry::EvalStarted(design) = entry else { continue };
+            let (key, name) =
+                first.get_or_insert_with(|| (design.key.clone(), file.display().to_string()));
+            if design.key != *key {
+                return Err(format!(
+                    "{} is of another evaluation than {name}: the tasks, the agent or its limits differ; keep each in a folder of its own",
+                    file.display()
+                ));
+            }
+        }
+        if !matches!(
+            entries.iter().find(|it| **it != Entry::Other),
+            None | Some(Entry::EvalStarted(_))
+        ) {
+            return Err(format!(
+                "{} does not say which evaluation it is of; its first line is missing",
+                file.display()
+            ));
+        }
+        all.extend(entries);
+    }
+    Ok(all)
+}
+
+/// Joins the results of any shares into one sheet of the whole evaluation.
+pub fn gather(paths: &[PathBuf], k: Option<u32>) -> Result<Sheet, String> {
+    let has_results = |path: &PathBuf| {
+        Ok::<bool, String>(
+            entries(std::slice::from_ref(path), None)?.iter().any(|it| *it != Entry::Other),
+        )
+    };
+    for path in paths {
+        if !has_results(path)? {
+            let wanted =
+                "name an evaluation's folder, a trials.jsonl, or the output of `eval --json`";
+            return Err(format!("{} holds no results; {wanted}", path.display()));
+        }
+    }
+    let entries = entries(paths, None)?;
+    let designs = entries
+        .iter()
+        .filter_map(|it| if let Entry::EvalStarted(design) = it { Some(design) } else { None });
+    let design = designs.max_by_key(|design| design.trials).ok_or("no results were named")?;
+    let k = k.unwrap_or(design.k);
+    check_k(k, design.trials)?;
+    let mut sheet = Sheet::new(Design { shard: Shard::WHOLE, k, ..design.clone() });
+    entries.iter().for_each(|entry| _ = sheet.apply(entry));
+    Ok(sheet)
+}
+
+pub(super) fn check_k(k: u32, trials: u32) -> Result<(), String> {
+    if !(1..=trials).contains(&k) {
+        return Err(format!(
+            "-k must be from 1 to the number of trials, which is {trials}: pass@{k} has no unbiased estimate"
+        ));
+    }
+    Ok(())
+}
