@@ -101,5 +101,6 @@ fn shared(base: &Tree, hidden: &Edit, agents: &Content) -> Option<Content> {
         return spliced.guard;
     }
     let patch = diff::render(std::slice::from_ref(hidden));
-    diff::apply(&hidden.path, &patch, &|_| Some(agents.clone())).ok()?.pop()?.new
+    let read = |path: &str| (path == hidden.path).then(|| agents.clone());
+    diff::apply(&hidden.path, &patch, &read).ok()?.pop()?.new
 }
