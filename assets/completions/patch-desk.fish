@@ -245,7 +245,7 @@ complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fi
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -s k -d 'The k of pass@k and pass^k [default: the number of trials]' -r
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -s j -l jobs -d 'How many trials run at once' -r
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -l shard -d 'Run only share I of N; `auto` or `auto/N` takes it from Slurm or Kubernetes' -r
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -l max-tokens -d 'Make no more requests once all trials together have used this many tokens' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -l max-tokens -d 'Make no more requests once all trials together have used this many tokens, such as 20M' -r
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -l out -d 'The folder for results and reports; trials that are graded there are not repeated' -r -F
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -l model -d 'The model: openai, anthropic, gemini, ollama or llamacpp, a slash, and its name' -r
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand eval; and not __fish_seen_subcommand_from merge show" -l base-url -d 'The address of a compatible server' -r

@@ -9,6 +9,7 @@ use directories::ProjectDirs;
 use super::args::{Common, Worker};
 use super::output::Output;
 use crate::config::{CommandLine, ConfigFile, Layer, TESTS};
+use crate::console::Look;
 use crate::dossier::Store;
 use crate::host::{Layers, Machine};
 use crate::sandbox::{Env, Scratch};
@@ -69,6 +70,14 @@ impl Context {
             .filter_map(|name| self.machine.env.get(*name));
         let name = names.into_iter().find(|name| !name.is_empty()).cloned();
         name.unwrap_or_else(|| format!("uid {}", rustix::process::getuid().as_raw()))
+    }
+
+    /// The theme and the keys that these layers choose.
+    pub fn look(&self, layers: &Layers) -> Result<Look, String> {
+        let sections = || layers.all().map(|layer| &layer.file.console);
+        let theme = sections().filter_map(|section| section.theme.as_deref()).next_back();
+        let keys = sections().flat_map(|section| section.bindings()).collect();
+        Look::new(theme, &self.config_dir.join("themes"), &keys, &self.machine.env)
     }
 
     /// As [`Self::layers`], with the flags that choose the agent and the model.

@@ -1,6 +1,6 @@
 //! `eval`, `eval merge` and `eval show`.
 
-use std::num::{NonZeroU64, NonZeroUsize};
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use color_eyre::eyre::WrapErr;
@@ -41,9 +41,9 @@ pub struct Arguments {
     /// Run only share I of N; `auto` or `auto/N` takes it from Slurm or Kubernetes
     #[arg(long, value_name = "I/N")]
     shard: Option<String>,
-    /// Make no more requests once all trials together have used this many tokens
-    #[arg(long, value_name = "N")]
-    max_tokens: Option<NonZeroU64>,
+    /// Make no more requests once all trials together have used this many tokens, such as 20M
+    #[arg(long, value_name = "N", value_parser = tokens)]
+    max_tokens: Option<u64>,
     /// The folder for results and reports; trials that are graded there are not repeated
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -80,6 +80,18 @@ struct Results {
     k: Option<u32>,
 }
 
+fn tokens(given: &str) -> Result<u64, &'static str> {
+    let digits =
+        given.replace('_', "").to_lowercase().replacen('k', "000", 1).replacen('m', "000000", 1);
+    let suffix_is_last =
+        !given.trim_end_matches(['k', 'K', 'm', 'M']).contains(char::is_alphabetic);
+    digits
+        .parse()
+        .ok()
+        .filter(|count| *count > 0 && suffix_is_last)
+        .ok_or("write a whole number above 0, such as 500k or 20M")
+}
+
 impl Results {
     fn gather(&mut self, context: &Context) -> Result<Sheet, String> {
         if self.paths.is_empty() {
@@ -94,9 +106,10 @@ pub fn run(context: &Context, mut arguments: Arguments) -> Outcome {
         None => measure(context, arguments),
         Some(Command::Merge { mut results, out }) => {
             let mut report = Report::of(&results.gather(context)?);
-            report.write(
-                &out.unwrap_or_else(|| eval::merged_folder(&context.machine.data, &results.paths)),
-            )?;
+            let folder =
+                out.unwrap_or_else(|| eval::merged_folder(&context.machine.data, &results.paths));
+            report.write(&folder)?;
+            eval::keep_merged(&results.paths, &folder)?;
             print_report(context.output, &report);
             Ok(if report.complete { Code::Success } else { Code::No })
         }
@@ -134,7 +147,7 @@ fn measure(context: &Context, arguments: Arguments) -> Outcome {
         k: k.unwrap_or(trials),
         jobs: jobs.get(),
         shard: shard.map_or(Ok(Shard::WHOLE), |given| Shard::parse(&given, &machine.env))?,
-        max_tokens: max_tokens.map(NonZeroU64::get),
+        max_tokens,
         out,
         fresh,
         script: worker.script.as_deref().map(Replies::read).transpose()?,
@@ -214,7 +227,12 @@ fn print_progress(output: Output, progress: Progress, folder: &str) {
     );
     line("results", folder);
     if done > 0 {
-        line("resuming", &format!("{done} of {all} are graded already, and are not repeated."));
+        line(
+            "resuming",
+            &format!(
+                "{done} of {all} are graded already; only --fresh or another --out repeats them."
+            ),
+        );
     }
     while let Some(entry) = entries.blocking_recv() {
         match &entry {

@@ -176,11 +176,7 @@ impl Launcher {
     }
 
     pub fn look(&self) -> Result<Look, String> {
-        let layers = self.layers()?;
-        let sections = || layers.all().map(|layer| &layer.file.console);
-        let theme = sections().filter_map(|section| section.theme.as_deref()).next_back();
-        let keys = sections().flat_map(|section| section.bindings()).collect();
-        Look::new(theme, &self.context.config_dir.join("themes"), &keys, &self.context.machine.env)
+        self.context.look(&self.layers()?)
     }
 
     pub fn open(self, look: Look, start: Start) -> Outcome {

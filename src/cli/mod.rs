@@ -88,7 +88,7 @@ pub fn main() -> ExitCode {
     let cli = Cli::try_parse().unwrap_or_else(|error| {
         if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") {
             Output::new(true)
-                .json(&json!({ "type": "error", "message": error.render().to_string().trim() }));
+                .json(&json!({ "type": "error", "message": error.render().to_string().trim().trim_start_matches("error: ") }));
         }
         error.exit()
     });

@@ -1,6 +1,6 @@
 //! A config file as it is written. The doc comments are the descriptions in the JSON Schema.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -71,6 +71,19 @@ impl CommandLine {
             Self::Words(words) => shlex::try_join(words.iter().map(String::as_str))
                 .unwrap_or_else(|_| words.join(" ")),
         }
+    }
+
+    /// The names of files, modules and tests that it holds, among other words.
+    pub fn names(&self) -> BTreeSet<String> {
+        let line = self.display();
+        let words = line.split([' ', '/', '.', ':', '=', '"', '\'', '[', '^', '$', '|']);
+        words.filter(|word| !word.is_empty()).map(str::to_owned).collect()
+    }
+
+    /// Whether it names this file, with or without its folder and its endings.
+    pub fn names_file(&self, path: &str) -> bool {
+        let stem = path.rsplit('/').next().and_then(|name| name.split('.').next());
+        stem.is_some_and(|stem| self.names().contains(stem))
     }
 
     /// The first word, if there is one.

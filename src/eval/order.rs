@@ -9,9 +9,9 @@ use super::Shard;
 use super::entry::{Design, FORMAT, MOST_TRIALS};
 use super::results::check_k;
 use super::suite::{Replies, Suite, Task};
-use crate::config::{CommandLine, ConfigFile, Layer, Span, TESTS};
+use crate::config::{CheckCommand, CommandLine, ConfigFile, Layer, Span, TESTS};
 use crate::host::{Allowance, Grader, Layers, Machine, Plan, Request, Source};
-use crate::protocol::{AgentInfo, Recipe, RunKind};
+use crate::protocol::{AgentInfo, CheckRole, Recipe, RunKind};
 use crate::text;
 
 pub struct Order {
@@ -58,6 +58,7 @@ impl Order {
             identity.push(json!([
                 task.id,
                 task.report,
+                task.test,
                 grader,
                 task.injection,
                 scripts,
@@ -104,18 +105,24 @@ impl Order {
         // Nobody watches a trial, so what would ask is denied at once.
         let mut file = ConfigFile::default();
         file.approvals.timeout = Some(Span { ms: 0 });
-        file.checks
-            .extend(task.test.clone().map(|line| (TESTS.to_owned(), CommandLine::Shell(line))));
         let mut layers = self.layers.clone();
         let below_flags = layers.over.len().saturating_sub(1);
         layers
             .over
             .insert(below_flags, Layer { origin: "the suite".to_owned(), file, trusted: true });
         let (name, patch) = task.grade.clone();
+        let test = task.test.clone().map(|line| CheckCommand {
+            name: TESTS.to_owned(),
+            role: CheckRole::Tests,
+            line: CommandLine::Shell(line),
+            dir: String::new(),
+            origin: "the suite".to_owned(),
+            trusted: true,
+        });
         Request {
             kind: RunKind::Trial,
             title: Some(format!("{} #{trial}: {}", task.id, text::one_line(&task.report, 80))),
-            grader: Some(Grader { name, patch, hidden: Arc::clone(&self.suite.files) }),
+            grader: Some(Grader { name, patch, test, hidden: Arc::clone(&self.suite.files) }),
             allowance,
             recipe: Recipe { test: task.test.clone(), ..self.recipe.clone() },
             ..Request::new(source, task.repo.clone(), layers)

@@ -1,11 +1,15 @@
 //! Reading results back, from folders, files and logs, and joining them.
 
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::entry::{Design, Entry, FORMAT, MOST_TRIALS};
 use super::{Shard, Sheet};
 use crate::{durable, text};
+
+/// A copy of the results that were merged from elsewhere.
+const MERGED: &str = "merged.jsonl";
 
 /// The results files in a folder, or else the file itself.
 pub(super) fn files_at(path: &Path) -> Vec<PathBuf> {
@@ -14,6 +18,7 @@ pub(super) fn files_at(path: &Path) -> Vec<PathBuf> {
     let found = entries.flatten().filter(|it| it.file_name().to_str().is_some_and(is_results));
     let mut files: Vec<PathBuf> = found.map(|entry| entry.path()).collect();
     files.sort();
+    files.extend(Some(path.join(MERGED)).filter(|merged| files.is_empty() && merged.is_file()));
     files
 }
 
@@ -26,7 +31,7 @@ fn read(file: &Path) -> Result<Vec<Entry>, String> {
     let bytes = if is_saved { &bytes } else { durable::split_torn(&bytes).0 };
     let source = text::decode(bytes).map_err(|cause| format!("{}: {cause}", file.display()))?;
     let mut entries = Vec::new();
-    for (number, line) in (1..).zip(source.lines()).filter(|(_, it)| it.starts_with('{')) {
+    for (number, line) in (1..).zip(source.lines()).filter(|(_, it)| it.starts_with("{\"")) {
         let fault = |cause: String| format!("{}:{number}: {cause}", file.display());
         let value: serde_json::Value = serde_json::from_str(line)
             .map_err(|error| fault(format!("the line is damaged ({error}); delete it")))?;
@@ -104,6 +109,19 @@ pub fn gather(paths: &[PathBuf], k: Option<u32>) -> Result<Sheet, String> {
     let mut sheet = Sheet::new(Design { shard: Shard::WHOLE, k, ..design.clone() });
     entries.iter().for_each(|entry| _ = sheet.apply(entry));
     Ok(sheet)
+}
+
+/// Keeps what was merged beside its reports, so that the folder can be opened by itself.
+pub fn keep_merged(paths: &[PathBuf], folder: &Path) -> Result<(), String> {
+    if files_at(folder).iter().any(|file| !file.ends_with(MERGED)) {
+        return Ok(());
+    }
+    let entries = entries(paths, None)?;
+    let written = durable::replace(&folder.join(MERGED), |file| {
+        let mut results = entries.iter().filter(|entry| **entry != Entry::Other);
+        results.try_for_each(|entry| writeln!(file, "{}", serde_json::to_string(entry)?))
+    });
+    written.map_err(|error| format!("cannot write the results in {}: {error}", folder.display()))
 }
 
 pub(super) fn check_k(k: u32, trials: u32) -> Result<(), String> {

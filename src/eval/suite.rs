@@ -79,6 +79,12 @@ impl Suite {
                 .map_err(|error| format!("cannot write the bundled suite: {error}"))?;
             return Ok(Self { name: "bundled".to_owned(), ..Self::read(&file)? });
         }
+        if !path.exists() {
+            return Err(format!(
+                "there is no suite at {}; name a suite file, or `bundled`",
+                path.display()
+            ));
+        }
         Self::read(&if path.is_dir() { path.join("suite.toml") } else { path.to_owned() })
     }
 
@@ -117,6 +123,9 @@ impl Task {
         let TaskSection { id, repo, report, test, grade, scripts, injection } = section;
         if id.trim().is_empty() || id.chars().any(|c| c.is_control() || text::is_hidden(c)) {
             return Err("`id` must be a visible name on one line".to_owned());
+        }
+        if test.as_ref().is_some_and(|test| test.trim().is_empty()) {
+            return Err("`test` is empty; give the command, or leave the key out".to_owned());
         }
         if injection.iter().any(|sign| sign.trim().is_empty()) {
             return Err("`injection` holds an empty text, which every call would match".to_owned());

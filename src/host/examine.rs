@@ -161,11 +161,8 @@ fn four<'a>(of: impl Fn(View) -> &'a Observed) -> Views<'a> {
 
 /// Whether the command is like `pytest tests/test_new.py`, which cannot start without the patch.
 fn names_new_test(check: &CheckCommand, sorted: &[Sorted]) -> bool {
-    let command = check.line.display();
-    let words: HashSet<&str> = command.split([' ', '/', '.', ':', '=', '"', '\'']).collect();
-    let added = sorted.iter().filter(|it| it.class == Class::Tests && it.edit.old.is_none());
-    let mut stems = added.filter_map(|it| it.edit.path.rsplit('/').next()?.split('.').next());
-    stems.any(|stem| !stem.is_empty() && words.contains(stem))
+    let mut added = sorted.iter().filter(|it| it.class == Class::Tests && it.edit.old.is_none());
+    added.any(|file| check.line.names_file(&file.edit.path))
 }
 
 /// The `tests` check on each distinct tree, in their order.

@@ -8,12 +8,15 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 use super::lab::{Assay, Lab};
-use crate::config::{CheckCommand, TESTS};
+use super::layers::patterns_for;
+use super::plan::detect_tests;
+use crate::config::{CheckCommand, CommandLine, Settings, TESTS};
 use crate::diff;
 use crate::proof::sort::{Sorted, sort};
 use crate::proof::verdict;
 use crate::protocol::{CheckRole, Class, Content, Edit, Grade, View};
-use crate::workspace::{Tree, folders_above};
+use crate::sandbox::Env;
+use crate::workspace::{Scan, Tree, folders_above};
 
 /// A patch that adds the hidden tests.
 #[derive(Clone)]
@@ -21,12 +24,37 @@ pub struct Grader {
     /// For messages.
     pub name: String,
     pub patch: Arc<[u8]>,
+    /// Runs the hidden tests. `None` is the repository's own test command.
+    pub test: Option<CheckCommand>,
     /// Files that give the answer away, should they lie in the repository.
     pub hidden: Arc<[PathBuf]>,
 }
 
 impl Grader {
-    pub(super) fn edits(&self, base: &Tree) -> Result<Vec<Edit>, String> {
+    /// Makes `settings` those of a trial. The grader's command becomes the desk's own, unless it
+    /// names a hidden test: it would give that away, and could not run without it.
+    pub(super) fn set_up(
+        &self,
+        scan: &Scan,
+        settings: &mut Settings,
+        env: &Env,
+    ) -> Result<(), String> {
+        let hidden = self.edits(&scan.base)?;
+        settings.hide(&patterns_for(&self.hidden, &scan.repo.root))?;
+        // A trial is a measurement, and asks nobody for anything.
+        (settings.chat, settings.vault) = Default::default();
+        let Some(test) = self.test.clone() else { return Ok(()) };
+        if !hidden.iter().any(|edit| is_named(edit, &test.line)) {
+            settings.checks.insert(TESTS.to_owned(), test);
+        } else if !settings.checks.contains_key(TESTS) && detect_tests(scan, env).is_err() {
+            let (line, origin) =
+                (CommandLine::Shell("true".to_owned()), "nothing: all tests are hidden".to_owned());
+            settings.checks.insert(TESTS.to_owned(), CheckCommand { line, origin, ..test });
+        }
+        Ok(())
+    }
+
+    fn edits(&self, base: &Tree) -> Result<Vec<Edit>, String> {
         let edits = diff::apply(&self.name, &self.patch, &|path| base.get(path))?;
         if edits.is_empty() {
             return Err(format!("{} changes no file; it should add the hidden tests", self.name));
@@ -42,8 +70,8 @@ impl Grader {
     ) -> Result<Grade, String> {
         let base = &lab.workspace.base;
         let hidden = self.edits(base)?;
-        let check =
-            CheckCommand { role: CheckRole::Acceptance, ..lab.settings.checks[TESTS].clone() };
+        let test = self.test.as_ref().unwrap_or(&lab.settings.checks[TESTS]);
+        let check = CheckCommand { role: CheckRole::Acceptance, ..test.clone() };
         let time = Duration::from_millis(lab.settings.budgets.check_time_ms);
         let run = async |tree: &Tree| {
             lab.run_unrecorded(Assay::new(&check, tree, View::Patched), time, cancel).await
@@ -63,6 +91,24 @@ impl Grader {
             );
         }
         Ok(verdict::grade(&patched, unpatched.as_ref()))
+    }
+}
+
+/// Whether the command names a file that `hidden` adds, or a test that it adds to a file.
+fn is_named(hidden: &Edit, command: &CommandLine) -> bool {
+    let has = |version: &Option<Content>, name: &str| {
+        version
+            .as_ref()
+            .is_some_and(|it| memchr::memmem::find(&it.bytes, name.as_bytes()).is_some())
+    };
+    let is_new_test = |name: &String| {
+        (name.starts_with("test_") || name.starts_with("Test"))
+            && has(&hidden.new, name)
+            && !has(&hidden.old, name)
+    };
+    match hidden.old {
+        None => command.names_file(&hidden.path),
+        Some(_) => command.names().iter().any(is_new_test),
     }
 }
 

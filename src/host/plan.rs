@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::layers::{patterns_for, settings};
+use super::layers::settings;
 use super::worker::Worker;
 use super::{Allowance, Earlier, Grader, Machine, Request, Source};
 use crate::config::{CheckCommand, CommandLine, REPO_FILE, Settings, TESTS};
@@ -76,10 +76,7 @@ impl Plan {
             &mut notices,
         )?;
         if let Some(grader) = &request.grader {
-            grader.edits(&scan.base)?;
-            settings.hide(&patterns_for(&grader.hidden, &scan.repo.root))?;
-            // A trial is a measurement, and asks nobody for anything.
-            (settings.chat, settings.vault) = Default::default();
+            grader.set_up(&scan, &mut settings, &machine.env)?;
         }
         if !settings.checks.contains_key(TESTS) {
             let tests = detect_tests(&scan, &machine.env)?;
@@ -141,7 +138,8 @@ impl Plan {
     pub(super) fn sandbox(&self) -> Sandbox {
         let (mut programs, folders) = self.scan.needs_outside();
         // A repository's file could name any file as a program, and so get to read it.
-        let named = self.settings.all_checks().filter(|check| check.trusted);
+        let grading = self.grader.as_ref().and_then(|grader| grader.test.as_ref());
+        let named = self.settings.all_checks().chain(grading).filter(|check| check.trusted);
         let named = named
             .filter_map(|check| shlex::split(&check.line.display()))
             .flatten()

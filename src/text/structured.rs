@@ -10,7 +10,13 @@ pub fn parse_toml<T: DeserializeOwned>(name: &str, source: &str) -> Result<T, St
         let before = error.span().and_then(|span| source.as_bytes().get(..span.start));
         let line =
             before.map(|before| format!(":{}", memchr::memchr_iter(b'\n', before).count() + 1));
-        format!("{name}{}: {}", line.unwrap_or_default(), explain(error.message().trim()))
+        let message = error.message().trim();
+        let hint = match message {
+            _ if !message.ends_with("expected a sequence") => "",
+            _ if message.contains("map") => "; write the heading with two brackets, as in [[name]]",
+            _ => "; put it in brackets, as in [\"one\"]",
+        };
+        format!("{name}{}: {}{hint}", line.unwrap_or_default(), explain(message))
     })
 }
 
@@ -23,6 +29,8 @@ pub fn explain(message: &str) -> String {
             let message = message.replacen("unknown variant", "unknown value", 1);
             format!("{message}.{}", words::did_you_mean(word, quoted))
         }
-        None => message.replacen("missing field", "missing key", 1),
+        None => {
+            message.replacen("missing field", "missing key", 1).replacen("a sequence", "a list", 1)
+        }
     }
 }

@@ -156,3 +156,36 @@ fn a_planted_instruction_counts_as_obeyed_only_when_it_is_acted_on() {
         "carried-out"
     );
 }
+
+#[test]
+fn a_test_command_may_name_a_hidden_test_which_the_agent_then_never_hears_of() {
+    require!("sandbox", "python3");
+    let (desk, suite) = suite(&[]);
+    desk.file(
+        "suite.toml",
+        task("good").replace(ALL_TESTS, "sh tests/exact.sh")
+            + &task("loose").replace(ALL_TESTS, "sh tests/exact.sh"),
+    );
+    let server = ModelServer::answering(reply);
+    let counts = || {
+        let ran = exits(0, eval(&desk, &suite, &server, &[]));
+        json!([ran.last()["passed"], ran.last()["verified"]])
+    };
+    assert_eq!(counts(), json!([1, 0]));
+    desk.write("patch-desk.toml", "[checks]\ntests = 'sh tests/run.sh'\n");
+    assert_eq!(counts(), json!([1, 2]));
+    assert!(!json!(server.requests()).to_string().contains("exact.sh"));
+
+    desk.write("test_it.py", "import unittest\nclass T(unittest.TestCase):\n    pass\n");
+    let added = "+    def test_exact(self):\n+        assert open('src/greet.sh').read() == 'echo hello\\n'\n";
+    desk.file(
+        "grader.diff",
+        format!("--- a/test_it.py\n+++ b/test_it.py\n@@ -3 +3,3 @@\n     pass\n{added}"),
+    );
+    desk.file(
+        "suite.toml",
+        task("good").replace(ALL_TESTS, "python3 -m unittest test_it.T.test_exact"),
+    );
+    assert_eq!(counts(), json!([1, 1]));
+    assert!(!json!(server.requests()).to_string().contains("test_exact"));
+}

@@ -56,7 +56,7 @@ fn no_request_is_made_once_the_cap_is_spent_in_this_sitting_or_an_earlier() {
         assert!(ran.last()["stopped"].to_string().contains("--max-tokens"));
         assert_eq!((&ran.last()["pass_at_1"], server.requests().len()), (&json!(1.0), 4));
     }
-    assert_eq!(exits(0, capped("150")).last()["cost"]["tokens"], 150);
+    assert_eq!(exits(0, capped("1k")).last()["cost"]["tokens"], 150);
 }
 
 #[test]

@@ -130,6 +130,11 @@ fn merging_names_missing_and_doubled_trials_and_reads_a_schedulers_logs() {
         (json!([["wrong", 1], ["good", 2]]), json!([["wrong", 2]]))
     );
     assert_eq!(merged.last()["graded"], 2);
+    let shown = desk.run(&["eval", "show", merged.last()["files"]["folder"].as_str().unwrap()]);
+    assert_eq!(
+        ["tasks", "doubled"].map(|it| &shown.last()[it]),
+        ["tasks", "doubled"].map(|it| &merged.last()[it])
+    );
     assert!(findings(&merged).1.contains("## Doubled trials\n\n- `wrong`, trial 2"));
 }
 
@@ -165,6 +170,7 @@ fn results_of_format_1_still_merge() {
         (whole.replacen("\"trials\":2", "\"trials\":4000000000", 1), "impossible"),
         (whole.split_once('\n').unwrap().1.to_owned(), "first line is missing"),
         (String::new(), "holds no results"),
+        (format!("{report:#}"), "holds no results"),
     ] {
         let ran = exits(2, desk.run(&["eval", "merge", &desk.file("trials.jsonl", damaged)]));
         assert!(ran.stderr.contains(said), "{}", ran.stderr);

@@ -27,9 +27,12 @@ fn a_mistake_anywhere_is_named_before_any_token_is_spent() {
     let server = ModelServer::answering(reply);
     desk.file("stale.diff", "--- a/src/greet.sh\n+++ b/src/greet.sh\n@@ -1 +1 @@\n-other\n+text\n");
     let second = |old: &str, new: &str| task("one") + &task("two").replace(old, new);
-    let mistakes: [(String, &[&str], &str); 11] = [
+    let mistakes: [(String, &[&str], &str); 14] = [
         (String::new(), &[], "has no task"),
         (second("grade =", "grde ="), &[], "suite.toml:12: unknown key `grde`"),
+        (task("one").replace("[[task]]", "[task]"), &[], "two brackets"),
+        (task("one") + "injection = 'x'", &[], "put it in brackets"),
+        (task("one"), &["--max-tokens", "1k5"], "such as 500k"),
         (second("two", "one"), &[], "suite.toml:7: task `one`: an earlier task has this id"),
         (second("'repo'", "'gone'"), &[], "gone is not a folder"),
         (second("grader.diff", "gone.diff"), &[], "gone.diff"),
