@@ -3,6 +3,7 @@
 mod closing;
 mod input;
 mod orders;
+mod request;
 mod steering;
 #[cfg(test)]
 mod tests;
@@ -14,27 +15,26 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub use input::Stroke;
+pub use request::{Effect, Notice, Request};
 pub use view::Hints;
 
 use self::closing::Ledger;
-use super::commands::{Order, Vocabulary};
+use super::commands::Vocabulary;
 use super::describe::Detail;
-use super::editor::Editing;
 use super::grid::Grid;
 use super::home::Home;
 use super::keys::Scope;
-use super::overlay::{Dialog, Guard, Overlay, Question};
+use super::overlay::{Dialog, Guard, Overlay};
 use super::post::{Message, News, Post};
 use super::requests::Requests;
 use super::run::Run;
-use super::viewer::Place;
 use super::visit::Visit;
 use super::widgets::Tone;
 use super::{Launch, Launcher, Look, Options, Start};
 use crate::approval::Queue;
 use crate::dossier::{Dossier, Store};
 use crate::host::RunHandle;
-use crate::protocol::{Choice, Comment};
+use crate::protocol::Choice;
 
 /// A frame older than this may show the wrong time left for a request.
 const COUNTDOWN: Duration = Duration::from_millis(250);
@@ -50,65 +50,6 @@ pub struct Desk {
     pub vocabulary: Vocabulary,
     launcher: Arc<dyn Launcher>,
     env: BTreeMap<String, String>,
-}
-
-/// What a screen or an overlay asks of the console.
-pub enum Request {
-    Order(Order),
-    Show(Overlay),
-    Say(Notice),
-    Visit(Dossier),
-    /// Back to the screen that the run was opened from.
-    Leave,
-    /// With the note.
-    Confirmed(Question, String),
-    SaveComment(Comment),
-    Search(String),
-    /// Words for the agent.
-    Steer(String),
-    /// The waiting request after the one with this id.
-    NextWaiting(Option<String>),
-    Edit(Place),
-    Effect(Effect),
-}
-
-/// What only the owner of the terminal can do.
-pub enum Effect {
-    Copy(String),
-    Edit(Box<Editing>),
-    Bell,
-    Repaint,
-    Suspend,
-    Quit,
-}
-
-/// A line above the footer, until the next key.
-pub struct Notice(Tone, String);
-
-impl Notice {
-    pub fn good(text: impl Into<String>) -> Self {
-        Self(Tone::Good, text.into())
-    }
-
-    pub fn info(text: impl Into<String>) -> Self {
-        Self(Tone::Info, text.into())
-    }
-
-    pub fn bad(text: impl Into<String>) -> Self {
-        Self(Tone::Bad, text.into())
-    }
-}
-
-impl From<Notice> for Request {
-    fn from(notice: Notice) -> Self {
-        Self::Say(notice)
-    }
-}
-
-impl From<Overlay> for Request {
-    fn from(overlay: Overlay) -> Self {
-        Self::Show(overlay)
-    }
 }
 
 pub struct App {
