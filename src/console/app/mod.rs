@@ -131,7 +131,8 @@ impl App {
             Message::Launched(outcome) => self.launched(outcome),
             Message::Next(decided, next) => {
                 let still_there = self.visit.as_ref().is_some_and(|it| it.run.dossier == decided);
-                let decision = self.visit.as_ref().and_then(|it| it.run.annex.decision.as_ref());
+                // From the dossier, since a late reading of its side files can lack the decision.
+                let decision = decided.decisions().unwrap_or_default().pop();
                 let is_rejected = decision.is_some_and(|it| it.decision == Choice::Rejected);
                 // The notice lasts until the next key, so the user has not moved since deciding.
                 if let Some(Notice(_, text)) =
