@@ -2,22 +2,35 @@
 
 use serde::de::DeserializeOwned;
 
-use super::words;
+use super::{is_hidden, marker, words};
 
 /// `name` is for messages.
 pub fn parse_toml<T: DeserializeOwned>(name: &str, source: &str) -> Result<T, String> {
     toml::from_str(source).map_err(|error| {
         let before = error.span().and_then(|span| source.as_bytes().get(..span.start));
-        let line =
-            before.map(|before| format!(":{}", memchr::memchr_iter(b'\n', before).count() + 1));
+        let index = before.map(|before| memchr::memchr_iter(b'\n', before).count());
         let message = error.message().trim();
-        let hint = match message {
+        let line = index.and_then(|index| source.lines().nth(index));
+        let pasted = line.filter(|_| source.parse::<toml::Table>().is_err()).and_then(pasted);
+        let hint = pasted.as_deref().unwrap_or(match message {
             _ if !message.ends_with("expected a sequence") => "",
             _ if message.contains("map") => "; write the heading with two brackets, as in [[name]]",
             _ => "; put it in brackets, as in [\"one\"]",
-        };
-        format!("{name}{}: {}{hint}", line.unwrap_or_default(), explain(message))
+        });
+        let place = index.map(|index| format!(":{}", index + 1)).unwrap_or_default();
+        format!("{name}{place}: {}{hint}", explain(message))
     })
+}
+
+/// What a line that was copied from a web page or a chat brought with it.
+fn pasted(line: &str) -> Option<String> {
+    if line.trim_start().starts_with("```") {
+        return Some("; leave out Markdown's fence lines".to_owned());
+    }
+    let is_odd =
+        |c: &char| !c.is_ascii() && (c.is_whitespace() || is_hidden(*c) || "“”‘’".contains(*c));
+    let odd = line.chars().find(is_odd)?;
+    Some(format!("; the line holds {}, so type it again with plain spaces and quotes", marker(odd)))
 }
 
 /// Puts serde's "unknown field `x`, expected one of `a`, `b`" in a user's words.
@@ -32,5 +45,22 @@ pub fn explain(message: &str) -> String {
         None => {
             message.replacen("missing field", "missing key", 1).replacen("a sequence", "a list", 1)
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_pasting_brought_along_is_named() {
+        let error = |source: &str| {
+            parse_toml::<std::collections::BTreeMap<String, u32>>("f", source).unwrap_err()
+        };
+        assert!(error("a = 1\nb =\u{a0}2").starts_with("f:2: "));
+        assert!(error("a = 1\nb =\u{a0}2").contains("holds <U+00A0>"));
+        assert!(error("a = “x”").contains("holds <U+201C>"));
+        assert!(error("```toml\na = 1\n```").ends_with("fence lines"));
+        assert!(!error("a = \"“x”\"").contains("holds"));
     }
 }
