@@ -1,20 +1,38 @@
 //! Writing files so that a crash, a full disk or another process leaves each of them whole.
 
-use std::fs::{File, Permissions, TryLockError};
+use std::fs::{DirBuilder, File, Permissions, TryLockError};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 /// How the name of a file starts until it is complete.
 pub const PARTIAL: &str = ".partial-";
 
+/// Makes a folder, and any above it, that only its user can enter.
+pub fn private_folder(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)
+}
+
 /// Replaces a file in one step, so that a reader sees all of it or none. To outlast a power cut,
 /// `fill` must sync.
 pub fn replace<T>(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<T>) -> io::Result<T> {
+    replace_with_mode(path, 0o666, fill)
+}
+
+/// Replaces a file that only its user may read. It is on disk when this returns.
+pub fn replace_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    replace_with_mode(path, 0o600, |file| file.write_all(bytes).and_then(|()| file.sync_data()))
+}
+
+fn replace_with_mode<T>(
+    path: &Path,
+    mode: u32,
+    fill: impl FnOnce(&mut File) -> io::Result<T>,
+) -> io::Result<T> {
     let prefix = format!("{PARTIAL}{}-", path.file_name().unwrap_or_default().display());
     let mut builder = tempfile::Builder::new();
-    builder.prefix(&prefix).permissions(Permissions::from_mode(0o666));
+    builder.prefix(&prefix).permissions(Permissions::from_mode(mode));
     let mut file = builder.tempfile_in(path.parent().unwrap_or(path))?;
     let filled = fill(file.as_file_mut())?;
     file.persist(path).map(|_| filled).map_err(|failed| failed.error)

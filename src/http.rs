@@ -1,9 +1,10 @@
 //! The one way that an HTTP client is set up.
 
+use std::error::Error;
 use std::net::IpAddr;
 use std::time::Duration;
 
-use reqwest::{Client, Url, redirect};
+use reqwest::{Client, ClientBuilder, Url, redirect};
 
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -18,6 +19,14 @@ pub fn is_loopback(url: &Url) -> bool {
 /// A client for `url`. It follows no redirect, which could take a key or a message elsewhere.
 /// It fails where HTTPS is wanted and the system has no CA certificates.
 pub fn client(url: &Url) -> reqwest::Result<Client> {
+    client_with(url, |builder| builder)
+}
+
+/// As [`client`], with settings of the caller's on top.
+pub fn client_with(
+    url: &Url,
+    adjust: impl Fn(ClientBuilder) -> ClientBuilder,
+) -> reqwest::Result<Client> {
     // This fails only when a provider is installed already.
     #[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds with only cc")]
     let _ = rustls::crypto::ring::default_provider().install_default();
@@ -26,7 +35,7 @@ pub fn client(url: &Url) -> reqwest::Result<Client> {
             .user_agent(concat!("patch-desk/", env!("CARGO_PKG_VERSION")))
             .redirect(redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT);
-        if is_loopback(url) { builder.no_proxy() } else { builder }
+        adjust(if is_loopback(url) { builder.no_proxy() } else { builder })
     };
     // Plain HTTP needs certificates only for a proxy that speaks TLS.
     let without_certificates = || builder().tls_certs_only([]).build();
@@ -35,4 +44,11 @@ pub fn client(url: &Url) -> reqwest::Result<Client> {
         ("http", false) => builder().build().or_else(|_| without_certificates()),
         _ => builder().build(),
     }
+}
+
+/// What lies at the root of a failure, without the address, whose path can be a secret.
+pub fn cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let causes = std::iter::successors(Some(&error as &dyn Error), |&it| it.source());
+    causes.last().map(ToString::to_string).unwrap_or_default()
 }

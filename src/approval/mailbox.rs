@@ -9,6 +9,7 @@ use tokio::io::{AsyncBufReadExt, BufReader, Lines};
 use tokio::net::unix::pipe;
 
 use super::stored;
+use crate::durable;
 use crate::protocol::Command;
 
 /// Sends a command to the run with this id.
@@ -40,7 +41,7 @@ impl Mailbox {
     pub fn open(data: &Path, run: &str) -> io::Result<Self> {
         let path = place(data, run);
         let dir = path.parent().unwrap_or(data);
-        stored::private_folder(dir)?;
+        durable::private_folder(dir)?;
         // Under the lock, every pipe without a reader is one that a killed host left.
         let lock = File::open(dir)?;
         lock.lock()?;

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 
 use super::stored;
 use crate::dossier::Dossier;
+use crate::durable;
 use crate::protocol::{Answer, Ask, Origin, Scope};
 use crate::text::{self, words};
 
@@ -67,13 +68,13 @@ impl Queue {
 
     /// Makes the queue if need be, and returns the folder in which requests and answers appear.
     pub fn dir(&self) -> io::Result<&Path> {
-        stored::private_folder(&self.dir).map(|()| self.dir.as_path())
+        durable::private_folder(&self.dir).map(|()| self.dir.as_path())
     }
 
     /// An id that no remembered request has.
     pub fn new_id(&self) -> String {
-        let ids = std::iter::repeat_with(|| text::random_id(6));
-        ids.into_iter().find(|id| is_id(id) && !self.file(id, ASK).exists()).unwrap_or_default()
+        let mut ids = std::iter::repeat_with(|| text::random_id(6));
+        ids.find(|id| is_id(id) && !self.file(id, ASK).exists()).unwrap_or_default()
     }
 
     /// Puts a request where anyone can answer it.

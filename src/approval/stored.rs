@@ -1,12 +1,13 @@
 //! Small versioned JSON files, each made whole or not at all, and by one writer only.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+
+use crate::durable;
 
 const FORMAT: u32 = 1;
 
@@ -17,14 +18,10 @@ struct Versioned<T> {
     item: T,
 }
 
-pub(super) fn private_folder(dir: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(dir)
-}
-
 /// Returns `false`, and writes nothing, if the file is there already.
 pub(super) fn create(path: &Path, item: &impl Serialize) -> io::Result<bool> {
     let dir = path.parent().unwrap_or(path);
-    private_folder(dir)?;
+    durable::private_folder(dir)?;
     let mut file = tempfile::NamedTempFile::new_in(dir)?;
     file.write_all(&serde_json::to_vec_pretty(&Versioned { format: FORMAT, item })?)?;
     file.as_file().sync_data()?;
@@ -33,6 +30,11 @@ pub(super) fn create(path: &Path, item: &impl Serialize) -> io::Result<bool> {
         Err(failed) if failed.error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
         Err(failed) => Err(failed.error),
     }
+}
+
+/// Puts `item` in the place of what the file holds. The caller is the only writer.
+pub(super) fn replace(path: &Path, item: &impl Serialize) -> io::Result<()> {
+    durable::replace_private(path, &serde_json::to_vec(&Versioned { format: FORMAT, item })?)
 }
 
 /// `None` for a file that is missing, damaged or from a later version: it grants nothing.

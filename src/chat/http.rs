@@ -115,10 +115,7 @@ impl Server {
         if error.is_builder() {
             return Error::new(format!("a header cannot hold what is in {}", self.credentials));
         }
-        let error = error.without_url();
-        let causes =
-            std::iter::successors(Some(&error as &dyn std::error::Error), |it| it.source());
-        let cause = causes.last().map(ToString::to_string).unwrap_or_default();
+        let cause = crate::http::cause(error);
         Error::new(format!("{} cannot be reached ({cause})", self.url))
     }
 }

@@ -123,7 +123,7 @@ impl AgentSettings {
                 ("agent.lend_login", given.lend_login.is_some()),
                 ("agent.custom", !given.custom.is_empty()),
             ];
-            return Ok(loosening.into_iter().filter_map(|(key, set)| set.then_some(key)).collect());
+            return Ok(super::named_if(&loosening));
         }
         self.name = given.name.or(self.name.take());
         if let Some(names) = given.lend_login {

@@ -82,13 +82,8 @@ impl ApprovalSettings {
         self.timeout_ms = given.timeout.map_or(self.timeout_ms, |timeout| timeout.ms);
         self.allow.extend(given.allow);
         self.commands_per_minute = rate;
-        match (given.model, given.base_url) {
-            (Some(name), address) => self.model = Some((name, address)),
-            (None, Some(_)) => {
-                return Err("`base_url` under [approvals] needs `model` beside it".to_owned());
-            }
-            (None, None) => {}
-        }
+        self.model =
+            super::named_model("approvals", given.model, given.base_url)?.or(self.model.take());
         Ok(Vec::new())
     }
 }

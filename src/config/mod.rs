@@ -27,3 +27,15 @@ pub const TESTS: &str = "tests";
 fn named_if(keys: &[(&'static str, bool)]) -> Vec<&'static str> {
     keys.iter().filter(|(_, holds)| *holds).map(|(key, _)| *key).collect()
 }
+
+/// The model that a section names, with its address.
+fn named_model(
+    section: &str,
+    name: Option<String>,
+    address: Option<String>,
+) -> Result<Option<(String, Option<String>)>, String> {
+    if name.is_none() && address.is_some() {
+        return Err(format!("`base_url` under [{section}] needs `model` beside it"));
+    }
+    Ok(name.map(|name| (name, address)))
+}

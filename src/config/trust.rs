@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
-use crate::text;
+use crate::{durable, text};
 
 const FORMAT: u32 = 1;
 
@@ -35,8 +35,8 @@ impl Trust {
     }
 
     pub fn grant(&self, config: &[u8]) -> io::Result<()> {
-        fs::create_dir_all(self.file.parent().unwrap_or(&self.file))?;
-        fs::write(&self.file, serde_json::to_vec_pretty(&self.entry(config))?)
+        durable::private_folder(self.file.parent().unwrap_or(&self.file))?;
+        durable::replace_private(&self.file, &serde_json::to_vec_pretty(&self.entry(config))?)
     }
 
     /// Whether there was anything to revoke.

@@ -174,13 +174,8 @@ impl VaultSettings {
         self.approve_by_move = given.approve_by_move.unwrap_or(self.approve_by_move);
         self.attempts = given.attempts.unwrap_or(self.attempts);
         self.backoff = given.backoff.map_or(self.backoff, duration);
-        match (given.model, given.base_url) {
-            (Some(name), address) => self.model = Some((name, address)),
-            (None, Some(_)) => {
-                return Err("`base_url` under [vault] needs `model` beside it".to_owned());
-            }
-            (None, None) => {}
-        }
+        self.model =
+            super::named_model("vault", given.model, given.base_url)?.or(self.model.take());
         for (name, action) in given.actions {
             let checked = action.check(&name);
             let action = checked.map_err(|problem| format!("[vault.actions.{name}] {problem}"))?;

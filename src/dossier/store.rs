@@ -1,15 +1,15 @@
 //! The folder that holds all of a user's dossiers.
 
 use std::ffi::OsString;
-use std::fs::{self, DirBuilder, DirEntry, File, TryLockError};
+use std::fs::{self, DirEntry, File, TryLockError};
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
 use super::recover::seal_abandoned;
 use super::{BLOBS, Dossier, JOURNAL, Journal, MANIFEST, about, disk};
+use crate::durable;
 use crate::text::{self, words};
 
 #[derive(Clone, Debug)]
@@ -28,7 +28,7 @@ impl Store {
     /// Makes the store if need be, and returns the folder in which dossiers appear.
     pub fn runs_dir(&self) -> io::Result<&Path> {
         for folder in [&self.runs, &self.unsealed] {
-            DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(about(folder))?;
+            durable::private_folder(folder).map_err(about(folder))?;
         }
         Ok(&self.runs)
     }

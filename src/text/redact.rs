@@ -84,6 +84,12 @@ impl Redactor {
         redactor
     }
 
+    /// For the credentials among these variables.
+    pub fn of_env<'a>(env: impl IntoIterator<Item = (&'a String, &'a String)>) -> Self {
+        let secrets = env.into_iter().filter(|(name, _)| is_secret_name(name));
+        Self::new(secrets.map(|(_, value)| value.clone()))
+    }
+
     /// Values too short to be secret are left out, or ordinary words would be masked.
     pub fn extend(&mut self, values: impl IntoIterator<Item = String>) {
         for value in values {

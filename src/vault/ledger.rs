@@ -1,9 +1,8 @@
 //! The audit log, which is also the vault's only state: an item is where its last step left it.
 
 use std::collections::BTreeMap;
-use std::fs::{DirBuilder, File, OpenOptions};
+use std::fs::{File, OpenOptions};
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -150,8 +149,7 @@ impl Ledger {
         let dir = data.join("vaults").join(name);
         let mut ledger =
             Self { dir, length: 0, records: BTreeMap::new(), invalid: BTreeMap::new() };
-        let made = DirBuilder::new().recursive(true).mode(0o700).create(&ledger.dir);
-        made.map_err(cannot("make", &ledger.dir))?;
+        durable::private_folder(&ledger.dir).map_err(cannot("make", &ledger.dir))?;
         ledger.refresh().map(|()| ledger)
     }
 

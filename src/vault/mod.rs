@@ -85,8 +85,7 @@ impl<'a> Vault<'a> {
                 link.data.display()
             ));
         }
-        let secret = link.env.iter().filter(|(name, _)| text::is_secret_name(name));
-        let secrets = Redactor::new(secret.map(|(_, value)| value.clone()));
+        let secrets = Redactor::of_env(&link.env);
         let (queue, news) = (Queue::new(&link.data), Cell::new(0));
         Ok(Self { folders, ledger, queue, settings, link, secrets, tell, news })
     }

@@ -1,17 +1,15 @@
 //! The built-in `webhook-call`: one POST of JSON to an address that the config allows.
 
-use std::error::Error;
 use std::time::Duration;
 
-use reqwest::{Client, StatusCode, Url, redirect};
+use reqwest::{Client, StatusCode, Url};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::fire::{Call, Outcome};
 use super::json;
+use crate::http::{self, cause};
 use crate::text;
-
-const CONNECT_TIME: Duration = Duration::from_secs(10);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object with `url` and `body`")]
@@ -95,28 +93,12 @@ fn judge(status: StatusCode) -> Outcome {
     }
 }
 
+/// A second try is the vault's to decide, since the first may have had its effect.
 fn client(url: &Url, time: Duration) -> reqwest::Result<Client> {
-    // This fails only when a provider is installed already.
-    #[expect(deprecated, reason = "ring builds with only a C compiler")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let mut builder = Client::builder()
-        .user_agent(concat!("patch-desk/", env!("CARGO_PKG_VERSION")))
-        .redirect(redirect::Policy::none())
-        .retry(reqwest::retry::never())
-        .connect_timeout(CONNECT_TIME.min(time / 2))
-        .timeout(time);
-    if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
-        builder = builder.no_proxy();
-    }
-    // Plain HTTP must work on a machine that has no certificates.
-    if url.scheme() == "http" { builder.tls_certs_only([]) } else { builder }.build()
-}
-
-/// Without the address, whose path can be a secret.
-fn cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn Error), |&it| it.source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
+    http::client_with(url, |builder| {
+        let builder = builder.retry(reqwest::retry::never());
+        builder.connect_timeout(http::CONNECT_TIMEOUT.min(time / 2)).timeout(time)
+    })
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 
 use jiff::{SignedDuration, Timestamp};
@@ -146,10 +146,7 @@ impl Folder {
             )?;
         }
         if ledger != before {
-            let bytes = serde_json::to_vec(&ledger)?;
-            durable::replace(&self.0.join(LEDGER), |file| {
-                file.write_all(&bytes).and_then(|()| file.sync_data())
-            })?;
+            stored::replace(&self.0.join(LEDGER), &ledger)?;
         }
         Ok(result)
     }
@@ -178,7 +175,7 @@ impl Folder {
     }
 
     fn open(&self, name: &str) -> io::Result<File> {
-        stored::private_folder(&self.0)?;
+        durable::private_folder(&self.0)?;
         File::options().create(true).append(true).open(self.0.join(name))
     }
 
@@ -189,6 +186,8 @@ impl Folder {
 
 #[cfg(test)]
 mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
     use super::*;
 
     #[test]
@@ -213,5 +212,16 @@ mod tests {
         assert_eq!(ledger.next().unwrap().message, Message::new("request"));
         ledger.next().unwrap().refused = true;
         assert_eq!(ledger.next().unwrap().message, Message::new("reply"));
+    }
+
+    #[test]
+    fn the_ledger_is_private_and_versioned() {
+        let data = tempfile::tempdir().unwrap();
+        let folder = Folder(data.path().join("room"));
+        folder.change(|ledger| ledger.cursor = Some("7".to_owned())).unwrap();
+        assert_eq!(folder.read().unwrap().cursor.as_deref(), Some("7"));
+        let path = folder.0.join(LEDGER);
+        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+        assert!(fs::read_to_string(path).unwrap().starts_with(r#"{"format":1,"#));
     }
 }

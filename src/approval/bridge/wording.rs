@@ -15,8 +15,7 @@ pub(super) struct Wording(Redactor);
 
 impl Wording {
     pub fn new(env: &Env) -> Self {
-        let secrets = env.iter().filter(|(name, _)| text::is_secret_name(name));
-        Self(Redactor::new(secrets.map(|(_, value)| value.clone())))
+        Self(Redactor::of_env(env))
     }
 
     /// Masked before it is cut, so that no half of a secret is left.

@@ -19,6 +19,7 @@ use crate::workspace::{self, folders_above};
 /// The stage's name, at the root of the tree.
 pub(super) const STAGE: &str = ".patch-desk-apply";
 const PLAN: &str = "plan.json";
+const FORMAT: u32 = 1;
 
 pub(super) struct Replacement {
     pub path: String,
@@ -32,6 +33,7 @@ pub(super) struct Replacement {
 
 #[derive(Serialize, Deserialize)]
 struct Plan {
+    format: u32,
     /// The stage's own inode, so that a stage that came with a clone or a copy is not obeyed.
     inode: u64,
     moves: Vec<Move>,
@@ -92,7 +94,12 @@ impl<'a> Swap<'a> {
         let stage = root.join(STAGE);
         DirBuilder::new().mode(0o700).create(&stage)?;
         fs::write(stage.join(".gitignore"), "*\n")?;
-        let plan = Plan { inode: stage.metadata()?.ino(), moves: vec![], folders: BTreeSet::new() };
+        let plan = Plan {
+            format: FORMAT,
+            inode: stage.metadata()?.ino(),
+            moves: vec![],
+            folders: BTreeSet::new(),
+        };
         let mut swap = Self { root, plan };
         for (index, Replacement { path, old, like, content }) in replacements.iter().enumerate() {
             if let Some(content) = content {
@@ -126,6 +133,9 @@ impl<'a> Swap<'a> {
             let moved = names.any(|name| name.as_encoded_bytes().starts_with(b"old-"));
             return if moved { Err(io::Error::other("its plan is damaged")) } else { Ok(None) };
         };
+        if plan.format > FORMAT {
+            return Err(io::Error::other("a later Patch Desk began it"));
+        }
         let mut paths = plan.moves.iter().map(|it| &it.path).chain(&plan.folders);
         if plan.inode != meta.ino() || !paths.all(|path| workspace::is_inside(path)) {
             return Err(foreign());
