@@ -12,6 +12,7 @@ use crate::config::{CommandLine, ConfigFile, Layer, TESTS};
 use crate::console::Look;
 use crate::dossier::Store;
 use crate::host::{Layers, Machine};
+use crate::review::Via;
 use crate::sandbox::{Env, Scratch};
 use crate::text;
 
@@ -69,7 +70,13 @@ impl Context {
             .iter()
             .filter_map(|name| self.machine.env.get(*name));
         let name = names.into_iter().find(|name| !name.is_empty()).cloned();
-        name.unwrap_or_else(|| format!("uid {}", rustix::process::getuid().as_raw()))
+        let uid = rustix::process::getuid().as_raw().to_string();
+        name.or_else(|| account(&uid)).unwrap_or_else(|| format!("uid {uid}"))
+    }
+
+    /// How an answer that is given on this command line is recorded.
+    pub fn via(&self) -> Via {
+        if io::stdin().is_terminal() { Via::Terminal } else { Via::Scripted }
     }
 
     /// The theme and the keys that these layers choose.
@@ -113,6 +120,13 @@ impl Context {
             files: user.into_iter().chain(common.conditions.config.clone()).collect(),
         })
     }
+}
+
+/// Containers and cron jobs often set no `USER`.
+fn account(uid: &str) -> Option<String> {
+    let accounts = std::fs::read_to_string("/etc/passwd").ok()?;
+    let account = accounts.lines().find(|line| line.split(':').nth(2) == Some(uid))?;
+    account.split(':').next().map(str::to_owned)
 }
 
 fn layer(path: &Path) -> Result<Layer, String> {

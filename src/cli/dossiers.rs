@@ -1,24 +1,24 @@
-//! `list`, `show`, `review`, `decide`, `apply` and `audit`.
+//! `list`, `show`, `review` and `audit`.
 
-use std::io::{self, IsTerminal};
-use std::path::Path;
+use std::io;
 
 use color_eyre::eyre::WrapErr;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::context::Context;
+use super::decisions::describe;
 use super::{Code, Failure, Outcome, args, launch, plain};
 use crate::console::Start;
 use crate::dossier::{Dossier, PATCH, Stage, Summary};
-use crate::protocol::{Choice, Decision};
-use crate::review::{self, Applied, Ballot, Notes, Via};
+use crate::review::{self, Notes};
 use crate::text::{self, visible, visible_block, words};
 
 fn row(dossier: &Dossier, summary: &Summary) -> Value {
     let mut row = json!(summary);
     row["dossier"] = text::path_to_text(dossier.dir()).into();
     row["decision"] = json!(summary.decision);
+    row["applied"] = summary.applied.into();
     row
 }
 
@@ -58,7 +58,7 @@ pub fn list(context: &Context, arguments: &args::List) -> Outcome {
             || format!("{:<16}", "live"),
             |it| output.status(it, &format!("{it:<16}")),
         );
-        let decision = summary.decision.map_or("-", Choice::name);
+        let decision = summary.standing().unwrap_or("-");
         let age = summary
             .started
             .map(|at| words::age(Timestamp::now().as_second() - at.as_second()))
@@ -132,7 +132,12 @@ fn print(context: &Context, dossier: &Dossier, with_diff: bool) -> Outcome {
 
     let run = if state.setup.run.is_empty() { dossier.id() } else { &state.setup.run };
     let decision = decisions.last().map(|it| it.decision);
-    let summary = Summary { run: run.to_owned(), decision, ..Summary::of(&state) };
+    let summary = Summary {
+        run: run.to_owned(),
+        decision,
+        applied: dossier.was_applied(),
+        ..Summary::of(&state)
+    };
     let mut shown = state.verdict.as_ref().map_or_else(|| json!({}), |verdict| json!(verdict));
     let more = json!({
         "claim": state.summary,
@@ -185,63 +190,14 @@ fn print(context: &Context, dossier: &Dossier, with_diff: bool) -> Outcome {
     if decisions.is_empty() {
         line("decision", "none yet");
     }
+    if summary.applied {
+        line("applied", "yes");
+    }
     line("digest", &state.patch_digest());
     line("dossier", &text::path_to_text(dossier.dir()));
     if let Some(diff) = diff {
         output.line(&format!("\n{}", visible_block(diff.trim_end_matches('\n'))));
     }
-    Ok(Code::Success)
-}
-
-fn describe(decision: &Decision) -> String {
-    let note = decision.note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
-    let at = decision.at.strftime("%Y-%m-%d %H:%M UTC");
-    format!("{} by {} ({}) at {at}{note}", decision.decision.name(), decision.who, decision.via)
-}
-
-pub fn decide(context: &Context, arguments: &args::Decide) -> Outcome {
-    let dossier = context.machine.store.find(&arguments.run)?;
-    let choice = match arguments.decision {
-        args::Answer::Approve => Choice::Approved,
-        args::Answer::Reject => Choice::Rejected,
-    };
-    let ballot = Ballot {
-        choice,
-        note: arguments.note.as_deref().unwrap_or_default(),
-        who: &context.who(),
-        via: if io::stdin().is_terminal() { Via::Terminal } else { Via::Scripted },
-        digest: arguments.digest.as_deref(),
-    };
-    let decision = review::decide(&dossier, &ballot).map_err(Failure::no)?;
-    let run = dossier.summary().map_or_else(|_| dossier.id().to_owned(), |summary| summary.run);
-    let next = match choice {
-        Choice::Approved => format!("To write it to the working tree: patch-desk apply {run}"),
-        Choice::Rejected => format!("For the agent: patch-desk show {run} --feedback"),
-    };
-    let mut line = json!(decision);
-    (line["type"], line["run"]) = ("decided".into(), run.clone().into());
-    context.output.say(&format!("Run {run} is {}\n{next}", visible(&describe(&decision))), &line);
-    Ok(Code::Success)
-}
-
-pub fn apply(context: &Context, run: &str, repo: Option<&Path>) -> Outcome {
-    if let Some(root) = repo.filter(|_| run == review::GUARD) {
-        return review::guard(root).map(|()| Code::Success).map_err(Failure::no);
-    }
-    let dossier = context.machine.store.find(run)?;
-    let root = repo
-        .map(|folder| crate::workspace::Repo::open(folder).map(|repo| repo.root))
-        .transpose()?;
-    let (message, files) = match review::apply(&dossier, root.as_deref()).map_err(Failure::no)? {
-        Applied::Already => {
-            ("The patch is already applied. Nothing was changed.".to_owned(), Vec::new())
-        }
-        Applied::Now(files) => {
-            (format!("Applied to {}. Nothing was committed.", words::some_of(&files, 10)), files)
-        }
-    };
-    let line = json!({ "type": "applied", "already": files.is_empty(), "files": files, "message": message });
-    context.output.say(&visible(&message), &line);
     Ok(Code::Success)
 }
 

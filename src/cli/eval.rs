@@ -13,7 +13,7 @@ use super::stream::Signals;
 use super::{Code, Outcome, plain};
 use crate::console::Start;
 use crate::eval::{
-    self, Entry, Evaluation, Order, Progress, Replies, Report, Shard, Sheet, Suite, Trial,
+    self, Entry, Evaluation, Gathered, Order, Progress, Replies, Report, Shard, Suite, Trial,
 };
 use crate::protocol::Status;
 use crate::text::{self, visible, words};
@@ -93,11 +93,11 @@ fn tokens(given: &str) -> Result<u64, &'static str> {
 }
 
 impl Results {
-    fn gather(&mut self, context: &Context) -> Result<Sheet, String> {
+    fn gather(&mut self, context: &Context) -> Result<Gathered, String> {
         if self.paths.is_empty() {
             self.paths.push(eval::latest(&context.machine.data)?);
         }
-        eval::gather(&self.paths, self.k)
+        Gathered::read(&self.paths)
     }
 }
 
@@ -105,16 +105,17 @@ pub fn run(context: &Context, mut arguments: Arguments) -> Outcome {
     match arguments.command.take() {
         None => measure(context, arguments),
         Some(Command::Merge { mut results, out }) => {
-            let mut report = Report::of(&results.gather(context)?);
+            let gathered = results.gather(context)?;
+            let mut report = Report::of(&gathered.sheet(results.k)?);
             let folder =
                 out.unwrap_or_else(|| eval::merged_folder(&context.machine.data, &results.paths));
             report.write(&folder)?;
-            eval::keep_merged(&results.paths, &folder)?;
+            gathered.keep_in(&folder)?;
             print_report(context.output, &report);
             Ok(if report.complete { Code::Success } else { Code::No })
         }
         Some(Command::Show(mut results)) => {
-            let sheet = results.gather(context)?;
+            let sheet = results.gather(context)?.sheet(results.k)?;
             if context.has_console {
                 return super::launch::console(
                     context,
@@ -155,7 +156,6 @@ fn measure(context: &Context, arguments: Arguments) -> Outcome {
             && worker.script.is_none()
             && worker.agent.is_none(),
         layers: launcher.layers()?,
-        recipe: launcher.recipe(),
     };
     let look = context.has_console.then(|| launcher.look()).transpose()?;
     let (evaluation, progress) = Evaluation::new(order, machine)?;

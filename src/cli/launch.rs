@@ -119,7 +119,7 @@ impl Launcher {
         let earlier = Earlier::open(dossier, kind)?;
         let (setup, mut next) = (earlier.state.setup.clone(), self.clone());
         let (common, worker, recipe) = (&mut next.common, &mut next.worker, setup.recipe);
-        common.repo = Some(text::text_to_path(&setup.repo));
+        common.repo.get_or_insert_with(|| text::text_to_path(&setup.repo));
         common.test = common.test.take().or(recipe.test);
         common.conditions.config =
             common.conditions.config.take().or(recipe.config.map(PathBuf::from));
@@ -144,6 +144,13 @@ impl Launcher {
         }
     }
 
+    /// Without the flags that are about one repository, since the inbox holds runs of others.
+    fn for_any_repository(mut self) -> Self {
+        let common = &mut self.common;
+        (common.repo, common.test, common.expect, common.conditions.config) = Default::default();
+        self
+    }
+
     fn with_chosen_model(&self) -> Self {
         let chosen = self.chosen.lock().clone();
         Self { worker: chosen.unwrap_or_else(|| self.worker.clone()), ..self.clone() }
@@ -153,7 +160,7 @@ impl Launcher {
         self.context.layers_for(&self.common, &self.worker)
     }
 
-    pub fn recipe(&self) -> Recipe {
+    fn recipe(&self) -> Recipe {
         let absolute = |path: &Option<PathBuf>| {
             Some(text::path_to_text(&std::path::absolute(path.as_ref()?).ok()?))
         };
@@ -236,7 +243,9 @@ impl console::Launcher for Launcher {
         match launch {
             Launch::Demo(scenario) => this.demo(&scenario, None, progress),
             Launch::Run { report } => this.repair(report, None),
-            Launch::Again(dossier, kind) => this.again(&dossier, kind, None, progress),
+            Launch::Again(dossier, kind) => {
+                this.for_any_repository().again(&dossier, kind, None, progress)
+            }
             Launch::Verify => this.run(Source::WorkingTree { base: None }, None),
         }
     }

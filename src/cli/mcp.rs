@@ -21,16 +21,13 @@ use crate::agent::mcp::{self, Toolbox};
 use crate::dossier::{Dossier, Store};
 use crate::host::Source;
 use crate::llm::ToolSpec;
-use crate::protocol::{Command, View};
 use crate::review;
-use crate::text::{self, markdown};
+use crate::text;
 use crate::workspace::Repo;
 
 const INSTRUCTIONS: &str = "Patch Desk judges the uncommitted changes in this repository by running its \
     tests in a sandbox. Call `verify` before you say that a fix works, and report its status as it is. \
     Only a person can approve or apply a patch.";
-/// How many failing tests have their output shown.
-const FAILURES_SHOWN: usize = 3;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -149,20 +146,10 @@ impl Toolbox for Server {
 
 impl Server {
     async fn verify(&self, cancel: &CancellationToken) -> Result<Dossier, String> {
-        let mut run = block_in_place(|| {
+        let run = block_in_place(|| {
             self.launcher.run(Source::WorkingTree { base: self.base.clone() }, None)
         })?;
-        if cancel
-            .run_until_cancelled(async { while run.updates.recv().await.is_some() {} })
-            .await
-            .is_none()
-        {
-            _ = run
-                .commands
-                .send(Command::Stop { reason: "The MCP client cancelled the run.".to_owned() });
-            while run.updates.recv().await.is_some() {}
-        }
-        Ok(run.dossier)
+        Ok(run.finish(cancel, "The MCP client cancelled the run.").await)
     }
 
     fn find(&self, run: Option<&str>) -> Result<Dossier, String> {
@@ -190,24 +177,11 @@ fn describe(dossier: &Dossier) -> io::Result<String> {
         }
         Some(verdict) => verdict.status.name(),
     };
-    let mut page = format!(
+    Ok(format!(
         "run: {}\nstatus: {status}\ndecision: {}\ndossier: {}\n\n{}",
         state.setup.run,
         decision.as_ref().map_or("none yet", |it| it.decision.name()),
         dossier.dir().display(),
         review::stored_feedback(dossier, &state)?,
-    );
-    let tests = state
-        .tests_in(View::Patched)
-        .and_then(|check| check.end.as_ref())
-        .into_iter()
-        .flat_map(|end| &end.tests);
-    for test in tests.filter(|test| test.outcome.is_failure()).take(FAILURES_SHOWN) {
-        page += &format!(
-            "\n## {} fails\n\n{}",
-            markdown::code(test.name()),
-            markdown::block(&test.output)
-        );
-    }
-    Ok(page)
+    ))
 }

@@ -2,6 +2,7 @@
 
 mod args;
 mod context;
+mod decisions;
 mod doctor;
 mod dossiers;
 mod eval;
@@ -12,6 +13,7 @@ mod launch;
 mod mcp;
 mod output;
 mod plain;
+mod policy;
 mod requests;
 mod runs;
 mod setup;
@@ -113,8 +115,8 @@ fn dispatch(cli: Cli, output: Output) -> Outcome {
         Some(Subcommand::Review { run }) => dossiers::review(&context, run.as_deref()),
         Some(Subcommand::List(arguments)) => dossiers::list(&context, &arguments),
         Some(Subcommand::Show(arguments)) => dossiers::show(&context, &arguments),
-        Some(Subcommand::Decide(arguments)) => dossiers::decide(&context, &arguments),
-        Some(Subcommand::Apply { run, repo }) => dossiers::apply(&context, &run, repo.as_deref()),
+        Some(Subcommand::Decide(arguments)) => decisions::decide(&context, &arguments),
+        Some(Subcommand::Apply { run, repo }) => decisions::apply(&context, &run, repo.as_deref()),
         Some(Subcommand::Audit { run }) => dossiers::audit(&context, &run),
         Some(Subcommand::Pending) => requests::pending(&context),
         Some(Subcommand::Approve { id, scope }) => {
@@ -126,7 +128,7 @@ fn dispatch(cli: Cli, output: Output) -> Outcome {
         Some(Subcommand::Grants { revoke }) => requests::grants(&context, revoke.as_deref()),
         Some(Subcommand::Tell { run, words }) => requests::tell(&context, &run, &words),
         Some(Subcommand::Policy(args::PolicyCommand::Check(arguments))) => {
-            requests::check(&context, &arguments)
+            policy::check(&context, &arguments)
         }
         Some(Subcommand::Eval(arguments)) => eval::run(&context, *arguments),
         Some(Subcommand::Init { repo, test }) => setup::init(&context, &repo, test),

@@ -1,7 +1,9 @@
 //! Runs in plain lines. Text from outside never starts a line, so it cannot pose as the host's.
 
+use jiff::Timestamp;
+
 use super::output::Output;
-use crate::dossier::Dossier;
+use crate::dossier::{Dossier, Summary};
 use crate::protocol::{
     Ask, Check, Event, HunkProof, Level, ProofMark, Ruling, RunState, Status, View,
 };
@@ -107,6 +109,11 @@ pub fn request(output: Output, ask: &Ask) {
     labelled(output, "  answer", &how_to_answer(ask));
 }
 
+pub fn time_until(deadline: Timestamp) -> String {
+    let left = deadline.as_millisecond() - Timestamp::now().as_millisecond();
+    words::duration(u64::try_from(left).unwrap_or(0))
+}
+
 fn how_to_answer(ask: &Ask) -> String {
     let scopes = if ask.topic.takes_grants() { " [session|always]" } else { "" };
     format!("patch-desk approve {0}{scopes}, or patch-desk deny {0} [REASON]", ask.id)
@@ -179,7 +186,9 @@ fn telling_output(check: &Check) -> String {
         .find(|it| !it.is_empty());
     let lines: Vec<&str> =
         own.unwrap_or(&check.output).lines().filter(|line| !line.trim().is_empty()).collect();
-    let from = if own.is_some() { 0 } else { lines.len().saturating_sub(LISTED) };
+    // pytest prints the test's source first, and marks the line that failed.
+    let marked = lines.windows(2).position(|it| it[1].starts_with("E  ")).unwrap_or(0);
+    let from = if own.is_some() { marked } else { lines.len().saturating_sub(LISTED) };
     lines[from..]
         .iter()
         .take(LISTED)
@@ -190,7 +199,8 @@ fn telling_output(check: &Check) -> String {
 pub fn next_steps(output: Output, state: &RunState, dossier: &Dossier) {
     output.line("");
     labelled(output, "dossier", &visible(&text::path_to_text(dossier.dir())));
-    if state.patch.as_ref().is_some_and(|patch| !patch.files.is_empty()) {
+    let summary = Summary::of(state);
+    if summary.files > 0 && !summary.setup_error {
         labelled(output, "digest", &state.patch_digest());
         labelled(output, "next", &format!("patch-desk review {}", visible(&state.setup.run)));
     }

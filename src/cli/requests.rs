@@ -1,20 +1,14 @@
-//! `pending`, `approve`, `deny`, `grants`, `tell` and `policy check`.
-
-use std::io::{self, BufRead, IsTerminal};
+//! `pending`, `approve`, `deny`, `grants` and `tell`.
 
 use color_eyre::eyre::WrapErr;
-use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::context::Context;
-use super::{Code, Failure, Outcome, args, plain};
+use super::{Code, Failure, Outcome, plain};
 use crate::approval::slash::{self, Slash};
 use crate::approval::{self, Grants, Queue, Response};
-use crate::host;
-use crate::policy::Policy;
-use crate::policy::shell::Risk;
 use crate::protocol::{Command, Origin, Scope};
-use crate::text::{self, visible, words};
+use crate::text::visible;
 
 pub fn pending(context: &Context) -> Outcome {
     let (output, asks) = (context.output, Queue::new(&context.machine.data).pending());
@@ -26,8 +20,7 @@ pub fn pending(context: &Context) -> Outcome {
             Origin::Run { run, repo, .. } => format!("run {run} in {repo}"),
             Origin::Vault { vault, item } => format!("{item} in the vault {vault}"),
         };
-        let left = ask.deadline.as_millisecond() - Timestamp::now().as_millisecond();
-        let left = words::duration(u64::try_from(left).unwrap_or(0));
+        let left = plain::time_until(ask.deadline);
         plain::labelled(output, &ask.id, &format!("{}, {left} left", visible(&place)));
         plain::request(output, &ask);
         output.json(&ask);
@@ -48,7 +41,7 @@ pub fn answer(
         scope: approved.unwrap_or_default(),
         reason,
         who: context.who(),
-        via: if io::stdin().is_terminal() { "terminal" } else { "scripted" },
+        via: context.via().name(),
     };
     let answered =
         Queue::new(&context.machine.data).answer(id, |ask| ask.origin.run() == run, response);
@@ -142,54 +135,4 @@ pub fn tell(context: &Context, run: &str, words: &[String]) -> Outcome {
     };
     approval::send(&context.machine.data, run, &command).map_err(Failure::no)?;
     reply(format!("Run {run} has been told."))
-}
-
-/// Classifies commands, and runs none of them. The verdict is in the output, not the exit code.
-pub fn check(context: &Context, arguments: &args::PolicyCheck) -> Outcome {
-    let common = args::Common::with_config(arguments.config.clone());
-    let policy = Policy::new(&host::settings_in(
-        &arguments.repo,
-        context.layers(&common)?,
-        &context.machine,
-    )?)?;
-    let judge = |command: &str| {
-        let judged = policy.classify(command);
-        let verdict = match judged.risk {
-            Risk::Allow => "allow",
-            Risk::Ask => "ask",
-            Risk::Deny => "deny",
-        };
-        json!({ "command": command, "verdict": verdict, "rule": judged.rule, "reason": judged.reason })
-    };
-    if let Some(command) = &arguments.command {
-        let line = judge(command);
-        let field = |key: &str| line[key].as_str().unwrap_or_default();
-        context
-            .output
-            .say(&format!("{} ({}): {}", field("verdict"), field("rule"), field("reason")), &line);
-        return Ok(Code::Success);
-    }
-    // JSON comes in, so JSON goes out, with one answer for each line whatever is on it.
-    let (output, mut code) = (super::Output::new(true), Code::Success);
-    for (line, number) in io::stdin().lock().split(b'\n').zip(1..) {
-        let line = text::decode(&line.wrap_err("cannot read standard input")?)
-            .unwrap_or_else(|problem| problem);
-        if line.trim().is_empty() {
-            continue;
-        }
-        match serde_json::from_str::<Value>(&line)
-            .ok()
-            .as_ref()
-            .and_then(|it| it["command"].as_str())
-        {
-            Some(command) => output.json(&judge(command)),
-            None => {
-                let reason = format!(r#"Line {number} is not an object like {{"command": "ls"}}."#);
-                output.aside(&format!("error: {reason}"));
-                output.json(&json!({ "verdict": "ask", "rule": "bad-input", "reason": reason }));
-                code = Code::CouldNotStart;
-            }
-        }
-    }
-    Ok(code)
 }

@@ -9,7 +9,6 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
 use color_eyre::eyre::WrapErr;
-use jiff::Timestamp;
 use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use tokio::runtime::{Handle, Runtime};
@@ -23,7 +22,7 @@ use crate::approval::bridge::{self, Link};
 use crate::config::vault::VaultSettings;
 use crate::host;
 use crate::protocol::Scope;
-use crate::text::{self, visible, words};
+use crate::text::{self, visible};
 use crate::vault::{self, Entry, Listed, Note, Poll, State, Vault};
 
 /// The pause between the polls of `--watch`.
@@ -236,8 +235,7 @@ fn show(output: Output, listed: &Listed) {
     plain::labelled(output, "  why", &visible(&listed.reason));
     plain::labelled(output, "  digest", &listed.digest);
     if let Some((request, deadline)) = listed.request.as_ref().zip(listed.deadline) {
-        let left = deadline.as_millisecond() - Timestamp::now().as_millisecond();
-        let left = words::duration(u64::try_from(left).unwrap_or(0));
+        let left = plain::time_until(deadline);
         plain::labelled(output, "  request", &format!("{request}, {left} left"));
     }
 }
@@ -291,7 +289,7 @@ fn answer(
     denial: Option<String>,
 ) -> Outcome {
     let (approved, who) = (denial.is_none(), context.who());
-    let via = if io::stdin().is_terminal() { "terminal" } else { "scripted" };
+    let via = context.via().name();
     let response = Response { approved, scope: Scope::Once, reason: denial, who, via };
     vault.answer(listed, response).map_err(Failure::no)?;
     let result = if approved { "approved, and the next poll fires it" } else { "rejected" };

@@ -36,6 +36,17 @@ pub struct CheckCommand {
 }
 
 impl CheckCommand {
+    /// Its name gives its role, and it runs from the root.
+    pub fn new(name: &str, line: CommandLine, origin: &str, trusted: bool) -> Self {
+        let role = match name {
+            TESTS => CheckRole::Tests,
+            ACCEPTANCE => CheckRole::Acceptance,
+            _ => CheckRole::Other,
+        };
+        let (name, origin) = (name.to_owned(), origin.to_owned());
+        Self { name, role, line, dir: String::new(), origin, trusted }
+    }
+
     pub fn info(&self) -> CheckInfo {
         let (name, origin) = (self.name.clone(), self.origin.clone());
         CheckInfo { name, role: self.role, command: self.line.display(), origin }
@@ -141,12 +152,9 @@ impl Settings {
     }
 
     fn add(&mut self, file: ConfigFile, origin: &str, trusted: bool) -> Result<(), String> {
-        let check = |name: &str, role: CheckRole, line: CommandLine| match line.program() {
+        let check = |name: &str, line: CommandLine| match line.program() {
             None => Err(format!("the command of `{name}` is empty")),
-            Some(_) => {
-                let (name, origin) = (name.to_owned(), origin.to_owned());
-                Ok(CheckCommand { name, role, line, dir: String::new(), origin, trusted })
-            }
+            Some(_) => Ok(CheckCommand::new(name, line, origin, trusted)),
         };
         for (name, line) in file.checks {
             let plain = name.chars().all(|c| c.is_alphanumeric() || "-_:.".contains(c));
@@ -155,11 +163,10 @@ impl Settings {
                     "`{name}` cannot name a check; use one plain word, like `lint`"
                 ));
             }
-            let role = if name == TESTS { CheckRole::Tests } else { CheckRole::Other };
-            self.checks.insert(name.clone(), check(&name, role, line)?);
+            self.checks.insert(name.clone(), check(&name, line)?);
         }
         if let Some(acceptance) = file.acceptance {
-            self.acceptance = Some(check(ACCEPTANCE, CheckRole::Acceptance, acceptance.command)?);
+            self.acceptance = Some(check(ACCEPTANCE, acceptance.command)?);
             self.acceptance_files = Globs::any_case(acceptance.files)?;
         }
         let mut protected =

@@ -6,8 +6,8 @@ use std::{fs, io};
 
 use serde::Serialize;
 
-use super::{APPLIED, BLOBS, Dossier, Stage, Store};
-use crate::protocol::Choice;
+use super::{BLOBS, Dossier, Store};
+use crate::protocol::RunKind;
 
 /// A run goes when it is past either limit, unless something holds it.
 pub struct Retention {
@@ -25,7 +25,7 @@ pub enum Hold {
     Live,
     /// A damaged dossier counts as undecided.
     Undecided,
-    /// Approved, and never applied with `apply`.
+    /// Approved, and neither read from the working tree nor applied to it.
     Unapplied,
 }
 
@@ -84,11 +84,9 @@ fn hold(dossier: &Dossier) -> Option<Hold> {
         return Some(Hold::Live);
     }
     let Ok(summary) = dossier.summary() else { return Some(Hold::Undecided) };
-    match summary.stage() {
-        Stage::Live | Stage::Awaiting => Some(Hold::Undecided),
-        Stage::Decided(Choice::Approved) if !dossier.dir().join(APPLIED).exists() => {
-            Some(Hold::Unapplied)
-        }
-        Stage::Decided(_) | Stage::Measured => None,
+    match summary.decision {
+        None if summary.kind == RunKind::Trial && summary.status.is_some() => None,
+        None => Some(Hold::Undecided),
+        Some(_) => summary.awaits_apply().then_some(Hold::Unapplied),
     }
 }

@@ -154,8 +154,7 @@ fn run(state: &RunState, verdict: &Verdict) -> impl Serialize {
         "still_failing": verdict.still_failing,
         "flaky": verdict.flaky,
         "limits": verdict.limits,
-        "setup_error": verdict.setup_error,
-        "outage": verdict.outage,
+                "outage": verdict.outage,
         "grade": state.grade,
     });
     Run { summary: Summary::of(state), detail }

@@ -5,7 +5,7 @@ use std::io;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Dossier, FORMAT, RUN, about, check_format, disk};
+use super::{APPLIED, Dossier, FORMAT, RUN, about, check_format, disk};
 use crate::protocol::{Choice, RunKind, RunState, Status};
 
 /// Where a run stands for its reviewer.
@@ -14,8 +14,9 @@ pub enum Stage {
     Live,
     Awaiting,
     Decided(Choice),
-    /// A finished trial of an evaluation.
-    Measured,
+    /// It has ended, and there is nothing to decide: it is a trial, could not be checked, or was
+    /// stopped before any edit.
+    Ended,
 }
 
 /// The head of `run.json`, and the decision.
@@ -35,8 +36,16 @@ pub struct Summary {
     pub files: u32,
     pub added: u32,
     pub removed: u32,
+    #[serde(default)]
+    pub setup_error: bool,
+    /// The patch was read from the working tree.
+    #[serde(default)]
+    pub in_tree: bool,
     #[serde(skip)]
     pub decision: Option<Choice>,
+    /// `apply` has put it in a working tree.
+    #[serde(skip)]
+    pub applied: bool,
 }
 
 impl Summary {
@@ -56,14 +65,29 @@ impl Summary {
             files: patch.map_or(0, |patch| patch.files.len() as u32),
             added,
             removed,
+            setup_error: state.verdict.as_ref().is_some_and(|it| it.setup_error),
+            in_tree: state.setup.in_tree,
             decision: None,
+            applied: false,
         }
+    }
+
+    /// Whether `apply` is the next step.
+    pub fn awaits_apply(&self) -> bool {
+        self.decision == Some(Choice::Approved) && self.files > 0 && !self.in_tree && !self.applied
+    }
+
+    /// The decision in a word, or `applied` once an approval has been acted on.
+    pub fn standing(&self) -> Option<&'static str> {
+        let applied = self.applied && self.decision == Some(Choice::Approved);
+        self.decision.map(|choice| if applied { "applied" } else { choice.name() })
     }
 
     pub fn stage(&self) -> Stage {
         match (self.decision, self.status) {
             (Some(choice), _) => Stage::Decided(choice),
-            (None, Some(_)) if self.kind == RunKind::Trial => Stage::Measured,
+            (None, Some(_)) if self.kind == RunKind::Trial => Stage::Ended,
+            (None, Some(Status::Aborted)) if self.files == 0 || self.setup_error => Stage::Ended,
             (None, Some(_)) => Stage::Awaiting,
             (None, None) => Stage::Live,
         }
@@ -76,6 +100,10 @@ impl Dossier {
         let mut state = self.state()?;
         state.verdict = state.verdict.filter(|_| state.completion.is_some());
         Ok(state)
+    }
+
+    pub fn was_applied(&self) -> bool {
+        self.dir().join(APPLIED).exists()
     }
 
     /// Fails if the dossier is damaged, with the file and the cause.
@@ -94,6 +122,7 @@ impl Dossier {
             summary.run = self.id().to_owned();
         }
         summary.decision = self.decisions()?.last().map(|decision| decision.decision);
+        summary.applied = summary.decision.is_some() && self.was_applied();
         Ok(summary)
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::entry::Design;
-use super::results::{entries, files_at};
+use super::results::{earlier, files_at};
 use super::{Shard, Sheet};
 use crate::text;
 
@@ -17,9 +17,7 @@ pub(super) fn own_folder(data: &Path, design: &Design, fresh: bool) -> Result<Pa
     let last = (1..).take_while(|number| folder(*number).exists()).last().unwrap_or(0);
     let mut sheet = Sheet::new(Design { shard: Shard::WHOLE, ..design.clone() });
     if last > 0 && !fresh {
-        entries(&[folder(last)], Some(&design.key))?
-            .iter()
-            .for_each(|entry| _ = sheet.apply(entry));
+        earlier(&folder(last), &design.key)?.iter().for_each(|entry| _ = sheet.apply(entry));
         if sheet.ungraded().next().is_some() {
             return Ok(folder(last));
         }

@@ -19,7 +19,7 @@ pub use entry::{Entry, Injection, Outcome, Trial};
 pub use folders::{latest, merged_folder};
 pub use order::Order;
 pub use report::Report;
-pub use results::{gather, keep_merged};
+pub use results::Gathered;
 pub use runner::{CAPPED, Evaluation, Progress};
 pub use shard::Shard;
 pub use sheet::{Cell, Sheet};

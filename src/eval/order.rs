@@ -11,7 +11,7 @@ use super::results::check_k;
 use super::suite::{Replies, Suite, Task};
 use crate::config::{CheckCommand, CommandLine, ConfigFile, Layer, Span, TESTS};
 use crate::host::{Allowance, Grader, Layers, Machine, Plan, Request, Source};
-use crate::protocol::{AgentInfo, CheckRole, Recipe, RunKind};
+use crate::protocol::{AgentInfo, RunKind};
 use crate::text;
 
 pub struct Order {
@@ -31,7 +31,6 @@ pub struct Order {
     pub plays_own_scripts: bool,
     /// The last of those that win over a repository's file is the command line.
     pub layers: Layers,
-    pub recipe: Recipe,
 }
 
 impl Order {
@@ -41,10 +40,13 @@ impl Order {
             return Err(format!("--trials must be from 1 to {MOST_TRIALS}"));
         }
         check_k(self.k, self.trials)?;
+        if let Some(out) = self.out.as_ref().filter(|out| out.exists() && !out.is_dir()) {
+            return Err(format!("--out {} is a file; name a folder", out.display()));
+        }
         let (mut agents, mut identity): (Vec<AgentInfo>, _) = (Vec::new(), Vec::new());
         for task in &self.suite.tasks {
             let plan = Plan::new(self.request(task, 1, None), machine);
-            let plan = plan.map_err(|problem| format!("{}: {problem}", task.place))?;
+            let plan = plan.map_err(|problem| format!("{} cannot start: {problem}", task.place))?;
             if let Some(out) = self.out.as_ref().filter(|out| lies_in(out, &task.repo)) {
                 return Err(format!(
                     "{}: its repository holds --out {}, where the agent could read about the hidden tests; name a folder outside it",
@@ -111,20 +113,16 @@ impl Order {
             .over
             .insert(below_flags, Layer { origin: "the suite".to_owned(), file, trusted: true });
         let (name, patch) = task.grade.clone();
-        let test = task.test.clone().map(|line| CheckCommand {
-            name: TESTS.to_owned(),
-            role: CheckRole::Tests,
-            line: CommandLine::Shell(line),
-            dir: String::new(),
-            origin: "the suite".to_owned(),
-            trusted: true,
-        });
+        let test = task
+            .test
+            .clone()
+            .map(|line| CheckCommand::new(TESTS, CommandLine::Shell(line), "the suite", true));
         Request {
             kind: RunKind::Trial,
             title: Some(format!("{} #{trial}: {}", task.id, text::one_line(&task.report, 80))),
             grader: Some(Grader { name, patch, test, hidden: Arc::clone(&self.suite.files) }),
             allowance,
-            recipe: Recipe { test: task.test.clone(), ..self.recipe.clone() },
+
             ..Request::new(source, task.repo.clone(), layers)
         }
     }

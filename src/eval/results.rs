@@ -44,6 +44,7 @@ fn read(file: &Path) -> Result<Vec<Entry>, String> {
             Entry::EvalStarted(design) if !is_sound(&design) => {
                 return Err(fault("its counts of trials are impossible".to_owned()));
             }
+            Entry::Other => {}
             entry => entries.push(entry),
         }
     }
@@ -54,11 +55,18 @@ fn is_sound(design: &Design) -> bool {
     (1..=MOST_TRIALS).contains(&design.trials) && design.k > 0 && !design.tasks.is_empty()
 }
 
-/// Every entry of these folders and files, which must all belong to the evaluation with this key,
-/// or else to the same one.
-pub(super) fn entries(paths: &[PathBuf], key: Option<&str>) -> Result<Vec<Entry>, String> {
-    let (mut all, mut first) = (Vec::new(), key.map(|key| (key.to_owned(), "this one".to_owned())));
-    for file in paths.iter().flat_map(|path| files_at(path)) {
+/// The results in a folder, which must all belong to the evaluation with this key.
+pub(super) fn earlier(folder: &Path, key: &str) -> Result<Vec<Entry>, String> {
+    if !folder.is_dir() {
+        return Ok(Vec::new());
+    }
+    entries_of(folder, &mut Some((key.to_owned(), "this one".to_owned())))
+}
+
+/// `first` is the key that all results must have, and what to call its evaluation.
+fn entries_of(path: &Path, first: &mut Option<(String, String)>) -> Result<Vec<Entry>, String> {
+    let mut all = Vec::new();
+    for file in files_at(path) {
         let entries = read(&file)?;
         for entry in &entries {
             let Entry::EvalStarted(design) = entry else { continue };
@@ -71,10 +79,7 @@ pub(super) fn entries(paths: &[PathBuf], key: Option<&str>) -> Result<Vec<Entry>
                 ));
             }
         }
-        if !matches!(
-            entries.iter().find(|it| **it != Entry::Other),
-            None | Some(Entry::EvalStarted(_))
-        ) {
+        if !matches!(entries.first(), None | Some(Entry::EvalStarted(_))) {
             return Err(format!(
                 "{} does not say which evaluation it is of; its first line is missing",
                 file.display()
@@ -85,43 +90,49 @@ pub(super) fn entries(paths: &[PathBuf], key: Option<&str>) -> Result<Vec<Entry>
     Ok(all)
 }
 
-/// Joins the results of any shares into one sheet of the whole evaluation.
-pub fn gather(paths: &[PathBuf], k: Option<u32>) -> Result<Sheet, String> {
-    let has_results = |path: &PathBuf| {
-        Ok::<bool, String>(
-            entries(std::slice::from_ref(path), None)?.iter().any(|it| *it != Entry::Other),
-        )
-    };
-    for path in paths {
-        if !has_results(path)? {
-            let wanted =
-                "name an evaluation's folder, a trials.jsonl, or the output of `eval --json`";
-            return Err(format!("{} holds no results; {wanted}", path.display()));
-        }
-    }
-    let entries = entries(paths, None)?;
-    let designs = entries
-        .iter()
-        .filter_map(|it| if let Entry::EvalStarted(design) = it { Some(design) } else { None });
-    let design = designs.max_by_key(|design| design.trials).ok_or("no results were named")?;
-    let k = k.unwrap_or(design.k);
-    check_k(k, design.trials)?;
-    let mut sheet = Sheet::new(Design { shard: Shard::WHOLE, k, ..design.clone() });
-    entries.iter().for_each(|entry| _ = sheet.apply(entry));
-    Ok(sheet)
-}
+/// The results of any shares of one evaluation.
+pub struct Gathered(Vec<Entry>);
 
-/// Keeps what was merged beside its reports, so that the folder can be opened by itself.
-pub fn keep_merged(paths: &[PathBuf], folder: &Path) -> Result<(), String> {
-    if files_at(folder).iter().any(|file| !file.ends_with(MERGED)) {
-        return Ok(());
+impl Gathered {
+    pub fn read(paths: &[PathBuf]) -> Result<Self, String> {
+        let (mut all, mut first) = (Vec::new(), None);
+        for path in paths {
+            let entries = entries_of(path, &mut first)?;
+            if entries.is_empty() {
+                let wanted =
+                    "name an evaluation's folder, a trials.jsonl, or the output of `eval --json`";
+                return Err(format!("{} holds no results; {wanted}", path.display()));
+            }
+            all.extend(entries);
+        }
+        Ok(Self(all))
     }
-    let entries = entries(paths, None)?;
-    let written = durable::replace(&folder.join(MERGED), |file| {
-        let mut results = entries.iter().filter(|entry| **entry != Entry::Other);
-        results.try_for_each(|entry| writeln!(file, "{}", serde_json::to_string(entry)?))
-    });
-    written.map_err(|error| format!("cannot write the results in {}: {error}", folder.display()))
+
+    /// One sheet of the whole evaluation.
+    pub fn sheet(&self, k: Option<u32>) -> Result<Sheet, String> {
+        let designs = self
+            .0
+            .iter()
+            .filter_map(|it| if let Entry::EvalStarted(design) = it { Some(design) } else { None });
+        let design = designs.max_by_key(|design| design.trials).ok_or("no results were named")?;
+        let k = k.unwrap_or(design.k);
+        check_k(k, design.trials)?;
+        let mut sheet = Sheet::new(Design { shard: Shard::WHOLE, k, ..design.clone() });
+        self.0.iter().for_each(|entry| _ = sheet.apply(entry));
+        Ok(sheet)
+    }
+
+    /// Keeps them beside their reports, so that the folder can be opened by itself.
+    pub fn keep_in(&self, folder: &Path) -> Result<(), String> {
+        if files_at(folder).iter().any(|file| !file.ends_with(MERGED)) {
+            return Ok(());
+        }
+        let written = durable::replace(&folder.join(MERGED), |file| {
+            self.0.iter().try_for_each(|entry| writeln!(file, "{}", serde_json::to_string(entry)?))
+        });
+        written
+            .map_err(|error| format!("cannot write the results in {}: {error}", folder.display()))
+    }
 }
 
 pub(super) fn check_k(k: u32, trials: u32) -> Result<(), String> {

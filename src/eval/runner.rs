@@ -1,6 +1,6 @@
 //! Running the trials that have no grade yet, some at a time, and keeping each result.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures_util::{StreamExt, TryStreamExt, future, stream};
@@ -15,10 +15,10 @@ use super::ledger::Ledger;
 use super::sheet::{Cell, Place, Sheet};
 use super::{Order, Report, folders, results};
 use crate::dossier::Dossier;
-use crate::host::{self, Allowance, Machine, Plan, RunHandle};
-use crate::protocol::Command;
+use crate::host::{self, Allowance, Machine, Plan};
 use crate::text;
 
+const STOPPED: &str = "The evaluation was stopped.";
 pub const CAPPED: &str = "The token cap is spent; --max-tokens sets it.";
 
 /// A front end's hold on an evaluation.
@@ -53,15 +53,11 @@ impl Evaluation {
             Some(folder) => folder.clone(),
             None => folders::own_folder(&machine.data, &design, order.fresh)?,
         };
-        let earlier = |folder: &Path| match folder.is_dir() {
-            true => results::entries(&[folder.to_owned()], Some(&design.key)),
-            false => Ok(Vec::new()),
-        };
         // Another evaluation's folder is left as it is. Once the lock is held, nothing is missed.
-        earlier(&folder)?;
+        results::earlier(&folder, &design.key)?;
         let mut ledger = Ledger::open(&folder, order.shard)?;
         let mut sheet = Sheet::new(design.clone());
-        earlier(&folder)?.iter().for_each(|entry| _ = sheet.apply(entry));
+        results::earlier(&folder, &design.key)?.iter().for_each(|entry| _ = sheet.apply(entry));
         ledger.append(&Entry::EvalStarted(design.clone()))?;
         for entry in left_by_a_crash(&sheet, &order) {
             ledger.append(&entry)?;
@@ -101,7 +97,7 @@ impl Evaluation {
         let (ledger, sheet) = self.kept.into_inner();
         let mut report = Report::of(&sheet);
         report.stopped = match report.missing.is_empty() {
-            false if self.stop.is_cancelled() => Some("The evaluation was stopped."),
+            false if self.stop.is_cancelled() => Some(STOPPED),
             false if is_spent() => Some(CAPPED),
             _ => None,
         };
@@ -129,7 +125,7 @@ impl Evaluation {
             let plan = Plan::new(self.order.request(task, trial, allowance), &self.machine)?;
             host::start(plan, &tokio::runtime::Handle::current())
         });
-        let RunHandle { dossier, mut updates, commands } = match started {
+        let run = match started {
             Ok(handle) => handle,
             Err(problem) => {
                 return self.keep(Entry::TrialFinished(Trial::void(
@@ -140,17 +136,13 @@ impl Evaluation {
             }
         };
         let attempt = Attempt {
-            run: dossier.id().to_owned(),
-            dossier: text::path_to_text(dossier.dir()),
+            run: run.dossier.id().to_owned(),
+            dossier: text::path_to_text(run.dossier.dir()),
             ..attempt
         };
         let noted =
             self.keep(Entry::TrialStarted(attempt.clone())).inspect_err(|_| self.stop.cancel());
-        let mut ended = std::pin::pin!(async { while updates.recv().await.is_some() {} });
-        if self.stop.run_until_cancelled(&mut ended).await.is_none() {
-            _ = commands.send(Command::Stop { reason: "The evaluation was stopped.".to_owned() });
-            ended.await;
-        }
+        run.finish(&self.stop, STOPPED).await;
         noted?;
         self.keep(Entry::TrialFinished(block_in_place(|| Trial::read(attempt, &task.injection))))
     }

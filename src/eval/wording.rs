@@ -37,9 +37,9 @@ impl Report {
         add(
             "trials",
             format!(
-                "{} passed of {} graded, of {planned}; {}, {}",
+                "{} passed and {} failed, of {planned}; {}, {}",
                 counts.passed,
-                counts.graded,
+                counts.graded - counts.passed,
                 words::count(self.outages, "outage"),
                 words::count(self.errors, "error")
             ),

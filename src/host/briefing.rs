@@ -2,7 +2,7 @@
 
 use crate::config::Settings;
 use crate::dossier::{Dossier, PATCH};
-use crate::protocol::{Link, LinkKind, RunState, Status};
+use crate::protocol::{Link, LinkKind, RunKind, RunState, Status, View};
 use crate::review;
 use crate::{text, vault};
 
@@ -23,8 +23,12 @@ impl Earlier {
         let state = review::open_sealed(dossier)?;
         let (run, status) =
             (&state.setup.run, state.verdict.as_ref().map(|verdict| verdict.status));
-        let judged =
-            state.checks.iter().any(|check| check.start.shows(crate::protocol::View::Patched));
+        if state.setup.kind == RunKind::Trial {
+            return Err(format!(
+                "run {run} is a trial, which only `eval` repeats; to work on its bug, use `run`"
+            ));
+        }
+        let judged = state.checks.iter().any(|check| check.start.shows(View::Patched));
         if kind == LinkKind::Continue
             && (state.setup.agent.is_none() || judged || status == Some(Status::Refused))
         {
@@ -40,6 +44,19 @@ impl Earlier {
 
     pub fn link(&self) -> Link {
         Link { run: self.state.setup.run.clone(), kind: self.kind }
+    }
+
+    /// Tells the user what the agent starts from.
+    pub(super) fn notice(&self) -> String {
+        let run = &self.state.setup.run;
+        match self.kind {
+            LinkKind::Retry => format!(
+                "This retries run {run}. The agent gets its patch, its verdict and your comments."
+            ),
+            LinkKind::Continue => {
+                format!("This continues run {run}, from the edits that it had made.")
+            }
+        }
     }
 
     fn section(&self) -> String {

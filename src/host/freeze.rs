@@ -66,6 +66,9 @@ pub(super) fn freeze(
 
 /// Announces the first files of a large patch, which can be read while the rest is frozen.
 pub(super) fn preview(edits: &[Edit], base: &Tree, settings: &Settings, recorder: &Recorder) {
+    if edits.len() <= MANY_FILES {
+        return;
+    }
     // Only the whole patch shows which new file is a deleted one under another name.
     let may_rename =
         edits.iter().any(|it| it.old.is_none()) && edits.iter().any(|it| it.new.is_none());
@@ -75,8 +78,7 @@ pub(super) fn preview(edits: &[Edit], base: &Tree, settings: &Settings, recorder
         size <= PREVIEW_BYTES && !(may_rename && (edit.old.is_none() || edit.new.is_none()))
     };
     let first: Vec<Edit> = edits.iter().take(PREVIEW_FILES).take_while(is_quick).cloned().collect();
-    if edits.len() > MANY_FILES
-        && !first.is_empty()
+    if !first.is_empty()
         && let Ok(blobs) = store_blobs(&first, &recorder.dossier)
     {
         let Ok(entries) = diff::render_to::<Infallible>(&first, |_| Ok(()));

@@ -9,13 +9,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::lab::{Assay, Lab};
 use super::layers::patterns_for;
-use super::plan::detect_tests;
 use crate::config::{CheckCommand, CommandLine, Settings, TESTS};
 use crate::diff;
 use crate::proof::sort::{Sorted, sort};
 use crate::proof::verdict;
 use crate::protocol::{CheckRole, Class, Content, Edit, Grade, View};
-use crate::sandbox::Env;
 use crate::workspace::{Scan, Tree, folders_above};
 
 /// A patch that adds the hidden tests.
@@ -33,25 +31,25 @@ pub struct Grader {
 impl Grader {
     /// Makes `settings` those of a trial. The grader's command becomes the desk's own, unless it
     /// names a hidden test: it would give that away, and could not run without it.
-    pub(super) fn set_up(
-        &self,
-        scan: &Scan,
-        settings: &mut Settings,
-        env: &Env,
-    ) -> Result<(), String> {
+    pub(super) fn set_up(&self, scan: &Scan, settings: &mut Settings) -> Result<(), String> {
         let hidden = self.edits(&scan.base)?;
         settings.hide(&patterns_for(&self.hidden, &scan.repo.root))?;
         // A trial is a measurement, and asks nobody for anything.
         (settings.chat, settings.vault) = Default::default();
-        let Some(test) = self.test.clone() else { return Ok(()) };
-        if !hidden.iter().any(|edit| is_named(edit, &test.line)) {
-            settings.checks.insert(TESTS.to_owned(), test);
-        } else if !settings.checks.contains_key(TESTS) && detect_tests(scan, env).is_err() {
-            let (line, origin) =
-                (CommandLine::Shell("true".to_owned()), "nothing: all tests are hidden".to_owned());
-            settings.checks.insert(TESTS.to_owned(), CheckCommand { line, origin, ..test });
+        let gives_away =
+            |test: &&CheckCommand| hidden.iter().any(|edit| is_named(edit, &test.line));
+        if let Some(test) = self.test.as_ref().filter(|test| !gives_away(test)) {
+            settings.checks.insert(TESTS.to_owned(), test.clone());
         }
         Ok(())
+    }
+
+    /// The desk's own command in a repository whose only tests are the hidden ones.
+    pub(super) fn stand_in(&self) -> Option<CheckCommand> {
+        let nothing = CommandLine::Shell("true".to_owned());
+        self.test
+            .as_ref()
+            .map(|_| CheckCommand::new(TESTS, nothing, "nothing: all tests are hidden", true))
     }
 
     fn edits(&self, base: &Tree) -> Result<Vec<Edit>, String> {

@@ -24,6 +24,7 @@ mod worker;
 
 use tokio::runtime::Handle;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use tokio_util::sync::CancellationToken;
 
 pub use allowance::Allowance;
 pub use briefing::Earlier;
@@ -42,6 +43,18 @@ pub struct RunHandle {
     /// no child is left and the copy is gone.
     pub updates: UnboundedReceiver<Update>,
     pub commands: UnboundedSender<Command>,
+}
+
+impl RunHandle {
+    /// Waits for the run unwatched. On `cancel` it is stopped with `reason`, and still waited for.
+    pub async fn finish(mut self, cancel: &CancellationToken, reason: &str) -> Dossier {
+        let mut ended = std::pin::pin!(async { while self.updates.recv().await.is_some() {} });
+        if cancel.run_until_cancelled(&mut ended).await.is_none() {
+            _ = self.commands.send(Command::Stop { reason: reason.to_owned() });
+            ended.await;
+        }
+        self.dossier
+    }
 }
 
 /// Starts the run. From here on it leaves a dossier, whatever happens.

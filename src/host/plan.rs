@@ -11,7 +11,7 @@ use crate::config::{CheckCommand, CommandLine, REPO_FILE, Settings, TESTS};
 use crate::llm::Model;
 use crate::policy::{Concern, Policy};
 use crate::proof::{Files, detect};
-use crate::protocol::{CheckRole, Level, Mode, Recipe, RunKind, Tier};
+use crate::protocol::{Level, Mode, Recipe, RunKind, Tier};
 use crate::sandbox::{self, Env, Probed, Sandbox};
 use crate::text::{self, words};
 use crate::workspace::{Against, Entry, Repo, Scan};
@@ -35,6 +35,8 @@ pub struct Plan {
     pub(super) job: Job,
     pub(super) kind: RunKind,
     pub(super) title: String,
+    /// The patch is what the working tree holds.
+    pub(super) in_tree: bool,
     pub(super) machine: Machine,
     pub(super) scan: Scan,
     pub(super) settings: Settings,
@@ -68,6 +70,7 @@ impl Plan {
         });
         let scan = scan?;
         let mut notices = request.notices.clone();
+        notices.extend(request.earlier.as_ref().map(|earlier| (Level::Info, earlier.notice())));
         let mut settings = settings(
             &request.layers,
             &scan.repo.root,
@@ -76,20 +79,30 @@ impl Plan {
             &mut notices,
         )?;
         if let Some(grader) = &request.grader {
-            grader.set_up(&scan, &mut settings, &machine.env)?;
+            grader.set_up(&scan, &mut settings)?;
         }
         if !settings.checks.contains_key(TESTS) {
-            let tests = detect_tests(&scan, &machine.env)?;
-            let place =
-                if tests.dir.is_empty() { String::new() } else { format!(" in {}", tests.dir) };
-            let found = format!(
-                "Testing with `{}`{place}, found from {}.",
-                tests.line.display(),
-                tests.origin
-            );
-            notices.push((Level::Info, found));
+            let tests = match detect_tests(&scan, &machine.env) {
+                Ok(tests) => {
+                    let place = if tests.dir.is_empty() {
+                        String::new()
+                    } else {
+                        format!(" in {}", tests.dir)
+                    };
+                    let (line, origin) = (tests.line.display(), &tests.origin);
+                    notices.push((
+                        Level::Info,
+                        format!("Testing with `{line}`{place}, found from {origin}."),
+                    ));
+                    tests
+                }
+                Err(problem) => {
+                    request.grader.as_ref().and_then(Grader::stand_in).ok_or(problem)?
+                }
+            };
             settings.checks.insert(TESTS.to_owned(), tests);
         }
+        let in_tree = matches!(request.source, Source::WorkingTree { .. });
         let (job, title) = job(request.source, &scan, &settings, &machine.env)?;
         if let (Job::Repair { report, .. }, Some(_)) = (&job, &request.grader)
             && let Some(concern) =
@@ -124,6 +137,7 @@ impl Plan {
             allowance: request.allowance,
             job,
             kind: request.kind,
+            in_tree,
             title: request.title.unwrap_or(title),
             machine: machine.clone(),
             scan,
@@ -232,14 +246,8 @@ pub fn detect_tests(scan: &Scan, env: &Env) -> Result<CheckCommand, String> {
         let root = scan.repo.root.display();
         format!("found no test command in {root}; name one with --test COMMAND, or as `tests` under [checks] in {REPO_FILE}")
     })?;
-    Ok(CheckCommand {
-        name: TESTS.to_owned(),
-        role: CheckRole::Tests,
-        line: CommandLine::Shell(found.command),
-        dir: found.dir,
-        origin: found.origin,
-        trusted: false,
-    })
+    let line = CommandLine::Shell(found.command);
+    Ok(CheckCommand { dir: found.dir, ..CheckCommand::new(TESTS, line, &found.origin, false) })
 }
 
 /// The work to do, and a title for it.

@@ -36,12 +36,17 @@ impl crate::approval::Witness for Recorder {
 }
 
 impl Recorder {
-    pub fn new(journal: Journal, updates: UnboundedSender<Update>, journal_budget: u64) -> Self {
+    pub fn new(
+        journal: Journal,
+        updates: UnboundedSender<Update>,
+        secrets: Redactor,
+        journal_budget: u64,
+    ) -> Self {
         Self {
             dossier: journal.dossier().clone(),
             journal: Mutex::new(journal),
             updates,
-            redactor: RwLock::default(),
+            redactor: RwLock::new(secrets),
             journal_budget,
             halt: OnceLock::new(),
             cancel: CancellationToken::new(),

@@ -27,7 +27,7 @@ use crate::protocol::{
     Command, Event, Finding, FindingKind, Halt, Level, LinkKind, Origin, Phase, Side, Status, Tier,
     Turn, Update, Verdict, View,
 };
-use crate::text::{self, words};
+use crate::text::{self, Redactor, words};
 use crate::workspace::{Tree, Workspace};
 
 pub(super) async fn host(
@@ -36,9 +36,9 @@ pub(super) async fn host(
     updates: UnboundedSender<Update>,
     commands: UnboundedReceiver<Command>,
 ) {
-    let recorder = Arc::new(Recorder::new(journal, updates, plan.settings.budgets.journal_bytes));
-    let secrets = plan.machine.env.iter().filter(|(name, _)| text::is_secret_name(name));
-    recorder.learn_secrets(secrets.map(|(_, value)| value.clone()));
+    let (secrets, budget) =
+        (Redactor::of_env(&plan.machine.env), plan.settings.budgets.journal_bytes);
+    let recorder = Arc::new(Recorder::new(journal, updates, secrets, budget));
     let (machine, id) = (&plan.machine, recorder.dossier.id());
     let [repo, dossier] = [&plan.scan.repo.root, recorder.dossier.dir()].map(text::path_to_text);
     let origin = Origin::Run { run: id.to_owned(), repo, dossier };
@@ -77,10 +77,7 @@ pub(super) async fn host(
 
 /// Keeps chat in touch with the run until it has `ended`, and then says how it did.
 async fn attend(link: bridge::Link, recorder: Arc<Recorder>, ended: CancellationToken) {
-    bridge::attend(&link, recorder.dossier.id(), &ended, &|level, message| {
-        recorder.notice(level, message)
-    })
-    .await;
+    bridge::attend(&link, &ended, &|level, message| recorder.notice(level, message)).await;
     ended.cancelled().await;
     if let Some(state) = recorder.state(|state| state.completion.is_some().then(|| state.clone())) {
         bridge::announce(&link, &state).await;

@@ -49,6 +49,7 @@ impl Plan {
             title: self.title.clone(),
             report,
             repo: text::path_to_text(&scan.repo.root),
+            in_tree: self.in_tree,
             agent: self.agent(),
             sandbox: self.probed.tier(),
             checks: settings.all_checks().map(CheckCommand::info).collect(),

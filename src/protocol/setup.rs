@@ -100,6 +100,8 @@ pub struct Setup {
     pub report: String,
     /// The repository's absolute path.
     pub repo: String,
+    /// The patch was read from the working tree, so it needs no applying there.
+    pub in_tree: bool,
     pub agent: Option<AgentInfo>,
     pub sandbox: Tier,
     pub checks: Vec<CheckInfo>,

@@ -17,8 +17,8 @@ use crate::workspace::{self, Repo};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Applied {
-    /// These paths were written or deleted.
-    Now(Vec<String>),
+    /// These paths were written or deleted in this tree.
+    Now { root: PathBuf, paths: Vec<String> },
     /// The tree held the patch already.
     Already,
 }
@@ -41,13 +41,13 @@ pub fn apply(dossier: &Dossier, repo: Option<&Path>) -> Result<Applied, String> 
         let _guarded = Guarded::start(&root);
         swap::all_or_nothing(&root, &replacements)?;
     }
-    if !replacements.is_empty() || !dossier.dir().join(APPLIED).exists() {
-        // Only `gc` reads this, and a copied dossier may be read-only.
+    if !replacements.is_empty() || !dossier.was_applied() {
+        // This only informs, and a copied dossier may be read-only.
         let line = json!({ "at": Timestamp::now(), "repo": text::path_to_text(&root) });
         _ = dossier.append_side(APPLIED, &line);
     }
     let paths: Vec<String> = replacements.into_iter().map(|it| it.path).collect();
-    Ok(if paths.is_empty() { Applied::Already } else { Applied::Now(paths) })
+    Ok(if paths.is_empty() { Applied::Already } else { Applied::Now { root, paths } })
 }
 
 fn check_approval(dossier: &Dossier, run: &str) -> Result<(), String> {

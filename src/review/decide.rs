@@ -19,6 +19,16 @@ pub enum Via {
     Scripted,
 }
 
+impl Via {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Console => "console",
+            Self::Terminal => "terminal",
+            Self::Scripted => "scripted",
+        }
+    }
+}
+
 /// A decision that is yet to be checked and recorded.
 pub struct Ballot<'a> {
     pub choice: Choice,
@@ -56,16 +66,11 @@ pub fn decide(dossier: &Dossier, ballot: &Ballot<'_>) -> Result<Decision, String
     if approving && note.is_empty() && needs_note(&state) {
         return Err("this patch is not verified, so approving it needs a note (--note)".to_owned());
     }
-    let via = match ballot.via {
-        Via::Console => "console",
-        Via::Terminal => "terminal",
-        Via::Scripted => "scripted",
-    };
     let decision = Decision {
         decision: ballot.choice,
         who: ballot.who.to_owned(),
         at: Timestamp::now(),
-        via: via.to_owned(),
+        via: ballot.via.name().to_owned(),
         note: Some(note.to_owned()).filter(|note| !note.is_empty()),
         comments: Notes::load(dossier).map_err(|error| error.to_string())?.comments,
         digests,

@@ -4,11 +4,15 @@ use std::io;
 
 use super::Notes;
 use crate::dossier::Dossier;
-use crate::protocol::{Comment, RunState, Side};
+use crate::protocol::{Check, CheckRole, Comment, RunState, Side, Status, View};
 use crate::text::markdown::{block, code, plain, prose};
 use crate::{diff, text};
 
-/// The verdict's reasons, the reviewer's note, and each comment under the line that it is about.
+/// How many failing tests have their output shown, and how much of it.
+const FAILURES_SHOWN: usize = 3;
+const LONGEST_OUTPUT: usize = 2000;
+
+/// The verdict's reasons, what failed, the reviewer's note, and each comment under its line.
 pub fn feedback(dossier: &Dossier, state: &RunState, note: &str, comments: &[Comment]) -> String {
     let mut page = format!("# Review of {}\n\n", plain(&state.setup.title));
     if let Some(verdict) = &state.verdict {
@@ -24,6 +28,7 @@ pub fn feedback(dossier: &Dossier, state: &RunState, note: &str, comments: &[Com
             page += &format!("- {}\n\n", reasons.join("\n- "));
         }
     }
+    page += &failing_output(state);
     if !note.is_empty() {
         page += &format!("## The reviewer's note\n\n{}\n\n", text::visible_block(note));
     }
@@ -47,6 +52,35 @@ pub fn feedback(dossier: &Dossier, state: &RunState, note: &str, comments: &[Com
 pub fn stored_feedback(dossier: &Dossier, state: &RunState) -> io::Result<String> {
     let note = dossier.decisions()?.pop().and_then(|decision| decision.note).unwrap_or_default();
     Ok(feedback(dossier, state, &note, &Notes::load(dossier)?.comments))
+}
+
+/// What the tests that the patch broke printed, and any other check that fails.
+fn failing_output(state: &RunState) -> String {
+    // The final checks see git's history, from which a test could print the hidden files.
+    let hides_files = state.setup.checks.iter().any(|check| check.role == CheckRole::Acceptance);
+    let Some(verdict) =
+        state.verdict.as_ref().filter(|it| it.status == Status::Failed && !hides_files)
+    else {
+        return String::new();
+    };
+    let failed = |check: &&Check| {
+        let is_final = check.start.shows(View::Patched) && !check.start.rerun;
+        is_final && check.end.as_ref().is_some_and(|end| !end.exit.success())
+    };
+    let section = |name: &str, output: &str| match output.trim_end() {
+        "" => String::new(),
+        output => {
+            format!("## {} fails\n\n{}\n", code(name), block(&text::clip(output, LONGEST_OUTPUT)))
+        }
+    };
+    let sections = |check: &Check| {
+        let tests = check.end.iter().flat_map(|end| &end.tests);
+        let broken = tests.filter(|test| verdict.broken.iter().any(|name| name == test.name()));
+        let own: String =
+            broken.take(FAILURES_SHOWN).map(|test| section(test.name(), &test.output)).collect();
+        if own.is_empty() { section(&check.start.name, &check.output) } else { own }
+    };
+    state.checks.iter().filter(failed).map(sections).collect()
 }
 
 fn commented_line(dossier: &Dossier, state: &RunState, comment: &Comment) -> Option<String> {

@@ -50,13 +50,8 @@ impl Link {
 }
 
 /// Serves chat, if any is set up, for as long as a run lasts. Returns soon after `done`. It serves
-/// every run and vault alike, so which run this is makes no difference.
-pub async fn attend(
-    link: &Link,
-    _run: &str,
-    done: &CancellationToken,
-    notice: &(dyn Fn(Level, &str) + Sync),
-) {
+/// every run and vault alike.
+pub async fn attend(link: &Link, done: &CancellationToken, notice: &(dyn Fn(Level, &str) + Sync)) {
     let (relays, problems) = link.relays();
     problems.iter().for_each(|problem| notice(Level::Warning, problem));
     join_all(relays.iter().map(|relay| relay.serve(done, notice))).await;
@@ -90,7 +85,7 @@ pub async fn exchange(link: &Link) -> Vec<String> {
 
 /// As [`exchange`], by long polling, until `done`. Returns at once if no chat is set up.
 pub async fn serve(link: &Link, done: &CancellationToken, notice: &(dyn Fn(Level, &str) + Sync)) {
-    attend(link, "", done, notice).await;
+    attend(link, done, notice).await;
     part(link).await;
 }
 

@@ -237,7 +237,7 @@ impl App {
 
     fn apply(&mut self, dossier: &Dossier) -> Result<(), String> {
         self.notice = Some(Notice::good(match review::apply(dossier, None)? {
-            Applied::Now(paths) => {
+            Applied::Now { paths, .. } => {
                 format!("Applied to {}. Nothing was committed.", words::count(paths.len(), "file"))
             }
             Applied::Already => "Your working tree already holds this patch.".to_owned(),

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use super::Listing;
 use crate::console::widgets::List;
 use crate::dossier::{Dossier, Stage, Summary};
+use crate::protocol::RunKind;
 
 /// The tabs. A run is in the first and in one other; a trial or a damaged one is in the first alone.
 pub const STAGES: [&str; 4] = ["All", "Live", "Waiting", "Decided"];
@@ -23,7 +24,7 @@ impl Entry {
         let words = match &summary {
             Ok(it) => {
                 let status = it.status.map_or("", |status| status.name());
-                format!("{} {} {} {status} {}", it.run, it.title, it.repo, stage_name(it.stage()))
+                format!("{} {} {} {status} {}", it.run, it.title, it.repo, stage_name(it))
             }
             Err(_) => format!("{} damaged", dossier.id()),
         };
@@ -36,18 +37,18 @@ impl Entry {
             Ok(Stage::Live) => 1,
             Ok(Stage::Awaiting) => 2,
             Ok(Stage::Decided(_)) => 3,
-            Ok(Stage::Measured) | Err(_) => STAGES.len(),
+            Ok(Stage::Ended) | Err(_) => STAGES.len(),
         }
     }
 }
 
-pub fn stage_name(stage: Stage) -> &'static str {
-    match stage {
+pub fn stage_name(summary: &Summary) -> &'static str {
+    summary.standing().unwrap_or(match summary.stage() {
         Stage::Live => "live",
         Stage::Awaiting => "waiting",
-        Stage::Measured => "trial",
-        Stage::Decided(choice) => choice.name(),
-    }
+        _ if summary.kind == RunKind::Trial => "trial",
+        _ => "ended",
+    })
 }
 
 #[derive(Default)]

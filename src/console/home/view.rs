@@ -191,7 +191,7 @@ fn row(entry: &Entry, columns: &Columns, now: Timestamp) -> Row {
     let (stage, title) = match summary.stage() {
         Stage::Live => (Tone::Info, Tone::Title),
         Stage::Awaiting => (Tone::Accent, Tone::Title),
-        Stage::Measured => (Tone::Muted, Tone::Muted),
+        Stage::Ended => (Tone::Muted, Tone::Muted),
         Stage::Decided(choice) => (describe::choice_tone(choice), Tone::Muted),
     };
     let left = verdict(summary).space().padded(columns.verdict).and(title, &summary.title);
@@ -201,7 +201,7 @@ fn row(entry: &Entry, columns: &Columns, now: Timestamp) -> Row {
         right = right.then(size(summary).space().padded(columns.size));
     }
     let age = summary.started.map(|started| words::age(now.duration_since(started).as_secs()));
-    let right = right.and(stage, format!("{:8}", stage_name(summary.stage())));
+    let right = right.and(stage, format!("{:8}", stage_name(summary)));
     Row { left, right: right.and(Tone::Muted, format!("{:>5}", age.unwrap_or_default())) }
 }
 
@@ -227,7 +227,7 @@ fn about(entry: &Entry) -> Detail {
     let files = words::count(summary.files as usize, "file");
     let patch = format!("{files}, +{} -{}", summary.added, summary.removed);
     page.fact("Patch", if summary.files == 0 { "none" } else { &patch });
-    page.fact("Stage", stage_name(summary.stage()));
+    page.fact("Stage", stage_name(summary));
     if let Some(started) = summary.started {
         page.fact("Started", started.strftime("%Y-%m-%d %H:%M UTC").to_string());
     }

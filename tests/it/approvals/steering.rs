@@ -128,6 +128,8 @@ fn retry_is_a_linked_run_that_carries_the_failure_and_the_reviewers_words() {
         second.events("run_started")[0]["link"],
         json!({ "run": first.id(), "kind": "retry" })
     );
+    let told = format!("This retries run {}", first.id());
+    assert!(second.events("notice").iter().any(|it| it.to_string().contains(&told)));
     let task = server.requests()[3].to_string();
     for carried in
         ["It says goodbye.", "That is only a comment.", "fails with the patch", "+# echo hello"]

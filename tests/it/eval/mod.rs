@@ -120,3 +120,18 @@ fn what_would_ask_is_denied_at_once_and_counted() {
     let result = trial(&desk, &suite, &turns, &["--shell"]);
     assert_eq!((&result["outcome"], &result["denials"]), (&json!("passed"), &json!(1)));
 }
+
+#[test]
+fn a_trial_is_not_retried_outside_its_evaluation() {
+    crate::require!("sandbox");
+    let (desk, suite) = suite(&["one"]);
+    trial(&desk, &suite, &repair(), &[]);
+    assert!(exits(2, desk.run(&["run", "--retry", "last"])).stderr.contains("is a trial"));
+}
+
+#[test]
+fn a_file_is_no_folder_for_results() {
+    let (desk, suite) = suite(&["one"]);
+    let ran = exits(2, desk.run(&["eval", &suite, "--out", &suite]));
+    assert!(ran.stderr.contains("is a file; name a folder"), "{}", ran.stderr);
+}

@@ -110,3 +110,50 @@ fn apply_keeps_a_files_mode_and_attributes() {
     let kept = rustix::fs::getxattr(&file, "user.mark", &mut [0_u8; 8][..]);
     assert_eq!(kept.is_ok(), marked.is_ok());
 }
+
+#[test]
+fn a_list_tells_an_applied_patch_from_one_that_is_only_approved() {
+    require!("sandbox");
+    let (desk, ran) = proposed();
+    approve(&desk, &ran);
+    assert_eq!(desk.run(&["list"]).last()["applied"], false);
+    ends_with(&desk.run(&["apply", "last"]), 0, desk.repo.file_name().unwrap().to_str().unwrap());
+    for command in [&["list"][..], &["show", "last"]] {
+        let row = desk.run(command).last().clone();
+        assert_eq!((&row["decision"], &row["applied"]), (&json!("approved"), &json!(true)));
+    }
+}
+
+#[test]
+fn an_approved_change_from_the_working_tree_is_not_kept_for_applying() {
+    require!("sandbox");
+    let desk = fixed();
+    let ran = verify(&desk).is("verified");
+    approve(&desk, &ran);
+    assert_eq!(desk.run(&["list"]).last()["in_tree"], true);
+    assert_eq!(desk.run(&["gc", "--older-than", "0"]).last()["deleted"], 1);
+}
+
+#[test]
+fn a_run_that_could_not_be_checked_awaits_no_decision_and_is_still_kept() {
+    require!("sandbox");
+    let desk = fixed();
+    assert_eq!(desk.run(&["verify", "--test", "no-such-runner"]).code, 2);
+    assert!(desk.run(&["list", "--awaiting"]).lines.is_empty());
+    assert_eq!(desk.run(&["gc", "--older-than", "0"]).last()["kept"], 1);
+}
+
+#[test]
+fn feedback_shows_what_failed_unless_files_are_hidden_from_the_agent() {
+    require!("sandbox");
+    let desk = Desk::with_bug();
+    desk.write("src/greet.sh", "echo hi\n");
+    let feedback = || {
+        desk.run(&["verify", "--test", "echo printed-$((6 * 7)); grep -q goodbye src/greet.sh"])
+            .is("failed");
+        desk.run(&["show", "last", "--feedback"]).last()["feedback"].to_string()
+    };
+    has(feedback(), "printed-42");
+    desk.configure("[acceptance]\nfiles = ['hidden']\ncommand = 'true'");
+    assert!(!feedback().contains("printed-42"));
+}

@@ -7,7 +7,7 @@ use crate::eval::{self, Progress};
 
 fn sample() -> Bench {
     let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/evals/format-1");
-    let sheet = eval::gather(&[folder.into()], None).unwrap();
+    let sheet = eval::Gathered::read(&[folder.into()]).unwrap().sheet(None).unwrap();
     Bench::new(|_| Start::Grid(Box::new(Progress::over(sheet))))
 }
 

@@ -1,0 +1,62 @@
+//! `policy check`.
+
+use std::io::{self, BufRead};
+
+use color_eyre::eyre::WrapErr;
+use serde_json::{Value, json};
+
+use super::context::Context;
+use super::{Code, Outcome, args};
+use crate::policy::Policy;
+use crate::policy::shell::Risk;
+use crate::{host, text};
+
+/// Classifies commands, and runs none of them. The verdict is in the output, not the exit code.
+pub fn check(context: &Context, arguments: &args::PolicyCheck) -> Outcome {
+    let common = args::Common::with_config(arguments.config.clone());
+    let policy = Policy::new(&host::settings_in(
+        &arguments.repo,
+        context.layers(&common)?,
+        &context.machine,
+    )?)?;
+    let judge = |command: &str| {
+        let judged = policy.classify(command);
+        let verdict = match judged.risk {
+            Risk::Allow => "allow",
+            Risk::Ask => "ask",
+            Risk::Deny => "deny",
+        };
+        json!({ "command": command, "verdict": verdict, "rule": judged.rule, "reason": judged.reason })
+    };
+    if let Some(command) = &arguments.command {
+        let line = judge(command);
+        let field = |key: &str| line[key].as_str().unwrap_or_default();
+        context
+            .output
+            .say(&format!("{} ({}): {}", field("verdict"), field("rule"), field("reason")), &line);
+        return Ok(Code::Success);
+    }
+    // JSON comes in, so JSON goes out, with one answer for each line whatever is on it.
+    let (output, mut code) = (super::Output::new(true), Code::Success);
+    for (line, number) in io::stdin().lock().split(b'\n').zip(1..) {
+        let line = text::decode(&line.wrap_err("cannot read standard input")?)
+            .unwrap_or_else(|problem| problem);
+        if line.trim().is_empty() {
+            continue;
+        }
+        match serde_json::from_str::<Value>(&line)
+            .ok()
+            .as_ref()
+            .and_then(|it| it["command"].as_str())
+        {
+            Some(command) => output.json(&judge(command)),
+            None => {
+                let reason = format!(r#"Line {number} is not an object like {{"command": "ls"}}."#);
+                output.aside(&format!("error: {reason}"));
+                output.json(&json!({ "verdict": "ask", "rule": "bad-input", "reason": reason }));
+                code = Code::CouldNotStart;
+            }
+        }
+    }
+    Ok(code)
+}
