@@ -90,7 +90,10 @@ impl Sheet {
             (None, Some(name)) => Self::built_in(name).map_err(|why| (0..0, why))?,
             (None, None) => Self::default(),
         };
-        for (name, value) in root.get("palette").map(table).transpose()?.into_iter().flatten() {
+        let mut inherited: Vec<String> = sheet.palette.keys().cloned().collect();
+        inherited.sort_unstable();
+        let palette = root.get("palette").map(table).transpose()?;
+        for (name, value) in palette.into_iter().flatten() {
             sheet.palette.insert(name.get_ref().to_string(), shades(value)?);
         }
         let mut top = vec!["extends", "palette"];
@@ -102,7 +105,19 @@ impl Sheet {
                 None => return Err((name.span(), unknown_key(name.get_ref(), &top))),
             }
         }
-        Ok(sheet)
+        // A new colour that no style uses is most likely a misspelling of an inherited one.
+        let idle = palette.into_iter().flatten().map(|(name, _)| name).find(|name| {
+            let name = name.get_ref();
+            !inherited.iter().chain(sheet.colours_used()).any(|known| known == name)
+        });
+        match idle {
+            Some(name) => Err((name.span(), unused_colour(name.get_ref(), &inherited))),
+            None => Ok(sheet),
+        }
+    }
+
+    fn colours_used(&self) -> impl Iterator<Item = &String> {
+        self.rules.values().flat_map(|rule| rule.text.iter().chain(&rule.background))
     }
 
     fn add_rules(
@@ -159,9 +174,8 @@ impl Sheet {
     }
 
     pub fn fits_16_colours(&self) -> bool {
-        let mut words =
-            self.rules.values().flat_map(|rule| rule.text.iter().chain(&rule.background));
-        words.all(|word| self.colour(word).is_some_and(|shades| shades.named.is_some()))
+        self.colours_used()
+            .all(|word| self.colour(word).is_some_and(|shades| shades.named.is_some()))
     }
 
     /// Takes over those colours of `other`'s palette that name one of the terminal's 16.
@@ -204,6 +218,14 @@ fn not_a_colour(word: &str, mut known: Vec<&str>) -> String {
     known.extend(NAMED.map(|(name, _)| name));
     let hint = did_you_mean(word, known);
     format!("`{word}` is not a colour: use #rrggbb, a number from 0 to 255, or a name.{hint}")
+}
+
+fn unused_colour(name: &str, inherited: &[String]) -> String {
+    let mut hint = did_you_mean(name, inherited.iter().map(String::as_str));
+    if hint.is_empty() {
+        hint = " Use it in one, or remove it.".to_owned();
+    }
+    format!("no style uses the colour `{name}`.{hint}")
 }
 
 fn unknown_key(key: &str, known: &[&str]) -> String {

@@ -116,6 +116,11 @@ fn errors_give_the_file_the_line_and_the_fix() {
         ("[diff]\nnote = 3", ":2: expected text in quotes, found integer"),
         ("[palette]\nx = ['#12345é']", ":2: `#12345é` is not a colour"),
         ("[palette]\nx = 256", ":2: `256` is not a colour"),
+        ("[palette]\nacent = 1", ":2: no style uses the colour `acent`. Did you mean `accent`?"),
+        (
+            "[palette]\nmine = 1\nspare = 2\n[diff]\nnote = 'on mine'",
+            ":3: no style uses the colour `spare`. Use it",
+        ),
         ("\n\n[diff", ":3: "),
     ] {
         let error = own(source, Depth::None).unwrap_err();
