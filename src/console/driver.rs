@@ -56,6 +56,12 @@ fn forward_signals(post: &Post) -> io::Result<signal_hook::iterator::Handle> {
     Ok(handle)
 }
 
+/// Whether a shell could continue this process. None can if it is in the group of the session's
+/// leader, as under `ssh -t`, `docker run` or `xterm -e`.
+fn has_job_control() -> bool {
+    process::getsid(None).is_ok_and(|session| session != process::getpgrp())
+}
+
 /// Gives the terminal back before the panic is printed, whichever thread it is on.
 fn restore_on_panic(tty: &Arc<Tty>, post: &Post) {
     let (tty, post, print) = (tty.clone(), post.clone(), panic::take_hook());
@@ -138,11 +144,11 @@ impl Driver<'_> {
         match message {
             Message::Signal(SIGCHLD) => {}
             Message::Signal(SIGWINCH) => self.canvas.forget(),
+            Message::Signal(SIGTSTP) if !has_job_control() => {}
             Message::Signal(SIGTSTP) => {
                 self.give_back();
                 _ = signal_hook::low_level::emulate_default_handler(SIGTSTP);
             }
-
             Message::Signal(SIGCONT) => self.take_again(),
             Message::Signal(SIGHUP) => self.end = Some(Ok("The terminal closed.")),
             Message::Signal(SIGINT) => self.end = Some(Ok("Stopped by SIGINT.")),
@@ -169,6 +175,7 @@ impl Driver<'_> {
                 Effect::Copy(text) => self.tty.copy(&text),
                 Effect::Bell => self.tty.ring(),
                 Effect::Repaint => self.canvas.forget(),
+                Effect::Suspend if !has_job_control() => self.app.not_suspended(),
                 // The whole job stops, as it would if the terminal had sent the signal.
                 Effect::Suspend => _ = process::kill_current_process_group(Signal::TSTP),
                 Effect::Edit(editing) => {
@@ -196,7 +203,7 @@ impl Driver<'_> {
             match self.mailbox.messages.recv().map_err(io::Error::other)? {
                 // These are the editor's, while it has the terminal.
                 Message::Signal(SIGINT | SIGQUIT | SIGCONT) => {}
-                Message::Signal(SIGTSTP) => {
+                Message::Signal(SIGTSTP) if has_job_control() => {
                     signal_hook::low_level::emulate_default_handler(SIGTSTP)?
                 }
                 message => self.receive(message),

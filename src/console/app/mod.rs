@@ -295,6 +295,10 @@ impl App {
         std::mem::take(&mut self.effects)
     }
 
+    pub fn not_suspended(&mut self) {
+        self.notice = Some(Notice::info("There is no shell to suspend to."));
+    }
+
     /// `outcome` says whether the editor had a copy, not the user's file.
     pub fn edited(&mut self, outcome: std::io::Result<bool>) {
         self.notice = Some(match outcome {

@@ -22,6 +22,8 @@ use rustix::termios::{self, OptionalActions, Termios};
 /// The alternate screen, no cursor, bracketed paste, and mouse buttons and drags.
 const ENTER: &str = "\x1b[?1049h\x1b[?25l\x1b[?2004h\x1b[?1000h\x1b[?1002h\x1b[?1006h";
 const LEAVE: &str = "\x1b[?1006l\x1b[?1002l\x1b[?1000l\x1b[?2004l\x1b[0m\x1b[?1049l\x1b[?25h";
+/// A terminal can claim 65,535 columns and rows, and a frame of that size fits in no memory.
+const LARGEST: (u16, u16) = (2000, 500);
 
 /// Shared with the panic hook, which may give the terminal back from any thread.
 pub struct Tty {
@@ -89,7 +91,7 @@ impl Tty {
     fn area(&self) -> Rect {
         match termios::tcgetwinsize(&self.file) {
             Ok(size) if size.ws_col > 0 && size.ws_row > 0 => {
-                Rect::new(0, 0, size.ws_col, size.ws_row)
+                Rect::new(0, 0, size.ws_col.min(LARGEST.0), size.ws_row.min(LARGEST.1))
             }
             _ => Rect::new(0, 0, 80, 24),
         }

@@ -84,3 +84,11 @@ fn suspending_gives_the_terminal_back_until_the_console_continues() {
     assert!(!pty.screen().alternate_screen());
     assert_eq!(pty.send("\r").sees("echo hello").quit().code, 0);
 }
+
+#[test]
+fn with_no_shell_to_continue_it_the_console_is_not_suspended() {
+    let project = Project::new().with_run();
+    let mut pty = project.review();
+    pty.signal(Signal::TSTP).send("\x1a").sees("no shell to suspend to");
+    assert_eq!(pty.quit().code, 0);
+}

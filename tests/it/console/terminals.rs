@@ -87,3 +87,13 @@ fn keys_come_from_the_config_and_so_does_the_footer() {
     assert_eq!(ended.code, 2);
     assert!(ended.printed.contains("Did you mean `approve`?"), "{}", ended.printed);
 }
+
+#[test]
+fn a_terminal_that_claims_an_absurd_size_is_drawn_on_and_given_back() {
+    let project = Project::new();
+    let desk = project.desk(&[]);
+    let mut shell = project.0.program("sh");
+    shell.args(["-c", r#"stty cols 32767 rows 32767 && exec "$0" "$@""#]);
+    let mut pty = Pty::spawn(shell.arg(desk.get_program()).args(desk.get_args()), 80, 24);
+    assert_eq!(pty.receives("Inbox").quit().code, 0);
+}
