@@ -13,7 +13,7 @@ use crate::console::theme::Theme;
 use crate::console::viewer::Move;
 use crate::console::widgets::{self, Ink, Pane, Para, Row, Tone};
 use crate::eval::{Cell, Injection, Outcome, Report, Sheet};
-use crate::text::{self, words};
+use crate::text::words;
 
 /// From this width on, the figures and the trial stand beside the grid.
 const WIDE: u16 = 130;
@@ -62,7 +62,8 @@ impl Grid {
     pub fn draw(&mut self, area: Rect, buf: &mut Buffer, theme: &Theme) {
         let report = self.report.get_or_insert_with(|| Report::of(&self.sheet));
         let (mut figures, trial) = (figures(report), self.about_trial());
-        let rows = widgets::cells(self.sheet.design.tasks.len()) + 4;
+        let legend = legend(area.width.saturating_sub(4));
+        let rows = widgets::cells(self.sheet.design.tasks.len() + legend.len()) + 3;
         let height = |page: &Detail, width: u16| {
             widgets::height_of(&page.paras, width.saturating_sub(4)) + 2
         };
@@ -94,17 +95,16 @@ impl Grid {
     fn draw_grid(&mut self, area: Rect, buf: &mut Buffer, theme: &Theme) {
         let inner = Pane { key: "", title: "Trials", note: self.progress(), focused: true }
             .draw(area, buf, theme);
-        let [head, body, foot] = Layout::vertical([Length(1), Fill(1), Length(1)]).areas(inner);
+        let legend = legend(inner.width.saturating_sub(2));
+        let legend_rows = widgets::cells(legend.len()).min(inner.height.saturating_sub(2));
+        let [head, body, foot] =
+            Layout::vertical([Length(1), Fill(1), Length(legend_rows)]).areas(inner);
         let (selected, sheet) = (self.task(), &self.sheet);
-        let name = |task: usize| {
-            Ink::new(
-                Tone::Text,
-                text::one_line(&sheet.design.tasks[task], usize::from(inner.width / 3)),
-            )
-        };
+        let name =
+            |task: usize| Ink::within(Tone::Text, &sheet.design.tasks[task], inner.width / 3);
         let names =
             (0..sheet.design.tasks.len()).map(|task| name(task).width()).max().unwrap_or(0) + 2;
-        let lead = (names + SCORE).min(inner.width / 2);
+        let lead = names + SCORE;
         let room = u32::from(inner.width.saturating_sub(lead + 2) / CELL).max(1);
         self.first = self.first.clamp((self.trial + 1).saturating_sub(room).max(1), self.trial);
         let shown = self.first..=sheet.design.trials.min(self.first + room - 1);
@@ -134,11 +134,7 @@ impl Grid {
             Row::from(shown.clone().fold(lead, cell))
         };
         self.tasks.draw(body, buf, theme, true, sheet.design.tasks.len(), row);
-        let explain = |line: Ink, (sign, tone, meaning): (&str, Tone, &str)| {
-            line.and(tone, sign).and(Tone::Muted, format!(" {meaning}  "))
-        };
-        let legend = [PASSED, FAILED, MISLED, UNGRADED].into_iter().fold(Ink::default(), explain);
-        legend.draw(widgets::inset(foot, 1), buf, theme);
+        widgets::inset(foot, 1).rows().zip(legend).for_each(|(row, ink)| ink.draw(row, buf, theme));
     }
 
     fn progress(&self) -> Ink {
@@ -197,6 +193,17 @@ impl Grid {
         }
         page
     }
+}
+
+/// What the signs mean, on as many rows of `width` as that takes.
+fn legend(width: u16) -> Vec<Ink> {
+    let mut rows: Vec<Ink> = Vec::new();
+    for (sign, tone, meaning) in [PASSED, FAILED, MISLED, UNGRADED] {
+        let entry = Ink::new(tone, sign).and(Tone::Muted, format!(" {meaning}"));
+        let begun = rows.pop_if(|row| row.width() + 2 + entry.width() <= width);
+        rows.push(begun.map(|row| row.space().space()).unwrap_or_default().then(entry));
+    }
+    rows
 }
 
 fn mark(sheet: &Sheet, task: usize, trial: u32) -> (&'static str, Tone) {

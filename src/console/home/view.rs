@@ -16,7 +16,7 @@ use crate::console::theme::Theme;
 use crate::console::viewer::Move;
 use crate::console::widgets::{self, Ink, Pane, Para, Row, Tone};
 use crate::dossier::{Stage, Summary};
-use crate::text::{self, words};
+use crate::text::words;
 
 const WIDE: u16 = 150;
 
@@ -174,7 +174,7 @@ impl Columns {
 }
 
 fn repo(summary: &Summary, room: u16) -> Ink {
-    Ink::new(Tone::Muted, text::one_line(describe::repo_name(&summary.repo), room.into()))
+    Ink::within(Tone::Muted, describe::repo_name(&summary.repo), room)
 }
 
 fn size(summary: &Summary) -> Ink {
@@ -197,7 +197,7 @@ fn row(entry: &Entry, columns: &Columns, now: Timestamp) -> Row {
     let left = verdict(summary).space().padded(columns.verdict).and(title, &summary.title);
     let mut right = Ink::default();
     if columns.repo > 0 {
-        right = repo(summary, columns.repo - 1).padded(columns.repo);
+        right = repo(summary, columns.repo - 2).padded(columns.repo);
         right = right.then(size(summary).space().padded(columns.size));
     }
     let age = summary.started.map(|started| words::age(now.duration_since(started).as_secs()));

@@ -86,25 +86,17 @@ impl Overlay {
                 draw_page(&page.title, &page.paras, pager, body, buf, theme);
             }
             Self::Search(field) => draw_line("/", field, "Search the diff", footer, buf, theme),
-            Self::Starting(lines) => {
-                let paras: Vec<Para<'_>> =
-                    lines.iter().map(|line| Para::new(Tone::Text, line)).collect();
-                let area = widgets::centred(
-                    body,
-                    DIALOG_WIDTH,
-                    widgets::cells(paras.len()).clamp(2, 10) + 2,
-                );
-                let inner = widgets::dialog(
-                    area,
-                    buf,
-                    theme,
-                    &Ink::new(Tone::Title, "Starting"),
-                    Tone::Accent,
-                );
-                Pager::following().draw(inner, buf, theme, &paras);
-            }
+            Self::Starting(lines) => draw_starting(lines, body, buf, theme),
         }
     }
+}
+
+fn draw_starting(lines: &[String], body: Rect, buf: &mut Buffer, theme: &Theme) {
+    let paras: Vec<Para<'_>> = lines.iter().flat_map(|it| Para::lines(Tone::Text, it)).collect();
+    let rows = widgets::height_of(&paras, DIALOG_WIDTH.min(body.width).saturating_sub(4));
+    let area = widgets::centred(body, DIALOG_WIDTH, rows.clamp(2, 10) + 2);
+    let inner = widgets::dialog(area, buf, theme, &Ink::new(Tone::Title, "Starting"), Tone::Accent);
+    Pager::following().draw(inner, buf, theme, &paras);
 }
 
 fn draw_page(

@@ -9,12 +9,10 @@ use crate::protocol::{Outcome, RunState, TestResult, View};
 
 const VIEWS: [View; 4] = [View::Base, View::Repro, View::Patched, View::Guard];
 
-/// Stands above the columns of [`items`].
-pub fn columns() -> Row {
-    Row {
-        left: Ink::new(Tone::Muted, "test"),
-        right: Ink::new(Tone::Muted, "before after         "),
-    }
+/// Stands above the columns of `item`, which are those of all [`items`].
+pub fn columns(item: &Item) -> Row {
+    let right = Ink::new(Tone::Muted, "before after").padded(item.row.right.width());
+    Row { left: Ink::new(Tone::Muted, "test"), right }
 }
 
 /// `None` until the view has run.
@@ -45,14 +43,20 @@ pub fn items(state: &RunState) -> Vec<Item> {
         };
         let [base, repro, patched, _] = outcomes;
         let before = repro.filter(|it| it.is_failure()).or(base).or(repro);
-        let right = outcome(before).padded(7).then(outcome(patched).padded(6));
+        let mut right = outcome(before).padded(7).then(outcome(patched).padded(5));
+        if !word.is_empty() {
+            right = right.space().and(tone, word);
+        }
         let left = Ink::new(if word.is_empty() { Tone::Muted } else { Tone::Text }, test.name());
-        let row = Row { left, right: right.and(tone, format!("{word:8}")) };
-        (rank, Item::new(row, Target::Test(test.id.clone())))
+        (rank, Item::new(Row { left, right }, Target::Test(test.id.clone())))
     };
     let mut items: Vec<(u8, Item)> = rows.into_iter().map(item).collect();
     items.sort_by_key(|(rank, _)| *rank);
-    items.into_iter().map(|(_, item)| item).collect()
+    let width = items.iter().map(|(_, item)| item.row.right.width()).max().unwrap_or(0);
+    let aligned = |(_, Item { row, target })| {
+        Item::new(Row { right: row.right.padded(width), ..row }, target)
+    };
+    items.into_iter().map(aligned).collect()
 }
 
 /// How urgent the change in a test is, and the word for it.

@@ -274,7 +274,7 @@ fn draw_panel(
     if panel.items.is_empty() {
         Ink::new(Tone::Muted, part.when_empty(run)).draw(widgets::inset(inner, 1), buf, theme);
     } else if part == Part::Tests && inner.height > 1 {
-        results::columns().draw(widgets::inset(inner, 1), buf, theme);
+        results::columns(&panel.items[0]).draw(widgets::inset(inner, 1), buf, theme);
         [_, inner] = Layout::vertical([Length(1), Fill(1)]).areas(inner);
     }
     panel

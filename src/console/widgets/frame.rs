@@ -1,6 +1,6 @@
 //! Borders, and the sharing out of space.
 
-use ratatui::buffer::Buffer;
+use ratatui::buffer::{Buffer, CellDiffOption};
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
@@ -66,7 +66,7 @@ pub fn fill(area: Rect, buf: &mut Buffer, style: Style) {
         if let Some(cell) = area.x.checked_sub(1).and_then(|x| buf.cell_mut((x, y)))
             && unicode_width::UnicodeWidthStr::width(cell.symbol()) > 1
         {
-            cell.set_symbol(" ");
+            cell.set_symbol(" ").set_diff_option(CellDiffOption::None);
         }
     }
     Clear.render(area, buf);
@@ -125,5 +125,24 @@ pub fn scrollbar(
         if let Some(cell) = buf.cell_mut((inner.right(), y)) {
             cell.set_symbol("▐").set_style(theme.muted);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::num::NonZeroU16;
+
+    use super::*;
+
+    #[test]
+    fn a_glyph_that_was_forced_wide_does_not_hide_the_first_column_of_a_box() {
+        let mut buf = Buffer::empty(Rect::new(0, 0, 3, 1));
+        let (before, two) = (buf.clone(), NonZeroU16::new(2).unwrap());
+        buf[(0, 0)]
+            .set_symbol("1\u{fe0f}\u{20e3}")
+            .set_diff_option(CellDiffOption::ForcedWidth(two));
+        fill(Rect::new(1, 0, 2, 1), &mut buf, Style::new());
+        buf[(1, 0)].set_symbol("│");
+        assert!(before.diff(&buf).iter().any(|(x, ..)| *x == 1));
     }
 }

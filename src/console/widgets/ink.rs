@@ -3,6 +3,7 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
+use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
 use super::cells;
@@ -79,6 +80,20 @@ impl Ink {
 
     pub fn badge(tone: Tone, text: &str) -> Self {
         Self::new(tone.as_badge(), format!(" {text} "))
+    }
+
+    /// At most `width` columns of `text`, with an ellipsis if it was cut.
+    pub fn within(tone: Tone, text: &str, width: u16) -> Self {
+        let (text, width) = (text::visible(text), usize::from(width));
+        if text.width() <= width {
+            return Self::new(tone, text);
+        }
+        let mut used = 0;
+        let kept = text.graphemes(true).take_while(|grapheme| {
+            used += grapheme.width();
+            used < width
+        });
+        Self::new(tone, kept.chain(["…"]).collect::<String>())
     }
 
     pub fn and(mut self, tone: Tone, text: impl AsRef<str>) -> Self {
