@@ -4,7 +4,7 @@ use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::commands::{self, Suggestion, Vocabulary};
+use super::commands::{self, Order, Suggestion, Vocabulary};
 use super::theme::Theme;
 use super::widgets::{self, Field, Ink, List, Row, Tone};
 
@@ -29,6 +29,21 @@ impl Prompt {
     /// The text after the sigil, if the field holds a command.
     pub fn command(&self) -> Option<String> {
         self.field.text().trim_start().strip_prefix(self.sigil).map(str::to_owned)
+    }
+
+    /// The command that the field holds, which is then emptied. Several words that are not
+    /// understood stay, since they may be prose that begins with a path.
+    pub fn take_order(&mut self) -> Option<Result<Order, String>> {
+        let line = self.command()?;
+        // A `/` after `:` is a habit from the other prompts.
+        let order = commands::parse(
+            line.strip_prefix('/').filter(|_| self.sigil.is_empty()).unwrap_or(&line),
+        );
+        if order.is_ok() || line.split_whitespace().nth(1).is_none() {
+            self.field.set("");
+            (self.menu, self.taken) = Default::default();
+        }
+        Some(order)
     }
 
     pub fn has_menu(&self) -> bool {

@@ -124,6 +124,11 @@ impl Run {
         !self.is_sealed() && self.broken.is_none()
     }
 
+    /// Whether it goes on in this process, and nobody has asked it to stop.
+    pub fn is_running(&self) -> bool {
+        self.is_hosted() && self.is_live() && !self.stopping
+    }
+
     /// Whether there is a patch, and a tree that outlives the run to put it in.
     pub fn is_applicable(&self) -> bool {
         self.state.setup.kind != RunKind::Demo

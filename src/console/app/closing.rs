@@ -27,7 +27,6 @@ struct Entry {
     id: String,
     /// An error says why there is no dossier.
     verdict: Result<Verdict, String>,
-
     to_apply: bool,
     markdown: String,
 }
@@ -40,7 +39,6 @@ impl Ledger {
             id: run.id().to_owned(),
             verdict: verdict
                 .ok_or_else(|| run.broken.clone().unwrap_or("It is still live.".to_owned())),
-
             to_apply: run.is_applicable(),
             markdown: String::new(),
         };

@@ -34,8 +34,9 @@ impl App {
         }
         // Words that come all at once are a pasted report, whatever keys their letters are.
         let is_key = |input: &Input, c| *input == Input::Key(KeyCode::Char(c).into());
-        let words =
-            burst.inputs.iter().skip(1).any(|it| is_key(it, ' ')) && !is_key(&burst.inputs[0], ':');
+        let words = burst.inputs.split_first().is_some_and(|(first, rest)| {
+            !is_key(first, ':') && !is_key(first, '/') && rest.iter().any(|it| is_key(it, ' '))
+        });
         if words && self.scope() == Scope::Home && self.overlay.is_none() {
             self.home.paste("", &self.desk.vocabulary);
         }
@@ -84,20 +85,12 @@ impl App {
     }
 
     fn interrupt(&mut self) {
-        let run = self.visit.as_mut().map(|visit| &mut visit.run);
+        let run = self.visit.as_ref().map(|visit| &visit.run);
         let overlay = self.overlay.take();
         match (run, overlay) {
             (_, Some(Overlay::Starting(_))) => self.effects.push(Effect::Quit),
-            (
-                _,
-                Some(
-                    Overlay::Comment(..)
-                    | Overlay::Search(_)
-                    | Overlay::Command(_)
-                    | Overlay::Steer(_),
-                ),
-            ) => {}
-            (Some(run), _) if run.is_hosted() && run.is_live() && !run.stopping => {
+            (_, Some(overlay)) if overlay.has_field() => {}
+            (Some(run), _) if run.is_running() => {
                 self.request(Request::Order(Order::Slash(Slash::Stop(None))));
             }
             (_, Some(Overlay::Dialog(dialog))) if dialog.is_quit() => {
@@ -107,17 +100,19 @@ impl App {
             (_, None) if self.on_grid && self.grid.as_ref().is_some_and(Grid::is_running) => {
                 self.grid.iter().for_each(Grid::stop)
             }
-            (None, None) if self.home.is_typing() => {
-                self.home.set_prompt("", &self.desk.vocabulary)
-            }
+            (None, None) if self.home.is_typing() => self.home.cancel(&self.desk.vocabulary),
             (_, None) => self.request(Request::Order(Order::Quit)),
         }
     }
 
     fn key(&mut self, key: KeyEvent, stroke: Stroke) {
-        if let Some(overlay) = &mut self.overlay {
+        let scope = self.scope();
+        let action = self.desk.look.keys.action(scope, &key);
+        let reaches_past = self.reaches_past_fields(key, action);
+        if let Some(overlay) = self.overlay.as_mut().filter(|_| !reaches_past) {
             return match overlay.key(key, stroke, &self.desk) {
                 Outcome::Stay => {}
+                Outcome::Complain(error) => self.notice = Some(Notice::bad(error)),
                 Outcome::Close(request) => {
                     self.overlay = None;
                     request.into_iter().for_each(|request| self.request(request));
@@ -129,10 +124,9 @@ impl App {
                 },
             };
         }
-        let scope = self.scope();
-        let action = self.desk.look.keys.action(scope, &key);
         let request = match action {
             _ if scope == Scope::Home
+                && !reaches_past
                 && (self.home.is_typing() || self.home.starts_typing(key, action)) =>
             {
                 self.home.typed(key, stroke.last, &self.desk.vocabulary)
@@ -148,6 +142,18 @@ impl App {
             }
         };
         request.into_iter().for_each(|request| self.request(request));
+    }
+
+    /// Whether a key has its action even in a field or under an overlay, where it loses nothing.
+    fn reaches_past_fields(&self, key: KeyEvent, action: Option<Action>) -> bool {
+        let is_harmless = match action {
+            Some(Action::Repaint | Action::Suspend) => true,
+            Some(Action::Requests) => {
+                matches!(self.overlay, None | Some(Overlay::Page(..) | Overlay::Help(..)))
+            }
+            _ => false,
+        };
+        is_harmless && key.modifiers == KeyModifiers::CONTROL
     }
 
     fn act(&mut self, action: Action) -> Option<Request> {

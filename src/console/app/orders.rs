@@ -6,13 +6,14 @@ use crate::console::describe;
 use crate::console::grid::Grid;
 use crate::console::overlay::{Overlay, Question};
 use crate::console::post::{Message, News};
-use crate::console::run::Run;
 use crate::console::visit::Visit;
 use crate::console::{Launch, editor};
 use crate::dossier::{self, Dossier, Stage};
 use crate::protocol::{Choice, Command, Comment};
 use crate::review::{self, Applied, Ballot, Via};
 use crate::text::{self, words};
+
+const NO_RUN: &str = "Open a run first.";
 
 impl App {
     pub(super) fn request(&mut self, request: Request) {
@@ -82,9 +83,8 @@ impl App {
             Order::Export => self.export()?,
             Order::Theme(name) => self.desk.look.choose(&name)?,
             Order::Quit => {
-                let running = |run: &&mut Run| run.is_hosted() && run.is_live() && !run.stopping;
                 let evaluating = self.grid.as_ref().is_some_and(Grid::is_running);
-                match self.runs().filter(running).count() + usize::from(evaluating) {
+                match self.runs().filter(|run| run.is_running()).count() + usize::from(evaluating) {
                     0 => self.effects.push(Effect::Quit),
                     _ if self.cramped => {}
                     live => self.overlay = Some(Overlay::question(Question::Quit(live))),
@@ -95,7 +95,7 @@ impl App {
     }
 
     pub(super) fn in_front(&mut self) -> Result<&mut Visit, String> {
-        self.visit.as_mut().ok_or_else(|| "Open a run first.".to_owned())
+        self.visit.as_mut().ok_or_else(|| NO_RUN.to_owned())
     }
 
     /// The run on screen, or else the one that is selected in the inbox or the grid.
@@ -135,32 +135,43 @@ impl App {
         Ok(())
     }
 
-    /// In the inbox, with no run selected that could be meant, the only hosted one is.
-    pub(super) fn stop(&mut self) -> Result<(), String> {
-        if let Some(grid) = self.shown_grid().filter(|grid| grid.is_running()) {
+    /// With no name, it means the run at hand. If that is not live and no run is on screen, it
+    /// means the only one that this console hosts.
+    pub(super) fn stop(&mut self, name: Option<&str>) -> Result<(), String> {
+        if let Some(grid) = self.shown_grid().filter(|grid| name.is_none() && grid.is_running()) {
             grid.stop();
             return Ok(());
         }
-        let subject = self.subject().ok();
-        let only = self.visit.is_none() && self.parked.len() == 1;
-        let meant =
-            |run: &&mut Run| run.is_hosted() && (only || Some(&run.dossier) == subject.as_ref());
-        let hosted = self.runs().find(meant).map(|run| run.dossier.clone());
-        let dossier = hosted
-            .or(subject.filter(Dossier::is_live))
-            .ok_or("There is no live run here to stop.")?;
-        self.send(&dossier, Command::Stop { reason: "Stopped by the user.".to_owned() })
+        let dossier = match (name, &self.visit) {
+            (Some(name), _) => Some(self.desk.store.find(name)?),
+            (None, Some(Visit { run, .. })) if run.is_hosted() => Some(run.dossier.clone()),
+            (None, _) => self.subject().ok().filter(Dossier::is_live).or(match &self.parked[..] {
+                [only] if self.visit.is_none() => Some(only.run.dossier.clone()),
+                _ => None,
+            }),
+        };
+        let dossier = dossier.ok_or("There is no live run here to stop.")?;
+        self.send(&dossier, Command::Stop { reason: "Stopped by the user.".to_owned() })?;
+        // A hosted run on screen shows it itself.
+        if !self.visit.as_ref().is_some_and(|it| it.run.dossier == dossier && it.run.stopping) {
+            self.notice = Some(Notice::info(format!("Run {} is stopping.", dossier.id())));
+        }
+        Ok(())
     }
 
-    /// A comment without text is deleted.
+    /// A comment without text is deleted. One that is reworded becomes this user's.
     fn save_comment(&mut self, comment: Comment) -> Result<(), String> {
+        let who = self.desk.who.clone();
         let Visit { run, review, .. } = self.in_front()?;
         let notes = &mut run.annex.notes;
+        let before = notes.comments.iter().find(|other| other.id == comment.id);
+        if before.map_or("", |before| &before.text) == comment.text {
+            return Ok(());
+        }
         review.invalidate();
         let saved = match comment.text.is_empty() {
-            true if notes.comments.iter().all(|other| other.id != comment.id) => Ok(()),
             true => notes.delete_comment(&run.dossier, &comment.id),
-            false => notes.save_comment(&run.dossier, comment),
+            false => notes.save_comment(&run.dossier, Comment { who, ..comment }),
         };
         saved.map_err(|error| format!("The comment was not saved: {error}"))
     }
@@ -202,9 +213,7 @@ impl App {
     }
 
     fn export(&mut self) -> Result<(), String> {
-        let Some(Visit { run, .. }) = &self.visit else {
-            return Err("Open a run first.".to_owned());
-        };
+        let run = &self.visit.as_ref().ok_or(NO_RUN)?.run;
         let note =
             run.annex.decision.as_ref().and_then(|it| it.note.as_deref()).unwrap_or_default();
         let markdown = review::feedback(&run.dossier, &run.state, note, &run.annex.notes.comments);

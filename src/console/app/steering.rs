@@ -86,7 +86,7 @@ impl App {
         let said = match command {
             Slash::Approve { id, scope } => return self.answer(id.as_deref(), Some(scope), None),
             Slash::Deny { id, reason } => return self.answer(id.as_deref(), None, reason),
-            Slash::Stop(None) => return self.stop(),
+            Slash::Stop(name) => return self.stop(name.as_deref()),
             Slash::Help(name) => return self.help(name.as_deref()),
             Slash::Retry => return self.again(LinkKind::Retry),
             Slash::Continue => return self.again(LinkKind::Continue),
@@ -98,14 +98,7 @@ impl App {
                 }
                 return Ok(());
             }
-            Slash::Stop(Some(name)) => {
-                self.send(&self.desk.store.find(&name)?, Command::Stop { reason: "Stopped by the user.".to_owned() })?;
-                "The run is stopping.".to_owned()
-            }
-            Slash::Yolo => match self.tell_agent(Command::Yolo { who: self.desk.who.clone() })? {
-                Mode::Off => "Asking is on again.".to_owned(),
-                _ => "Asking is off for this run. Denials, the sandbox and your decision on the patch stay.".to_owned(),
-            },
+            Slash::Yolo => self.yolo()?.to_owned(),
             Slash::Compact => {
                 self.tell_agent(Command::Compact)?;
                 "The conversation is compacted at the agent's next turn.".to_owned()
@@ -114,17 +107,28 @@ impl App {
             Slash::Model(name) => self.model(name)?,
             Slash::Verbose => {
                 let shown = self.in_front()?.toggle_verbose();
-                format!("Calls' arguments and results are {} in the agent's pane.", if shown { "shown" } else { "hidden" })
+                format!(
+                    "Calls' arguments and results are {} in the agent's pane.",
+                    if shown { "shown" } else { "hidden" }
+                )
             }
         };
         self.notice = Some(Notice::info(said));
         Ok(())
     }
 
+    fn yolo(&mut self) -> Result<&'static str, String> {
+        Ok(match self.tell_agent(Command::Yolo { who: self.desk.who.clone() })? {
+            Mode::Off => "Asking is on again.",
+            _ => {
+                "Asking is off for this run. Denials, the sandbox and your decision on the patch stay."
+            }
+        })
+    }
+
     /// A live agent's model, or else the one for the next run.
     fn model(&mut self, name: Option<String>) -> Result<String, String> {
-        let working =
-            self.subject_state().ok().filter(|state| self.visit.is_some() && state.agent_works());
+        let working = self.visit.as_ref().map(|it| &it.run.state).filter(|it| it.agent_works());
         match (working.and_then(|state| state.setup.agent.clone()), name) {
             (Some(agent), None) => Ok(format!("The agent works with {}.", agent.model)),
             (Some(_), Some(name)) => {

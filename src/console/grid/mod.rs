@@ -119,7 +119,7 @@ impl Grid {
             Mouse::Wheel(rows) => self.tasks.scroll(rows.signum(), count),
             Mouse::Click => {
                 let before = (self.task(), self.trial);
-                self.tasks.select(self.tasks.index_at(at.y, count)?);
+                self.tasks.select(self.tasks.index_at(at, count)?);
                 if self.cells.contains(at) {
                     let column = u32::from((at.x - self.cells.x) / CELL);
                     self.trial = (self.first + column).min(self.sheet.design.trials);

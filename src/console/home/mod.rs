@@ -11,7 +11,7 @@ pub use scan::Listing;
 use self::inbox::{Inbox, STAGES};
 use super::Launch;
 use super::app::{Notice, Request};
-use super::commands::{self, Order, Vocabulary};
+use super::commands::{Order, Vocabulary};
 use super::keys::Action;
 use super::post::Post;
 use super::prompt::Prompt;
@@ -70,13 +70,18 @@ impl Home {
     pub fn starts_typing(&self, key: KeyEvent, action: Option<Action>) -> bool {
         let idle =
             action.is_none() || (self.inbox.is_empty() && matches!(action, Some(Action::Go(_))));
-        idle && key.modifiers == KeyModifiers::NONE
-            && matches!(key.code, KeyCode::Char(c) if c != ' ')
+        let begins = match key.code {
+            // After a report that was kept for later, a command would be taken for more of it.
+            KeyCode::Char('/') => self.prompt.field.is_empty(),
+            KeyCode::Char(c) => c != ' ',
+            _ => false,
+        };
+        idle && begins && key.modifiers == KeyModifiers::NONE
     }
 
     pub fn set_prompt(&mut self, text: &str, vocabulary: &Vocabulary) {
         self.prompt.set(text, vocabulary);
-        self.focus = if text.is_empty() { Focus::Inbox } else { Focus::Prompt };
+        self.focus = Focus::Prompt;
     }
 
     pub fn paste(&mut self, text: &str, vocabulary: &Vocabulary) {
@@ -93,10 +98,7 @@ impl Home {
         if let Focus::Filter(field) = &mut self.focus {
             match key.code {
                 KeyCode::Enter | KeyCode::Down | KeyCode::Tab => self.focus = Focus::Inbox,
-                KeyCode::Esc => {
-                    self.focus = Focus::Inbox;
-                    self.filter("");
-                }
+                KeyCode::Esc => self.cancel(vocabulary),
                 _ => {
                     field.key(key);
                     self.inbox.narrow(self.inbox.stage, &field.text());
@@ -110,7 +112,7 @@ impl Home {
             KeyCode::Enter if key.modifiers.is_empty() && (last || is_command) => {
                 return self.submit(vocabulary);
             }
-            KeyCode::Esc if is_command => self.set_prompt("", vocabulary),
+            KeyCode::Esc if is_command => self.cancel(vocabulary),
             KeyCode::Esc => self.focus = Focus::Inbox,
             KeyCode::Tab | KeyCode::BackTab if last && !self.prompt.has_menu() => {
                 self.focus = Focus::Inbox;
@@ -122,13 +124,27 @@ impl Home {
 
     fn submit(&mut self, vocabulary: &Vocabulary) -> Option<Request> {
         let report = self.prompt.field.text().trim().to_owned();
-        let order = match self.prompt.command() {
-            Some(line) => commands::parse(&line),
+        let request = match self.prompt.take_order() {
+            Some(order) => order.map_or_else(|error| Notice::bad(error).into(), Request::Order),
             None if report.is_empty() => return None,
-            None => Ok(Order::Launch(Launch::Run { report })),
+            None => {
+                self.prompt.set("", vocabulary);
+                Request::Order(Order::Launch(Launch::Run { report }))
+            }
         };
-        self.set_prompt("", vocabulary);
-        Some(order.map_or_else(|error| Notice::bad(error).into(), Request::Order))
+        if self.prompt.field.is_empty() {
+            self.focus = Focus::Inbox;
+        }
+        Some(request)
+    }
+
+    /// Empties the field that is being typed in, and leaves it.
+    pub fn cancel(&mut self, vocabulary: &Vocabulary) {
+        match std::mem::replace(&mut self.focus, Focus::Inbox) {
+            Focus::Filter(_) => self.filter(""),
+            Focus::Prompt => self.prompt.set("", vocabulary),
+            Focus::Inbox => {}
+        }
     }
 
     pub fn act(&mut self, action: Action) -> Option<Request> {
@@ -156,7 +172,7 @@ impl Home {
             Mouse::Wheel(rows) => self.inbox.list.scroll(rows, count),
             Mouse::Click if self.prompt_area.contains(at) => self.focus = Focus::Prompt,
             Mouse::Click => {
-                let index = self.inbox.list.index_at(at.y, count)?;
+                let index = self.inbox.list.index_at(at, count)?;
                 if !self.is_typing() && self.inbox.list.cursor(count) == Some(index) {
                     return self.act(Action::Open);
                 }

@@ -105,15 +105,23 @@ impl Live {
             (Mouse::Wheel(rows), Scroller::Text(pager)) => pager.scroll(rows),
             (Mouse::Wheel(rows), Scroller::Rows(list, count)) => list.scroll(rows, count),
             (Mouse::Click, Scroller::Rows(list, count)) => {
-                let index = list.index_at(at.y, count)?;
+                let index = list.index_at(at, count)?;
                 if was_focused && list.cursor(count) == Some(index) {
                     return self.act(Action::Open, state);
                 }
                 list.select(index);
             }
-            _ => {}
+            _ => return None,
         }
+        self.moved_in(part);
         None
+    }
+
+    /// Another check's output starts at its end, wherever the last one was scrolled to.
+    fn moved_in(&mut self, part: Part) {
+        if part == Part::Checks {
+            self.output = Pager::following();
+        }
     }
 
     fn settle(&mut self, state: &RunState) {
@@ -127,9 +135,7 @@ impl Live {
             Scroller::Text(pager) => pager.step(step),
             Scroller::Rows(list, count) => list.step(step, count),
         }
-        if self.focus == Part::Checks {
-            self.output = Pager::following();
-        }
+        self.moved_in(self.focus);
     }
 
     fn scroller(&mut self, part: Part, state: &RunState) -> Scroller<'_> {

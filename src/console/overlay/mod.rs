@@ -10,7 +10,7 @@ pub use guard::Guard;
 pub use question::{Dialog, IGNORED, Question};
 
 use super::app::{Desk, Notice, Request, Stroke};
-use super::commands::{self, Vocabulary};
+use super::commands::Vocabulary;
 use super::describe::Detail;
 use super::keys::{Action, Scope};
 use super::prompt::Prompt;
@@ -40,6 +40,8 @@ pub enum Outcome {
     Close(Option<Request>),
     /// The overlay closes if the request succeeds, so that a failure loses nothing typed.
     Try(Request),
+    /// It stays, and this is said.
+    Complain(String),
 }
 
 impl Overlay {
@@ -89,6 +91,15 @@ impl Overlay {
         if let Self::Dialog(dialog) = self { Some(dialog) } else { None }
     }
 
+    /// Whether it is a place to type.
+    pub fn has_field(&self) -> bool {
+        match self {
+            Self::Comment(..) | Self::Command(_) | Self::Steer(_) | Self::Search(_) => true,
+            Self::Dialog(dialog) => dialog.note.is_some(),
+            Self::Page(..) | Self::Help(..) | Self::Request(..) | Self::Starting(_) => false,
+        }
+    }
+
     pub fn key(&mut self, key: KeyEvent, stroke: Stroke, desk: &Desk) -> Outcome {
         let enter = key.code == KeyCode::Enter && key.modifiers.is_empty();
         match self {
@@ -128,29 +139,15 @@ impl Overlay {
                     Self::question(Question::Answer(ask.clone(), scope)).into(),
                 ));
             }
+            Self::Command(prompt) if enter => return submit(prompt),
             Self::Steer(prompt) if enter && (stroke.last || prompt.command().is_some()) => {
-                let words = prompt.field.text().trim().to_owned();
-                return match prompt.command().map(|line| commands::parse(&line)) {
-                    Some(order) => Outcome::Close(Some(
-                        order.map_or_else(|e| Notice::bad(e).into(), Request::Order),
-                    )),
-                    None if words.is_empty() => Outcome::Close(None),
-                    None => Outcome::Try(Request::Steer(words)),
-                };
+                return submit(prompt);
             }
             // An Enter with more keys behind it is a line break in a paste.
             Self::Comment(comment, field) if enter && stroke.last => {
                 let comment =
                     Comment { text: field.text().trim_end().to_owned(), ..comment.clone() };
                 return Outcome::Try(Request::SaveComment(comment));
-            }
-            Self::Command(prompt) if enter => {
-                let line = Some(prompt.field.text()).filter(|line| !line.trim().is_empty());
-                let order =
-                    line.map(|line| commands::parse(line.trim_start().trim_start_matches('/')));
-                return Outcome::Close(
-                    order.map(|it| it.map_or_else(|e| Notice::bad(e).into(), Request::Order)),
-                );
             }
             Self::Search(field) if enter => {
                 return Outcome::Close(Some(Request::Search(field.text())));
@@ -179,5 +176,19 @@ impl Overlay {
         if let Self::Page(_, pager) | Self::Help(_, pager) | Self::Request(_, pager) = self {
             pager.scroll(rows);
         }
+    }
+}
+
+/// What Enter does with a command, or with words for the agent.
+fn submit(prompt: &mut Prompt) -> Outcome {
+    let words = prompt.field.text().trim().to_owned();
+    match prompt.take_order() {
+        _ if words.is_empty() => Outcome::Close(None),
+        None => Outcome::Try(Request::Steer(words)),
+        Some(Ok(order)) => Outcome::Close(Some(Request::Order(order))),
+        Some(Err(error)) if prompt.field.is_empty() => {
+            Outcome::Close(Some(Notice::bad(error).into()))
+        }
+        Some(Err(error)) => Outcome::Complain(error),
     }
 }

@@ -180,8 +180,10 @@ impl Dialog {
                 return Outcome::Try(Request::Confirmed(self.question.clone(), note));
             }
             (_, Some(field)) => field.key(key),
-            // A sentence that began with the key for approving must not end in an approval.
-            (KeyCode::Char(_), None) if matches!(self.question, Question::Answer(..)) => {
+            // A sentence that began with the dialog's key must not end by confirming it.
+            (KeyCode::Char(_), None)
+                if quitting || matches!(self.question, Question::Answer(..)) =>
+            {
                 return Outcome::Close(None);
             }
             _ => {}

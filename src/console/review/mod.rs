@@ -88,7 +88,7 @@ impl Review {
             let (dossier, post) = (run.dossier.clone(), post.clone());
             let blobs = Arc::new(move |blob: &crate::protocol::Blob| dossier.blob(&blob.sha256));
             let wake = Arc::new(move || _ = post.send(Message::Redraw));
-            self.viewer = Some(Viewer::new(files.into(), blobs, wake));
+            self.viewer = Some(Viewer::new(files, blobs, wake));
         }
         if let Some(viewer) = &mut self.viewer {
             let notes = &run.annex.notes;
@@ -137,6 +137,18 @@ impl Review {
             Action::Approve => return Some(Overlay::decision(Choice::Approved, run)),
             Action::Reject => return Some(Overlay::decision(Choice::Rejected, run)),
             Action::Search if self.viewer.is_some() => return Some(Overlay::search().into()),
+            Action::Editor
+            | Action::Copy
+            | Action::Comment
+            | Action::CommentFile
+            | Action::DeleteComment
+            | Action::Reviewed
+                if self.viewer.is_none() || !self.shows_diff() =>
+            {
+                return Some(
+                    Notice::info("That key acts on the diff, which is not in sight.").into(),
+                );
+            }
             Action::Editor => return self.viewer.as_ref()?.cursor().map(Request::Edit),
             Action::Copy => {
                 let viewer = self.viewer.as_mut()?;
@@ -178,7 +190,7 @@ impl Review {
             let Some(viewer) = self.viewer.as_mut().filter(|_| shows_diff) else { return };
             return match mouse {
                 Mouse::Wheel(rows) => viewer.scroll(rows),
-                Mouse::Drag => viewer.drag(at.x, at.y),
+                Mouse::Drag => viewer.drag(at.y),
                 Mouse::Click => {
                     self.focus = Part::Diff;
                     viewer.click(at.x, at.y);
@@ -189,7 +201,7 @@ impl Review {
         match mouse {
             Mouse::Wheel(rows) => list.scroll(rows.signum(), items.len()),
             Mouse::Click => {
-                list.index_at(at.y, items.len()).into_iter().for_each(|row| list.select(row))
+                list.index_at(at, items.len()).into_iter().for_each(|row| list.select(row))
             }
             Mouse::Drag => return,
         }

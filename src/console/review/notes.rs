@@ -10,9 +10,7 @@ use crate::review::Notes;
 
 impl Review {
     pub(super) fn annotate(&mut self, action: Action, run: &mut Run, who: &str) -> Option<Request> {
-        // These act on the diff's cursor, which must then be in sight.
-        let in_sight = self.shows_diff();
-        let viewer = self.viewer.as_mut().filter(|_| in_sight)?;
+        let viewer = self.viewer.as_ref()?;
         let place = viewer.cursor()?;
         let id = viewer.comment_at_cursor();
         let existing =

@@ -107,7 +107,7 @@ fn step(bytes: &[u8]) -> Step {
         _ if bytes.starts_with(BACKGROUND) => reply(bytes, 0),
         [ESC, b'\r', ..] => key(2, KeyCode::Enter, alt),
         [ESC, 0x7f, ..] => key(2, KeyCode::Backspace, alt),
-        [ESC, word @ (b'b' | b'f'), ..] => key(2, KeyCode::Char(char::from(*word)), alt),
+        [ESC, word @ (b'b' | b'd' | b'f'), ..] => key(2, KeyCode::Char(char::from(*word)), alt),
         [ESC, ..] => key(1, KeyCode::Esc, none),
         [b'\r', b'\n', ..] => key(2, KeyCode::Enter, none),
         [b'\r' | b'\n', ..] => key(1, KeyCode::Enter, none),
@@ -227,6 +227,14 @@ mod tests {
     #[test]
     fn a_reply_that_lost_its_first_byte_is_still_no_key() {
         assert_eq!(decode([&b"]11;rgb:1a/1a/1a\x07"[..]]), [Input::Background { light: false }]);
+    }
+
+    #[test]
+    fn the_keys_that_edit_by_words_are_not_taken_for_escape() {
+        for letter in ['b', 'd', 'f'] {
+            let alt = Input::Key(KeyEvent::new(KeyCode::Char(letter), KeyModifiers::ALT));
+            assert_eq!(decode([format!("\x1b{letter}").as_bytes()]), [alt]);
+        }
     }
 
     #[test]

@@ -107,9 +107,9 @@ pub struct Viewer {
 }
 
 impl Viewer {
-    pub fn new(files: Arc<[FileChange]>, blobs: Blobs, wake: Wake) -> Self {
+    pub fn new(files: &[FileChange], blobs: Blobs, wake: Wake) -> Self {
         Self {
-            files: Files::new(&files, blobs),
+            files: Files::new(files, blobs),
             highlighter: Highlighter::new(wake.clone()),
             wake,
             area: Rect::new(0, 0, 80, 24),

@@ -106,7 +106,6 @@ impl Viewer {
 
     fn line_end(&mut self) {
         let layout = self.layout(self.cursor.file);
-
         if layout.wrap {
             self.show_column(self.cursor, usize::MAX);
         } else {

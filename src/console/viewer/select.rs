@@ -32,7 +32,7 @@ impl Viewer {
     }
 
     /// Selects from the last click to here. Dragging over the top or bottom edge scrolls.
-    pub fn drag(&mut self, _column: u16, row: u16) {
+    pub fn drag(&mut self, row: u16) {
         if self.files.is_empty() {
             return;
         }

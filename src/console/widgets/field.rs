@@ -53,10 +53,10 @@ impl Field {
         };
     }
 
-    /// Enter makes a new line here: a field that submits on Enter takes that key first.
+    /// Enter makes a new line or a space here: a field that submits on Enter takes that key first.
     pub fn key(&mut self, key: KeyEvent) {
         match (key.code, key.modifiers) {
-            (KeyCode::Enter, _) => self.paste("\n"),
+            (KeyCode::Enter, _) => self.paste(if self.many_lines { "\n" } else { " " }),
             (KeyCode::Char('u'), KeyModifiers::CONTROL) => _ = self.area.delete_line_by_head(),
             (KeyCode::Char(c), KeyModifiers::NONE) => self.paste(c.encode_utf8(&mut [0; 4])),
             (KeyCode::Tab | KeyCode::BackTab, _) => {}

@@ -1,7 +1,7 @@
 //! Rows with a cursor. Only the visible ones are built.
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
+use ratatui::layout::{Position, Rect};
 
 use super::{Row, distance, frame, inset};
 use crate::console::theme::Theme;
@@ -51,9 +51,9 @@ impl List {
         }
     }
 
-    /// The index that is drawn on this row of the screen.
-    pub fn index_at(&self, row: u16, count: usize) -> Option<usize> {
-        let offset = row.checked_sub(self.area.y).filter(|offset| *offset < self.area.height)?;
+    /// The index that is drawn at this place on the screen.
+    pub fn index_at(&self, at: Position, count: usize) -> Option<usize> {
+        let offset = self.area.contains(at).then(|| at.y - self.area.y)?;
         Some(self.first + usize::from(offset)).filter(|index| *index < count)
     }
 

@@ -121,3 +121,16 @@ fn a_run_in_another_terminal_can_be_stopped() {
         .quit();
     run.finish().is("aborted");
 }
+
+#[test]
+fn stop_in_the_inbox_means_the_selected_run_before_the_hosted_one() {
+    let project = super::Project::new();
+    let mut pty = Pty::spawn(&project.verify(&project.gated()), 80, 24);
+    pty.sees("at the gate").send("\x1b").sees("1 live run in this console");
+    let flags = ["--shell", "--sandbox", "none", "--approval-timeout", "10m"];
+    let mut other = project.0.start_script(&[risky()], &flags);
+    other.until("approval_requested");
+    pty.sees("Live 2").sees("1 request waiting").send("/stop\r").loses("1 request waiting");
+    other.finish().is("aborted");
+    pty.sees("Live 1").send("q").sees("Stop and quit?").send("\r").ended();
+}

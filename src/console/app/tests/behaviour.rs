@@ -6,7 +6,8 @@ use super::screens::inbox;
 use super::{Bench, story};
 use crate::console::app::Effect;
 use crate::console::post::{Message, News};
-use crate::console::term::{Burst, Input, Mouse};
+use crate::protocol::Side;
+use crate::review::Notes;
 
 #[test]
 fn the_inbox_filters_by_any_word_of_a_row() {
@@ -111,9 +112,7 @@ fn marking_a_file_moves_on_to_the_next() {
 fn a_click_selects_the_row_under_it() {
     let mut bench = Bench::run(story::doubtful);
     let row = bench.screen(200, 50).lines().position(|line| line.contains("fixed")).unwrap();
-    let inputs = vec![Input::Mouse(Mouse::Click, 5, row.try_into().unwrap())];
-    bench.app.input(Burst { inputs, at: Instant::now(), after_pause: true });
-    bench.sees("Output in repro").sees("line 2 is no record");
+    bench.click(5, row).sees("Output in repro").sees("line 2 is no record");
 }
 
 #[test]
@@ -127,8 +126,7 @@ fn no_sequence_of_keys_at_any_size_panics() {
     };
     let mut bench = Bench::run(story::doubtful);
     for _ in 0..600 {
-        let click = Input::Mouse(Mouse::Click, below(150) as u16, below(36) as u16);
-        bench.app.input(Burst { inputs: vec![click], at: Instant::now(), after_pause: true });
+        bench.click(below(150), below(36));
         bench.burst(&keys[below(keys.len())].to_string());
         bench.app.open(bench.dossier.clone());
         let (width, height) = sizes[below(sizes.len())];
@@ -159,4 +157,51 @@ fn a_preview_gives_way_to_the_whole_patch_and_the_end_is_then_the_real_end() {
         assert!(screen.contains("2 files"), "{screen}");
         assert_eq!(screen.contains("b=2"), last_line_shows, "{screen}");
     }
+}
+
+#[test]
+fn a_click_beside_the_inbox_opens_no_run() {
+    let mut bench = inbox();
+    bench.sees("All 5").click(180, 2);
+    assert!(bench.app.visit.is_none());
+    assert!(bench.click(5, 2).app.visit.is_some());
+}
+
+#[test]
+fn a_key_for_the_diff_says_so_when_the_diff_is_out_of_sight() {
+    for key in ["c", "C", "d", "r", "e", "y"] {
+        let mut bench = Bench::run(story::doubtful);
+        bench.press("4").press(key).sees("not in sight");
+        assert!(bench.app.take_effects().is_empty());
+    }
+}
+
+#[test]
+fn a_reworded_comment_is_no_longer_in_its_authors_name() {
+    let mut bench = Bench::run(story::doubtful);
+    let mut theirs = Notes::draft("src/records.ts", Side::New, None, "ada");
+    theirs.text = "Good".to_owned();
+    let visit = bench.app.visit.as_mut().unwrap();
+    visit.run.annex.notes.save_comment(&bench.dossier, theirs).unwrap();
+    visit.review.invalidate();
+    bench.press("gc\r").sees("ada  Good").press("c? No.\r").sees("dev  Good? No.");
+}
+
+#[test]
+fn test_names_have_the_room_that_no_word_takes() {
+    let mut bench = Bench::run(|dossier| {
+        let mut events = story::working();
+        events.push(story::frozen(dossier));
+        events
+    });
+    let screen = bench.press("v").screen(120, 40);
+    assert!(screen.lines().any(|it| it.starts_with("│ rejects a bad record ")), "{screen}");
+}
+
+#[test]
+fn the_starting_dialog_grows_with_a_line_that_wraps() {
+    let mut bench = inbox();
+    bench.press("/verify\r").app.receive(Message::Progress("a long line ".repeat(12)));
+    let screen = bench.screen(80, 24);
+    assert!(screen.contains("Preparing the run") && !screen.contains('▐'), "{screen}");
 }

@@ -7,13 +7,14 @@ mod panic;
 mod requests;
 mod screens;
 mod story;
+mod typing;
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crossterm::event::KeyCode;
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use serde_json::Value;
@@ -22,7 +23,7 @@ use tokio::sync::mpsc;
 
 use super::App;
 use crate::console::post::{self, Message, News};
-use crate::console::term::{Burst, Input};
+use crate::console::term::{Burst, Input, Mouse};
 use crate::console::{Launch, Launcher, Look, Options, Start};
 use crate::dossier::{BLOBS, Dossier, Store};
 use crate::host::RunHandle;
@@ -120,6 +121,19 @@ impl Bench {
             }
         }
         self
+    }
+
+    fn send(&mut self, input: Input) -> &mut Self {
+        self.app.input(Burst { inputs: vec![input], at: Instant::now(), after_pause: true });
+        self
+    }
+
+    fn control(&mut self, letter: char) -> &mut Self {
+        self.send(Input::Key(KeyEvent::new(KeyCode::Char(letter), KeyModifiers::CONTROL)))
+    }
+
+    fn click(&mut self, column: usize, row: usize) -> &mut Self {
+        self.send(Input::Mouse(Mouse::Click, column.try_into().unwrap(), row.try_into().unwrap()))
     }
 
     #[track_caller]

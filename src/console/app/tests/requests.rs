@@ -2,7 +2,8 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Bench, Message, Start};
+use super::screens::snapshot;
+use super::{Bench, Message, Start, story};
 use crate::console::app::Effect;
 use crate::protocol::{Ask, Origin, Topic};
 
@@ -37,9 +38,7 @@ fn the_vault_view_shows_payload_risk_reason_and_time_left() {
     bench.is_asked("1aaaaa").sees("1 request waiting");
     assert!(matches!(bench.app.take_effects()[..], [Effect::Bell]));
     bench.app.open_request(None).unwrap();
-    for (width, height) in [(80, 24), (200, 50)] {
-        insta::assert_snapshot!(format!("request-{width}x{height}"), bench.screen(width, height));
-    }
+    snapshot("request", &mut bench);
     bench
         .press("x")
         .sees("Deny this request?")
@@ -68,4 +67,18 @@ fn a_dialog_answers_the_request_that_it_shows_and_prose_typed_at_it_answers_noth
     bench.press("\x1b").app.open_request(None).unwrap();
     bench.press("a").sees("Approve this request?").is_asked("2bbbbb").press("\r");
     assert_eq!(bench.waiting(), ["2bbbbb"]);
+}
+
+#[test]
+fn a_request_opens_over_a_report_that_is_being_typed() {
+    let mut bench = Bench::new(|_| Start::Home);
+    bench.press("half a rep").is_asked("1aaaaa").control('p').sees("Payload");
+    bench.press("\x1bort").sees("› half a report");
+}
+
+#[test]
+fn ctrl_c_in_the_reason_for_a_denial_stops_no_run() {
+    let mut bench = Bench::run(|_| story::working());
+    bench.is_asked("1aaaaa").control('p').press("xno").sees("Deny this request?").control('c');
+    assert!(bench.app.overlay.is_none() && bench.commands.is_empty());
 }

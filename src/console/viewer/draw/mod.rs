@@ -27,7 +27,6 @@ struct Painter<'a> {
     highlighter: &'a mut Highlighter,
     part: usize,
     left: usize,
-
     /// The cursor's side, if this line is the cursor's or is selected.
     cursor: Option<Side>,
     selected: bool,
@@ -78,7 +77,6 @@ impl Viewer {
             highlighter: &mut self.highlighter,
             part: pos.part,
             left: self.left,
-
             cursor: (selected || pos == self.cursor).then_some(self.side),
             selected,
             focused,

@@ -62,7 +62,7 @@ impl Patch {
             self.blobs.get(&blob.sha256).cloned().ok_or_else(|| io::Error::other("blob is missing"))
         });
         let (sender, wakes) = channel();
-        let viewer = Viewer::new(self.files.into(), blobs, Arc::new(move || _ = sender.send(())));
+        let viewer = Viewer::new(&self.files, blobs, Arc::new(move || _ = sender.send(())));
         let buffer = Buffer::empty(Rect::new(0, 0, width, height));
         let mut desk = Desk { viewer, theme: theme("dark", Depth::True), buffer, wakes, reads };
         desk.draw();

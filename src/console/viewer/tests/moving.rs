@@ -64,7 +64,7 @@ fn dragging_selects_the_exact_text() {
     for (x, expected) in [(20, "a\n\tb\r\n"), (70, "a\n\tB\x1b\r\n")] {
         desk.viewer.click(x, 1);
         assert!(!desk.viewer.has_selection());
-        desk.viewer.drag(x, 2);
+        desk.viewer.drag(2);
         assert_eq!(desk.viewer.selected_text().unwrap(), expected);
     }
     desk.viewer.clear_selection();
@@ -163,7 +163,7 @@ fn no_sequence_of_keys_loses_the_cursor() {
             match random(16) {
                 0 => desk.buffer.resize(Rect::new(0, 0, x, y)),
                 1 => desk.viewer.click(x, y),
-                2 => desk.viewer.drag(x, y),
+                2 => desk.viewer.drag(y),
                 3 => desk.viewer.scroll(random(41) as isize - 20),
                 4 => desk.viewer.search(pieces[random(4)]),
                 5 => _ = desk.viewer.jump("1", Side::Old, Some(y.into())),
