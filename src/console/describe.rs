@@ -132,15 +132,22 @@ pub fn ruling(call: &Call) -> Ink {
 }
 
 pub fn call_row(call: &Call, live: bool) -> Row {
+    let failed = call.exit.as_ref().filter(|exit| !exit.success()).map(ToString::to_string);
     let (mark, tone, word) = match (call.ruling, &call.result) {
         (Some(Ruling::Deny), _) => ("⊘ ", Tone::Bad, "refused"),
+        (_, Some(result))
+            if result.ok
+                && let Some(exit) = &failed =>
+        {
+            ("✗ ", Tone::Warning, exit.as_str())
+        }
         (_, Some(result)) if result.ok => ("✓ ", Tone::Good, ""),
         (_, Some(_)) => ("✗ ", Tone::Warning, "error"),
         (Some(Ruling::Ask), None) if live => ("? ", Tone::Warning, "asked"),
         (_, None) if live => ("● ", Tone::Info, "running"),
         (_, None) => ("? ", Tone::Warning, "never completed"),
     };
-    let name = Ink::new(tone, mark).and(Tone::Accent, text::one_line(&call.name, 80)).padded(12);
+    let name = Ink::new(tone, mark).and(Tone::Accent, text::one_line(&call.name, 80)).padded(13);
     let left = name.space().and(Tone::Text, text::one_line(call.subject(), 300));
     Row { left, right: Ink::new(tone, word) }
 }

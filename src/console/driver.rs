@@ -9,9 +9,10 @@ use rustix::process::{self, Pid, Signal};
 use signal_hook::consts::{SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH};
 use signal_hook::iterator::Signals;
 
-use super::app::{App, Effect};
+use super::app::App;
 use super::editor::Editing;
 use super::post::{self, Mailbox, Message, Post};
+use super::request::Effect;
 use super::term::{Canvas, Keyboard, Tty};
 use super::{Closed, Options, Start};
 

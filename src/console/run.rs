@@ -7,9 +7,9 @@ use tokio::sync::mpsc::UnboundedSender;
 
 use super::post::{News, Post};
 use super::watch::{self, Annex, Watch};
-use crate::dossier::{Dossier, Store};
+use crate::dossier::{Dossier, Store, Summary};
 use crate::host::RunHandle;
-use crate::protocol::{Command, Record, RunKind, RunState, Update};
+use crate::protocol::{Command, Record, RunState, Update};
 
 const UPDATES_A_MESSAGE: usize = 500;
 
@@ -129,10 +129,11 @@ impl Run {
         self.is_hosted() && self.is_live() && !self.stopping
     }
 
-    /// Whether there is a patch, and a tree that outlives the run to put it in.
-    pub fn is_applicable(&self) -> bool {
-        self.state.setup.kind != RunKind::Demo
-            && self.state.patch.as_ref().is_some_and(|patch| !patch.files.is_empty())
+    /// Whether `apply` is the next step.
+    pub fn awaits_apply(&self) -> bool {
+        let (decision, applied) =
+            (self.annex.decision.as_ref().map(|it| it.decision), self.annex.applied);
+        Summary { decision, applied, ..Summary::of(&self.state) }.awaits_apply()
     }
 
     pub fn id(&self) -> &str {

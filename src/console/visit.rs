@@ -5,13 +5,15 @@ use std::time::{Duration, Instant};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
-use super::app::{Desk, Hints, Notice, Request};
 use super::describe;
+use super::desk::Desk;
+use super::hints::Hints;
 use super::keys::{Action, Scope};
 use super::live::{Live, Scene};
 use super::overlay::Overlay;
 use super::post::{News, Post};
 use super::replay::Replay;
+use super::request::{Notice, Request};
 use super::review::Review;
 use super::run::Run;
 use super::term::Mouse;

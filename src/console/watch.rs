@@ -23,6 +23,7 @@ pub const CUT_SHORT: &str = "The journal stops short, and nothing is writing it.
 pub struct Annex {
     pub proofs: Vec<HunkProof>,
     pub decision: Option<Decision>,
+    pub applied: bool,
     pub notes: Notes,
     /// What is altered, missing or unreadable.
     pub problems: Vec<String>,
@@ -148,7 +149,10 @@ fn relay(
             };
             host_gone |= matches!(change, Change::HostGone(_));
             annex_changed |= journal.is_none() || name != Some(dossier::JOURNAL);
-            if !matches!(name, Some(dossier::NOTES | dossier::PROOF | dossier::DECISIONS)) {
+            if !matches!(
+                name,
+                Some(dossier::NOTES | dossier::PROOF | dossier::DECISIONS | dossier::APPLIED)
+            ) {
                 seal = None;
             }
         }
@@ -162,5 +166,5 @@ fn read_annex(dossier: &Dossier, mut problems: Vec<String>) -> Annex {
     let proofs = or_note(dossier.proofs(), &mut problems);
     let decision = or_note(dossier.decisions(), &mut problems).pop();
     let notes = or_note(Notes::load(dossier), &mut problems);
-    Annex { proofs, decision, notes, problems }
+    Annex { proofs, decision, applied: dossier.was_applied(), notes, problems }
 }

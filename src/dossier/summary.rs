@@ -72,9 +72,10 @@ impl Summary {
         }
     }
 
-    /// Whether `apply` is the next step.
+    /// Whether `apply` is the next step. A demo's repository is nobody's working tree.
     pub fn awaits_apply(&self) -> bool {
-        self.decision == Some(Choice::Approved) && self.files > 0 && !self.in_tree && !self.applied
+        let is_elsewhere = self.files > 0 && !self.in_tree && !self.applied;
+        self.decision == Some(Choice::Approved) && is_elsewhere && self.kind != RunKind::Demo
     }
 
     /// The decision in a word, or `applied` once an approval has been acted on.

@@ -149,9 +149,12 @@ impl<'a> Tools<'a> {
             }
             Action::DeleteFile { path } => touch(edited(&path), &|draft| draft.delete(&path)),
             Action::Check { name } => match self.lab.settings.checks.get(&name) {
-                Some(check) => Ok(describe(
-                    &self.lab.run(Assay::new(check, &self.tree(), View::Working)).await?.observed,
-                )),
+                Some(check) => {
+                    let done = self.lab.run(Assay::new(check, &self.tree(), View::Working)).await?;
+                    self.recorder
+                        .emit(Event::ToolExited { call, exit: done.observed.exit.clone() });
+                    Ok(describe(&done.observed))
+                }
                 None => Err(format!("There is no check `{name}`.")),
             },
             Action::RunCommand { command } => return self.run_command(call, &command).await,
@@ -175,6 +178,7 @@ impl<'a> Tools<'a> {
     async fn run_command(&self, call: u32, command: &str) -> Result<Used, Halt> {
         self.draft.lock().commands.push(Instant::now());
         let ran = shell::run(command, &self.tree(), self.lab, self.recorder).await?;
+        self.recorder.emit(Event::ToolExited { call, exit: ran.exit.clone() });
         let kept = match ran.edits {
             Ok(edits) => self.keep(call, edits).await?,
             Err(problem) => Err(Objection::mistake("tool-error", format!("{problem}."))),

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Answer, Ask, BaseInfo, CheckEnd, CheckStart, CitationCheck, FileChange, Finding, Grade,
+    Answer, Ask, BaseInfo, CheckEnd, CheckStart, CitationCheck, Exit, FileChange, Finding, Grade,
     HunkProof, Mode, Patch, Setup, Status, Verdict,
 };
 
@@ -67,6 +67,11 @@ pub enum Event {
         verdict: Ruling,
         rule: String,
         reason: String,
+    },
+    /// How the command of a `check` or a `run_command` ended. The call itself completes either way.
+    ToolExited {
+        call: u32,
+        exit: Exit,
     },
     ToolCompleted {
         call: u32,

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
-    Answer, Ask, BaseInfo, CheckEnd, CheckRole, CheckStart, CitationCheck, Completion, Event,
+    Answer, Ask, BaseInfo, CheckEnd, CheckRole, CheckStart, CitationCheck, Completion, Event, Exit,
     FileChange, Grade, Level, Patch, Phase, Record, Ruling, Setup, Usage, Verdict, View,
 };
 
@@ -97,6 +97,8 @@ pub struct Call {
     /// The rule that judged the call, and why; empty until it is judged.
     pub rule: String,
     pub reason: String,
+    /// Of the command that it ran.
+    pub exit: Option<Exit>,
     /// `None` unless the host saw the call complete.
     pub result: Option<CallResult>,
 }
@@ -172,11 +174,13 @@ impl RunState {
                 ruling: None,
                 rule: String::new(),
                 reason: String::new(),
+                exit: None,
                 result: None,
             }),
             Event::PolicyDecided { call, verdict, rule, reason } => self.with_call(call, |call| {
                 (call.ruling, call.rule, call.reason) = (Some(verdict), rule, reason);
             }),
+            Event::ToolExited { call, exit } => self.with_call(call, |call| call.exit = Some(exit)),
             Event::ToolCompleted { call, ok, output } => {
                 self.with_call(call, |call| call.result = Some(CallResult { ok, output }));
             }

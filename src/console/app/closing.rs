@@ -5,8 +5,8 @@ use crate::console::Closed;
 use crate::console::grid::Grid;
 use crate::console::post::Message;
 use crate::console::run::Run;
-use crate::dossier::Dossier;
-use crate::protocol::{Choice, Verdict};
+use crate::dossier::{Dossier, Stage};
+use crate::protocol::Verdict;
 use crate::text;
 
 /// What happened at this sitting.
@@ -27,7 +27,6 @@ struct Entry {
     id: String,
     /// An error says why there is no dossier.
     verdict: Result<Verdict, String>,
-    to_apply: bool,
     markdown: String,
 }
 
@@ -39,13 +38,12 @@ impl Ledger {
             id: run.id().to_owned(),
             verdict: verdict
                 .ok_or_else(|| run.broken.clone().unwrap_or("It is still live.".to_owned())),
-            to_apply: run.is_applicable(),
+
             markdown: String::new(),
         };
         match self.entry(&run.dossier) {
             Some(known) => {
                 entry.markdown = std::mem::take(&mut known.markdown);
-                entry.to_apply &= known.to_apply;
                 *known = entry;
             }
             None => self.entries.push(entry),
@@ -57,10 +55,6 @@ impl Ledger {
         if let Some(entry) = self.entry(&run.dossier) {
             entry.markdown = markdown;
         }
-    }
-
-    pub fn applied(&mut self, dossier: &Dossier) {
-        self.entry(dossier).into_iter().for_each(|entry| entry.to_apply = false);
     }
 
     fn entry(&mut self, dossier: &Dossier) -> Option<&mut Entry> {
@@ -76,17 +70,17 @@ impl Entry {
             Err(reason) => return format!("Run {id} has no verdict. {}\n", text::visible(reason)),
         };
         let path = text::path_to_text(self.dossier.dir());
-        let choice = self.dossier.decisions().unwrap_or_default().pop().map(|it| it.decision);
         let mut lines = format!("{}: {}\n", verdict.status, text::visible(&verdict.headline));
         lines += &format!("  Dossier:  {}\n", text::visible(&path));
-        lines += &format!("  Decision: {}\n", choice.map_or("none yet", Choice::name));
-        lines += &match choice {
-            None => format!("  Next:     patch-desk review {id}\n"),
-            Some(Choice::Approved) if self.to_apply => {
-                format!("  Next:     patch-desk apply {id}\n")
-            }
-            Some(_) => String::new(),
-        };
+        let Ok(summary) = self.dossier.summary() else { return lines };
+        if summary.stage() != Stage::Ended {
+            lines += &format!("  Decision: {}\n", summary.standing().unwrap_or("none yet"));
+        }
+        if summary.stage() == Stage::Awaiting {
+            lines += &format!("  Next:     patch-desk review {id}\n");
+        } else if summary.awaits_apply() {
+            lines += &format!("  Next:     patch-desk apply {id}\n");
+        }
         lines
     }
 }

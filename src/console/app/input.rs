@@ -1,7 +1,5 @@
 //! Who gets a key, a paste or a click.
 
-use std::time::Instant;
-
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::layout::Position;
 
@@ -10,19 +8,9 @@ use crate::approval::slash::Slash;
 use crate::console::commands::Order;
 use crate::console::grid::Grid;
 use crate::console::keys::{Action, INTERRUPT, Scope};
-use crate::console::overlay::{IGNORED, Outcome, Overlay};
+use crate::console::overlay::{IGNORED, Outcome, Overlay, Stroke};
 use crate::console::term::{Burst, Input, Mouse};
 use crate::console::widgets::Pager;
-
-/// How a key arrived.
-#[derive(Clone, Copy)]
-pub struct Stroke {
-    pub at: Instant,
-    /// No other key came with it.
-    pub alone: bool,
-    /// No other key came right behind it.
-    pub last: bool,
-}
 
 impl App {
     pub fn input(&mut self, burst: Burst) {

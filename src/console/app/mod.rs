@@ -3,54 +3,35 @@
 mod closing;
 mod input;
 mod orders;
-mod request;
 mod steering;
 #[cfg(test)]
 mod tests;
 mod view;
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
-
-pub use input::Stroke;
-pub use request::{Effect, Notice, Request};
-pub use view::Hints;
 
 use self::closing::Ledger;
 use super::commands::Vocabulary;
 use super::describe::Detail;
+use super::desk::Desk;
 use super::grid::Grid;
 use super::home::Home;
 use super::keys::Scope;
 use super::overlay::{Dialog, Guard, Overlay};
 use super::post::{Message, News, Post};
+use super::request::{Effect, Notice, Request};
 use super::requests::Requests;
 use super::run::Run;
 use super::visit::Visit;
 use super::widgets::Tone;
-use super::{Launch, Launcher, Look, Options, Start};
+use super::{Launch, Options, Start};
 use crate::approval::Queue;
-use crate::dossier::{Dossier, Store};
+use crate::dossier::Dossier;
 use crate::host::RunHandle;
 use crate::protocol::Choice;
 
 /// A frame older than this may show the wrong time left for a request.
 const COUNTDOWN: Duration = Duration::from_millis(250);
-
-/// What every screen may use.
-pub struct Desk {
-    pub store: Store,
-    data: PathBuf,
-    queue: Queue,
-    pub who: String,
-    pub look: Look,
-    pub post: Post,
-    pub vocabulary: Vocabulary,
-    launcher: Arc<dyn Launcher>,
-    env: BTreeMap<String, String>,
-}
 
 pub struct App {
     desk: Desk,

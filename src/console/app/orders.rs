@@ -181,11 +181,12 @@ impl App {
         let ballot =
             Ballot { choice, note, who: &self.desk.who, via: Via::Console, digest: Some(digest) };
         let decision = review::decide(&run.dossier, &ballot)?;
+        run.annex.decision = Some(decision.clone());
         let title = text::one_line(&run.state.setup.title, 40);
         let mut said = format!("Recorded: you {} “{title}”.", choice.name());
         if choice == Choice::Approved {
             self.ledger.approved = Some(run.dossier.clone());
-            said += if run.is_applicable() { " :apply puts it in your tree." } else { "" };
+            said += if run.awaits_apply() { " :apply puts it in your tree." } else { "" };
         } else if decision.note.is_some() || !decision.comments.is_empty() {
             let markdown =
                 review::feedback(&run.dossier, &run.state, note.trim(), &decision.comments);
@@ -198,7 +199,7 @@ impl App {
                 ""
             };
         }
-        (run.annex.decision, self.ledger.just_rejected) = (Some(decision), None);
+        self.ledger.just_rejected = None;
         self.ledger.record(run);
         self.home.reread(&run.dossier);
         self.notice = Some(Notice(describe::choice_tone(choice), said));
@@ -251,7 +252,7 @@ impl App {
             }
             Applied::Already => "Your working tree already holds this patch.".to_owned(),
         }));
-        self.ledger.applied(dossier);
+        self.home.reread(dossier);
         Ok(())
     }
 }

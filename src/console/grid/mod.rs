@@ -5,9 +5,9 @@ mod view;
 use ratatui::layout::{Position, Rect};
 use tokio_util::sync::CancellationToken;
 
-use super::app::{Notice, Request};
 use super::keys::Action;
 use super::post::{Message, Post};
+use super::request::{Notice, Request};
 use super::term::Mouse;
 use super::viewer::Move;
 use super::widgets::List;

@@ -5,10 +5,11 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 
 use super::{CELL, Grid};
-use crate::console::app::{Hints, Request};
 use crate::console::describe::{self, Detail};
+use crate::console::hints::Hints;
 use crate::console::keys::Action::{self, Go};
 use crate::console::overlay::Overlay;
+use crate::console::request::Request;
 use crate::console::theme::Theme;
 use crate::console::viewer::Move;
 use crate::console::widgets::{self, Ink, Pane, Para, Row, Tone};

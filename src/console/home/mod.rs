@@ -10,11 +10,11 @@ pub use scan::Listing;
 
 use self::inbox::{Inbox, STAGES};
 use super::Launch;
-use super::app::{Notice, Request};
 use super::commands::{Order, Vocabulary};
 use super::keys::Action;
 use super::post::Post;
 use super::prompt::Prompt;
+use super::request::{Notice, Request};
 use super::term::Mouse;
 use super::watch::Watch;
 use super::widgets::Field;

@@ -9,8 +9,8 @@ use ratatui::layout::{Layout, Rect};
 
 use super::inbox::{Entry, STAGES, stage_name};
 use super::{Focus, Home};
-use crate::console::app::Hints;
 use crate::console::describe::{self, Detail};
+use crate::console::hints::Hints;
 use crate::console::keys::Action;
 use crate::console::theme::Theme;
 use crate::console::viewer::Move;

@@ -6,10 +6,10 @@ mod view;
 pub use head::Scene;
 use ratatui::layout::{Position, Rect};
 
-use super::app::Request;
 use super::describe::{self, Detail};
 use super::keys::Action;
 use super::overlay::Overlay;
+use super::request::Request;
 use super::term::Mouse;
 use super::viewer::Move;
 use super::widgets::{List, Pager, Para};

@@ -124,8 +124,11 @@ impl Live {
                 self.calls.draw(area, buf, theme, focused, calls.len(), row);
             }
             Part::Policy => {
-                self.policy
-                    .draw(area, buf, theme, focused, calls.len(), |it| policy_row(&calls[it]));
+                let longest = calls.iter().map(|call| call.rule.len()).max().unwrap_or(0);
+                let column = widgets::cells(longest + "invalid ".len());
+                self.policy.draw(area, buf, theme, focused, calls.len(), |it| {
+                    policy_row(&calls[it], column)
+                });
             }
             Part::Checks => {
                 let row =
@@ -160,9 +163,9 @@ fn output(check: &Check, now: Option<u64>) -> Vec<Para<'_>> {
     paras
 }
 
-fn policy_row(call: &Call) -> Row {
+fn policy_row(call: &Call, rule_column: u16) -> Row {
     let tone = if call.ruling == Some(Ruling::Deny) { Tone::Bad } else { Tone::Text };
-    let rule = describe::ruling(call).space().and(tone, &call.rule).padded(19);
+    let rule = describe::ruling(call).space().and(tone, &call.rule).padded(rule_column);
     rule.and(Tone::Muted, format!(" {}", describe::asked(call))).into()
 }
 

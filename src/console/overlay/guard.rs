@@ -2,7 +2,15 @@
 
 use std::time::{Duration, Instant};
 
-use crate::console::app::Stroke;
+/// How a key arrived.
+#[derive(Clone, Copy)]
+pub struct Stroke {
+    pub at: Instant,
+    /// No other key came with it.
+    pub alone: bool,
+    /// No other key came right behind it.
+    pub last: bool,
+}
 
 /// How long a dialog is on screen before Enter counts.
 const ARMING: Duration = Duration::from_millis(150);

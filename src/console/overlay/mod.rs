@@ -6,14 +6,15 @@ mod question;
 mod view;
 
 use crossterm::event::{KeyCode, KeyEvent};
-pub use guard::Guard;
+pub use guard::{Guard, Stroke};
 pub use question::{Dialog, IGNORED, Question};
 
-use super::app::{Desk, Notice, Request, Stroke};
 use super::commands::Vocabulary;
 use super::describe::Detail;
+use super::desk::Desk;
 use super::keys::{Action, Scope};
 use super::prompt::Prompt;
+use super::request::{Notice, Request};
 use super::run::Run;
 use super::viewer::Move;
 use super::widgets::{Field, Pager};

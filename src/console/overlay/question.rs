@@ -3,9 +3,9 @@
 use crossterm::event::{KeyCode, KeyEvent};
 
 use super::Outcome;
-use super::guard::Guard;
-use crate::console::app::{Request, Stroke};
+use super::guard::{Guard, Stroke};
 use crate::console::describe::{self, fact};
+use crate::console::request::Request;
 use crate::console::requests;
 use crate::console::run::Run;
 use crate::console::widgets::{Field, Para, Tone};

@@ -6,7 +6,7 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::style::Modifier;
 
 use super::{Dialog, Guard, Overlay, help};
-use crate::console::app::Hints;
+use crate::console::hints::Hints;
 use crate::console::keys::{Action, Scope};
 use crate::console::theme::Theme;
 use crate::console::viewer::Move;

@@ -36,11 +36,8 @@ impl Requests {
         let (here, elsewhere): (Vec<&Ask>, Vec<&Ask>) =
             self.waiting.iter().partition(|ask| is_here(ask));
         for (row, ask) in inner.rows().zip(here.into_iter().chain(elsewhere)) {
-            let mut left =
-                Ink::new(Tone::Key, &ask.id).space().space().and(Tone::Title, &ask.summary);
-            if area.width >= 110 {
-                left = left.and(Tone::Muted, format!("  {}", ask.reason));
-            }
+            let left = Ink::new(Tone::Key, &ask.id).space().space().and(Tone::Title, &ask.summary);
+            let left = left.and(Tone::Muted, format!("  {}", ask.reason));
             let from = if is_here(ask) { String::new() } else { format!(" {}", origin(ask)) };
             let right = Ink::new(Tone::Muted, from)
                 .and(Tone::Warning, format!("  {} left", left_to_answer(ask)));

@@ -131,8 +131,11 @@ fn decision(run: &Run) -> Option<Ink> {
     let note = decision.note.as_ref().map(|note| format!(": {}", text::one_line(note, 300)));
     let line =
         badge.and(Tone::Text, format!(" by {}{how}{}", decision.who, note.unwrap_or_default()));
-    let applicable = decision.decision == Choice::Approved && run.is_applicable();
-    Some(line.aside(if applicable { " :apply puts it in your tree" } else { "" }))
+    Some(line.aside(match decision.decision {
+        Choice::Approved if run.annex.applied => " and applied",
+        _ if run.awaits_apply() => " :apply puts it in your tree",
+        _ => "",
+    }))
 }
 
 fn proof(run: &Run) -> Option<Ink> {

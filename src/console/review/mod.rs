@@ -11,10 +11,10 @@ use std::sync::Arc;
 use ratatui::layout::{Position, Rect};
 
 use self::items::{Item, Target};
-use super::app::{Effect, Notice, Request};
 use super::keys::Action;
 use super::overlay::Overlay;
 use super::post::{Message, Post};
+use super::request::{Effect, Notice, Request};
 use super::run::Run;
 use super::term::Mouse;
 use super::viewer::{Move, Viewer};

@@ -1,9 +1,9 @@
 //! Comments and reviewed marks, as the keys make them.
 
 use super::{Review, items};
-use crate::console::app::{Notice, Request};
 use crate::console::keys::Action;
 use crate::console::overlay::{Overlay, Question};
+use crate::console::request::{Notice, Request};
 use crate::console::run::Run;
 use crate::protocol::Side;
 use crate::review::Notes;

@@ -47,7 +47,8 @@ pub fn items(state: &RunState) -> Vec<Item> {
         if !word.is_empty() {
             right = right.space().and(tone, word);
         }
-        let left = Ink::new(if word.is_empty() { Tone::Muted } else { Tone::Text }, test.name());
+        let left =
+            own_name_first(if word.is_empty() { Tone::Muted } else { Tone::Text }, test.name());
         (rank, Item::new(Row { left, right }, Target::Test(test.id.clone())))
     };
     let mut items: Vec<(u8, Item)> = rows.into_iter().map(item).collect();
@@ -57,6 +58,15 @@ pub fn items(state: &RunState) -> Vec<Item> {
         Item::new(Row { right: row.right.padded(width), ..row }, target)
     };
     items.into_iter().map(aligned).collect()
+}
+
+/// A narrow pane cuts the end off, and many tests share their file and class.
+fn own_name_first(tone: Tone, name: &str) -> Ink {
+    let parameters = name.find(['[', ' ']).unwrap_or(name.len());
+    match name[..parameters].rfind("::") {
+        Some(at) => Ink::new(tone, &name[at + 2..]).and(Tone::Muted, format!("  {}", &name[..at])),
+        None => Ink::new(tone, name),
+    }
 }
 
 /// How urgent the change in a test is, and the word for it.
@@ -122,4 +132,26 @@ pub fn detail(state: &RunState, id: &str) -> Detail {
         }
     }
     page
+}
+
+#[cfg(test)]
+mod tests {
+    use ratatui::buffer::Buffer;
+    use ratatui::layout::Rect;
+
+    use super::*;
+    use crate::console::theme::{Depth, Theme};
+
+    #[test]
+    fn a_cut_name_keeps_what_tells_the_test_from_its_neighbours() {
+        let theme = Theme::load("dark", "/nonexistent".as_ref(), Depth::True).unwrap();
+        let drawn = |name: &str| {
+            let mut buf = Buffer::empty(Rect::new(0, 0, 20, 1));
+            own_name_first(Tone::Text, name).draw(buf.area, &mut buf, &theme);
+            buf.content.iter().map(|cell| cell.symbol()).collect::<String>()
+        };
+        assert_eq!(drawn("tests/test_more.py::Ranges::test_empty"), "test_empty  tests/t…");
+        assert_eq!(drawn("tests/test_more.py::test_of[a::b]"), "test_of[a::b]  test…");
+        assert_eq!(drawn("reads std::io"), "reads std::io       ");
+    }
 }

@@ -26,7 +26,11 @@ fn an_agents_run_goes_from_its_start_to_an_applied_patch() {
     let ended =
         pty.send(":apply\r").sees("Apply this patch?").send("\r").sees("Applied to 1 file").quit();
     assert_eq!(ended.code, 0);
-    assert!(ended.printed.contains("Decision: approved"), "{}", ended.printed);
+    assert!(
+        ended.printed.contains("Decision: applied") && !ended.printed.contains("Next:"),
+        "{}",
+        ended.printed
+    );
     assert_eq!(project.0.read("src/greet.sh"), FIXED);
     let [decision] = &project.decisions()[..] else { panic!("one decision") };
     assert_eq!((&decision["via"], &decision["note"]), (&json!("console"), &json!("Reads well.")));
@@ -154,4 +158,27 @@ fn retry_means_the_run_just_rejected_although_the_next_has_opened() {
     pty.sees("It says goodbye").decide("x", "Again.").sees("next waiting run").sees("Changes to");
     pty.send(":retry\r").loses("Changes to").sees("VERIFIED").send("i");
     pty.sees(&format!("run {}", rejected.id())).send("\x1b").loses("Set-up").quit();
+}
+
+#[test]
+fn a_change_from_the_working_tree_is_not_offered_for_applying() {
+    let project = Project::new();
+    let mut pty = Pty::spawn(&project.verify(TEST), 200, 50);
+    pty.sees("VERIFIED").decide("a", "Fine.").sees("APPROVED");
+    assert!(!pty.screen().contents().contains(":apply"));
+    let printed = pty.quit().printed;
+    assert!(printed.contains("Decision: approved") && !printed.contains("Next:"), "{printed}");
+}
+
+#[test]
+fn a_retry_keeps_its_own_test_command_whatever_the_console_was_opened_with() {
+    let project = Project::new();
+    project.0.write("src/greet.sh", "echo goodbye\n");
+    let first = project.0.start_script(&repair(), &["--sandbox", "none"]).finish().is("verified");
+    project.0.write("notes.txt", "unrelated\n");
+    let mut pty = Pty::spawn(&project.verify("true"), 200, 50);
+    pty.sees("NEEDS-REVIEW").send("\x1b").sees("Inbox").sees("It says goodbye.");
+    pty.send("j").sees(&format!("Run {}", first.id())).send("\r").sees("1/1 citations match");
+    pty.send(":retry\r").loses(first.id()).sees("VERIFIED").quit();
+    assert_ne!(project.last()["run"], first.id());
 }

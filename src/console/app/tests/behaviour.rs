@@ -4,8 +4,8 @@ use std::time::Instant;
 
 use super::screens::inbox;
 use super::{Bench, story};
-use crate::console::app::Effect;
 use crate::console::post::{Message, News};
+use crate::console::request::Effect;
 use crate::protocol::Side;
 use crate::review::Notes;
 

@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::screens::snapshot;
 use super::{Bench, Message, Start, story};
-use crate::console::app::Effect;
+use crate::console::request::Effect;
 use crate::protocol::{Ask, Origin, Topic};
 
 impl Bench {

@@ -2,6 +2,8 @@
 
 use jiff::{SignedDuration, Timestamp};
 
+use serde_json::json;
+
 use super::{Bench, story};
 use crate::console::Start;
 use crate::console::home::Listing;
@@ -94,4 +96,12 @@ fn checking() {
     let mut bench = Bench::run(story);
     snapshot("checking", &mut bench);
     snapshot("checks", bench.press("v"));
+}
+
+#[test]
+fn a_call_whose_command_fails_gets_no_tick() {
+    let mut events = story::working();
+    events.push(json!({"type": "tool_exited", "call": 2, "exit": {"code": 7}}));
+    events.push(json!({"type": "tool_completed", "call": 2, "ok": true, "output": ""}));
+    Bench::run(|_| events).sees("✗ edit_file").sees("exit 7");
 }

@@ -2,7 +2,7 @@
 
 use super::screens::inbox;
 use super::{Bench, story};
-use crate::console::app::Effect;
+use crate::console::request::Effect;
 use crate::protocol::Command;
 
 fn working() -> Bench {

@@ -39,7 +39,7 @@ pub enum Effect {
 }
 
 /// A line above the footer, until the next key.
-pub struct Notice(pub(super) Tone, pub(super) String);
+pub struct Notice(pub Tone, pub String);
 
 impl Notice {
     pub fn good(text: impl Into<String>) -> Self {
