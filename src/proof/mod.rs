@@ -3,6 +3,7 @@
 pub mod citations;
 pub mod detect;
 pub mod inspect;
+mod pattern;
 pub mod runners;
 pub mod sort;
 pub mod verdict;

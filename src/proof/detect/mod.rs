@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::Files;
+use super::sort::names::MAKEFILES;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Detected {
@@ -178,8 +179,7 @@ impl<'a> Folder<'a, '_> {
     }
 
     fn make(&self) -> Option<Suite<'a>> {
-        let mut names = ["GNUmakefile", "makefile", "Makefile"].into_iter();
-        let (name, text) = names.find_map(|name| Some((name, self.text(name)?)))?;
+        let (name, text) = MAKEFILES.into_iter().find_map(|name| Some((name, self.text(name)?)))?;
         let rules = text.lines().filter(|line| !line.starts_with(['\t', '#']));
         let targets: Vec<_> = (rules.filter_map(|line| line.split_once(':')))
             .filter(|(targets, rest)| !targets.contains('=') && !rest.starts_with('='))

@@ -10,7 +10,6 @@ use super::assertion::{Assertion, Form};
 use super::claim::Strength;
 use super::edited::{likeness, weakening};
 use super::file::{Bag, Changed};
-
 use super::home::{Home, homes, successors};
 use super::literal::is_trivial;
 use super::{Report, named};

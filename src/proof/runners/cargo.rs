@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::collect::{Case, Collector, Pattern, Runner, groups, matches, pattern};
+use super::collect::{Case, Collector, Runner};
+use crate::proof::pattern::{Pattern, groups, matches, pattern};
 use crate::protocol::Outcome;
 
 static BINARY: Pattern = pattern!(

@@ -3,36 +3,14 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Display;
 use std::path::Path;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::Report;
+use crate::proof::pattern::{Pattern, pattern, replace};
 use crate::protocol::{Outcome, TestResult};
 use crate::text;
 
 const OUTPUT_LIMIT: usize = 2048;
 const NAME_LIMIT: usize = 1024;
-
-/// A pattern that is part of the source. The readers' tests show that each compiles.
-pub type Pattern = LazyLock<Option<Regex>>;
-
-macro_rules! pattern {
-    ($($part:expr),+ $(,)?) => {
-        std::sync::LazyLock::new(|| regex::Regex::new(concat!($($part),+)).ok())
-    };
-}
-pub(super) use pattern;
-
-/// The groups of the first match. One that took no part is empty.
-pub fn groups<'a, const N: usize>(pattern: &Pattern, text: &'a str) -> Option<[&'a str; N]> {
-    let found = pattern.as_ref()?.captures(text)?;
-    Some(std::array::from_fn(|index| found.get(index + 1).map_or("", |group| group.as_str())))
-}
-
-pub fn matches(pattern: &Pattern, text: &str) -> bool {
-    pattern.as_ref().is_some_and(|pattern| pattern.is_match(text))
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Runner {
@@ -172,10 +150,8 @@ impl Collector {
         self.build_failed |= case.name.is_empty() && case.outcome == Outcome::Error;
         let (scope, name) = (self.unrooted(&case.scope), self.unrooted(&case.name));
         let separator = if scope.is_empty() || name.is_empty() { "" } else { "::" };
-        let mut id = format!("{scope}{separator}{name}");
-        if let Some(address) = ADDRESS.as_ref().filter(|address| address.is_match(&id)) {
-            id = address.replace_all(&id, " at 0x#").into_owned();
-        }
+        let mut id =
+            replace(&ADDRESS, &format!("{scope}{separator}{name}"), " at 0x#").into_owned();
         if id.len() > NAME_LIMIT {
             let head = &id[..id.floor_char_boundary(NAME_LIMIT)];
             id = format!("{head}…{:.12}", text::sha256(&id));

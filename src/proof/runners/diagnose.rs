@@ -1,7 +1,7 @@
 //! Tells a check that could not start in the sandbox from one that ran and failed.
 
-use super::collect::{Pattern, groups, matches, pattern};
 use super::{Job, Ran, Report};
+use crate::proof::pattern::{Pattern, groups, matches, pattern};
 use crate::protocol::{Exit, Outcome, TestResult};
 use crate::text;
 

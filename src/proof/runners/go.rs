@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::Deserialize;
 
-use super::collect::{Case, Collector, Pattern, Runner, groups, pattern, worse};
+use super::collect::{Case, Collector, Runner, worse};
+use crate::proof::pattern::{Pattern, groups, pattern};
 use crate::protocol::Outcome;
 
 #[derive(Default, Deserialize)]

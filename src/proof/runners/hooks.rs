@@ -7,7 +7,8 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use super::Job;
-use super::collect::{Pattern, pattern};
+use crate::proof::pattern::{Pattern, pattern, replace};
+use crate::proof::sort::names::MAKEFILES;
 use crate::protocol::TestResult;
 
 /// Where a pytest that our plugin cannot reach writes its results.
@@ -92,12 +93,12 @@ pub fn install(job: &Job<'_>) -> io::Result<Vec<(String, String)>> {
 /// The command, with our folder kept in any `PYTHONPATH` that it sets.
 pub fn keep_python_path(job: &Job<'_>) -> Vec<String> {
     static ASSIGNMENT: Pattern = pattern!(r"((?:^|[\s;&|(])PYTHONPATH=)([^\s;&|])");
-    match (job.argv, ASSIGNMENT.as_ref()) {
-        ([shell, flag, script], Some(assignment)) if flag == "-c" && shell.ends_with("sh") => {
-            let script = assignment.replace_all(script, r#"$1"$$PATCH_DESK_EXCHANGE/python":$2"#);
+    match job.argv {
+        [shell, flag, script] if flag == "-c" && shell.ends_with("sh") => {
+            let script = replace(&ASSIGNMENT, script, r#"$1"$$PATCH_DESK_EXCHANGE/python":$2"#);
             vec![shell.clone(), flag.clone(), script.into_owned()]
         }
-        (words, _) => (words.iter())
+        words => (words.iter())
             .map(|word| match word.strip_prefix("PYTHONPATH=") {
                 Some(rest) => format!("PYTHONPATH={}/python:{rest}", job.exchange.display()),
                 None => word.clone(),
@@ -110,7 +111,7 @@ pub fn keep_python_path(job: &Job<'_>) -> Vec<String> {
 fn scripts_setting_python_path(job: &Job<'_>) -> Vec<String> {
     let words = job.argv.iter().flat_map(|word| word.split([' ', ';', '&', '|', '"', '\'']));
     let scripts = words.flat_map(|word| match word {
-        "make" | "gmake" => vec!["GNUmakefile", "makefile", "Makefile"],
+        "make" | "gmake" => MAKEFILES.to_vec(),
         "npm" | "pnpm" | "yarn" => vec!["package.json"],
         "just" => vec!["justfile", "Justfile"],
         _ => vec![word.trim_start_matches("./")],

@@ -2,7 +2,8 @@
 
 use roxmltree::{Document, Node};
 
-use super::collect::{Case, Collector, Pattern, Runner, groups, pattern};
+use super::collect::{Case, Collector, Runner};
+use crate::proof::pattern::{Pattern, groups, pattern, replace};
 use crate::protocol::Outcome;
 
 /// The parser recurses, so deeper input is refused before it gets there.
@@ -163,9 +164,9 @@ fn pytest_case(node: Node<'_, '_>, outcome: Outcome) -> Case {
 /// `test[case12]` as `test[case#]`. pytest numbers the parameters that it cannot print.
 fn without_indexes(mut case: Case) -> Case {
     static INDEX: Pattern = pattern!(r"([\[-][A-Za-z_]+)([0-9]{1,9})\b");
-    if let (Some(index), Some([_, first])) = (INDEX.as_ref(), groups(&INDEX, &case.name)) {
+    if let Some([_, first]) = groups(&INDEX, &case.name) {
         case.rank = first.parse().unwrap_or_default();
-        case.name = index.replace_all(&case.name, "$1#").into_owned();
+        case.name = replace(&INDEX, &case.name, "$1#").into_owned();
     }
     case
 }

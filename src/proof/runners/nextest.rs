@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::cargo;
-use super::collect::{Case, Collector, Pattern, Runner, groups, matches, pattern};
+use super::collect::{Case, Collector, Runner};
+use crate::proof::pattern::{Pattern, groups, matches, pattern};
 use crate::protocol::Outcome;
 
 static START: Pattern = pattern!(r"^ {4}Starting \d+ tests? across \d+ binar");

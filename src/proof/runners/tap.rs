@@ -1,7 +1,8 @@
 //! The Test Anything Protocol, up to version 14.
 
-use super::collect::{Case, Collector, Pattern, Runner, groups, pattern};
+use super::collect::{Case, Collector, Runner};
 use super::tape;
+use crate::proof::pattern::{Pattern, groups, pattern};
 use crate::protocol::Outcome;
 
 static POINT: Pattern = pattern!(r"^(not )?ok(?: +(\d+))?(?: +(?:- +)?(.*))?$");

@@ -1,7 +1,8 @@
 //! Tape's way of using TAP: a point is an assertion, and a `# name` comment starts a test.
 
-use super::collect::{Case, Collector, Pattern, groups, pattern, worse};
+use super::collect::{Case, Collector, worse};
 use super::tap::{Document, Item, Point};
+use crate::proof::pattern::{Pattern, groups, pattern};
 use crate::protocol::Outcome;
 
 pub fn report(document: Document<'_>, scope: &str, found: &mut Collector) {

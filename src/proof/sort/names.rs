@@ -2,6 +2,9 @@
 
 use crate::protocol::Class;
 
+/// In the order that make looks for them.
+pub const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
+
 /// Whole file names, in lower case.
 const HARNESS_NAMES: &str = "conftest.py sitecustomize.py usercustomize.py pytest.ini .pytest.ini \
     pytest.toml .pytest.toml tox.ini tox.toml noxfile.py .coveragerc mypy.ini .mypy.ini ruff.toml \

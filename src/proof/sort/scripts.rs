@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::lex::Lang;
-use super::names::{listed, split};
+use super::names::{MAKEFILES, listed, split};
 use crate::proof::Files;
 
 const INTERPRETERS: &str = "sh bash zsh dash source node tsx ts-node bun deno perl ruby php";
@@ -92,8 +92,7 @@ fn package_scripts(words: &[&str], dir: &str, base: &dyn Files) -> Vec<String> {
 /// The commands of the named targets, with a call to make for their prerequisites.
 fn recipe(words: &[&str], dir: &str, base: &dyn Files) -> Option<String> {
     let targets = words.split_first().filter(|(it, _)| listed("make gmake $(MAKE)", it))?.1;
-    let names = ["GNUmakefile", "makefile", "Makefile"];
-    let makefile = names.iter().find_map(|name| base.read(&join(dir, name)))?;
+    let makefile = MAKEFILES.iter().find_map(|name| base.read(&join(dir, name)))?;
     let (mut wanted, mut steps) = (false, String::new());
     for line in String::from_utf8_lossy(&makefile).replace("\\\n", " ").lines() {
         if let Some(command) = line.strip_prefix('\t') {

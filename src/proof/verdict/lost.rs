@@ -1,19 +1,16 @@
 //! Old tests that no longer count, with the patch or against its source.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::{Evidence, Views};
 use crate::proof::inspect::Defined;
+use crate::proof::pattern::{Pattern, matches, pattern};
 use crate::protocol::{Finding, FindingKind as Kind, Outcome, Side, TestResult};
 use crate::text::words;
 
 /// How pytest-cov, coverage.py, nyc, c8, jest and vitest say that too little was covered.
-static LOW_COVERAGE: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"(?i)coverage.*(?:not reached|fail-under|does not meet|threshold.*not met)").ok()
-});
+static LOW_COVERAGE: Pattern =
+    pattern!(r"(?i)coverage.*(?:not reached|fail-under|does not meet|threshold.*not met)");
 
 fn counts(test: &TestResult) -> bool {
     test.outcome == Outcome::Passed || test.outcome.is_failure()
@@ -91,7 +88,7 @@ pub(super) fn broken_guard(evidence: &Evidence<'_>) -> Option<Finding> {
     let unseen: Vec<_> =
         base.report.tests.iter().filter(|it| counts(it)).filter(is_unseen).collect();
     // The old tests cannot be expected to cover the new lines.
-    let low_coverage = LOW_COVERAGE.as_ref().is_some_and(|it| it.is_match(&guard.output));
+    let low_coverage = matches(&LOW_COVERAGE, &guard.output);
     // A `base` that names no tests may have failed in the very test that the patch rewrote.
     let unknown = base.report.runner.is_none() || guard.was_cut_short();
     let unexplained = !guard.exit.success()

@@ -27,15 +27,10 @@ fn any_soup_of_tokens_is_read_and_findings_point_into_the_file() {
         it assert assert_eq expect t fail skip exit eq case cfg #[test] #[cfg(test)] #![a] >>> \n \n \n\t"
         .split(' ')
         .collect();
-    let mut state = 1u64;
+    let mut random = crate::proof::Seeded(1);
     let mut soup = || {
-        let mut next = || {
-            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-            (state >> 33) as usize
-        };
-        let length = 1 + next() % 40;
-        (0..length)
-            .flat_map(|_| [pieces[next() % pieces.len()], &" "[next() % 3 / 2..]])
+        (0..=random.below(40))
+            .flat_map(|_| [pieces[random.below(pieces.len())], &" "[random.below(3) / 2..]])
             .collect::<String>()
     };
     for path in PATHS.iter().cycle().take(9000) {
