@@ -6,9 +6,6 @@ use super::collect::{Case, Collector, Runner};
 use crate::proof::pattern::{Pattern, groups, pattern, replace};
 use crate::protocol::Outcome;
 
-/// The parser recurses, so deeper input is refused before it gets there.
-const DEEPEST: usize = 64;
-
 /// Reads `text` if it is a JUnit report. `name` is its file's, for messages.
 pub fn read(name: &str, text: &str, found: &mut Collector) {
     read_cases(name, text, Runner::Junit, any_case, found);
@@ -40,8 +37,7 @@ fn read_cases(
     }
     // Runners copy terminal escapes into their reports, though XML forbids them.
     let text = text.replace(|c: char| c < ' ' && !c.is_ascii_whitespace(), "");
-    let parsed = is_shallow(&text).then(|| Document::parse(text.trim_start()).ok()).flatten();
-    let Some(document) = parsed else {
+    let Ok(document) = Document::parse(text.trim_start()) else {
         return found.incomplete(runner, format!("is cut short or not valid XML in {name}"));
     };
     // PHPUnit's settings have such elements too, further down.
@@ -65,38 +61,6 @@ fn read_cases(
             found.incomplete(runner, format!("disagrees with its own totals in {name}"));
         }
     }
-}
-
-fn is_shallow(text: &str) -> bool {
-    let (mut depth, mut rest) = (0usize, text);
-    while let Some((_, tag)) = rest.split_once('<') {
-        let mut quote = None;
-        let mut closes = |c| {
-            match quote {
-                None if c == '"' || c == '\'' => quote = Some(c),
-                Some(open) if c == open => quote = None,
-                _ => {}
-            }
-            quote.is_none() && c == '>'
-        };
-        let split = match tag {
-            _ if tag.starts_with("![CDATA[") => tag.split_once("]]>"),
-            _ if tag.starts_with("!--") => tag.split_once("-->"),
-            _ if tag.starts_with('?') => tag.split_once("?>"),
-            _ => tag.split_once(&mut closes),
-        };
-        let Some((inside, after)) = split else { break };
-        if inside.starts_with('/') {
-            depth = depth.saturating_sub(1);
-        } else if !inside.starts_with(['!', '?']) && !inside.ends_with('/') {
-            depth += 1;
-        }
-        if depth > DEEPEST {
-            return false;
-        }
-        rest = after;
-    }
-    true
 }
 
 fn outcome(case: Node<'_, '_>) -> (Outcome, String) {
