@@ -10,7 +10,8 @@ use crate::protocol::{Class, Content, FileMode, HunkProof, ProofMark};
 pub struct SourceHunk {
     /// Marked `CommentOnly` or `NotTried`.
     pub proof: HunkProof,
-    /// The patched file with only this run of changed lines taken back.
+    /// The patched file with only this run of changed lines taken back. It is not made for a
+    /// run of comments, which is never tried, since each copy costs the whole file.
     pub reverted: Option<Content>,
 }
 
@@ -96,15 +97,16 @@ impl<'a> Runs<'a> {
     fn hunk(&self, index: usize) -> SourceHunk {
         let Change { old, new } = self.changes[index].clone();
         let parts = [&self.after[..new.start], &self.before[old.clone()], &self.after[new.end..]];
-        let bytes = parts.concat().concat().into();
         let comment_only = self.is_comment_only(&self.changes[index]);
+        let reverted = (!comment_only)
+            .then(|| Content { bytes: parts.concat().concat().into(), mode: self.mode });
         let above = self.test_changes.partition_point(|change| change.new.end <= old.start);
         let start = self.test_changes[..above]
             .last()
             .map_or(old.start, |change| change.old.end + old.start - change.new.end);
         SourceHunk {
             proof: proof(self.path, start..start + old.len(), new, comment_only),
-            reverted: Some(Content { bytes, mode: self.mode }),
+            reverted,
         }
     }
 

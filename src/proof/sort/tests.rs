@@ -225,3 +225,11 @@ fn comments_are_told_from_code() {
         assert!(!found.is_empty() && found.iter().all(|it| it.1 == comment_only), "{new}");
     }
 }
+
+#[test]
+fn a_file_is_not_copied_for_each_changed_comment() {
+    let text = |mark: &str| (0..500).map(|n| format!("x = {n}\n# {mark}\n")).collect::<String>();
+    let found = hunks("a.py", &text("old"), &text("new"));
+    assert_eq!(found.len(), 500);
+    assert!(found.iter().all(|(_, comment_only, reverted)| *comment_only && reverted.is_empty()));
+}

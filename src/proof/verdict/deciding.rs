@@ -36,7 +36,7 @@ pub fn deciding<'a>(views: Views<'a>, sorted: &[Sorted]) -> Deciding<'a> {
     };
     let repro_stopped = !views.repro.exit.success() && views.repro.was_cut_short();
     let probes = LazyCell::new(|| Probes::new(sorted));
-    let only_comments = only_comments_changed(sorted);
+    let only_comments = LazyCell::new(|| only_comments_changed(sorted));
     let mut deciding = Deciding::default();
     for test in &views.patched.report.tests {
         let id = test.id.as_str();
@@ -53,7 +53,7 @@ pub fn deciding<'a>(views: Views<'a>, sorted: &[Sorted]) -> Deciding<'a> {
                     || !failed_before && needs_new_name(&before.output, sorted, &probes)
                 {
                     &mut deciding.by_error
-                } else if !failed_before && (only_comments || probes.is_shallow(test)) {
+                } else if !failed_before && (*only_comments || probes.is_shallow(test)) {
                     &mut deciding.shallow
                 } else {
                     deciding.chancy |= probes.is_chancy(test);

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::proof::sort::source_hunks;
+use crate::protocol::ProofMark;
 
 const PATHS: &[&str] = &[
     "a.py",
@@ -40,7 +41,8 @@ fn any_soup_of_tokens_is_read_and_findings_point_into_the_file() {
             assert!(finding.line.unwrap() as usize <= text.lines().count(), "{text:?}");
         }
         let sorted = sort(vec![edit(path, &old, &new)], &BTreeMap::new(), &|_| None);
-        assert!(source_hunks(&sorted).all(|hunk| hunk.reverted.is_some()));
+        let mut tried = source_hunks(&sorted).filter(|it| it.proof.mark == ProofMark::NotTried);
+        assert!(tried.all(|hunk| hunk.reverted.is_some()));
     }
 }
 
