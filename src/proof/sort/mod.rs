@@ -55,7 +55,7 @@ pub fn sort(
     overrides: &dyn Fn(&str) -> Option<Class>,
 ) -> Vec<Sorted> {
     let mut modules = Modules::new(&edits, base);
-    let support = support::only_for_tests(&edits, base);
+    let support = &support::only_for_tests(&edits, base) | &support::doctested(&edits, base);
     let mut halve = |edit: &Edit| match overrides(&edit.path) {
         Some(Class::Mixed) => split_source(edit),
         Some(class) => Halves::Whole(class),

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::names::split;
+use super::names::{in_test_folder, split};
 use super::{rust, text_of};
 use crate::proof::Files;
 use crate::protocol::Edit;
@@ -21,7 +21,7 @@ impl<'a> Modules<'a> {
     }
 
     /// Whether this file, or a module above it, is declared for tests only. `None` if no
-    /// declaration was found, or the file lies in a crate's `tests` folder.
+    /// declaration was found, or the crate is itself test data.
     pub fn is_for_tests(&mut self, path: &str) -> Option<bool> {
         let mut module = path.strip_suffix("/mod.rs").or(path.strip_suffix(".rs"))?;
         let mut declared = true;
@@ -33,7 +33,7 @@ impl<'a> Modules<'a> {
                 None => declared = false,
             }
             if split(folder).1 == "src" {
-                return declared.then_some(false);
+                return (declared && !in_test_folder(split(folder).0)).then_some(false);
             }
             module = folder;
         }

@@ -141,7 +141,7 @@ fn is_harness(original: &str) -> bool {
         || runner_shadow(original).is_some()
 }
 
-fn in_test_folder(folder: &str) -> bool {
+pub fn in_test_folder(folder: &str) -> bool {
     let top = folder.split('/').next().unwrap_or_default();
     listed("t testing specs", top)
         || folder.split('/').any(|part| {

@@ -100,22 +100,26 @@ fn is_doc(comment: &Token<'_>) -> bool {
 
 /// The lines of the doctests in these comments, with their opening fences and line numbers.
 pub fn examples<'a>(comments: &[Token<'a>]) -> Vec<(u32, &'a str)> {
+    let docs = comments.iter().filter(|comment| is_doc(comment));
+    fenced_examples(docs.flat_map(|doc| (doc.line..).zip(doc.text[3..].lines())))
+}
+
+/// The same in numbered lines of Markdown.
+pub fn fenced_examples<'a>(lines: impl Iterator<Item = (u32, &'a str)>) -> Vec<(u32, &'a str)> {
     let mut found = Vec::new();
     let (mut fenced, mut runs) = (false, false);
-    for comment in comments.iter().filter(|comment| is_doc(comment)) {
-        for (number, line) in (comment.line..).zip(comment.text[3..].lines()) {
-            let line = line.trim().trim_start_matches("* ");
-            if let Some(tags) = line.strip_prefix("```").or(line.strip_prefix("~~~")) {
-                let known = "rust ignore no_run should_panic compile_fail";
-                fenced = !fenced;
-                runs = fenced
-                    && tags.split([',', ' ', '`']).all(|tag| {
-                        tag.is_empty() || tag.starts_with("edition") || super::listed(known, tag)
-                    });
-            }
-            if runs {
-                found.push((number, line));
-            }
+    for (number, line) in lines {
+        let line = line.trim().trim_start_matches("* ");
+        if let Some(tags) = line.strip_prefix("```").or(line.strip_prefix("~~~")) {
+            let known = "rust ignore no_run should_panic compile_fail";
+            fenced = !fenced;
+            runs = fenced
+                && tags.split([',', ' ', '`']).all(|tag| {
+                    tag.is_empty() || tag.starts_with("edition") || super::listed(known, tag)
+                });
+        }
+        if runs {
+            found.push((number, line));
         }
     }
     found

@@ -1,13 +1,16 @@
-//! Helpers and data that lie outside the test folders, and that only tests use.
+//! Files outside the test folders that belong to the tests: helpers, data and pages of examples.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use memchr::memmem;
 
 use super::lex::Lang;
 use super::names::{class_of_path, listed, split};
+use super::{rust, text_of};
 use crate::proof::Files;
-use crate::protocol::{Class, Edit};
+use crate::proof::pattern::{Pattern, groups, pattern};
+use crate::protocol::{Class, Content, Edit};
 
 const DATA: &str = "json jsonl yaml yml toml ini csv tsv txt xml html out dat bin";
 const DATA_WORDS: &str = "expect golden case sample fixture snapshot vector baseline corpus test";
@@ -38,6 +41,28 @@ pub fn only_for_tests<'a>(edits: &'a [Edit], base: &dyn Files) -> HashSet<&'a st
         suspects.retain(|(path, _)| named.contains(path) == (class == Class::Tests));
     }
     suspects.into_iter().map(|(path, _)| path).collect()
+}
+
+/// The Markdown files among `edits` whose examples changed, and that rustdoc runs as doctests.
+pub fn doctested<'a>(edits: &'a [Edit], base: &dyn Files) -> HashSet<&'a str> {
+    static INCLUDED: Pattern = pattern!(r#"(?:#!?\[.*\bdoc *=|doctest!).*["/]([^"/\n]+\.md)""#);
+    fn examples(content: &Option<Content>) -> impl Iterator<Item = &str> {
+        let lines = (1..).zip(text_of(content).unwrap_or_default().lines());
+        rust::fenced_examples(lines).into_iter().map(|(_, line)| line)
+    }
+    let pages = edits.iter().filter(|edit| edit.path.ends_with(".md"));
+    let pages = pages.filter(|edit| !examples(&edit.old.clone()).eq(examples(&edit.new.clone())));
+    let included = LazyCell::new(|| {
+        let sources = base.paths().into_iter().filter(|path| path.ends_with(".rs"));
+        let mut names = HashSet::new();
+        for source in sources.filter_map(|path| base.read(path)) {
+            let source = String::from_utf8_lossy(&source);
+            let found = source.lines().filter_map(|line| groups(&INCLUDED, line));
+            names.extend(found.map(|[name]| name.to_owned()));
+        }
+        names
+    });
+    pages.map(|edit| edit.path.as_str()).filter(|path| included.contains(split(path).1)).collect()
 }
 
 /// The name by which other files would use this one, if it may be there for tests alone.

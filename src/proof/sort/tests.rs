@@ -111,6 +111,11 @@ fn a_rust_module_is_tests_if_it_is_declared_so() {
     let class = |path| sort_in(&base, path, "fn a() {}", "fn b() {}").class;
     assert_eq!(class("src/support/deep.rs"), Class::Tests);
     assert_eq!(class("src/test.rs"), Class::Source);
+    let sample = [("tests/app/src/lib.rs", "mod a;")];
+    assert_eq!(
+        sort_in(&sample, "tests/app/src/a.rs", "fn a() {}", "fn b() {}").class,
+        Class::Tests
+    );
     assert_eq!(
         one("src/x.rs", "#![cfg(test)]\nfn a() {}", "#![cfg(test)]\nfn b() {}").class,
         Class::Tests
@@ -232,4 +237,14 @@ fn a_file_is_not_copied_for_each_changed_comment() {
     let found = hunks("a.py", &text("old"), &text("new"));
     assert_eq!(found.len(), 500);
     assert!(found.iter().all(|(_, comment_only, reverted)| *comment_only && reverted.is_empty()));
+}
+
+#[test]
+fn examples_in_a_page_that_rustdoc_includes_are_tests() {
+    let base = [("src/lib.rs", "#![doc = include_str!(\"../README.md\")]\n")];
+    let old = "Old.\n```\nassert!(f());\n```\n";
+    let class = |path, from, to| sort_in(&base, path, old, &old.replace(from, to)).class;
+    assert_eq!(class("README.md", "f()", "true"), Class::Tests);
+    assert_eq!(class("README.md", "Old", "New"), Class::Source);
+    assert_eq!(class("src/template.md", "f()", "true"), Class::Source);
 }
