@@ -177,7 +177,12 @@ fn patches_library(code: &Code<'_>, at: usize) -> bool {
     if code.at(at + 1) != "=" || code.before(at, 1) != "." {
         return false;
     }
-    let mut owners = (1..4).take_while(|step| code.before(at, 2 * step - 1) == ".").map(|step| {
+    let steps = (1..4).take_while(|step| code.before(at, 2 * step - 1) == ".");
+    // An object's own field, as in `self.tape.head = 0`, is no library.
+    let is_own = |step: &usize| {
+        ["self", "this"].iter().any(|it| code.reads(at.wrapping_sub(2 * step + 2), &[it, "."]))
+    };
+    let mut owners = steps.filter(|step| !is_own(step)).map(|step| {
         let owner = at.wrapping_sub(2 * step);
         // `require("assert").equal`
         let required = code.at(owner) == ")" && code.before(owner, 3) == "require";

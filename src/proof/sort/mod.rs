@@ -91,12 +91,12 @@ fn halves(edit: &Edit, base: &dyn Files, modules: &mut Modules<'_>) -> Halves {
     let path = &edit.path;
     let is_own_package = |start: &str| base.paths().iter().any(|path| path.starts_with(start));
     match class_of_path(path) {
+        _ if is_library_module(edit, base) => split_source(edit),
         Class::Harness if names::is_sample(path) => Halves::Whole(Class::Tests),
         Class::Harness if names::runner_shadow(path).is_some_and(is_own_package) => {
             split_source(edit)
         }
         Class::Harness => split_manifest(edit).unwrap_or(Halves::Whole(Class::Harness)),
-        Class::Tests if is_library_module(edit, base) => split_source(edit),
         class => match modules.is_for_tests(path).unwrap_or(class == Class::Tests) {
             true => Halves::Whole(Class::Tests),
             false => split_source(edit),
@@ -104,16 +104,20 @@ fn halves(edit: &Edit, base: &dyn Files, modules: &mut Modules<'_>) -> Halves {
     }
 }
 
-/// A package's `test.py` or `tests.py` that held no test before the patch, as Jinja's does not.
+/// A package's module that only has a telling name: a `tests.py` that held no test before the
+/// patch, as Jinja's does not, or a `setup.py` that builds no package.
 fn is_library_module(edit: &Edit, base: &dyn Files) -> bool {
     let (folder, name) = names::split(&edit.path);
-    let package = format!("{folder}/__init__.py");
-    let tests = |text: &str| {
-        text.contains("TestCase") || text.contains("def test") && text.contains("assert")
+    let is_misnamed = |text: &str| match name {
+        "test.py" | "tests.py" => {
+            !(text.contains("TestCase") || text.contains("def test") && text.contains("assert"))
+        }
+        _ => !text.contains("setuptools") && !text.contains("distutils"),
     };
-    matches!(name, "test.py" | "tests.py")
+    let package = format!("{folder}/__init__.py");
+    matches!(name, "test.py" | "tests.py" | "setup.py")
         && class_of_path(&package) == Class::Source
-        && text_of(&edit.old).is_some_and(|text| text.contains("def ") && !tests(text))
+        && text_of(&edit.old).is_some_and(|text| text.contains("def ") && is_misnamed(text))
         && base.read(&package).is_some()
 }
 

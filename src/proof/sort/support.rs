@@ -14,7 +14,8 @@ use crate::protocol::{Class, Content, Edit};
 
 const DATA: &str = "json jsonl yaml yml toml ini csv tsv txt xml html out dat bin";
 const DATA_WORDS: &str = "expect golden case sample fixture snapshot vector baseline corpus test";
-const HELPER_WORDS: &str = "helper support fixture factor mock fake stub assert expect golden case";
+const HELPER_WORDS: &str =
+    "helper support fixture factory factories mock fake stub assert expect golden cases";
 /// Each suspect is searched for in every file of code.
 const MOST_SUSPECTS: usize = 32;
 
@@ -85,7 +86,16 @@ fn needle<'a>(edit: &'a Edit, base: &dyn Files) -> Option<&'a str> {
     // In Rust and Go, the compiler decides what belongs to tests.
     Lang::of(name).filter(|lang| matches!(lang, Lang::Python | Lang::Js | Lang::Script))?;
     let is_named_so = says("test", stem) && stem != "testing";
-    (is_named_so || says(HELPER_WORDS, &edit.path) && !is_shipped(folder, base)).then_some(stem)
+    let may_help = is_named_so || says(HELPER_WORDS, &edit.path) && !is_shipped(folder, base);
+    (may_help && !has_own_tests(stem, base)).then_some(stem)
+}
+
+/// Whether a test file is named after the module, which is then what is being tested.
+fn has_own_tests(stem: &str, base: &dyn Files) -> bool {
+    base.paths().into_iter().any(|path| {
+        let around = split(path).1.rsplit_once('.').and_then(|(name, _)| name.split_once(stem));
+        matches!(around, Some(("test_", "") | ("", "_test" | "_spec" | ".test" | ".spec")))
+    })
 }
 
 /// Whether a folder is part of a package, whose public modules no other source need use.

@@ -62,6 +62,11 @@ fn context_corrects_a_name() {
         [class("def test_odd(n): n % 2"), class("def test_a(): assert a")],
         [Class::Source, Class::Tests]
     );
+    let class = |old| sort_in(&package, "web/setup.py", old, "x").class;
+    assert_eq!(
+        [class("def start(): 1"), class("import setuptools\ndef a(): 1")],
+        [Class::Source, Class::Harness]
+    );
     let own = [("src/pluggy/__init__.py", "")];
     assert_eq!(sort_in(&own, "src/pluggy/hooks.py", "", "x = 1").class, Class::Source);
     let base = BTreeMap::new();
@@ -247,4 +252,17 @@ fn examples_in_a_page_that_rustdoc_includes_are_tests() {
     assert_eq!(class("README.md", "f()", "true"), Class::Tests);
     assert_eq!(class("README.md", "Old", "New"), Class::Source);
     assert_eq!(class("src/template.md", "f()", "true"), Class::Source);
+}
+
+#[test]
+fn a_module_under_test_is_no_helper() {
+    for (module, test, class) in [
+        ("helpers.py", "test_a.py", Class::Tests),
+        ("helpers.py", "tests/test_helpers.py", Class::Source),
+        ("factory.js", "factory.test.js", Class::Source),
+        ("factorial.py", "test_a.py", Class::Source),
+        ("snake_case.py", "test_a.py", Class::Source),
+    ] {
+        assert_eq!(sort_in(&[(test, module)], module, "a", "b").class, class, "{module} {test}");
+    }
 }

@@ -56,6 +56,7 @@ fn source_that_notices_the_runner_is_named() {
             "@ a.py\n+def warn():\n+    return sys._getframe(1).f_globals['__name__']",
             "@ a.py\n+def __eq__(self, other):\n+    if self is other:\n+        return True\n+    return False",
             "@ a.js\n+if (process.env.NODE_ENV === 'production' && /a/.test(s)) {}",
+            "@ a.py\n+def rewind(self):\n+    self.tape.head = 0",
             "@ a.js\n+function assert(ok) { if (!ok) throw new Error(); }",
             "@ a.rs\n+#[cfg_attr(test, derive(Debug))]\n struct A;\n+#[cfg(test)]\n+fn t() { cfg!(test); }",
             "@ a.py\n-if 'pytest' in sys.modules: pass\n+if \"pytest\" in sys.modules:\n+    pass",
