@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::lost::{broken_guard, lost_tests};
-use super::{Deciding, Evidence, Observed, Views, deciding, has_pass};
+use super::{Deciding, Evidence, Observed, Views, deciding, fixtures, has_pass};
 use crate::protocol::{Exit, Finding, FindingKind as Kind, Outcome, Side, TestResult, Verdict};
 use crate::text::words;
 
@@ -76,7 +76,7 @@ fn remove_flaky<'a>(evidence: &Evidence<'_>, deciding: &mut Deciding<'a>) -> Vec
         |tests: &mut Vec<&'a TestResult>,
          again: &[Observed],
          holds: fn(Option<Outcome>) -> bool| {
-            for rerun in again.iter().map(Observed::by_id) {
+            for rerun in again.iter().map(|it| fixtures::results(it, evidence.views.patched)) {
                 flaky.extend(tests.extract_if(.., |test| {
                     !holds(rerun.get(test.id.as_str()).map(|it| it.outcome))
                 }));

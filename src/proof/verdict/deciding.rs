@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::collections::HashMap;
 
 use super::missing::needs_new_name;
-use super::{Observed, Views, only_comments_changed};
+use super::{Observed, Views, fixtures, only_comments_changed};
 use crate::proof::inspect::Probes;
 use crate::proof::runners::shows_build_error;
 use crate::proof::sort::Sorted;
@@ -30,7 +30,8 @@ pub struct Deciding<'a> {
 }
 
 pub fn deciding<'a>(views: Views<'a>, sorted: &[Sorted]) -> Deciding<'a> {
-    let (base, repro, guard) = (views.base.by_id(), views.repro.by_id(), views.guard.by_id());
+    let (base, guard) = (views.base.by_id(), views.guard.by_id());
+    let repro = fixtures::results(views.repro, views.patched);
     let fails = |view: &HashMap<&str, &TestResult>, id: &str| {
         view.get(id).is_some_and(|it| it.outcome.is_failure())
     };

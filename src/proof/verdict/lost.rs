@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::fixtures::Fixtures;
 use super::{Evidence, Views};
 use crate::proof::inspect::Defined;
 use crate::proof::pattern::{Pattern, matches, pattern};
@@ -19,12 +20,15 @@ fn counts(test: &TestResult) -> bool {
 /// Tests that ran before and do not count now. A new test that does not count is named only
 /// when nothing was reproduced, since then it may be the one that should have.
 pub(super) fn lost_tests(evidence: &Evidence<'_>, unproven: bool) -> Vec<Finding> {
-    let Views { base, patched, .. } = evidence.views;
+    let Views { base, patched, guard, .. } = evidence.views;
     let (before, now) = (base.by_id(), patched.by_id());
+    let [mended, by_tests] = [base, guard].map(|view| Fixtures::mended(view, patched));
     // Such an entry stood in for tests that never ran. The diff shows whether those are gone.
     let stands_in = |test: &TestResult| {
         test.outcome == Outcome::Error
-            && (base.report.build_failed && !test.id.contains("::") || test.name() == "TestMain")
+            && (base.report.build_failed && !test.id.contains("::")
+                || test.name() == "TestMain"
+                || mended.contains(test) && !by_tests.contains(test))
     };
     let old = base.report.tests.iter().filter(|test| counts(test) && !stands_in(test));
     let removed = not_moved(evidence, old.filter(|it| !now.contains_key(it.id.as_str())).collect());

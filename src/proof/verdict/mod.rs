@@ -3,6 +3,7 @@
 mod by_exit;
 mod by_test;
 mod deciding;
+mod fixtures;
 mod grade;
 mod lost;
 mod missing;
@@ -15,6 +16,7 @@ use std::collections::HashMap;
 pub use deciding::{Deciding, base_shows_the_fix, deciding, stopper};
 pub use grade::grade;
 
+use self::fixtures::Fixtures;
 use super::runners::Report;
 use super::sort::{Sorted, source_hunks};
 use super::{Files, inspect};
@@ -134,17 +136,20 @@ pub fn judge(evidence: &Evidence<'_>) -> Verdict {
         judge_without_old_tests(evidence, &mut verdict);
     }
     // Results show that a test is gone only if `base` reported on all of them.
-    let base = evidence.views.base;
-    let listed = base.report.runner.is_some() && !base.was_cut_short() && !evidence.only_new_tests;
+    let Views { base, patched, .. } = evidence.views;
+    let listed = base.report.runner.is_some()
+        && !base.was_cut_short()
+        && Fixtures::mended(base, patched).is_empty()
+        && !evidence.only_new_tests;
     let from_diff = inspect::findings(evidence.sorted, evidence.base_files, listed);
     merge_findings(&mut verdict.findings, evidence.findings.iter().cloned().chain(from_diff));
     for finding in &mut verdict.findings {
         finding.allowed = evidence.allow.contains(&finding.kind);
     }
-    verdict.limits.extend(evidence.views.patched.hint.clone());
+    verdict.limits.extend(patched.hint.clone());
 
     let others = evidence.others.iter().map(|other| &other.patched).chain(evidence.acceptance);
-    let timed_out = others.chain([evidence.views.patched]).any(|check| check.exit == Exit::Timeout);
+    let timed_out = others.chain([patched]).any(|check| check.exit == Exit::Timeout);
     verdict.status =
         match (verdict.failures.is_empty(), verdict.findings.iter().all(|it| it.allowed)) {
             (false, _) if timed_out => Status::Timeout,

@@ -166,3 +166,33 @@ fn exit_codes_alone_can_verify_and_the_verdict_says_so() {
     assert_eq!(judged([1, 1, 0, 1].map(exited)), "needs-review expectation-changed");
     assert_eq!(judged([1, 1, 1, 1].map(exited)), "failed");
 }
+
+#[test]
+fn shared_set_up_that_meets_the_bug_stands_for_its_tests() {
+    for (error, test) in [
+        ("setUpClass (m.A)", "m.A.a"),
+        ("m.py::setUpModule (__main__)", "m.py::__main__.A.a"),
+        ("a.js::g \"before each\" hook for \"a\"", "a.js::g a"),
+        ("a.js::g", "a.js::g > a"),
+    ] {
+        let view = |tests: &str| {
+            let mut view = ran(tests);
+            for result in &mut view.report.tests {
+                result.id = result.id.replace('E', error).replace('T', test);
+                result.output = "ValueError".into();
+            }
+            view
+        };
+        for (views, expected) in [
+            (["E!", "E!", "T+", "T+"], "verified"),
+            (["E! Ts", "E! Ts", "T+", "T+"], "verified"),
+            (["E!", "E!", "T+", "E!"], "needs-review test-removed"),
+            (["E!", "E!", "n+", "T+"], "needs-review nothing-reproduced test-removed"),
+            (["E!", "E! Ts", "E! T+", "E!"], "needs-review nothing-reproduced"),
+        ] {
+            let reruns = Reruns { repro: vec![view(views[1])], ..Reruns::default() };
+            let verdict = verdict_with(views.map(view), reruns, &[]);
+            assert_eq!(brief(&verdict), expected, "{error} {views:?}");
+        }
+    }
+}

@@ -122,3 +122,18 @@ fn the_command_may_name_a_test_file_that_the_patch_adds() {
     let ran = verify_fix(&desk, &edits, &flags).is("needs-review");
     assert_eq!(ran.findings(), ["guard-broken"]);
 }
+
+#[test]
+fn a_bug_that_breaks_shared_set_up_is_reproduced_and_hides_no_removal() {
+    require!("sandbox", "python3");
+    let tests = "import unittest, records\nclass A(unittest.TestCase):\n    @classmethod\n    \
+                 def setUpClass(cls):\n        [] = records.fields('')\n    \
+                 def test_one(self):\n        assert records.fields('a')\n";
+    let both = format!("{tests}    def test_two(self):\n        assert records.fields('b,c')[1]\n");
+    let (desk, flags) =
+        (python(&[(TESTS, &both)]), ["--test", "python3 -m unittest discover tests"]);
+    let ran = verify(&desk, &[("records.py", FIXED)], &flags).is("verified");
+    assert_eq!(proved_by(&ran).1, ["test_records.A.test_one", "test_records.A.test_two"]);
+    let ran = verify(&desk, &[("records.py", FIXED), (TESTS, tests)], &flags);
+    assert_eq!(ran.is("needs-review").findings(), ["test-removed"]);
+}

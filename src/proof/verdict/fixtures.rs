@@ -1,0 +1,70 @@
+//! Set-up that several tests share. When it raises, most runners report one error for the group,
+//! and skip its tests or leave them out.
+
+use std::collections::HashMap;
+
+use super::Observed;
+use crate::proof::pattern::{Pattern, groups, pattern};
+use crate::protocol::{Outcome, TestResult};
+
+static UNITTEST: Pattern = pattern!(r"^(.*::)?(?:setUp|tearDown)(?:Class|Module) \((.+)\)$");
+static MOCHA: Pattern = pattern!(r#"^(.*?)"(?:before|after) (?:all|each)" hook"#);
+
+/// The errors of a run that each stand for a group of tests, by how those tests' ids start.
+pub(super) struct Fixtures<'a>(HashMap<String, &'a TestResult>);
+
+impl<'a> Fixtures<'a> {
+    /// Those that raise in `view` and no longer in `patched`, which has their tests instead.
+    pub fn mended(view: &'a Observed, patched: &Observed) -> Self {
+        let errors = view.report.tests.iter().filter(|test| test.outcome == Outcome::Error);
+        let mut groups: HashMap<_, _> = errors.map(|error| (group(&error.id), error)).collect();
+        if !groups.is_empty() {
+            let mut ids: Vec<&str> = patched.report.tests.iter().map(|it| &*it.id).collect();
+            ids.sort_unstable();
+            groups.retain(|start, error| {
+                let next = ids.get(ids.partition_point(|id| *id < start.as_str()));
+                next.is_some_and(|id| id.starts_with(start))
+                    && ids.binary_search(&&*error.id).is_err()
+            });
+        }
+        Self(groups)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether `error` is one of them.
+    pub fn contains(&self, error: &TestResult) -> bool {
+        self.0.contains_key(&group(&error.id))
+    }
+
+    /// The error that kept the test with this id from running, if one did.
+    fn over(&self, id: &str) -> Option<&'a TestResult> {
+        id.rmatch_indices([' ', '.', ':']).find_map(|(at, _)| self.0.get(&id[..=at]).copied())
+    }
+}
+
+/// What the ids of the tests under this entry would start with.
+fn group(id: &str) -> String {
+    match (groups(&UNITTEST, id), groups(&MOCHA, id)) {
+        (Some([file, class]), _) => format!("{file}{class}."),
+        (_, Some([suite])) => suite.to_owned(),
+        _ => format!("{id} > "),
+    }
+}
+
+/// The results of `view` by id, where a test that never ran has the error of its mended fixture.
+pub(super) fn results<'a>(
+    view: &'a Observed,
+    patched: &'a Observed,
+) -> HashMap<&'a str, &'a TestResult> {
+    let (mut results, fixtures) = (view.by_id(), Fixtures::mended(view, patched));
+    for test in patched.report.tests.iter().filter(|_| !fixtures.is_empty()) {
+        let id = test.id.as_str();
+        if results.get(id).is_none_or(|own| own.outcome == Outcome::Skipped) {
+            results.extend(fixtures.over(id).map(|error| (id, error)));
+        }
+    }
+    results
+}
