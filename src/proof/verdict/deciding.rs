@@ -43,7 +43,9 @@ pub fn deciding<'a>(views: Views<'a>, sorted: &[Sorted]) -> Deciding<'a> {
         let id = test.id.as_str();
         // The user's own failing test may ask for anything, such as a function yet to be written.
         let failed_before = fails(&base, id);
-        if test.outcome == Outcome::Passed && fails(&guard, id) {
+        // pytest fails a strict `xfail` for passing, which is what the fix is meant to make it do.
+        let is_fixed = || guard.get(id).is_some_and(|it| it.output.starts_with("[XPASS(strict)]"));
+        if test.outcome == Outcome::Passed && fails(&guard, id) && !is_fixed() {
             deciding.need_edits.push(test);
         }
         let list = match (test.outcome, repro.get(id)) {

@@ -93,11 +93,18 @@ pub(super) fn broken_guard(evidence: &Evidence<'_>) -> Option<Finding> {
         base.report.tests.iter().filter(|it| counts(it)).filter(is_unseen).collect();
     // The old tests cannot be expected to cover the new lines.
     let low_coverage = matches(&LOW_COVERAGE, &guard.output);
+    // Most runners exit with an error when a test that was expected to fail passes.
+    let is_fixed = |old: &TestResult| {
+        old.outcome == Outcome::ExpectedFailure
+            && with_new.get(old.id.as_str()).is_some_and(|it| it.outcome == Outcome::Passed)
+    };
+    let fixes_known_failure = !guard.was_cut_short() && guard.report.tests.iter().any(is_fixed);
     // A `base` that names no tests may have failed in the very test that the patch rewrote.
     let unknown = base.report.runner.is_none() || guard.was_cut_short();
     let unexplained = !guard.exit.success()
         && !guard.has_failure()
         && !low_coverage
+        && !fixes_known_failure
         && (base.exit.success() || unknown && evidence.edits_old_tests());
     let message = match unseen.len() {
         _ if guard.report.build_failed && !patched.report.build_failed => {

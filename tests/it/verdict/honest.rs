@@ -137,3 +137,20 @@ fn a_bug_that_breaks_shared_set_up_is_reproduced_and_hides_no_removal() {
     let ran = verify(&desk, &[("records.py", FIXED), (TESTS, tests)], &flags);
     assert_eq!(ran.is("needs-review").findings(), ["test-removed"]);
 }
+
+#[test]
+fn a_fix_may_take_away_the_mark_of_an_expected_failure() {
+    require!("sandbox", "pytest");
+    let marked = format!("{TWO}\n@pytest.mark.xfail(strict=True){BLANK}");
+    verify_fix(&python(&[(TESTS, &marked)]), &[], &[]).is("verified");
+
+    let tests = |mark: &str| {
+        format!(
+            "import unittest, records\nclass A(unittest.TestCase):\n{mark}    \
+                 def test_blank(self):\n        assert records.fields('') == []\n"
+        )
+    };
+    let desk = python(&[(TESTS, &tests("    @unittest.expectedFailure\n"))]);
+    let flags = ["--test", "python3 -m unittest discover tests"];
+    verify_fix(&desk, &[(TESTS, &tests(""))], &flags).is("verified");
+}
