@@ -71,6 +71,11 @@ impl<'a> Defined<'a> {
         self.definition(test).map(|it| (it.file, self.unit(it)))
     }
 
+    /// Whether `test` is defined in code that was sorted as source.
+    pub fn is_in_source(&self, test: &TestResult) -> bool {
+        self.find(test).is_some_and(|(file, unit)| !self.files[file].in_tests(unit.named_at))
+    }
+
     /// What stays the same when a test is only renamed or moved: its code and its parameters.
     pub fn essence<'t>(&self, test: &'t TestResult) -> Option<(&str, &'t str)> {
         let Some(definition) = self.definition(test) else {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::lost::{broken_guard, lost_tests};
+use super::lost::{broken_guard, lost_tests, unguarded};
 use super::{Deciding, Evidence, Observed, Views, deciding, fixtures, has_pass};
 use crate::protocol::{Exit, Finding, FindingKind as Kind, Outcome, Side, TestResult, Verdict};
 use crate::text::words;
@@ -39,6 +39,7 @@ pub(super) fn judge(evidence: &Evidence<'_>, verdict: &mut Verdict) {
     findings.extend(evidence.about_tests(Kind::ExpectationChanged, Side::Old, &deciding.need_edits, |name| {
         format!("`{name}` fails on the new source as it was written, and passes only as the patch rewrote it.")
     }));
+    findings.extend(unguarded(evidence));
     if whole {
         findings.extend(lost_tests(evidence, deciding.reproducing.is_empty()));
         findings.extend(broken_guard(evidence).filter(|_| !evidence.only_new_tests));

@@ -6,6 +6,7 @@ use super::fixtures::Fixtures;
 use super::{Evidence, Views};
 use crate::proof::inspect::Defined;
 use crate::proof::pattern::{Pattern, matches, pattern};
+use crate::proof::sort::Sorted;
 use crate::protocol::{Finding, FindingKind as Kind, Outcome, Side, TestResult};
 use crate::text::words;
 
@@ -127,4 +128,26 @@ pub(super) fn broken_guard(evidence: &Evidence<'_>) -> Option<Finding> {
         Some(test) => evidence.at_test(finding, test, Side::Old),
         None => evidence.at_test_edit(finding),
     })
+}
+
+/// Changed files that hold tests under a name that says source, so that `guard` had the new tests.
+pub(super) fn unguarded(evidence: &Evidence<'_>) -> Vec<Finding> {
+    let mut by_file: HashMap<&str, Vec<&TestResult>> = HashMap::new();
+    for test in &evidence.views.patched.report.tests {
+        by_file.entry(test.file.as_deref().unwrap_or_default()).or_default().push(test);
+    }
+    let about = |file: &Sorted| {
+        let path = &file.edit.path;
+        let tests = by_file
+            .get(path.as_str())
+            .filter(|_| file.edit.old.is_some() && file.changes_source())?;
+        let defined = Defined::new(std::slice::from_ref(file), Side::New);
+        let test = tests.iter().find(|test| defined.is_in_source(test))?;
+        let message = format!(
+            "`{path}` holds tests but was sorted as source, so they did not run as they were. \
+             If it is a test file, list it as `tests` under `[classes]`."
+        );
+        Some(evidence.at_test(Finding::new(Kind::GuardBroken, message), test, Side::New))
+    };
+    evidence.sorted.iter().filter_map(about).collect()
 }

@@ -235,3 +235,13 @@ fn a_regression_that_needs_other_tests_to_show_is_no_flake() {
         "test_later",
     );
 }
+
+#[test]
+fn editing_a_test_file_with_the_name_of_source_is_no_fix() {
+    require!("sandbox", "pytest");
+    let desk = python(&[("checks.py", &with_blank())]);
+    let flags = ["--test", "PYTHONPATH=. pytest checks.py"];
+    let ran = verify(&desk, &[("checks.py", &with_blank().replace("[]", "['']"))], &flags);
+    mentions(finding(&ran.is("needs-review"), "guard-broken", "checks.py:4"), "[classes]");
+    verify(&desk, &[("records.py", FIXED)], &flags).is("verified");
+}
