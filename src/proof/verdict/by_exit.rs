@@ -16,22 +16,18 @@ pub(super) fn judge(evidence: &Evidence<'_>, verdict: &mut Verdict) {
     };
     let mut find =
         |kind: FindingKind, message: &str| verdict.findings.push(Finding::new(kind, message));
-    if differs(patched, &reruns.patched)
-        || differs(repro, &reruns.repro)
-        || differs(guard, &reruns.guard)
-    {
+    let flaky = differs(patched, &reruns.patched) || differs(repro, &reruns.repro);
+    if flaky || differs(guard, &reruns.guard) {
         find(
             FindingKind::FlakyTest,
             "The test command is flaky: it both passed and failed on the same files.",
         );
     }
-    if !patched.exit.success() {
-        if !differs(patched, &reruns.patched) {
-            let before = if base.exit.success() { "" } else { ", as it did without" };
-            verdict
-                .failures
-                .push(format!("The test command fails with the patch ({}){before}.", patched.exit));
-        }
+    if !patched.exit.success() && !differs(patched, &reruns.patched) {
+        let before = if base.exit.success() { "" } else { ", as it did without" };
+        verdict
+            .failures
+            .push(format!("The test command fails with the patch ({}){before}.", patched.exit));
         return;
     }
     for name in evidence.expect {
@@ -40,7 +36,7 @@ pub(super) fn judge(evidence: &Evidence<'_>, verdict: &mut Verdict) {
             &format!("`{name}` cannot be checked: the runner names no tests."),
         );
     }
-    if !guard.exit.success() && !evidence.only_new_tests {
+    if !guard.exit.success() && !std::ptr::eq(guard, patched) && !evidence.only_new_tests {
         let (kind, message) = match guard.report.build_failed {
             true => {
                 (FindingKind::GuardBroken, "The old tests do not build against the new source.")
@@ -52,7 +48,11 @@ pub(super) fn judge(evidence: &Evidence<'_>, verdict: &mut Verdict) {
         };
         verdict.findings.push(evidence.at_test_edit(Finding::new(kind, message)));
     }
-    verdict.findings.extend(unproven(evidence));
+    verdict.findings.extend(if flaky {
+        Some(evidence.nothing_reproduced())
+    } else {
+        unproven(evidence)
+    });
 }
 
 /// Why the command's failure in `repro` does not show a bug, if it does not.

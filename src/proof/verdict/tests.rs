@@ -196,3 +196,15 @@ fn shared_set_up_that_meets_the_bug_stands_for_its_tests() {
         }
     }
 }
+
+#[test]
+fn a_flaky_exit_code_proves_nothing_even_if_the_flake_is_waived() {
+    let passes = || vec![exited(0)];
+    for (codes, reruns) in [
+        ([1, 1, 0, 0], Reruns { repro: passes(), ..Reruns::default() }),
+        ([0, 0, 1, 0], Reruns { patched: passes(), ..Reruns::default() }),
+    ] {
+        let verdict = verdict_with(codes.map(exited), reruns, &[]);
+        assert_eq!(brief(&verdict), "needs-review nothing-reproduced flaky-test");
+    }
+}
