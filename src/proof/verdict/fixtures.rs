@@ -17,7 +17,7 @@ impl<'a> Fixtures<'a> {
     /// Those that raise in `view` and no longer in `patched`, which has their tests instead.
     pub fn mended(view: &'a Observed, patched: &Observed) -> Self {
         let errors = view.report.tests.iter().filter(|test| test.outcome == Outcome::Error);
-        let mut groups: HashMap<_, _> = errors.map(|error| (group(&error.id), error)).collect();
+        let mut groups: HashMap<_, _> = errors.map(|error| (group(error), error)).collect();
         if !groups.is_empty() {
             let mut ids: Vec<&str> = patched.report.tests.iter().map(|it| &*it.id).collect();
             ids.sort_unstable();
@@ -36,22 +36,29 @@ impl<'a> Fixtures<'a> {
 
     /// Whether `error` is one of them.
     pub fn contains(&self, error: &TestResult) -> bool {
-        self.0.contains_key(&group(&error.id))
+        self.0.contains_key(&group(error))
     }
 
     /// The error that kept the test with this id from running, if one did.
     fn over(&self, id: &str) -> Option<&'a TestResult> {
-        id.rmatch_indices([' ', '.', ':']).find_map(|(at, _)| self.0.get(&id[..=at]).copied())
+        let ends = id.rmatch_indices([' ', '.', ':']).map(|(at, _)| at + 1).chain([0]);
+        ends.filter_map(|end| self.0.get(&id[..end])).copied().next()
     }
 }
 
 /// What the ids of the tests under this entry would start with.
-fn group(id: &str) -> String {
+fn group(error: &TestResult) -> String {
+    let id = &error.id;
     match (groups(&UNITTEST, id), groups(&MOCHA, id)) {
         (Some([file, class]), _) => format!("{file}{class}."),
         (_, Some([suite])) => suite.to_owned(),
+        _ if is_whole_file(error) => format!("{id}::"),
         _ => format!("{id} > "),
     }
+}
+
+fn is_whole_file(error: &TestResult) -> bool {
+    error.file.as_ref() == Some(&error.id)
 }
 
 /// The results of `view` by id, where a test that never ran has the error of its mended fixture.
@@ -62,9 +69,13 @@ pub(super) fn results<'a>(
     let (mut results, fixtures) = (view.by_id(), Fixtures::mended(view, patched));
     for test in patched.report.tests.iter().filter(|_| !fixtures.is_empty()) {
         let id = test.id.as_str();
-        if results.get(id).is_none_or(|own| own.outcome == Outcome::Skipped) {
-            results.extend(fixtures.over(id).map(|error| (id, error)));
-        }
+        let never_ran = |error: &&TestResult| match results.get(id) {
+            Some(own) => own.outcome == Outcome::Skipped,
+            // A file that lists no tests did not load.
+            None => !is_whole_file(error),
+        };
+        let error = fixtures.over(id).filter(never_ran);
+        results.extend(error.map(|error| (id, error)));
     }
     results
 }

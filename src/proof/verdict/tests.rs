@@ -208,3 +208,22 @@ fn a_flaky_exit_code_proves_nothing_even_if_the_flake_is_waived() {
         assert_eq!(brief(&verdict), "needs-review nothing-reproduced flaky-test");
     }
 }
+
+#[test]
+fn set_up_for_a_whole_file_or_run_stands_for_its_tests_unless_nothing_loaded() {
+    for (before, error, expected) in [
+        ("f! f::as", "f", "verified"),
+        ("f!", "f", "needs-review reproduced-by-error"),
+        ("f!", "\"before all\" hook", "verified"),
+    ] {
+        let mut before = ran(before);
+        let first = &mut before.report.tests[0];
+        (first.id, first.file, first.output) = (error.into(), Some("f".into()), "Error".into());
+        before.report.build_failed = error == "f";
+        assert_eq!(
+            judged([before.clone(), before, ran("f::a+"), ran("f::a+")]),
+            expected,
+            "{error}"
+        );
+    }
+}
