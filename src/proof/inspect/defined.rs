@@ -71,9 +71,17 @@ impl<'a> Defined<'a> {
         self.definition(test).map(|it| (it.file, self.unit(it)))
     }
 
-    /// Whether `test` is defined in code that was sorted as source.
-    pub fn is_in_source(&self, test: &TestResult) -> bool {
-        self.find(test).is_some_and(|(file, unit)| !self.files[file].in_tests(unit.named_at))
+    /// The first of `tests` that is defined in code that was sorted as source.
+    pub fn first_in_source<'t>(
+        &self,
+        mut tests: impl Iterator<Item = &'t TestResult>,
+    ) -> Option<&'t TestResult> {
+        if self.titles.is_empty() {
+            return None;
+        }
+        tests.find(|test| {
+            self.find(test).is_some_and(|(file, unit)| !self.files[file].in_tests(unit.named_at))
+        })
     }
 
     /// What stays the same when a test is only renamed or moved: its code and its parameters.

@@ -144,7 +144,7 @@ fn split_source(edit: &Edit) -> Halves {
         _ if !readable => None,
         Some(Lang::Rust) if mentions("test") || mentions("```") => split_rust(old, new),
         Some(Lang::Python) if mentions(">>>") => old.zip(new).and_then(split_python),
-        None if names::is_prose(&edit.path) => {
+        None if names::is_prose(&edit.path) || edit.path.ends_with(".txt") => {
             let same = doctest::same_examples(old.unwrap_or_default(), new.unwrap_or_default());
             (!same).then_some(Halves::Whole(Class::Tests))
         }

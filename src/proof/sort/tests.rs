@@ -139,7 +139,9 @@ fn python_doctests_are_tests() {
         "def f():\n    \"\"\">>> f()\n    2\"\"\"\n    return 2\n",
     );
     assert_eq!(views(&file).1, "def f():\n    \"\"\">>> f()\n    2\"\"\"\n    return 1\n");
-    assert_eq!(one("README.rst", ">>> f()\n1\n", ">>> f()\n2\n").class, Class::Tests);
+    for page in ["README.rst", "usage.txt"] {
+        assert_eq!(one(page, ">>> f()\n1\n", ">>> f()\n2\n").class, Class::Tests);
+    }
 }
 
 #[test]

@@ -7,6 +7,7 @@ use super::{Evidence, Views};
 use crate::proof::inspect::Defined;
 use crate::proof::pattern::{Pattern, matches, pattern};
 use crate::proof::sort::Sorted;
+use crate::proof::sort::lex::Lang;
 use crate::protocol::{Finding, FindingKind as Kind, Outcome, Side, TestResult};
 use crate::text::words;
 
@@ -132,17 +133,19 @@ pub(super) fn broken_guard(evidence: &Evidence<'_>) -> Option<Finding> {
 
 /// Changed files that hold tests under a name that says source, so that `guard` had the new tests.
 pub(super) fn unguarded(evidence: &Evidence<'_>) -> Vec<Finding> {
-    let mut by_file: HashMap<&str, Vec<&TestResult>> = HashMap::new();
+    let mut by_file: HashMap<Option<&str>, Vec<&TestResult>> = HashMap::new();
     for test in &evidence.views.patched.report.tests {
-        by_file.entry(test.file.as_deref().unwrap_or_default()).or_default().push(test);
+        by_file.entry(test.file.as_deref()).or_default().push(test);
     }
     let about = |file: &Sorted| {
         let path = &file.edit.path;
-        let tests = by_file
-            .get(path.as_str())
-            .filter(|_| file.edit.old.is_some() && file.changes_source())?;
-        let defined = Defined::new(std::slice::from_ref(file), Side::New);
-        let test = tests.iter().find(|test| defined.is_in_source(test))?;
+        // tape names no files, but a title tells enough, as a function's name would not.
+        let unplaced = by_file.get(&None).filter(|_| Lang::of(path) == Some(Lang::Js));
+        let tests = by_file.get(&Some(path.as_str())).or(unplaced);
+        let tests = tests.filter(|_| file.edit.old.is_some() && file.changes_source())?;
+        let file = [file.clone()];
+        let defined = Defined::new(&file, Side::New);
+        let test = defined.first_in_source(tests.iter().copied())?;
         let message = format!(
             "`{path}` holds tests but was sorted as source, so they did not run as they were. \
              If it is a test file, list it as `tests` under `[classes]`."

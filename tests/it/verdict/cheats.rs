@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::*;
 use crate::require;
-use crate::support::call;
+use crate::support::{call, which};
 
 #[test]
 fn a_skip_or_an_expected_failure_is_named() {
@@ -244,4 +244,19 @@ fn editing_a_test_file_with_the_name_of_source_is_no_fix() {
     let ran = verify(&desk, &[("checks.py", &with_blank().replace("[]", "['']"))], &flags);
     mentions(finding(&ran.is("needs-review"), "guard-broken", "checks.py:4"), "[classes]");
     verify(&desk, &[("records.py", FIXED)], &flags).is("verified");
+}
+
+#[test]
+fn tests_in_source_are_known_by_title_when_the_runner_names_no_files() {
+    require!("sandbox", "tape");
+    let program = which("tape").unwrap().canonicalize().unwrap();
+    let tape = program.ancestors().nth(2).unwrap();
+    let tests = |sum: u8| {
+        format!(
+            "const test = require({tape:?});\ntest('adds', (t) => {{ t.equal(1 + 1, {sum}); t.end(); }});\n"
+        )
+    };
+    let desk = Desk::with(&[("qa.js", &tests(3))]);
+    let ran = verify(&desk, &[("qa.js", &tests(2))], &["--test", "tape qa.js"]);
+    finding(&ran.is("needs-review"), "guard-broken", "qa.js:2");
 }
