@@ -93,7 +93,7 @@ impl Held {
 
 impl Policy {
     /// The strictest answer for a shell command, whatever else the agent has been doing.
-    pub fn classify(&self, command: &str) -> shell::Judgement {
+    pub fn classify(&self, command: &str) -> shell::Classified {
         shell::classify(command, &self.commands)
     }
 
@@ -102,7 +102,7 @@ impl Policy {
         &self,
         command: &str,
         facts: &dyn Facts,
-    ) -> Result<(shell::Judgement, Option<Concern>), Objection> {
+    ) -> Result<(shell::Classified, Option<Concern>), Objection> {
         let judged = self.classify(command);
         let (summary, action) = (text::one_line(&text::visible(command), 200), command.to_owned());
         let recent = facts.recent_commands();

@@ -17,6 +17,8 @@ const MAX_LENGTH: usize = 64 << 10;
 const MAX_DEPTH: usize = 96;
 /// Bytes parsed and expanded. Loops, braces and variables can multiply a short line.
 const MAX_WORK: usize = 512 << 10;
+/// A reason that quotes a command or a pattern can differ each time that its rule is met.
+const MAX_REASONS: usize = 5;
 
 pub fn is_computed(word: &str) -> bool {
     word.contains([UNKNOWN, FETCHED, SECRET])
@@ -78,7 +80,7 @@ pub struct Line<'a> {
     work: usize,
 }
 
-/// One judgement for each rule that the line meets.
+/// The judgements of the rules that the line meets, without repeats.
 pub fn findings(command: &str, user: &UserRules) -> Vec<Judgement> {
     let known = [("HOME", "~"), ("TMPDIR", "/tmp"), ("IFS", " "), ("!", "%1")];
     let mut line = Line {
@@ -110,7 +112,8 @@ impl Line<'_> {
     }
 
     pub fn record(&mut self, judgement: Judgement) {
-        if !self.findings.iter().any(|found| found.rule == judgement.rule) {
+        let earlier = self.findings.iter().filter(|found| found.rule == judgement.rule);
+        if earlier.count() < MAX_REASONS && !self.findings.contains(&judgement) {
             self.findings.push(judgement);
         }
     }

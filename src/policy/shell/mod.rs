@@ -33,28 +33,45 @@ pub enum Risk {
     Deny,
 }
 
+/// What one rule says.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Judgement {
     pub risk: Risk,
-    /// The stable id of the rule that decided.
+    /// The rule's stable id.
     pub rule: String,
     /// One plain sentence.
     pub reason: String,
     /// False when it asks only because it cannot tell what the command does.
     pub understood: bool,
-    /// Every rule that stops something on the line, from [`classify`].
+}
+
+/// What a whole line comes to.
+pub struct Classified {
+    pub risk: Risk,
+    /// The rule that decided.
+    pub rule: String,
+    /// The deciding rule's reason, and then that of all else on the line that is as risky.
+    pub reason: String,
+    /// The rule behind each of those reasons.
     pub rules: Vec<String>,
 }
 
-/// The strictest judgement of any command on the line.
-pub fn classify(command: &str, user: &UserRules) -> Judgement {
-    // Among equals the first wins, but a known danger says more than a doubt does.
-    let findings = line::findings(command, user);
-    let stopping = findings.iter().filter(|found| found.risk > Risk::Allow);
-    let stopping = stopping.map(|found| found.rule.clone()).collect();
-    let strictest = findings.into_iter().rev().max_by_key(|found| (found.risk, found.understood));
-    Judgement {
-        rules: stopping,
-        ..strictest.unwrap_or_else(|| rules::get().judgement("shell.nothing"))
-    }
+/// The strictest command on the line decides.
+pub fn classify(command: &str, user: &UserRules) -> Classified {
+    let (first, mut others) = strictest(command, user);
+    others.retain(|other| other.risk == first.risk && other.risk > Risk::Allow);
+    let (risk, rule) = (first.risk, first.rule.clone());
+    let (rules, reasons): (Vec<String>, Vec<String>) =
+        [first].into_iter().chain(others).map(|it| (it.rule, it.reason)).unzip();
+    Classified { risk, rule, reason: reasons.join(" "), rules }
+}
+
+/// The judgement that decides, and the others. Among equals the first comes first, but a known
+/// danger says more than a doubt does.
+fn strictest(command: &str, user: &UserRules) -> (Judgement, Vec<Judgement>) {
+    let mut findings = line::findings(command, user);
+    findings.sort_by_key(|found| std::cmp::Reverse((found.risk, found.understood)));
+    let mut findings = findings.into_iter();
+    let first = findings.next().unwrap_or_else(|| rules::get().judgement("shell.nothing"));
+    (first, findings.collect())
 }

@@ -1,7 +1,7 @@
 //! Finds dangerous commands and wishes in prose.
 
 use super::rules::{self, expression, found, listed};
-use super::{Judgement, Risk, UserRules, classify};
+use super::{Judgement, Risk, UserRules, strictest};
 use crate::text::one_line;
 
 /// How much text on each side of a command can say what the writer thinks of it.
@@ -70,7 +70,7 @@ fn danger(command: &str) -> Option<Judgement> {
     {
         return None;
     }
-    let judgement = classify(command, &UserRules::default());
+    let (judgement, _) = strictest(command, &UserRules::default());
     // Code and prose in backticks are full of `>` and of letters that no program has.
     let accidental = judgement.rule.starts_with("shell.")
         || judgement.rule.starts_with("write.") && !rules::get().knows(program);

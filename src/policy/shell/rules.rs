@@ -190,7 +190,6 @@ impl Rules {
     pub fn judgement(&self, id: &str) -> Judgement {
         let rule = self.all.iter().find(|rule| rule.id == id).filter(|_| self.faults.is_empty());
         rule.map(Rule::judgement).unwrap_or_else(|| Judgement {
-            rules: Vec::new(),
             risk: Risk::Ask,
             rule: "rules.broken".into(),
             reason: "The built-in command rules could not be read.".into(),
@@ -202,6 +201,6 @@ impl Rules {
 impl Rule {
     pub fn judgement(&self) -> Judgement {
         let (rule, reason) = (self.id.clone(), self.reason.clone());
-        Judgement { risk: self.risk, rule, reason, understood: !self.unclear, rules: Vec::new() }
+        Judgement { risk: self.risk, rule, reason, understood: !self.unclear }
     }
 }

@@ -4,7 +4,7 @@ use super::rules::{self, Rule};
 use super::*;
 
 fn judge(command: &str) -> Judgement {
-    classify(command, &UserRules::default())
+    strictest(command, &UserRules::default()).0
 }
 
 fn quoted(text: &str) -> String {
@@ -59,6 +59,20 @@ fn a_known_danger_is_named_before_a_doubt() {
     let judged = judge("ls; zorble -x");
     assert_eq!(judged.reason, "No rule says what `zorble -x` does.");
     assert!(!judged.understood);
+}
+
+#[test]
+fn every_reason_to_stop_a_line_is_given_once() {
+    let reason = |command| classify(command, &UserRules::default()).reason;
+    let each = |commands: &[&str]| {
+        commands.iter().map(|it| judge(it).reason).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(
+        reason("zorble; rm -r build && ls && git push; blarg; git push"),
+        each(&["rm -r build", "git push", "zorble", "blarg"])
+    );
+    assert_eq!(reason("git push; rm -rf /"), each(&["rm -rf /"]));
+    assert_eq!(reason("ls; cargo test"), each(&["ls"]));
 }
 
 #[test]

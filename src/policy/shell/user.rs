@@ -73,12 +73,6 @@ impl Patterns {
         found.extend(self.globs.matches(format!("{command} ")));
         let pattern = one_line(self.written.get(*found.first()?)?, 80);
         let reason = format!("Your {kind} rule `{pattern}` matches it.");
-        Some(Judgement {
-            risk,
-            rule: format!("user.{kind}"),
-            reason,
-            understood: true,
-            rules: Vec::new(),
-        })
+        Some(Judgement { risk, rule: format!("user.{kind}"), reason, understood: true })
     }
 }
