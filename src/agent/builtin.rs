@@ -28,7 +28,7 @@ pub async fn work(
             match direction {
                 Direction::Say(words) => conversation.push(Message::User(words)),
                 Direction::Compact => must_compact = true,
-                Direction::Use(other) => model = other,
+                Direction::Use(other) => conversation.switch(&mut model, other),
             }
         }
         if must_compact {

@@ -1,6 +1,6 @@
 //! What the model has been told so far, and making room in it.
 
-use crate::llm::Message;
+use crate::llm::{Message, Model};
 use crate::text;
 
 /// What compacting leaves of the task and of the latest tool results.
@@ -27,6 +27,25 @@ impl Conversation {
         self.messages.push(message);
     }
 
+    /// Goes on with `other` in place of `model`.
+    pub fn switch(&mut self, model: &mut Model, other: Model) {
+        let replies = self.messages.iter_mut().filter_map(|message| match message {
+            Message::Assistant(reply) => Some(reply),
+            _ => None,
+        });
+        model.switch(other, replies);
+        let mut ids = Vec::new();
+        for message in &mut self.messages {
+            match message {
+                Message::Assistant(reply) => ids = reply.calls.iter().map(|it| &it.id).collect(),
+                Message::ToolResults(results) => {
+                    results.iter_mut().zip(&ids).for_each(|(it, id)| it.id.clone_from(id));
+                }
+                Message::User(_) => {}
+            }
+        }
+    }
+
     /// Returns whether that saved anything.
     pub fn compact(&mut self) -> bool {
         self.compacted = true;
@@ -48,8 +67,10 @@ impl Conversation {
             }
         };
         let last = self.messages.len().saturating_sub(1);
+        // The user's words may come after results that the model has yet to see.
+        let latest = self.messages.iter().rposition(|it| !matches!(it, Message::User(_)));
         for (index, message) in self.messages.iter_mut().enumerate() {
-            let limit = if index == last { KEPT_BYTES } else { OLD_BYTES };
+            let limit = if Some(index) == latest { KEPT_BYTES } else { OLD_BYTES };
             match message {
                 // The task ends with test output, which makes way only when there is nothing else.
                 Message::User(task) if last == 0 => shorten(task, KEPT_BYTES),
@@ -71,5 +92,42 @@ impl Conversation {
             }
         }
         saved
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ops::ControlFlow;
+
+    use super::*;
+    use crate::llm::{Endpoint, Request, Script, ToolResult};
+
+    /// A call, its long result, and a word from the user.
+    async fn after_one_call() -> (Conversation, Model) {
+        let mut model = Model::scripted(Script::parse(r#"[{"calls": [{"name": "a"}]}]"#).unwrap());
+        let request = Request { system: "", messages: &[], tools: &[] };
+        let reply = model.complete(&request, &mut |_| ControlFlow::Continue(())).await.unwrap();
+        let (id, output) = (reply.calls[0].id.clone(), "x".repeat(2 * KEPT_BYTES));
+        let mut conversation = Conversation::new("Fix it.".into());
+        conversation.push(Message::Assistant(reply));
+        let result = ToolResult { id, name: "a".into(), ok: true, output };
+        conversation.push(Message::ToolResults(vec![result]));
+        conversation.push(Message::User("Be quick.".into()));
+        (conversation, model)
+    }
+
+    #[tokio::test]
+    async fn the_latest_results_stay_readable_and_answer_their_calls() {
+        let (mut conversation, mut model) = after_one_call().await;
+        let other = Endpoint::parse("ollama/other", None, &|_| None).unwrap();
+        conversation.switch(&mut model, Model::remote(other));
+        assert!(conversation.compact());
+        let [_, Message::Assistant(reply), Message::ToolResults(results), _] =
+            conversation.messages()
+        else {
+            panic!("a message was lost");
+        };
+        assert_eq!(results[0].id, reply.calls[0].id);
+        assert!(results[0].output.len() >= KEPT_BYTES);
     }
 }

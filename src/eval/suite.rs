@@ -67,7 +67,7 @@ pub struct Replies {
 
 impl Replies {
     pub fn read(file: &Path) -> Result<Self, String> {
-        Ok(Self { script: Script::read(file)?, sha256: text::sha256(text::read_text(file)?) })
+        Script::read(file).map(|script| Self { sha256: script.sha256.clone(), script })
     }
 }
 

@@ -90,7 +90,7 @@ pub struct Ids(HashSet<String>);
 impl Ids {
     /// `wanted` if it is usable and new. Otherwise nine letters and digits, the one shape that
     /// the strictest servers take.
-    fn claim(&mut self, wanted: &str) -> String {
+    pub fn claim(&mut self, wanted: &str) -> String {
         let mut id = wanted.to_owned();
         let mut number = self.0.len();
         while id.trim().is_empty() || id.len() > 8192 || !self.0.insert(id.clone()) {

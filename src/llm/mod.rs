@@ -21,6 +21,8 @@ pub use failure::is_overflow;
 pub use script::Script;
 
 use crate::protocol::Usage;
+use draft::Ids;
+use wire::Format;
 
 /// Where replies come from. Clone it before its first turn for each new conversation.
 #[derive(Clone, Debug)]
@@ -48,6 +50,35 @@ impl Model {
 
     pub fn is_scripted(&self) -> bool {
         matches!(self, Self::Scripted(_))
+    }
+
+    /// Goes on with `other`, after the `earlier` replies. One server refuses another's reasoning,
+    /// signatures and ids, so on a change of server the replies lose them and calls get new ids.
+    pub fn switch<'a>(&mut self, mut other: Self, earlier: impl Iterator<Item = &'a mut Reply>) {
+        *other.ids() = std::mem::take(self.ids());
+        let (left, server) = (self.server(), other.server());
+        *self = other;
+        for reply in earlier.filter(|_| left != server) {
+            reply.echo = Value::Null;
+            let mut signature = server.as_ref().map(|(format, _)| format.foreign_signature());
+            for call in &mut reply.calls {
+                call.id = self.ids().claim("");
+                call.given_id.clear();
+                call.signature = signature.take().unwrap_or_default();
+            }
+        }
+    }
+
+    fn server(&self) -> Option<(Format, String)> {
+        let Self::Remote(remote) = self else { return None };
+        Some((remote.endpoint.format(), remote.endpoint.url.origin().ascii_serialization()))
+    }
+
+    fn ids(&mut self) -> &mut Ids {
+        match self {
+            Self::Remote(remote) => &mut remote.ids,
+            Self::Scripted(player) => &mut player.ids,
+        }
     }
 
     /// One turn, with bounded retries. Dropping the future cancels it.
@@ -107,7 +138,7 @@ pub struct Reply {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ToolCall {
-    /// Unique among the calls of one [`Model`].
+    /// Unique among the calls of one conversation.
     pub id: String,
     pub name: String,
     /// Always an object when `Ok`.

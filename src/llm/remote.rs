@@ -30,12 +30,12 @@ pub(super) struct Limits {
 
 #[derive(Clone, Debug)]
 pub struct Remote {
-    endpoint: Endpoint,
+    pub(super) endpoint: Endpoint,
     pub(super) limits: Limits,
     /// Built on first use, so that naming a model costs nothing.
     client: Option<Client>,
     dialect: Dialect,
-    ids: Ids,
+    pub(super) ids: Ids,
 }
 
 impl Remote {

@@ -23,6 +23,8 @@ const LONGEST_TYPING: Duration = Duration::from_secs(2);
 pub struct Script {
     turns: Arc<[Turn]>,
     paced: bool,
+    /// Of its text.
+    pub sha256: String,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -64,7 +66,7 @@ impl Script {
         let turns: Vec<Turn> = serde_json::from_str(text).map_err(|error| {
             visible(&text::explain(&clip(&error.to_string(), 400))).into_owned()
         })?;
-        Ok(Self { turns: turns.into(), paced: false })
+        Ok(Self { turns: turns.into(), paced: false, sha256: text::sha256(text) })
     }
 
     pub fn read(file: &Path) -> Result<Self, String> {
@@ -97,7 +99,7 @@ fn error_status<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u16
 pub struct Player {
     script: Script,
     next: usize,
-    ids: Ids,
+    pub(super) ids: Ids,
 }
 
 impl Player {

@@ -214,7 +214,7 @@ impl<'a, K: Keeper> Session<'a, K> {
                 Ok(exit) => format!("ended before it had submitted ({exit})."),
                 Err(problem) => {
                     let name = &self.agent.name;
-                    return self.fail(Halt::setup(format!("{name} could not be started: {problem}")));
+                    return self.fail(Halt::setup(format!("{name} could not run: {problem}")));
                 }
             },
             () = self.hung() => {

@@ -6,6 +6,7 @@ mod endpoint;
 mod gemini;
 mod script;
 mod server;
+mod switching;
 mod transport;
 
 use serde_json::json;

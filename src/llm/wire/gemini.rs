@@ -11,7 +11,7 @@ use crate::llm::json::{items, sum, text};
 use crate::llm::{Finish, Message, Reply, Request, ToolCall, ToolResult, ToolSpec};
 
 /// The value that Google documents for a call in the history that the model did not sign.
-const UNSIGNED: &str = "skip_thought_signature_validator";
+pub const UNSIGNED: &str = "skip_thought_signature_validator";
 
 pub fn body(request: &Request<'_>) -> Value {
     let mut given_ids = HashMap::new();

@@ -31,6 +31,11 @@ impl Format {
             Self::Gemini => gemini::body(request),
         }
     }
+
+    /// What signs the first call of a reply that another server made.
+    pub fn foreign_signature(self) -> Value {
+        if self == Self::Gemini { gemini::UNSIGNED.into() } else { Value::Null }
+    }
 }
 
 /// The parts of a request that some servers and models refuse.

@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::format::{Item, Question};
 use crate::agent::conversation::Conversation;
 use crate::agent::outside::calls::Calls;
-use crate::llm::{Message, Reply, ToolResult};
+use crate::llm::{Message, Model, Reply, ToolResult};
 
 const ID: &str = "call_desk_";
 
@@ -46,6 +46,11 @@ impl History {
 
     pub fn steer(&mut self, words: String) {
         self.steering.push((self.replies.len(), words));
+    }
+
+    /// Goes on with `other` in place of `model`.
+    pub fn switch(&mut self, model: &mut Model, other: Model) {
+        model.switch(other, self.replies.iter_mut());
     }
 
     pub fn compact(&mut self) {

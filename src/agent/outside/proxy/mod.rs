@@ -172,7 +172,7 @@ impl Proxy {
             match direction {
                 Direction::Say(words) => self.history.steer(words),
                 Direction::Compact => compact = true,
-                Direction::Use(other) => self.model = other,
+                Direction::Use(other) => self.history.switch(&mut self.model, other),
             }
         }
         if compact {
