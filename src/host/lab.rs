@@ -220,7 +220,9 @@ impl<'a> Lab<'a> {
             cannot_start: failed
                 .then(|| runners::diagnose(&exit, &output, &report, hidden))
                 .flatten(),
-            hint: failed.then(|| runners::hint(&output, hidden)).flatten(),
+            hint: failed
+                .then(|| runners::hint(&output, hidden).or_else(|| self.sandbox.hint(&output)))
+                .flatten(),
             output: text::clip(
                 &self.recorder.mask(&text::clip(&output, 2 * OBSERVED_BYTES)),
                 OBSERVED_BYTES,

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use crate::text;
 
-const PREFIX: &str = "patch-desk-work-";
+pub(super) const PREFIX: &str = "patch-desk-work-";
 /// Made once the folder is locked, so that a sweep leaves alone one that is just being made.
 const CLAIMED: &str = "claimed";
 

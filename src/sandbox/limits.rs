@@ -13,6 +13,7 @@ use super::family;
 use super::spec::{Mount, Spec};
 use crate::config::SandboxSettings;
 use crate::protocol::Tier;
+use crate::text::words::size;
 
 const PROCESSES: u64 = 8192;
 const DISK: u64 = 64 << 30;
@@ -190,14 +191,6 @@ fn free(folder: &Path) -> Option<u64> {
     let space = folder.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok())?;
     // A file system in memory with no size of its own reports none.
     (space.f_blocks > 0).then(|| space.f_bavail.saturating_mul(space.f_frsize))
-}
-
-fn size(bytes: u64) -> String {
-    match bytes {
-        ..0x10_0000 => format!("{} KiB", bytes >> 10),
-        0x10_0000..0x4000_0000 => format!("{} MiB", bytes >> 20),
-        _ => format!("{:.1} GiB", bytes as f64 / f64::from(1 << 30)),
-    }
 }
 
 impl std::fmt::Display for Limits {

@@ -81,6 +81,10 @@ impl Probed {
 
     /// Probes one tier. Views go in the first of `scratch` that works.
     pub fn probe(tier: Tier, scratch: &[PathBuf]) -> Result<Self, String> {
+        let mut scratch: Vec<&PathBuf> = scratch.iter().collect();
+        if matches!(tier, Tier::Landlock | Tier::Seatbelt) {
+            scratch.sort_by_key(|folder| unmounted::is_below_settings(folder));
+        }
         let mut first_problem = None;
         for folder in scratch {
             match probe::run(tier, folder) {
@@ -169,6 +173,18 @@ impl Sandbox {
         &self.env
     }
 
+    /// What a failed command seems to have needed that this tier cannot give.
+    pub fn hint(&self, output: &str) -> Option<String> {
+        let lacked =
+            self.tier == Tier::Landlock && unmounted::wants_shared_folder(output, &self.repo);
+        lacked.then(|| {
+            "The check seems to need `/tmp` or `/dev/shm`, as Python's `multiprocessing` does. The \
+             `landlock` sandbox keeps both closed, since other programs share them. Have the tests \
+             use `$TMPDIR`, or see `patch-desk doctor` for how to get the `namespaces` sandbox."
+                .to_owned()
+        })
+    }
+
     pub fn spawn(&self, job: Job) -> io::Result<Process> {
         if let Some(problem) = &self.misleading {
             return Err(io::Error::other(problem.clone()));
@@ -187,10 +203,10 @@ impl Sandbox {
 
     fn complete(&self, mut spec: Spec) -> io::Result<Spec> {
         if !self.mounts_views() {
-            let home = self.env.get("HOME").and_then(|home| Path::new(home).canonicalize().ok());
-            // A home that the user mounted on purpose stays open.
-            let home = home.filter(|home| !spec.readable().any(|listed| listed == home));
-            let private: Vec<&Path> = home.as_deref().into_iter().chain([&*self.repo]).collect();
+            let private = spec.mounts.iter().filter(|it| matches!(it, Mount::Private { .. }));
+            // A folder that the user mounted on purpose stays open.
+            let private = private.map(Mount::at).filter(|at| !spec.readable().any(|it| it == *at));
+            let private: Vec<PathBuf> = private.chain([&*self.repo]).map(Path::to_owned).collect();
             unmounted::arrange(&mut spec, &private)?;
         }
         Ok(spec)

@@ -93,7 +93,7 @@ fn as_command(mut spec: Spec) -> io::Result<Report> {
     spec.mounts.extend(system.chain([binary]).map(|at| Mount::ReadOnly { from: at.clone(), at }));
     spec.mounts.push(Mount::Writable { at: spec.cwd.clone() });
     let scratch = spec.scratch.clone();
-    unmounted::arrange(&mut spec, &[&scratch])?;
+    unmounted::arrange(&mut spec, &[scratch])?;
     let mut command = spec.supervisor()?;
     let mut supervisor =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;

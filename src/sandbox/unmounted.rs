@@ -7,13 +7,39 @@ use std::io;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
+use super::cleanup::PREFIX;
 use super::spec::{Mount, Spec};
 use crate::protocol::Tier;
 use crate::text;
 
+/// Files that tools look for in every folder above a project.
+const SOUGHT_ABOVE: &str = ".npmrc .yarnrc .yarnrc.yml .cargo/config.toml .cargo/config Cargo.toml \
+    go.work pyproject.toml pytest.ini tox.ini setup.cfg conftest.py";
+
+/// Whether a tool in a copy made here would come upon a file that it can see but not read.
+pub(super) fn is_below_settings(folder: &Path) -> bool {
+    let holds = |above: &Path| SOUGHT_ABOVE.split_whitespace().any(|it| above.join(it).is_file());
+    let real = folder.ancestors().find_map(|it| it.canonicalize().ok());
+    real.is_some_and(|real| real.ancestors().any(holds))
+}
+
+/// Whether a command's output shows that it was kept out of `/tmp` or `/dev/shm`.
+pub(super) fn wants_shared_folder(output: &str, repo: &Path) -> bool {
+    let is_shared = |word: &str| {
+        let path = Path::new(word);
+        ["/tmp", "/dev/shm"].iter().any(|it| path.starts_with(it))
+            && !path.starts_with(repo)
+            && !word.contains(PREFIX)
+    };
+    // Python names no path when it cannot make a semaphore.
+    let is_semaphore = output.contains("_multiprocessing.SemLock(");
+    let mut refusals = output.lines().filter(|line| line.contains("ermission denied"));
+    refusals.any(|line| is_semaphore || line.split([' ', '\'', '"', '‘', '’', ':']).any(is_shared))
+}
+
 /// Leaves only [`Mount::ReadOnly`] and [`Mount::Writable`] in `spec`, each at its own real path.
 /// Nothing in `private` can be read unless a mount names it, or something inside it.
-pub(super) fn arrange(spec: &mut Spec, private: &[&Path]) -> io::Result<()> {
+pub(super) fn arrange(spec: &mut Spec, private: &[PathBuf]) -> io::Result<()> {
     let mounts = std::mem::take(&mut spec.mounts);
     let confined = spec.tier != Tier::None;
     let (mut read, mut write) = (BTreeSet::new(), Vec::new());
@@ -55,12 +81,12 @@ pub(super) fn arrange(spec: &mut Spec, private: &[&Path]) -> io::Result<()> {
 
 /// `path`, or if it holds something private, all that lies beside the way there. Containers often
 /// keep the repository in `/usr/src/app`.
-fn around(path: PathBuf, private: &[&Path]) -> Vec<PathBuf> {
+fn around(path: PathBuf, private: &[PathBuf]) -> Vec<PathBuf> {
     if !private.iter().any(|it| it.starts_with(&path)) {
         return vec![path];
     }
     let entries = fs::read_dir(&path).into_iter().flatten().flatten().map(|entry| entry.path());
-    let open = entries.filter(|it| !private.contains(&path.as_path()) && !it.is_symlink());
+    let open = entries.filter(|it| !private.contains(&path) && !it.is_symlink());
     open.flat_map(|entry| around(entry, private)).collect()
 }
 
@@ -153,6 +179,16 @@ mod tests {
     use super::*;
 
     #[test]
+    fn only_a_refusal_in_a_shared_folder_is_put_down_to_the_tier() {
+        let wants = |output| wants_shared_folder(output, Path::new("/tmp/repo"));
+        assert!(wants("Error: EACCES: permission denied, open '/tmp/out'"));
+        assert!(wants("sh: 1: cannot create /dev/shm/a: Permission denied"));
+        assert!(!wants("cat: /tmp/repo/src/a: Permission denied"));
+        assert!(!wants("sh: /tmp/patch-desk-work-1/view-0/files/run: Permission denied"));
+        assert!(!wants("wrote /tmp/out\nrun.sh: Permission denied"));
+    }
+
+    #[test]
     fn a_repository_inside_a_toolchain_is_left_out() {
         let folder = tempfile::tempdir().unwrap();
         let at = |path: &str| folder.path().join(path);
@@ -160,7 +196,7 @@ mod tests {
             fs::create_dir_all(at(path)).unwrap();
         }
         symlink("src/app", at("usr/link")).unwrap();
-        let mut open = around(at("usr"), &[&at("usr/src/app")]);
+        let mut open = around(at("usr"), &[at("usr/src/app")]);
         open.sort();
         assert_eq!(open, [at("usr/lib"), at("usr/src/other")]);
     }

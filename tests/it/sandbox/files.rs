@@ -2,8 +2,9 @@
 
 use std::os::unix::process::CommandExt;
 
-use super::{NOBODY, assert_says, cases, output};
-use crate::support::fingerprint;
+use super::{NOBODY, PYTHON, assert_says, cases, output};
+use crate::require;
+use crate::support::{Running, fingerprint};
 
 #[test]
 fn nothing_outside_changes() {
@@ -83,5 +84,39 @@ fn the_originals_sources_are_never_what_a_check_reads() {
             &[if case.tier == "landlock" { "Permission denied" } else { "the-view" }],
         );
         assert_eq!(said.contains("the-view"), case.tier != "landlock");
+    }
+}
+
+#[test]
+fn cargos_tokens_stay_hidden_in_a_folder_that_is_shown() {
+    for case in cases() {
+        case.desk.file("tools/cargo/credentials.toml", "LEAK");
+        case.desk.file("tools/library", "read-library");
+        let mut command = case.shell("cat $ROOT/tools/library $ROOT/tools/cargo/credentials.toml");
+        command.env("CARGO_HOME", case.at("tools/cargo")).env("PYTHONPATH", case.at("tools"));
+        assert_says(&output(&mut command), &["read-library"]);
+    }
+}
+
+#[test]
+fn a_tool_that_looks_above_the_project_meets_no_file_that_it_cannot_read() {
+    for case in cases() {
+        case.desk.file("desk/.npmrc", "LEAK");
+        let mut command = case.shell(
+            r#"at=$PWD
+            while at=${at%/*}; test -n "$at"; do test -e $at/.npmrc && echo LEAK; done
+            echo climbed"#,
+        );
+        assert_says(&output(&mut command), &["climbed"]);
+    }
+}
+
+#[test]
+fn a_semaphore_works_or_the_verdict_says_why_not() {
+    require!(PYTHON);
+    for case in cases() {
+        let mut command = case.python("import multiprocessing\nmultiprocessing.Lock()");
+        let ran = Running::spawn(&mut command).finish();
+        assert_eq!(ran.text("review.md").contains("seems to need"), case.tier == "landlock");
     }
 }
