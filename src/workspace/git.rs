@@ -84,6 +84,15 @@ impl Git {
         self.config.get(key).map(String::as_str)
     }
 
+    /// A setting that is on or off, however git lets that be spelled.
+    pub fn flag(&self, key: &str) -> Option<bool> {
+        match self.config(key)?.to_ascii_lowercase().as_str() {
+            "true" | "yes" | "on" => Some(true),
+            "false" | "no" | "off" | "" => Some(false),
+            other => other.parse::<i64>().ok().map(|number| number != 0),
+        }
+    }
+
     pub fn run(&self, arguments: &[&str]) -> Result<Vec<u8>, String> {
         finish(self.start(arguments)?, arguments)
     }

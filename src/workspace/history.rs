@@ -39,8 +39,8 @@ impl History {
     /// With no `base`, only the index is read.
     pub fn read(git: &Git, base: Option<&str>) -> Result<Self, String> {
         // The other two commands would expand a sparse index, which writes to the object store.
-        let (diff, list): (&[&str], &[&str]) = match git.config("index.sparse") {
-            Some("true") => (&["diff", "--no-abbrev"], &["ls-files", "--sparse"]),
+        let (diff, list): (&[&str], &[&str]) = match git.flag("index.sparse") {
+            Some(true) => (&["diff", "--no-abbrev"], &["ls-files", "--sparse"]),
             _ => (&["diff-index"], &["ls-files"]),
         };
         let compare = |base: &str| {
@@ -153,7 +153,7 @@ pub(super) fn checked_out(
     (on_disk, mode): (&[u8], FileMode),
 ) -> Content {
     let linked = [stored.mode, mode].contains(&FileMode::Symlink);
-    if git.config("core.filemode") == Some("false") && !linked {
+    if git.flag("core.filemode") == Some(false) && !linked {
         stored.mode = mode;
     }
     if stored.bytes.len() <= LARGEST_POINTER
@@ -176,7 +176,7 @@ fn checks_out_crlf(git: &Git, path: &str) -> bool {
     let output = git.run(&["check-attr", "-z", "text", "eol", "--", path]).unwrap_or_default();
     let fields: Vec<String> = fields(&output).collect();
     let [_, _, text, _, _, eol] = &fields[..] else { return false };
-    let by_config = git.config("core.autocrlf") == Some("true")
+    let by_config = git.flag("core.autocrlf") == Some(true)
         || (text != "unspecified" && git.config("core.eol") == Some("crlf"));
     text != "unset" && (eol == "crlf" || (eol != "lf" && by_config))
 }
@@ -184,6 +184,20 @@ fn checks_out_crlf(git: &Git, path: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_switch_is_read_however_it_is_spelled() {
+        let dir = tempfile::tempdir().unwrap();
+        let init = std::process::Command::new("git").arg("init").arg(dir.path()).output().unwrap();
+        assert!(init.status.success());
+        let config = "[is]\na = True\nb = 1\nc\nd = no\ne = 0\nf = input\n";
+        fs::write(dir.path().join(".git/config"), config).unwrap();
+        let git = Git::discover(dir.path()).unwrap().unwrap();
+        assert_eq!(
+            ["a", "b", "c", "d", "e", "f"].map(|key| git.flag(&format!("is.{key}"))),
+            [Some(true), Some(true), Some(true), Some(false), Some(false), None]
+        );
+    }
 
     #[test]
     fn loose_packed_and_missing_blobs_come_in_order() {

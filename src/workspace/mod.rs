@@ -1,5 +1,6 @@
 //! The snapshot of a repository, the edits made to it, and the views that checks see.
 
+mod borrow;
 mod copy;
 mod disk;
 mod git;

@@ -13,8 +13,8 @@ use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 
-use super::copy::{Copied, copy_files, copy_folder, copy_readable, make_folders};
-use super::git::Git;
+use super::borrow::borrow_git;
+use super::copy::{Copied, copy_files, copy_readable, make_folders};
 use super::history::checked_out;
 use super::ignored::{self, Ignored};
 use super::shelf::Keeper;
@@ -22,8 +22,8 @@ use super::stage::put;
 use super::tree::{Disk, Tree};
 use super::{Scan, read_file};
 use crate::config::Globs;
-use crate::protocol::{BaseInfo, Bytes, Content};
-use crate::sandbox::{Scratch, remove_tree};
+use crate::protocol::{BaseInfo, Bytes, Content, FileMode};
+use crate::sandbox::{Mount, Scratch, remove_tree};
 use crate::text;
 
 /// File times come from a clock that may be this far behind the one that times the scan.
@@ -38,8 +38,8 @@ pub struct Workspace {
     /// The values in the repository's secret files.
     pub secrets: Vec<String>,
     pub(super) ignored: Ignored,
-    /// The repository's object store, which the copy's `.git` borrows.
-    pub(super) objects: Option<PathBuf>,
+    /// The object stores that the copy's `.git` borrows.
+    pub(super) objects: Vec<Mount>,
     pub(super) stages: AtomicU32,
     /// When the working tree's build output last changed, and when that was noticed.
     built: Mutex<(Option<SystemTime>, SystemTime)>,
@@ -91,7 +91,7 @@ impl Workspace {
             bytes: files.values().map(|file| file.size).sum(),
             hidden: ignored.hidden.clone(),
         };
-        let is_link = |file: &Copied| file.mode == crate::protocol::FileMode::Symlink;
+        let is_link = |file: &Copied| file.mode == FileMode::Symlink;
         let files =
             files.into_iter().map(|(path, file)| (path.to_owned(), is_link(&file))).collect();
         let (discard, discarded) = mpsc::channel::<Option<PathBuf>>();
@@ -108,7 +108,7 @@ impl Workspace {
             info,
             secrets: ignored::secret_values(root, &ignored),
             ignored,
-            objects,
+            objects: objects.unwrap_or_default(),
             stages: AtomicU32::new(0),
             built: Mutex::new((built, SystemTime::now())),
             discard,
@@ -213,38 +213,4 @@ fn committed<'a>(
         })
     };
     Ok(paths.into_iter().zip(blobs).filter_map(restore).collect())
-}
-
-/// Gives the copy a `.git` with the repository's refs and index, which borrows its objects and
-/// has none of its config or hooks. Returns the real object store.
-fn borrow_git(
-    git: &Git,
-    dir: &Path,
-    scratch: &Path,
-    cancel: &CancellationToken,
-) -> io::Result<PathBuf> {
-    let own = dir.join(".git");
-    make_folders(&own, &["objects/info".to_owned()])?;
-    for folder in ["refs", "reftable"] {
-        if git.common.join(folder).is_dir() {
-            copy_folder(&git.common.join(folder), &own.join(folder), cancel)?;
-        }
-    }
-    let names =
-        fs::read_dir(&git.dir)?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
-    let per_tree = names
-        .filter(|name| ["HEAD", "index"].contains(&&**name) || name.starts_with("sharedindex."));
-    copy_readable(&git.dir, &own, &per_tree.collect::<Vec<String>>(), cancel)?;
-    copy_readable(&git.common, &own, &["packed-refs", "shallow"].map(String::from), cancel)?;
-    let mut config = "[core]\nrepositoryformatversion = 1\nbare = false\n[extensions]\n".to_owned();
-    for key in ["objectformat", "refstorage"] {
-        config.extend(
-            git.config(&format!("extensions.{key}")).map(|value| format!("{key} = {value}\n")),
-        );
-    }
-    fs::write(own.join("config"), config)?;
-    let (objects, link) = (git.common.join("objects").canonicalize()?, scratch.join("objects"));
-    std::os::unix::fs::symlink(&objects, &link)?;
-    fs::write(own.join("objects/info/alternates"), format!("{}\n", link.display()))?;
-    Ok(objects)
 }

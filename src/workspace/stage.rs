@@ -1,8 +1,9 @@
 //! One view made ready for one command: mounted over the snapshot, or copied from it.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc;
@@ -83,7 +84,8 @@ impl Workspace {
         }
         // Deletions first, since a file may take a deleted folder's place.
         let deleted = tree.edits.iter().filter(|(_, content)| content.is_none());
-        for path in deleted.map(|(path, _)| path.as_str()).chain(hidden.iter().copied()) {
+        let deleted: Vec<&str> = deleted.map(|(path, _)| path.as_str()).collect();
+        for path in deleted.iter().chain(&hidden) {
             put(&files, path, None, lower, stage.edit_time)?;
         }
         for (path, content) in
@@ -94,6 +96,7 @@ impl Workspace {
             }
         }
         if shown.mounted {
+            hide_emptied(&files, snapshot, &deleted)?;
             self.mount_view(&mut stage, tree, earlier)?;
         } else {
             let edited = tree.edits.keys().filter(|path| tree.entry(path) == Entry::Symlink);
@@ -102,9 +105,8 @@ impl Workspace {
                 remove_tree(&files.join(".git"));
             }
         }
-        if let Some(objects) = self.objects.clone().filter(|_| shown.history) {
-            let at = self.scratch.path().join("objects");
-            stage.mounts.push(Mount::ReadOnly { from: objects, at });
+        if shown.history {
+            stage.mounts.extend_from_slice(&self.objects);
         }
         stage.mounts.push(Mount::Writable { at: stage.exchange.clone() });
         fs::write(stage.dir.join("ready"), "")?;
@@ -291,6 +293,25 @@ pub(super) fn put(
     }
     // Python takes cached bytecode for current if the size and the whole second are the same.
     file.set_modified(if path.ends_with(".py") { time + Duration::from_secs(2) } else { time })
+}
+
+/// Takes away each folder that these deletions left empty, as a checkout would. Python would
+/// import one as a package.
+fn hide_emptied(upper: &Path, lower: &Path, deleted: &[&str]) -> io::Result<()> {
+    let folders: BTreeSet<&str> = deleted.iter().flat_map(|path| folders_above(path)).collect();
+    for folder in folders.into_iter().rev().filter(|it| linked_folder(upper, it).is_none()) {
+        let [place, below] = [upper, lower].map(|layer| layer.join(text::text_to_path(folder)));
+        let is_gone = |entry: fs::DirEntry| {
+            let meta = place.join(entry.file_name()).symlink_metadata();
+            meta.is_ok_and(|meta| meta.file_type().is_char_device())
+        };
+        let adds_nothing = |dir: &Path| fs::read_dir(dir).is_ok_and(|it| it.flatten().all(is_gone));
+        if !place.is_symlink() && adds_nothing(&place) && adds_nothing(&below) {
+            remove_tree(&place);
+            whiteout(&place)?;
+        }
+    }
+    Ok(())
 }
 
 #[cfg(target_os = "linux")]

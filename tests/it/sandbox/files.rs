@@ -120,3 +120,60 @@ fn a_semaphore_works_or_the_verdict_says_why_not() {
         assert_eq!(ran.text("review.md").contains("seems to need"), case.tier == "landlock");
     }
 }
+
+#[test]
+fn history_is_there_in_a_clone_that_borrows_its_objects() {
+    for case in cases() {
+        std::fs::create_dir(case.at("lender")).unwrap();
+        std::fs::rename(case.at("repo/.git/objects"), case.at("lender/objects")).unwrap();
+        let lender = format!("{}\n", case.at("lender/objects").display());
+        case.desk.write(".git/objects/info/alternates", lender);
+        case.desk.write("dist/out.js", "");
+        let mut command = case.shell("git log --format=commit-%s; git status --short dist");
+        let said = output(&mut command);
+        assert_says(&said, &["commit-Change"]);
+        assert!(!said.contains("error") && !said.contains("dist"), "{said}");
+    }
+}
+
+#[test]
+fn a_linked_worktree_keeps_its_own_head_with_reftable() {
+    for mut case in cases().filter(|case| !case.as_nobody) {
+        let main = case.at("main");
+        let mut init = case.desk.program("git");
+        // Git has it from 2.45.
+        if !init
+            .args(["init", "-q", "--ref-format=reftable"])
+            .arg(&main)
+            .status()
+            .unwrap()
+            .success()
+        {
+            return;
+        }
+        std::fs::remove_dir_all(&case.desk.repo).unwrap();
+        let repo = std::mem::replace(&mut case.desk.repo, main);
+        case.desk.commit();
+        case.desk.git(&["worktree", "add", "-q", "-b", "side", "../repo"]);
+        case.desk.repo = repo;
+        let mut command =
+            case.shell("echo on-$(git branch --show-current); git log --format=commit-%s");
+        command.env("PATH", std::env::var_os("PATH").unwrap());
+        assert_says(&output(&mut command), &["on-side", "commit-Change"]);
+    }
+}
+
+#[test]
+fn a_folder_goes_with_its_last_file_as_in_a_checkout() {
+    for case in cases() {
+        for path in ["gone/deep/file", "swapped/old", "kept/old", "kept/dist/ignored"] {
+            case.desk.write(path, "");
+        }
+        case.desk.commit();
+        case.desk.git(&["rm", "-q", "gone/deep/file", "swapped/old", "kept/old"]);
+        case.desk.write("swapped/new", "");
+        let mut command = case.shell("echo found: $(find gone swapped kept 2> /dev/null | sort).");
+        let found = "found: kept kept/dist kept/dist/ignored swapped swapped/new.";
+        assert_says(&output(&mut command), &[found]);
+    }
+}
