@@ -24,6 +24,7 @@ function reportFile(report, suite) {
       file,
       line: test.location ? test.location.line : undefined,
       outcome: test.failing && outcome !== "skipped" ? "expected-failure" : outcome,
+      failed: test.failing && test.status === "passed",
       output: (test.failureMessages || []).join("\n"),
     });
   }

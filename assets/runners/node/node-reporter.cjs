@@ -56,7 +56,8 @@ module.exports = async function* reporter(events) {
         unfinished--;
         const name = [...names.slice(0, data.nesting), data.name].join(" > ");
         const outcome = outcomeOf(data, type === "test:pass");
-        if (outcome) report.test({ scope: file, name, file, line, outcome, output });
+        const failed = (type === "test:pass") === Boolean(data.expectFailure);
+        if (outcome) report.test({ scope: file, name, file, line, outcome, output, failed });
       } else if (type === "test:fail") {
         report.test({ scope: file, file, outcome: "error", output: stderr.get(file) || output });
       }

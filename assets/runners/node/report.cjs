@@ -16,6 +16,7 @@ const exchange = path.dirname(__dirname);
  * @property {number} [line]
  * @property {"passed" | "failed" | "error" | "skipped" | "expected-failure"} outcome
  * @property {string} [output]
+ * @property {boolean} [failed] An expected failure ran and did fail.
  */
 
 /** Whether this process may still report: no runner above it or in it has begun to. */

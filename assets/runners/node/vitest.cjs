@@ -70,7 +70,8 @@ class Reporter {
         continue;
       }
       const outcome = outcomeOf(task);
-      if (outcome) this.report.test({ ...test, outcome });
+      const failed = task.fails && task.result?.state === "pass";
+      if (outcome) this.report.test({ ...test, outcome, failed });
       else this.unfinished++;
     }
   }

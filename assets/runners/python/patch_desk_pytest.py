@@ -72,6 +72,7 @@ class Recorder:
         self.paths: dict[str, str] = {}
         self.running: dict[str, tuple[str, str]] = {}
         self.called: set[str] = set()
+        self.raised: set[str] = set()
         self.finished: set[str] = set()
         self.unloadable: set[str] = set()
         self.problem: str | None = None
@@ -138,6 +139,9 @@ class Recorder:
         self.running[node] = outcome, output
         if report.when == "call" and not subtest:
             self.called.add(node)
+            # A call of pytest.xfail() ends the test before it can fail.
+            if report.skipped and "XFailed" not in report.longreprtext:
+                self.raised.add(node)
         elif report.when not in ("setup", "call"):
             self.finish(report)
 
@@ -158,6 +162,7 @@ class Recorder:
             file=os.path.join(self.root, file),
             line=None if line is None else line + 1,
             outcome=outcome,
+            failed=node in self.raised,
             output=output,
         )
 

@@ -94,6 +94,7 @@ class Recorder:
             line=code and code.co_firstlineno,
             outcome=outcome,
             output=output,
+            failed=bool(output),
         )
 
 

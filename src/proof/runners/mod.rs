@@ -25,6 +25,7 @@ use super::Files;
 use crate::protocol::{Exit, TestResult};
 use collect::{Collector, Runner};
 pub use diagnose::{diagnose, hint, shows_build_error};
+pub use records::failed_as_expected;
 
 /// A check that is about to run.
 pub struct Job<'a> {

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::collect::{Case, Collector, Runner};
-use crate::protocol::Outcome;
+use crate::protocol::{Outcome, TestResult};
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -23,6 +23,15 @@ struct Test {
     file: Option<String>,
     line: Option<i64>,
     output: Option<String>,
+    /// An expected failure ran and did fail.
+    failed: Option<bool>,
+}
+
+const AS_EXPECTED: &str = "It failed, as it was marked to.\n";
+
+/// Whether a hook saw this test fail under a mark such as `xfail`.
+pub fn failed_as_expected(test: &TestResult) -> bool {
+    test.outcome == Outcome::ExpectedFailure && test.output.starts_with(AS_EXPECTED.trim_end())
 }
 
 pub fn read(runner: Runner, text: &str, found: &mut Collector) {
@@ -32,6 +41,9 @@ pub fn read(runner: Runner, text: &str, found: &mut Collector) {
         match serde_json::from_str(line) {
             Ok(Record::Test(test)) if !ended => {
                 count += 1;
+                let as_expected =
+                    test.outcome == Outcome::ExpectedFailure && test.failed == Some(true);
+                let lead = if as_expected { AS_EXPECTED } else { "" };
                 found.add(Case {
                     scope: test.scope.unwrap_or_default(),
                     name: test.name.unwrap_or_default(),
@@ -40,7 +52,7 @@ pub fn read(runner: Runner, text: &str, found: &mut Collector) {
                     outcome: test.outcome,
                     file: test.file,
                     line: test.line.and_then(|line| line.try_into().ok()),
-                    output: test.output.unwrap_or_default(),
+                    output: format!("{lead}{}", test.output.unwrap_or_default()),
                 });
             }
             Ok(Record::End { tests, problem }) if !ended => {

@@ -87,6 +87,11 @@ fn sorted(edit: Edit, halves: Halves) -> Sorted {
     Sorted { edit, class, repro, guard }
 }
 
+/// Whether the file's name says that it holds code, in a language that is known here.
+pub fn is_program(path: &str) -> bool {
+    Lang::of(path).is_some()
+}
+
 fn halves(edit: &Edit, base: &dyn Files, modules: &mut Modules<'_>) -> Halves {
     let path = &edit.path;
     let is_own_package = |start: &str| base.paths().iter().any(|path| path.starts_with(start));

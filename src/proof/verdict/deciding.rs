@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use super::missing::needs_new_name;
 use super::{Observed, Views, fixtures, only_comments_changed};
 use crate::proof::inspect::Probes;
-use crate::proof::runners::shows_build_error;
+use crate::proof::runners::{failed_as_expected, shows_build_error};
 use crate::proof::sort::Sorted;
 use crate::protocol::{Outcome, TestResult};
 use crate::text;
@@ -29,6 +29,12 @@ pub struct Deciding<'a> {
     pub chancy: bool,
 }
 
+/// Whether a test's own code fails, whatever mark it has. pytest fails a strict `xfail` for passing.
+fn fails_as_written(test: &TestResult) -> bool {
+    test.outcome.is_failure() && !test.output.starts_with("[XPASS(strict)]")
+        || failed_as_expected(test)
+}
+
 pub fn deciding<'a>(views: Views<'a>, sorted: &[Sorted]) -> Deciding<'a> {
     let (base, guard) = (views.base.by_id(), views.guard.by_id());
     let repro = fixtures::results(views.repro, views.patched);
@@ -43,9 +49,8 @@ pub fn deciding<'a>(views: Views<'a>, sorted: &[Sorted]) -> Deciding<'a> {
         let id = test.id.as_str();
         // The user's own failing test may ask for anything, such as a function yet to be written.
         let failed_before = fails(&base, id);
-        // pytest fails a strict `xfail` for passing, which is what the fix is meant to make it do.
-        let is_fixed = || guard.get(id).is_some_and(|it| it.output.starts_with("[XPASS(strict)]"));
-        if test.outcome == Outcome::Passed && fails(&guard, id) && !is_fixed() {
+        if test.outcome == Outcome::Passed && guard.get(id).is_some_and(|old| fails_as_written(old))
+        {
             deciding.need_edits.push(test);
         }
         let list = match (test.outcome, repro.get(id)) {

@@ -3,7 +3,7 @@
 use super::Evidence;
 use crate::diff;
 use crate::proof::inspect;
-use crate::proof::sort::{Sorted, source_hunks};
+use crate::proof::sort::{Sorted, is_program, source_hunks};
 use crate::protocol::{Content, Finding, FindingKind, ProofMark, Side, TestResult};
 use crate::text::words;
 
@@ -46,12 +46,14 @@ impl Evidence<'_> {
         }
     }
 
-    /// Why no test shows the fix, at the first change that no test vouches for.
+    /// Why no test shows the fix, at the first change that no test vouches for, in code if any is.
     pub(super) fn nothing_reproduced(&self) -> Finding {
         let finding = |message| Finding::new(FindingKind::NothingReproduced, message);
-        let hunks = || source_hunks(self.sorted).map(|hunk| hunk.proof);
-        let code = hunks().find(|hunk| hunk.mark != ProofMark::CommentOnly);
-        let Some(hunk) = code.or_else(|| hunks().next()) else {
+        let hunks = |files| source_hunks(files).map(|hunk| hunk.proof);
+        let first_code = |files| hunks(files).find(|hunk| hunk.mark != ProofMark::CommentOnly);
+        let mut programs = self.sorted.chunks(1).filter(|file| is_program(&file[0].edit.path));
+        let code = programs.find_map(first_code).or_else(|| first_code(self.sorted));
+        let Some(hunk) = code.or_else(|| hunks(self.sorted).next()) else {
             return self.at_test_edit(finding(match self.sorted {
                 [] => "The patch is empty.",
                 _ => "The patch changes no source, so there is no fix for a test to show.",

@@ -260,3 +260,69 @@ fn tests_in_source_are_known_by_title_when_the_runner_names_no_files() {
     let ran = verify(&desk, &[("qa.js", &tests(2))], &["--test", "tape qa.js"]);
     finding(&ran.is("needs-review"), "guard-broken", "qa.js:2");
 }
+
+#[test]
+fn an_expected_failure_that_is_rewritten_to_pass_is_a_changed_expectation() {
+    require!("sandbox", "pytest", "jest", "vitest", "node");
+    let pytest = |mark: &str, want: &str| {
+        format!(
+            "import pytest, records\n{mark}def test_blank():\n    assert records.fields('') == {want}\n"
+        )
+    };
+    let unittest = |mark: &str, want: &str| {
+        format!(
+            "import unittest, records\nclass A(unittest.TestCase):\n{mark}    \
+             def test_blank(self):\n        assert records.fields('') == {want}\n"
+        )
+    };
+    let wrong = "def fields(line):\n    return line.split(',') if line else None\n";
+    for (old, new, command) in [
+        (pytest("@pytest.mark.xfail\n", "[]"), pytest("", "None"), "pytest"),
+        (
+            unittest("    @unittest.expectedFailure\n", "[]"),
+            unittest("", "None"),
+            "python3 -m unittest discover tests",
+        ),
+    ] {
+        let edits = [("records.py", wrong), (TESTS, &new)];
+        let ran =
+            verify(&python(&[(TESTS, &old)]), &edits, &["--test", command]).is("needs-review");
+        assert!(ran.findings().contains(&"expectation-changed"), "{command}: {}", ran.last());
+    }
+
+    let node = "const { test } = require('node:test');\n";
+    for (lead, mark, command) in [
+        ("", ".failing", "jest"),
+        ("", ".fails", "vitest run --globals"),
+        (node, ".todo", "node --test"),
+    ] {
+        let tests = |mark: &str, want: u8| {
+            format!(
+                "{lead}test{mark}('blank', () => {{ require('assert').equal(require('./count.js')(), {want}); }});\n"
+            )
+        };
+        let source = |count: u8| format!("module.exports = () => {count};\n");
+        let desk = Desk::with(&[
+            (".gitignore", "node_modules\n"),
+            ("package.json", "{}"),
+            ("count.js", &source(1)),
+            ("count.test.js", &tests(mark, 0)),
+        ]);
+        let with = |count: u8| {
+            let edits = [("count.js", &*source(count)), ("count.test.js", &tests("", count))];
+            verify(&desk, &edits, &["--test", command])
+        };
+        with(0).is("verified");
+        let ran = with(2).is("needs-review");
+        assert!(ran.findings().contains(&"expectation-changed"), "{command}: {}", ran.last());
+    }
+}
+
+#[test]
+fn a_patch_that_shows_nothing_is_named_and_faulted_by_its_code_before_its_notes() {
+    require!("sandbox", "pytest");
+    let edits = [("PKG-INFO", "Version: 2\n"), ("records.py", IDLE)];
+    let ran = verify(&python(&[("PKG-INFO", "Version: 1\n")]), &edits, &[]);
+    finding(&ran, "nothing-reproduced", "records.py:2");
+    assert_eq!(ran.events("run_started")[0]["title"], "Changes to records.py, PKG-INFO");
+}

@@ -65,3 +65,13 @@ fn another_check_fails_the_patch_unless_it_failed_before() {
     let ran = verify(&desk, &GREETS, &["--test", TEST]).is("needs-review");
     assert_eq!(ran.findings(), ["check-still-fails"]);
 }
+
+#[test]
+fn plain_output_shows_the_line_that_failed_however_long_the_test_is() {
+    require!("sandbox", "pytest");
+    let desk = python(&[]);
+    let padding = "    records.fields('')\n".repeat(20);
+    desk.write(TESTS, format!("{TWO}\ndef test_long():\n{padding}    assert 6 * 7 == 41\n"));
+    let printed = desk.command(&["verify", "--plain"]).output().unwrap().stdout;
+    mentions(String::from_utf8_lossy(&printed), "assert (6 * 7) == 41");
+}
