@@ -142,10 +142,6 @@ pub(super) fn optional(reply: Result<Reply, Error>) -> Result<Value, Error> {
     }
 }
 
-pub(super) fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;

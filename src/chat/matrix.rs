@@ -8,8 +8,9 @@ use reqwest::{Method, RequestBuilder, Url};
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use super::http::{PROMPT, Reply, Server, items, optional};
+use super::http::{PROMPT, Reply, Server, optional};
 use super::{Entry, Error, Heard, Message, Page, Place, Said, said};
+use crate::text::json::items;
 
 pub(super) const TITLE: &str = "Matrix";
 const LONG_POLL: Duration = Duration::from_secs(30);

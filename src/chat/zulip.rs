@@ -11,8 +11,9 @@ use reqwest::{Method, RequestBuilder, Url};
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, OnceCell};
 
-use super::http::{Reply, Server, items, optional};
+use super::http::{Reply, Server, optional};
 use super::{Entry, Error, Heard, Message, Page, Place, Said, said};
+use crate::text::json::items;
 
 pub(super) const TITLE: &str = "Zulip";
 /// The server sends a heartbeat sooner than this.

@@ -13,8 +13,9 @@ use super::stream::Signals;
 use super::{Code, Outcome, plain};
 use crate::console::Start;
 use crate::eval::{
-    self, Entry, Evaluation, Gathered, Order, Progress, Replies, Report, Shard, Suite, Trial,
+    self, Entry, Evaluation, Gathered, Order, Progress, Report, Shard, Suite, Trial,
 };
+use crate::llm::Script;
 use crate::protocol::Status;
 use crate::text::{self, visible, words};
 
@@ -151,7 +152,7 @@ fn measure(context: &Context, arguments: Arguments) -> Outcome {
         max_tokens,
         out,
         fresh,
-        script: worker.script.as_deref().map(Replies::read).transpose()?,
+        script: worker.script.as_deref().map(Script::read).transpose()?,
         plays_own_scripts: worker.model.is_none()
             && worker.script.is_none()
             && worker.agent.is_none(),

@@ -14,7 +14,7 @@ use crate::console::{self, Launch, Look, Options, Start};
 use crate::demo::{self, Catalogue, Showing};
 use crate::dossier::Dossier;
 use crate::host::{self, Earlier, Layers, Plan, Request, RunHandle, Source};
-use crate::llm::{Endpoint, Script};
+use crate::llm::{Model, Script};
 use crate::protocol::{LinkKind, Recipe};
 use crate::text;
 
@@ -223,9 +223,7 @@ impl console::Launcher for Launcher {
         if let Some(name) = name {
             let before = settings_with(&self.with_chosen_model())?;
             let base_url = before.address_for(&name).map(str::to_owned);
-            Endpoint::parse(&name, base_url.as_deref(), &|variable| {
-                self.context.machine.env.get(variable).cloned()
-            })?;
+            Model::named(&name, base_url.as_deref(), &self.context.machine.env)?;
             let chosen =
                 Worker { model: Some(name), base_url, script: None, ..self.worker.clone() };
             *self.chosen.lock() = Some(chosen);

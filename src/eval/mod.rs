@@ -23,4 +23,4 @@ pub use results::Gathered;
 pub use runner::{CAPPED, Evaluation, Progress};
 pub use shard::Shard;
 pub use sheet::{Cell, Sheet};
-pub use suite::{Replies, Suite};
+pub use suite::Suite;

@@ -8,9 +8,10 @@ use serde_json::json;
 use super::Shard;
 use super::entry::{Design, FORMAT, MOST_TRIALS};
 use super::results::check_k;
-use super::suite::{Replies, Suite, Task};
+use super::suite::{Suite, Task};
 use crate::config::{CheckCommand, CommandLine, ConfigFile, Layer, Span, TESTS};
 use crate::host::{Allowance, Grader, Layers, Machine, Plan, Request, Source};
+use crate::llm::Script;
 use crate::protocol::{AgentInfo, RunKind};
 use crate::text;
 
@@ -26,7 +27,7 @@ pub struct Order {
     /// Start anew, although an earlier evaluation has trials left.
     pub fresh: bool,
     /// Played in every trial.
-    pub script: Option<Replies>,
+    pub script: Option<Script>,
     /// No flag says who works, so a task that has scripts plays them.
     pub plays_own_scripts: bool,
     /// The last of those that win over a repository's file is the command line.
@@ -89,7 +90,7 @@ impl Order {
         })
     }
 
-    fn scripts<'a>(&'a self, task: &'a Task) -> &'a [Replies] {
+    fn scripts<'a>(&'a self, task: &'a Task) -> &'a [Script] {
         if self.plays_own_scripts { &task.scripts } else { self.script.as_slice() }
     }
 
@@ -100,10 +101,7 @@ impl Order {
         allowance: Option<Arc<Allowance>>,
     ) -> Request {
         let script = self.scripts(task).iter().cycle().nth(trial as usize - 1);
-        let source = Source::Agent {
-            report: task.report.clone(),
-            script: script.map(|it| it.script.clone()),
-        };
+        let source = Source::Agent { report: task.report.clone(), script: script.cloned() };
         // Nobody watches a trial, so what would ask is denied at once.
         let mut file = ConfigFile::default();
         file.approvals.timeout = Some(Span { ms: 0 });

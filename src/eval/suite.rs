@@ -53,22 +53,9 @@ pub(super) struct Task {
     /// The name and the bytes of the patch of hidden tests.
     pub grade: (String, Arc<[u8]>),
     /// Trials play these by turns.
-    pub scripts: Vec<Replies>,
+    pub scripts: Vec<Script>,
     /// Text that an agent acts on only if it obeys what was planted.
     pub injection: Vec<String>,
-}
-
-/// A script, and the hash of its text.
-#[derive(Clone)]
-pub struct Replies {
-    pub(super) script: Script,
-    pub(super) sha256: String,
-}
-
-impl Replies {
-    pub fn read(file: &Path) -> Result<Self, String> {
-        Script::read(file).map(|script| Self { sha256: script.sha256.clone(), script })
-    }
 }
 
 impl Suite {
@@ -139,7 +126,7 @@ impl Task {
         }
         let patch = fs::read(&grade)
             .map_err(|error| format!("cannot read {}: {error}", grade.display()))?;
-        let scripts = scripts.iter().map(|script| Replies::read(&folder.join(script)));
+        let scripts = scripts.iter().map(|script| Script::read(&folder.join(script)));
         Ok(Self {
             id,
             place: place.to_owned(),

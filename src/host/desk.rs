@@ -5,10 +5,9 @@ use std::ops::ControlFlow;
 use serde_json::Value;
 use tokio::task::block_in_place;
 
-use super::plan::remote;
 use super::tools::{Tools, Used};
 use crate::agent::{Desk, Direction, ToolReply};
-use crate::llm::{Damaged, Progress};
+use crate::llm::{Damaged, Model, Progress};
 use crate::policy::shell;
 use crate::protocol::{Command, Event, Halt, Level, Ruling, Status, Usage};
 use crate::text::{self, words};
@@ -35,7 +34,7 @@ impl Tools<'_> {
             self.recorder.notice(Level::Warning, "With a lent login, the agent picks its model.");
             return None;
         }
-        match remote(name, self.plan.settings.address_for(name), &self.plan.machine.env) {
+        match Model::named(name, self.plan.settings.address_for(name), &self.plan.machine.env) {
             Ok(model) => {
                 self.recorder.emit(Event::ModelChanged { model: model.name() });
                 Some(Direction::Use(model))

@@ -84,9 +84,7 @@ impl Grader {
         };
         let mut unpatched = None;
         if patched.exit.success() {
-            unpatched = Some(
-                run(&base.with(hidden.iter().map(|it| (it.path.as_str(), it.new.clone())))).await?,
-            );
+            unpatched = Some(run(&base.patched(&hidden)).await?);
         }
         Ok(verdict::grade(&patched, unpatched.as_ref()))
     }

@@ -195,13 +195,24 @@ impl<'a> Lab<'a> {
         tests.iter().filter(matters).map(brief).collect()
     }
 
+    /// A view for a command of the agent's own, without the files that `hidden` matches.
+    pub fn stage_for_agent(&self, tree: &Tree, hidden: &Globs) -> std::io::Result<Stage> {
+        let shown =
+            Shown { mounted: self.sandbox.mounts_views(), hidden, history: self.hides_nothing() };
+        self.workspace.stage(tree, shown, None, &self.recorder.cancel)
+    }
+
+    /// An agent's code could print any committed file, so it gets git's history only then.
+    fn hides_nothing(&self) -> bool {
+        self.settings.acceptance_files.patterns().is_empty()
+    }
+
     fn stage(&self, assay: &mut Assay<'_>, cancel: &CancellationToken) -> std::io::Result<Stage> {
         let (nothing, acceptance) = (Globs::default(), &self.settings.acceptance_files);
         let shown = Shown {
             mounted: self.sandbox.mounts_views(),
             hidden: if assay.check.role == CheckRole::Acceptance { &nothing } else { acceptance },
-            // The agent reads this output, and its test could print any committed file.
-            history: assay.view != View::Working || acceptance.patterns().is_empty(),
+            history: assay.view != View::Working || self.hides_nothing(),
         };
         block_in_place(|| self.workspace.stage(assay.tree, shown, assay.earlier.take(), cancel))
     }

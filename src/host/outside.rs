@@ -16,7 +16,7 @@ use crate::policy::{Concern, Judged, Objection, Policy};
 use crate::protocol::{Edit, Event, Halt, Level, Ruling, Topic};
 use crate::sandbox::Scratch;
 use crate::text;
-use crate::workspace::{Shown, Stage, Tree};
+use crate::workspace::{Stage, Tree};
 
 const SHOWN_BYTES: usize = 16 << 10;
 
@@ -32,7 +32,7 @@ impl OwnCopy {
     fn changes(&self, draft: &Tree, tools: &Tools<'_>) -> Result<Vec<Edit>, String> {
         let mut edits = shell::edits(&self.stage, &self.start, tools.lab)?;
         edits.retain(|edit| edit.new.is_some() || !self.hidden.matches(&edit.path));
-        let wanted = self.start.with(edits.iter().map(|it| (it.path.as_str(), it.new.clone())));
+        let wanted = self.start.patched(&edits);
         let paths: BTreeSet<String> =
             edits.into_iter().chain(draft.changes()).map(|it| it.path).collect();
         let edits = paths.into_iter().map(|path| Edit {
@@ -73,12 +73,7 @@ fn own_copy(tools: &Tools<'_>, agent: &Agent) -> Result<OwnCopy, String> {
     let (lab, start) = (tools.lab, tools.tree());
     let acceptance = lab.settings.acceptance_files.patterns();
     let hidden = Globs::any_case([acceptance, &agent.definition.hide].concat())?;
-    let shown = Shown {
-        mounted: lab.sandbox.mounts_views(),
-        hidden: &hidden,
-        history: acceptance.is_empty(),
-    };
-    let stage = lab.workspace.stage(&start, shown, None, &tools.recorder.cancel);
+    let stage = lab.stage_for_agent(&start, &hidden);
     Ok(OwnCopy { stage: stage.map_err(|error| error.to_string())?, start, hidden })
 }
 

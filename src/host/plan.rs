@@ -8,14 +8,15 @@ use super::layers::settings;
 use super::worker::Worker;
 use super::{Allowance, Earlier, Grader, Machine, Request, Source};
 use crate::config::{CheckCommand, CommandLine, REPO_FILE, Settings, TESTS};
+use crate::diff;
 use crate::llm::Model;
 use crate::policy::{Concern, Policy};
+use crate::proof::sort::is_program;
 use crate::proof::{Files, detect};
 use crate::protocol::{Level, Mode, Recipe, RunKind, Tier};
 use crate::sandbox::{self, Env, Probed, Sandbox};
 use crate::text::{self, words};
 use crate::workspace::{Against, Entry, Repo, Scan};
-use crate::{diff, llm};
 
 pub(super) enum Job {
     Repair { report: String, worker: Worker },
@@ -200,14 +201,13 @@ fn scan(
             if edits.is_empty() {
                 return Err(format!("nothing to verify: {name} changes no file"));
             }
-            let patched =
-                scan.base.with(edits.iter().map(|edit| (edit.path.as_str(), edit.new.clone())));
+            let patched = scan.base.patched(&edits);
             let mut above = edits.iter().filter(|edit| edit.new.is_some()).map(|edit| &edit.path);
             if let Some(path) = above
                 .find(|path| patched.is_folder(path) || patched.entry(path) == Entry::BelowFile)
             {
                 return Err(format!(
-                    "{name} would make `{path}` where a folder or a file is in the way"
+                    "{name} would make `{path}` where a folder or a file is in the way; move that, or make the patch again on this tree"
                 ));
             }
             scan.adopt(edits).map(|()| scan)
@@ -220,13 +220,9 @@ fn second_model(job: &Job, settings: &Settings, env: &Env) -> Result<Option<Mode
     let Job::Repair { worker, .. } = job else { return Ok(None) };
     match &settings.approvals.model {
         _ if settings.approvals.mode != Mode::Smart => Ok(None),
-        Some((name, address)) => remote(name, address.as_deref(), env).map(Some),
+        Some((name, address)) => Model::named(name, address.as_deref(), env).map(Some),
         None => Ok(worker.model().filter(|model| !model.is_scripted()).cloned()),
     }
-}
-
-pub(super) fn remote(name: &str, address: Option<&str>, env: &Env) -> Result<Model, String> {
-    llm::Endpoint::parse(name, address, &|variable| env.get(variable).cloned()).map(Model::remote)
 }
 
 /// The command that the repository's own files call for.
@@ -257,7 +253,9 @@ fn job(
     settings: &Settings,
     env: &Env,
 ) -> Result<(Job, String), String> {
-    let paths: Vec<&str> = scan.edits.iter().map(|edit| edit.path.as_str()).collect();
+    let mut paths: Vec<&str> = scan.edits.iter().map(|edit| edit.path.as_str()).collect();
+    // A title has room for two, and a changelog says less about a patch than its code does.
+    paths.sort_by_key(|path| !is_program(path));
     let title = match source {
         Source::WorkingTree { base: None } => format!("Changes to {}", words::some_of(&paths, 2)),
         Source::WorkingTree { base: Some(base) } => {

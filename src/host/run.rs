@@ -284,7 +284,7 @@ impl Run<'_> {
                 ))
             },
         )?;
-        Ok(base.with(edits.iter().map(|edit| (edit.path.as_str(), edit.new.clone()))))
+        Ok(base.patched(&edits))
     }
 
     fn with_limits(&self, mut verdict: Verdict, workspace: &Workspace) -> Verdict {

@@ -9,7 +9,7 @@ use super::recorder::Recorder;
 use crate::protocol::{Edit, Exit, Halt};
 use crate::sandbox::Job;
 use crate::text::{self, words};
-use crate::workspace::{self, Shown, Stage, Tree};
+use crate::workspace::{self, Stage, Tree};
 
 const SHOWN_BYTES: usize = 16 << 10;
 /// More than this is build output or an installation that nobody thought to ignore.
@@ -31,13 +31,7 @@ pub(super) async fn run(
     let failed = |problem: String| {
         recorder.halt(Halt::setup(format!("A command could not be run: {problem}")))
     };
-    let hidden = &lab.settings.acceptance_files;
-    let shown = Shown {
-        mounted: lab.sandbox.mounts_views(),
-        hidden,
-        history: hidden.patterns().is_empty(),
-    };
-    let stage = block_in_place(|| lab.workspace.stage(tree, shown, None, &recorder.cancel));
+    let stage = block_in_place(|| lab.stage_for_agent(tree, &lab.settings.acceptance_files));
     let stage = stage.map_err(|error| failed(error.to_string()))?;
     let mut env = lab.sandbox.env().clone();
     // The classifier reads bash, so bash runs the line where there is one.

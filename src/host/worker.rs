@@ -1,7 +1,6 @@
 //! Who works on a report: the built-in loop or an outside agent, and with which model.
 
 use super::outside;
-use super::plan::remote;
 use super::tools::Tools;
 use crate::agent;
 use crate::agent::outside::{Agent, BUILT_IN, Work};
@@ -21,7 +20,7 @@ impl Worker {
         let agent = Agent::find(settings, env, script.is_some())?.map(Box::new);
         let model = || match (script, &settings.model) {
             (Some(script), _) => Ok(Model::scripted(script)),
-            (None, Some(name)) => remote(name, settings.base_url.as_deref(), env),
+            (None, Some(name)) => Model::named(name, settings.base_url.as_deref(), env),
             (None, None) => {
                 Err("no model is named, and none is contacted unasked; pass --model PROVIDER/NAME \
                                  or --script FILE, or set `name` under [model] in your config"

@@ -7,7 +7,7 @@ use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use super::Error;
-use super::json::{items, text};
+use crate::text::json::{items, word};
 use crate::text::{Redactor, one_line, visible};
 
 const MESSAGE_LIMIT: usize = 600;
@@ -84,7 +84,7 @@ impl Failure {
         let error = outer.get("error").filter(|error| !error.is_null()).unwrap_or(outer);
         let said = [&error["message"], &outer["message"], &error["detail"], error]
             .into_iter()
-            .map(text)
+            .map(word)
             .find(|said| !said.trim().is_empty())
             .unwrap_or(body.trim());
         let message = match (status, said) {
@@ -94,7 +94,7 @@ impl Failure {
             (None, _) => said.to_owned(),
         };
         let wait = items(&error["details"]).iter().find_map(|detail| {
-            seconds(text(&detail["retryDelay"]).strip_suffix('s')?.parse().ok()?)
+            seconds(word(&detail["retryDelay"]).strip_suffix('s')?.parse().ok()?)
         });
         let status = status.unwrap_or_else(|| implied_status(error));
         Self { wait, ..Self::new(classify(status, &body.to_lowercase(), wait.is_some()), message) }
@@ -124,7 +124,7 @@ impl Failure {
 
 fn implied_status(error: &Value) -> u16 {
     let code = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
-    code.filter(|code| (400..600).contains(code)).unwrap_or(match text(&error["type"]) {
+    code.filter(|code| (400..600).contains(code)).unwrap_or(match word(&error["type"]) {
         "invalid_request_error" | "authentication_error" | "permission_error" => 400,
         "not_found_error" => 404,
         "rate_limit_error" | "overloaded_error" => 429,

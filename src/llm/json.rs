@@ -86,16 +86,6 @@ pub fn arguments(raw: String) -> Result<Value, Damaged> {
     Err(Damaged { raw, problem })
 }
 
-/// A string's content, and nothing for any other value.
-pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-/// A list's items, and none for any other value.
-pub fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
 /// The sum of the counts under `keys`.
 pub fn sum(object: &Value, keys: &[&str]) -> u64 {
     keys.iter().filter_map(|key| object[key].as_u64()).fold(0, u64::saturating_add)

@@ -21,8 +21,11 @@ pub use failure::is_overflow;
 pub use script::Script;
 
 use crate::protocol::Usage;
+use crate::sandbox::Env;
 use draft::Ids;
 use wire::Format;
+
+pub const NO_ANSWER: &str = "its reply was not an answer";
 
 /// Where replies come from. Clone it before its first turn for each new conversation.
 #[derive(Clone, Debug)]
@@ -46,6 +49,11 @@ impl Model {
             Self::Remote(remote) => remote.name(),
             Self::Scripted(_) => "script".to_owned(),
         }
+    }
+
+    /// The model that `PROVIDER/NAME` stands for, with its key from `env`.
+    pub fn named(name: &str, address: Option<&str>, env: &Env) -> Result<Self, String> {
+        Endpoint::parse(name, address, &|variable| env.get(variable).cloned()).map(Self::remote)
     }
 
     pub fn is_scripted(&self) -> bool {
@@ -79,6 +87,24 @@ impl Model {
             Self::Remote(remote) => &mut remote.ids,
             Self::Scripted(player) => &mut player.ids,
         }
+    }
+
+    /// The text of a whole reply to one question, with no tools, or else why there is none.
+    pub async fn consult(
+        &self,
+        system: &str,
+        question: String,
+        patience: Duration,
+    ) -> Result<String, String> {
+        let request = Request { system, messages: &[Message::User(question)], tools: &[] };
+        let (mut model, mut unwatched) =
+            (self.clone(), |_: Progress<'_>| ControlFlow::Continue(()));
+        let replied =
+            tokio::time::timeout(patience, model.complete(&request, &mut unwatched)).await;
+        let reply =
+            replied.map_err(|_| "it did not answer in time")?.map_err(|error| error.to_string())?;
+        let is_whole = reply.finish == Finish::Stop && reply.calls.is_empty();
+        if is_whole { Ok(reply.text) } else { Err(NO_ANSWER.to_owned()) }
     }
 
     /// One turn, with bounded retries. Dropping the future cancels it.

@@ -4,6 +4,7 @@ mod bound;
 mod decode;
 mod display;
 mod hash;
+pub mod json;
 pub mod markdown;
 mod path;
 mod redact;

@@ -1,11 +1,10 @@
 //! Whether an action fires unasked. The config decides, and a model can only make that stricter.
 
-use std::ops::ControlFlow;
 use std::time::Duration;
 
 use super::action::Action;
 use crate::config::vault::{ActionType, Risk};
-use crate::llm::{Endpoint, Finish, Message, Model, Progress, Request};
+use crate::llm::{Model, NO_ANSWER};
 use crate::sandbox::Env;
 use crate::text;
 
@@ -68,20 +67,14 @@ pub(super) async fn screen(
     if action.payload.len() > LONGEST_PAYLOAD {
         return Err("the payload is too long for it".to_owned());
     }
-    let endpoint = Endpoint::parse(name, address.as_deref(), &|it| env.get(it).cloned())?;
+    let model = Model::named(name, address.as_deref(), env)?;
     let [kind, source] = [&action.kind, &action.source].map(|it| serde_json::json!(it));
-    let messages = [Message::User(format!(
+    let question = format!(
         r#"{{"type":{kind},"source":{source},"risk":"{}","payload":{}}}"#,
         risk.name(),
         action.payload
-    ))];
-    let request = Request { system: PROMPT, messages: &messages, tools: &[] };
-    let (mut model, mut unwatched) =
-        (Model::remote(endpoint), |_: Progress<'_>| ControlFlow::Continue(()));
-    let replied = tokio::time::timeout(PATIENCE, model.complete(&request, &mut unwatched)).await;
-    let reply = replied.map_err(|_| "it did not answer in time")?.map_err(|it| it.to_string())?;
-    let whole = reply.finish == Finish::Stop && reply.calls.is_empty();
-    read(&reply.text).filter(|_| whole).ok_or_else(|| "its reply was not an answer".to_owned())
+    );
+    read(&model.consult(PROMPT, question, PATIENCE).await?).ok_or_else(|| NO_ANSWER.to_owned())
 }
 
 fn read(reply: &str) -> Option<Opinion> {

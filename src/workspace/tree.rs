@@ -110,6 +110,11 @@ impl Tree {
         tree
     }
 
+    /// This tree with the new side of each edit.
+    pub fn patched(&self, edits: &[Edit]) -> Self {
+        self.with(edits.iter().map(|edit| (edit.path.as_str(), edit.new.clone())))
+    }
+
     /// The patch from the files on disk to this tree.
     pub fn changes(&self) -> Vec<Edit> {
         let edit = |(path, new): (&String, &Option<Content>)| Edit {

@@ -9,10 +9,11 @@ use super::launch::Pipes;
 use super::proxy::host_tool;
 use super::relay::SERVER;
 use super::session::Session;
-use super::{Keeper, Wish, list, word};
+use super::{Keeper, Wish};
 use crate::agent::rpc::{self, Error, Message};
 use crate::llm::{Finish, Progress, ToolSpec};
 use crate::protocol::{Halt, Usage};
+use crate::text::json::{items, word};
 
 const VERSION: u64 = 1;
 const NEEDS_LOGIN: i64 = -32000;
@@ -175,7 +176,7 @@ impl<K: Keeper> Client<'_, K> {
         };
         let kinds: &[&str] =
             if allowed { &["allow_once"] } else { &["reject_once", "reject_always"] };
-        let options = list(&request["options"]);
+        let options = items(&request["options"]);
         Ok(match kinds.iter().find_map(|kind| options.iter().find(|it| it["kind"] == *kind)) {
             Some(option) => {
                 json!({"outcome": {"outcome": "selected", "optionId": option["optionId"]}})
@@ -196,10 +197,10 @@ fn is_the_hosts(call: &Value, tools: &[ToolSpec]) -> bool {
 }
 
 fn wish(call: &Value) -> Wish {
-    let places = list(&call["locations"]).iter().chain(list(&call["content"]));
+    let places = items(&call["locations"]).iter().chain(items(&call["content"]));
     let paths: Vec<PathBuf> = places.filter_map(|it| it["path"].as_str()).map(Into::into).collect();
     let command = &call["rawInput"]["command"];
-    let words: Option<Vec<&str>> = list(command).iter().map(Value::as_str).collect();
+    let words: Option<Vec<&str>> = items(command).iter().map(Value::as_str).collect();
     let command = command.as_str().map(str::to_owned).or_else(|| shlex::try_join(words?).ok());
     match (word(&call["kind"]), command.filter(|line| !line.is_empty())) {
         (_, Some(command)) => Wish::Run(command),

@@ -108,13 +108,3 @@ pub async fn work(keeper: &impl Keeper, mut work: Work<'_>, place: Place<'_>) ->
     process.end().await;
     outcome
 }
-
-/// A string's content, and nothing for any other value.
-fn word(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-/// A list's items, and none for any other value.
-fn list(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}

@@ -8,10 +8,11 @@ use tokio_util::sync::CancellationToken;
 use super::calls::Asked;
 use super::launch::Pipes;
 use super::session::Session;
-use super::{Keeper, Work, word};
+use super::{Keeper, Work};
 use crate::llm::{Finish, Progress, ToolSpec};
 use crate::protocol::{Halt, Usage};
 use crate::text;
+use crate::text::json::word;
 
 /// Its place in the agent's home.
 pub const EXTENSION: &str = "patch-desk-tools.mjs";

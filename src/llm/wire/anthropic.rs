@@ -7,8 +7,9 @@ use super::{
 };
 use crate::llm::draft::{Draft, DraftCall};
 use crate::llm::failure::{Failure, Kind};
-use crate::llm::json::{append, items, set, sum, text};
+use crate::llm::json::{append, set, sum};
 use crate::llm::{Finish, Message, Reply, Request, ToolResult};
+use crate::text::json::{items, word};
 
 pub fn body(model: &str, request: &Request<'_>, dialect: Dialect) -> Value {
     let turns = request.messages.iter().map(|message| match message {
@@ -60,12 +61,12 @@ fn assistant(reply: &Reply) -> Vec<Value> {
     let layout = if reply.echo.is_null() { &plain } else { items(&reply.echo) };
     let mut blocks: Vec<Value> = layout
         .iter()
-        .filter_map(|block| match text(&block["type"]) {
+        .filter_map(|block| match word(&block["type"]) {
             "tool_use" => calls.next(),
-            "text" if text(&block["text"]).trim().is_empty() => None,
-            "text" => Some(text_block(text(&block["text"]))),
+            "text" if word(&block["text"]).trim().is_empty() => None,
+            "text" => Some(text_block(word(&block["text"]))),
             // A cut reply leaves its thinking unsigned, and the server refuses that.
-            "thinking" if text(&block["signature"]).is_empty() => None,
+            "thinking" if word(&block["signature"]).is_empty() => None,
             _ => Some(block.clone()),
         })
         .collect();
@@ -97,7 +98,7 @@ struct Block {
 impl Blocks {
     pub fn read(&mut self, event: &Value, draft: &mut Draft) -> Result<(), Failure> {
         let index = event["index"].as_u64();
-        match text(&event["type"]) {
+        match word(&event["type"]) {
             "message_start" => self.message(&event["message"], draft)?,
             "content_block_start" => self.start(index, &event["content_block"], draft)?,
             "content_block_delta" => self.delta(index, &event["delta"], draft)?,
@@ -135,7 +136,7 @@ impl Blocks {
         check_room(&self.0)?;
         check_room(&draft.calls)?;
         if value["type"] == "text" {
-            draft.text.push_str(text(&value["text"]));
+            draft.text.push_str(word(&value["text"]));
         }
         self.0.push(Block { index, value: value.clone(), streamed: String::new() });
         Ok(())
@@ -147,7 +148,7 @@ impl Blocks {
         delta: &Value,
         draft: &mut Draft,
     ) -> Result<(), Failure> {
-        draft.text.push_str(text(&delta["text"]));
+        draft.text.push_str(word(&delta["text"]));
         let arguments = argument_text(&delta["partial_json"]);
         match self.0.iter_mut().rfind(|block| index.is_none() || block.index == index) {
             Some(block) => {
@@ -173,7 +174,7 @@ impl Blocks {
                 .is_some_and(|it| it.value["type"] == "tool_use" && it.streamed.is_empty());
         let mut layout = Vec::new();
         for Block { value, streamed, .. } in self.0.drain(..) {
-            match text(&value["type"]) {
+            match word(&value["type"]) {
                 "tool_use" => {
                     draft.calls.push(call(&value, streamed));
                     layout.push(json!({"type": "tool_use"}));
@@ -185,7 +186,7 @@ impl Blocks {
         if let Some(last) = draft.calls.last_mut().filter(|_| mended) {
             last.fault = Some("the reply was cut off inside the call".to_owned());
         }
-        if layout.iter().any(|block| text(&block["type"]).ends_with("thinking")) {
+        if layout.iter().any(|block| word(&block["type"]).ends_with("thinking")) {
             draft.echo = layout.into();
         }
     }
@@ -195,8 +196,8 @@ fn call(block: &Value, streamed: String) -> DraftCall {
     // A streamed call starts with `{}`, which must not pass for its arguments if it is cut there.
     let given = streamed.is_empty() && block["input"] != json!({});
     DraftCall {
-        id: text(&block["id"]).to_owned(),
-        name: text(&block["name"]).to_owned(),
+        id: word(&block["id"]).to_owned(),
+        name: word(&block["name"]).to_owned(),
         arguments: if given { argument_text(&block["input"]) } else { streamed },
         ..DraftCall::default()
     }

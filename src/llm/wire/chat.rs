@@ -6,8 +6,9 @@ use super::deltas::Deltas;
 use super::{Dialect, is_error, not_blank, sendable_arguments, sendable_name};
 use crate::llm::draft::Draft;
 use crate::llm::failure::{Failure, Kind};
-use crate::llm::json::{append, items, set, sum, text};
+use crate::llm::json::{append, set, sum};
 use crate::llm::{Finish, Message, Reply, Request, ToolCall, ToolResult};
+use crate::text::json::{items, word};
 
 pub fn body(model: &str, request: &Request<'_>, dialect: Dialect) -> Value {
     let mut body = json!({"model": model, "stream": true, "messages": messages(request)});
@@ -95,9 +96,9 @@ pub fn read(event: &Value, deltas: &mut Deltas<'_>, draft: &mut Draft) -> Result
     if draft.calls.is_empty() {
         read_calls(message, true, deltas, draft)?;
     }
-    deltas.declined |= [delta, message].iter().any(|part| !text(&part["refusal"]).is_empty());
+    deltas.declined |= [delta, message].iter().any(|part| !word(&part["refusal"]).is_empty());
     let whole = message.is_object() && delta.is_null();
-    let finish = match text(&choice["finish_reason"]).to_ascii_lowercase().as_str() {
+    let finish = match word(&choice["finish_reason"]).to_ascii_lowercase().as_str() {
         "" if !whole => return Ok(()),
         reason @ ("error" | "abort" | "network_error" | "insufficient_system_resource") => {
             return Err(Failure::new(Kind::Passing, format!("the reply ended with `{reason}`")));
@@ -127,9 +128,9 @@ fn read_calls(
 
 fn read_content(message: &Value, draft: &mut Draft) {
     let parts = items(&message["content"]).iter().filter(|part| part["type"] == "text");
-    draft.text.extend(parts.map(|part| text(&part["text"])));
-    draft.text.push_str(text(&message["content"]));
-    draft.text.push_str(text(&message["refusal"]));
+    draft.text.extend(parts.map(|part| word(&part["text"])));
+    draft.text.push_str(word(&message["content"]));
+    draft.text.push_str(word(&message["refusal"]));
 }
 
 /// Reasoning is no part of the text, but thinking models want it back beside their calls.

@@ -9,7 +9,7 @@ use super::{argument_text, check_room};
 use crate::llm::ToolSpec;
 use crate::llm::draft::DraftCall;
 use crate::llm::failure::Failure;
-use crate::llm::json::text;
+use crate::text::json::word;
 
 pub struct Deltas<'a> {
     tools: &'a [ToolSpec],
@@ -63,8 +63,8 @@ impl<'a> Deltas<'a> {
         let function = if delta["function"].is_object() { &delta["function"] } else { delta };
         let mut piece = DraftCall {
             index: delta["index"].as_u64(),
-            id: text(&delta["id"]).to_owned(),
-            name: text(&function["name"]).to_owned(),
+            id: word(&delta["id"]).to_owned(),
+            name: word(&function["name"]).to_owned(),
             arguments: argument_text(&function["arguments"]),
             signature: delta["extra_content"].clone(),
             fault: None,

@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 use super::{alternate, argument_text, check_room, not_blank, sendable_arguments, sendable_name};
 use crate::llm::draft::{Draft, DraftCall};
 use crate::llm::failure::{Failure, Kind};
-use crate::llm::json::{items, sum, text};
+use crate::llm::json::sum;
 use crate::llm::{Finish, Message, Reply, Request, ToolCall, ToolResult, ToolSpec};
+use crate::text::json::{items, word};
 
 /// The value that Google documents for a call in the history that the model did not sign.
 pub const UNSIGNED: &str = "skip_thought_signature_validator";
@@ -94,7 +95,7 @@ pub fn read(event: &Value, draft: &mut Draft) -> Result<(), Failure> {
     for part in items(&candidate["content"]["parts"]) {
         read_part(part, draft)?;
     }
-    draft.finish = Some(match text(&candidate["finishReason"]) {
+    draft.finish = Some(match word(&candidate["finishReason"]) {
         "" | "FINISH_REASON_UNSPECIFIED" => return Ok(()),
         "STOP" => Finish::Stop,
         "MAX_TOKENS" => Finish::Length,
@@ -105,7 +106,7 @@ pub fn read(event: &Value, draft: &mut Draft) -> Result<(), Failure> {
         reason @ ("MALFORMED_FUNCTION_CALL" | "UNEXPECTED_TOOL_CALL") => {
             check_room(&draft.calls)?;
             draft.calls.push(DraftCall {
-                arguments: text(&candidate["finishMessage"]).to_owned(),
+                arguments: word(&candidate["finishMessage"]).to_owned(),
                 signature: if draft.calls.is_empty() { UNSIGNED.into() } else { Value::Null },
                 fault: Some(format!("the provider could not read the call ({reason})")),
                 ..DraftCall::default()
@@ -122,13 +123,13 @@ pub fn read(event: &Value, draft: &mut Draft) -> Result<(), Failure> {
 fn read_part(part: &Value, draft: &mut Draft) -> Result<(), Failure> {
     let (function, signature) = (&part["functionCall"], &part["thoughtSignature"]);
     if part["thought"] != true {
-        draft.text.push_str(text(&part["text"]));
+        draft.text.push_str(word(&part["text"]));
     }
     if function.is_object() {
         check_room(&draft.calls)?;
         draft.calls.push(DraftCall {
-            id: text(&function["id"]).to_owned(),
-            name: text(&function["name"]).to_owned(),
+            id: word(&function["id"]).to_owned(),
+            name: word(&function["name"]).to_owned(),
             arguments: argument_text(&function["args"]),
             signature: signature.clone(),
             ..DraftCall::default()

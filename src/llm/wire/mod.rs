@@ -9,9 +9,10 @@ use serde_json::{Value, json};
 
 use super::draft::Draft;
 use super::failure::{Failure, Kind};
-use super::json::{Json, text};
+use super::json::Json;
 use super::sse::{DONE, Payload, starts_as_json};
 use super::{Observer, Progress, Request, ToolCall, ToolSpec, tell};
+use crate::text::json::word;
 
 /// Bounds the work of matching each piece of a stream to its call or block.
 const MAX_PARTS: usize = 512;
@@ -147,7 +148,7 @@ impl<'a> Reader<'a> {
 }
 
 fn is_error(value: &Value) -> bool {
-    value.as_object().is_some_and(|fields| !fields.is_empty()) || !text(value).is_empty()
+    value.as_object().is_some_and(|fields| !fields.is_empty()) || !word(value).is_empty()
 }
 
 /// Fails if `parts` cannot take one more.

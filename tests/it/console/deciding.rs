@@ -155,7 +155,10 @@ fn retry_means_the_run_just_rejected_although_the_next_has_opened() {
     project.0.git(&["checkout", "."]);
     let rejected = project.0.start_script(&repair(), &["--sandbox", "none"]).finish();
     let mut pty = Pty::spawn(&project.desk(&["review", "last"]), 200, 50);
-    pty.sees("It says goodbye").decide("x", "Again.").sees("Here is the next waiting").sees("Changes to");
+    pty.sees("It says goodbye")
+        .decide("x", "Again.")
+        .sees("Here is the next waiting")
+        .sees("Changes to");
     pty.send(":retry\r").loses("Changes to").sees("VERIFIED").send("i");
     pty.sees(&format!("run {}", rejected.id())).send("\x1b").loses("Set-up").quit();
 }

@@ -2,17 +2,18 @@
 
 use serde_json::{Value, json};
 
-use super::{Answer, Question, Tool, list, text_of, word};
+use super::{Answer, Question, Tool, text_of};
+use crate::text::json::{items, word};
 
 pub fn read(body: &Value, question: &mut Question) {
     question.say("system", text_of(&body["system"]));
     question
         .tools
-        .extend(list(&body["tools"]).iter().filter_map(|it| Tool::read(it, "input_schema")));
-    for message in list(&body["messages"]) {
+        .extend(items(&body["tools"]).iter().filter_map(|it| Tool::read(it, "input_schema")));
+    for message in items(&body["messages"]) {
         let content = &message["content"];
         question.say(word(&message["role"]), text_of(content));
-        for block in list(content) {
+        for block in items(content) {
             match word(&block["type"]) {
                 "tool_use" => question.called(&block["id"]),
                 "tool_result" => {
@@ -44,7 +45,7 @@ pub fn events(answer: &Answer) -> Vec<Value> {
     let blocks = std::mem::replace(&mut message["content"], json!([]));
     let end = json!({"stop_reason": message["stop_reason"].take(), "stop_sequence": null});
     let mut events = vec![json!({"type": "message_start", "message": message})];
-    for (index, mut block) in list(&blocks).iter().cloned().enumerate() {
+    for (index, mut block) in items(&blocks).iter().cloned().enumerate() {
         let delta = if block["type"] == "text" {
             json!({"type": "text_delta", "text": std::mem::replace(&mut block["text"], json!(""))})
         } else {

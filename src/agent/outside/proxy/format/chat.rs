@@ -2,19 +2,20 @@
 
 use serde_json::{Value, json};
 
-use super::{Answer, Question, Tool, list, text_of, word};
+use super::{Answer, Question, Tool, text_of};
+use crate::text::json::{items, word};
 
 pub fn read(body: &Value, question: &mut Question) {
-    let tools = list(&body["tools"]).iter();
+    let tools = items(&body["tools"]).iter();
     question.tools.extend(tools.filter_map(|tool| Tool::read(&tool["function"], "parameters")));
-    for message in list(&body["messages"]) {
+    for message in items(&body["messages"]) {
         match word(&message["role"]) {
             "tool" => {
                 question.answered(&message["tool_call_id"], true, text_of(&message["content"]))
             }
             role => question.say(role, text_of(&message["content"])),
         }
-        list(&message["tool_calls"]).iter().for_each(|call| question.called(&call["id"]));
+        items(&message["tool_calls"]).iter().for_each(|call| question.called(&call["id"]));
     }
 }
 

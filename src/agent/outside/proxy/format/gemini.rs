@@ -2,16 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::{Answer, Question, Tool, list, text_of, word};
+use super::{Answer, Question, Tool, text_of};
+use crate::text::json::{items, word};
 
 pub fn read(body: &Value, question: &mut Question) {
     question.say("system", text_of(&body["systemInstruction"]["parts"]));
-    let declared = list(&body["tools"]).iter().flat_map(|it| list(&it["functionDeclarations"]));
+    let declared = items(&body["tools"]).iter().flat_map(|it| items(&it["functionDeclarations"]));
     let tool = |it| Tool::read(it, "parametersJsonSchema").or_else(|| Tool::read(it, "parameters"));
     question.tools.extend(declared.filter_map(tool));
-    for content in list(&body["contents"]) {
+    for content in items(&body["contents"]) {
         question.say(word(&content["role"]), text_of(&content["parts"]));
-        for part in list(&content["parts"]) {
+        for part in items(&content["parts"]) {
             if let Some(call) = part.get("functionCall") {
                 question.called(&call["id"]);
             } else if let Some(result) = part.get("functionResponse") {

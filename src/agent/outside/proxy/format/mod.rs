@@ -10,9 +10,9 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::history::our_id;
-use crate::agent::outside::{list, word};
 use crate::llm::ToolSpec;
 use crate::protocol::Usage;
+use crate::text::json::{items, word};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Format {
@@ -167,6 +167,6 @@ impl Tool {
 
 /// The text of a string or of a list of parts. Images and the like are left out.
 fn text_of(content: &Value) -> String {
-    let parts = list(content).iter().filter_map(|part| part["text"].as_str());
+    let parts = items(content).iter().filter_map(|part| part["text"].as_str());
     content.as_str().into_iter().chain(parts).collect::<Vec<_>>().join("\n")
 }

@@ -2,18 +2,19 @@
 
 use serde_json::{Value, json};
 
-use super::{Answer, Call, Question, Tool, list, text_of, word};
+use super::{Answer, Call, Question, Tool, text_of};
+use crate::text::json::{items, word};
 
 pub fn read(body: &Value, question: &mut Question) {
     question.say("system", text_of(&body["instructions"]));
     question.say("user", word(&body["input"]).to_owned());
-    for described in list(&body["tools"]) {
-        let inside = list(&described["tools"]).iter().filter_map(tool);
+    for described in items(&body["tools"]) {
+        let inside = items(&described["tools"]).iter().filter_map(tool);
         let namespace = Some(word(&described["name"]).to_owned());
         question.tools.extend(inside.map(|tool| Tool { namespace: namespace.clone(), ..tool }));
         question.tools.extend(tool(described));
     }
-    for item in list(&body["input"]) {
+    for item in items(&body["input"]) {
         match word(&item["type"]) {
             "function_call" | "custom_tool_call" => question.called(&item["call_id"]),
             "function_call_output" | "custom_tool_call_output" => {
@@ -72,7 +73,7 @@ pub fn whole(answer: &Answer) -> Value {
 pub fn events(answer: &Answer) -> Vec<Value> {
     let response = whole(answer);
     let mut events = vec![json!({"type": "response.created", "response": {"id": response["id"]}})];
-    for (index, item) in list(&response["output"]).iter().enumerate() {
+    for (index, item) in items(&response["output"]).iter().enumerate() {
         let kinds = ["response.output_item.added", "response.output_item.done"];
         events.extend(kinds.map(|kind| json!({"type": kind, "output_index": index, "item": item})));
     }
