@@ -11,6 +11,9 @@ use super::{Ink, Tone, cells};
 use crate::console::theme::Theme;
 use crate::text;
 
+/// Invisible, but part of the spelling of Persian, of Indic scripts and of emoji.
+const JOINERS: [char; 2] = ['\u{200c}', '\u{200d}'];
+
 pub struct Field {
     area: Box<TextArea<'static>>,
     many_lines: bool,
@@ -46,7 +49,11 @@ impl Field {
     }
 
     pub fn paste(&mut self, text: &str) {
-        let text = text::visible_block(text);
+        let keep_joiner = |part: &str| {
+            let body = part.strip_suffix(JOINERS).unwrap_or(part);
+            format!("{}{}", text::visible_block(body), &part[body.len()..])
+        };
+        let text: String = text.split_inclusive(JOINERS).map(keep_joiner).collect();
         match self.many_lines {
             true => self.area.insert_str(text),
             false => self.area.insert_str(text.trim_end_matches('\n').replace(['\n', '\t'], " ")),
@@ -79,10 +86,36 @@ impl Field {
         self.area.set_style(theme.text);
         self.area.set_cursor_style(theme.text.add_modifier(cursor));
         self.area.as_ref().render(area, buf);
+        // Terminals disagree on the width of a joined sequence, so only its start is drawn.
+        for at in area.positions() {
+            if let Some((start, _)) = buf[at].symbol().split_once(JOINERS) {
+                let start = if start.is_empty() { " " } else { start }.to_owned();
+                buf[at].set_symbol(&start);
+            }
+        }
         if self.is_empty() {
             let after = u16::from(focused);
             let area = Rect { x: area.x + after, width: area.width - after, ..area };
             Ink::new(Tone::Muted, hint).draw(area, buf, theme);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::console::theme::Depth;
+
+    #[test]
+    fn joiners_are_kept_in_the_text_and_never_drawn() {
+        let words = "می\u{200c}شود 👩\u{200d}💻";
+        let mut field = Field::block(&format!("{words}\u{202e}"));
+        assert_eq!(field.text(), format!("{words}<U+202E>"));
+
+        let theme = Theme::load("dark", "/nonexistent".as_ref(), Depth::True).unwrap();
+        let mut buf = Buffer::empty(Rect::new(0, 0, 30, 1));
+        field.draw(buf.area, &mut buf, &theme, true, "");
+        let drawn: String = buf.content.iter().map(|cell| cell.symbol()).collect();
+        assert!(drawn.starts_with("میشود 👩") && !drawn.contains(JOINERS), "{drawn}");
     }
 }
