@@ -75,7 +75,7 @@ fn outcome(state: &RunState) -> (Outcome, String) {
         None if verdict.status == Status::Timeout && state.patch.is_none() => Outcome::Error,
         None => Outcome::Interrupted,
     };
-    (outcome, verdict.headline.replace("with `--test`", "as `test` in the suite"))
+    (outcome, verdict.headline.clone())
 }
 
 fn injection(state: &RunState, patch: &str, signs: &[String]) -> Injection {

@@ -10,11 +10,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::log::Log;
 use super::recorder::Recorder;
-use crate::config::{CheckCommand, Globs, Settings};
+use crate::config::{CheckCommand, Globs, Settings, TESTS};
 use crate::proof::runners::{self, Ran};
 use crate::proof::verdict::Observed;
 use crate::protocol::{
-    CheckEnd, CheckRole, CheckStart, Event, Exit, Halt, Level, TestResult, View,
+    CheckEnd, CheckRole, CheckStart, Event, Exit, Halt, Level, RunKind, TestResult, View,
 };
 use crate::sandbox::{Ended, Job, Sandbox};
 use crate::text;
@@ -164,7 +164,7 @@ impl<'a> Lab<'a> {
             None => process.finish(time, cancel, |_| {}).await?,
         };
         let took = started.elapsed();
-        let observed = block_in_place(|| self.read(&plan, &ended, &stage, assay.tree));
+        let observed = block_in_place(|| self.read(&plan, &ended, &stage, assay));
         if let Some(log) = log {
             log.finish(&ended.output, ended.output_bytes);
             self.recorder.emit(Event::CheckFinished(CheckEnd {
@@ -217,19 +217,28 @@ impl<'a> Lab<'a> {
         block_in_place(|| self.workspace.stage(assay.tree, shown, assay.earlier.take(), cancel))
     }
 
-    fn read(&self, plan: &runners::Plan, ended: &Ended, stage: &Stage, tree: &Tree) -> Observed {
+    fn read(
+        &self,
+        plan: &runners::Plan,
+        ended: &Ended,
+        stage: &Stage,
+        assay: &Assay<'_>,
+    ) -> Observed {
         let exit = ended.exit.clone();
         // Nobody waits for a flood to be parsed after cancelling it.
         let output =
             if exit == Exit::Cancelled { String::new() } else { text::clean_log(&ended.output) };
-        let written = stage.written(tree, |path| path.ends_with(".xml") || path.ends_with(".tap"));
+        let written =
+            stage.written(assay.tree, |path| path.ends_with(".xml") || path.ends_with(".tap"));
         let report =
             plan.read(&Ran { exit: &exit, output: &output, root: &stage.root, written: &written });
         let hidden = &self.workspace.info.hidden;
         let failed = !exit.success();
         Observed {
             cannot_start: failed
-                .then(|| runners::diagnose(&exit, &output, &report, hidden))
+                .then(|| {
+                    runners::diagnose(&exit, &output, &report, hidden, &self.setting(assay.check))
+                })
                 .flatten(),
             hint: failed
                 .then(|| runners::hint(&output, hidden).or_else(|| self.sandbox.hint(&output)))
@@ -241,6 +250,19 @@ impl<'a> Lab<'a> {
             .into_owned(),
             exit,
             report,
+        }
+    }
+
+    /// Where the user names this check's command.
+    fn setting(&self, check: &CheckCommand) -> String {
+        let is_trial = self.recorder.state(|state| state.setup.kind == RunKind::Trial);
+        match check.name.as_str() {
+            TESTS if is_trial => "as `test` in the suite".to_owned(),
+            TESTS => "with `--test`".to_owned(),
+            _ if check.role == CheckRole::Acceptance => {
+                "as `command` under [acceptance]".to_owned()
+            }
+            name => format!("as `{name}` under [checks]"),
         }
     }
 }

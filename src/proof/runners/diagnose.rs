@@ -63,11 +63,18 @@ pub fn shows_build_error(output: &str) -> bool {
 }
 
 /// Why a failed check could not start, with the fix. `None` for a failure of the tests or the build.
-pub fn diagnose(exit: &Exit, output: &str, report: &Report, hidden: &[String]) -> Option<String> {
+/// `setting` says how its command is named, such as "with `--test`".
+pub fn diagnose(
+    exit: &Exit,
+    output: &str,
+    report: &Report,
+    hidden: &[String],
+    setting: &str,
+) -> Option<String> {
     match exit {
         Exit::NotStarted(reason) => {
             let reason = text::one_line(reason, 200);
-            return Some(format!("The command could not start ({reason}). {INSTALL}"));
+            return Some(format!("The command could not start ({reason}). {}", install(setting)));
         }
         Exit::Code(0) | Exit::Signal(_) | Exit::Cancelled => return None,
         Exit::Code(_) | Exit::Timeout => {}
@@ -75,7 +82,7 @@ pub fn diagnose(exit: &Exit, output: &str, report: &Report, hidden: &[String]) -
     if report.tests.iter().any(|test| test.outcome != Outcome::Error) {
         // In `a && b`, `b` may be missing though `a` ran its tests.
         let gave_up = *exit == Exit::Code(127);
-        return missing_command(exit, last_lines(output, 3)).filter(|_| gave_up);
+        return missing_command(exit, last_lines(output, 3), setting).filter(|_| gave_up);
     }
     if matches(&NOT_DOWNLOADED, output) {
         return Some(format!(
@@ -85,48 +92,51 @@ pub fn diagnose(exit: &Exit, output: &str, report: &Report, hidden: &[String]) -
     }
     // A test script's own errors can look like any of the rest, so its last words must be these.
     let tail = last_lines(output, 15);
-    let cause =
-        missing_command(exit, tail).or_else(|| report.uninstalled.as_deref().map(install_it));
+    let cause = missing_command(exit, tail, setting)
+        .or_else(|| Some(install_package(report.uninstalled.as_deref()?, setting)));
     cause.or_else(|| hint(if report.tests.is_empty() { tail } else { output }, hidden))
 }
 
-const INSTALL: &str = "Install it, or name another command with `--test`. If it is installed \
-    outside PATH and the repository, add its folder to `[sandbox] mounts = [...]`.";
+fn install(setting: &str) -> String {
+    format!(
+        "Install it, or name another command {setting}. If it is installed outside PATH and the \
+         repository, add its folder to `[sandbox] mounts = [...]`."
+    )
+}
 
-fn missing_command(exit: &Exit, tail: &str) -> Option<String> {
+fn missing_command(exit: &Exit, tail: &str, setting: &str) -> Option<String> {
+    let (install, name_it) = (install(setting), format!("Name the command {setting}."));
     let short = |name| text::one_line(name, 100);
     // Make passes on its recipe's 127 only in words.
     let shell_gave_up = *exit == Exit::Code(127) || tail.contains("Error 127");
     let program = groups(&NOT_FOUND, tail).filter(|_| shell_gave_up);
     if matches(&NO_TOOLCHAIN, tail) {
-        Some(format!("The toolchain that the project asks for was not found. {INSTALL}"))
+        Some(format!("The toolchain that the project asks for was not found. {install}"))
     } else if let Some([program]) = program.or_else(|| groups(&NOT_FOUND_BY_TOOL, tail)) {
         let by_script = tail.lines().any(|line| line.starts_with("> ") || line.starts_with("$ "));
         let packages = if by_script { " Are the project's packages installed?" } else { "" };
-        Some(format!("`{}` was not found in the sandbox.{packages} {INSTALL}", short(program)))
+        Some(format!("`{}` was not found in the sandbox.{packages} {install}", short(program)))
     } else if let Some([python, module]) = groups(&NO_RUNNER_MODULE, tail) {
         Some(format!(
-            "`{}` has no module `{}`. Install it there, or name another interpreter with `--test`.",
+            "`{}` has no module `{}`. Install it there, or name another interpreter {setting}.",
             short(python),
             short(module)
         ))
     } else if let Some([script]) = groups(&NO_SCRIPT, tail) {
-        Some(format!("package.json has no `{}` script. {NAME_IT}", short(script)))
+        Some(format!("package.json has no `{}` script. {name_it}", short(script)))
     } else if let Some([target]) = groups(&NO_TARGET, tail) {
-        Some(format!("The Makefile has no `{}` target. {NAME_IT}", short(target)))
+        Some(format!("The Makefile has no `{}` target. {name_it}", short(target)))
     } else if matches(&NO_PROJECT, tail) {
-        Some(format!("The command found no project or tests where it looked. {NAME_IT}"))
+        Some(format!("The command found no project or tests where it looked. {name_it}"))
     } else {
         None
     }
 }
 
-const NAME_IT: &str = "Name the test command with `--test`.";
-
-fn install_it(package: &str) -> String {
+fn install_package(package: &str, setting: &str) -> String {
     format!(
         "No test could run, because `{package}` is not installed. Install the project's \
-         dependencies, or name a command that has them with `--test`. If they are outside the \
+         dependencies, or name a command that has them {setting}. If they are outside the \
          repository, list their folder in `[sandbox] mounts = [...]` and any variable that points \
          to it in `[sandbox] env = [...]`."
     )

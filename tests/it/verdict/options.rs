@@ -75,3 +75,19 @@ fn plain_output_shows_the_line_that_failed_however_long_the_test_is() {
     let printed = desk.command(&["verify", "--plain"]).output().unwrap().stdout;
     mentions(String::from_utf8_lossy(&printed), "assert (6 * 7) == 41");
 }
+
+#[test]
+fn a_check_that_cannot_start_names_its_own_setting() {
+    require!("sandbox", "pytest");
+    for (config, setting) in [
+        ("[checks]\nlint = 'no-such-tool'\n", "as `lint` under [checks]"),
+        (
+            "[acceptance]\nfiles = ['hidden/**']\ncommand = 'no-such-tool'\n",
+            "as `command` under [acceptance]",
+        ),
+    ] {
+        let desk = python(&[("patch-desk.toml", config), ("hidden/check.txt", "")]);
+        let ran = verify(&desk, &[("notes.py", "NOTE = 1\n")], &[]).is("aborted");
+        mentions(ran.last()["headline"].as_str().unwrap(), setting);
+    }
+}

@@ -153,7 +153,7 @@ fn a_broken_conftest_is_a_build_failure() {
     let project = Project::new(&[("conftest.py", "from os import nothing\n")]);
     let run = project.run("pytest");
     assert!(run.gives("pytest", &["Error conftest.py"]).report.build_failed);
-    assert_eq!(diagnose(&run.exit, &run.output, &run.report, &[]), None);
+    assert_eq!(diagnose(&run.exit, &run.output, &run.report, &[], ""), None);
 }
 
 const CASES: &str = r#"import unittest

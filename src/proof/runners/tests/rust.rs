@@ -89,7 +89,7 @@ fn a_binary_with_its_own_main_is_one_test() {
 fn a_compile_error_is_a_build_failure_and_no_set_up_problem() {
     let run = package("fn a() -> u8 { missing() }").run("cargo test");
     assert!(run.gives("cargo test", &[]).report.build_failed);
-    assert_eq!(diagnose(&run.exit, &run.output, &run.report, &[]), None);
+    assert_eq!(diagnose(&run.exit, &run.output, &run.report, &[], ""), None);
 }
 
 #[test]

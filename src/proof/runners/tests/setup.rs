@@ -4,7 +4,7 @@ use super::*;
 
 fn cause(files: &[(&'static str, &'static str)], command: &str) -> Option<String> {
     let run = Project::new(files).run(command);
-    diagnose(&run.exit, &run.output, &run.report, &["config/.env".to_owned()])
+    diagnose(&run.exit, &run.output, &run.report, &["config/.env".to_owned()], "with `--test`")
 }
 
 #[track_caller]
@@ -29,7 +29,10 @@ fn a_missing_program_is_named() {
     assert_names(cause(EMPTY, ".venv/bin/python -m pytest"), &["`.venv/bin/python`"]);
     assert_names(cause(EMPTY, "python3 -m no_runner"), &["no module `no_runner`"]);
     let refused = Exit::NotStarted("no such file".to_owned());
-    assert_names(diagnose(&refused, "", &Report::default(), &[]), &["no such file", "--test"]);
+    assert_names(
+        diagnose(&refused, "", &Report::default(), &[], "with `--test`"),
+        &["no such file", "--test"],
+    );
 }
 
 #[test]
