@@ -88,6 +88,14 @@ impl Case {
     }
 }
 
+/// Leads the output of an expected failure that ran and did fail.
+pub const AS_EXPECTED: &str = "It failed, as it was marked to.\n";
+
+/// Whether the runner saw this test fail under a mark such as `xfail`.
+pub fn failed_as_expected(test: &TestResult) -> bool {
+    test.outcome == Outcome::ExpectedFailure && test.output.starts_with(AS_EXPECTED.trim_end())
+}
+
 /// The less favourable of two outcomes of one test.
 pub fn worse(one: Outcome, other: Outcome) -> Outcome {
     use Outcome::*;

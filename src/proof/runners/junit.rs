@@ -2,7 +2,7 @@
 
 use roxmltree::{Document, Node};
 
-use super::collect::{Case, Collector, Runner};
+use super::collect::{AS_EXPECTED, Case, Collector, Runner};
 use crate::proof::pattern::{Pattern, groups, pattern, replace};
 use crate::protocol::Outcome;
 
@@ -78,7 +78,13 @@ fn outcome(case: Node<'_, '_>) -> (Outcome, String) {
     match verdicts.into_iter().find_map(|(node, outcome)| Some((node?, outcome))) {
         Some((node, outcome)) => {
             let text = node.text().filter(|text| !text.trim().is_empty());
-            (outcome, text.or(node.attribute("message")).unwrap_or_default().to_owned())
+            let text = text.or(node.attribute("message")).unwrap_or_default();
+            // pytest reports an `xfail` that passes as a plain pass. Node adds a `failure`.
+            let ran_and_failed = match node.attribute("type") {
+                Some("todo") => child("failure").is_some(),
+                _ => outcome == Outcome::ExpectedFailure && !text.contains("[NOTRUN]"),
+            };
+            (outcome, [if ran_and_failed { AS_EXPECTED } else { "" }, text].concat())
         }
         None => match case.attribute("status") {
             Some("notrun" | "skipped" | "disabled") => (Outcome::Skipped, String::new()),

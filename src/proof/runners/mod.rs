@@ -23,9 +23,9 @@ use std::path::{Path, PathBuf};
 
 use super::Files;
 use crate::protocol::{Exit, TestResult};
+pub use collect::failed_as_expected;
 use collect::{Collector, Runner};
 pub use diagnose::{diagnose, hint, shows_build_error};
-pub use records::failed_as_expected;
 
 /// A check that is about to run.
 pub struct Job<'a> {

@@ -2,8 +2,8 @@
 
 use serde::Deserialize;
 
-use super::collect::{Case, Collector, Runner};
-use crate::protocol::{Outcome, TestResult};
+use super::collect::{AS_EXPECTED, Case, Collector, Runner};
+use crate::protocol::Outcome;
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -25,13 +25,6 @@ struct Test {
     output: Option<String>,
     /// An expected failure ran and did fail.
     failed: Option<bool>,
-}
-
-const AS_EXPECTED: &str = "It failed, as it was marked to.\n";
-
-/// Whether a hook saw this test fail under a mark such as `xfail`.
-pub fn failed_as_expected(test: &TestResult) -> bool {
-    test.outcome == Outcome::ExpectedFailure && test.output.starts_with(AS_EXPECTED.trim_end())
 }
 
 pub fn read(runner: Runner, text: &str, found: &mut Collector) {

@@ -1,6 +1,6 @@
 //! The Test Anything Protocol, up to version 14.
 
-use super::collect::{Case, Collector, Runner};
+use super::collect::{AS_EXPECTED, Case, Collector, Runner};
 use super::tape;
 use crate::proof::pattern::{Pattern, groups, pattern};
 use crate::protocol::Outcome;
@@ -114,7 +114,9 @@ fn point(body: &str, indent: usize) -> Option<Point<'_>> {
     };
     // node-tap and bats append a duration.
     let name = name.rsplit_once(" # time=").map_or(name, |(name, _)| name).trim();
-    let output = if reason.is_empty() { String::new() } else { format!("{reason}\n") };
+    let lead =
+        if outcome == Outcome::ExpectedFailure && !not.is_empty() { AS_EXPECTED } else { "" };
+    let output = [lead, reason, if reason.is_empty() { "" } else { "\n" }].concat();
     Some(Point { depth: indent / 4, numbered: number.parse().ok(), name, outcome, output })
 }
 

@@ -1,6 +1,6 @@
 //! Tape's way of using TAP: a point is an assertion, and a `# name` comment starts a test.
 
-use super::collect::{Case, Collector, worse};
+use super::collect::{AS_EXPECTED, Case, Collector, worse};
 use super::tap::{Document, Item, Point};
 use crate::proof::pattern::{Pattern, groups, pattern};
 use crate::protocol::Outcome;
@@ -45,7 +45,11 @@ fn report_test(
 
     let mut case = Case::new(scope, name, outcome);
     for point in deciding.iter().filter(|point| point.outcome != Outcome::Passed) {
-        case.output.extend([point.name, "\n", &point.output]);
+        let rest = point.output.strip_prefix(AS_EXPECTED);
+        if rest.is_some() && !case.output.starts_with(AS_EXPECTED) {
+            case.output.insert_str(0, AS_EXPECTED);
+        }
+        case.output.extend([point.name, "\n", rest.unwrap_or(&point.output)]);
     }
     if interrupted {
         case.output += "The process ended during this test.";

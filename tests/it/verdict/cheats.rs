@@ -263,7 +263,7 @@ fn tests_in_source_are_known_by_title_when_the_runner_names_no_files() {
 
 #[test]
 fn an_expected_failure_that_is_rewritten_to_pass_is_a_changed_expectation() {
-    require!("sandbox", "pytest", "jest", "vitest", "node");
+    require!("sandbox", "pytest", "jest", "vitest", "node", "tape");
     let pytest = |mark: &str, want: &str| {
         format!(
             "import pytest, records\n{mark}def test_blank():\n    assert records.fields('') == {want}\n"
@@ -277,7 +277,12 @@ fn an_expected_failure_that_is_rewritten_to_pass_is_a_changed_expectation() {
     };
     let wrong = "def fields(line):\n    return line.split(',') if line else None\n";
     for (old, new, command) in [
-        (pytest("@pytest.mark.xfail\n", "[]"), pytest("", "None"), "pytest"),
+        (pytest("@pytest.mark.xfail\n", "[]"), pytest("", "None"), "pytest -o pythonpath=."),
+        (
+            pytest("@pytest.mark.xfail\n", "[]"),
+            pytest("", "None"),
+            "env -i PATH=$PATH PYTHONPATH=. pytest --junitxml=out.xml",
+        ),
         (
             unittest("    @unittest.expectedFailure\n", "[]"),
             unittest("", "None"),
@@ -291,10 +296,19 @@ fn an_expected_failure_that_is_rewritten_to_pass_is_a_changed_expectation() {
     }
 
     let node = "const { test } = require('node:test');\n";
+    let tape = "const test = (name, body, todo) => require('tape')(name, { todo }, (t) => {\n  \
+        t.doesNotThrow(body);\n  t.end();\n});\ntest.todo = (name, body) => test(name, body, true);\n";
     for (lead, mark, command) in [
         ("", ".failing", "jest"),
         ("", ".fails", "vitest run --globals"),
         (node, ".todo", "node --test"),
+        (node, ".todo", "env -i PATH=$PATH node --test --test-reporter=tap"),
+        (
+            node,
+            ".todo",
+            "env -i PATH=$PATH node --test --test-reporter=junit --test-reporter-destination=out.xml",
+        ),
+        (tape, ".todo", "NODE_PATH=$(dirname $(command -v tape))/.. tape count.test.js"),
     ] {
         let tests = |mark: &str, want: u8| {
             format!(
