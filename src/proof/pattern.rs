@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, Replacer};
 
 /// The tests of each pattern's user show that it compiles.
 pub type Pattern = LazyLock<Option<Regex>>;
@@ -26,6 +26,6 @@ pub fn matches(pattern: &Pattern, text: &str) -> bool {
 }
 
 /// `text` with each match replaced, where `$1` stands for a group.
-pub fn replace<'a>(pattern: &Pattern, text: &'a str, with: &str) -> Cow<'a, str> {
+pub fn replace<'a>(pattern: &Pattern, text: &'a str, with: impl Replacer) -> Cow<'a, str> {
     pattern.as_ref().map_or(Cow::Borrowed(text), |pattern| pattern.replace_all(text, with))
 }

@@ -4,8 +4,9 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Display;
 use std::path::Path;
 
-use super::Report;
-use crate::proof::pattern::{Pattern, pattern, replace};
+use jiff::Timestamp;
+
+use super::{Report, volatile};
 use crate::protocol::{Outcome, TestResult};
 use crate::text;
 
@@ -154,12 +155,10 @@ impl Collector {
     }
 
     pub fn add(&mut self, case: Case) {
-        static ADDRESS: Pattern = pattern!(r" at 0x[0-9a-fA-F]{6,}");
         self.build_failed |= case.name.is_empty() && case.outcome == Outcome::Error;
         let (scope, name) = (self.unrooted(&case.scope), self.unrooted(&case.name));
         let separator = if scope.is_empty() || name.is_empty() { "" } else { "::" };
-        let mut id =
-            replace(&ADDRESS, &format!("{scope}{separator}{name}"), " at 0x#").into_owned();
+        let mut id = format!("{scope}{separator}{}", volatile::masked(&name, Timestamp::now()));
         if id.len() > NAME_LIMIT {
             let head = &id[..id.floor_char_boundary(NAME_LIMIT)];
             id = format!("{head}…{:.12}", text::sha256(&id));

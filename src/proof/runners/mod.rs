@@ -16,6 +16,7 @@ mod tap;
 mod tape;
 #[cfg(test)]
 mod tests;
+mod volatile;
 
 use std::collections::BTreeMap;
 use std::io;
