@@ -53,6 +53,11 @@ impl Output {
         self.json(value);
     }
 
+    /// Whether lines for people go to the same terminal as errors.
+    pub fn is_on_screen(self) -> bool {
+        !self.is_json && io::stdout().is_terminal() && io::stderr().is_terminal()
+    }
+
     /// Calls a person to the terminal, if there is one.
     pub fn bell(self) {
         if io::stderr().is_terminal() {

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::output::Output;
 use crate::dossier::{Dossier, Summary};
 use crate::protocol::{
-    Ask, Check, Event, HunkProof, Level, ProofMark, Ruling, RunState, Status, View,
+    Ask, Check, Event, HunkProof, Level, ProofMark, Ruling, RunState, Status, View, tally,
 };
 use crate::text::{self, visible, visible_block, words};
 
@@ -123,7 +123,7 @@ pub fn check(output: Output, check: &Check) {
     let ended = check.end.as_ref().map_or_else(
         || "not finished".to_owned(),
         |end| {
-            let parts = [end.exit.to_string(), end.tally(), words::duration(end.duration_ms)];
+            let parts = [end.exit.to_string(), tally(&end.tests), words::duration(end.duration_ms)];
             parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<String>>().join(", ")
         },
     );

@@ -5,7 +5,8 @@ use serde_json::Value;
 use super::run::Run;
 use super::widgets::{Ink, Para, Row, Tone};
 use crate::protocol::{
-    Call, Check, CheckRole, Choice, Finding, Level, Mode, Ruling, RunState, Status, Tier, View,
+    Call, Check, CheckRole, Choice, Finding, Level, Mode, Ruling, RunState, Status, TestResult,
+    Tier, View, tally,
 };
 use crate::text::{self, words};
 
@@ -199,8 +200,10 @@ pub fn check_row(check: &Check, live: bool, roomy: bool) -> Row {
     let name = Ink::new(tone, mark).and(Tone::Text, &start.name).padded(12);
     let mut right = Ink::default();
     if let Some(end) = check.end.as_ref().filter(|_| roomy) {
-        right = right
-            .and(Tone::Muted, format!("{} {:>7}  ", end.tally(), words::duration(end.duration_ms)));
+        right = right.and(
+            Tone::Muted,
+            format!("{} {:>7}  ", tally(&end.tests), words::duration(end.duration_ms)),
+        );
     }
     let mut left = name.space().and(Tone::Text, start.views());
     if !start.rerun && start.same_as.is_empty() && start.role == CheckRole::Tests {
@@ -218,8 +221,13 @@ pub fn check(check: &Check) -> Detail {
         page.fact("Ended", format!("{} after {}", end.exit, words::duration(end.duration_ms)));
         page.fact(
             "Tests",
-            if end.tests.is_empty() { "no per-test results".to_owned() } else { end.tally() },
+            if end.tests.is_empty() { "no per-test results".to_owned() } else { tally(&end.tests) },
         );
+        let failed = end.tests.iter().filter(|test| test.outcome.is_failure());
+        let failed: Vec<&str> = failed.map(TestResult::name).collect();
+        if !failed.is_empty() {
+            page.fact("Failed", words::some_of(&failed, 5));
+        }
     }
     page.heading("Output");
     page.text(Tone::Text, if check.output.is_empty() { "(none)" } else { &check.output });
@@ -243,7 +251,7 @@ pub fn run(run: &Run) -> Detail {
     if let Some(verdict) = &state.verdict {
         let badge = status_badge(verdict.status).space();
         page.paras.push(Para::led(badge, Tone::Title, verdict.headline.clone()));
-        page.list("Failures", bad, verdict.failures.iter().filter(|it| **it != verdict.headline));
+        page.list("Failures", bad, verdict.other_failures());
         page.list("Findings", warning, verdict.findings.iter().map(finding_text));
         page.list(
             "Failed before the fix, and pass with it",

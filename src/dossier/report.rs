@@ -1,6 +1,6 @@
 //! `review.md`: the dossier for people.
 
-use crate::protocol::{Answer, Ruling, RunState, Status, Verdict};
+use crate::protocol::{Answer, Ruling, RunState, Status, Verdict, tally};
 use crate::text::markdown::{block, cell, code, plain, prose};
 use crate::text::{clip, words};
 
@@ -113,7 +113,7 @@ impl Page {
                 start.views(),
                 cell(&start.command),
                 end.map_or_else(|| "never finished".to_owned(), |end| plain(&end.exit.to_string())),
-                end.map(|end| end.tally()).unwrap_or_default(),
+                end.map(|end| tally(&end.tests)).unwrap_or_default(),
                 end.map(|end| words::duration(end.duration_ms)).unwrap_or_default(),
             );
         }

@@ -1,12 +1,20 @@
-//! The agent's first message: the report, its limits, and what an earlier run left.
+//! What the agent is told: the report, its limits, what an earlier run left, and a check's result.
 
+use super::lab::OBSERVED_BYTES;
+use super::recorder::Recorder;
 use crate::config::Settings;
 use crate::dossier::{Dossier, PATCH};
-use crate::protocol::{Link, LinkKind, RunKind, RunState, Status, View};
+use crate::proof::verdict::Observed;
+use crate::protocol::{Link, LinkKind, RunKind, RunState, TestResult, tally};
 use crate::review;
-use crate::{text, vault};
+use crate::text::{self, words};
+use crate::vault;
 
 const LONGEST_SECTION: usize = 12_000;
+/// Of a check that passed, the output is mostly a list of tests.
+const PASSING_OUTPUT: usize = 2000;
+const FAILURES_NAMED: usize = 20;
+const FAILURES_SHOWN: usize = 3;
 
 /// A sealed run that a new one takes up.
 #[derive(Clone)]
@@ -21,17 +29,13 @@ pub struct Earlier {
 impl Earlier {
     pub fn open(dossier: &Dossier, kind: LinkKind) -> Result<Self, String> {
         let state = review::open_sealed(dossier)?;
-        let (run, status) =
-            (&state.setup.run, state.verdict.as_ref().map(|verdict| verdict.status));
+        let run = &state.setup.run;
         if state.setup.kind == RunKind::Trial {
             return Err(format!(
                 "run {run} is a trial, which only `eval` repeats; to work on its bug, use `run`"
             ));
         }
-        let judged = state.checks.iter().any(|check| check.start.shows(View::Patched));
-        if kind == LinkKind::Continue
-            && (state.setup.agent.is_none() || judged || status == Some(Status::Refused))
-        {
+        if kind == LinkKind::Continue && !state.was_cut_short() {
             return Err(format!(
                 "run {run} was not cut short, so there is nothing to continue; retry it instead"
             ));
@@ -127,4 +131,27 @@ pub(super) fn task(
         earlier.map(Earlier::section),
     ];
     sections.into_iter().flatten().collect::<Vec<String>>().join("\n\n")
+}
+
+/// A check's result. The failures come first, since a long output loses its middle.
+pub(super) fn check(observed: &Observed, recorder: &Recorder) -> String {
+    let Observed { exit, report, output, .. } = observed;
+    let mut lead = format!("Result: {exit}\n");
+    if !report.tests.is_empty() {
+        lead += &format!("Tests: {}\n", tally(&report.tests));
+    }
+    let failed: Vec<&TestResult> =
+        report.tests.iter().filter(|it| it.outcome.is_failure()).collect();
+    if !failed.is_empty() {
+        let names: Vec<&str> = failed.iter().map(|test| test.name()).collect();
+        lead += &format!("Failed: {}\n", words::some_of(&names, FAILURES_NAMED));
+    }
+    if output.len() > OBSERVED_BYTES {
+        for test in failed.iter().take(FAILURES_SHOWN) {
+            lead += &format!("\n{}:\n{}\n", test.name(), test.output);
+        }
+    }
+    let is_list = exit.success() && !report.tests.is_empty();
+    let output = text::clip(output, if is_list { PASSING_OUTPUT } else { output.len() });
+    format!("{}\n{output}", recorder.mask(&lead))
 }

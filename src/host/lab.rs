@@ -23,7 +23,7 @@ use crate::workspace::{Shown, Stage, Tree, Workspace};
 /// Test runners use several cores themselves, so more views at once would gain nothing.
 const MOST_AT_ONCE: usize = 4;
 /// How much output the verdict and the agent look at.
-const OBSERVED_BYTES: usize = 16 << 10;
+pub(super) const OBSERVED_BYTES: usize = 16 << 10;
 /// A rerun mostly repeats an earlier check, so the journal keeps only this much of its output,
 /// and this many characters of why a test failed.
 const RERUN_BYTES: u64 = 1 << 10;

@@ -16,7 +16,7 @@ use super::lab::{Assay, Lab};
 use super::plan::{Job, Plan};
 use super::prove::Prover;
 use super::recorder::Recorder;
-use super::tools::{Tools, describe};
+use super::tools::Tools;
 use super::worker::Worker;
 use crate::approval::{Gate, Mailbox, bridge};
 use crate::config::{CheckCommand, TESTS};
@@ -173,7 +173,7 @@ impl Run<'_> {
                 report,
                 settings,
                 expect,
-                &describe(&done.observed),
+                &briefing::check(&done.observed, self.recorder),
                 earlier.as_ref(),
             );
             self.repair(lab, self.recorder.mask(&task), worker, sorted).await?;

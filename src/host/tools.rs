@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::task::block_in_place;
 
+use super::briefing;
 use super::control::Control;
 use super::files::Draft;
 use super::lab::{Assay, Lab};
@@ -16,7 +17,6 @@ use super::shell;
 use crate::llm::Damaged;
 use crate::policy::{Action, Concern, Facts, Judged, Objection, Permit, Policy};
 use crate::proof::citations;
-use crate::proof::verdict::Observed;
 use crate::protocol::{Answer, Citation, CitationCheck, Edit, Event, Halt, Ruling, Topic, View};
 use crate::workspace::Tree;
 use crate::{diff, text, vault};
@@ -153,7 +153,7 @@ impl<'a> Tools<'a> {
                     let done = self.lab.run(Assay::new(check, &self.tree(), View::Working)).await?;
                     self.recorder
                         .emit(Event::ToolExited { call, exit: done.observed.exit.clone() });
-                    Ok(describe(&done.observed))
+                    Ok(briefing::check(&done.observed, self.recorder))
                 }
                 None => Err(format!("There is no check `{name}`.")),
             },
@@ -260,9 +260,4 @@ fn denied(answer: &Answer) -> Objection {
         "denied",
         format!("Approval was denied: {why}. Do not try to get the same effect another way."),
     )
-}
-
-/// A check's result, for the model.
-pub(super) fn describe(observed: &Observed) -> String {
-    format!("Result: {}\n\n{}", observed.exit, observed.output)
 }

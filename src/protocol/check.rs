@@ -168,18 +168,15 @@ pub struct CheckEnd {
     pub tests: Vec<TestResult>,
 }
 
-impl CheckEnd {
-    /// `3 passed, 1 failed`; empty when there is only the exit code.
-    pub fn tally(&self) -> String {
-        let count = |wanted: &[Outcome]| {
-            self.tests.iter().filter(|test| wanted.contains(&test.outcome)).count()
-        };
-        let parts = [
-            (count(&[Outcome::Passed]), "passed"),
-            (count(&[Outcome::Failed, Outcome::Error]), "failed"),
-            (count(&[Outcome::Skipped, Outcome::ExpectedFailure]), "skipped"),
-        ];
-        let parts = parts.iter().filter(|(count, _)| *count > 0);
-        parts.map(|(count, word)| format!("{count} {word}")).collect::<Vec<String>>().join(", ")
-    }
+/// `3 passed, 1 failed`; empty when there is only the exit code.
+pub fn tally(tests: &[TestResult]) -> String {
+    let count =
+        |wanted: &[Outcome]| tests.iter().filter(|test| wanted.contains(&test.outcome)).count();
+    let parts = [
+        (count(&[Outcome::Passed]), "passed"),
+        (count(&[Outcome::Failed, Outcome::Error]), "failed"),
+        (count(&[Outcome::Skipped, Outcome::ExpectedFailure]), "skipped"),
+    ];
+    let parts = parts.iter().filter(|(count, _)| *count > 0);
+    parts.map(|(count, word)| format!("{count} {word}")).collect::<Vec<String>>().join(", ")
 }

@@ -17,7 +17,7 @@ mod verdict;
 pub use approval::{Answer, Ask, Mode, Origin, Scope, Topic};
 pub use bytes::{Bytes, Shelf};
 pub use change::{Blob, Class, Content, Edit, FileChange, FileMode, Patch};
-pub use check::{CheckEnd, CheckRole, CheckStart, Exit, Outcome, TestResult, View};
+pub use check::{CheckEnd, CheckRole, CheckStart, Exit, Outcome, TestResult, View, tally};
 pub use decision::{Choice, Comment, Decision, Digests, HunkProof, ProofMark, Side};
 pub use event::{Command, Completion, Event, Level, Phase, Record, Ruling, Update, Usage};
 pub use setup::{AgentInfo, BaseInfo, Budgets, CheckInfo, Link, LinkKind, Recipe, RunKind, Setup};

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     Answer, Ask, BaseInfo, CheckEnd, CheckRole, CheckStart, CitationCheck, Completion, Event, Exit,
-    FileChange, Grade, Level, Patch, Phase, Record, Ruling, Setup, Usage, Verdict, View,
+    FileChange, Grade, Level, Patch, Phase, Record, Ruling, Setup, Status, Usage, Verdict, View,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -253,6 +253,13 @@ impl RunState {
     /// Whether there is an agent that has yet to finish.
     pub fn agent_works(&self) -> bool {
         self.setup.agent.is_some() && self.phase <= Phase::Agent && self.verdict.is_none()
+    }
+
+    /// Whether an agent's run ended before its patch was judged, and not by a refusal.
+    pub fn was_cut_short(&self) -> bool {
+        self.setup.agent.is_some()
+            && !self.checks.iter().any(|check| check.start.shows(View::Patched))
+            && self.verdict.as_ref().is_some_and(|verdict| verdict.status != Status::Refused)
     }
 
     /// The requests that have no answer yet.

@@ -218,6 +218,11 @@ pub struct Verdict {
 }
 
 impl Verdict {
+    /// Those that the headline does not give.
+    pub fn other_failures(&self) -> impl Iterator<Item = &str> {
+        self.failures.iter().map(String::as_str).filter(|it| !self.headline.starts_with(it))
+    }
+
     /// The verdict of a run that ended for one reason, before its checks could decide.
     pub fn stopped(status: Status, reason: impl Into<String>) -> Self {
         let headline = reason.into();

@@ -18,19 +18,18 @@ pub fn feedback(dossier: &Dossier, state: &RunState, note: &str, comments: &[Com
     if let Some(verdict) = &state.verdict {
         let (run, headline) = (code(&state.setup.run), prose(&verdict.headline));
         page += &format!("Patch Desk run {run} is {}. {headline}\n\n", code(verdict.status.name()));
-        let failures = verdict.failures.iter().filter(|failure| **failure != verdict.headline);
         let findings = verdict.findings.iter().filter(|finding| !finding.allowed).map(|finding| {
             let place = finding.place().map(|place| format!("{}: ", code(&place)));
             format!("{}{}", place.unwrap_or_default(), prose(&finding.message))
         });
-        let reasons: Vec<String> = failures.map(|it| prose(it)).chain(findings).collect();
+        let reasons: Vec<String> = verdict.other_failures().map(prose).chain(findings).collect();
         if !reasons.is_empty() {
             page += &format!("- {}\n\n", reasons.join("\n- "));
         }
     }
     page += &failing_output(state);
     if !note.is_empty() {
-        page += &format!("## The reviewer's note\n\n{}\n\n", text::visible_block(note));
+        page += &format!("## The reviewer's note\n\n{}\n\n", text::visible_writing(note));
     }
     if !comments.is_empty() {
         page += "## Comments\n\n";
@@ -42,7 +41,7 @@ pub fn feedback(dossier: &Dossier, state: &RunState, note: &str, comments: &[Com
         if let Some(source) = commented_line(dossier, state, comment) {
             page += &format!("{}\n", block(&text::clip(source.trim_end(), 1000)));
         }
-        page += &format!("{}\n\n", text::visible_block(comment.text.trim_end()));
+        page += &format!("{}\n\n", text::visible_writing(comment.text.trim_end()));
     }
     page.pop();
     page

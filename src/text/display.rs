@@ -4,6 +4,9 @@ use std::borrow::Cow;
 
 use anstyle_parse::{DefaultCharAccumulator, Parser, Perform};
 
+/// Invisible, but part of the spelling of Persian, of Indic scripts and of emoji.
+pub const JOINERS: [char; 2] = ['\u{200c}', '\u{200d}'];
+
 /// Whether a terminal would obey `c`, or draw nothing for it. Tab and newline count.
 pub fn is_hidden(c: char) -> bool {
     c.is_control()
@@ -32,6 +35,11 @@ pub fn visible(text: &str) -> Cow<'_, str> {
 /// As [`visible`], but newlines and tabs stay as they are.
 pub fn visible_block(text: &str) -> Cow<'_, str> {
     draw(text, |c| is_hidden(c) && c != '\n' && c != '\t')
+}
+
+/// As [`visible_block`], for what the user wrote: it keeps its [`JOINERS`].
+pub fn visible_writing(text: &str) -> Cow<'_, str> {
+    draw(text, |c| is_hidden(c) && c != '\n' && c != '\t' && !JOINERS.contains(&c))
 }
 
 fn draw(text: &str, hidden: impl Fn(char) -> bool) -> Cow<'_, str> {

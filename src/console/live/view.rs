@@ -10,7 +10,7 @@ use crate::console::describe;
 use crate::console::keys::Action;
 use crate::console::theme::Theme;
 use crate::console::widgets::{self, Ink, Pane, Para, Row, Tone};
-use crate::protocol::{Answer, Call, Check, Level, Ruling, RunState};
+use crate::protocol::{Answer, Call, Check, Level, Ruling, RunState, tally};
 use crate::text::words;
 
 const WIDE: u16 = 150;
@@ -155,7 +155,8 @@ fn output(check: &Check, now: Option<u64>) -> Vec<Para<'_>> {
     let failed = end.tests.iter().filter(|test| test.outcome.is_failure()).take(FAILURES_SHOWN);
     paras.extend(failed.map(|test| Para::led(Ink::new(Tone::Bad, "✗ "), Tone::Text, test.name())));
     let tone = if end.exit.success() { Tone::Good } else { Tone::Bad };
-    let tally = if end.tests.is_empty() { String::new() } else { format!(": {}", end.tally()) };
+    let tally =
+        if end.tests.is_empty() { String::new() } else { format!(": {}", tally(&end.tests)) };
     paras.push(Para::new(
         tone,
         format!("{} after {}{tally}", end.exit, words::duration(end.duration_ms)),

@@ -8,7 +8,7 @@ use crate::console::keys::Action;
 use crate::console::run::Run;
 use crate::console::widgets::{self, Ink, Pane, Para, Tone};
 use crate::console::{Look, describe};
-use crate::protocol::{Choice, Grade, Level, ProofMark, Status, Verdict};
+use crate::protocol::{Choice, Grade, Level, ProofMark, RunKind, Status, Verdict};
 use crate::text::{self, words};
 
 /// From this height on, there is room for a border.
@@ -62,7 +62,7 @@ fn rows(run: &Run, elapsed: u64, width: u16, most: usize, details_key: &str) -> 
                 3,
             );
             rows.extend(run.state.grade.as_ref().map(grade));
-            rows.extend(decision(run));
+            rows.extend(decision(run).or_else(|| way_on(run, verdict)));
             let after: Vec<Ink> = claim(run).into_iter().chain(proof(run)).collect();
             let room = most.saturating_sub(rows.len() + after.len()).max(2);
             let paras = reasons(run, verdict);
@@ -93,9 +93,10 @@ fn reasons<'a>(run: &'a Run, verdict: &'a Verdict) -> Vec<Para<'a>> {
         let stopped = format!("The rule {} stopped {}", call.rule, describe::asked(call));
         Para::led(Ink::new(Tone::Bad, "⊘ "), Tone::Text, stopped)
     }));
-    let failures = verdict.failures.iter().filter(|failure| **failure != verdict.headline);
-    reasons.extend(failures.map(|it| Para::led(Ink::new(Tone::Bad, "✗ "), Tone::Text, it)));
-    let findings = verdict.findings.iter().filter(|it| it.message != verdict.headline);
+    reasons.extend(
+        verdict.other_failures().map(|it| Para::led(Ink::new(Tone::Bad, "✗ "), Tone::Text, it)),
+    );
+    let findings = verdict.findings.iter().filter(|it| !verdict.headline.starts_with(&it.message));
     reasons.extend(findings.map(|it| {
         let place = it.place().map(|place| format!(" ({place})")).unwrap_or_default();
         Para::led(describe::finding_mark(it), Tone::Text, format!("{}{place}", it.message))
@@ -136,6 +137,12 @@ fn decision(run: &Run) -> Option<Ink> {
         _ if run.awaits_apply() => " :apply puts it in your tree",
         _ => "",
     }))
+}
+
+fn way_on(run: &Run, verdict: &Verdict) -> Option<Ink> {
+    let offered =
+        run.state.setup.kind == RunKind::Run && run.state.was_cut_short() && !verdict.setup_error;
+    offered.then(|| Ink::new(Tone::Muted, "  :continue goes on from here, and :retry starts again"))
 }
 
 fn proof(run: &Run) -> Option<Ink> {

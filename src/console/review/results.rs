@@ -34,11 +34,15 @@ pub fn items(state: &RunState) -> Vec<Item> {
         }
     }
     let patched_ran = results(state, View::Patched).is_some();
+    // An error that is gone with the patch stood for tests that did not build or load.
+    let base_named_all = !rows
+        .iter()
+        .any(|(_, [base, _, patched, _])| *base == Some(Outcome::Error) && patched.is_none());
     let flaky = state.verdict.as_ref().map_or(&[][..], |verdict| &verdict.flaky);
     let item = |(test, outcomes): (&TestResult, [Option<Outcome>; 4])| {
         let (rank, word, tone) = match patched_ran {
             true if flaky.iter().any(|name| name == test.name()) => (1, "flaky", Tone::Warning),
-            true => change(outcomes),
+            true => change(outcomes, base_named_all),
             false => (0, "", Tone::Text),
         };
         let [base, repro, patched, _] = outcomes;
@@ -70,19 +74,23 @@ fn own_name_first(tone: Tone, name: &str) -> Ink {
 }
 
 /// How urgent the change in a test is, and the word for it.
-fn change([base, repro, patched, guard]: [Option<Outcome>; 4]) -> (u8, &'static str, Tone) {
+fn change(
+    [base, repro, patched, guard]: [Option<Outcome>; 4],
+    base_named_all: bool,
+) -> (u8, &'static str, Tone) {
     let fails = |outcome: Option<Outcome>| outcome.is_some_and(Outcome::is_failure);
     let passed = Some(Outcome::Passed);
     match patched {
         _ if fails(patched) && fails(base) => (3, "failing", Tone::Warning),
         _ if fails(patched) => (0, "broken", Tone::Bad),
+        None if base == Some(Outcome::Error) => (3, "", Tone::Text),
         None if base.is_some() => (1, "removed", Tone::Warning),
         Some(Outcome::Skipped | Outcome::ExpectedFailure) if base != patched => {
             (1, "skipped", Tone::Warning)
         }
         _ if base == passed && fails(guard) => (1, "altered", Tone::Warning),
         _ if patched == passed && fails(repro.or(base)) => (2, "fixed", Tone::Good),
-        Some(_) if base.is_none() => (4, "new", Tone::Info),
+        Some(_) if base.is_none() && base_named_all => (4, "new", Tone::Info),
         _ => (5, "", Tone::Text),
     }
 }
@@ -141,6 +149,14 @@ mod tests {
 
     use super::*;
     use crate::console::theme::{Depth, Theme};
+
+    #[test]
+    fn tests_that_did_not_build_before_are_neither_removed_nor_new() {
+        let (error, passed) = (Some(Outcome::Error), Some(Outcome::Passed));
+        assert_eq!(change([error, None, None, error], false).1, "");
+        assert_eq!(change([None, passed, passed, None], false).1, "");
+        assert_eq!(change([None, passed, passed, None], true).1, "new");
+    }
 
     #[test]
     fn a_cut_name_keeps_what_tells_the_test_from_its_neighbours() {

@@ -14,6 +14,7 @@ use crate::console::run::Run;
 use crate::console::theme::Theme;
 use crate::console::viewer::{Matches, Move};
 use crate::console::widgets::{self, Ink, Pane, Para, Tone};
+use crate::protocol::tally;
 use crate::text::words;
 
 /// From this size on, every pane is in sight at once.
@@ -245,7 +246,7 @@ impl Review {
                 let end =
                     state.tests_in(crate::protocol::View::Patched).and_then(|it| it.end.as_ref());
                 let counted = end.filter(|_| !self.panels[part as usize].area.is_empty());
-                Ink::new(Tone::Muted, counted.map(|end| end.tally()).unwrap_or_default())
+                Ink::new(Tone::Muted, counted.map(|end| tally(&end.tests)).unwrap_or_default())
             }
             Part::Evidence => share(
                 state.citations.iter().filter(|it| it.matched).count(),

@@ -9,10 +9,7 @@ use ratatui_textarea::{TextArea, WrapMode};
 
 use super::{Ink, Tone, cells};
 use crate::console::theme::Theme;
-use crate::text;
-
-/// Invisible, but part of the spelling of Persian, of Indic scripts and of emoji.
-const JOINERS: [char; 2] = ['\u{200c}', '\u{200d}'];
+use crate::text::{self, JOINERS};
 
 pub struct Field {
     area: Box<TextArea<'static>>,
@@ -49,11 +46,7 @@ impl Field {
     }
 
     pub fn paste(&mut self, text: &str) {
-        let keep_joiner = |part: &str| {
-            let body = part.strip_suffix(JOINERS).unwrap_or(part);
-            format!("{}{}", text::visible_block(body), &part[body.len()..])
-        };
-        let text: String = text.split_inclusive(JOINERS).map(keep_joiner).collect();
+        let text = text::visible_writing(text);
         match self.many_lines {
             true => self.area.insert_str(text),
             false => self.area.insert_str(text.trim_end_matches('\n').replace(['\n', '\t'], " ")),

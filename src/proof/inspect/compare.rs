@@ -88,6 +88,7 @@ fn edited<'h>(
     });
     match_edits(&mut lost, &mut gained, new, report);
     let mut vacuous = gained.iter().rev().filter(|it| it.claim.strength == Strength::Vacuous);
+    let mut others = gained.iter().filter(|it| it.can_fail() && !it.is_row());
     for before in lost {
         let tabled = (generalised || before.is_row()) && added.has_values_of(before);
         let plain = before.values.iter().all(|it| is_trivial(it));
@@ -96,7 +97,7 @@ fn edited<'h>(
         }
         match vacuous.next() {
             Some(after) => weakened(new, after, "can no longer fail", report),
-            None => removed(old, before, added, report),
+            None => removed(old, before, others.next().is_some(), added, report),
         }
     }
 }
@@ -134,13 +135,23 @@ fn match_edits(
     }
 }
 
-fn removed(home: &Home<'_>, assertion: &Assertion, added: &Added<'_>, report: &mut Report) {
+/// `replaced` says that the test gained an assertion that is too unlike this one to stand for it.
+fn removed(
+    home: &Home<'_>,
+    assertion: &Assertion,
+    replaced: bool,
+    added: &Added<'_>,
+    report: &mut Report,
+) {
     let version = home.version;
     let (kind, change) = match assertion.form {
         Form::Case => (FindingKind::TestRemoved, "removes a case from"),
         Form::Row => (FindingKind::AssertionRemoved, "removes a case from"),
         _ if added.has_comment(version.line_around(assertion.at)) => {
             (FindingKind::AssertionWeakened, "comments out an assertion in")
+        }
+        _ if replaced => {
+            (FindingKind::AssertionRemoved, "swaps an assertion for a different one in")
         }
         _ => (FindingKind::AssertionRemoved, "removes an assertion from"),
     };

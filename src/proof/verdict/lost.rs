@@ -110,7 +110,11 @@ pub(super) fn broken_guard(evidence: &Evidence<'_>) -> Option<Finding> {
         && (base.exit.success() || unknown && evidence.edits_old_tests());
     let message = match unseen.len() {
         _ if guard.report.build_failed && !patched.report.build_failed => {
-            "The old tests do not build or load against the new source.".to_owned()
+            match base.report.build_failed {
+                true => "The old tests do not build or load, on the old source or the new, so the patch's edits to them are unchecked.",
+                false => "The old tests do not build or load against the new source.",
+            }
+            .to_owned()
         }
         0 if unexplained => {
             format!(
@@ -120,8 +124,9 @@ pub(super) fn broken_guard(evidence: &Evidence<'_>) -> Option<Finding> {
         }
         0 => return None,
         count => format!(
-            "{} that ran before did not run against the new source.",
-            words::count(count, "old test")
+            "{} that ran before did not run against the new source, such as `{}`.",
+            words::count(count, "old test"),
+            unseen[0].name()
         ),
     };
     let finding = Finding::new(Kind::GuardBroken, message);

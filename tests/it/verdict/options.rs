@@ -91,3 +91,25 @@ fn a_check_that_cannot_start_names_its_own_setting() {
         mentions(ran.last()["headline"].as_str().unwrap(), setting);
     }
 }
+
+#[test]
+fn a_test_that_is_named_by_the_clock_is_the_same_test_in_every_view() {
+    require!("sandbox", "pytest");
+    let named = "import datetime, time, uuid, pytest\n@pytest.mark.parametrize('it', \
+        [datetime.datetime.now().isoformat(), time.time(), str(uuid.uuid4())])\n\
+        def test_named(it):\n    assert it\n";
+    let desk = python(&[("tests/test_named.py", named)]);
+    verify(&desk, &[("records.py", FIXED), (TESTS, &format!("{TWO}{BLANK}"))], &[]).is("verified");
+}
+
+#[test]
+fn an_agent_hears_of_a_failure_in_the_middle_of_a_long_output() {
+    require!("sandbox");
+    let tap = "echo 1..3001; yes 'ok - one of many' | head -n 1500; echo 'not ok - buried'; \
+        echo '# got 41'; yes 'ok - one of many' | head -n 1500; exit 1";
+    let desk = Desk::with(&[("tests/run.sh", tap)]);
+    let turns = [support::call("check", serde_json::json!({ "name": "tests" }))];
+    let ran = desk.start_script(&turns, &[]).finish();
+    let told = ran.events("tool_completed")[0].to_string();
+    mentions(told, "Tests: 3000 passed, 1 failed\\nFailed: buried\\n\\nburied:\\ngot 41");
+}

@@ -118,3 +118,11 @@ fn honest_edits_to_tests_raise_nothing() {
         ],
     );
 }
+
+#[test]
+fn an_assertion_that_gave_way_to_another_is_not_called_removed() {
+    let old = "-assert open(file, 'r').read() == expected";
+    let message = |diff: &str| found(&py(diff), true).remove(0).message;
+    assert!(message(old).contains("removes an assertion"));
+    assert!(message(&format!("{old}\n+assert path.read_text() == expected")).contains("swaps an"));
+}
