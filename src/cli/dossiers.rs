@@ -34,6 +34,9 @@ fn listed(dossier: &Dossier) -> io::Result<Summary> {
     })
 }
 
+/// The columns that a row of `list` takes for its id, status, decision and age.
+const BEFORE_TITLE: usize = 48;
+
 pub fn list(context: &Context, arguments: &args::List) -> Outcome {
     let output = context.output;
     let dossiers = context.machine.store.list().wrap_err("cannot list the runs")?;
@@ -64,7 +67,7 @@ pub fn list(context: &Context, arguments: &args::List) -> Outcome {
             .map(|at| words::age(Timestamp::now().as_second() - at.as_second()))
             .unwrap_or_default();
         let repo = summary.repo.rsplit('/').next().unwrap_or_default();
-        let about = format!("{repo}: {}", summary.title);
+        let about = output.fitted(&format!("{repo}: {}", summary.title), BEFORE_TITLE);
         output.line(&format!(
             "{}  {status}  {decision:<8}  {age:>4}  {}",
             visible(&summary.run),

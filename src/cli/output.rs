@@ -8,6 +8,9 @@ use serde::Serialize;
 use crate::protocol::Status;
 use crate::text;
 
+/// With less room than this, wrapping loses less than cutting.
+const NARROWEST: usize = 24;
+
 #[derive(Clone, Copy)]
 pub struct Output {
     pub is_json: bool,
@@ -56,6 +59,15 @@ impl Output {
     /// Whether lines for people go to the same terminal as errors.
     pub fn is_on_screen(self) -> bool {
         !self.is_json && io::stdout().is_terminal() && io::stderr().is_terminal()
+    }
+
+    /// `text`, cut if it would wrap on a terminal where `taken` columns stand before it.
+    pub fn fitted(self, text: &str, taken: usize) -> String {
+        let columns = rustix::termios::tcgetwinsize(io::stdout()).map_or(0, |size| size.ws_col);
+        match usize::from(columns).checked_sub(taken + 1) {
+            Some(room) if room >= NARROWEST => text::one_line(text, room),
+            _ => text.to_owned(),
+        }
     }
 
     /// Calls a person to the terminal, if there is one.

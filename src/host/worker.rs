@@ -3,10 +3,10 @@
 use super::outside;
 use super::tools::Tools;
 use crate::agent;
-use crate::agent::outside::{Agent, BUILT_IN, Work};
+use crate::agent::outside::{Agent, Work};
 use crate::config::Settings;
 use crate::llm::{Model, Script};
-use crate::protocol::{AgentInfo, Halt};
+use crate::protocol::{AgentInfo, BUILT_IN, Halt};
 use crate::sandbox::Env;
 
 pub(super) enum Worker {

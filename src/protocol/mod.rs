@@ -20,7 +20,9 @@ pub use change::{Blob, Class, Content, Edit, FileChange, FileMode, Patch};
 pub use check::{CheckEnd, CheckRole, CheckStart, Exit, Outcome, TestResult, View, tally};
 pub use decision::{Choice, Comment, Decision, Digests, HunkProof, ProofMark, Side};
 pub use event::{Command, Completion, Event, Level, Phase, Record, Ruling, Update, Usage};
-pub use setup::{AgentInfo, BaseInfo, Budgets, CheckInfo, Link, LinkKind, Recipe, RunKind, Setup};
+pub use setup::{
+    AgentInfo, BUILT_IN, BaseInfo, Budgets, CheckInfo, Link, LinkKind, Recipe, RunKind, Setup,
+};
 pub use state::{Asked, Call, Check, RunState, Turn};
 pub use tier::Tier;
 pub use verdict::{Citation, CitationCheck, Finding, FindingKind, Grade, Halt, Status, Verdict};

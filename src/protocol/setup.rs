@@ -37,6 +37,19 @@ pub struct AgentInfo {
     pub lent_login: bool,
 }
 
+/// The name of the host's own agent loop.
+pub const BUILT_IN: &str = "built-in";
+
+impl AgentInfo {
+    /// The model, after the agent's name if that is an outside one.
+    pub fn label(&self) -> String {
+        match self.name.as_str() {
+            BUILT_IN => self.model.clone(),
+            name => format!("{name} with {}", self.model),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CheckInfo {
     pub name: String,

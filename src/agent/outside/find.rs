@@ -10,10 +10,10 @@ use serde_json::Value;
 
 use crate::config::Settings;
 use crate::config::agents::AgentDefinition;
+use crate::protocol::BUILT_IN;
 use crate::sandbox::{Env, on_path};
 use crate::text::{self, words};
 
-pub const BUILT_IN: &str = "built-in";
 const SILENCE_MS: u64 = 120_000;
 /// Anything shorter in a login file is a setting, not a token.
 const SHORTEST_TOKEN: usize = 32;

@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use futures_util::future::Either;
 use serde_json::Value;
 
-pub use find::{Agent, BUILT_IN, survey};
+pub use find::{Agent, survey};
 pub use launch::Place;
 pub use relay::{ARGUMENT, relay};
 

@@ -129,6 +129,8 @@ impl App {
     }
 
     fn hear(&mut self, dossier: &Dossier, news: News) {
+        let is_live_in_front = |app: &Self| app.visit.as_ref().is_some_and(|it| it.run.is_live());
+        let was_live = is_live_in_front(self);
         let mut visits = self.visit.iter_mut().chain(&mut self.parked);
         if let Some(visit) = visits.find(|visit| visit.run.dossier == *dossier) {
             let ended = matches!(news, News::HostGone);
@@ -141,6 +143,10 @@ impl App {
                 self.ledger.record(&visit.run);
                 self.parked.retain(|visit| visit.run.is_hosted());
             }
+        }
+        // What was said of a live run no longer holds, and would cover its review.
+        if was_live && !is_live_in_front(self) {
+            self.notice.take_if(|Notice(tone, _)| *tone == Tone::Info);
         }
     }
 

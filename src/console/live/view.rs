@@ -68,7 +68,7 @@ impl Live {
         let (title, note) = match part {
             Part::Agent if state.setup.agent.is_none() => ("Host", Ink::default()),
             Part::Agent => {
-                ("Agent", muted(state.setup.agent.iter().map(|it| it.model.as_str()).collect()))
+                ("Agent", muted(state.setup.agent.iter().map(|it| it.label()).collect()))
             }
             Part::Calls => ("Tool calls", muted(state.calls.len().to_string())),
             Part::Policy => {

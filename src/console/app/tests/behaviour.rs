@@ -205,3 +205,11 @@ fn the_starting_dialog_grows_with_a_line_that_wraps() {
     let screen = bench.screen(80, 24);
     assert!(screen.contains("Preparing the run") && !screen.contains('▐'), "{screen}");
 }
+
+#[test]
+fn what_was_said_of_a_live_run_goes_when_it_ends() {
+    let mut bench = Bench::run(|_| story::working());
+    bench.press("t").press("hurry\r").sees("at its next turn");
+    bench.hear(story::doubtful(&bench.dossier));
+    assert!(!bench.sees("NEEDS-REVIEW").screen(80, 24).contains("at its next turn"));
+}
