@@ -45,11 +45,10 @@ impl Grader {
     }
 
     /// The desk's own command in a repository whose only tests are the hidden ones.
-    pub(super) fn stand_in(&self) -> Option<CheckCommand> {
+    pub(super) fn stand_in(&self) -> Result<CheckCommand, String> {
+        self.test.as_ref().ok_or("found no test command in its `repo`; name one as `test`")?;
         let nothing = CommandLine::Shell("true".to_owned());
-        self.test
-            .as_ref()
-            .map(|_| CheckCommand::new(TESTS, nothing, "nothing: all tests are hidden", true))
+        Ok(CheckCommand::new(TESTS, nothing, "nothing: all tests are hidden", true))
     }
 
     fn edits(&self, base: &Tree) -> Result<Vec<Edit>, String> {
@@ -83,8 +82,14 @@ impl Grader {
             }
         };
         let mut unpatched = None;
-        if patched.exit.success() {
+        if patched.exit.success() || patched.cannot_start.is_some() {
             unpatched = Some(run(&base.patched(&hidden)).await?);
+        }
+        // What cannot start with the patch or without it is no fault of the agent's.
+        if patched.cannot_start.is_some()
+            && let Some(why) = unpatched.as_mut().and_then(|it| it.cannot_start.take())
+        {
+            return Err(why);
         }
         Ok(verdict::grade(&patched, unpatched.as_ref()))
     }

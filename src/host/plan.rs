@@ -97,9 +97,7 @@ impl Plan {
                     ));
                     tests
                 }
-                Err(problem) => {
-                    request.grader.as_ref().and_then(Grader::stand_in).ok_or(problem)?
-                }
+                Err(problem) => request.grader.as_ref().ok_or(problem)?.stand_in()?,
             };
             settings.checks.insert(TESTS.to_owned(), tests);
         }

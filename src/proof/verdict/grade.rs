@@ -23,6 +23,9 @@ fn objection(patched: &Observed, unpatched: Option<&Observed>) -> Option<String>
     if !patched.exit.success() {
         let failing = patched.report.tests.iter().filter(|test| test.outcome.is_failure());
         return Some(match Vec::from_iter(failing.map(|test| test.name())) {
+            names if names.is_empty() && patched.report.build_failed => {
+                "The hidden tests do not build or load.".to_owned()
+            }
             names if names.is_empty() => format!("The hidden tests fail ({}).", patched.exit),
             names => format!("The hidden tests fail: {}.", words::some_of(&names, 3)),
         });

@@ -189,3 +189,29 @@ fn a_test_command_may_name_a_hidden_test_which_the_agent_then_never_hears_of() {
     assert_eq!(counts(), json!([1, 1]));
     assert!(!json!(server.requests()).to_string().contains("test_exact"));
 }
+
+#[test]
+fn hidden_tests_that_cannot_start_here_are_not_the_agents_failure() {
+    require!("sandbox");
+    let (desk, suite) = suite(&["one"]);
+    desk.file("suite.toml", task("one").replace(ALL_TESTS, "no-such-runner tests/exact.sh"));
+    let script = desk.file("script.json", json!([writing(&[("src/greet.sh", FIXED)])]).to_string());
+    let ran = exits(2, desk.run(&["eval", &suite, "--script", &script]));
+    let finished = ran.events("trial_finished")[0];
+    assert_eq!(finished["outcome"], "error");
+    assert!(finished["reason"].as_str().unwrap().contains("as `test` in the suite"), "{finished}");
+
+    // A patch that is what keeps them from starting still fails.
+    desk.file("suite.toml", task("one").replace(ALL_TESTS, "sh src/greet.sh && sh tests/exact.sh"));
+    let broken = [writing(&[("src/greet.sh", "exec no-such-program\n")])];
+    assert_eq!(trial(&desk, &suite, &broken, &[])["outcome"], "failed");
+}
+
+#[test]
+fn a_task_with_no_test_command_is_told_where_to_name_one() {
+    let (desk, suite) = suite(&["one"]);
+    desk.file("suite.toml", task("one").replace(&format!("test = '{ALL_TESTS}'\n"), ""));
+    let script = desk.file("script.json", "[{\"text\": \"No.\"}]");
+    let ran = exits(2, desk.run(&["eval", &suite, "--script", &script]));
+    assert!(ran.last().to_string().contains("name one as `test`"), "{}", ran.last());
+}
