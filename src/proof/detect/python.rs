@@ -41,9 +41,13 @@ pub(super) fn suite<'a>(folder: &Folder<'a, '_>) -> Option<Suite<'a>> {
         return None;
     }
 
-    let sample = tests.iter().take(SAMPLE).filter_map(|path| folder.text(path));
-    let needs_pytest = configured || sample.into_iter().any(|text| is_pytest_style(&text));
+    let sample: Vec<_> = tests.iter().take(SAMPLE).filter_map(|path| folder.text(path)).collect();
+    let needs_pytest = configured || sample.iter().any(|text| is_pytest_style(text));
+    // pytest does not call this hook, and so misses the tests that it makes.
+    let needs_unittest =
+        !needs_pytest && sample.iter().any(|text| text.contains("\ndef load_tests("));
     let Interpreter { command: python, has_pytest, sees_sources } = interpreter(folder);
+    let has_pytest = has_pytest && !needs_unittest;
     let own = python.as_deref().unwrap_or("python3");
     let path = if sees_sources || !has_src_layout(folder) { "" } else { "PYTHONPATH=src " };
     let command = if folder.has("manage.py") && !needs_pytest {
@@ -65,9 +69,10 @@ fn is_test(path: &str) -> bool {
     (name.starts_with("test") && name.ends_with(".py")) || name.ends_with("_test.py")
 }
 
-/// Whether unittest would fail to import the file, or pass over tests in it.
+/// Whether unittest would fail to import the file, or pass over tests in it. `test_suite` is no
+/// test, but unittest's old way to list them.
 fn is_pytest_style(text: &str) -> bool {
-    text.lines().any(|line| {
+    text.lines().filter(|line| !line.starts_with("def test_suite()")).any(|line| {
         ["def test", "async def test", "import pytest", "from pytest"]
             .iter()
             .any(|start| line.starts_with(start))

@@ -82,6 +82,12 @@ fn unittest_is_used_only_where_it_would_find_the_tests() {
     assert_eq!(repo(&[UNITTEST, ("tests/__init__.py", "")]).command(), "python3 -m unittest");
     assert_eq!(repo(&[PYTEST]).command(), "python3 -m pytest");
     assert_eq!(repo(&[UNITTEST, ("manage.py", "")]).command(), "python3 manage.py test");
+
+    let made = [("test_a.py", "def test_suite(): ...\ndef load_tests(*_): return test_suite()\n")];
+    assert_eq!(
+        Repo { programs: &["pytest", "python3"], ..repo(&made) }.command(),
+        "python3 -m unittest"
+    );
 }
 
 fn scripts(scripts: &str) -> Option<String> {
