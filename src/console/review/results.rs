@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::items::{Item, Target};
 use crate::console::describe::{self, Detail};
 use crate::console::widgets::{Ink, Para, Row, Tone};
-use crate::protocol::{Outcome, RunState, TestResult, View};
+use crate::protocol::{CheckEnd, Outcome, RunState, TestResult, View};
 
 const VIEWS: [View; 4] = [View::Base, View::Repro, View::Patched, View::Guard];
 
@@ -34,15 +34,16 @@ pub fn items(state: &RunState) -> Vec<Item> {
         }
     }
     let patched_ran = results(state, View::Patched).is_some();
-    // An error that is gone with the patch stood for tests that did not build or load.
-    let base_named_all = !rows
-        .iter()
-        .any(|(_, [base, _, patched, _])| *base == Some(Outcome::Error) && patched.is_none());
+    let is_whole = |view| {
+        let end = state.tests_in(view).and_then(|check| check.end.as_ref());
+        end.is_none_or(names_every_test)
+    };
+    let whole = [View::Base, View::Patched].map(is_whole);
     let flaky = state.verdict.as_ref().map_or(&[][..], |verdict| &verdict.flaky);
     let item = |(test, outcomes): (&TestResult, [Option<Outcome>; 4])| {
         let (rank, word, tone) = match patched_ran {
             true if flaky.iter().any(|name| name == test.name()) => (1, "flaky", Tone::Warning),
-            true => change(outcomes, base_named_all),
+            true => change(outcomes, whole),
             false => (0, "", Tone::Text),
         };
         let [base, repro, patched, _] = outcomes;
@@ -73,10 +74,17 @@ fn own_name_first(tone: Tone, name: &str) -> Ink {
     }
 }
 
-/// How urgent the change in a test is, and the word for it.
+/// A check that fails with no test failing, or with an error, may not have reached them all.
+fn names_every_test(end: &CheckEnd) -> bool {
+    let has = |outcome| end.tests.iter().any(|test| test.outcome == outcome);
+    end.exit.success() || has(Outcome::Failed) && !has(Outcome::Error)
+}
+
+/// How urgent the change in a test is, and the word for it. A test is new or removed only if the
+/// view that lacks it names every test.
 fn change(
     [base, repro, patched, guard]: [Option<Outcome>; 4],
-    base_named_all: bool,
+    [base_is_whole, patched_is_whole]: [bool; 2],
 ) -> (u8, &'static str, Tone) {
     let fails = |outcome: Option<Outcome>| outcome.is_some_and(Outcome::is_failure);
     let passed = Some(Outcome::Passed);
@@ -84,13 +92,14 @@ fn change(
         _ if fails(patched) && fails(base) => (3, "failing", Tone::Warning),
         _ if fails(patched) => (0, "broken", Tone::Bad),
         None if base == Some(Outcome::Error) => (3, "", Tone::Text),
+        None if base.is_some() && !patched_is_whole => (1, "not run", Tone::Warning),
         None if base.is_some() => (1, "removed", Tone::Warning),
         Some(Outcome::Skipped | Outcome::ExpectedFailure) if base != patched => {
             (1, "skipped", Tone::Warning)
         }
         _ if base == passed && fails(guard) => (1, "altered", Tone::Warning),
         _ if patched == passed && fails(repro.or(base)) => (2, "fixed", Tone::Good),
-        Some(_) if base.is_none() && base_named_all => (4, "new", Tone::Info),
+        Some(_) if base.is_none() && base_is_whole => (4, "new", Tone::Info),
         _ => (5, "", Tone::Text),
     }
 }
@@ -151,11 +160,13 @@ mod tests {
     use crate::console::theme::{Depth, Theme};
 
     #[test]
-    fn tests_that_did_not_build_before_are_neither_removed_nor_new() {
+    fn tests_that_did_not_build_are_neither_removed_nor_new() {
         let (error, passed) = (Some(Outcome::Error), Some(Outcome::Passed));
-        assert_eq!(change([error, None, None, error], false).1, "");
-        assert_eq!(change([None, passed, passed, None], false).1, "");
-        assert_eq!(change([None, passed, passed, None], true).1, "new");
+        assert_eq!(change([error, None, None, error], [false, true]).1, "");
+        assert_eq!(change([None, passed, passed, None], [false, true]).1, "");
+        assert_eq!(change([None, passed, passed, None], [true, true]).1, "new");
+        assert_eq!(change([passed, passed, None, None], [true, false]).1, "not run");
+        assert_eq!(change([passed, passed, None, None], [true, true]).1, "removed");
     }
 
     #[test]
