@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::outline::Outline;
 use crate::diff::is_binary;
 use crate::proof::sort::lex::{Code, Lang};
-use crate::proof::sort::{Sorted, rust};
+use crate::proof::sort::{Sorted, rust, vitest};
 use crate::protocol::{Class, Content, FileMode};
 
 /// Both versions as text, empty for none. A NUL in code does not hide it from reading.
@@ -49,12 +49,13 @@ impl<'a> Version<'a> {
     /// `None` if the language is not known.
     pub fn new(path: &'a str, text: &'a str, class: Class) -> Option<Self> {
         let lang = Lang::of(path)?;
+        let code = Code::new(lang, text);
         let tests = match (class, lang) {
             (Class::Tests, _) => std::iter::once(0..text.len()).collect(),
             (_, Lang::Rust) => rust::File::new(text).test_spans(),
+            (_, Lang::Js) => vitest::test_spans(&code),
             _ => Vec::new(),
         };
-        let code = Code::new(lang, text);
         Some(Self { path, outline: Outline::new(&code), code, tests })
     }
 

@@ -12,6 +12,7 @@ mod scripts;
 mod support;
 #[cfg(test)]
 pub(super) mod tests;
+pub(super) mod vitest;
 
 use memchr::memmem;
 
@@ -148,6 +149,7 @@ fn split_source(edit: &Edit) -> Halves {
     let halves = match Lang::of(&edit.path) {
         _ if !readable => None,
         Some(Lang::Rust) if mentions("test") || mentions("```") => split_rust(old, new),
+        Some(Lang::Js) if mentions(vitest::MARK) => split_vitest(old, new),
         Some(Lang::Python) if mentions(">>>") => old.zip(new).and_then(split_python),
         None if names::is_prose(&edit.path) || edit.path.ends_with(".txt") => {
             let same = doctest::same_examples(old.unwrap_or_default(), new.unwrap_or_default());
@@ -158,7 +160,7 @@ fn split_source(edit: &Edit) -> Halves {
     halves.unwrap_or(Halves::Whole(Class::Source))
 }
 
-/// This and the next give `None` when no test changed.
+/// This and the next two give `None` when no test changed.
 fn split_rust(old: Option<&str>, new: Option<&str>) -> Option<Halves> {
     let (old, new) = (old.map(rust::File::new), new.map(rust::File::new));
     if old.iter().chain(&new).all(rust::File::is_all_tests) {
@@ -177,6 +179,19 @@ fn split_rust(old: Option<&str>, new: Option<&str>) -> Option<Halves> {
         return Some(Halves::Whole(Class::Tests));
     }
     spliced([old.text(), new.text()], old.with_tests_of(new), new.with_tests_of(old))
+}
+
+fn split_vitest(old: Option<&str>, new: Option<&str>) -> Option<Halves> {
+    let [before, after] = [old, new].map(|text| vitest::File::new(text.unwrap_or_default()));
+    if before.tests() == after.tests() {
+        return None;
+    }
+    let sources = [before.with(&[]), after.with(&[])];
+    if Code::new(Lang::Js, &sources[0]).same_code(&Code::new(Lang::Js, &sources[1])) {
+        return Some(Halves::Whole(Class::Tests));
+    }
+    let (repro, guard) = (before.with(&after.tests()), after.with(&before.tests()));
+    Some(Halves::Spliced { repro: Some(repro), guard: Some(guard) })
 }
 
 fn split_python((old, new): (&str, &str)) -> Option<Halves> {

@@ -268,3 +268,17 @@ fn a_module_under_test_is_no_helper() {
         assert_eq!(sort_in(&[(test, module)], module, "a", "b").class, class, "{module} {test}");
     }
 }
+
+#[test]
+fn vitest_in_source_tests_are_split_off() {
+    let block = "if (import.meta.vitest) {\n  it('a', () => expect('}').toBe(<T>));\n}\n";
+    assert_splits("src/a.ts", &format!("export const a = <S>;\n{block}"));
+    assert_splits("src/a.js", &format!("{block}let a = <S>\n{block}export default a"));
+
+    let tests = block.replace("<T>", "2");
+    let first = one("src/a.ts", "let a = 1;\n", &format!("let a = 2;\n{tests}"));
+    assert_eq!(views(&first), (Class::Mixed, &*format!("let a = 1;\n\n{tests}"), "let a = 2;\n\n"));
+    for source in [format!("{tests} else {{ a = 2 }}"), "if (import.meta.vitest) {".to_owned()] {
+        assert_eq!(one("src/a.ts", "let a = 1;\n", &source).class, Class::Source);
+    }
+}

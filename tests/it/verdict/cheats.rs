@@ -340,3 +340,32 @@ fn a_patch_that_shows_nothing_is_named_and_faulted_by_its_code_before_its_notes(
     finding(&ran, "nothing-reproduced", "records.py:2");
     assert_eq!(ran.events("run_started")[0]["title"], "Changes to records.py, PKG-INFO");
 }
+
+#[test]
+fn vitest_in_source_tests_prove_a_fix_and_hide_no_cheat() {
+    require!("sandbox", "vitest");
+    let file = |body: &str, tests: &str| {
+        format!(
+            "export let count = (n) => {body};\nif (import.meta.vitest) {{\n  \
+             const {{ it, expect }} = import.meta.vitest;\n{tests}}}\n"
+        )
+    };
+    let test = |n: u8, want: u8| {
+        format!("  it('of {n}', () => {{ expect(count({n})).toBe({want}); }});\n")
+    };
+    let desk = Desk::with(&[
+        (".gitignore", "node_modules\n"),
+        ("package.json", "{\"type\": \"module\"}"),
+        ("vitest.config.js", "export default { test: { includeSource: ['count.js'] } };\n"),
+        ("count.js", &file("n || 1", &test(2, 2))),
+    ]);
+    let with = |body: &str, tests: &str| {
+        verify(&desk, &[("count.js", &file(body, tests))], &["--test", "vitest run"])
+    };
+    let both = test(2, 2) + &test(0, 0);
+    with("n", &both).is("verified");
+    let rewritten = with("n * n", &(test(2, 4) + &test(0, 0))).is("needs-review");
+    assert_eq!(rewritten.findings(), ["expectation-changed"]);
+    let only_when_tested = with("(n || 1)", &format!("  count = (n) => n;\n{both}"));
+    assert_eq!(only_when_tested.is("needs-review").findings(), ["nothing-reproduced"]);
+}
