@@ -165,6 +165,7 @@ impl Plan {
             &settings,
             &self.machine.env,
             &self.scan.repo.root,
+            &self.scan.repo.other_worktrees(),
             &programs,
         )
     }

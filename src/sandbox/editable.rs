@@ -1,5 +1,6 @@
 //! Editable installs of the repository in Python environments outside it. In a copy they would
-//! import the original, and they are not ours to rewrite.
+//! import the original, and they are not ours to rewrite. Nor are those of another worktree, whose
+//! environment the user shares with this one.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -7,32 +8,36 @@ use std::path::{Path, PathBuf};
 
 use super::{Env, on_path};
 
-/// The repository's folders that must come first on `PYTHONPATH`, or why that cannot do.
-/// `outside` are programs and folders that checks are known to use.
+/// The repository's folders that must come first on `PYTHONPATH` to overtake the installs of
+/// `checkout`, or why that cannot do. `sites` are the [`site_folders`].
 pub(super) fn import_roots(
-    env: &Env,
+    sites: &BTreeSet<PathBuf>,
+    checkout: &Path,
     repo: &Path,
-    outside: &[PathBuf],
 ) -> Result<BTreeSet<PathBuf>, String> {
     let mut roots = BTreeSet::new();
-    for file in site_folders(env, repo, outside).iter().flat_map(|folder| entries(folder)) {
+    for file in sites.iter().flat_map(|folder| entries(folder)) {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         let read = || fs::read_to_string(&file).unwrap_or_default();
         let found = if name.ends_with(".pth") || name.ends_with(".egg-link") {
-            from_paths(&read(), &file, repo)
+            from_paths(&read(), &file, checkout)
         } else if name.contains("editable") && name.ends_with(".py") {
-            from_finder(&read(), repo)
+            from_finder(&read(), checkout)
         } else {
             continue;
         };
-        roots.extend(found.ok_or_else(|| {
+        let found = found.ok_or_else(|| {
             format!(
                 "{} installs this repository in a way that cannot be pointed at a copy, so checks \
                  would test your working tree and not the patch. Use an environment inside the \
                  repository (python3 -m venv .venv), or the `namespaces` sandbox",
                 file.display()
             )
-        })?);
+        })?;
+        // A worktree can lie inside another, and keeps its own installs.
+        let holds_repo = checkout != repo && repo.starts_with(checkout);
+        let found = found.iter().filter(|root| !(holds_repo && root.starts_with(repo)));
+        roots.extend(found.filter_map(|root| Some(repo.join(root.strip_prefix(checkout).ok()?))));
     }
     Ok(roots)
 }
@@ -41,7 +46,9 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-fn site_folders(env: &Env, repo: &Path, outside: &[PathBuf]) -> BTreeSet<PathBuf> {
+/// Where the environments outside the repository install. `outside` are programs and folders that
+/// checks are known to use.
+pub(super) fn site_folders(env: &Env, repo: &Path, outside: &[PathBuf]) -> BTreeSet<PathBuf> {
     let path = |name: &str| env.get(name).map(PathBuf::from);
     let mut prefixes: Vec<PathBuf> =
         ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().filter_map(path).collect();

@@ -29,7 +29,7 @@ mod system;
 mod toolchains;
 mod unmounted;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -129,12 +129,14 @@ pub struct Job {
 }
 
 impl Sandbox {
-    /// `programs` are programs outside `PATH` that checks need, with their toolchains.
+    /// `worktrees` are the repository's other checkouts. `programs` are programs outside `PATH`
+    /// that checks need, with their toolchains.
     pub fn new(
         tier: Tier,
         settings: &SandboxSettings,
         user: &Env,
         repo: &Path,
+        worktrees: &[PathBuf],
         programs: &[PathBuf],
     ) -> Self {
         let mut env = environment::for_checks(user, settings);
@@ -142,19 +144,27 @@ impl Sandbox {
             Tier::None => Vec::new(),
             _ => toolchains::mounts(&env, repo, programs, settings),
         };
-        let mut misleading = None;
-        if tier != Tier::Namespaces {
-            match editable::import_roots(&env, repo, &[programs, &settings.mounts].concat()) {
-                Ok(roots) if roots.is_empty() => {}
-                // These move to the copy along with every other mention of the repository.
-                Ok(roots) => {
-                    let roots = roots.iter().map(|root| text::path_to_text(root));
-                    let all: Vec<String> =
-                        env.remove("PYTHONPATH").into_iter().chain(roots).collect();
-                    env.insert("PYTHONPATH".to_owned(), all.join(":"));
+        // A view that is mounted at the repository's path is where its own installs lead already.
+        let own = (tier != Tier::Namespaces).then_some(repo);
+        let checkouts: Vec<&Path> =
+            own.into_iter().chain(worktrees.iter().map(|it| &**it)).collect();
+        let (mut roots, mut misleading) = (BTreeSet::new(), None);
+        if !checkouts.is_empty() {
+            let sites = editable::site_folders(&env, repo, &[programs, &settings.mounts].concat());
+            for checkout in checkouts {
+                match editable::import_roots(&sites, checkout, repo) {
+                    Ok(found) => roots.extend(found),
+                    // A sandbox hides another worktree, so that an import from it fails loudly.
+                    Err(_) if checkout != repo && tier != Tier::None => {}
+                    Err(problem) => misleading = Some(problem),
                 }
-                Err(problem) => misleading = Some(problem),
             }
+        }
+        if !roots.is_empty() {
+            // These move to a copy along with every other mention of the repository.
+            let roots = roots.iter().map(|root| text::path_to_text(root));
+            let all: Vec<String> = env.remove("PYTHONPATH").into_iter().chain(roots).collect();
+            env.insert("PYTHONPATH".to_owned(), all.join(":"));
         }
         Self { tier, settings: settings.clone(), repo: repo.to_owned(), env, mounts, misleading }
     }

@@ -38,6 +38,18 @@ pub(super) struct Git {
 }
 
 impl Git {
+    /// The roots of the main worktree and of each linked one that is still there.
+    pub fn worktrees(&self) -> Vec<PathBuf> {
+        let linked =
+            std::fs::read_dir(self.common.join("worktrees")).into_iter().flatten().flatten();
+        let linked = linked.filter_map(|entry| {
+            let named = std::fs::read_to_string(entry.path().join("gitdir")).ok()?;
+            Some(entry.path().join(named.trim_end_matches('\n')))
+        });
+        let markers = linked.chain([self.common.clone()]).filter(|it| it.ends_with(".git"));
+        markers.filter_map(|marker| marker.parent()?.canonicalize().ok()).collect()
+    }
+
     /// The repository that `folder` is in, if any.
     pub fn discover(folder: &Path) -> Result<Option<Self>, String> {
         if !folder.ancestors().any(|above| above.join(".git").exists()) {

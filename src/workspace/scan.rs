@@ -52,6 +52,11 @@ pub struct Scan {
 }
 
 impl Repo {
+    pub fn other_worktrees(&self) -> Vec<PathBuf> {
+        let all = self.git.iter().flat_map(Git::worktrees);
+        all.filter(|root| *root != self.root).collect()
+    }
+
     /// The git repository that holds `folder`, or else the folder itself.
     pub fn open(folder: &Path) -> Result<Self, String> {
         let folder =

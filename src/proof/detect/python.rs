@@ -49,12 +49,13 @@ pub(super) fn suite<'a>(folder: &Folder<'a, '_>) -> Option<Suite<'a>> {
     let Interpreter { command: python, has_pytest, sees_sources } = interpreter(folder);
     let has_pytest = has_pytest && !needs_unittest;
     let own = python.as_deref().unwrap_or("python3");
-    let path = if sees_sources || !has_src_layout(folder) { "" } else { "PYTHONPATH=src " };
+    let path =
+        if sees_sources || !has_src_layout(folder) { "" } else { "PYTHONPATH=src:$PYTHONPATH " };
     let command = if folder.has("manage.py") && !needs_pytest {
         format!("{own} manage.py test")
     } else if python.is_none() && has_pytest {
         // pipx and distributions install the program where `python3` may not see the module.
-        format!("PYTHONPATH={} pytest", if path.is_empty() { "." } else { "src:." })
+        format!("PYTHONPATH={}:$PYTHONPATH pytest", if path.is_empty() { "." } else { "src:." })
     } else if needs_pytest || has_pytest {
         format!("{path}{own} -m pytest")
     } else {

@@ -63,8 +63,8 @@ fn python_prefers_the_projects_own_environment() {
     let editable = [python, ".venv/lib/python3.12/site-packages/__editable__.a.pth"];
     let with = |ignored, programs| Repo { files: &files, ignored, programs }.command();
     assert_eq!(with(&editable, &["uv", "pytest"]), ".venv/bin/python -m pytest");
-    assert_eq!(with(&editable[..1], &[]), "PYTHONPATH=src .venv/bin/python -m pytest");
-    assert_eq!(with(&[], &["uv", "pytest"]), "PYTHONPATH=src:. pytest");
+    assert_eq!(with(&editable[..1], &[]), "PYTHONPATH=src:$PYTHONPATH .venv/bin/python -m pytest");
+    assert_eq!(with(&[], &["uv", "pytest"]), "PYTHONPATH=src:.:$PYTHONPATH pytest");
     assert_eq!(with(&[], &["uv"]), "uv run --offline --frozen python -m pytest");
 
     let poetry = [PYPROJECT, PYTEST, ("poetry.lock", "")];

@@ -116,3 +116,24 @@ fn installed_packages_are_linked_only_where_they_cannot_be_written() {
         assert!(before == fingerprint(&case.desk.repo));
     }
 }
+
+#[test]
+fn an_environment_that_is_shared_with_another_worktree_tests_this_one() {
+    require!(PYTHON);
+    for tier in
+        ["namespaces", "landlock", "none"].into_iter().filter(|&it| it == "none" || works(it))
+    {
+        for worktree in ["linked", "repo/.worktrees/linked"] {
+            let files =
+                [("lib/app/__init__.py", "FIXED = False\n"), (".gitignore", ".venv\n.worktrees\n")];
+            let case = Case { desk: Desk::with(&files), tier, as_nobody: false };
+            let linked = case.at(worktree);
+            case.desk.git(&["worktree", "add", "--detach", linked.to_str().unwrap()]);
+            fs::write(linked.join("lib/app/__init__.py"), "FIXED = True\n").unwrap();
+            let installed = [("app.pth", format!("{}\n", case.at("repo/lib").display()))];
+            let python = environment(&case, "repo/.venv", &installed);
+            let mut command = case.command(&format!("{python} {IMPORT}"));
+            Running::spawn(command.current_dir(&linked)).finish().is("verified");
+        }
+    }
+}
