@@ -18,10 +18,14 @@ const MOST_BYTES: u64 = 64 << 20;
 /// How far a mounted folder is searched for secrets, outer levels first.
 const MOST_SEARCHED: usize = 200_000;
 
+pub(super) const NODE_MODULES: &str = "node_modules";
+
 /// An ignored file or folder that is too large to copy.
 #[derive(Debug)]
 pub(super) struct Graft {
     pub path: String,
+    /// Where it is on disk.
+    pub from: PathBuf,
     pub is_folder: bool,
     /// Whether a build in the working tree would change what it holds.
     pub is_output: bool,
@@ -52,12 +56,32 @@ impl Ignored {
                 let is_output = !installed
                     || full.ends_with("target")
                     || full.join("CACHEDIR.TAG").exists() && !is_environment(&full);
-                all.grafts.push(Graft { path: path.clone(), is_folder: full.is_dir(), is_output });
+                all.grafts.push(Graft {
+                    path: path.clone(),
+                    is_folder: full.is_dir(),
+                    from: full,
+                    is_output,
+                });
             }
             all.hidden.append(&mut one.hidden);
             all.shown.append(&mut one.shown);
         }
         all
+    }
+
+    /// Puts the packages of the worktree `lender` in the place of the repository's own, so that the
+    /// links of a workspace among them lead to the view.
+    pub fn borrow_modules(&mut self, lender: &Path, allowed: &Globs) {
+        let is_other = |path: &String| !Path::new(path).starts_with(NODE_MODULES);
+        for paths in [&mut self.folders, &mut self.files, &mut self.hidden, &mut self.shown] {
+            paths.retain(is_other);
+        }
+        self.grafts.retain(|graft| is_other(&graft.path));
+        let mut lent = Self::default();
+        lent.add(lender, NODE_MODULES, true, allowed);
+        self.hidden.append(&mut lent.hidden);
+        let (path, from) = (NODE_MODULES.to_owned(), lender.join(NODE_MODULES));
+        self.grafts.push(Graft { path, from, is_folder: true, is_output: false });
     }
 
     /// Adds `top` and all below it. Says `false` when that is too much to copy, and then only the

@@ -8,6 +8,7 @@ use std::time::SystemTime;
 use super::disk::{folders_above, read_raw};
 use super::git::Git;
 use super::history::{History, checked_out};
+use super::ignored::NODE_MODULES;
 use super::rules::Rules;
 use super::shelf::Keeper;
 use super::tree::{Disk, Tree};
@@ -52,6 +53,22 @@ pub struct Scan {
 }
 
 impl Repo {
+    /// Another worktree whose `node_modules` this one uses: by a link, or by lying inside it with
+    /// no packages of its own.
+    pub(super) fn lender_of_modules(&self) -> Option<PathBuf> {
+        let own = self.root.join(NODE_MODULES);
+        let mut others = self.other_worktrees();
+        others.retain(|it| it.join(NODE_MODULES).is_dir());
+        if own.is_symlink() {
+            let target = own.canonicalize().ok()?;
+            return others.into_iter().find(|it| it.join(NODE_MODULES) == target);
+        }
+        let mut entries = std::fs::read_dir(&own).into_iter().flatten().flatten();
+        let only_caches = entries.all(|it| it.file_name().as_encoded_bytes().starts_with(b"."));
+        let around = others.into_iter().filter(|it| only_caches && self.root.starts_with(it));
+        around.max_by_key(|it| it.components().count())
+    }
+
     pub fn other_worktrees(&self) -> Vec<PathBuf> {
         let all = self.git.iter().flat_map(Git::worktrees);
         all.filter(|root| *root != self.root).collect()

@@ -16,10 +16,10 @@ use tokio_util::sync::CancellationToken;
 use super::borrow::borrow_git;
 use super::copy::{Copied, copy_files, copy_readable, make_folders};
 use super::history::checked_out;
-use super::ignored::{self, Ignored};
+use super::ignored::{self, Ignored, NODE_MODULES};
 use super::shelf::Keeper;
 use super::stage::put;
-use super::tree::{Disk, Tree};
+use super::tree::{Disk, Entry, Tree};
 use super::{Scan, read_file};
 use crate::config::Globs;
 use crate::protocol::{BaseInfo, Bytes, Content, FileMode};
@@ -67,8 +67,12 @@ impl Workspace {
         let (root, live) = (&scan.repo.root, &scan.base.disk);
         let scratch = Scratch::new(parent)?;
         let dir = scratch.path().join("base");
-        let ignored = Ignored::survey(root, &live.ignored, secrets);
-        let built = last_built(root, &ignored);
+        let mut ignored = Ignored::survey(root, &live.ignored, secrets);
+        let is_tracked = scan.base.entry(NODE_MODULES) != Entry::Ignored;
+        if let Some(lender) = scan.repo.lender_of_modules().filter(|_| !is_tracked) {
+            ignored.borrow_modules(&lender, secrets);
+        }
+        let built = last_built(&ignored);
         make_folders(&dir, &scan.folders)?;
         let files = copy_base(scan, &dir, cancel)?;
         make_folders(&dir, &ignored.folders)?;
@@ -123,7 +127,7 @@ impl Workspace {
     /// newer binaries off as a view's. When one is noticed, every file is made newer still.
     pub fn edit_time(&self) -> SystemTime {
         let mut known = self.built.lock();
-        let built = last_built(&self.root, &self.ignored);
+        let built = last_built(&self.ignored);
         if built != known.0 {
             *known = (built, SystemTime::now());
             for (path, _) in self.base.disk.files.iter().filter(|(_, is_link)| !**is_link) {
@@ -142,12 +146,9 @@ impl Drop for Workspace {
     }
 }
 
-fn last_built(root: &Path, ignored: &Ignored) -> Option<SystemTime> {
+fn last_built(ignored: &Ignored) -> Option<SystemTime> {
     let output = ignored.grafts.iter().filter(|graft| graft.is_output);
-    output
-        .map(|graft| ignored::last_built(&root.join(text::text_to_path(&graft.path)), 2))
-        .max()
-        .flatten()
+    output.map(|graft| ignored::last_built(&graft.from, 2)).max().flatten()
 }
 
 /// Copies the working tree, then puts back the base's version of each file that differs.

@@ -130,13 +130,14 @@ impl Workspace {
         });
         for (index, graft) in self.ignored.grafts.iter().enumerate() {
             let at = self.root.join(text::text_to_path(&graft.path));
+            let from = graft.from.clone();
             let displaced =
                 matches!(tree.entry(&graft.path), Entry::File | Entry::Symlink | Entry::BelowFile);
-            if displaced || at.is_symlink() || !at.exists() {
+            if displaced || from.is_symlink() || !from.exists() {
                 continue;
             }
             if !graft.is_folder {
-                stage.mounts.push(Mount::ReadOnly { from: at.clone(), at });
+                stage.mounts.push(Mount::ReadOnly { from, at });
                 continue;
             }
             let name = format!("graft-{index}");
@@ -146,10 +147,10 @@ impl Workspace {
             }
             fs::create_dir_all(&upper)?;
             for secret in self.hidden_in(&graft.path) {
-                put(&upper, secret, None, Some(&at), stage.edit_time)?;
+                put(&upper, secret, None, Some(&from), stage.edit_time)?;
             }
             stage.layers.push((graft.path.clone(), upper.clone()));
-            stage.mounts.push(Mount::Overlay { lower: at.clone(), upper, at });
+            stage.mounts.push(Mount::Overlay { lower: from, upper, at });
         }
         Ok(())
     }
@@ -163,8 +164,7 @@ impl Workspace {
         let to = stage.root.clone();
         let mut copied = copy_folder(&self.base.disk.dir, &to, cancel)?;
         for graft in &self.ignored.grafts {
-            let path = text::text_to_path(&graft.path);
-            let (from, at) = (self.root.join(&path), to.join(&path));
+            let (from, at) = (&graft.from, to.join(text::text_to_path(&graft.path)));
             if from.is_symlink() || !from.exists() {
                 continue;
             }
@@ -172,7 +172,7 @@ impl Workspace {
                 fs::copy(from, at)?;
                 continue;
             }
-            let (files, lent) = relocate::bring(&from, &at, self.may_lend(graft, tree), cancel)?;
+            let (files, lent) = relocate::bring(from, &at, self.may_lend(graft, tree), cancel)?;
             copied.extend(files.iter().map(|file| join(&graft.path, file)));
             stage.mounts.extend(lent);
             for secret in self.hidden_in(&graft.path) {

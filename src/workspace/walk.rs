@@ -87,6 +87,7 @@ impl Walk<'_> {
                     continue;
                 } else if !known
                     && (rules.ignores(&path, kind.is_dir())
+                        || kind.is_symlink() && entry.path().join("pyvenv.cfg").exists()
                         || self.is_newly_ignored_secret(&path, kind.is_dir()))
                 {
                     listing.ignored.push(path);

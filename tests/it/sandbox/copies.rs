@@ -3,10 +3,11 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
+use std::path::PathBuf;
 
 use super::{Case, PYTHON, works};
 use crate::require;
-use crate::support::{Desk, Running, fingerprint};
+use crate::support::{Desk, Running, fingerprint, which};
 
 const IMPORT: &str = "-c 'import app; assert app.FIXED'";
 
@@ -117,23 +118,54 @@ fn installed_packages_are_linked_only_where_they_cannot_be_written() {
     }
 }
 
+/// In each tier, a repository with `bug`, and a worktree at `place` where `fix` replaces it.
+fn worktrees(place: &str, bug: (&str, &str), fix: &str) -> impl Iterator<Item = (Case, PathBuf)> {
+    let tiers = ["namespaces", "landlock", "none"].into_iter();
+    tiers.filter(|&tier| tier == "none" || works(tier)).map(move |tier| {
+        let desk = Desk::with(&[bug, (".gitignore", ".venv/\n.worktrees/\nnode_modules/\n")]);
+        let linked = desk.root.join(place);
+        desk.git(&["worktree", "add", "--detach", linked.to_str().unwrap()]);
+        fs::write(linked.join(bug.0), fix).unwrap();
+        (Case { desk, tier, as_nobody: false }, linked)
+    })
+}
+
 #[test]
 fn an_environment_that_is_shared_with_another_worktree_tests_this_one() {
     require!(PYTHON);
-    for tier in
-        ["namespaces", "landlock", "none"].into_iter().filter(|&it| it == "none" || works(it))
-    {
-        for worktree in ["linked", "repo/.worktrees/linked"] {
-            let files =
-                [("lib/app/__init__.py", "FIXED = False\n"), (".gitignore", ".venv\n.worktrees\n")];
-            let case = Case { desk: Desk::with(&files), tier, as_nobody: false };
-            let linked = case.at(worktree);
-            case.desk.git(&["worktree", "add", "--detach", linked.to_str().unwrap()]);
-            fs::write(linked.join("lib/app/__init__.py"), "FIXED = True\n").unwrap();
+    for place in ["linked", "repo/.worktrees/linked"] {
+        let bug = ("lib/app/__init__.py", "FIXED = False\n");
+        for (case, linked) in worktrees(place, bug, "FIXED = True\n") {
             let installed = [("app.pth", format!("{}\n", case.at("repo/lib").display()))];
             let python = environment(&case, "repo/.venv", &installed);
-            let mut command = case.command(&format!("{python} {IMPORT}"));
-            Running::spawn(command.current_dir(&linked)).finish().is("verified");
+            let verifies = |python: &str| {
+                let mut command = case.command(&format!("{python} {IMPORT}"));
+                Running::spawn(command.current_dir(&linked)).finish().is("verified");
+            };
+            verifies(&python);
+            symlink(case.at("repo/.venv"), linked.join(".venv")).unwrap();
+            verifies(".venv/bin/python");
+        }
+    }
+}
+
+#[test]
+fn a_worktree_that_uses_anothers_packages_reaches_its_own_workspace_through_them() {
+    require!("node");
+    let script = "fs.mkdirSync('node_modules/.vite-temp', { recursive: true }); require('insist')(require('app'))";
+    let test = format!("{} -e \"{script}\"", which("node").unwrap().display());
+    for place in ["linked", "repo/.worktrees/linked"] {
+        let bug = ("app/index.js", "module.exports = false;\n");
+        for (case, linked) in worktrees(place, bug, "module.exports = true;\n") {
+            let modules = case.at("repo/node_modules");
+            case.desk.write("node_modules/insist/index.js", "module.exports = require('assert');");
+            symlink("../app", modules.join("app")).unwrap();
+            if place == "linked" {
+                symlink(&modules, linked.join("node_modules")).unwrap();
+            }
+            let before = fingerprint(&modules);
+            Running::spawn(case.command(&test).current_dir(&linked)).finish().is("verified");
+            assert!(before == fingerprint(&modules));
         }
     }
 }
