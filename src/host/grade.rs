@@ -12,8 +12,8 @@ use super::layers::patterns_for;
 use crate::config::{CheckCommand, CommandLine, Settings, TESTS};
 use crate::diff;
 use crate::proof::sort::{Sorted, sort};
-use crate::proof::verdict;
-use crate::protocol::{CheckRole, Class, Content, Edit, Grade, View};
+use crate::proof::{runners, verdict};
+use crate::protocol::{CheckRole, Class, Content, Edit, Exit, Grade, View};
 use crate::workspace::{Scan, Tree, folders_above};
 
 /// A patch that adds the hidden tests.
@@ -82,11 +82,15 @@ impl Grader {
             }
         };
         let mut unpatched = None;
-        if patched.exit.success() || patched.cannot_start.is_some() {
+        // Anything else that is missing may be the very bug.
+        let lacks_runner = matches!(patched.exit, Exit::NotStarted(_))
+            || runners::missing_name(&patched.output)
+                .is_some_and(|name| test.line.display().split_whitespace().any(|it| it == name));
+        if patched.exit.success() || lacks_runner {
             unpatched = Some(run(&base.patched(&hidden)).await?);
         }
-        // What cannot start with the patch or without it is no fault of the agent's.
-        if patched.cannot_start.is_some()
+        if lacks_runner
+            && patched.cannot_start.is_some()
             && let Some(why) = unpatched.as_mut().and_then(|it| it.cannot_start.take())
         {
             return Err(why);

@@ -71,14 +71,14 @@ impl Ignored {
 
     /// Puts the packages of the worktree `lender` in the place of the repository's own, so that the
     /// links of a workspace among them lead to the view.
-    pub fn borrow_modules(&mut self, lender: &Path, allowed: &Globs) {
+    pub fn borrow_modules(&mut self, lender: &Path) {
         let is_other = |path: &String| !Path::new(path).starts_with(NODE_MODULES);
         for paths in [&mut self.folders, &mut self.files, &mut self.hidden, &mut self.shown] {
             paths.retain(is_other);
         }
         self.grafts.retain(|graft| is_other(&graft.path));
         let mut lent = Self::default();
-        lent.add(lender, NODE_MODULES, true, allowed);
+        lent.add(lender, NODE_MODULES, true, &Globs::default());
         self.hidden.append(&mut lent.hidden);
         let (path, from) = (NODE_MODULES.to_owned(), lender.join(NODE_MODULES));
         self.grafts.push(Graft { path, from, is_folder: true, is_output: false });
@@ -142,7 +142,7 @@ fn is_environment(dir: &Path) -> bool {
 
 /// Whether a tool manages this folder.
 fn is_installed(dir: &Path) -> bool {
-    let named = ["node_modules", "target", "vendor", ".tox", ".nox", ".pixi", ".yarn"];
+    let named = [NODE_MODULES, "target", "vendor", ".tox", ".nox", ".pixi", ".yarn"];
     named.iter().any(|name| dir.ends_with(name)) && !dir.is_file()
         || is_environment(dir)
         || dir.join("CACHEDIR.TAG").exists()

@@ -11,6 +11,7 @@ use std::time::SystemTime;
 use tokio_util::sync::CancellationToken;
 
 use super::copy::{copy_readable, list_below_except, make_folders};
+use super::ignored::NODE_MODULES;
 use super::{Stage, Workspace};
 use crate::sandbox::{Env, Mount};
 use crate::text;
@@ -43,7 +44,7 @@ pub(super) fn bring(
 ) -> io::Result<(Vec<String>, Vec<Mount>)> {
     let (is_environment, is_target) =
         (from.join("pyvenv.cfg").exists(), from.join(".rustc_info.json").exists());
-    let lends_modules = may && from.ends_with("node_modules") && !has_link_out(from);
+    let lends_modules = may && from.ends_with(NODE_MODULES) && !has_link_out(from);
     let left_out = |folder: &str| {
         let (above, name) = folder.rsplit_once('/').unwrap_or(("", folder));
         (lends_modules && folder != ".bin")
@@ -71,7 +72,7 @@ fn has_link_out(modules: &Path) -> bool {
     // Package managers link packages, and nothing deep inside one.
     let is_inside_package = |folder: &str| {
         let mut above = folder.rsplit('/').skip_while(|name| name.starts_with('@')).skip(2);
-        !folder.ends_with("node_modules") && above.next().is_some_and(|name| name == "node_modules")
+        !folder.ends_with(NODE_MODULES) && above.next().is_some_and(|name| name == NODE_MODULES)
     };
     list_below_except(modules, &is_inside_package).1.iter().any(|file| {
         let place = modules.join(text::text_to_path(file));

@@ -52,7 +52,15 @@ pub struct Workspace {
 impl Scan {
     /// Programs outside the repository that its installed dependencies need, and folders.
     pub fn needs_outside(&self) -> (Vec<PathBuf>, Vec<PathBuf>) {
-        ignored::outside(&self.repo.root, &self.base.disk.ignored)
+        let (programs, mut folders) = ignored::outside(&self.repo.root, &self.base.disk.ignored);
+        if self.lender_of_modules().is_some() {
+            folders.retain(|link| *link != self.repo.root.join(NODE_MODULES));
+        }
+        (programs, folders)
+    }
+
+    fn lender_of_modules(&self) -> Option<PathBuf> {
+        self.repo.lender_of_modules().filter(|_| self.base.entry(NODE_MODULES) == Entry::Ignored)
     }
 }
 
@@ -68,9 +76,8 @@ impl Workspace {
         let scratch = Scratch::new(parent)?;
         let dir = scratch.path().join("base");
         let mut ignored = Ignored::survey(root, &live.ignored, secrets);
-        let is_tracked = scan.base.entry(NODE_MODULES) != Entry::Ignored;
-        if let Some(lender) = scan.repo.lender_of_modules().filter(|_| !is_tracked) {
-            ignored.borrow_modules(&lender, secrets);
+        if let Some(lender) = scan.lender_of_modules() {
+            ignored.borrow_modules(&lender);
         }
         let built = last_built(&ignored);
         make_folders(&dir, &scan.folders)?;

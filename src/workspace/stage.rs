@@ -12,7 +12,7 @@ use std::time::{Duration, SystemTime};
 use tokio_util::sync::CancellationToken;
 
 use super::copy::{copy_folder, list_below};
-use super::ignored::Graft;
+use super::ignored::{Graft, NODE_MODULES};
 use super::walk::join;
 use super::{Entry, Tree, Workspace, folders_above, linked_folder, relocate, write_file};
 use crate::config::Globs;
@@ -188,9 +188,8 @@ impl Workspace {
     fn may_lend(&self, graft: &Graft, tree: &Tree) -> bool {
         let below = format!("{}/", graft.path);
         // Node resolves links, and would then look for other packages in the working tree.
-        let is_other_modules =
-            |path: &String| path.ends_with("node_modules") && *path != graft.path;
-        let has_others = graft.path.ends_with("node_modules")
+        let is_other_modules = |path: &String| path.ends_with(NODE_MODULES) && *path != graft.path;
+        let has_others = graft.path.ends_with(NODE_MODULES)
             && self.base.disk.ignored.iter().any(is_other_modules);
         !graft.is_output
             && !has_others

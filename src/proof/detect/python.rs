@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::{Folder, Kind, Suite, quote};
+use crate::workspace::folders_above;
 
 const MANIFESTS: [&str; 8] = [
     "pyproject.toml",
@@ -44,8 +45,11 @@ pub(super) fn suite<'a>(folder: &Folder<'a, '_>) -> Option<Suite<'a>> {
     let sample: Vec<_> = tests.iter().take(SAMPLE).filter_map(|path| folder.text(path)).collect();
     let needs_pytest = configured || sample.iter().any(|text| is_pytest_style(text));
     // pytest does not call this hook, and so misses the tests that it makes.
-    let needs_unittest =
-        !needs_pytest && sample.iter().any(|text| text.contains("\ndef load_tests("));
+    let makes_tests = sample.iter().any(|text| text.contains("\ndef load_tests("));
+    let needs_unittest = makes_tests
+        && !needs_pytest
+        && tests.len() <= SAMPLE
+        && tests.iter().all(|path| is_discovered(folder, &tests, path));
     let Interpreter { command: python, has_pytest, sees_sources } = interpreter(folder);
     let has_pytest = has_pytest && !needs_unittest;
     let own = python.as_deref().unwrap_or("python3");
@@ -135,17 +139,27 @@ fn has_src_layout(folder: &Folder<'_, '_>) -> bool {
         && folder.contents().any(|path| path.starts_with("src/") && path.ends_with(".py"))
 }
 
-/// Discovery enters only packages, so a plain folder of tests must be named.
-fn discovery(folder: &Folder<'_, '_>, tests: &[&str]) -> String {
+/// Discovery enters only packages, so a plain folder of tests must be named as its start.
+fn start(folder: &Folder<'_, '_>, tests: &[&str]) -> Option<&'static str> {
     let named = |name: &str| {
         tests.iter().any(|path| path.split_once('/').is_some_and(|(top, _)| top == name))
     };
-    let start = ["tests", "test", "src"]
+    ["tests", "test", "src"]
         .into_iter()
-        .find(|name| named(name) && !folder.has(&format!("{name}/__init__.py")));
+        .find(|name| named(name) && !folder.has(&format!("{name}/__init__.py")))
+}
+
+fn is_discovered(folder: &Folder<'_, '_>, tests: &[&str], path: &str) -> bool {
+    let start = start(folder, tests);
+    let mut above = folders_above(path);
+    (start.is_none() || above.next() == start)
+        && above.all(|package| folder.has(&format!("{package}/__init__.py")))
+}
+
+fn discovery(folder: &Folder<'_, '_>, tests: &[&str]) -> String {
     let suffixed = tests.iter().any(|path| path.ends_with("_test.py"));
     let mut words = String::new();
-    if let Some(start) = start {
+    if let Some(start) = start(folder, tests) {
         words += &format!(" -s {start}");
     }
     if suffixed {

@@ -90,6 +90,15 @@ fn unittest_is_used_only_where_it_would_find_the_tests() {
     );
 }
 
+#[test]
+fn load_tests_does_not_take_pytest_from_tests_that_only_it_finds() {
+    let made = ("tests/test_a.py", "\ndef load_tests(*_): ...\n");
+    let files = [made, ("tests/__init__.py", ""), ("tests/unit/test_b.py", UNITTEST.1)];
+    let command = |files| Repo { programs: &["pytest", "python3"], ..repo(files) }.command();
+    assert_eq!(command(&files[..2]), "python3 -m unittest");
+    assert!(command(&files).ends_with(" pytest"));
+}
+
 fn scripts(scripts: &str) -> Option<String> {
     let manifest = format!(r#"{{"scripts": {{{scripts}}}}}"#);
     repo(&[("package.json", &manifest)]).detect(&[""]).map(|found| found.command)

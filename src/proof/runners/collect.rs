@@ -4,9 +4,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Display;
 use std::path::Path;
 
-use jiff::Timestamp;
-
-use super::{Report, volatile};
+use super::Report;
+use super::volatile::Window;
 use crate::protocol::{Outcome, TestResult};
 use crate::text;
 
@@ -110,6 +109,7 @@ pub struct Collector {
     /// The repository root with a final slash: with its links resolved, and as given.
     roots: [String; 2],
     dir: String,
+    window: Window,
     runners: BTreeSet<Runner>,
     tests: Vec<(u64, TestResult)>,
     build_failed: bool,
@@ -117,11 +117,12 @@ pub struct Collector {
 }
 
 impl Collector {
-    pub fn new(root: &Path, dir: &str) -> Self {
+    pub fn new(root: &Path, dir: &str, window: Window) -> Self {
         let resolved = root.canonicalize().unwrap_or_else(|_| root.to_owned());
         Self {
             roots: [&resolved, root].map(|root| text::path_to_text(&root.join(""))),
             dir: dir.to_owned(),
+            window,
             runners: BTreeSet::new(),
             tests: Vec::new(),
             build_failed: false,
@@ -158,7 +159,7 @@ impl Collector {
         self.build_failed |= case.name.is_empty() && case.outcome == Outcome::Error;
         let (scope, name) = (self.unrooted(&case.scope), self.unrooted(&case.name));
         let separator = if scope.is_empty() || name.is_empty() { "" } else { "::" };
-        let mut id = format!("{scope}{separator}{}", volatile::masked(&name, Timestamp::now()));
+        let mut id = self.window.masked(&format!("{scope}{separator}{name}"));
         if id.len() > NAME_LIMIT {
             let head = &id[..id.floor_char_boundary(NAME_LIMIT)];
             id = format!("{head}…{:.12}", text::sha256(&id));

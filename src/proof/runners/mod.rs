@@ -22,11 +22,15 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
 use super::Files;
 use crate::protocol::{Exit, TestResult};
 pub use collect::failed_as_expected;
 use collect::{Collector, Runner};
-pub use diagnose::{diagnose, hint, shows_build_error};
+pub use diagnose::{diagnose, hint, missing_name, shows_build_error};
+use volatile::Window;
 
 /// A check that is about to run.
 pub struct Job<'a> {
@@ -63,6 +67,7 @@ pub struct Plan {
     dir: String,
     /// The text of the project's manifests, in which its dependencies are named.
     manifests: String,
+    made: Timestamp,
 }
 
 /// A check that has ended.
@@ -100,12 +105,14 @@ pub fn prepare(job: &Job<'_>) -> io::Result<Plan> {
         exchange: job.exchange.to_owned(),
         dir: job.dir.to_owned(),
         manifests: diagnose::manifests(job),
+        made: Timestamp::now(),
     })
 }
 
 impl Plan {
     pub fn read(&self, ran: &Ran<'_>) -> Report {
-        let mut found = Collector::new(ran.root, &self.dir);
+        let window = Window::new(self.made, Timestamp::now(), &TimeZone::system());
+        let mut found = Collector::new(ran.root, &self.dir, window);
         let reports = exchange::reports(&self.exchange);
         let started = |runner| reports.iter().filter(|(other, _)| *other == runner).count();
         for (runner, path) in &reports {

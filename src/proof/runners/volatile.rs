@@ -1,31 +1,63 @@
 //! The parts of a test's name that differ from one run to the next.
 
+use std::ops::RangeInclusive;
+
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use regex::Captures;
 
 use crate::proof::pattern::{Pattern, pattern, replace};
 
 static ADDRESS: Pattern = pattern!(r" at 0x[0-9a-fA-F]{6,}");
-static RANDOM_UUID: Pattern =
-    pattern!(r"(?i)[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}");
-static TIME_OF_DAY: Pattern = pattern!(r"[0-9]{1,2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?");
-static NUMBER: Pattern = pattern!(r"[0-9]{10,}(?:\.[0-9]+)?");
+static TIME_OF_DAY: Pattern = pattern!(r"([0-9]{1,2}):([0-9]{2}):([0-9]{2})(?:\.[0-9]+)?");
+/// Whether it counts seconds or parts of them, its first ten digits are the seconds.
+static SINCE_EPOCH: Pattern = pattern!(r"([0-9]{10})[0-9]*(?:\.[0-9]+)?");
 
-const DAY: u64 = 86_400;
+const DAY: i64 = 86_400;
 
-/// `name` with `#` for each address, random UUID and reading of the clock. A time counts as read
-/// from the clock only if it is near `now`, so that fixed ones still tell their tests apart.
-pub fn masked(name: &str, now: Timestamp) -> String {
-    let mut name = replace(&ADDRESS, name, " at 0x#").into_owned();
-    name = replace(&RANDOM_UUID, &name, "#").into_owned();
-    if name.contains(':') && name.contains(&now.strftime("%Y").to_string()) {
-        name = replace(&TIME_OF_DAY, &name, "#").into_owned();
+/// When a check ran. Only a time within that was read from the clock. Any other is fixed, and
+/// tells its test from the next.
+pub struct Window {
+    seconds: RangeInclusive<i64>,
+    year: String,
+    /// Of the local time from UTC, in seconds.
+    offset: i64,
+}
+
+impl Window {
+    pub fn new(from: Timestamp, to: Timestamp, zone: &TimeZone) -> Self {
+        Self {
+            seconds: from.as_second()..=to.as_second(),
+            year: from.strftime("%Y").to_string(),
+            offset: zone.to_offset(from).seconds().into(),
+        }
     }
-    // Whether it counts seconds or parts of them, its first ten digits are the seconds.
-    let since_epoch = |found: &regex::Captures<'_>| match found[0][..10].parse::<i64>() {
-        Ok(second) if second.abs_diff(now.as_second()) < DAY => "#".to_owned(),
-        _ => found[0].to_owned(),
-    };
-    replace(&NUMBER, &name, since_epoch).into_owned()
+
+    /// `name` with `#` for each address, and for each reading of the clock.
+    pub fn masked(&self, name: &str) -> String {
+        let mask = |found: &Captures<'_>, is_reading: bool| {
+            if is_reading { "#" } else { &found[0] }.to_owned()
+        };
+        let number = |found: &Captures<'_>, group: usize| found[group].parse().unwrap_or(0i64);
+        let name = replace(&ADDRESS, name, " at 0x#");
+        let name = replace(&SINCE_EPOCH, &name, |found: &Captures<'_>| {
+            mask(found, self.seconds.contains(&number(found, 1)))
+        });
+        // A bare time of day would now and then be met by chance.
+        if !name.contains(&self.year) {
+            return name.into_owned();
+        }
+        let by_day = |found: &Captures<'_>| {
+            let second = (1..=3).fold(0, |sum, group| sum * 60 + number(found, group));
+            mask(found, [0, self.offset].iter().any(|offset| self.has_time_of_day(second - offset)))
+        };
+        replace(&TIME_OF_DAY, &name, by_day).into_owned()
+    }
+
+    fn has_time_of_day(&self, second: i64) -> bool {
+        let start = self.seconds.start();
+        self.seconds.contains(&(start + (second - start).rem_euclid(DAY)))
+    }
 }
 
 #[cfg(test)]
@@ -34,24 +66,25 @@ mod tests {
 
     #[test]
     fn only_what_changes_between_runs_is_masked() {
-        let now: Timestamp = "2031-05-06T07:08:09Z".parse().unwrap();
-        let second = now.as_second();
+        let [from, to] =
+            ["2031-05-06T23:59:50Z", "2031-05-07T00:00:10Z"].map(|it| it.parse().unwrap());
+        let window = Window::new(from, to, &TimeZone::fixed(jiff::tz::offset(2)));
+        let second = from.as_second() + 5;
         for (name, wanted) in [
-            ("t[07:08:05 2031-05-06]", "t[# 2031-05-06]"),
-            ("t[2031-05-06T09:08:05.123456+02:00]", "t[2031-05-06T#+02:00]"),
+            ("t[00:00:05 2031-05-07]", "t[# 2031-05-07]"),
+            ("t[2031-05-07T01:59:55.123456+02:00]", "t[2031-05-07T#+02:00]"),
             (&format!("t[{second}.25-a] at {second}123"), "t[#-a] at #"),
-            ("t[0f8fad5b-d9cb-469f-a165-70867728950e]", "t[#]"),
             ("t[<A object at 0x7f12ab34cd56>]", "t[<A object at 0x#>]"),
         ] {
-            assert_eq!(masked(name, now), wanted);
+            assert_eq!(window.masked(name), wanted);
         }
         for fixed in [
-            "t[2013-11-10T01:23:45]",
-            "t[12:00:00]",
-            "t[1384043025-4294967295]",
-            "t[00000000-0000-0000-0000-000000000000]",
+            "t[2031-05-06T23:00:00]",
+            "t[2013-11-10T00:00:00]",
+            "t[00:00:00]",
+            &format!("t[{}-4294967295]", second - 60),
         ] {
-            assert_eq!(masked(fixed, now), fixed);
+            assert_eq!(window.masked(fixed), fixed);
         }
     }
 }

@@ -39,6 +39,15 @@ pub struct Sorted {
 }
 
 impl Sorted {
+    /// The old version without its Vitest blocks, whose names the source around them cannot see.
+    pub fn old_source(&self) -> Option<Content> {
+        let is_script = Lang::of(&self.edit.path) == Some(Lang::Js);
+        match text_of(&self.edit.old).filter(|text| is_script && text.contains(vitest::MARK)) {
+            Some(text) => Some(Content::regular(vitest::File::new(text).with(&[]))),
+            None => self.edit.old.clone(),
+        }
+    }
+
     pub fn changes_source(&self) -> bool {
         self.guard != self.edit.old
     }

@@ -50,6 +50,6 @@ fn is_new(name: &str, sorted: &[Sorted]) -> bool {
         file.edit.old.is_none() && file.edit.path.split(['/', '.']).any(|it| it == name)
     };
     // A name that the old source used, though nothing defined it, was the bug itself.
-    !source().any(|file| has(&file.edit.old))
+    !source().any(|file| has(&file.old_source()))
         && source().any(|file| has(&file.guard) || new_module(file))
 }

@@ -205,6 +205,9 @@ fn hidden_tests_that_cannot_start_here_are_not_the_agents_failure() {
     desk.file("suite.toml", task("one").replace(ALL_TESTS, "sh src/greet.sh && sh tests/exact.sh"));
     let broken = [writing(&[("src/greet.sh", "exec no-such-program\n")])];
     assert_eq!(trial(&desk, &suite, &broken, &[])["outcome"], "failed");
+    // So does one that leaves such a bug as it was.
+    desk.write("src/greet.sh", "exec no-such-program\n");
+    assert_eq!(trial(&desk, &suite, &broken, &[])["outcome"], "failed");
 }
 
 #[test]

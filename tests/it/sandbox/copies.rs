@@ -163,6 +163,13 @@ fn a_worktree_that_uses_anothers_packages_reaches_its_own_workspace_through_them
             if place == "linked" {
                 symlink(&modules, linked.join("node_modules")).unwrap();
             }
+            case.desk.write("node_modules/.env", "");
+            let hidden = format!(
+                "! cat node_modules/.env 2>/dev/null && ! cat {}/.env 2>/dev/null",
+                modules.display()
+            );
+            let test =
+                if case.tier == "none" { test.clone() } else { format!("{hidden} && {test}") };
             let before = fingerprint(&modules);
             Running::spawn(case.command(&test).current_dir(&linked)).finish().is("verified");
             assert!(before == fingerprint(&modules));

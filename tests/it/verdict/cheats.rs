@@ -366,6 +366,10 @@ fn vitest_in_source_tests_prove_a_fix_and_hide_no_cheat() {
     with("n", &both).is("verified");
     let rewritten = with("n * n", &(test(2, 4) + &test(0, 0))).is("needs-review");
     assert_eq!(rewritten.findings(), ["expectation-changed"]);
+    let moved = file("n || 1", &test(2, 2)).replace("it, expect } = import", "it } = import");
+    let moved = [("count.js", &*format!("import {{ expect }} from 'vitest';\n{moved}"))];
+    let ran = verify(&desk, &moved, &["--test", "vitest run"]).is("needs-review");
+    assert_eq!(ran.findings(), ["reproduced-by-error"]);
     let only_when_tested = with("(n || 1)", &format!("  count = (n) => n;\n{both}"));
     assert_eq!(only_when_tested.is("needs-review").findings(), ["nothing-reproduced"]);
 }

@@ -95,8 +95,8 @@ fn a_check_that_cannot_start_names_its_own_setting() {
 #[test]
 fn a_test_that_is_named_by_the_clock_is_the_same_test_in_every_view() {
     require!("sandbox", "pytest");
-    let named = "import datetime, time, uuid, pytest\n@pytest.mark.parametrize('it', \
-        [datetime.datetime.now().isoformat(), time.time(), str(uuid.uuid4())])\n\
+    let named = "import datetime, time, pytest\n@pytest.mark.parametrize('it', \
+        [datetime.datetime.now().isoformat(), time.time()])\n\
         def test_named(it):\n    assert it\n";
     let desk = python(&[("tests/test_named.py", named)]);
     verify(&desk, &[("records.py", FIXED), (TESTS, &format!("{TWO}{BLANK}"))], &[]).is("verified");

@@ -13,6 +13,7 @@ fn captures() -> Vec<PathBuf> {
 /// Reads `folder` as the exchange folder of a check that printed its `output.txt`.
 fn read(folder: &Path) -> Report {
     let plan = Plan {
+        made: Timestamp::now(),
         argv: Vec::new(),
         env: Vec::new(),
         exchange: folder.to_owned(),
