@@ -165,7 +165,7 @@ fn a_worktree_that_uses_anothers_packages_reaches_its_own_workspace_through_them
             }
             case.desk.write("node_modules/.env", "");
             let hidden = format!(
-                "! cat node_modules/.env 2>/dev/null && ! cat {}/.env 2>/dev/null",
+                "! cat node_modules/.env 2>/dev/null && ! (cd {} && cat .env) 2>/dev/null",
                 modules.display()
             );
             let test =
