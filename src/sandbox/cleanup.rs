@@ -8,8 +8,6 @@ use std::path::{Path, PathBuf};
 use crate::text;
 
 pub(super) const PREFIX: &str = "patch-desk-work-";
-/// Made once the folder is locked, so that a sweep leaves alone one that is just being made.
-const CLAIMED: &str = "claimed";
 
 /// A private folder, locked while in use and removed on drop.
 #[derive(Debug)]
@@ -21,12 +19,20 @@ pub struct Scratch {
 impl Scratch {
     pub fn new(parent: &Path) -> io::Result<Self> {
         fs::create_dir_all(parent)?;
-        let dir = parent.canonicalize()?.join(format!("{PREFIX}{}", text::random_id(8)));
-        DirBuilder::new().mode(0o700).create(&dir)?;
-        let scratch = Self { _lock: File::open(&dir)?, dir };
-        scratch._lock.lock()?;
-        fs::write(scratch.dir.join(CLAIMED), "")?;
-        Ok(scratch)
+        let parent = parent.canonicalize()?;
+        // Until a folder is locked, a sweep may take it for a dead host's. Another is then made.
+        loop {
+            let dir = parent.join(format!("{PREFIX}{}", text::random_id(8)));
+            DirBuilder::new().mode(0o700).create(&dir)?;
+            let scratch = match File::open(&dir) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                opened => Self { _lock: opened?, dir },
+            };
+            scratch._lock.lock()?;
+            if scratch.dir.try_exists()? {
+                return Ok(scratch);
+            }
+        }
     }
 
     pub fn path(&self) -> &Path {
@@ -40,17 +46,8 @@ impl Scratch {
                 continue;
             }
             let (dir, me) = (entry.path(), rustix::process::geteuid().as_raw());
-            let Some(meta) = entry.metadata().ok().filter(|it| it.is_dir() && it.uid() == me)
-            else {
-                continue;
-            };
-            let old = meta
-                .modified()
-                .ok()
-                .and_then(|at| at.elapsed().ok())
-                .is_some_and(|age| age.as_secs() > 60);
-            if let Ok(lock) = File::open(&dir)
-                && (old || dir.join(CLAIMED).exists())
+            if entry.metadata().is_ok_and(|it| it.is_dir() && it.uid() == me)
+                && let Ok(lock) = File::open(&dir)
                 && lock.try_lock().is_ok()
             {
                 remove_tree(&dir);
@@ -78,4 +75,31 @@ pub fn remove_tree(dir: &Path) {
         pending.extend(folders.map(|entry| entry.path()));
     }
     _ = fs::remove_dir_all(dir);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sweep_takes_a_folder_that_was_never_locked_and_none_that_is_in_use() {
+        let parent = tempfile::tempdir().unwrap();
+        let orphan = parent.path().join(format!("{PREFIX}orphan"));
+        fs::create_dir(&orphan).unwrap();
+        Scratch::sweep(parent.path());
+        assert!(!orphan.exists());
+
+        std::thread::scope(|scope| {
+            let making = scope.spawn(|| {
+                for _ in 0..300 {
+                    let scratch = Scratch::new(parent.path()).unwrap();
+                    fs::write(scratch.path().join("file"), "").unwrap();
+                    assert!(scratch.path().join("file").exists());
+                }
+            });
+            while !making.is_finished() {
+                Scratch::sweep(parent.path());
+            }
+        });
+    }
 }
