@@ -146,7 +146,7 @@ pub(super) fn check(observed: &Observed, recorder: &Recorder) -> String {
         let names: Vec<&str> = failed.iter().map(|test| test.name()).collect();
         lead += &format!("Failed: {}\n", words::some_of(&names, FAILURES_NAMED));
     }
-    if output.len() > OBSERVED_BYTES {
+    if output.len() > OBSERVED_BYTES / 2 {
         for test in failed.iter().take(FAILURES_SHOWN) {
             lead += &format!("\n{}:\n{}\n", test.name(), test.output);
         }
