@@ -1,12 +1,12 @@
 //! One run's way to an answer: a grant, the mode, the second model, or a person.
 
-use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
+use super::bridge::Link;
 use super::{Grants, Queue, Response, smart};
 use crate::config::approvals::ApprovalSettings;
 use crate::llm::Model;
@@ -38,11 +38,11 @@ impl Gate {
         settings: &ApprovalSettings,
         second_model: Option<Model>,
         origin: Origin,
-        data: &Path,
+        link: &Link,
     ) -> Self {
         Self {
-            queue: Queue::new(data),
-            grants: Grants::new(data),
+            queue: Queue::new(&link.data),
+            grants: Grants::new(&link.data),
             origin,
             asking: if settings.mode == Mode::Smart { Mode::Smart } else { Mode::Manual },
             off: AtomicBool::new(settings.mode == Mode::Off),

@@ -42,8 +42,12 @@ pub(super) async fn host(
     let (machine, id) = (&plan.machine, recorder.dossier.id());
     let [repo, dossier] = [&plan.scan.repo.root, recorder.dossier.dir()].map(text::path_to_text);
     let origin = Origin::Run { run: id.to_owned(), repo, dossier };
-    let gate =
-        Gate::new(&plan.settings.approvals, plan.second_model.clone(), origin, &machine.data);
+    let link = bridge::Link {
+        settings: plan.settings.chat.clone(),
+        env: machine.env.clone(),
+        data: machine.data.clone(),
+    };
+    let gate = Gate::new(&plan.settings.approvals, plan.second_model.clone(), origin, &link);
     let control = Arc::new(Control::new(Arc::clone(&recorder), gate));
     let run = Run { plan: &plan, recorder: &recorder, control: &control };
     let mailbox = Mailbox::open(&machine.data, id).ok();
@@ -55,11 +59,6 @@ pub(super) async fn host(
         tokio::join!(watching.keep_time(time_ms), watching.listen(commands, mailbox))
     });
     let ended = CancellationToken::new();
-    let link = bridge::Link {
-        settings: plan.settings.chat.clone(),
-        env: machine.env.clone(),
-        data: machine.data.clone(),
-    };
     let chat = tokio::spawn(attend(link, Arc::clone(&recorder), ended.clone()));
 
     if AssertUnwindSafe(run.all(&ended)).catch_unwind().await.is_err()
