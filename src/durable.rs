@@ -72,3 +72,7 @@ pub fn lock(
         pause = (2 * pause).min(Duration::from_millis(8));
     }
 }
+
+pub fn is_disk_full(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
+}

@@ -316,7 +316,7 @@ complete -c patch-desk -n "__fish_patch_desk_using_subcommand doctor" -s h -l he
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand gc" -l older-than -d 'Delete runs untouched for this long, such as 7d [default with no other limit: 30d]' -r
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand gc" -l max-size -d 'Delete the oldest runs until the store is no larger than this, such as 500MB' -r
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand gc" -l undecided -d 'Also delete runs that have no decision, and damaged ones'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand gc" -l unapplied -d 'Also delete runs that were approved but never applied'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand gc" -l unapplied -d 'Also delete approved runs whose patch is in no working tree or commit'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand gc" -s n -l dry-run -d 'Say what would be deleted, and delete nothing'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand gc" -l plain -d 'Print lines, and do not open the console'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand gc" -l json -d 'Print one JSON object a line, and nothing else'

@@ -1,5 +1,7 @@
 //! The command line as it is typed. The doc comments are the help text.
 
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -297,6 +299,19 @@ pub struct Decide {
 pub enum Answer {
     Approve,
     Reject,
+}
+
+/// Keeps a note or a report such as `- first point` from being read as a flag, by putting a space
+/// before it. No flag has white space in its name, and every such text is trimmed when it is used.
+pub fn with_text_kept(arguments: impl Iterator<Item = OsString>) -> impl Iterator<Item = OsString> {
+    arguments.map(|argument| {
+        let name = argument.as_bytes().split(|&byte| byte == b'=').next().unwrap_or_default();
+        if name.starts_with(b"-") && name.iter().any(u8::is_ascii_whitespace) {
+            [" ".into(), argument].into_iter().collect()
+        } else {
+            argument
+        }
+    })
 }
 
 /// Reads a value by its name, with clap's suggestions and completions.

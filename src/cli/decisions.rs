@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
+use color_eyre::eyre::WrapErr;
 use serde_json::json;
 
 use super::context::Context;
 use super::{Code, Failure, Outcome, args};
-use crate::protocol::{Choice, Decision};
-use crate::review::{self, Applied, Ballot};
+use crate::durable::is_disk_full;
+use crate::protocol::{Choice, Decision, Presence};
+use crate::review::{self, Applied, Ballot, DecideError};
 use crate::text::{visible, words};
 use crate::workspace::Repo;
 
@@ -18,7 +20,7 @@ pub fn describe(decision: &Decision) -> String {
 }
 
 pub fn decide(context: &Context, arguments: &args::Decide) -> Outcome {
-    let dossier = context.machine.store.find(&arguments.run)?;
+    let dossier = review::find(&context.machine.store, &arguments.run)?;
     let choice = match arguments.decision {
         args::Answer::Approve => Choice::Approved,
         args::Answer::Reject => Choice::Rejected,
@@ -30,19 +32,31 @@ pub fn decide(context: &Context, arguments: &args::Decide) -> Outcome {
         via: context.via(),
         digest: arguments.digest.as_deref(),
     };
-    let decision = review::decide(&dossier, &ballot).map_err(Failure::no)?;
-    let summary = dossier.summary().ok();
-    let run = summary.as_ref().map_or(dossier.id(), |summary| &summary.run).to_owned();
-    let next = match choice {
-        Choice::Approved if summary.is_some_and(|it| it.in_tree) => {
-            "It was read from the working tree, so there is nothing to apply.".to_owned()
+    let decision = review::decide(&dossier, &ballot).map_err(|error| match error {
+        DecideError::NotRecorded(ref cause) if is_disk_full(cause) => error.to_string().into(),
+        _ => Failure::no(error.to_string()),
+    })?;
+    let summary = review::summary(&dossier).wrap_err("the decision cannot be read back")?;
+    let apply = review::apply_command(&dossier, &summary.repo);
+    let next = match (choice, &summary.presence) {
+        (Choice::Rejected, _) => {
+            format!("For the agent: patch-desk show {} --feedback", dossier.argument())
         }
-        Choice::Approved => format!("To write it to the working tree: patch-desk apply {run}"),
-        Choice::Rejected => format!("For the agent: patch-desk show {run} --feedback"),
+        (_, Some(Presence::InTree)) => "The working tree holds it. Nothing to apply.".to_owned(),
+        (_, Some(Presence::Committed)) => "It is committed. Nothing to apply.".to_owned(),
+        (_, Some(Presence::Missing { applies: false, .. })) if summary.in_tree => {
+            "To judge the tree as it is now: patch-desk verify".to_owned()
+        }
+        _ => format!("To write it to the working tree: {apply}"),
     };
+    let said = format!("Run {} in {} is {}", summary.run, summary.repo, describe(&decision));
+    let lines = [Some(said), summary.tree_warning(), Some(next)].into_iter().flatten();
+    let lines: Vec<String> = lines.map(|line| visible(&line).into_owned()).collect();
     let mut line = json!(decision);
-    (line["type"], line["run"]) = ("decided".into(), run.clone().into());
-    context.output.say(&format!("Run {run} is {}\n{next}", visible(&describe(&decision))), &line);
+    (line["type"], line["run"]) = ("decided".into(), summary.run.clone().into());
+    (line["repo"], line["message"]) = (summary.repo.clone().into(), lines.join("\n").into());
+    line["changed_files"] = json!(decision.changed_files);
+    context.output.say(&lines.join("\n"), &line);
     Ok(Code::Success)
 }
 
@@ -50,7 +64,7 @@ pub fn apply(context: &Context, run: &str, repo: Option<&Path>) -> Outcome {
     if let Some(root) = repo.filter(|_| run == review::GUARD) {
         return review::guard(root).map(|()| Code::Success).map_err(Failure::no);
     }
-    let dossier = context.machine.store.find(run)?;
+    let dossier = review::find_from(&context.machine.store, run, repo)?;
     let root = repo.map(|folder| Repo::open(folder).map(|repo| repo.root)).transpose()?;
     let (message, files) = match review::apply(&dossier, root.as_deref()).map_err(Failure::no)? {
         Applied::Already => {

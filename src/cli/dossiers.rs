@@ -1,5 +1,6 @@
 //! `list`, `show`, `review` and `audit`.
 
+use std::collections::HashSet;
 use std::io;
 
 use color_eyre::eyre::WrapErr;
@@ -11,6 +12,7 @@ use super::decisions::describe;
 use super::{Code, Failure, Outcome, args, launch, plain};
 use crate::console::Start;
 use crate::dossier::{Dossier, PATCH, Stage, Summary};
+use crate::protocol::Presence;
 use crate::review::{self, Notes};
 use crate::text::{self, visible, visible_block, words};
 
@@ -19,19 +21,26 @@ fn row(dossier: &Dossier, summary: &Summary) -> Value {
     row["dossier"] = text::path_to_text(dossier.dir()).into();
     row["decision"] = json!(summary.decision);
     row["applied"] = summary.applied.into();
+    row["presence"] = json!(summary.presence.as_ref().map(Presence::name));
+    row["changed_files"] = json!(summary.changed_files());
     row
 }
 
 /// A journal with no verdict and no host is not live: it is damaged, or could not be sealed yet.
-fn listed(dossier: &Dossier) -> io::Result<Summary> {
-    let summary = dossier.summary()?;
-    if summary.status.is_some() || dossier.is_live() {
-        return Ok(summary);
+/// `seen` holds the working trees whose newest run has been listed: only for that run is it worth
+/// searching git's history.
+fn listed(dossier: &Dossier, seen: &mut HashSet<String>) -> io::Result<Summary> {
+    let mut summary = dossier.summary()?;
+    if summary.status.is_none() && !dossier.is_live() {
+        // It may have ended just now.
+        summary = dossier.summary()?;
+        if summary.status.is_none() {
+            let problem = "its journal stops short and is not sealed; is the disk full?";
+            return Err(io::Error::other(problem));
+        }
     }
-    // It may have ended just now.
-    Some(dossier.summary()?).filter(|summary| summary.status.is_some()).ok_or_else(|| {
-        io::Error::other("its journal stops short and is not sealed; is the disk full?")
-    })
+    let is_newest = seen.insert(summary.repo.clone());
+    Ok(review::with_presence(dossier, summary, is_newest))
 }
 
 /// The columns that a row of `list` takes for its id, status, decision and age.
@@ -43,7 +52,8 @@ pub fn list(context: &Context, arguments: &args::List) -> Outcome {
     if dossiers.is_empty() {
         output.line("No runs yet. Try `patch-desk demo`, or `patch-desk verify` in a repository with changes.");
     }
-    let summaries = dossiers.iter().map(|dossier| (dossier, listed(dossier)));
+    let mut seen = HashSet::new();
+    let summaries = dossiers.iter().map(|dossier| (dossier, listed(dossier, &mut seen)));
     let wanted = summaries.filter(|(_, it)| {
         !arguments.awaiting || it.as_ref().is_ok_and(|it| it.stage() == Stage::Awaiting)
     });
@@ -67,7 +77,8 @@ pub fn list(context: &Context, arguments: &args::List) -> Outcome {
             .map(|at| words::age(Timestamp::now().as_second() - at.as_second()))
             .unwrap_or_default();
         let repo = summary.repo.rsplit('/').next().unwrap_or_default();
-        let about = output.fitted(&format!("{repo}: {}", summary.title), BEFORE_TITLE);
+        let taken = BEFORE_TITLE + decision.len().saturating_sub(8);
+        let about = output.fitted(&format!("{repo}: {}", summary.title), taken);
         output.line(&format!(
             "{}  {status}  {decision:<8}  {age:>4}  {}",
             visible(&summary.run),
@@ -80,13 +91,8 @@ pub fn list(context: &Context, arguments: &args::List) -> Outcome {
 
 pub fn review(context: &Context, run: Option<&str>) -> Outcome {
     let store = &context.machine.store;
-    let awaits =
-        |dossier: &Dossier| dossier.summary().is_ok_and(|it| it.stage() == Stage::Awaiting);
-    let waiting = || store.list().ok()?.into_iter().find(awaits);
-    let dossier = match run {
-        Some(run) => store.find(run)?,
-        None => waiting().map_or_else(|| store.find("last"), Ok)?,
-    };
+    let dossier =
+        run.map_or_else(|| review::next_to_review(store), |run| review::find(store, run))?;
     if context.has_console {
         return launch::console(context, Default::default(), Start::Review(dossier));
     }
@@ -94,7 +100,7 @@ pub fn review(context: &Context, run: Option<&str>) -> Outcome {
 }
 
 pub fn show(context: &Context, arguments: &args::Show) -> Outcome {
-    let dossier = context.machine.store.find(&arguments.run)?;
+    let dossier = review::find(&context.machine.store, &arguments.run)?;
     if !arguments.feedback {
         return print(context, &dossier, arguments.diff);
     }
@@ -135,12 +141,13 @@ fn print(context: &Context, dossier: &Dossier, with_diff: bool) -> Outcome {
 
     let run = if state.setup.run.is_empty() { dossier.id() } else { &state.setup.run };
     let decision = decisions.last().map(|it| it.decision);
-    let summary = Summary {
+    let mut summary = Summary {
         run: run.to_owned(),
         decision,
         applied: dossier.was_applied(),
         ..Summary::of(&state)
     };
+    summary.set_presence(review::presence(dossier));
     let mut shown = state.verdict.as_ref().map_or_else(|| json!({}), |verdict| json!(verdict));
     let more = json!({
         "claim": state.summary,
@@ -196,6 +203,7 @@ fn print(context: &Context, dossier: &Dossier, with_diff: bool) -> Outcome {
     if summary.applied {
         line("applied", "yes");
     }
+    summary.tree_warning().iter().for_each(|warning| line("tree", warning));
     line("digest", &state.patch_digest());
     line("dossier", &text::path_to_text(dossier.dir()));
     if let Some(diff) = diff {
@@ -205,7 +213,7 @@ fn print(context: &Context, dossier: &Dossier, with_diff: bool) -> Outcome {
 }
 
 pub fn audit(context: &Context, run: &str) -> Outcome {
-    let dossier = context.machine.store.find(run)?;
+    let dossier = review::find(&context.machine.store, run)?;
     if dossier.is_live() {
         return Err(Failure::no(format!(
             "run {} has not ended yet, so it has no seal to check",

@@ -9,7 +9,8 @@ use super::context::Context;
 use super::output::Output;
 use super::{Code, Outcome};
 use crate::config::{Size, Span};
-use crate::dossier::{Fate, Hold, Retention, Weighed};
+use crate::dossier::{GcAction, GcCandidate, KeepReason, Retention};
+use crate::review;
 use crate::text::{self, words};
 
 /// The limit when none is given.
@@ -26,7 +27,7 @@ pub struct Arguments {
     /// Also delete runs that have no decision, and damaged ones
     #[arg(long)]
     undecided: bool,
-    /// Also delete runs that were approved but never applied
+    /// Also delete approved runs whose patch is in no working tree or commit
     #[arg(long)]
     unapplied: bool,
     /// Say what would be deleted, and delete nothing
@@ -37,65 +38,68 @@ pub struct Arguments {
 impl Arguments {
     fn retention(&self) -> Retention {
         let older_than = self.older_than.map(|span| Duration::from_millis(span.ms));
-        let lifted = [(self.undecided, Hold::Undecided), (self.unapplied, Hold::Unapplied)];
+        let lifted =
+            [(self.undecided, KeepReason::Undecided), (self.unapplied, KeepReason::Unapplied)];
         Retention {
             older_than: older_than.or(self.max_size.is_none().then_some(MONTH)),
             max_bytes: self.max_size.map(|size| size.bytes),
-            lifted: lifted.into_iter().filter_map(|(given, hold)| given.then_some(hold)).collect(),
+            lifted: lifted
+                .into_iter()
+                .filter_map(|(given, reason)| given.then_some(reason))
+                .collect(),
+            dry_run: self.dry_run,
         }
     }
 }
 
 pub fn run(context: &Context, arguments: Arguments) -> Outcome {
-    let (store, output, dry_run) = (&context.machine.store, context.output, arguments.dry_run);
-    let mut runs = store.weigh(&arguments.retention()).wrap_err("cannot list the runs")?;
-    let mut code = Code::Success;
-    for run in &mut runs {
-        if run.fate == Fate::Delete
-            && !dry_run
-            && let Err(error) = store.delete(&run.dossier)
-        {
-            output.aside(&text::visible(&format!("error: cannot delete {error}")));
-            (run.fate, code) = (Fate::WithinLimits, Code::No);
-        }
-        tell(output, run, dry_run);
-    }
+    let (output, dry_run) = (context.output, arguments.dry_run);
+    let runs = context.machine.store.collect_garbage(&arguments.retention(), review::summary);
+    let runs = runs.wrap_err("cannot list the runs")?;
+    runs.iter().for_each(|run| tell(output, run, dry_run));
     sum_up(output, &runs, dry_run);
-    Ok(code)
+    let failed = runs.iter().any(|run| matches!(run.action, GcAction::Failed(_)));
+    Ok(if failed { Code::No } else { Code::Success })
 }
 
-fn tell(output: Output, run: &Weighed, dry_run: bool) {
+fn tell(output: Output, run: &GcCandidate, dry_run: bool) {
     let (id, path) = (run.dossier.id(), text::path_to_text(run.dossier.dir()));
     let mut row = json!({ "run": id, "dossier": path, "bytes": run.bytes });
-    match run.fate {
-        Fate::WithinLimits => {}
-        Fate::Held(hold) => {
-            (row["type"], row["reason"]) = ("kept".into(), json!(hold));
+    match &run.action {
+        GcAction::WithinLimits => {}
+        GcAction::Failed(error) => {
+            output.aside(&text::visible(&format!("error: cannot delete run {id}: {error}")));
+        }
+        GcAction::Kept(reason) => {
+            (row["type"], row["reason"]) = ("kept".into(), json!(reason));
             output.json(&row);
         }
-        Fate::Delete => {
+        GcAction::Deleted => {
             row["type"] = if dry_run { "would_delete" } else { "deleted" }.into();
-            let age = words::age(run.age.as_secs() as i64);
+            let age = words::age(run.age().as_secs() as i64);
             output.say(&format!("{id}  {age:>4}  {:>10}", words::size(run.bytes)), &row);
         }
     }
 }
 
-fn sum_up(output: Output, runs: &[Weighed], dry_run: bool) {
-    let (gone, kept): (Vec<&Weighed>, Vec<&Weighed>) =
-        runs.iter().partition(|run| run.fate == Fate::Delete);
-    let bytes = |runs: &[&Weighed]| runs.iter().map(|run| run.bytes).sum::<u64>();
-    let amount = |runs: &[&Weighed]| {
+fn sum_up(output: Output, runs: &[GcCandidate], dry_run: bool) {
+    let (gone, kept): (Vec<&GcCandidate>, Vec<&GcCandidate>) =
+        runs.iter().partition(|run| run.action == GcAction::Deleted);
+    let bytes = |runs: &[&GcCandidate]| runs.iter().map(|run| run.bytes).sum::<u64>();
+    let amount = |runs: &[&GcCandidate]| {
         format!("{} ({})", words::count(runs.len(), "run"), words::size(bytes(runs)))
     };
     let (verb, keep) = if dry_run { ("Would delete", "keep") } else { ("Deleted", "kept") };
     let mut message = format!("{verb} {} and {keep} {}.", amount(&gone), amount(&kept));
-    for (hold, why) in [
-        (Hold::Live, "still running"),
-        (Hold::Undecided, "undecided or damaged; --undecided deletes those too"),
-        (Hold::Unapplied, "approved but not applied; --unapplied deletes those too"),
+    for (reason, why) in [
+        (KeepReason::Live, "still running"),
+        (KeepReason::Undecided, "undecided or damaged; --undecided deletes those too"),
+        (
+            KeepReason::Unapplied,
+            "approved, with a patch that is in no tree or commit; --unapplied deletes those too",
+        ),
     ] {
-        let held = kept.iter().filter(|run| run.fate == Fate::Held(hold)).count();
+        let held = kept.iter().filter(|run| run.action == GcAction::Kept(reason)).count();
         if held > 0 {
             message += &format!("\nPast the limit, but kept: {} {why}.", words::count(held, "run"));
         }

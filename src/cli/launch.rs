@@ -202,7 +202,8 @@ impl Launcher {
         if !closed.print.is_empty() {
             context.output.line(closed.print.trim_end());
         }
-        Ok(closed.verdict.as_ref().map_or(if is_run { Code::No } else { Code::Success }, Code::of))
+        let without_verdict = if is_run { Code::CouldNotStart } else { Code::Success };
+        Ok(closed.verdict.as_ref().map_or(without_verdict, Code::of))
     }
 }
 

@@ -87,7 +87,7 @@ pub fn main() -> ExitCode {
         .display_env_section(false)
         .panic_section("This is a fault in Patch Desk, not in your repository.")
         .install();
-    let cli = Cli::try_parse().unwrap_or_else(|error| {
+    let cli = Cli::try_parse_from(args::with_text_kept(std::env::args_os())).unwrap_or_else(|error| {
         if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") {
             Output::new(true)
                 .json(&json!({ "type": "error", "message": error.render().to_string().trim().trim_start_matches("error: ") }));

@@ -85,7 +85,7 @@ pub fn grants(context: &Context, revoke: Option<&str>) -> Outcome {
 
 /// Steers a run from another terminal, with the commands that the console's prompt takes.
 pub fn tell(context: &Context, run: &str, words: &[String]) -> Outcome {
-    let dossier = context.machine.store.find(run)?;
+    let dossier = crate::review::find(&context.machine.store, run)?;
     let (run, line, who) = (dossier.id(), words.join(" "), context.who());
     let state = || dossier.state().wrap_err("the dossier cannot be read");
     let reply = |message: String| {

@@ -12,7 +12,7 @@ use super::{Code, Outcome, args};
 use crate::demo::Catalogue;
 use crate::host::Source;
 use crate::protocol::LinkKind;
-use crate::text;
+use crate::{review, text};
 
 /// Past the patch reader's own limit, so that it is the one to refuse.
 const MOST_BYTES: u64 = (256 << 20) + 1;
@@ -41,16 +41,17 @@ pub fn run(context: &Context, arguments: args::Run) -> Outcome {
         let (name, bytes) = read(file)?;
         text::decode(&bytes).map_err(|problem| format!("{name}: {problem}"))
     };
-    let report = arguments.report_file.as_deref().map(from_file).transpose()?.or(arguments.report);
+    let typed = arguments.report.map(|report| report.trim_start().to_owned());
+    let report = arguments.report_file.as_deref().map(from_file).transpose()?.or(typed);
+    let repo = arguments.common.repo.clone();
     let earlier = arguments
         .retry
         .map(|run| (run, LinkKind::Retry))
         .or(arguments.resume.map(|run| (run, LinkKind::Continue)));
     Launcher::new(context, arguments.common, arguments.worker).show(|launcher| match earlier {
         Some((run, kind)) => {
-            launcher.again(&context.machine.store.find(&run)?, kind, report, &|line| {
-                context.output.aside(line)
-            })
+            let earlier = review::find_from(&context.machine.store, &run, repo.as_deref())?;
+            launcher.again(&earlier, kind, report, &|line| context.output.aside(line))
         }
         None => launcher.repair(report.unwrap_or_default(), None),
     })

@@ -6,7 +6,7 @@ use serde_json::json;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::output::Output;
-use super::{Code, Failure, Outcome, plain};
+use super::{Code, Outcome, plain};
 use crate::host::RunHandle;
 use crate::protocol::{Command, Event, RunState, Update};
 
@@ -79,6 +79,6 @@ pub async fn print(handle: RunHandle, mut signals: Signals, output: Output) -> O
             }
             Ok(Code::of(&verdict))
         }
-        _ => Err(Failure::no(lost.unwrap_or_else(|| "the run ended without a verdict".to_owned()))),
+        _ => Err(lost.unwrap_or_else(|| "the run ended without a verdict".to_owned()).into()),
     }
 }

@@ -129,11 +129,13 @@ impl Run {
         self.is_hosted() && self.is_live() && !self.stopping
     }
 
-    /// Whether `apply` is the next step.
-    pub fn awaits_apply(&self) -> bool {
-        let (decision, applied) =
-            (self.annex.decision.as_ref().map(|it| it.decision), self.annex.applied);
-        Summary { decision, applied, ..Summary::of(&self.state) }.awaits_apply()
+    /// The run with its decision, and with where its patch was when the console last looked.
+    pub fn summary(&self) -> Summary {
+        let decision = self.annex.decision.as_ref().map(|it| it.decision);
+        let mut summary =
+            Summary { decision, applied: self.annex.applied, ..Summary::of(&self.state) };
+        summary.set_presence(self.annex.presence.clone());
+        summary
     }
 
     pub fn id(&self) -> &str {

@@ -10,8 +10,8 @@ use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::post::{News, Post};
 use crate::dossier::{self, Dossier, Store};
-use crate::protocol::{Decision, Event, HunkProof};
-use crate::review::Notes;
+use crate::protocol::{Decision, Event, HunkProof, Presence};
+use crate::review::{self, Notes};
 
 /// Keeps one message from holding the keys up.
 const RECORDS_A_MESSAGE: usize = 2000;
@@ -24,6 +24,7 @@ pub struct Annex {
     pub proofs: Vec<HunkProof>,
     pub decision: Option<Decision>,
     pub applied: bool,
+    pub presence: Option<Presence>,
     pub notes: Notes,
     /// What is altered, missing or unreadable.
     pub problems: Vec<String>,
@@ -166,5 +167,6 @@ fn read_annex(dossier: &Dossier, mut problems: Vec<String>) -> Annex {
     let proofs = or_note(dossier.proofs(), &mut problems);
     let decision = or_note(dossier.decisions(), &mut problems).pop();
     let notes = or_note(Notes::load(dossier), &mut problems);
-    Annex { proofs, decision, applied: dossier.was_applied(), notes, problems }
+    let presence = decision.as_ref().and_then(|_| review::presence(dossier));
+    Annex { proofs, decision, applied: dossier.was_applied(), presence, notes, problems }
 }

@@ -12,7 +12,7 @@ use super::{
     check_format, disk, is_hash,
 };
 use crate::durable::PARTIAL;
-use crate::protocol::{BaseInfo, Digests};
+use crate::protocol::{BaseInfo, Digests, Patch};
 use crate::text;
 
 /// One thing that is wrong with a dossier.
@@ -31,6 +31,7 @@ impl std::fmt::Display for Problem {
 #[derive(Deserialize)]
 struct Manifest {
     base: Option<BaseInfo>,
+    patch: Option<Patch>,
     files: BTreeMap<String, String>,
     sha256: String,
 }
@@ -44,6 +45,11 @@ impl Dossier {
             patch: text::sha256(self.read(PATCH)?),
             evidence: text::sha256(text),
         })
+    }
+
+    /// The base and the patch as the manifest describes them, without reading the journal.
+    pub fn sealed_change(&self) -> io::Result<(Option<BaseInfo>, Option<Patch>)> {
+        self.manifest().map(|(manifest, _)| (manifest.base, manifest.patch))
     }
 
     /// Every sealed file that was altered or is missing.

@@ -52,6 +52,9 @@ pub(super) fn read_rest(file: &mut File) -> io::Result<Vec<u8>> {
 pub(super) fn lock(file: &File, attempt: fn(&File) -> Result<(), TryLockError>) -> io::Result<()> {
     match durable::lock(file, attempt, PATIENCE)? {
         true => Ok(()),
-        false => Err(io::Error::other("another Patch Desk holds its lock; is one suspended?")),
+        false => Err(io::Error::new(
+            io::ErrorKind::TimedOut,
+            "another Patch Desk holds its lock; is one suspended?",
+        )),
     }
 }

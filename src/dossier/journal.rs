@@ -1,7 +1,7 @@
 //! `events.jsonl`: appended by one host, chained by hashes, and read by anyone.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
 use super::{BLOBS, Dossier, JOURNAL, about, check_format, disk};
-use crate::protocol::{Event, Record, RunState};
+use crate::protocol::{Event, Record, RunState, Setup};
 use crate::text;
 
 /// The writing end of a dossier. It holds a lock for as long as the run is live.
@@ -109,6 +109,16 @@ pub(super) fn link(line: &[u8]) -> String {
 }
 
 impl Dossier {
+    /// What was fixed when the run started, from the journal's first line alone.
+    pub fn setup(&self) -> io::Result<Setup> {
+        let mut line = Vec::new();
+        BufReader::new(disk::open(&self.dir().join(JOURNAL))?).read_until(b'\n', &mut line)?;
+        match serde_json::from_slice::<Record>(&line)?.event {
+            Event::RunStarted(setup) => Ok(*setup),
+            _ => Err(io::Error::other("the journal does not begin with the run's start")),
+        }
+    }
+
     /// Keeps one version of a file, and returns its hash.
     pub fn store_blob(&self, bytes: &[u8]) -> io::Result<String> {
         let sha256 = text::sha256(bytes);

@@ -16,9 +16,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 pub use journal::{Follower, Journal};
-pub use retention::{Fate, Hold, Retention, Weighed};
+pub use retention::{GcAction, GcCandidate, KeepReason, Retention};
 pub use store::Store;
-pub use summary::{Stage, Summary};
+pub use summary::{Origin, Stage, Summary};
 
 use crate::protocol::{Decision, HunkProof, Record, RunState};
 use crate::{durable, text};
@@ -71,6 +71,35 @@ impl Dossier {
     pub fn id(&self) -> &str {
         let name = self.dir.file_name().and_then(|name| name.to_str()).unwrap_or_default();
         name.rsplit('-').next().unwrap_or(name)
+    }
+
+    /// The word by which a command line finds this dossier: its id, or the path of a copy.
+    pub fn argument(&self) -> String {
+        if self.is_copy {
+            text::words::shell_word(&text::path_to_text(&self.dir))
+        } else {
+            self.id().to_owned()
+        }
+    }
+
+    /// Keeps `gc` from deleting the dossier for as long as the returned lock lives. Whatever adds
+    /// to a sealed dossier takes it first.
+    pub fn keep(&self) -> io::Result<File> {
+        self.lock_folder(File::try_lock_shared)
+    }
+
+    fn lock_folder(&self, attempt: fn(&File) -> Result<(), fs::TryLockError>) -> io::Result<File> {
+        let deleted = || {
+            io::Error::new(io::ErrorKind::NotFound, format!("run {} was just deleted", self.id()))
+        };
+        let folder = File::open(&self.dir)
+            .map_err(|error| if self.dir.exists() { about(&self.dir)(error) } else { deleted() })?;
+        match disk::lock(&folder, attempt) {
+            Err(error) if error.kind() == io::ErrorKind::TimedOut => Err(error),
+            // Any other error comes from a file system that cannot lock a folder.
+            _ if self.dir.exists() => Ok(folder),
+            _ => Err(deleted()),
+        }
     }
 
     /// Whether a host, in any process, is still writing the journal.

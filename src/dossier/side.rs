@@ -30,6 +30,7 @@ impl Dossier {
             let mut start =
                 serde_json::to_vec(&Versioned { format: FORMAT, _sha256: String::new(), item })?;
             start.pop();
+            let _kept = self.keep()?;
             let mut file = disk::open_log(&path)?;
             disk::lock(&file, File::try_lock)?;
             let before = disk::read_rest(&mut file)?;

@@ -67,18 +67,10 @@ impl Store {
         Ok(names.into_iter().map(|(_, name)| Dossier::at(self.runs.join(name))).collect())
     }
 
-    /// The dossier that an id, a unique prefix, `last` or a path names.
+    /// The dossier that an id, a unique start of one, or a path names.
     pub fn find(&self, name: &str) -> Result<Dossier, String> {
         let all =
             if name.contains('/') { Vec::new() } else { self.list().map_err(|e| e.to_string())? };
-        if name == "last" {
-            let none = "there are no runs yet; try `patch-desk demo` or `patch-desk verify`";
-            // A damaged run is still the last: `apply last` must never mean an older one.
-            return all
-                .into_iter()
-                .find(|it| holds_dossier(it.dir()))
-                .ok_or_else(|| none.to_owned());
-        }
         let found: Vec<&Dossier> = all
             .iter()
             .filter(|dossier| !name.is_empty() && dossier.id().starts_with(name))
@@ -118,7 +110,7 @@ impl Store {
     }
 
     /// Takes a dossier out of the store in one step, so that a crash leaves no half of one.
-    pub fn delete(&self, dossier: &Dossier) -> io::Result<()> {
+    pub(super) fn delete(&self, dossier: &Dossier) -> io::Result<()> {
         self.runs_dir()?;
         let doomed = self.unsealed.join(format!("deleted-{}", text::random_id(12)));
         match fs::rename(dossier.dir(), &doomed).and_then(|()| fs::remove_dir_all(&doomed)) {
@@ -147,6 +139,6 @@ fn is_dated(name: &[u8]) -> bool {
     name.get(8) == Some(&b'T') && name[..8].iter().all(u8::is_ascii_digit)
 }
 
-fn holds_dossier(dir: &Path) -> bool {
+pub(super) fn holds_dossier(dir: &Path) -> bool {
     [JOURNAL, MANIFEST].iter().any(|name| dir.join(name).exists())
 }

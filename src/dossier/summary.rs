@@ -5,8 +5,10 @@ use std::io;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::store::holds_dossier;
 use super::{APPLIED, Dossier, FORMAT, RUN, about, check_format, disk};
-use crate::protocol::{Choice, RunKind, RunState, Status};
+use crate::protocol::{Choice, Presence, RunKind, RunState, Status};
+use crate::text::words;
 
 /// Where a run stands for its reviewer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +19,19 @@ pub enum Stage {
     /// It has ended, and there is nothing to decide: it is a trial, could not be checked, or was
     /// stopped before any edit.
     Ended,
+}
+
+/// Which repository a run belongs to, as far as its dossier tells.
+pub enum Origin {
+    /// Nothing has been recorded yet.
+    NotStarted,
+    Damaged,
+    /// The fields are those of [`crate::protocol::Setup`].
+    Known {
+        repo: String,
+        project: Option<String>,
+        kind: RunKind,
+    },
 }
 
 /// The head of `run.json`, and the decision.
@@ -43,9 +58,12 @@ pub struct Summary {
     pub in_tree: bool,
     #[serde(skip)]
     pub decision: Option<Choice>,
-    /// `apply` has put it in a working tree.
+    /// It has been put in a working tree, by `apply` or otherwise.
     #[serde(skip)]
     pub applied: bool,
+    /// `None` until someone has looked at the working tree.
+    #[serde(skip)]
+    pub presence: Option<Presence>,
 }
 
 impl Summary {
@@ -69,19 +87,64 @@ impl Summary {
             in_tree: state.setup.in_tree,
             decision: None,
             applied: false,
+            presence: None,
         }
     }
 
-    /// Whether `apply` is the next step. A demo's repository is nobody's working tree.
-    pub fn awaits_apply(&self) -> bool {
-        let is_elsewhere = self.files > 0 && !self.in_tree && !self.applied;
-        self.decision == Some(Choice::Approved) && is_elsewhere && self.kind != RunKind::Demo
+    /// A patch made elsewhere that the tree holds was applied, even if nothing recorded that.
+    pub fn set_presence(&mut self, presence: Option<Presence>) {
+        let is_there = matches!(presence, Some(Presence::InTree | Presence::Committed));
+        self.applied |= is_there && !self.in_tree;
+        self.presence = presence;
     }
 
-    /// The decision in a word, or `applied` once an approval has been acted on.
+    /// Whether it is approved, and the dossier may be its only copy. A demo's patch is nobody's.
+    pub fn is_only_copy(&self) -> bool {
+        let is_elsewhere = matches!(self.presence, Some(Presence::InTree | Presence::Committed));
+        let is_wanted = self.decision == Some(Choice::Approved) && self.kind != RunKind::Demo;
+        is_wanted && self.files > 0 && !is_elsewhere
+    }
+
+    /// Whether `apply` is the next step.
+    pub fn awaits_apply(&self) -> bool {
+        let applies = matches!(self.presence, Some(Presence::Missing { applies: true, .. }));
+        self.is_only_copy() && (applies || !self.in_tree && !self.applied)
+    }
+
+    /// Of a patch that was in the working tree, the files that are no longer as it left them.
+    pub fn changed_files(&self) -> &[String] {
+        let was_there = (self.in_tree || self.applied) && self.kind != RunKind::Demo;
+        self.presence.as_ref().filter(|_| was_there).map_or(&[], Presence::differing_files)
+    }
+
+    /// The decision in a word or two, with what has become of the patch where that differs.
     pub fn standing(&self) -> Option<&'static str> {
-        let applied = self.applied && self.decision == Some(Choice::Approved);
-        self.decision.map(|choice| if applied { "applied" } else { choice.name() })
+        let is_in_tree = self.presence == Some(Presence::InTree);
+        Some(match self.decision? {
+            Choice::Approved if !self.changed_files().is_empty() => "approved, tree differs",
+            Choice::Approved if self.applied => "applied",
+            Choice::Rejected if self.applied && is_in_tree => "rejected, in tree",
+            choice => choice.name(),
+        })
+    }
+
+    /// Says that the tree and the judged patch differ, or that a rejected patch is still applied.
+    pub fn tree_warning(&self) -> Option<String> {
+        let changed = self.changed_files();
+        if self.decision == Some(Choice::Rejected) {
+            let is_applied = self.applied && self.presence == Some(Presence::InTree);
+            let warning =
+                "This patch was applied before it was rejected, and is still in the tree.";
+            return is_applied.then(|| warning.to_owned());
+        }
+        let approval = if self.decision.is_some() { "The" } else { "An" };
+        (!changed.is_empty()).then(|| {
+            format!(
+                "The working tree no longer holds this patch: {} changed since. {approval} \
+                 approval covers the patch as it was judged, and does not count for the tree.",
+                words::some_of(changed, 5)
+            )
+        })
     }
 
     pub fn stage(&self) -> Stage {
@@ -105,6 +168,25 @@ impl Dossier {
 
     pub fn was_applied(&self) -> bool {
         self.dir().join(APPLIED).exists()
+    }
+
+    /// The working trees that `apply` has written this patch to.
+    pub fn applied_to(&self) -> Vec<String> {
+        let lines: Vec<serde_json::Value> = self.read_side(APPLIED).unwrap_or_default();
+        lines.iter().filter_map(|line| line["repo"].as_str()).map(str::to_owned).collect()
+    }
+
+    pub fn origin(&self) -> Origin {
+        if let Ok(setup) = self.setup() {
+            return Origin::Known { repo: setup.repo, project: setup.project, kind: setup.kind };
+        }
+        match self.summary() {
+            Ok(Summary { repo, kind, .. }) if !repo.is_empty() => {
+                Origin::Known { repo, project: None, kind }
+            }
+            _ if self.is_live() || !holds_dossier(self.dir()) => Origin::NotStarted,
+            _ => Origin::Damaged,
+        }
     }
 
     /// Fails if the dossier is damaged, with the file and the cause.

@@ -11,7 +11,7 @@ use crate::config::{CheckCommand, Settings};
 use crate::diff::{self, Entry};
 use crate::dossier::{Dossier, PATCH};
 use crate::proof::sort::{Sorted, class_of_path, run_by, sort};
-use crate::protocol::{Blob, Class, Content, Edit, Event, FileChange, Halt, Patch, Side, Status};
+use crate::protocol::{Blob, Class, Content, Edit, Event, FileChange, Halt, Patch, Side};
 use crate::text::{self, words};
 use crate::workspace::Tree;
 
@@ -57,7 +57,7 @@ pub(super) fn freeze(
     let (blobs, entries) =
         blobs.and_then(|blobs| Ok((blobs, entries?))).map_err(|error| match size > budget {
             true => spent(),
-            false => Halt::new(Status::Aborted, format!("The patch cannot be stored: {error}")),
+            false => Halt::setup(format!("The patch cannot be stored: {error}")),
         })?;
     let (digest, files) = (text::hex(&digest.finalize()), described(&entries, &blobs, &sorted));
     recorder.emit(Event::PatchFrozen(Patch { digest, files }));

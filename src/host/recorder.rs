@@ -71,10 +71,7 @@ impl Recorder {
             // Sent under the lock, so that front ends get the journal's order.
             Ok(record) => _ = self.updates.send(Update::Record(Box::new(record))),
             Err(error) => {
-                _ = self.halt(Halt::new(
-                    Status::Aborted,
-                    format!("The journal cannot be written: {error}"),
-                ))
+                _ = self.halt(Halt::setup(format!("The journal cannot be written: {error}")))
             }
         }
         if journal.bytes() > self.journal_budget {

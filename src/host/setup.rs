@@ -1,6 +1,7 @@
 //! A plan as the journal and an evaluation record it.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde_json::{Value, json};
 
@@ -8,8 +9,9 @@ use super::Earlier;
 use super::plan::{Job, Plan};
 use crate::config::{CheckCommand, Globs};
 use crate::dossier::FORMAT;
-use crate::protocol::{AgentInfo, Setup};
+use crate::protocol::{AgentInfo, RunKind, Setup};
 use crate::text;
+use crate::workspace::Repo;
 
 impl Plan {
     pub fn agent(&self) -> Option<AgentInfo> {
@@ -49,6 +51,10 @@ impl Plan {
             title: self.title.clone(),
             report,
             repo: text::path_to_text(&scan.repo.root),
+            project: match self.kind {
+                RunKind::Demo => Repo::open(Path::new(".")).ok().and_then(|here| here.project()),
+                _ => scan.repo.project(),
+            },
             in_tree: self.in_tree,
             agent: self.agent(),
             sandbox: self.probed.tier(),

@@ -229,7 +229,11 @@ impl<'a> Tools<'a> {
             citation.path = path.unwrap_or(citation.path);
             let stored =
                 file.as_ref().map(|file| self.recorder.dossier.store_blob(&file.bytes)).transpose();
-            stored.map_err(|error| format!("A cited file cannot be stored: {error}"))?;
+            stored.map_err(|error| {
+                self.recorder
+                    .halt(Halt::setup(format!("A cited file cannot be stored: {error}")))
+                    .reason
+            })?;
             Ok(citations::check(citation, file.as_ref().map(|file| &*file.bytes)))
         };
         let citations: Vec<CitationCheck> =

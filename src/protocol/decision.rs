@@ -92,6 +92,36 @@ pub struct Digests {
     pub evidence: String,
 }
 
+/// Where the bytes of a sealed patch are now, besides in its dossier.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Presence {
+    /// The working tree holds every file as the patch leaves it.
+    InTree,
+    /// The working tree does not, but commits do.
+    Committed,
+    /// Neither does.
+    Missing {
+        /// The files that are not as the patch leaves them.
+        files: Vec<String>,
+        /// Whether each of those is as it was before the patch, so that `apply` can write it.
+        applies: bool,
+    },
+}
+
+impl Presence {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::InTree => "in-tree",
+            Self::Committed => "committed",
+            Self::Missing { .. } => "missing",
+        }
+    }
+
+    pub fn differing_files(&self) -> &[String] {
+        if let Self::Missing { files, .. } = self { files } else { &[] }
+    }
+}
+
 /// One line of `decisions.jsonl`. The last one stands.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Decision {
@@ -103,4 +133,8 @@ pub struct Decision {
     pub note: Option<String>,
     pub comments: Vec<Comment>,
     pub digests: Digests,
+    /// Of a patch that was read from the working tree, the files that had changed there by the
+    /// time of the decision.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changed_files: Vec<String>,
 }

@@ -18,7 +18,7 @@ pub use approval::{Answer, Ask, Mode, Origin, Scope, Topic};
 pub use bytes::{Bytes, Shelf};
 pub use change::{Blob, Class, Content, Edit, FileChange, FileMode, Patch};
 pub use check::{CheckEnd, CheckRole, CheckStart, Exit, Outcome, TestResult, View, tally};
-pub use decision::{Choice, Comment, Decision, Digests, HunkProof, ProofMark, Side};
+pub use decision::{Choice, Comment, Decision, Digests, HunkProof, Presence, ProofMark, Side};
 pub use event::{Command, Completion, Event, Level, Phase, Record, Ruling, Update, Usage};
 pub use setup::{
     AgentInfo, BUILT_IN, BaseInfo, Budgets, CheckInfo, Link, LinkKind, Recipe, RunKind, Setup,

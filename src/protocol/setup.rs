@@ -113,6 +113,9 @@ pub struct Setup {
     pub report: String,
     /// The repository's absolute path.
     pub repo: String,
+    /// The git folder that all worktrees of the repository share. A demo has that of the
+    /// repository in which it was started.
+    pub project: Option<String>,
     /// The patch was read from the working tree, so it needs no applying there.
     pub in_tree: bool,
     pub agent: Option<AgentInfo>,

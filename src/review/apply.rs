@@ -8,12 +8,13 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::guard::{Guarded, take_turn};
+use super::presence::is_current;
 use super::swap::{self, Replacement};
 use super::{edits, open_sealed};
 use crate::dossier::{APPLIED, DECISIONS, Dossier, PATCH};
 use crate::protocol::{Choice, Content, Edit, FileMode, Patch};
 use crate::text::{self, words};
-use crate::workspace::{self, Repo};
+use crate::workspace;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Applied {
@@ -25,6 +26,7 @@ pub enum Applied {
 
 /// Applies all of the patch or none, to `repo` or else to the repository that the run was made in.
 pub fn apply(dossier: &Dossier, repo: Option<&Path>) -> Result<Applied, String> {
+    let _kept = dossier.keep().map_err(|error| error.to_string())?;
     let state = open_sealed(dossier)?;
     check_approval(dossier, &state.setup.run)?;
     let root = match repo {
@@ -56,7 +58,8 @@ fn check_approval(dossier: &Dossier, run: &str) -> Result<(), String> {
     })?;
     let decision = dossier.decisions().map_err(|error| error.to_string())?.pop();
     let Some(decision) = decision else {
-        return Err(format!("run {run} has no decision; approve it in `patch-desk review {run}`"));
+        let review = format!("patch-desk review {}", dossier.argument());
+        return Err(format!("run {run} has no decision; approve it in `{review}`"));
     };
     if decision.decision != Choice::Approved {
         return Err(format!("run {run} was rejected by {}", decision.who));
@@ -70,15 +73,21 @@ fn check_approval(dossier: &Dossier, run: &str) -> Result<(), String> {
 /// A dossier from elsewhere could name any folder, so it counts only if the user is working there.
 fn recorded_root(dossier: &Dossier, recorded: &str) -> Result<PathBuf, String> {
     let root = text::text_to_path(recorded);
-    let is_here = || Repo::open(Path::new(".")).is_ok_and(|here| here.root == root);
-    let problem = if dossier.is_copy() && !is_here() {
+    let problem = if dossier.is_copy() && !is_current(&root) {
         format!("this dossier is a copy, made in {recorded}")
     } else if !root.is_absolute() || !root.is_dir() {
         format!("{recorded} is not there")
     } else {
         return Ok(root);
     };
-    Err(format!("{problem}; name the working tree with `patch-desk apply RUN --repo DIR`"))
+    let run = dossier.argument();
+    Err(format!("{problem}; name the working tree with `patch-desk apply {run} --repo DIR`"))
+}
+
+/// The command that applies this dossier, which was made in the repository `recorded`.
+pub fn apply_command(dossier: &Dossier, recorded: &str) -> String {
+    let repo = if recorded_root(dossier, recorded).is_ok() { "" } else { " --repo DIR" };
+    format!("patch-desk apply {}{repo}", dossier.argument())
 }
 
 fn plan(
@@ -124,7 +133,7 @@ fn plan(
             "nothing was applied: {} changed since the run (drift); undo that, or check the patch \
              again with `patch-desk verify --patch {}`",
             words::some_of(&drifted, 10),
-            dossier.dir().join(PATCH).display(),
+            words::shell_word(&text::path_to_text(&dossier.dir().join(PATCH))),
         ));
     }
     Ok(replacements)

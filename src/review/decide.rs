@@ -1,10 +1,12 @@
 //! Recording the human decision.
 
+use std::io;
+
 use jiff::Timestamp;
 
-use super::{Notes, feedback, open_sealed};
+use super::{Notes, feedback, open_sealed, presence};
 use crate::dossier::{DECISIONS, Dossier, FEEDBACK};
-use crate::protocol::{Choice, Decision, RunState, Status};
+use crate::protocol::{Choice, Decision, Presence, RunState, Status};
 
 /// A shorter digest could match by chance.
 const SHORTEST_DIGEST: usize = 8;
@@ -44,16 +46,52 @@ pub fn needs_note(state: &RunState) -> bool {
     state.verdict.as_ref().is_none_or(|verdict| verdict.status != Status::Verified)
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum DecideError {
+    /// The decision does not meet the rules.
+    #[error("{0}")]
+    Refused(String),
+    #[error("the decision was not recorded: {0}")]
+    NotRecorded(#[from] io::Error),
+}
+
 /// Appends the decision, with the comments as they stand. A rejection also writes `feedback.md`.
-pub fn decide(dossier: &Dossier, ballot: &Ballot<'_>) -> Result<Decision, String> {
-    let state = open_sealed(dossier)?;
-    let digests = dossier.digests().map_err(|error| error.to_string())?;
-    let (note, approving) = (ballot.note.trim(), ballot.choice == Choice::Approved);
+pub fn decide(dossier: &Dossier, ballot: &Ballot<'_>) -> Result<Decision, DecideError> {
+    let _kept = dossier.keep()?;
+    let state = open_sealed(dossier).map_err(DecideError::Refused)?;
+    let digests = dossier.digests()?;
+    check(ballot, &state, &digests.patch).map_err(DecideError::Refused)?;
+    let note = ballot.note.trim();
+    let now = state.setup.in_tree.then(|| presence(dossier)).flatten();
+    let decision = Decision {
+        decision: ballot.choice,
+        who: ballot.who.to_owned(),
+        at: Timestamp::now(),
+        via: ballot.via.name().to_owned(),
+        note: Some(note.to_owned()).filter(|note| !note.is_empty()),
+        comments: Notes::load(dossier)?.comments,
+        digests,
+        changed_files: now.iter().flat_map(Presence::differing_files).cloned().collect(),
+    };
+    // Lines after a damaged one could never be read back.
+    dossier.decisions()?;
+    dossier.sync()?;
+    if ballot.choice == Choice::Rejected {
+        let markdown = feedback(dossier, &state, Some(&decision), &decision.comments);
+        dossier.write(FEEDBACK, markdown.as_bytes())?;
+    }
+    dossier.append_side(DECISIONS, &decision)?;
+    Ok(decision)
+}
+
+/// Says why this decision cannot be taken on the patch with this digest.
+fn check(ballot: &Ballot<'_>, state: &RunState, patch_digest: &str) -> Result<(), String> {
+    let approving = ballot.choice == Choice::Approved;
     match ballot.digest.map(|digest| digest.trim().trim_start_matches("sha256:").to_lowercase()) {
         Some(given) if given.len() < SHORTEST_DIGEST => {
             return Err(format!("give at least {SHORTEST_DIGEST} digits of the patch's digest"));
         }
-        Some(given) if !digests.patch.starts_with(&given) => {
+        Some(given) if !patch_digest.starts_with(&given) => {
             return Err("that is not the digest of this run's patch; `show` prints it".to_owned());
         }
         None if approving && ballot.via == Via::Scripted => {
@@ -63,28 +101,8 @@ pub fn decide(dossier: &Dossier, ballot: &Ballot<'_>) -> Result<Decision, String
         }
         _ => {}
     }
-    if approving && note.is_empty() && needs_note(&state) {
+    if approving && ballot.note.trim().is_empty() && needs_note(state) {
         return Err("this patch is not verified, so approving it needs a note (--note)".to_owned());
     }
-    let decision = Decision {
-        decision: ballot.choice,
-        who: ballot.who.to_owned(),
-        at: Timestamp::now(),
-        via: ballot.via.name().to_owned(),
-        note: Some(note.to_owned()).filter(|note| !note.is_empty()),
-        comments: Notes::load(dossier).map_err(|error| error.to_string())?.comments,
-        digests,
-    };
-    let record = || {
-        // Lines after a damaged one could never be read back.
-        dossier.decisions()?;
-        dossier.sync()?;
-        if !approving {
-            let markdown = feedback(dossier, &state, note, &decision.comments);
-            dossier.write(FEEDBACK, markdown.as_bytes())?;
-        }
-        dossier.append_side(DECISIONS, &decision)
-    };
-    record().map_err(|error| format!("the decision was not recorded: {error}"))?;
-    Ok(decision)
+    Ok(())
 }

@@ -4,18 +4,38 @@ use std::io;
 
 use super::Notes;
 use crate::dossier::Dossier;
-use crate::protocol::{Check, CheckRole, Comment, RunState, Side, Status, View};
-use crate::text::markdown::{block, code, plain, prose};
+use crate::protocol::{Check, CheckRole, Choice, Comment, Decision, RunState, Side, Status, View};
+use crate::text::markdown::{block, code, plain, prose, writing};
 use crate::{diff, text};
 
 /// How many failing tests have their output shown, and how much of it.
 const FAILURES_SHOWN: usize = 3;
 const LONGEST_OUTPUT: usize = 2000;
 
-/// The verdict's reasons, what failed, the reviewer's note, and each comment under its line.
-pub fn feedback(dossier: &Dossier, state: &RunState, note: &str, comments: &[Comment]) -> String {
-    let mut page = format!("# Review of {}\n\n", plain(&state.setup.title));
+/// The decision and its note, the verdict's reasons, what failed, and each comment under its line.
+pub fn feedback(
+    dossier: &Dossier,
+    state: &RunState,
+    decision: Option<&Decision>,
+    comments: &[Comment],
+) -> String {
+    let title = plain(&state.setup.title);
+    let mut page = match decision.map(|decision| decision.decision) {
+        None => format!("# Review of {title}\n\n"),
+        Some(Choice::Approved) => {
+            format!("# Approved: {title}\n\nThe reviewer approved this patch.\n\n")
+        }
+        Some(Choice::Rejected) => {
+            format!("# Rejected: {title}\n\nThe reviewer rejected this patch.\n\n")
+        }
+    };
+    if let Some(note) = decision.and_then(|decision| decision.note.as_ref()) {
+        page += &format!("## The reviewer's note\n\n{}\n", writing(note));
+    }
     if let Some(verdict) = &state.verdict {
+        if decision.is_some() {
+            page += "## The checks\n\n";
+        }
         let (run, headline) = (code(&state.setup.run), prose(&verdict.headline));
         page += &format!("Patch Desk run {run} is {}. {headline}\n\n", code(verdict.status.name()));
         let findings = verdict.findings.iter().filter(|finding| !finding.allowed).map(|finding| {
@@ -28,9 +48,6 @@ pub fn feedback(dossier: &Dossier, state: &RunState, note: &str, comments: &[Com
         }
     }
     page += &failing_output(state);
-    if !note.is_empty() {
-        page += &format!("## The reviewer's note\n\n{}\n\n", text::visible_writing(note));
-    }
     if !comments.is_empty() {
         page += "## Comments\n\n";
     }
@@ -41,16 +58,16 @@ pub fn feedback(dossier: &Dossier, state: &RunState, note: &str, comments: &[Com
         if let Some(source) = commented_line(dossier, state, comment) {
             page += &format!("{}\n", block(&text::clip(source.trim_end(), 1000)));
         }
-        page += &format!("{}\n\n", text::visible_writing(comment.text.trim_end()));
+        page += &format!("The reviewer says:\n\n{}\n", writing(comment.text.trim_end()));
     }
     page.pop();
     page
 }
 
-/// The feedback with the note and the comments that the dossier holds now.
+/// The feedback with the decision and the comments that the dossier holds now.
 pub fn stored_feedback(dossier: &Dossier, state: &RunState) -> io::Result<String> {
-    let note = dossier.decisions()?.pop().and_then(|decision| decision.note).unwrap_or_default();
-    Ok(feedback(dossier, state, &note, &Notes::load(dossier)?.comments))
+    let decision = dossier.decisions()?.pop();
+    Ok(feedback(dossier, state, decision.as_ref(), &Notes::load(dossier)?.comments))
 }
 
 /// What the tests that the patch broke printed, and any other check that fails.

@@ -5,15 +5,19 @@ mod attributes;
 mod decide;
 mod edits;
 mod feedback;
+mod find;
 mod guard;
 mod notes;
+mod presence;
 mod swap;
 
-pub use apply::{Applied, apply};
-pub use decide::{Ballot, Via, decide, needs_note};
+pub use apply::{Applied, apply, apply_command};
+pub use decide::{Ballot, DecideError, Via, decide, needs_note};
 pub use feedback::{feedback, stored_feedback};
+pub use find::{find, find_from, next_to_review};
 pub use guard::{GUARD, guard};
 pub use notes::Notes;
+pub use presence::{presence, summary, with_presence};
 
 use crate::dossier::Dossier;
 use crate::protocol::RunState;

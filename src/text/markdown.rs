@@ -1,6 +1,6 @@
 //! Outside text in Markdown, where it must stay text.
 
-use super::{visible, visible_block};
+use super::{visible, visible_block, visible_writing};
 
 /// Prose on one line, with no markup, link, HTML or mention left active.
 pub fn plain(text: &str) -> String {
@@ -44,8 +44,16 @@ pub fn cell(text: &str) -> String {
 
 /// A fenced block that its content cannot close.
 pub fn block(text: &str) -> String {
-    let text = visible_block(text);
-    let fence = fence(&text, 3);
+    fenced(&visible_block(text))
+}
+
+/// As [`block`], for what a person typed, which keeps the joiners that some scripts need.
+pub fn writing(text: &str) -> String {
+    fenced(&visible_writing(text))
+}
+
+fn fenced(text: &str) -> String {
+    let fence = fence(text, 3);
     format!("{fence}text\n{}\n{fence}\n", text.trim_end_matches('\n'))
 }
 

@@ -43,6 +43,11 @@ pub fn some_of(names: &[impl AsRef<str>], shown: usize) -> String {
     }
 }
 
+/// `word` as it must be typed into a shell.
+pub fn shell_word(word: &str) -> String {
+    shlex::try_quote(word).map_or_else(|_| word.to_owned(), String::from)
+}
+
 /// The known word that `word` is most likely a misspelling of.
 pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = super::one_line(word, 200).to_lowercase();

@@ -34,6 +34,12 @@ pub fn linked_folder<'a>(root: &Path, path: &'a str) -> Option<&'a str> {
     folders_above(path).find(|folder| root.join(text::text_to_path(folder)).is_symlink())
 }
 
+/// Whether there is a file or a symlink at `path`, with no symlink on the way.
+pub fn has_file(root: &Path, path: &str) -> bool {
+    let meta = root.join(text::text_to_path(path)).symlink_metadata();
+    meta.is_ok_and(|meta| !meta.is_dir()) && linked_folder(root, path).is_none()
+}
+
 /// The file or symlink at `path`; `None` if there is nothing, a folder, or a symlink on the way.
 pub fn read_file(root: &Path, path: &str) -> io::Result<Option<Content>> {
     Ok(read_raw(root, path)?.map(|(bytes, mode)| Content { bytes: bytes.into(), mode }))

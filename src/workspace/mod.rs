@@ -1,6 +1,7 @@
 //! The snapshot of a repository, the edits made to it, and the views that checks see.
 
 mod borrow;
+mod committed;
 mod copy;
 mod disk;
 mod git;
@@ -18,7 +19,7 @@ mod tree;
 mod unpack;
 mod walk;
 
-pub use disk::{folders_above, is_inside, linked_folder, read_file, write_file};
+pub use disk::{folders_above, has_file, is_inside, linked_folder, read_file, write_file};
 pub use rewrite::{replace_once, rewrite};
 pub use scan::{Against, Repo, Scan};
 pub use snapshot::Workspace;

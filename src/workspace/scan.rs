@@ -107,6 +107,11 @@ impl Repo {
         })
     }
 
+    /// The git folder that all of this repository's worktrees share.
+    pub fn project(&self) -> Option<String> {
+        self.git.as_ref().map(|git| text::path_to_text(&git.common))
+    }
+
     pub fn git_version(&self) -> Option<&str> {
         self.git.as_ref().map(|git| git.version.as_str())
     }

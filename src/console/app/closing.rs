@@ -7,7 +7,7 @@ use crate::console::post::Message;
 use crate::console::run::Run;
 use crate::dossier::{Dossier, Stage};
 use crate::protocol::Verdict;
-use crate::text;
+use crate::{review, text};
 
 /// What happened at this sitting.
 #[derive(Default)]
@@ -72,15 +72,21 @@ impl Entry {
         let path = text::path_to_text(self.dossier.dir());
         let mut lines = format!("{}: {}\n", verdict.status, text::visible(&verdict.headline));
         lines += &format!("  Dossier:  {}\n", text::visible(&path));
-        let Ok(summary) = self.dossier.summary() else { return lines };
+        let Ok(summary) = review::summary(&self.dossier) else { return lines };
         if summary.stage() != Stage::Ended {
             lines += &format!("  Decision: {}\n", summary.standing().unwrap_or("none yet"));
         }
-        if summary.stage() == Stage::Awaiting {
-            lines += &format!("  Next:     patch-desk review {id}\n");
-        } else if summary.awaits_apply() {
-            lines += &format!("  Next:     patch-desk apply {id}\n");
+        if let Some(warning) = summary.tree_warning() {
+            lines += &format!("  Tree:     {}\n", text::visible(&warning));
         }
+        let next = if summary.stage() == Stage::Awaiting {
+            format!("patch-desk review {}", self.dossier.argument())
+        } else if summary.awaits_apply() {
+            review::apply_command(&self.dossier, &summary.repo)
+        } else {
+            return lines;
+        };
+        lines += &format!("  Next:     {}\n", text::visible(&next));
         lines
     }
 }

@@ -64,7 +64,7 @@ impl App {
     fn obey(&mut self, order: Order) -> Result<(), String> {
         match order {
             Order::Launch(launch) => self.launch(launch),
-            Order::Open(name) => self.open(self.desk.store.find(&name)?),
+            Order::Open(name) => self.open(review::find(&self.desk.store, &name)?),
             Order::Inbox => self.go_home(),
             Order::Grid => {
                 self.grid
@@ -143,7 +143,7 @@ impl App {
             return Ok(());
         }
         let dossier = match (name, &self.visit) {
-            (Some(name), _) => Some(self.desk.store.find(name)?),
+            (Some(name), _) => Some(review::find(&self.desk.store, name)?),
             (None, Some(Visit { run, .. })) if run.is_hosted() => Some(run.dossier.clone()),
             (None, _) => self.subject().ok().filter(Dossier::is_live).or(match &self.parked[..] {
                 [only] if self.visit.is_none() => Some(only.run.dossier.clone()),
@@ -180,16 +180,21 @@ impl App {
         let Some(Visit { run, .. }) = &mut self.visit else { return Ok(()) };
         let ballot =
             Ballot { choice, note, who: &self.desk.who, via: Via::Console, digest: Some(digest) };
-        let decision = review::decide(&run.dossier, &ballot)?;
+        let decision = review::decide(&run.dossier, &ballot).map_err(|error| error.to_string())?;
         run.annex.decision = Some(decision.clone());
+        run.annex.presence = review::presence(&run.dossier);
         let title = text::one_line(&run.state.setup.title, 40);
         let mut said = format!("Recorded: you {} “{title}”.", choice.name());
         if choice == Choice::Approved {
             self.ledger.approved = Some(run.dossier.clone());
-            said += if run.awaits_apply() { " :apply puts it in your tree." } else { "" };
+            if run.summary().awaits_apply() {
+                said += " :apply puts it in your tree.";
+            } else if !decision.changed_files.is_empty() {
+                said += " That does not count for your tree, which has changed since.";
+            }
         } else if decision.note.is_some() || !decision.comments.is_empty() {
             let markdown =
-                review::feedback(&run.dossier, &run.state, note.trim(), &decision.comments);
+                review::feedback(&run.dossier, &run.state, Some(&decision), &decision.comments);
             self.effects.push(Effect::Copy(markdown.clone()));
             self.ledger.export(run, markdown);
             said += " The comments went to feedback.md and the clipboard.";
@@ -215,9 +220,9 @@ impl App {
 
     fn export(&mut self) -> Result<(), String> {
         let run = &self.visit.as_ref().ok_or(NO_RUN)?.run;
-        let note =
-            run.annex.decision.as_ref().and_then(|it| it.note.as_deref()).unwrap_or_default();
-        let markdown = review::feedback(&run.dossier, &run.state, note, &run.annex.notes.comments);
+        let decision = run.annex.decision.as_ref();
+        let markdown =
+            review::feedback(&run.dossier, &run.state, decision, &run.annex.notes.comments);
         run.dossier
             .write(dossier::FEEDBACK, markdown.as_bytes())
             .map_err(|error| error.to_string())?;
@@ -232,7 +237,7 @@ impl App {
     /// With no name, it means the run at hand if that is approved, or else the last one approved.
     fn offer_apply(&mut self, name: Option<String>) -> Result<(), String> {
         let candidates = match name {
-            Some(name) => vec![self.desk.store.find(&name)?],
+            Some(name) => vec![review::find(&self.desk.store, &name)?],
             None => self.subject().into_iter().chain(self.ledger.approved.clone()).collect(),
         };
         for dossier in candidates {

@@ -10,6 +10,7 @@ use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 use crate::console::post::{Message, Post};
 use crate::console::watch::{self, Change, Watch};
 use crate::dossier::{self, Dossier, Stage, Store, Summary};
+use crate::review;
 
 /// A screenful, so that the first rows wait for no others.
 const FIRST_BATCH: usize = 64;
@@ -34,6 +35,8 @@ struct Scanner {
     watched: HashMap<PathBuf, bool>,
     /// The runs that were live, and whether the host of each has gone since.
     awaited: HashMap<PathBuf, bool>,
+    /// The folder of each working tree's newest run, the only one worth a search of git's history.
+    newest: HashMap<String, PathBuf>,
 }
 
 pub fn start(store: &Store, post: &Post) -> Watch {
@@ -43,8 +46,8 @@ pub fn start(store: &Store, post: &Post) -> Watch {
         let scanned = store.runs_dir().map(Path::to_owned).and_then(|runs| {
             // A watcher may report paths with their links resolved.
             let (watcher, runs) = (watch::watcher(sender.clone()), runs.canonicalize()?);
-            let (watched, awaited) = Default::default();
-            Scanner { store, runs, watcher, sender, watched, awaited }.run(&changes, post)
+            let (watched, awaited, newest) = Default::default();
+            Scanner { store, runs, watcher, sender, watched, awaited, newest }.run(&changes, post)
         });
         if let Err(error) = scanned {
             post.send(Message::Inbox(vec![Listing::Complete(Err(error.to_string()))]));
@@ -132,6 +135,11 @@ impl Scanner {
                 _ => {}
             }
         }
+        let summary = summary.map(|summary| {
+            let newest = self.newest.entry(summary.repo.clone()).or_default();
+            *newest = dossier.dir().max(newest).to_owned();
+            review::with_presence(&dossier, summary, newest == dossier.dir())
+        });
         Listing::Row(dossier, summary.map(Box::new).map_err(|error| error.to_string()))
     }
 }

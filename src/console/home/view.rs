@@ -192,6 +192,7 @@ fn row(entry: &Entry, columns: &Columns, now: Timestamp) -> Row {
         Stage::Live => (Tone::Info, Tone::Title),
         Stage::Awaiting => (Tone::Accent, Tone::Title),
         Stage::Ended => (Tone::Muted, Tone::Muted),
+        Stage::Decided(_) if summary.tree_warning().is_some() => (Tone::Warning, Tone::Muted),
         Stage::Decided(choice) => (describe::choice_tone(choice), Tone::Muted),
     };
     let left = verdict(summary).space().padded(columns.verdict).and(title, &summary.title);
@@ -228,6 +229,7 @@ fn about(entry: &Entry) -> Detail {
     let patch = format!("{files}, +{} -{}", summary.added, summary.removed);
     page.fact("Patch", if summary.files == 0 { "none" } else { &patch });
     page.fact("Stage", stage_name(summary));
+    summary.tree_warning().iter().for_each(|warning| page.fact("Tree", warning));
     if let Some(started) = summary.started {
         page.fact("Started", started.strftime("%Y-%m-%d %H:%M UTC").to_string());
     }

@@ -113,10 +113,14 @@ impl Dialog {
     }
 
     pub fn decision(choice: Choice, run: &Run) -> Self {
-        let summary = Summary::of(&run.state);
+        let mut summary = Summary { decision: None, ..run.summary() };
+        if choice == Choice::Approved {
+            summary.set_presence(review::presence(&run.dossier));
+        }
         let needs_note = choice == Choice::Approved && review::needs_note(&run.state);
         let mut body = vec![
             fact("Run", Tone::Title, summary.title.clone()),
+            fact("Repo", Tone::Text, summary.repo.clone()),
             fact("Patch", Tone::Text, patch_line(&summary)),
         ];
         if let Some(status) = summary.status {
@@ -131,6 +135,9 @@ impl Dialog {
             ));
         }
         body.push(Para::blank());
+        if let Some(warning) = summary.tree_warning().filter(|_| choice == Choice::Approved) {
+            body.extend([Para::new(Tone::Warning, warning), Para::blank()]);
+        }
         body.push(match (choice, run.annex.notes.comments.len()) {
             _ if needs_note => Para::new(
                 Tone::Warning,
@@ -176,9 +183,8 @@ impl Dialog {
             (KeyCode::Enter, _) => {
                 return Outcome::Try(Request::Confirmed(self.question.clone(), note));
             }
-            (KeyCode::Char('q' | 'y'), _) if quitting => {
-                return Outcome::Try(Request::Confirmed(self.question.clone(), note));
-            }
+            // The key that opened this dialog may still be held down.
+            (KeyCode::Char('q'), _) if quitting => {}
             (_, Some(field)) => field.key(key),
             // A sentence that began with the dialog's key must not end by confirming it.
             (KeyCode::Char(_), None)

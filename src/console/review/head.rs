@@ -89,6 +89,9 @@ fn rows(run: &Run, elapsed: u64, width: u16, most: usize, details_key: &str) -> 
 
 fn reasons<'a>(run: &'a Run, verdict: &'a Verdict) -> Vec<Para<'a>> {
     let mut reasons = Vec::new();
+    let tree_warning = run.summary().tree_warning();
+    reasons
+        .extend(tree_warning.map(|it| Para::led(Ink::new(Tone::Warning, "! "), Tone::Warning, it)));
     reasons.extend(run.state.refusal().map(|call| {
         let stopped = format!("The rule {} stopped {}", call.rule, describe::asked(call));
         Para::led(Ink::new(Tone::Bad, "⊘ "), Tone::Text, stopped)
@@ -132,9 +135,10 @@ fn decision(run: &Run) -> Option<Ink> {
     let note = decision.note.as_ref().map(|note| format!(": {}", text::one_line(note, 300)));
     let line =
         badge.and(Tone::Text, format!(" by {}{how}{}", decision.who, note.unwrap_or_default()));
+    let summary = run.summary();
     Some(line.aside(match decision.decision {
-        Choice::Approved if run.annex.applied => " and applied",
-        _ if run.awaits_apply() => " :apply puts it in your tree",
+        _ if summary.awaits_apply() => " :apply puts it in your tree",
+        Choice::Approved if summary.applied => " and applied",
         _ => "",
     }))
 }

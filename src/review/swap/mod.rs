@@ -1,7 +1,7 @@
 //! Replacing several files so that a failure, a kill or a power cut leaves all or none replaced.
 //!
-//! New files are written to a stage in the tree, with a plan. The swap itself is only renames, so
-//! the stage always shows how far it got, and [`settle`] can keep it or take it back.
+//! New files are written to a stage in the tree, with a plan. The swap itself is only links and
+//! renames, so the stage always shows how far it got, and [`settle`] can keep it or take it back.
 
 use std::collections::BTreeSet;
 use std::fs::{self, DirBuilder, File};
@@ -150,27 +150,48 @@ impl<'a> Swap<'a> {
             self.move_out(index, it).map_err(|error| about(&it.path, error))?;
         }
         for (index, it) in self.moves().filter(|(_, it)| it.new.is_some()) {
-            let moved =
-                self.move_out(index, it).and_then(|()| self.put(&staged("new", index), &it.path));
-            moved.map_err(|error| about(&it.path, error))?;
+            self.move_in(index, it).map_err(|error| about(&it.path, error))?;
         }
         Ok(())
     }
 
+    /// Puts the new file in place. It replaces an old one in one step, so that a program that
+    /// reads the tree meanwhile always finds one of the two.
+    fn move_in(&self, index: usize, it: &Move) -> io::Result<()> {
+        if it.old.is_none() {
+            return self
+                .move_out(index, it)
+                .and_then(|()| self.put(&staged("new", index), &it.path));
+        }
+        self.check_unchanged(it)?;
+        self.duplicate(&it.path, &staged("old", index))?;
+        fs::rename(self.at(&staged("new", index)), self.at(&it.path))
+    }
+
     /// Takes away the old file, or a folder that has no file left in it.
     fn move_out(&self, index: usize, it: &Move) -> io::Result<()> {
-        let in_the_way = match it.old {
-            Some(_) if self.hash(&it.path) != it.old => {
-                return Err(io::Error::other("it changed just now (drift)"));
-            }
-            Some(_) => true,
-            None => self.is_folder(&it.path) && is_hollow(&self.at(&it.path)),
-        };
-        if in_the_way {
-            fs::rename(self.at(&it.path), self.at(&staged("old", index)))
-        } else {
-            Ok(())
+        self.check_unchanged(it)?;
+        if it.old.is_some() || self.is_folder(&it.path) && is_hollow(&self.at(&it.path)) {
+            fs::rename(self.at(&it.path), self.at(&staged("old", index)))?;
         }
+        Ok(())
+    }
+
+    fn check_unchanged(&self, it: &Move) -> io::Result<()> {
+        if it.old.is_some() && self.hash(&it.path) != it.old {
+            return Err(io::Error::other("it changed just now (drift)"));
+        }
+        Ok(())
+    }
+
+    /// Gives a file a second name in the stage, or a whole copy where hard links are not allowed.
+    fn duplicate(&self, path: &str, to: &str) -> io::Result<()> {
+        fs::hard_link(self.at(path), self.at(to)).or_else(|refused| {
+            let content = workspace::read_file(self.root, path)?.ok_or(refused)?;
+            let copy = self.at(&format!("{STAGE}/copy-{}", text::random_id(12)));
+            write_like(&copy, &content, Some(&self.at(path)))?;
+            fs::rename(copy, self.at(to))
+        })
     }
 
     /// Moves a staged file to a free path, never through a symlink.
@@ -196,10 +217,17 @@ impl<'a> Swap<'a> {
     /// Can be interrupted and run again. A file that someone has changed since is left alone.
     fn undo(&self) -> io::Result<()> {
         for (index, it) in self.moves().filter(|(_, it)| it.new.is_some()) {
-            let moved_in =
-                !self.holds("new", index) && (it.old.is_none() || self.holds("old", index));
-            if moved_in && self.hash(&it.path) == it.new {
-                fs::rename(self.at(&it.path), self.at(&staged("new", index)))?;
+            let [old, new] = ["old", "new"].map(|version| staged(version, index));
+            if self.hash(&it.path) != it.new {
+                continue;
+            } else if it.old.is_none() && !self.holds("new", index) {
+                fs::rename(self.at(&it.path), self.at(&new))?;
+            } else if it.old.is_some() && self.holds("old", index) {
+                // With its new version staged again, the move counts as not done.
+                if !self.holds("new", index) {
+                    self.duplicate(&it.path, &new)?;
+                }
+                fs::rename(self.at(&old), self.at(&it.path))?;
             }
         }
         for folder in self.plan.folders.iter().rev().filter(|folder| self.is_folder(folder)) {

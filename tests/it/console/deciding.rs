@@ -185,3 +185,17 @@ fn a_retry_keeps_its_own_test_command_whatever_the_console_was_opened_with() {
     pty.send(":retry\r").loses(first.id()).sees("VERIFIED").quit();
     assert_ne!(project.last()["run"], first.id());
 }
+
+#[test]
+fn the_dialog_names_the_files_that_changed_after_they_were_judged() {
+    let project = Project::new().with_run();
+    let mut pty = project.review();
+    pty.send("a").sees("Approve this patch?");
+    assert!(!pty.screen().contents().contains("no longer holds"));
+    pty.send("\x1b").loses("Approve this patch?");
+    project.0.write("src/greet.sh", "echo hello; echo unread\n");
+    pty.send("a").sees("Approve this patch?").sees("no longer holds this patch: src/greet.sh");
+    pty.send("\r").sees("That does not count");
+    assert!(pty.quit().printed.contains("approved, tree differs"));
+    assert_eq!(project.decisions()[0]["changed_files"], json!(["src/greet.sh"]));
+}

@@ -92,3 +92,13 @@ fn with_no_shell_to_continue_it_the_console_is_not_suspended() {
     pty.signal(Signal::TSTP).send("\x1a").sees("no shell to suspend to");
     assert_eq!(pty.quit().code, 0);
 }
+
+#[test]
+fn holding_the_quit_key_down_stops_no_run() {
+    let project = Project::new();
+    let mut pty = at_the_gate(&project);
+    pty.send("q").sees("Stop and quit?").send("qqqqqqqq");
+    project.open_gate();
+    pty.sees("VERIFIED").sees("Stop and quit?");
+    assert_eq!(pty.send("\r").ended().code, 0);
+}

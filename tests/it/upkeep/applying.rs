@@ -61,8 +61,35 @@ fn a_kill_at_any_point_leaves_all_or_none() {
         wait_for("the guard to end", || (!is_running(desk.repo.to_str().unwrap())).then_some(()));
         assert!([0, FILES + 1].contains(&changed(&desk)), "half a patch at file {point}");
         assert!(!desk.repo.join(STAGE).exists());
+        let row = desk.run(&["list"]).last().clone();
+        assert_eq!(row["presence"] == "in-tree", changed(&desk) > 0, "{row}");
         reset(&desk);
     }
+}
+
+#[test]
+fn a_patch_is_listed_as_applied_even_if_apply_was_killed_before_it_could_say_so() {
+    let desk = Desk::with_bug();
+    let ran = verified(&desk);
+    approve(&desk, &ran);
+    assert_eq!(desk.run(&["list"]).last()["applied"], false);
+    exits(0, desk.run(&["apply", "last"]));
+    fs::remove_file(ran.dossier().join("applied.jsonl")).unwrap();
+    assert_eq!(desk.run(&["list"]).last()["applied"], true);
+}
+
+#[test]
+fn a_program_that_reads_the_tree_meanwhile_never_finds_a_file_absent() {
+    let desk = with_large_patch();
+    let mut child = desk.command(&["apply", "last"]).stdout(Stdio::null()).spawn().unwrap();
+    // The files are replaced in order, so this always reads the one whose turn is next.
+    let mut index = 0;
+    while index < FILES && child.try_wait().unwrap().is_none() {
+        let text = desk.read(&name(index));
+        assert!(text == "old\n" || text == "new\n", "{text:?}");
+        index += usize::from(text == "new\n");
+    }
+    assert!(child.wait().unwrap().success());
 }
 
 #[test]

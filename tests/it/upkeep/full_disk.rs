@@ -64,6 +64,7 @@ fn a_full_store_gives_no_verdict_without_a_dossier_and_is_mended_later() {
         disk.fill(free_pages);
         let ran = disk.run(&desk, &[&verify[..], &QUICKLY].concat());
         assert!(!ran.stderr.contains("panicked"), "{}", ran.stderr);
+        assert!([0, 2].contains(&ran.code), "{free_pages}: {ran:?}");
         for row in exits(0, disk.run(&desk, &["list"])).lines {
             assert!(row["status"] != "verified" || ran.code == 0, "{free_pages}: {row}");
         }
@@ -83,7 +84,7 @@ fn a_full_store_gives_no_verdict_without_a_dossier_and_is_mended_later() {
 
     exits(0, disk.run(&desk, &[&verify[..], &QUICKLY].concat()));
     disk.fill(1);
-    let decided = exits(1, disk.run(&desk, &["decide", "last", "reject"]));
+    let decided = exits(2, disk.run(&desk, &["decide", "last", "reject"]));
     assert!(decided.stderr.contains("the decision was not recorded"), "{}", decided.stderr);
     assert!(disk.run(&desk, &["list"]).last()["decision"].is_null());
     exits(0, disk.run(&desk, &["audit", "last"]));

@@ -4,6 +4,7 @@ mod applying;
 mod copies;
 mod crashes;
 mod damage;
+mod decisions;
 mod full_disk;
 mod input;
 mod paths;
