@@ -14,6 +14,15 @@ pub fn private_folder(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
+/// As [`private_folder`]. With `tighten`, a folder that is there already is closed to others too.
+pub fn make_private(folder: &Path, tighten: bool) -> io::Result<()> {
+    private_folder(folder)?;
+    if tighten && folder.metadata()?.permissions().mode() & 0o077 != 0 {
+        std::fs::set_permissions(folder, Permissions::from_mode(0o700))?;
+    }
+    Ok(())
+}
+
 /// Replaces a file in one step, so that a reader sees all of it or none. To outlast a power cut,
 /// `fill` must sync.
 pub fn replace<T>(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<T>) -> io::Result<T> {

@@ -19,6 +19,7 @@ mod proof;
 mod protocol;
 mod review;
 mod sandbox;
+mod secret;
 mod text;
 mod vault;
 mod workspace;

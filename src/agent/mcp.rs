@@ -134,7 +134,8 @@ fn answer(toolbox: &impl Toolbox, method: &str, params: &Value) -> Result<Value,
 
 fn content(result: Result<String, String>) -> Value {
     let failed = result.is_err();
-    json!({"content": [{"type": "text", "text": result.unwrap_or_else(|it| it)}], "isError": failed})
+    let text = result.unwrap_or_else(|error| error);
+    json!({"content": [{"type": "text", "text": crate::secret::mask(&text)}], "isError": failed})
 }
 
 #[cfg(test)]

@@ -14,7 +14,7 @@ use crate::dossier::Store;
 use crate::host::{Layers, Machine};
 use crate::review::Via;
 use crate::sandbox::{Env, Scratch};
-use crate::text;
+use crate::{durable, secret, text};
 
 #[derive(Clone)]
 pub struct Context {
@@ -31,19 +31,23 @@ impl Context {
         let env: Env = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
             .collect();
-        let [config_dir, data, cache] =
-            match std::env::var_os("PATCH_DESK_HOME").filter(|home| !home.is_empty()) {
-                Some(home) => {
-                    let home = std::path::absolute(home)
-                        .map_err(|error| format!("PATCH_DESK_HOME: {error}"))?;
-                    [home.clone(), home.clone(), home]
-                }
-                None => {
-                    let dirs = ProjectDirs::from("", "", "patch-desk")
-                        .ok_or("there is no home folder; set PATCH_DESK_HOME")?;
-                    [dirs.config_dir(), dirs.data_dir(), dirs.cache_dir()].map(Path::to_owned)
-                }
-            };
+        secret::learn_environment(&env);
+        let chosen_home = std::env::var_os("PATCH_DESK_HOME").filter(|home| !home.is_empty());
+        let is_own = chosen_home.is_none();
+        let [config_dir, data, cache] = match chosen_home {
+            Some(home) => {
+                let home = std::path::absolute(home)
+                    .map_err(|error| format!("PATCH_DESK_HOME: {error}"))?;
+                [home.clone(), home.clone(), home]
+            }
+            None => {
+                let dirs = ProjectDirs::from("", "", "patch-desk")
+                    .ok_or("there is no home folder; set PATCH_DESK_HOME")?;
+                [dirs.config_dir(), dirs.data_dir(), dirs.cache_dir()].map(Path::to_owned)
+            }
+        };
+        // A failure shows when something is first stored there, and many commands store nothing.
+        [&data, &cache].iter().for_each(|folder| _ = durable::make_private(folder, is_own));
         let mut scratch = vec![cache.join("work"), std::env::temp_dir(), "/dev/shm".into()];
         // These paths go into PATH and other lists, where such a character is syntax.
         scratch.sort_by_key(|dir| dir.to_str().is_none_or(|dir| dir.contains([':', '"', '\\'])));

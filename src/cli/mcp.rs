@@ -178,7 +178,7 @@ fn describe(dossier: &Dossier) -> io::Result<String> {
         Some(verdict) => verdict.status.name(),
     };
     Ok(format!(
-        "run: {}\ndecision: {}\nstatus: {status}\ndossier: {}\n\n{}",
+        "run: {}\nstatus: {status}\ndecision: {}\ndossier: {}\n\n{}",
         state.setup.run,
         decision.as_ref().map_or("none yet", |it| it.decision.name()),
         dossier.dir().display(),

@@ -10,6 +10,7 @@ use crate::agent::{Desk, Direction, ToolReply};
 use crate::llm::{Damaged, Model, Progress};
 use crate::policy::shell;
 use crate::protocol::{Command, Event, Halt, Level, Ruling, Status, Usage};
+use crate::secret;
 use crate::text::{self, words};
 
 /// Longer than any credential, so text without a space for this long need not be held back.
@@ -78,6 +79,8 @@ impl Tools<'_> {
             result => result.map_err(|mistake| mistake.reason),
         };
         let (ok, output) = (result.is_ok(), result.unwrap_or_else(|error| error));
+        // An outside agent with a login of its own takes this straight to its provider.
+        let output = secret::mask(&output).into_owned();
         self.recorder.emit(Event::ToolCompleted { call, ok, output: output.clone() });
         Ok(ToolReply { ok, output, submitted: ok && name == "submit" })
     }

@@ -1,5 +1,8 @@
 //! The agent's file tools, on its own version of the tree.
+//!
+//! The agent sees each file with its secrets masked, and what it writes back gets them again.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::time::Instant;
@@ -11,6 +14,7 @@ use crate::diff;
 use crate::policy::{Facts, Policy};
 use crate::proof::sort::class_of_path;
 use crate::protocol::{Class, Content, FileMode};
+use crate::secret::{self, MASK};
 use crate::text::{self, words};
 use crate::workspace::{self, Entry, Tree};
 
@@ -25,6 +29,8 @@ pub(super) struct Draft {
     pub tree: Tree,
     /// Files whose content the agent has seen or written.
     known: BTreeSet<String>,
+    /// Whether it has read a file with a secret, so that a mask in its own text may stand for one.
+    has_seen_mask: bool,
     largest_file: u64,
     classes: Classes,
     /// When each shell command since the last approved burst started.
@@ -56,7 +62,14 @@ impl Facts for Draft {
 impl Draft {
     pub fn new(tree: Tree, settings: &Settings) -> Self {
         let (largest_file, classes) = (settings.budgets.file_bytes, settings.classes.clone());
-        Self { tree, known: BTreeSet::new(), largest_file, classes, commands: Vec::new() }
+        Self {
+            tree,
+            known: BTreeSet::new(),
+            has_seen_mask: false,
+            largest_file,
+            classes,
+            commands: Vec::new(),
+        }
     }
 
     pub fn list(&self, policy: &Policy, folder: &str) -> Result<String, String> {
@@ -84,6 +97,10 @@ impl Draft {
             else {
                 continue;
             };
+            if !pattern.is_match(&file.bytes) {
+                continue;
+            }
+            let file = masked(&file).unwrap_or(file);
             let (mut line, mut counted, mut shown_to) = (1, 0, 0);
             for at in pattern.find_iter(&file.bytes).map(|matched| matched.start()) {
                 if at < shown_to || at == file.bytes.len() {
@@ -112,6 +129,7 @@ impl Draft {
         end: Option<u32>,
     ) -> Result<String, String> {
         let file = self.file(path)?;
+        let file = masked(&file).inspect(|_| self.has_seen_mask = true).unwrap_or(file);
         let lines =
             diff::split_lines(file.bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&file.bytes));
         let first = start.map_or(1, |start| start.max(1) as usize);
@@ -145,7 +163,8 @@ impl Draft {
 
     pub fn edit(&mut self, path: &str, old: &str, new: &str) -> Result<String, String> {
         let file = self.file(path)?;
-        let bytes = workspace::replace_once(&file.bytes, old, new)
+        let seen = old.contains(MASK).then(|| masked(&file)).flatten();
+        let bytes = workspace::replace_once(&seen.as_ref().unwrap_or(&file).bytes, old, new)
             .map_err(|why| format!("`{path}`: {why}."))?;
         self.store(path, bytes, file.mode)?;
         Ok(format!("Edited {path}."))
@@ -169,6 +188,32 @@ impl Draft {
         Ok(format!("Deleted {path}."))
     }
 
+    /// The agent's new version of a file, with each secret of the present one in its mask's place.
+    pub fn with_secrets_back(
+        &self,
+        path: &str,
+        new: Option<Content>,
+    ) -> Result<Option<Content>, String> {
+        let has_mask =
+            |file: &Content| memchr::memmem::find(&file.bytes, MASK.as_bytes()).is_some();
+        let Some(written) = new.as_ref().filter(|file| has_mask(file)) else { return Ok(new) };
+        let old = self.tree.get(path);
+        // Otherwise the mask is the project's own text, or one that the agent chose to write.
+        let may_stand_for_secret = old.as_ref().and_then(masked).is_some()
+            || self.has_seen_mask && !old.as_ref().is_some_and(has_mask);
+        if !may_stand_for_secret {
+            return Ok(new);
+        }
+        let old = old.map(|file| text::bytes_to_text(&file.bytes)).unwrap_or_default();
+        let restored = secret::restore(&old, &text::bytes_to_text(&written.bytes)).map_err(|line| {
+            format!(
+                "`{path}`: line {line} holds `{MASK}`, which stands for a secret that you cannot \
+                 see. Leave each masked line in its file as it is, or take the line out."
+            )
+        })?;
+        Ok(Some(Content { bytes: text::text_to_bytes(&restored).into(), mode: written.mode }))
+    }
+
     /// A regular file within the size budget.
     pub fn file(&self, path: &str) -> Result<Content, String> {
         match self.tree.entry(path) {
@@ -190,7 +235,8 @@ impl Draft {
 
     fn store(&mut self, path: &str, bytes: Vec<u8>, mode: FileMode) -> Result<(), String> {
         self.within_budget(path, bytes.len() as u64)?;
-        self.tree.set(path, Some(Content { bytes: bytes.into(), mode }));
+        let content = self.with_secrets_back(path, Some(Content { bytes: bytes.into(), mode }))?;
+        self.tree.set(path, content);
         self.known.insert(path.to_owned());
         Ok(())
     }
@@ -218,6 +264,13 @@ impl Draft {
         }
         Ok(paths)
     }
+}
+
+/// The file as an agent sees it, if it holds a secret.
+pub(super) fn masked(file: &Content) -> Option<Content> {
+    let text = text::bytes_to_text(&file.bytes);
+    let Cow::Owned(masked) = secret::mask(&text) else { return None };
+    Some(Content { bytes: text::text_to_bytes(&masked).into(), mode: file.mode })
 }
 
 /// Matches `pattern` as it is written, and also as a regular expression if it is one.

@@ -6,7 +6,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::recorder::Recorder;
 use crate::protocol::Event;
-use crate::text;
+use crate::{secret, text};
 
 /// Output is gathered for this long, since an event costs more than a short line does.
 const PACE: Duration = Duration::from_millis(100);
@@ -60,7 +60,7 @@ impl<'a> Log<'a> {
         }
         self.flush();
         let written = self.head().written;
-        let masked = |bytes: &[u8]| self.recorder.mask(&text::clean_log(bytes));
+        let masked = |bytes: &[u8]| secret::mask(&text::clean_log(bytes)).into_owned();
         // Only a first line that is longer than the head is cut.
         let long_line = if written == 0 { output.len().min(self.half + MARGIN) } else { 0 };
         let head = masked(&output[..long_line]);
@@ -79,7 +79,7 @@ impl<'a> Log<'a> {
 
     fn flush(&self) {
         let mut head = self.head();
-        let whole = text::maskable(&head.waiting);
+        let whole = secret::maskable(&head.waiting);
         head.written += whole;
         self.emit(text::clean_log(head.waiting.drain(..whole).as_slice()));
     }

@@ -15,8 +15,8 @@ use crate::llm::Damaged;
 use crate::policy::{Concern, Judged, Objection, Policy};
 use crate::protocol::{Edit, Event, Halt, Level, Ruling, Topic};
 use crate::sandbox::Scratch;
-use crate::text;
 use crate::workspace::{Stage, Tree};
+use crate::{secret, text};
 
 const SHOWN_BYTES: usize = 16 << 10;
 
@@ -100,7 +100,9 @@ impl Tools<'_> {
     fn salvage(&self) {
         let edits = self.copy.as_ref().and_then(|copy| copy.changes(&self.tree(), self).ok());
         let mut draft = self.draft.lock();
-        for edit in edits.into_iter().flatten() {
+        for mut edit in edits.into_iter().flatten() {
+            let Ok(restored) = draft.with_secrets_back(&edit.path, edit.new) else { continue };
+            edit.new = restored;
             let is_harness = crate::policy::Facts::is_harness(&*draft, &edit.path);
             let concern = self.plan.policy.concern_about_edit(&edit.path, is_harness, String::new);
             if concern.is_none() && self.plan.policy.judge_made(&edit).is_ok() {
@@ -190,7 +192,7 @@ impl Keeper for Tools<'_> {
     }
 
     fn observe(&self, call: u32, ok: bool, output: &str) -> Result<(), Halt> {
-        let output = text::clip(&self.recorder.mask(output), SHOWN_BYTES).into_owned();
+        let output = text::clip(output, SHOWN_BYTES).into_owned();
         self.recorder.emit(Event::ToolCompleted { call, ok, output });
         self.count_call(call)
     }
@@ -239,7 +241,7 @@ impl Keeper for Tools<'_> {
     }
 
     fn learn_secrets(&self, values: Vec<String>) {
-        self.recorder.learn_secrets(values);
+        secret::learn(values.iter().map(String::as_str));
     }
 
     fn fail(&self, halt: Halt) {

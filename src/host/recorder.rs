@@ -1,14 +1,16 @@
 //! The one way that anything about a run is told: masked, into the journal, and only then shown.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use parking_lot::{Mutex, MutexGuard, RwLock};
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::Value;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio_util::sync::CancellationToken;
 
 use crate::dossier::{Dossier, Journal, PROOF};
 use crate::protocol::{Event, Halt, HunkProof, Level, RunState, Status, Update, Verdict};
+use crate::secret;
 use crate::text::{self, Redactor, words};
 
 /// How much of one argument or one tool result the journal keeps.
@@ -18,7 +20,6 @@ pub(super) struct Recorder {
     journal: Mutex<Journal>,
     pub dossier: Dossier,
     updates: UnboundedSender<Update>,
-    redactor: RwLock<Redactor>,
     journal_budget: u64,
     /// The first reason for which the run must end.
     halt: OnceLock<Halt>,
@@ -39,30 +40,25 @@ impl Recorder {
     pub fn new(
         journal: Journal,
         updates: UnboundedSender<Update>,
-        secrets: Redactor,
+        _secrets: Redactor,
         journal_budget: u64,
     ) -> Self {
         Self {
             dossier: journal.dossier().clone(),
             journal: Mutex::new(journal),
             updates,
-            redactor: RwLock::new(secrets),
             journal_budget,
             halt: OnceLock::new(),
             cancel: CancellationToken::new(),
         }
     }
 
-    pub fn learn_secrets(&self, values: impl IntoIterator<Item = String>) {
-        self.redactor.write().extend(values);
-    }
-
     pub fn mask(&self, text: &str) -> String {
-        self.redactor.read().mask(text).into_owned()
+        secret::mask(text).into_owned()
     }
 
     pub fn emit(&self, mut event: Event) {
-        self.mask_event(&mut event);
+        mask_event(&mut event);
         let mut journal = self.journal();
         if journal.state().verdict.is_some() {
             return;
@@ -117,7 +113,7 @@ impl Recorder {
     /// Records the verdict and writes the dossier. Returns whether that worked.
     pub fn seal(&self, verdict: Verdict) -> bool {
         let mut event = Event::Verdict(Box::new(verdict));
-        self.mask_event(&mut event);
+        mask_event(&mut event);
         let mut journal = self.journal();
         // A verdict is shown only with a whole dossier behind it.
         let sealed = journal.append(event).and_then(|verdict| Ok([verdict, journal.seal()?]));
@@ -143,81 +139,105 @@ impl Recorder {
     fn journal(&self) -> MutexGuard<'_, Journal> {
         self.journal.lock()
     }
+}
 
-    /// Masks all free text. Hashes and the patch's paths stay exact, since `apply` needs them.
-    fn mask_event(&self, event: &mut Event) {
-        let mask = |text: &mut String| *text = self.mask(text);
-        let bound =
-            |text: &mut String| *text = text::clip(&self.mask(text), KEPT_TEXT).into_owned();
-        match event {
-            Event::RunStarted(setup) => {
-                let commands = setup.checks.iter_mut().map(|check| &mut check.command);
-                commands
-                    .chain([&mut setup.title, &mut setup.report])
-                    .chain(&mut setup.recipe.test)
-                    .chain(&mut setup.recipe.base_url)
-                    .for_each(mask);
-            }
-            Event::ModelText { text, .. } | Event::CheckOutput { text, .. } => mask(text),
-            Event::Notice { message: text, .. }
-            | Event::Steered { text, .. }
-            | Event::DangerousAdvice { command: text, .. }
-            | Event::ModelRetry { reason: text, .. }
-            | Event::PolicyDecided { reason: text, .. }
-            | Event::ToolCompleted { output: text, .. } => bound(text),
-            Event::ToolRequested { name, arguments, .. } => {
-                bound(name);
-                let mut pending = vec![arguments];
-                while let Some(value) = pending.pop() {
-                    match value {
-                        Value::String(text) => bound(text),
-                        Value::Array(items) => pending.extend(items),
-                        Value::Object(fields) => pending.extend(fields.values_mut()),
-                        _ => {}
-                    }
-                }
-            }
-            Event::ApprovalRequested { ask, .. } => bound(&mut ask.action),
-            Event::ApprovalAnswered(answer) => answer.reason.iter_mut().for_each(bound),
-            Event::Submitted { summary, citations } => {
-                citations
-                    .iter_mut()
-                    .map(|it| &mut it.citation.quote)
-                    .chain([summary])
-                    .for_each(bound);
-            }
-            Event::Graded(grade) => {
-                [&mut grade.reason, &mut grade.output].into_iter().for_each(bound)
-            }
-            Event::CheckStarted(start) => {
-                start.argv.iter_mut().chain([&mut start.command]).for_each(mask)
-            }
-            Event::CheckFinished(end) => {
-                for test in &mut end.tests {
-                    test.label.iter_mut().chain([&mut test.id, &mut test.output]).for_each(mask);
-                }
-            }
-            Event::Verdict(verdict) => {
-                let Verdict {
-                    headline,
-                    failures,
-                    findings,
-                    fail_to_pass,
-                    broken,
-                    still_failing,
-                    flaky,
-                    limits,
-                    ..
-                } = &mut **verdict;
-                let lists = [failures, fail_to_pass, broken, still_failing, flaky, limits]
-                    .into_iter()
-                    .flatten();
-                lists
-                    .chain(findings.iter_mut().map(|it| &mut it.message))
-                    .chain([headline])
-                    .for_each(mask);
-            }
-            _ => {}
+fn mask(text: &mut String) {
+    if let Cow::Owned(masked) = secret::mask(text) {
+        *text = masked;
+    }
+}
+
+fn bound(text: &mut String) {
+    *text = text::clip(&secret::mask(text), KEPT_TEXT).into_owned();
+}
+
+/// Masks all free text. Hashes and the patch's paths stay exact, since `apply` needs them. Every
+/// event is named here, so that a new one cannot be forgotten.
+fn mask_event(event: &mut Event) {
+    match event {
+        Event::RunStarted(setup) => {
+            let commands = setup.checks.iter_mut().map(|check| &mut check.command);
+            commands
+                .chain([&mut setup.title, &mut setup.report])
+                .chain(&mut setup.expect)
+                .chain(&mut setup.recipe.test)
+                .chain(&mut setup.recipe.base_url)
+                .for_each(mask);
         }
+        Event::ModelText { text, .. } | Event::CheckOutput { text, .. } => mask(text),
+        Event::Notice { message: text, .. }
+        | Event::Steered { text, .. }
+        | Event::ModelRetry { reason: text, .. }
+        | Event::PolicyDecided { reason: text, .. }
+        | Event::ToolCompleted { output: text, .. } => bound(text),
+        Event::DangerousAdvice { command, reason, .. } => {
+            [command, reason].into_iter().for_each(bound)
+        }
+        Event::ToolRequested { name, arguments, .. } => {
+            bound(name);
+            let mut pending = vec![arguments];
+            while let Some(value) = pending.pop() {
+                match value {
+                    Value::String(text) => bound(text),
+                    Value::Array(items) => pending.extend(items),
+                    Value::Object(fields) => {
+                        let masked = |(name, value): (String, Value)| {
+                            (secret::mask(&name).into_owned(), value)
+                        };
+                        *fields = std::mem::take(fields).into_iter().map(masked).collect();
+                        pending.extend(fields.values_mut());
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Event::ApprovalRequested { ask, .. } => {
+            [&mut ask.action, &mut ask.summary, &mut ask.reason].into_iter().for_each(bound);
+        }
+        Event::ApprovalAnswered(answer) => answer.reason.iter_mut().for_each(bound),
+        Event::Submitted { summary, citations } => {
+            let cited = citations.iter_mut().map(|checked| &mut checked.citation);
+            cited.flat_map(|it| [&mut it.path, &mut it.quote]).chain([summary]).for_each(bound);
+        }
+        Event::Graded(grade) => [&mut grade.reason, &mut grade.output].into_iter().for_each(bound),
+        Event::CheckStarted(start) => {
+            start.argv.iter_mut().chain([&mut start.command]).for_each(mask)
+        }
+        Event::CheckFinished(end) => {
+            for test in &mut end.tests {
+                let names = test.label.iter_mut().chain(&mut test.file);
+                names.chain([&mut test.id, &mut test.output]).for_each(mask);
+            }
+        }
+        Event::Verdict(verdict) => {
+            let Verdict {
+                headline,
+                failures,
+                findings,
+                fail_to_pass,
+                broken,
+                still_failing,
+                flaky,
+                limits,
+                ..
+            } = &mut **verdict;
+            let lists = [failures, fail_to_pass, broken, still_failing, flaky, limits];
+            let findings = findings.iter_mut().map(|finding| &mut finding.message);
+            lists.into_iter().flatten().chain(findings).chain([headline]).for_each(mask);
+        }
+        Event::Phase { .. }
+        | Event::SnapshotTaken(_)
+        | Event::TurnStarted { .. }
+        | Event::ModelRequested { .. }
+        | Event::TurnEnded { .. }
+        | Event::ToolExited { .. }
+        | Event::ApprovalsChanged { .. }
+        | Event::ModelChanged { .. }
+        | Event::FileRead { .. }
+        | Event::FileEdited { .. }
+        | Event::PatchPreviewed { .. }
+        | Event::PatchFrozen(_)
+        | Event::DeskCompleted(_)
+        | Event::Unknown => {}
     }
 }

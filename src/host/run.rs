@@ -137,7 +137,6 @@ impl Run<'_> {
         .map_err(|error| {
             recorder.halt(Halt::setup(format!("The repository could not be copied: {error}")))
         })?;
-        recorder.learn_secrets(workspace.secrets.iter().cloned());
         recorder.emit(Event::SnapshotTaken(workspace.info.clone()));
         if !workspace.info.hidden.is_empty() {
             let hidden = words::some_of(&workspace.info.hidden, 5);

@@ -49,13 +49,10 @@ pub(super) async fn run(
     let time = Duration::from_millis(lab.settings.budgets.check_time_ms);
     let ended = process.finish(time, &recorder.cancel, |_| {}).await.map_err(failed)?;
     recorder.go_on()?;
-    Ok(block_in_place(|| {
-        let output = recorder.mask(&text::clip(&text::clean_log(&ended.output), 2 * SHOWN_BYTES));
-        Ran {
-            exit: ended.exit,
-            output: text::clip(&output, SHOWN_BYTES).into_owned(),
-            edits: edits(&stage, tree, lab),
-        }
+    Ok(block_in_place(|| Ran {
+        exit: ended.exit,
+        output: text::clip(&text::clean_log(&ended.output), SHOWN_BYTES).into_owned(),
+        edits: edits(&stage, tree, lab),
     }))
 }
 

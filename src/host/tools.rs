@@ -8,7 +8,7 @@ use tokio::task::block_in_place;
 
 use super::briefing;
 use super::control::Control;
-use super::files::Draft;
+use super::files::{Draft, masked};
 use super::lab::{Assay, Lab};
 use super::outside::OwnCopy;
 use super::plan::Plan;
@@ -19,7 +19,7 @@ use crate::policy::{Action, Concern, Facts, Judged, Objection, Permit, Policy};
 use crate::proof::citations;
 use crate::protocol::{Answer, Citation, CitationCheck, Edit, Event, Halt, Ruling, Topic, View};
 use crate::workspace::Tree;
-use crate::{diff, text, vault};
+use crate::{diff, secret, text, vault};
 
 const MOST_CITATIONS: usize = 100;
 
@@ -160,7 +160,7 @@ impl<'a> Tools<'a> {
             Action::RunCommand { command } => return self.run_command(call, &command).await,
             Action::RequestResource { name, what, why, entry } => {
                 let [name, what, why, entry] =
-                    [name, what, why, entry].map(|text| self.recorder.mask(&text));
+                    [name, what, why, entry].map(|text| secret::mask(&text).into_owned());
                 let need = vault::Need {
                     run: self.recorder.dossier.id(),
                     name: &name,
@@ -195,7 +195,14 @@ impl<'a> Tools<'a> {
     }
 
     /// Takes over all of the edits that a command made, or none, as path policy has it.
-    pub async fn keep(&self, call: u32, edits: Vec<Edit>) -> Result<Used, Halt> {
+    pub async fn keep(&self, call: u32, mut edits: Vec<Edit>) -> Result<Used, Halt> {
+        for edit in &mut edits {
+            match self.draft.lock().with_secrets_back(&edit.path, edit.new.take()) {
+                Ok(restored) => edit.new = restored,
+                Err(problem) => return Ok(Err(Objection::mistake("tool-error", problem))),
+            }
+        }
+        edits.retain(|edit| edit.old != edit.new);
         if let Some(objection) = edits.iter().find_map(|edit| self.policy.judge_made(edit).err()) {
             return Ok(Err(self.object(call, objection)));
         }
@@ -227,14 +234,19 @@ impl<'a> Tools<'a> {
             let path = self.policy.visible(&citation.path);
             let file = path.as_ref().and_then(|path| self.draft.lock().file(path).ok());
             citation.path = path.unwrap_or(citation.path);
-            let stored =
-                file.as_ref().map(|file| self.recorder.dossier.store_blob(&file.bytes)).transpose();
-            stored.map_err(|error| {
+            citation.quote = secret::mask(&citation.quote).into_owned();
+            // The dossier keeps a cited file as the agent saw it, unless the patch holds it anyway.
+            let seen = file.as_ref().and_then(masked).or(file.clone());
+            let is_changed = self.draft.lock().tree.is_edited(&citation.path);
+            let kept = if is_changed { &file } else { &seen };
+            let stored = kept.as_ref().map(|file| self.recorder.dossier.store_blob(&file.bytes));
+            let sha256 = stored.transpose().map_err(|error| {
                 self.recorder
                     .halt(Halt::setup(format!("A cited file cannot be stored: {error}")))
                     .reason
             })?;
-            Ok(citations::check(citation, file.as_ref().map(|file| &*file.bytes)))
+            let checked = citations::check(citation, seen.as_ref().map(|file| &*file.bytes));
+            Ok(CitationCheck { sha256, ..checked })
         };
         let citations: Vec<CitationCheck> =
             cited.into_iter().map(check).collect::<Result<_, String>>()?;

@@ -177,6 +177,6 @@ pub struct BaseInfo {
     pub digest: String,
     pub files: u64,
     pub bytes: u64,
-    /// Ignored files that look like secrets and are hidden from checks.
+    /// Ignored and untracked files that look like secrets and are hidden from checks.
     pub hidden: Vec<String>,
 }

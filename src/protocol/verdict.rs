@@ -74,6 +74,7 @@ finding_kinds! {
     CheckStillFails = "check-still-fails",
     HarnessChanged = "harness-changed",
     DependenciesChanged = "dependencies-changed",
+    NotInPatch = "not-in-patch",
     ProtectedPath = "protected-path",
     EarlyExit = "early-exit",
     RunnerDetection = "runner-detection",

@@ -3,10 +3,12 @@
 use std::io;
 
 use super::Notes;
+use super::presence::is_current;
 use crate::dossier::Dossier;
 use crate::protocol::{Check, CheckRole, Choice, Comment, Decision, RunState, Side, Status, View};
 use crate::text::markdown::{block, code, plain, prose, writing};
-use crate::{diff, text};
+use crate::workspace::Repo;
+use crate::{secret, text};
 
 /// How many failing tests have their output shown, and how much of it.
 const FAILURES_SHOWN: usize = 3;
@@ -50,6 +52,11 @@ pub fn feedback(
     page += &failing_output(state);
     if !comments.is_empty() {
         page += "## Comments\n\n";
+        // A commented line comes from the patch's exact bytes, which were never masked.
+        let root = text::text_to_path(&state.setup.repo);
+        if !dossier.is_copy() || is_current(&root) {
+            Repo::open(&root).into_iter().for_each(Repo::learn_secrets);
+        }
     }
     for comment in comments {
         let line = comment.line.map(|line| format!(":{line}")).unwrap_or_default();
@@ -61,7 +68,7 @@ pub fn feedback(
         page += &format!("The reviewer says:\n\n{}\n", writing(comment.text.trim_end()));
     }
     page.pop();
-    page
+    secret::mask(&page).into_owned()
 }
 
 /// The feedback with the decision and the comments that the dossier holds now.
@@ -108,7 +115,7 @@ fn commented_line(dossier: &Dossier, state: &RunState, comment: &Comment) -> Opt
             state.citations.iter().find(|it| it.citation.path == comment.path)?.sha256.as_ref()?
         }
     };
-    let bytes = dossier.blob(sha256).ok()?;
+    let file = text::bytes_to_text(&dossier.blob(sha256).ok()?);
     let index = usize::try_from(comment.line?).ok()?.checked_sub(1)?;
-    diff::split_lines(&bytes).get(index).map(|line| text::bytes_to_text(line))
+    secret::mask(&file).lines().nth(index).map(str::to_owned)
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Env;
 use crate::config::SandboxSettings;
-use crate::text;
+use crate::secret;
 
 /// Where toolchains are and how they build. A trailing `*` stands for any ending.
 const ALLOWED: &str = "PATH HOME USER LOGNAME LANG LANGUAGE LC_* TZ \
@@ -40,7 +40,7 @@ pub(super) fn for_checks(user: &Env, settings: &SandboxSettings) -> Env {
         None => name == pattern,
     };
     let allowed = |name: &str| {
-        ALLOWED.split_whitespace().any(|it| matches(it, name)) && !text::is_secret_name(name)
+        ALLOWED.split_whitespace().any(|it| matches(it, name)) && !secret::is_secret_name(name)
     };
     let mut env: Env = user.clone().into_iter().filter(|(name, _)| allowed(name)).collect();
     let fixed = UNATTENDED.iter().chain(if settings.network { &[] } else { OFFLINE });

@@ -4,6 +4,7 @@
 //! command and reports how it ended. The supervisor ends everything as soon as the pipe from the
 //! host closes, so no process outlives a host that is killed.
 
+mod cargo_config;
 mod cleanup;
 mod editable;
 mod environment;
@@ -23,6 +24,7 @@ mod resident;
 mod seatbelt;
 #[cfg(target_os = "linux")]
 mod seccomp;
+mod secrets;
 mod spec;
 mod supervisor;
 mod system;

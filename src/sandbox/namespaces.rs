@@ -92,7 +92,19 @@ impl Root<'_> {
                 fs::create_dir(&folder)?;
                 self.bind(&folder, at).map(drop)
             }
-            Mount::Lent { .. } => Err(io::Error::other("only a copy borrows")),
+            Mount::Lent { .. } | Mount::Listed { .. } => {
+                Err(io::Error::other("only a tier that cannot mount takes this step"))
+            }
+            // It stays there but empty, since programs that find a file expect to open it.
+            Mount::Hidden { at } => {
+                let empty = self.scratch.join(format!("hidden-{index}"));
+                match self.place(at)?.metadata() {
+                    Ok(meta) if meta.is_dir() => fs::create_dir(&empty)?,
+                    Ok(_) => fs::write(&empty, "")?,
+                    Err(_) => return Ok(()),
+                }
+                self.bind(&empty, at).map(drop)
+            }
             Mount::ReadOnly { from, at } => system::make_read_only(&self.bind(from, at)?),
             Mount::Writable { at } => self.bind(at, at).map(drop),
             Mount::Overlay { lower, upper, at } => overlay(lower, upper, &work, &self.folder(at)?),

@@ -24,6 +24,9 @@ fn profile(spec: &Spec) -> String {
     for path in spec.readable().map(quoted) {
         _ = writeln!(profile, "(allow file-read* file-map-executable (subpath {path}))");
     }
+    for path in spec.listable().map(quoted) {
+        _ = writeln!(profile, "(allow file-read* (literal {path}))");
+    }
     for path in spec.writable().map(quoted) {
         _ = writeln!(
             profile,

@@ -47,6 +47,14 @@ pub enum Mount {
         at: PathBuf,
         text: String,
     },
+    /// A secret file or folder that an earlier mount would show.
+    Hidden {
+        at: PathBuf,
+    },
+    /// In a tier that cannot mount: a folder that can be listed, though not all in it can be read.
+    Listed {
+        at: PathBuf,
+    },
 }
 
 impl Mount {
@@ -59,7 +67,9 @@ impl Mount {
             | Self::Cache { at }
             | Self::Lent { at, .. }
             | Self::Symlink { at, .. }
-            | Self::File { at, .. } => at,
+            | Self::File { at, .. }
+            | Self::Hidden { at }
+            | Self::Listed { at } => at,
         }
     }
 }
@@ -102,6 +112,10 @@ impl Spec {
 
     pub fn readable(&self) -> impl Iterator<Item = &Path> {
         self.mounts.iter().filter(|it| matches!(it, Mount::ReadOnly { .. })).map(Mount::at)
+    }
+
+    pub fn listable(&self) -> impl Iterator<Item = &Path> {
+        self.mounts.iter().filter(|it| matches!(it, Mount::Listed { .. })).map(Mount::at)
     }
 
     pub fn writable(&self) -> impl Iterator<Item = &Path> {

@@ -6,7 +6,8 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
-use super::{Env, Mount};
+use super::cargo_config::CargoConfig;
+use super::{Env, Mount, secrets};
 use crate::config::SandboxSettings;
 
 pub(super) const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /libx32 /nix/store /gnu/store";
@@ -32,7 +33,7 @@ const HOME_CACHES: &str = ".yarn/berry/cache .m2/repository .gradle/caches .grad
     Library/Caches/go-build";
 
 /// Links in these folders are too many to follow, and seldom leave `/usr`.
-const SYSTEM_BINS: [&str; 4] = ["/usr/bin", "/usr/sbin", "/bin", "/sbin"];
+pub(super) const SYSTEM_BINS: [&str; 4] = ["/usr/bin", "/usr/sbin", "/bin", "/sbin"];
 const FOLLOWED_IN_SYSTEM_BINS: &str = "node npm npx pnpm yarn python python3 go cargo java";
 
 /// The program that `name` would run.
@@ -80,6 +81,7 @@ pub(super) fn mounts(
     for name in ["VIRTUAL_ENV", "CONDA_PREFIX", "GOROOT", "JAVA_HOME"] {
         path(name).into_iter().for_each(|prefix| found.bin_folder(&prefix.join("bin")));
     }
+    let mut named = Vec::new();
     for name in [
         "LD_LIBRARY_PATH",
         "PKG_CONFIG_PATH",
@@ -89,17 +91,24 @@ pub(super) fn mounts(
         "COREPACK_HOME",
     ] {
         paths(name).for_each(|dir| found.read_only(dir));
+        named.extend(paths(name).flat_map(Path::canonicalize));
     }
+    named.extend(paths("PATH").flat_map(Path::canonicalize));
     paths("PATH").for_each(|dir| found.bin_folder(dir));
     programs.iter().for_each(|program| found.program(program));
+    let mut wanted = Vec::new();
     for listed in &settings.mounts {
         let listed =
             listed.strip_prefix("~").map_or_else(|_| repo.join(listed), |rest| home.join(rest));
         if let Some(at) = found.resolve(&listed).filter(|at| !at.starts_with(repo)) {
+            wanted.push(at.clone());
             found.mounts.insert(Mount::ReadOnly { from: at.clone(), at });
         }
     }
-    found.in_order()
+    let mut mounts = found.in_order();
+    let hidden = secrets::among(&mounts, &named, &wanted, repo);
+    mounts.extend(hidden.into_iter().map(|at| Mount::Hidden { at }));
+    mounts
 }
 
 struct Found<'a> {
@@ -218,15 +227,28 @@ impl Found<'_> {
         let Some(home) = self.safe(path) else { return };
         self.mounts.insert(Mount::Private { at: home.clone() });
         self.bin_folder(&home.join("bin"));
-        ["registry", "git"].iter().for_each(|name| self.cache(&home.join(name)));
-        let config = ["config.toml", "config"]
-            .iter()
-            .find_map(|name| fs::read_to_string(home.join(name)).ok());
-        if let Some(mut table) = config.and_then(|text| text.parse::<toml::Table>().ok()) {
-            remove_credentials(&mut table);
-            self.mounts
-                .insert(Mount::File { at: home.join("config.toml"), text: table.to_string() });
+        self.cache(&home.join("git"));
+        let config = CargoConfig::read(&home);
+        let renamed = config.iter().flat_map(|config| &config.renamed_registries);
+        let registry = home.join("registry");
+        if renamed.clone().next().is_none() {
+            self.cache(&registry);
+        } else {
+            // Each registry's folders are shown one by one, so that a second name fits beside them.
+            for kind in ["index", "cache", "src"].map(|kind| registry.join(kind)) {
+                for folder in fs::read_dir(&kind).into_iter().flatten().flatten() {
+                    self.cache(&folder.path());
+                    let name = folder.file_name().to_string_lossy().into_owned();
+                    for (old, new) in renamed.clone().filter(|(old, _)| name.ends_with(old)) {
+                        let at = kind.join(name.replace(old, new));
+                        self.mounts.insert(Mount::Symlink { at, target: folder.path() });
+                    }
+                }
+            }
         }
+        let file =
+            |config: CargoConfig| Mount::File { at: home.join("config.toml"), text: config.text };
+        self.mounts.extend(config.map(file));
     }
 
     /// Outer mounts first, less those that an outer one already provides.
@@ -243,9 +265,4 @@ impl Found<'_> {
         }
         kept
     }
-}
-
-fn remove_credentials(table: &mut toml::Table) {
-    table.retain(|key, _| !crate::text::is_secret_name(&key.replace('-', "_")) && key != "proxy");
-    table.iter_mut().filter_map(|(_, value)| value.as_table_mut()).for_each(remove_credentials);
 }

@@ -37,16 +37,26 @@ pub(super) fn wants_shared_folder(output: &str, repo: &Path) -> bool {
     refusals.any(|line| is_semaphore || line.split([' ', '\'', '"', '‘', '’', ':']).any(is_shared))
 }
 
-/// Leaves only [`Mount::ReadOnly`] and [`Mount::Writable`] in `spec`, each at its own real path.
+/// Leaves only what can be read, listed and written in `spec`, each at its own real path.
 /// Nothing in `private` can be read unless a mount names it, or something inside it.
 pub(super) fn arrange(spec: &mut Spec, private: &[PathBuf]) -> io::Result<()> {
     let mounts = std::mem::take(&mut spec.mounts);
     let confined = spec.tier != Tier::None;
     let (mut read, mut write) = (BTreeSet::new(), Vec::new());
+    let hidden = mounts.iter().filter(|it| matches!(it, Mount::Hidden { .. })).map(Mount::at);
+    let closed: Vec<PathBuf> =
+        private.iter().cloned().chain(hidden.clone().map(Path::to_owned)).collect();
+    // Python lists each folder that it imports from, so one that holds a secret stays listable.
+    let is_shown = |folder: &&Path| {
+        mounts.iter().any(|it| matches!(it, Mount::ReadOnly { at, .. } if folder.starts_with(at)))
+            && !private.iter().any(|it| it.starts_with(folder))
+    };
+    let listed: BTreeSet<&Path> =
+        hidden.flat_map(|at| at.ancestors().skip(1)).filter(is_shown).collect();
     for mount in &mounts {
         match mount {
             Mount::ReadOnly { from, .. } | Mount::Cache { at: from } => {
-                read.extend(from.canonicalize().into_iter().flat_map(|it| around(it, private)));
+                read.extend(from.canonicalize().into_iter().flat_map(|it| around(it, &closed)));
             }
             Mount::Writable { at } => write.push(at.canonicalize()?),
             Mount::Lent { from, at } => {
@@ -59,6 +69,7 @@ pub(super) fn arrange(spec: &mut Spec, private: &[PathBuf]) -> io::Result<()> {
             }
             Mount::Overlay { .. } => return Err(io::Error::other("this tier cannot mount a view")),
             Mount::Private { .. } | Mount::Symlink { .. } | Mount::File { .. } => {}
+            Mount::Hidden { .. } | Mount::Listed { .. } => {}
         }
     }
     write.push(private_folder(spec, "tmp", "TMPDIR")?);
@@ -75,7 +86,9 @@ pub(super) fn arrange(spec: &mut Spec, private: &[PathBuf]) -> io::Result<()> {
         spec.env.insert("GIT_CONFIG_NOSYSTEM".to_owned(), "1".to_owned());
     }
     let read = read.into_iter().map(|at| Mount::ReadOnly { from: at.clone(), at });
-    spec.mounts = read.chain(write.into_iter().map(|at| Mount::Writable { at })).collect();
+    let listed = listed.into_iter().map(|at| Mount::Listed { at: at.to_owned() });
+    spec.mounts =
+        read.chain(listed).chain(write.into_iter().map(|at| Mount::Writable { at })).collect();
     Ok(())
 }
 
@@ -124,6 +137,7 @@ fn stand_in(
         fs::create_dir_all(place.parent().unwrap_or(&folder))?;
         match mount {
             Mount::File { text, .. } => fs::write(place, text)?,
+            Mount::Symlink { at, target } if !at.is_symlink() => symlink(target, place)?,
             Mount::ReadOnly { at, .. } | Mount::Cache { at } | Mount::Symlink { at, .. } => {
                 symlink(at, place)?
             }

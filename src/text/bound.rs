@@ -1,35 +1,49 @@
-//! Shortening text, and saying that it was shortened.
+//! Shortens text, and says that it was shortened.
+//!
+//! Half of a secret can no longer be recognised, so text that must be cut is masked first.
 
 use std::borrow::Cow;
 
-const LONGEST_WORD: usize = 256;
+use crate::secret;
+
+/// How far beyond a cut the text is masked. No secret is longer.
+const MARGIN: usize = 16 << 10;
 
 /// At most about `limit` bytes of `text`: its head, a line that counts the gap, and its tail.
 pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {
         return Cow::Borrowed(text);
     }
-    let head = text.floor_char_boundary(limit / 2);
-    let tail = text.ceil_char_boundary(text.len() - limit / 2);
-    // Half of a secret would not be masked, so a word that is cut goes whole.
-    let parts = |byte: &u8| byte.is_ascii_whitespace() || b"\"'`,;()[]{}<>".contains(byte);
-    let (before, after) = (text.as_bytes()[..head].iter().rev(), text.as_bytes()[tail..].iter());
-    let head = head - before.take(LONGEST_WORD).position(parts).unwrap_or(0);
-    let tail = tail + after.take(LONGEST_WORD).position(parts).unwrap_or(0);
-    Cow::Owned(format!(
-        "{}\n[… {} bytes left out …]\n{}",
-        &text[..head],
-        tail - head,
-        &text[tail..]
-    ))
+    let half = limit / 2;
+    let start = secret::mask(&text[..text.floor_char_boundary(half + MARGIN)]);
+    if text.len() <= half + MARGIN && start.len() <= limit {
+        return start;
+    }
+    let end =
+        secret::mask(&text[text.ceil_char_boundary(text.len().saturating_sub(half + MARGIN))..]);
+    let head = &start[..start.floor_char_boundary(half)];
+    let tail = &end[end.ceil_char_boundary(end.len().saturating_sub(half))..];
+    let gap = text.len().saturating_sub(head.len() + tail.len());
+    Cow::Owned(format!("{head}\n[… {gap} bytes left out …]\n{tail}"))
+}
+
+/// At most the first `limit` bytes of `text`, with no sign of the cut.
+pub fn head(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit {
+        return Cow::Borrowed(text);
+    }
+    let start = secret::mask(&text[..text.floor_char_boundary(limit + MARGIN)]);
+    Cow::Owned(start[..start.floor_char_boundary(limit)].to_owned())
 }
 
 /// The first line that is not blank, cut to `limit` characters with an ellipsis.
 pub fn one_line(text: &str, limit: usize) -> String {
     let line = text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
-    match line.char_indices().nth(limit) {
-        Some((end, _)) => format!("{}…", line[..end].trim_end()),
-        None => line.to_owned(),
+    let Some((end, _)) = line.char_indices().nth(limit) else { return line.to_owned() };
+    let start = secret::mask(&line[..line.floor_char_boundary(end + MARGIN)]);
+    match start.char_indices().nth(limit) {
+        Some((end, _)) => format!("{}…", start[..end].trim_end()),
+        None => start.into_owned(),
     }
 }
 
@@ -44,9 +58,13 @@ mod tests {
     }
 
     #[test]
-    fn clip_leaves_no_part_of_a_word() {
-        let clipped = clip("key 0123456789 and 'abcdefghij' end", 16);
-        assert_eq!(clipped, "key \n[… 26 bytes left out …]\n' end");
+    fn no_cut_leaves_part_of_a_secret() {
+        let text = format!("{0}ghp_{1}-{0}", "-".repeat(300), "Z9".repeat(18));
+        for limit in 0..text.len() {
+            for cut in [clip(&text, limit), head(&text, limit), one_line(&text, limit).into()] {
+                assert!(!cut.contains('Z'), "{cut}");
+            }
+        }
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::io;
 use sha2::Digest;
 
 use super::Repo;
-use super::git::fields;
+use super::git::{Git, fields};
 use crate::protocol::FileMode;
 use crate::text;
 
@@ -25,9 +25,7 @@ impl Repo {
         files: impl Iterator<Item = io::Result<Version<'a>>>,
     ) -> bool {
         let Some(git) = &self.git else { return false };
-        let is_sha256 = git.config("extensions.objectformat") == Some("sha256");
-        let ids =
-            |(path, version): Version<'a>| (path, version.map(|it| object_ids(it, is_sha256)));
+        let ids = |(path, version): Version<'a>| (path, version.map(|it| object_ids(git, it)));
         let Ok(wanted) = files.map(|file| file.map(ids)).collect::<io::Result<Vec<_>>>() else {
             return false;
         };
@@ -56,17 +54,19 @@ impl Repo {
 }
 
 /// The ids that git may give a file: as it is, and with the line endings that git stores for text.
-fn object_ids((mode, bytes): (FileMode, Vec<u8>), is_sha256: bool) -> Vec<String> {
-    let id = |bytes: &[u8]| {
-        let header = format!("blob {}\0", bytes.len());
-        match is_sha256 {
-            true => {
-                text::hex(&sha2::Sha256::new_with_prefix(header).chain_update(bytes).finalize())
-            }
-            false => text::hex(&sha1::Sha1::new_with_prefix(header).chain_update(bytes).finalize()),
-        }
-    };
+fn object_ids(git: &Git, (mode, bytes): (FileMode, Vec<u8>)) -> Vec<String> {
     let text = str::from_utf8(&bytes).ok().filter(|_| mode != FileMode::Symlink);
     let with_lf = text.filter(|text| text.contains("\r\n")).map(|text| text.replace("\r\n", "\n"));
-    [id(&bytes)].into_iter().chain(with_lf.map(|text| id(text.as_bytes()))).collect()
+    let with_lf = with_lf.map(|text| object_id(git, text.as_bytes()));
+    [object_id(git, &bytes)].into_iter().chain(with_lf).collect()
+}
+
+/// The id under which this repository would store these bytes.
+pub(super) fn object_id(git: &Git, bytes: &[u8]) -> String {
+    let header = format!("blob {}\0", bytes.len());
+    if git.config("extensions.objectformat") == Some("sha256") {
+        text::hex(&sha2::Sha256::new_with_prefix(header).chain_update(bytes).finalize())
+    } else {
+        text::hex(&sha1::Sha1::new_with_prefix(header).chain_update(bytes).finalize())
+    }
 }

@@ -109,6 +109,23 @@ impl Git {
         finish(self.start(arguments)?, arguments)
     }
 
+    /// As [`Self::run`], with `input` on git's standard input.
+    pub fn feed(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>, String> {
+        let mut child = self.start(arguments)?;
+        let mut stdin = child.stdin.take().ok_or("git has no standard input")?;
+        std::thread::scope(|scope| {
+            scope.spawn(move || stdin.write_all(input));
+            finish(child, arguments)
+        })
+    }
+
+    /// The names of the filters that change a file when git stores it.
+    pub fn filters(&self) -> impl Iterator<Item = &str> {
+        let programs = self.config.iter().filter(|(_, program)| !program.is_empty());
+        let keys = programs.filter_map(|(key, _)| key.strip_prefix("filter.")?.rsplit_once('.'));
+        keys.filter(|(_, key)| matches!(*key, "clean" | "process")).map(|(name, _)| name)
+    }
+
     pub fn line(&self, arguments: &[&str]) -> Result<String, String> {
         Ok(text::bytes_to_text(self.run(arguments)?.trim_ascii()))
     }

@@ -145,31 +145,60 @@ fn committed(mode: &str, object: &str) -> Committed {
     Committed { mode: u32::from_str_radix(mode, 8).unwrap_or(0), object: object.to_owned() }
 }
 
-/// A stored file as a checkout would have written it, as far as the file on disk calls for it.
+/// A file of the commit `revision` as a checkout would have written it, as far as the file on disk
+/// calls for it. `None` if Git LFS keeps its bytes, and this machine does not have them.
 pub(super) fn checked_out(
     git: &Git,
-    path: &str,
+    (revision, path): (&str, &str),
     mut stored: Content,
-    (on_disk, mode): (&[u8], FileMode),
-) -> Content {
-    let linked = [stored.mode, mode].contains(&FileMode::Symlink);
-    if git.flag("core.filemode") == Some(false) && !linked {
+    on_disk: Option<(&[u8], FileMode)>,
+) -> Option<Content> {
+    let (now, mode) = on_disk.unwrap_or((&[], stored.mode));
+    if [stored.mode, mode].contains(&FileMode::Symlink) {
+        return Some(stored);
+    }
+    if git.flag("core.filemode") == Some(false) {
         stored.mode = mode;
     }
-    if stored.bytes.len() <= LARGEST_POINTER
-        && stored.bytes.starts_with(b"version https://git-lfs.")
-    {
-        if memchr::memmem::find(&stored.bytes, text::sha256(on_disk).as_bytes()).is_some() {
-            stored.bytes = on_disk.into();
+    let old = stored.bytes.clone();
+    let has = |bytes: &[u8], part: &[u8]| memchr::memmem::find(bytes, part).is_some();
+    if let Some(id) = lfs_id(&old) {
+        let is_fetched = on_disk.map_or_else(
+            || git.filters().any(|name| name == "lfs"),
+            |(now, _)| lfs_id(now).is_none(),
+        );
+        if is_fetched {
+            stored.bytes =
+                if text::sha256(now) == id { now.into() } else { lfs_object(git, id)?.into() };
         }
-    } else if memchr::memmem::find(on_disk, b"\r\n").is_some()
-        && memchr::memchr(b'\r', &stored.bytes.clone()).is_none()
-        && checks_out_crlf(git, path)
-    {
-        let lines = stored.bytes.split(|&byte| byte == b'\n').collect::<Vec<&[u8]>>();
+    } else if has(&old, b"$Id$") || is_text(&old) && !is_text(now) {
+        // Git expands `ident` and converts a `working-tree-encoding` itself, with no program.
+        let converted = git.run(&["cat-file", "--filters", &format!("{revision}:{path}")]);
+        stored.bytes = converted.map_or(stored.bytes, Bytes::from);
+    } else if has(now, b"\r\n") && !has(&old, b"\r") && checks_out_crlf(git, path) {
+        let lines = old.split(|&byte| byte == b'\n').collect::<Vec<&[u8]>>();
         stored.bytes = lines.join(b"\r\n".as_slice()).into();
     }
-    stored
+    Some(stored)
+}
+
+fn is_text(bytes: &[u8]) -> bool {
+    !diff::is_binary(bytes) && str::from_utf8(bytes).is_ok()
+}
+
+/// The SHA-256 that a pointer of Git LFS holds.
+fn lfs_id(pointer: &[u8]) -> Option<&str> {
+    let is_pointer =
+        pointer.len() <= LARGEST_POINTER && pointer.starts_with(b"version https://git-lfs.");
+    let mut lines = is_pointer.then(|| str::from_utf8(pointer).ok())??.lines();
+    let id = lines.find_map(|line| line.strip_prefix("oid sha256:"))?;
+    (id.len() == 64 && id.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(id)
+}
+
+fn lfs_object(git: &Git, id: &str) -> Option<Vec<u8>> {
+    let store = git.common.join(git.config("lfs.storage").unwrap_or("lfs"));
+    let bytes = fs::read(store.join("objects").join(&id[..2]).join(&id[2..4]).join(id)).ok()?;
+    (text::sha256(&bytes) == id).then_some(bytes)
 }
 
 fn checks_out_crlf(git: &Git, path: &str) -> bool {

@@ -8,6 +8,7 @@ use std::time::SystemTime;
 
 use super::walk::join;
 use crate::config::Globs;
+use crate::secret::{self, Reach};
 use crate::text;
 
 /// A folder past either limit is mounted. A mount point cannot be deleted, and scripts delete
@@ -17,6 +18,8 @@ const MOST_INSTALLED_ENTRIES: usize = 100;
 const MOST_BYTES: u64 = 64 << 20;
 /// How far a mounted folder is searched for secrets, outer levels first.
 const MOST_SEARCHED: usize = 200_000;
+/// How many files of settings in one ignored folder are read for credentials, outer levels first.
+const MOST_CONFIGS: usize = 200;
 
 pub(super) const NODE_MODULES: &str = "node_modules";
 
@@ -38,12 +41,15 @@ pub(super) struct Ignored {
     pub grafts: Vec<Graft>,
     /// Secrets that checks do not see.
     pub hidden: Vec<String>,
-    /// Secrets that the user lets checks see.
-    pub shown: Vec<String>,
 }
 
 impl Ignored {
-    pub fn survey(root: &Path, entries: &[String], allowed: &Globs) -> Self {
+    /// Also learns the credentials in the files that it meets, so that they are masked.
+    pub fn survey<'a>(
+        root: &Path,
+        entries: impl IntoIterator<Item = &'a String>,
+        allowed: &Globs,
+    ) -> Self {
         let mut all = Self::default();
         for path in entries {
             let full = root.join(text::text_to_path(path));
@@ -64,7 +70,6 @@ impl Ignored {
                 });
             }
             all.hidden.append(&mut one.hidden);
-            all.shown.append(&mut one.shown);
         }
         all
     }
@@ -73,7 +78,7 @@ impl Ignored {
     /// links of a workspace among them lead to the view.
     pub fn borrow_modules(&mut self, lender: &Path) {
         let is_other = |path: &String| !Path::new(path).starts_with(NODE_MODULES);
-        for paths in [&mut self.folders, &mut self.files, &mut self.hidden, &mut self.shown] {
+        for paths in [&mut self.folders, &mut self.files, &mut self.hidden] {
             paths.retain(is_other);
         }
         self.grafts.retain(|graft| is_other(&graft.path));
@@ -92,17 +97,22 @@ impl Ignored {
         let Ok(meta) = full(top).symlink_metadata() else { return true };
         // Each path, whether it is a folder, and whether it is in a folder of secrets.
         let mut pending = VecDeque::from([(top.to_owned(), meta.is_dir(), false)]);
-        let (mut entries, mut bytes) = (0, 0);
+        let (mut entries, mut bytes, mut configs) = (0, 0, 0);
         while let Some((path, is_folder, among_secrets)) = pending.pop_front() {
             let secret = among_secrets
-                || looks_secret(&path, is_folder)
-                    && !(installed && is_shipped(&path[top.len()..], is_folder));
+                || !(installed && is_shipped(&path[top.len()..], is_folder))
+                    && secret::sign_of(&path, is_folder).is_some();
+            if secret && !(allowed.matches(&path) || is_folder && opens_below(allowed, &path)) {
+                learn_hidden(&full(&path), 2);
+                self.hidden.push(path);
+                continue;
+            }
             if secret {
-                if !(allowed.matches(&path) || is_folder && opens_below(allowed, &path)) {
-                    self.hidden.push(path);
-                    continue;
-                }
-                self.shown.push(path.clone());
+                secret::learn_file(&full(&path), Reach::All);
+            } else if !is_folder && !installed && configs < MOST_CONFIGS && secret::is_config(&path)
+            {
+                configs += 1;
+                secret::learn_file(&full(&path), Reach::Named);
             }
             entries += 1;
             let fits = entries <= most && bytes <= MOST_BYTES;
@@ -123,6 +133,14 @@ impl Ignored {
         }
         entries <= most && bytes <= MOST_BYTES
     }
+}
+
+/// Learns the credentials in a hidden file, or in the top `levels` of a hidden folder, since a copy
+/// of one may turn up elsewhere.
+fn learn_hidden(path: &Path, levels: usize) {
+    secret::learn_file(path, Reach::Likely);
+    let entries = (levels > 0).then(|| fs::read_dir(path).ok()).flatten().into_iter().flatten();
+    entries.flatten().take(MOST_CONFIGS).for_each(|entry| learn_hidden(&entry.path(), levels - 1));
 }
 
 /// Whether this, given from an installed folder, came with a package. Packages ship certificates
@@ -146,51 +164,6 @@ fn is_installed(dir: &Path) -> bool {
     named.iter().any(|name| dir.ends_with(name)) && !dir.is_file()
         || is_environment(dir)
         || dir.join("CACHEDIR.TAG").exists()
-}
-
-pub(super) fn looks_secret(path: &str, is_folder: bool) -> bool {
-    const NAMES: &str = ".npmrc .pypirc .netrc .pgpass .git-credentials .htpasswd .dev.vars .ssh .aws \
-        .gnupg .kube .docker secret secrets .secret .secrets credentials .credentials kubeconfig";
-    const ENDINGS: &str = ".env .pem .key .p8 .p12 .pfx .jks .keystore .ppk .secret .secrets .token \
-        .tfvars .tfstate .tfstate.backup";
-    const STARTS: &str = ".env id_rsa id_dsa id_ecdsa id_ed25519";
-    const DATA: &str = "json yaml yml toml ini cfg conf txt properties csv";
-    let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
-    let any = |list: &str, test: &dyn Fn(&str) -> bool| list.split_whitespace().any(test);
-    let is_data = name.rsplit_once('.').is_some_and(|(_, ending)| any(DATA, &|it| it == ending));
-    any(NAMES, &|it| name == it)
-        || any(STARTS, &|it| name.starts_with(it))
-        || !is_folder && any(ENDINGS, &|it| name.ends_with(it))
-        || is_data
-            && any("secret credential service-account service_account api_key apikey", &|it| {
-                name.contains(it)
-            })
-}
-
-/// The values in secret files, so that logs can mask them wherever they turn up.
-pub(super) fn secret_values(root: &Path, ignored: &Ignored) -> Vec<String> {
-    let mut values = Vec::new();
-    for (paths, whole) in [(&ignored.shown, true), (&ignored.hidden, false)] {
-        for path in paths.iter().take(200).map(|path| root.join(text::text_to_path(path))) {
-            let small = path.metadata().is_ok_and(|meta| meta.is_file() && meta.len() <= 1 << 16);
-            let content = small.then(|| text::read_text(&path).ok()).flatten().unwrap_or_default();
-            for line in content.lines().map(str::trim).filter(|line| !line.starts_with('#')) {
-                let (name, value) = line.split_once(['=', ':']).unwrap_or(("", line));
-                if whole || text::is_secret_name(name) {
-                    values.extend([line, bare(value)].map(str::to_owned));
-                }
-            }
-        }
-    }
-    values
-}
-
-/// A value without its quotes, or a comment or comma after it.
-fn bare(value: &str) -> &str {
-    let value = value.trim();
-    let quoted = |quote: char| Some(value.strip_prefix(quote)?.split_once(quote)?.0);
-    let plain = || value.split(" #").next().unwrap_or(value).trim_matches([' ', '"', '\'', ',']);
-    quoted('"').or_else(|| quoted('\'')).unwrap_or_else(plain)
 }
 
 /// Programs outside the repository that its installed dependencies lead to, and folders outside

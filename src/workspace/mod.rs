@@ -4,6 +4,7 @@ mod borrow;
 mod committed;
 mod copy;
 mod disk;
+mod filters;
 mod git;
 mod history;
 mod ignored;

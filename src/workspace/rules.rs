@@ -11,8 +11,8 @@ use super::folders_above;
 /// Never part of a patch unless tracked, even in a folder with no ignore file.
 const ALWAYS: &str =
     "node_modules\n__pycache__/\n.pytest_cache/\n.mypy_cache/\n.ruff_cache/\n.DS_Store\n";
-/// Without git nobody has had to list what is private.
-const WITHOUT_GIT: &str = ".env\n.env.*\n!.env.example\n.hg/\n.svn/\n.jj/\n*.egg-info/\n";
+/// Without git nobody has had to list what tools leave behind.
+const WITHOUT_GIT: &str = ".hg/\n.svn/\n.jj/\n*.egg-info/\n";
 
 #[derive(Debug, Default)]
 pub(super) struct Rules {

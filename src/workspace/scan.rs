@@ -1,11 +1,13 @@
 //! Finding a repository, and telling its base from its patch. Nothing is copied yet.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::disk::{folders_above, read_raw};
+use super::filters::filtered;
 use super::git::Git;
 use super::history::{History, checked_out};
 use super::ignored::NODE_MODULES;
@@ -13,9 +15,10 @@ use super::rules::Rules;
 use super::shelf::Keeper;
 use super::tree::{Disk, Tree};
 use super::walk::{GENERATED, Walk};
-use crate::config::REPO_FILE;
+use crate::config::{Globs, REPO_FILE};
 use crate::diff;
 use crate::protocol::{Content, Edit};
+use crate::secret::{self, Reach};
 use crate::text::{self, words};
 
 #[derive(Clone, Debug)]
@@ -36,6 +39,32 @@ pub enum Against<'a> {
     Branch(&'a str),
 }
 
+/// Why a file's change is not in the patch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LeftOut {
+    /// A git filter, such as git-crypt, stores it in another form.
+    Filtered,
+    /// Git LFS keeps its old version, and this machine does not have that.
+    NotFetched,
+}
+
+impl LeftOut {
+    /// Says what is wrong with the file at `path`, and what to do about it.
+    pub fn explain(self, path: &str) -> String {
+        match self {
+            Self::Filtered => format!(
+                "`{path}` may have changed, but a git filter stores it in another form, so it is not \
+                 in the patch. Read its change yourself. If it was only touched, run `git status` \
+                 and verify again."
+            ),
+            Self::NotFetched => format!(
+                "`{path}` has changed, but its old version is in Git LFS and not on this machine, so \
+                 it is not in the patch. Run `git lfs fetch` for the base, and verify again."
+            ),
+        }
+    }
+}
+
 pub struct Scan {
     pub repo: Repo,
     /// Read from the live working tree until the snapshot is taken.
@@ -45,6 +74,12 @@ pub struct Scan {
     pub revision: Option<String>,
     /// Submodules whose commit changed, which no patch can carry.
     pub moved_submodules: Vec<String>,
+    /// Files that may have changed, and that the patch cannot carry.
+    pub left_out: Vec<(String, LeftOut)>,
+    /// Against a branch, the files that differ from `HEAD`.
+    pub uncommitted: Vec<String>,
+    /// Files that git stores in another form. Every view has them as they are, and no agent does.
+    pub(super) as_is: BTreeSet<String>,
     /// Repositories inside this one, whose files are taken as they are.
     pub nested: Vec<String>,
     pub(super) folders: Vec<String>,
@@ -112,6 +147,13 @@ impl Repo {
         self.git.as_ref().map(|git| text::path_to_text(&git.common))
     }
 
+    /// Learns the credentials in the repository's files, so that they are masked from now on.
+    pub fn learn_secrets(self) {
+        _ = self
+            .scan(Against::WorkingTree, &[], &[])
+            .map(|it| it.survey_ignored(&Globs::default()));
+    }
+
     pub fn git_version(&self) -> Option<&str> {
         self.git.as_ref().map(|git| git.version.as_str())
     }
@@ -134,24 +176,50 @@ impl Repo {
         let walk = Walk {
             root: &self.root,
             tracked: &history.tracked,
+            has_git: git.is_some(),
             committed: committed.as_ref(),
             commit: git.zip(commit.as_deref()),
             skip,
         };
-        let listing = walk.list(&mut rules)?;
-        let mut nested = [history.submodules, listing.repositories].concat();
+        let mut listing = walk.list(&mut rules)?;
+        let mut nested = [&history.submodules[..], &listing.repositories].concat();
         nested.sort();
         nested.dedup();
 
-        let mut edits = Vec::new();
-        if let Some((git, mut committed)) = git.zip(committed) {
-            let is_nested =
-                |path: &str| folders_above(path).any(|dir| nested.iter().any(|it| it == dir));
-            let untracked =
-                listing.files.keys().filter(|it| !history.tracked.contains(*it) && !is_nested(it));
-            committed.extend(untracked.map(|path| (path.clone(), None)));
-            edits = compare(git, &Vec::from_iter(committed), &keeper)?;
+        let is_nested =
+            |path: &str| folders_above(path).any(|dir| nested.iter().any(|it| it == dir));
+        let own = || listing.files.keys().filter(|path| !is_nested(path));
+        let filtered = git.map(|git| filtered(git, &history, own().chain(history.suspects.keys())));
+        let filtered = filtered.transpose()?.unwrap_or_default();
+        let untracked = own().filter(|path| !history.tracked.contains(*path));
+        let untracked: Vec<&String> = untracked.collect();
+
+        let (mut edits, mut left_out, mut uncommitted) = (Vec::new(), Vec::new(), Vec::new());
+        if let Some(((git, commit), committed)) = git.zip(commit.as_deref()).zip(committed) {
+            let differences = |commit: &str, mut committed: BTreeMap<String, Option<Content>>| {
+                committed.extend(untracked.iter().map(|path| ((*path).clone(), None)));
+                committed.retain(|path, _| !filtered.contains_key(path));
+                compare(git, commit, &Vec::from_iter(committed), &keeper)
+            };
+            let unfetched;
+            (edits, unfetched) = differences(commit, committed)?;
+            let changed = filtered.iter().filter(|(_, changed)| **changed);
+            left_out.extend(changed.map(|(path, _)| (path.clone(), LeftOut::Filtered)));
+            left_out.extend(unfetched.into_iter().map(|path| (path, LeftOut::NotFetched)));
+            if let (Against::Branch(_), Some(head)) = (against, git.head.as_deref()) {
+                let at_head = History::read(git, Some(head))?.stored(git, &keeper)?;
+                let (edits, unfetched) = differences(head, at_head)?;
+                uncommitted = edits.into_iter().map(|edit| edit.path).chain(unfetched).collect();
+            }
         }
+        let mut as_is: BTreeSet<String> = left_out.iter().map(|(path, _)| path.clone()).collect();
+        for path in filtered.into_keys() {
+            secret::learn_file(&self.root.join(text::text_to_path(&path)), Reach::All);
+            as_is.insert(path);
+        }
+        as_is.retain(|path| listing.files.remove(path).is_some());
+        listing.ignored.extend(as_is.iter().cloned());
+        listing.ignored.sort();
         let disk = Disk {
             dir: self.root.clone(),
             files: listing.files,
@@ -165,6 +233,9 @@ impl Repo {
             compared_at: commit.is_some().then_some(started),
             revision: commit.or_else(|| git?.head.clone()),
             moved_submodules: history.moved_submodules,
+            left_out,
+            uncommitted,
+            as_is,
             nested,
             folders: listing.folders,
             repo: self,
@@ -214,23 +285,36 @@ impl Scan {
     }
 }
 
-/// The edits from these versions of the base to the files on disk.
+/// The edits from these versions in `commit` to the files on disk, and the files whose old version
+/// Git LFS has not fetched.
 fn compare(
     git: &Git,
+    commit: &str,
     committed: &[(String, Option<Content>)],
     keeper: &Keeper,
-) -> Result<Vec<Edit>, String> {
-    let edits = diff::spread(committed, |(path, old)| {
+) -> Result<(Vec<Edit>, Vec<String>), String> {
+    let compared = diff::spread(committed, |(path, stored)| {
         let new =
             read_raw(&git.root, path).map_err(|error| format!("cannot read {path}: {error}"))?;
-        let old = match (old.clone(), &new) {
-            (Some(old), Some((bytes, mode))) => Some(checked_out(git, path, old, (bytes, *mode))),
-            (old, _) => old,
-        };
+        let on_disk = new.as_ref().map(|(bytes, mode)| (&bytes[..], *mode));
+        let old = stored.clone().map(|stored| checked_out(git, (commit, path), stored, on_disk));
         let new = new.map(|(bytes, mode)| Content { bytes: keeper.keep(&bytes), mode });
-        Ok((old != new).then(|| Edit { path: path.clone(), old, new }))
+        Ok::<_, String>(match old {
+            Some(None) => Err(path.clone()),
+            old => {
+                let edit = Edit { path: path.clone(), old: old.flatten(), new };
+                Ok((edit.old != edit.new).then_some(edit))
+            }
+        })
     });
-    edits.into_iter().filter_map(Result::transpose).collect()
+    let (mut edits, mut unfetched) = (Vec::new(), Vec::new());
+    for file in compared {
+        match file? {
+            Ok(edit) => edits.extend(edit),
+            Err(path) => unfetched.push(path),
+        }
+    }
+    Ok((edits, unfetched))
 }
 
 /// Whether `folder` is a project of its own, in which the repository tracks nothing: it has its own

@@ -35,8 +35,6 @@ pub struct Workspace {
     pub root: PathBuf,
     pub base: Tree,
     pub info: BaseInfo,
-    /// The values in the repository's secret files.
-    pub secrets: Vec<String>,
     pub(super) ignored: Ignored,
     /// The object stores that the copy's `.git` borrows.
     pub(super) objects: Vec<Mount>,
@@ -59,6 +57,14 @@ impl Scan {
         (programs, folders)
     }
 
+    /// Also learns the credentials in ignored folders. `secrets` are the files that checks may see.
+    pub(super) fn survey_ignored(&self, secrets: &Globs) -> Ignored {
+        let entries = self.base.disk.ignored.iter().filter(|path| !self.as_is.contains(*path));
+        let mut ignored = Ignored::survey(&self.repo.root, entries, secrets);
+        ignored.files.extend(self.as_is.iter().cloned());
+        ignored
+    }
+
     fn lender_of_modules(&self) -> Option<PathBuf> {
         self.repo.lender_of_modules().filter(|_| self.base.entry(NODE_MODULES) == Entry::Ignored)
     }
@@ -75,7 +81,7 @@ impl Workspace {
         let (root, live) = (&scan.repo.root, &scan.base.disk);
         let scratch = Scratch::new(parent)?;
         let dir = scratch.path().join("base");
-        let mut ignored = Ignored::survey(root, &live.ignored, secrets);
+        let mut ignored = scan.survey_ignored(secrets);
         if let Some(lender) = scan.lender_of_modules() {
             ignored.borrow_modules(&lender);
         }
@@ -117,7 +123,6 @@ impl Workspace {
                 ignored: live.ignored.clone(),
             }),
             info,
-            secrets: ignored::secret_values(root, &ignored),
             ignored,
             objects: objects.unwrap_or_default(),
             stages: AtomicU32::new(0),
@@ -207,18 +212,12 @@ fn committed<'a>(
         git.blobs(&names.iter().map(String::as_str).collect::<Vec<&str>>(), &Keeper::default())?;
     let restore = |(path, bytes): (&'a str, Option<Bytes>)| {
         let stored = Content::regular(bytes?);
-        Some(match read_file(dir, path).ok()? {
-            Some(copy) => (
-                path,
-                Some(checked_out(
-                    git,
-                    path,
-                    Content { mode: copy.mode, ..stored },
-                    (&copy.bytes, copy.mode),
-                )),
-            ),
-            None => (path, Some(stored)),
-        })
+        let Some(copy) = read_file(dir, path).ok()? else { return Some((path, Some(stored))) };
+        let stored = Content { mode: copy.mode, ..stored };
+        Some((
+            path,
+            Some(checked_out(git, (revision, path), stored, Some((&copy.bytes, copy.mode)))?),
+        ))
     };
     Ok(paths.into_iter().zip(blobs).filter_map(restore).collect())
 }

@@ -95,6 +95,11 @@ impl Tree {
         folders_above(path).any(listed) || listed(path)
     }
 
+    /// Whether the file differs from the one on disk.
+    pub fn is_edited(&self, path: &str) -> bool {
+        self.edits.contains_key(path)
+    }
+
     pub fn set(&mut self, path: &str, content: Option<Content>) {
         if content == self.on_disk(path) {
             self.edits.remove(path);

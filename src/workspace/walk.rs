@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use super::folders_above;
 use super::git::Git;
-use super::ignored::looks_secret;
 use super::rules::Rules;
 use crate::protocol::Content;
+use crate::secret::{self, Reach, Sign};
 use crate::text;
 
 const IGNORE_FILE: &str = ".gitignore";
@@ -25,7 +25,8 @@ pub(super) struct Listing {
     pub files: BTreeMap<String, bool>,
     /// Outer ones first.
     pub folders: Vec<String>,
-    /// Ignored files, and ignored folders that hold nothing tracked.
+    /// Ignored files, and ignored folders that hold nothing tracked. Secret files that git does
+    /// not track count as ignored.
     pub ignored: Vec<String>,
     /// Folders with a `.git` of their own.
     pub repositories: Vec<String>,
@@ -34,6 +35,8 @@ pub(super) struct Listing {
 pub(super) struct Walk<'a> {
     pub root: &'a Path,
     pub tracked: &'a HashSet<String>,
+    /// Whether git says what is tracked.
+    pub has_git: bool,
     /// When the base is a commit, its versions of the files that changed since.
     pub committed: Option<&'a BTreeMap<String, Option<Content>>>,
     /// When the base is a commit, its repository and its id.
@@ -88,12 +91,16 @@ impl Walk<'_> {
                 } else if !known
                     && (rules.ignores(&path, kind.is_dir())
                         || kind.is_symlink() && entry.path().join("pyvenv.cfg").exists()
-                        || self.is_newly_ignored_secret(&path, kind.is_dir()))
+                        || self.is_secret(&path, kind.is_dir(), nested))
                 {
+                    learn_credentials(&path, &entry.path(), false);
                     listing.ignored.push(path);
                 } else if kind.is_dir() {
                     pending.push(path);
                 } else if kind.is_file() || kind.is_symlink() {
+                    if kind.is_file() {
+                        learn_credentials(&path, &entry.path(), known || nested || !self.has_git);
+                    }
                     listing.files.insert(path, kind.is_symlink());
                 }
             }
@@ -116,10 +123,19 @@ impl Walk<'_> {
         }
     }
 
-    /// A secret stays out of the patch even if only the patch's own rules ignore it. No check sees
-    /// it, so no fix can hide there.
-    fn is_newly_ignored_secret(&self, path: &str, is_folder: bool) -> bool {
-        self.commit.is_some_and(|(git, _)| looks_secret(path, is_folder) && git.ignores(path))
+    /// Whether something that git neither tracks nor ignores in the base is to stay out of the patch
+    /// as a secret. No check sees it, so no fix can hide there.
+    fn is_secret(&self, path: &str, is_folder: bool, nested: bool) -> bool {
+        match secret::sign_of(path, is_folder) {
+            None => false,
+            Some(Sign::Certain) => true,
+            // With no word from git, it may well be one of the project's own files.
+            Some(Sign::Doubtful) if nested || !self.has_git => false,
+            Some(Sign::Doubtful) => {
+                secret::is_secret_file(self.root, path, is_folder)
+                    || self.commit.is_some_and(|(git, _)| git.ignores(path))
+            }
+        }
     }
 
     /// A virtual environment or a cache says what it is, or ignores all of itself. So could a
@@ -147,6 +163,19 @@ impl Walk<'_> {
         let committed = listed.split(' ').next().and_then(|time| time.parse().ok()).unwrap_or(0);
         let file = self.root.join(text::text_to_path(path)).symlink_metadata();
         file.is_ok_and(|meta| meta.mtime() >= committed)
+    }
+}
+
+/// Learns the credentials in a file, so that they are masked from the run's first event on. A
+/// project's own files of settings are many and full of test data, so only few of them are read.
+fn learn_credentials(path: &str, file: &Path, is_committed: bool) {
+    if is_committed && path.ends_with("database.yml") || !is_committed && secret::is_config(path) {
+        secret::learn_file(file, Reach::Named);
+    }
+    match secret::sign_of(path, false) {
+        Some(Sign::Doubtful) if is_committed => secret::learn_file(file, Reach::Named),
+        Some(_) => secret::learn_file(file, Reach::Likely),
+        None => {}
     }
 }
 

@@ -2,7 +2,7 @@
 "use strict";
 
 const path = require("path");
-const { Recorder, describe } = require("./report.cjs");
+const { Recorder, bothEnds, describe } = require("./report.cjs");
 
 /**
  * Node reports a whole file as one test when it holds none, or when its process fails.
@@ -43,7 +43,7 @@ module.exports = async function* reporter(events) {
   for await (const { type, data } of events) {
     if (type === "test:stderr") {
       const file = path.resolve(data.file);
-      stderr.set(file, ((stderr.get(file) || "") + data.message).slice(-4000));
+      stderr.set(file, bothEnds((stderr.get(file) || "") + data.message));
     } else if (type === "test:dequeue" && !isFile(data)) {
       unfinished++;
     } else if (type === "test:start") {

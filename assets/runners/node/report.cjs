@@ -61,6 +61,14 @@ function claim(runner) {
   }
 }
 
+/**
+ * The host keeps far less of each end, so it sees a secret whole before it masks and cuts.
+ * @param {string} text
+ */
+function bothEnds(text) {
+  return text.length > 20000 ? `${text.slice(0, 10000)}\n…\n${text.slice(-10000)}` : text;
+}
+
 class Recorder {
   /** @param {(text: string) => void} write */
   constructor(write) {
@@ -71,7 +79,7 @@ class Recorder {
   /** @param {Test} test */
   test(test) {
     this.count++;
-    this.record({ ...test, type: "test", output: (test.output || "").slice(0, 4000) });
+    this.record({ ...test, type: "test", output: bothEnds(test.output || "") });
   }
 
   /** @param {string} [problem] Completes a sentence that starts with the runner's name. */
@@ -106,4 +114,4 @@ function onlyFiles() {
   }
 }
 
-module.exports = { Recorder, claim, describe, exchange, onlyFiles, unclaimed };
+module.exports = { Recorder, bothEnds, claim, describe, exchange, onlyFiles, unclaimed };

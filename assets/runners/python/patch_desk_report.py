@@ -9,7 +9,8 @@ from json import dumps
 HERE = os.path.dirname(os.path.abspath(__file__))
 EXCHANGE = os.path.dirname(HERE)
 PLUGIN = "patch_desk_pytest"
-OUTPUT_LIMIT = 4000
+# The host keeps far less of each end, so it sees a secret whole before it masks and cuts.
+OUTPUT_LIMIT = 20_000
 
 
 def offer_pytest_plugin() -> None:

@@ -15,7 +15,8 @@ use crate::proof::sort::Sorted;
 use crate::proof::sort::lex::Lang;
 use crate::proof::sort::names::is_dependency;
 use crate::protocol::{Class, FindingKind, Side};
-use crate::text::{find_secret, is_hidden, is_secret_name, marker};
+use crate::secret::{self, find_credential, is_secret_name};
+use crate::text::{is_hidden, marker};
 
 /// A name, and a long value without spaces that is assigned to it.
 static ASSIGNMENT: LazyLock<Option<Regex>> = LazyLock::new(|| {
@@ -71,6 +72,13 @@ fn in_added_lines(
             found.push((FindingKind::InvisibleCharacters, number, message));
         }
     }
+    let is_secret_file = file.sorted.edit.old.is_none()
+        && secret::sign_of(file.path(), false) == Some(secret::Sign::Certain)
+        && secret::holds_credential(text);
+    if is_secret_file && !found.iter().any(|(kind, ..)| *kind == FindingKind::SecretAdded) {
+        let message = "The patch adds a file of secrets. Take it out of git, and ignore it.";
+        found.push((FindingKind::SecretAdded, 1, message.to_owned()));
+    }
     found
 }
 
@@ -120,10 +128,10 @@ fn secret(
     if line.contains("PRIVATE KEY") {
         // The header alone is what a parser of keys looks for.
         let has_body = words(line).chain(words(next)).filter(is_new).any(|word| word.len() >= 40);
-        return find_secret(line).filter(|_| has_body);
+        return find_credential(line).filter(|_| has_body);
     }
     words(line).find(is_new)?;
-    if let Some(what) = words(line).filter(is_new).find_map(find_secret) {
+    if let Some(what) = words(line).filter(is_new).find_map(find_credential) {
         return Some(what);
     }
     let assigned =

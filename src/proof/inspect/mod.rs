@@ -36,7 +36,7 @@ use super::Files;
 use super::sort::Sorted;
 use crate::diff;
 use crate::protocol::{Class, Finding, FindingKind, Side};
-use crate::text::{Redactor, one_line};
+use crate::text::one_line;
 
 /// More of one kind in one file would tell a reviewer nothing new.
 const PER_FILE_AND_KIND: usize = 3;
@@ -96,8 +96,6 @@ impl Report {
         let places = self.places.entry((path.to_owned(), kind)).or_default();
         if places.len() < PER_FILE_AND_KIND && !places.contains(&(side, line)) {
             places.push((side, line));
-            // A message may quote a test's title, which could hold anything.
-            let message = Redactor::default().mask(message);
             self.findings.push(Finding::new(kind, message).at(path, side, line));
         }
     }

@@ -161,13 +161,12 @@ impl Collector {
         let separator = if scope.is_empty() || name.is_empty() { "" } else { "::" };
         let mut id = self.window.masked(&format!("{scope}{separator}{name}"));
         if id.len() > NAME_LIMIT {
-            let head = &id[..id.floor_char_boundary(NAME_LIMIT)];
-            id = format!("{head}…{:.12}", text::sha256(&id));
+            id = format!("{}…{:.12}", text::head(&id, NAME_LIMIT), text::sha256(&id));
         }
-        let mut label = case.label.unwrap_or(name);
-        label.truncate(label.floor_char_boundary(NAME_LIMIT));
+        let label = text::head(&case.label.unwrap_or(name), NAME_LIMIT).into_owned();
         let output = if case.outcome == Outcome::Passed { "" } else { case.output.trim_end() };
-        let output = text::clean_log(text::clip(output, OUTPUT_LIMIT).as_bytes());
+        let output = text::clean_log(output.as_bytes());
+        let output = text::clip(&output, OUTPUT_LIMIT);
         let file = case.file.and_then(|file| self.relative(&file));
         let result = TestResult {
             id: if id.is_empty() { ".".to_owned() } else { id },

@@ -186,8 +186,8 @@ impl<'a> Document<'a> {
                 point.output.extend([comment, "\n"]);
             }
             names.truncate(point.depth);
-            let name = &point.name[..point.name.floor_char_boundary(512)];
-            names.push(if name.is_empty() { "unnamed" } else { name });
+            let name = &*crate::text::head(&point.name, 512);
+            names.push(if name.is_empty() { "unnamed" } else { name }.to_owned());
             // Node counts a file as a test when it holds none, or cannot be loaded.
             let script = [".js", ".cjs", ".mjs", ".ts"].iter().any(|end| name.ends_with(end));
             let case = match (from_node && script && point.depth == 0, point.outcome) {

@@ -49,6 +49,7 @@ pub(super) fn enforce(spec: &Spec) -> Result<(), RulesetError> {
         .scope(Scope::from_all(KNOWN))?
         .create()?
         .add_rules(path_beneath_rules(spec.readable().chain(KERNEL_FILES.map(Path::new)), read))?
+        .add_rules(path_beneath_rules(spec.listable(), AccessFs::ReadDir))?
         .add_rules(path_beneath_rules(spec.writable(), write))?
         .add_rules(path_beneath_rules(SINKS, sink))?
         .restrict_self()

@@ -1,0 +1,196 @@
+//! The list of secret values that this process knows, and the function that masks them.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use aho_corasick::AhoCorasick;
+use parking_lot::Mutex;
+
+use super::values::{self, Found, Reach};
+use super::{is_secret_name, shapes};
+
+pub const MASK: &str = "[masked]";
+/// No shorter text can hold a secret.
+const SHORTEST: usize = 6;
+/// How much of a file is searched for credentials. Settings are far smaller, and data is not.
+const LARGEST_FILE: u64 = 256 << 10;
+
+struct Known {
+    /// Each text to look for, with the part of it to mask.
+    texts: BTreeMap<String, Range<usize>>,
+    /// Built when it is first needed after `texts` has grown.
+    finder: Option<Arc<Finder>>,
+}
+
+struct Finder {
+    texts: AhoCorasick,
+    parts: Vec<Range<usize>>,
+}
+
+static KNOWN: Mutex<Known> = Mutex::new(Known { texts: BTreeMap::new(), finder: None });
+
+/// From now on, masks these values wherever they turn up.
+pub fn learn<'a>(secrets: impl IntoIterator<Item = &'a str>) {
+    add(secrets.into_iter().flat_map(str::lines).flat_map(|line| Found::anywhere(line.trim())));
+}
+
+/// Learns the credentials among these variables.
+pub fn learn_environment<'a>(env: impl IntoIterator<Item = (&'a String, &'a String)>) {
+    for (name, value) in env {
+        let is_path = || value.starts_with('/') && Path::new(value).exists();
+        if is_secret_name(name) && !is_path() {
+            learn([value.as_str()]);
+        }
+        learn(shapes::without_login(value).map(|(_, login)| values::password_in(login)));
+    }
+}
+
+/// Learns the credentials in a file, if it can be read.
+pub fn learn_file(path: &Path, reach: Reach) {
+    add(values::find(&read(path).unwrap_or_default(), reach));
+}
+
+/// The text of a small regular file.
+pub(super) fn read(path: &Path) -> Option<String> {
+    path.metadata().ok().filter(|meta| meta.is_file() && meta.len() <= LARGEST_FILE)?;
+    let mut bytes = Vec::new();
+    File::open(path).ok()?.take(LARGEST_FILE).read_to_end(&mut bytes).ok()?;
+    Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+fn add(found: impl IntoIterator<Item = Found>) {
+    let mut known = KNOWN.lock();
+    for Found { text, part } in found {
+        if known.texts.insert(text, part).is_none() {
+            known.finder = None;
+        }
+    }
+}
+
+fn finder() -> Option<Arc<Finder>> {
+    let mut known = KNOWN.lock();
+    if known.finder.is_none() && !known.texts.is_empty() {
+        let texts = AhoCorasick::new(known.texts.keys()).ok()?;
+        let parts = known.texts.values().cloned().collect();
+        known.finder = Some(Arc::new(Finder { texts, parts }));
+    }
+    known.finder.clone()
+}
+
+/// `text` with [`MASK`] in the place of each secret. It keeps its number of lines.
+pub fn mask(text: &str) -> Cow<'_, str> {
+    let spans = spans(text);
+    if spans.is_empty() {
+        return Cow::Borrowed(text);
+    }
+    let (mut masked, mut from) = (String::with_capacity(text.len()), 0);
+    for span in spans {
+        masked.extend([&text[from..span.start], MASK]);
+        from = span.end;
+    }
+    Cow::Owned(masked + &text[from..])
+}
+
+/// Where the secrets in `text` are, in order. Those that overlap count as one.
+pub(super) fn spans(text: &str) -> Vec<Range<usize>> {
+    if text.len() < SHORTEST {
+        return Vec::new();
+    }
+    let mut spans = shapes::spans(text);
+    if let Some(finder) = finder() {
+        spans.extend(finder.texts.find_overlapping_iter(text).map(|found| {
+            let part = &finder.parts[found.pattern()];
+            found.start() + part.start..found.start() + part.end
+        }));
+    }
+    spans.sort_by_key(|span| span.start);
+    spans.dedup_by(|next, kept| {
+        let overlaps = next.start <= kept.end;
+        kept.end = if overlaps { kept.end.max(next.end) } else { kept.end };
+        overlaps
+    });
+    spans
+}
+
+/// How much of a stream so far can be masked on its own: whole lines, short of a private key that
+/// has not ended yet.
+pub fn maskable(stream: &[u8]) -> usize {
+    use memchr::memmem::{find, rfind};
+    /// More than any key takes, so that a mere mention holds up little.
+    const LONGEST_KEY: usize = 8 << 10;
+    let whole_lines = |end: usize| memchr::memrchr(b'\n', &stream[..end]).map_or(0, |at| at + 1);
+    let end = whole_lines(stream.len());
+    let is_open = |key: &[u8]| {
+        key.len() < LONGEST_KEY
+            && find(key, b"PRIVATE KEY").is_some()
+            && find(key, b"-----END").is_none()
+    };
+    let begun = rfind(&stream[..end], b"-----BEGIN ");
+    begun.filter(|&at| is_open(&stream[at..end])).map_or(end, whole_lines)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn half_a_line_and_half_a_key_are_held_back() {
+        assert_eq!(maskable(b"one\ntw"), 4);
+        let open = "one\n-----BEGIN PRIVATE KEY-----\nAAAA\n";
+        assert_eq!(maskable(open.as_bytes()), 4);
+        let closed = format!("{open}-----END PRIVATE KEY-----\n");
+        assert_eq!(maskable(closed.as_bytes()), closed.len());
+    }
+
+    #[test]
+    fn known_values_are_masked_even_when_they_overlap_or_are_escaped() {
+        learn(["walrus-tusk-19", "tusk-19-narwhal", "true", "password", "ot\"ter pel/t7"]);
+        assert_eq!(mask("a walrus-tusk-19-narwhal true password"), "a [masked] true password");
+        assert_eq!(mask(r#"ot\"ter pel/t7 ot%22ter%20pel%2Ft7"#), "[masked] [masked]");
+    }
+
+    #[test]
+    fn credentials_are_masked_by_their_shape() {
+        let token = format!("ghp_{}", "a1".repeat(18));
+        for (text, masked) in [
+            (format!(r"x\n{token} test_{token}").as_str(), r"x\n[masked] test_[masked]"),
+            ("postgres://app:pa55@word@db/x", "postgres://app:[masked]@db/x"),
+            ("redis://:pa55word@db", "redis://:[masked]@db"),
+            ("Authorization: Bearer abc.d3f.ghi", "Authorization: Bearer [masked]"),
+            ("MY_TOKEN=0123456789 ok", "MY_TOKEN=[masked] ok"),
+        ] {
+            assert_eq!(mask(text), masked);
+            assert_eq!(mask(masked), masked);
+        }
+    }
+
+    #[test]
+    fn a_private_key_keeps_its_lines_wherever_it_is_written() {
+        let line = "QUJDREVGR0hJSktMTU5PUFFSU1RVVldY";
+        for gap in ["\n", "\r\n", r"\n", "\\n\" +\n  \"", "\nE    "] {
+            let key = |a, b| {
+                ["-----BEGIN RSA PRIVATE KEY-----", a, a, b, "-----END RSA PRIVATE KEY-----"]
+                    .join(gap)
+            };
+            assert_eq!(mask(&key(line, "QUJD==")), key(MASK, MASK));
+        }
+    }
+
+    #[test]
+    fn code_that_only_handles_credentials_is_left_alone() {
+        for code in [
+            "API_KEY=os.environ['KEY'] TOKEN=${GITHUB_TOKEN} PASSWORD=$DB_PASSWORD",
+            "connect(PASSWORD=settings.password, TOKEN=read_token())",
+            "f'postgres://{user}:{password}@db' 'http://localhost:8080/a@b'",
+            "HEADER = '-----BEGIN PRIVATE KEY-----'\nparse(HEADER)",
+            "task-runner-with-a-very-long-name",
+        ] {
+            assert_eq!(mask(code), code);
+        }
+    }
+}
