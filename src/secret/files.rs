@@ -56,7 +56,7 @@ pub fn sign_of(path: &str, is_folder: bool) -> Option<Sign> {
     let is_data = has(SETTINGS, |it| ending == it) || matches!(ending, "" | "txt" | "csv");
     let is_code = has("js cjs mjs ts py rb rs go sh md", |it| ending == it);
     let parent = above.clone().next().unwrap_or_default();
-    if is(DOUBTFUL_NAMES) {
+    if is(DOUBTFUL_NAMES) || parent == ".git" && name == "config" {
         Some(Sign::Doubtful)
     } else if is(CERTAIN_NAMES)
         || has(CERTAIN_STARTS, |start| name.starts_with(start)) && !is_code

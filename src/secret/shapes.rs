@@ -29,9 +29,10 @@ const KEY_GAP: &str =
     r#"(?:[\t\n\r "',+#>|*-]|\\+[nr]|\n[0-9E]+[\t ]|(?:Proc-Type|DEK-Info): [\w,-]+)+"#;
 
 /// Text that introduces a credential. In each pattern, the group is the credential.
-const INTRODUCED: [&str; 3] = [
+const INTRODUCED: [&str; 4] = [
     r#"(?i-u:authorization["']?[ :=]+["']?(?:bearer|basic|token)) +([\w.~+/=-]{8,})"#,
     r#"://[^\s/:@"']*:([^\s/"']{3,})@"#,
+    r#"https?://([\w.~%-]{20,})@"#,
     r#"(?:API_KEY|SECRET|SECRET_KEY|ACCESS_KEY|TOKEN|PASSWORD)=["']?([^\s"']{8,})"#,
 ];
 

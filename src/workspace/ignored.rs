@@ -120,8 +120,14 @@ impl Ignored {
                 for entry in fs::read_dir(full(&path)).into_iter().flatten().flatten() {
                     let name = text::path_to_text(entry.file_name().as_ref());
                     let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
-                    pending
-                        .extend((name != ".git").then(|| (join(&path, &name), is_folder, secret)));
+                    if name != ".git" {
+                        pending.push_back((join(&path, &name), is_folder, secret));
+                        continue;
+                    }
+                    // A clone's `.git` is not copied, but a mounted folder brings it along.
+                    let config = join(&path, ".git/config");
+                    self.hidden
+                        .extend(secret::is_secret_file(root, &config, false).then_some(config));
                 }
             }
             if fits && is_folder {

@@ -161,3 +161,22 @@ fn the_variables_of_a_git_hook_do_not_lead_to_another_repository() {
         .env("GIT_INDEX_FILE", other.repo.join(".git/index"));
     assert_eq!(changed(&Running::spawn(&mut command).finish().is("verified")), ["src/greet.sh"]);
 }
+
+#[test]
+fn against_a_branch_the_headline_names_what_is_not_committed() {
+    require!("sandbox");
+    let desk = Desk::with_bug();
+    desk.git(&["checkout", "-qb", "topic"]);
+    desk.write("src/greet.sh", "echo hi\n");
+    desk.write("src/debris", "x\n");
+    desk.commit();
+    desk.write("src/greet.sh", FIXED);
+    fs::remove_file(desk.repo.join("src/debris")).unwrap();
+    let headline = || {
+        let ran = desk.run(&["verify", "--base", "main", "--test", TEST]).is("verified");
+        ran.last()["headline"].as_str().unwrap().to_owned()
+    };
+    has(headline(), "uncommitted changes to src/debris, src/greet.sh");
+    desk.commit();
+    assert!(!headline().contains("commit"));
+}

@@ -4,6 +4,7 @@ mod agent;
 mod budgets;
 mod commands;
 mod deciding;
+mod filters;
 mod git;
 mod ignored;
 mod providers;

@@ -177,3 +177,42 @@ fn a_folder_goes_with_its_last_file_as_in_a_checkout() {
         assert_says(&output(&mut command), &[found]);
     }
 }
+
+#[test]
+fn secrets_in_the_folders_that_variables_name_are_unreadable_and_the_rest_works() {
+    require!(PYTHON);
+    for case in cases() {
+        let secrets =
+            [".env", "id_rsa", ".git/config", "deep/er/.netrc", "deep/client_secret.json"];
+        for (folder, secret) in ["tools", "library"].iter().flat_map(|it| secrets.map(|s| (it, s)))
+        {
+            case.desk.file(&format!("{folder}/{secret}"), r#"{"password": "LEAK-0123"}"#);
+        }
+        case.desk.file("library/deep/module.py", "print('imported')");
+        case.desk.file("library/ca.pem", "-----BEGIN CERTIFICATE-----\n");
+        let tool = case.desk.file("tools/tool", "#!/bin/sh\necho tool-ran\n");
+        std::fs::set_permissions(tool, std::os::unix::fs::PermissionsExt::from_mode(0o755))
+            .unwrap();
+        // Reversed, since a value that is masked would pass for one that is hidden.
+        let mut command = case.shell(&format!(
+            "for top in tools library; do (cd $ROOT/$top; cat {} | rev); done 2> /dev/null
+            tool; cat $ROOT/library/ca.pem; {PYTHON} -c 'import deep.module'",
+            secrets.join(" ")
+        ));
+        let path = format!("{}:/usr/bin:/bin", case.at("tools").display());
+        let said = output(command.env("PATH", path).env("PYTHONPATH", case.at("library")));
+        assert_says(&said, &["tool-ran", "imported", "CERTIFICATE"]);
+        assert!(!said.contains("KAEL"), "{said}");
+    }
+}
+
+#[test]
+fn a_secret_file_that_the_user_mounts_by_name_is_readable_and_masked() {
+    for case in cases() {
+        let listed = case.desk.file("shared/.env", "PASSWORD=LEAK-0123\nSTAGE=qa");
+        case.desk.file("shared/id_rsa", "LEAK");
+        case.desk.configure(&format!("[sandbox]\nmounts = [{:?}, {listed:?}]", case.at("shared")));
+        let mut command = case.shell("cat $ROOT/shared/id_rsa; cut -d= -f2 $ROOT/shared/.env");
+        assert_says(&output(&mut command), &["[masked]\nqa"]);
+    }
+}

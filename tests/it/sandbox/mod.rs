@@ -8,6 +8,7 @@ mod files;
 mod limits;
 mod network;
 mod processes;
+mod registry;
 
 use std::fs;
 use std::os::unix::process::CommandExt;
