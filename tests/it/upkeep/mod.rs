@@ -9,6 +9,7 @@ mod full_disk;
 mod input;
 mod paths;
 mod retention;
+mod samples;
 mod together;
 
 use std::collections::BTreeMap;
