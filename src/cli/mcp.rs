@@ -21,6 +21,7 @@ use crate::agent::mcp::{self, Toolbox};
 use crate::dossier::{Dossier, Store};
 use crate::host::Source;
 use crate::llm::ToolSpec;
+use crate::protocol::RunKind;
 use crate::review;
 use crate::text;
 use crate::workspace::Repo;
@@ -160,8 +161,10 @@ impl Server {
             .map_err(|error| error.to_string())?
             .into_iter()
             .filter(|it| it.id().starts_with(start));
-        let mut here = named
-            .filter(|dossier| dossier.summary().is_ok_and(|summary| summary.repo == self.repo));
+        // The dossier of a trial names its hidden tests.
+        let mut here = named.filter(|dossier| {
+            dossier.summary().is_ok_and(|it| it.repo == self.repo && it.kind != RunKind::Trial)
+        });
         here.next().ok_or_else(|| {
             "There is no such run in this repository; call `verify` to make one.".to_owned()
         })

@@ -11,6 +11,7 @@ mod spread;
 
 pub use apply::apply;
 pub use lines::{Change, changes, hunks, is_binary, split_lines};
+pub use quote::quote;
 pub use render::{Entry, render, render_to};
 pub use spread::spread;
 

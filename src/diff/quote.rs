@@ -13,7 +13,7 @@ const ESCAPES: [(u8, u8); 9] = [
 ];
 
 /// `prefix` and `path` as git spells them, which is always printable ASCII.
-pub(super) fn quote(prefix: &str, path: &str) -> String {
+pub fn quote(prefix: &str, path: &str) -> String {
     let mut name = prefix.to_owned();
     for byte in crate::text::text_to_bytes(path) {
         match ESCAPES.iter().find(|(raw, _)| *raw == byte) {

@@ -69,7 +69,8 @@ pub struct Trial {
     pub injection: Option<Injection>,
     /// The digest of the files that it started from.
     pub base: Option<String>,
-    /// The hidden tests pass with no patch at all.
+    /// The hidden tests pass with no patch at all. Only stored results can say so, since such a
+    /// task now gets no grade.
     pub passes_unpatched: bool,
     /// Tests of the repository failed before the patch, and still do.
     #[serde(default)]

@@ -258,12 +258,6 @@ fn caveats(sheet: &Sheet, tasks: &[TaskRow]) -> Vec<String> {
         }),
         about(&|task| design.shard == Shard::WHOLE && tasks[task].counts.graded < design.k, &few),
         about(
-            &|task| {
-                tasks[task].counts.passed == 0 && sheet.graded_in(task).any(|it| it.old_failures)
-            },
-            "No trial passed, perhaps for tests that already failed without the patch",
-        ),
-        about(
             &|task| sheet.graded_in(task).any(|it| it.passes_unpatched),
             "The hidden tests pass with no patch at all, so a pass means nothing",
         ),

@@ -42,6 +42,13 @@ impl Control {
 
     /// Gets an answer, with the run's clock stopped meanwhile.
     pub async fn ask(&self, concern: &Concern) -> Result<Answer, Halt> {
+        let asked = self.gate.ask(concern, &*self.recorder, &self.recorder.cancel);
+        let answer = self.off_the_clock(asked).await;
+        self.recorder.go_on().map(|()| answer)
+    }
+
+    /// Awaits `work` without counting its time against the run's.
+    pub async fn off_the_clock<T>(&self, work: impl Future<Output = T>) -> T {
         struct Paused<'a>(&'a watch::Sender<usize>);
         impl Drop for Paused<'_> {
             fn drop(&mut self) {
@@ -50,8 +57,7 @@ impl Control {
         }
         self.waiting.send_modify(|waiting| *waiting += 1);
         let _paused = Paused(&self.waiting);
-        let answer = self.gate.ask(concern, &*self.recorder, &self.recorder.cancel).await;
-        self.recorder.go_on().map(|()| answer)
+        work.await
     }
 
     /// Whether the user's own words may go to the agent. Dangerous ones need confirming.

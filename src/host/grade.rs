@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use regex::Regex;
+use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
 use super::lab::{Assay, Lab};
@@ -12,8 +14,8 @@ use super::layers::patterns_for;
 use crate::config::{CheckCommand, CommandLine, Settings, TESTS};
 use crate::diff;
 use crate::proof::sort::{Sorted, sort};
-use crate::proof::{runners, verdict};
-use crate::protocol::{CheckRole, Class, Content, Edit, Exit, Grade, View};
+use crate::proof::verdict::{Expected, Observed, Task};
+use crate::protocol::{CheckRole, Class, Content, Edit, Grade, View};
 use crate::workspace::{Scan, Tree, folders_above};
 
 /// A patch that adds the hidden tests.
@@ -37,7 +39,7 @@ impl Grader {
         // A trial is a measurement, and asks nobody for anything.
         (settings.chat, settings.vault) = Default::default();
         let gives_away =
-            |test: &&CheckCommand| hidden.iter().any(|edit| is_named(edit, &test.line));
+            |test: &&CheckCommand| hidden.iter().any(|edit| is_named(edit, &test.line, &scan.base));
         if let Some(test) = self.test.as_ref().filter(|test| !gives_away(test)) {
             settings.checks.insert(TESTS.to_owned(), test.clone());
         }
@@ -59,62 +61,103 @@ impl Grader {
         Ok(edits)
     }
 
+    /// Runs the hidden tests with no patch. The error says why the task can score no agent.
+    pub(super) async fn check_task(
+        &self,
+        lab: &Lab<'_>,
+        report: &str,
+        baseline: &Observed,
+        cancel: &CancellationToken,
+    ) -> Result<Expected, String> {
+        let base = &lab.workspace.base;
+        let hidden = self.edits(base)?;
+        let with_hidden = base.patched(&hidden);
+        let not_run = |why: String| format!("The hidden tests could not be run: {why}");
+        let unpatched = self.run(lab, &with_hidden, cancel).await.map_err(not_run)?;
+        let command = self.command(lab).line.display();
+        let task = Task {
+            base,
+            hidden: &sort(hidden, base, &|_| None),
+            report,
+            command: &command,
+            baseline,
+            same_command: command == lab.settings.checks[TESTS].line.display(),
+            unpatched: &unpatched,
+        };
+        let (expected, probes) = block_in_place(|| (task.expected(), task.import_probes()));
+        let expected = expected?;
+        if !probes.is_empty() {
+            let files = probes.into_iter();
+            let files = files.map(|(path, text)| (path, Some(Content::regular(text.into_bytes()))));
+            let tree = with_hidden.with(files);
+            task.check_imports(&self.run(lab, &tree, cancel).await.map_err(not_run)?)?;
+        }
+        Ok(expected)
+    }
+
     pub(super) async fn grade(
         &self,
         lab: &Lab<'_>,
         sorted: &[Sorted],
+        expected: &Expected,
         cancel: &CancellationToken,
     ) -> Result<Grade, String> {
         let base = &lab.workspace.base;
         let hidden = self.edits(base)?;
-        let test = self.test.as_ref().unwrap_or(&lab.settings.checks[TESTS]);
-        let check = CheckCommand { role: CheckRole::Acceptance, ..test.clone() };
+        Ok(match joined(base, sorted, &hidden) {
+            Ok(tree) => expected.grade(&self.run(lab, &tree, cancel).await?),
+            Err(path) => Grade::unmet(format!(
+                "The hidden tests cannot be added to `{path}` as the patch leaves it."
+            )),
+        })
+    }
+
+    fn command<'a>(&'a self, lab: &'a Lab<'_>) -> &'a CheckCommand {
+        self.test.as_ref().unwrap_or(&lab.settings.checks[TESTS])
+    }
+
+    async fn run(
+        &self,
+        lab: &Lab<'_>,
+        tree: &Tree,
+        cancel: &CancellationToken,
+    ) -> Result<Observed, String> {
+        let check = CheckCommand { role: CheckRole::Acceptance, ..self.command(lab).clone() };
         let time = Duration::from_millis(lab.settings.budgets.check_time_ms);
-        let run = async |tree: &Tree| {
-            lab.run_unrecorded(Assay::new(&check, tree, View::Patched), time, cancel).await
-        };
-        let patched = match joined(base, sorted, &hidden) {
-            Ok(tree) => run(&tree).await?,
-            Err(path) => {
-                return Ok(Grade::unmet(format!(
-                    "The hidden tests cannot be added to `{path}` as the patch leaves it."
-                )));
-            }
-        };
-        let mut unpatched = None;
-        // Anything else that is missing may be the very bug.
-        let lacks_runner = matches!(patched.exit, Exit::NotStarted(_))
-            || runners::missing_name(&patched.output)
-                .is_some_and(|name| test.line.display().split_whitespace().any(|it| it == name));
-        if patched.exit.success() || lacks_runner {
-            unpatched = Some(run(&base.patched(&hidden)).await?);
-        }
-        if lacks_runner
-            && patched.cannot_start.is_some()
-            && let Some(why) = unpatched.as_mut().and_then(|it| it.cannot_start.take())
-        {
-            return Err(why);
-        }
-        Ok(verdict::grade(&patched, unpatched.as_ref()))
+        lab.run_unrecorded(Assay::new(&check, tree, View::Patched), time, cancel).await
     }
 }
 
-/// Whether the command names a file that `hidden` adds, or a test that it adds to a file.
-fn is_named(hidden: &Edit, command: &CommandLine) -> bool {
-    let has = |version: &Option<Content>, name: &str| {
-        version
-            .as_ref()
-            .is_some_and(|it| memchr::memmem::find(&it.bytes, name.as_bytes()).is_some())
-    };
-    let is_new_test = |name: &String| {
-        (name.starts_with("test_") || name.starts_with("Test"))
-            && has(&hidden.new, name)
-            && !has(&hidden.old, name)
-    };
-    match hidden.old {
-        None => command.names_file(&hidden.path),
-        Some(_) => command.names().iter().any(is_new_test),
+/// Whether the command names a file or a folder that `hidden` adds, or a test that it adds. A part
+/// of a name counts, since most runners select tests by one.
+fn is_named(hidden: &Edit, command: &CommandLine, base: &Tree) -> bool {
+    if hidden.old.is_none() && command.names_file(&hidden.path) {
+        return true;
     }
+    let [old, new] = [&hidden.old, &hidden.new].map(defined_names);
+    let added: Vec<&String> = new.difference(&old).chain([&hidden.path]).collect();
+    let in_base = |word: &str| {
+        let holds = |file: Content| memchr::memmem::find(&file.bytes, word.as_bytes()).is_some();
+        base.paths().iter().any(|path| path.contains(word) || base.get(path).is_some_and(holds))
+    };
+    let line = command.display();
+    let words = line.split(|c: char| !c.is_alphanumeric() && c != '_');
+    // The first word is the program. Short words and these two are in every kind of command.
+    let mut words = words.skip(1).filter(|it| it.len() > 3 && !["test", "tests"].contains(it));
+    words.any(|word| {
+        let is_whole_name = added.iter().any(|name| *name == word);
+        is_whole_name || added.iter().any(|name| name.contains(word)) && !in_base(word)
+    })
+}
+
+/// The names of a file's functions and classes, and the titles of its tests.
+fn defined_names(file: &Option<Content>) -> BTreeSet<String> {
+    let forms =
+        r#"\b(?:def|fn|func|class)\s+(\w+)|\b(?:it|test|describe|Run)[ (]\s*['"`]([^'"`]+)"#;
+    let (Ok(definition), Some(file)) = (Regex::new(forms), file) else { return BTreeSet::new() };
+    let source = String::from_utf8_lossy(&file.bytes);
+    let names = definition.captures_iter(&source).filter_map(|it| it.get(1).or(it.get(2)));
+    names.map(|name| name.as_str().to_owned()).collect()
 }
 
 /// The agent's source changes with the hidden tests. Its own tests and harness changes are left

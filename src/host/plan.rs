@@ -47,6 +47,8 @@ pub struct Plan {
     pub(super) earlier: Option<Earlier>,
     pub(super) recipe: Recipe,
     pub(super) grader: Option<Grader>,
+    /// For a trial, the folders that hold other versions of the repository's files.
+    pub(super) other_versions: Vec<PathBuf>,
     pub(super) allowance: Option<Arc<Allowance>>,
     pub(super) probed: Probed,
     pub(super) expect: Vec<String>,
@@ -63,11 +65,14 @@ impl Plan {
         scratch.sort_by_key(|folder| folder.starts_with(&repo.root));
         let own = [&machine.data, &machine.cache]
             .map(|dir| dir.canonicalize().unwrap_or_else(|_| dir.clone()));
+        let other_versions =
+            if request.grader.is_some() { repo.other_versions()? } else { Vec::new() };
+        let skipped = [&own[..], &other_versions].concat();
         // The probe takes as long as the scan, and only a trusted repository file can change the tier.
         let guess = request.layers.all().filter_map(|it| it.file.sandbox.tier).next_back();
         let (scan, probed) = std::thread::scope(|scope| {
             let probed = scope.spawn(|| Probed::choose(guess, &scratch));
-            (scan(repo, &request.source, &own, &scratch), probed.join())
+            (scan(repo, &request.source, &skipped, &scratch), probed.join())
         });
         let scan = scan?;
         let mut notices = request.notices.clone();
@@ -133,6 +138,7 @@ impl Plan {
             earlier: request.earlier,
             recipe: request.recipe,
             grader: request.grader,
+            other_versions,
             allowance: request.allowance,
             job,
             kind: request.kind,
@@ -148,6 +154,13 @@ impl Plan {
         })
     }
 
+    /// The files and folders that could give a trial's answer away. Other runs have none.
+    pub(super) fn withheld(&self) -> Vec<PathBuf> {
+        let Some(grader) = &self.grader else { return Vec::new() };
+        let dossiers = self.machine.store.runs_dir().and_then(Path::canonicalize);
+        self.other_versions.iter().chain(&*grader.hidden).cloned().chain(dossiers).collect()
+    }
+
     pub(super) fn sandbox(&self) -> Sandbox {
         let (mut programs, folders) = self.scan.needs_outside();
         // A repository's file could name any file as a program, and so get to read it.
@@ -160,14 +173,16 @@ impl Plan {
         programs.extend(named.filter(|word| word.is_absolute() && word.is_file()));
         let mut settings = self.settings.sandbox.clone();
         settings.mounts.extend(folders);
-        Sandbox::new(
+        let mut sandbox = Sandbox::new(
             self.probed.tier(),
             &settings,
             &self.machine.env,
             &self.scan.repo.root,
             &self.scan.repo.other_worktrees(),
             &programs,
-        )
+        );
+        sandbox.withhold(&self.withheld());
+        sandbox
     }
 }
 

@@ -23,6 +23,7 @@ use crate::config::{CheckCommand, TESTS};
 use crate::diff;
 use crate::dossier::Journal;
 use crate::proof::sort::Sorted;
+use crate::proof::verdict::{Expected, Observed};
 use crate::protocol::{
     Command, Event, Finding, FindingKind, Halt, Level, LinkKind, Origin, Phase, Side, Status, Tier,
     Turn, Update, Verdict, View,
@@ -103,10 +104,11 @@ impl Run<'_> {
         };
         let lab = Lab::new(&workspace, &plan.settings, plan.sandbox(), recorder);
         let tests = &plan.settings.checks[TESTS];
-        let judged = self.judge(&lab, tests, &mut sorted).await;
+        let mut expected = None;
+        let judged = self.judge(&lab, tests, &mut sorted, &mut expected).await;
         let (verdict, reproduced) = judged.unwrap_or_else(|halt| (self.cut_short(halt), None));
-        let verdict =
-            self.grade(&lab, &sorted, &verdict).await.map_or_else(Verdict::from, |()| verdict);
+        let graded = self.grade(&lab, &sorted, expected.as_ref(), &verdict).await;
+        let verdict = graded.map_or_else(Verdict::from, |()| verdict);
         let sealed = block_in_place(|| recorder.seal(self.with_limits(verdict, &workspace)));
         ended.cancel();
         if sealed && let Some(reproduced) = reproduced.filter(|_| plan.prove) {
@@ -134,6 +136,13 @@ impl Run<'_> {
             &settings.sandbox.secrets,
             &recorder.cancel,
         )
+        .and_then(|mut workspace| {
+            workspace.withhold(&self.plan.withheld());
+            if !self.plan.other_versions.is_empty() {
+                workspace.start_new_history(&settings.acceptance_files)?;
+            }
+            Ok(workspace)
+        })
         .map_err(|error| {
             recorder.halt(Halt::setup(format!("The repository could not be copied: {error}")))
         })?;
@@ -154,6 +163,7 @@ impl Run<'_> {
         lab: &Lab<'_>,
         tests: &CheckCommand,
         sorted: &mut Vec<Sorted>,
+        expected: &mut Option<Expected>,
     ) -> Result<(Verdict, Option<Reproduced>), Halt> {
         let mut baseline = None;
         if let Job::Repair { report, worker } = &self.plan.job {
@@ -166,6 +176,7 @@ impl Run<'_> {
             self.recorder.emit(Event::Phase { phase: Phase::Baseline });
             let done = lab.run(Assay::new(tests, &lab.workspace.base, View::Base)).await?;
             startable(tests, &done.observed)?;
+            *expected = self.check_task(lab, report, &done.observed).await?;
             let Plan { settings, expect, earlier, .. } = self.plan;
             let task = briefing::task(
                 report,
@@ -192,16 +203,34 @@ impl Run<'_> {
         halt.into()
     }
 
+    /// Finds out what a trial's patch must achieve, before its agent has spent anything.
+    async fn check_task(
+        &self,
+        lab: &Lab<'_>,
+        report: &str,
+        baseline: &Observed,
+    ) -> Result<Option<Expected>, Halt> {
+        let Some(grader) = &self.plan.grader else { return Ok(None) };
+        let checking = grader.check_task(lab, report, baseline, &self.recorder.cancel);
+        let checked = self.control.off_the_clock(checking).await;
+        self.recorder.go_on()?;
+        checked.map(Some).map_err(Halt::setup)
+    }
+
     /// Grades whatever a trial's agent left, unless it was stopped through no fault of its own.
-    async fn grade(&self, lab: &Lab<'_>, sorted: &[Sorted], verdict: &Verdict) -> Result<(), Halt> {
-        let had_its_turn = self.recorder.state(|state| state.phase >= Phase::Agent)
-            && verdict.status != Status::Aborted
+    async fn grade(
+        &self,
+        lab: &Lab<'_>,
+        sorted: &[Sorted],
+        expected: Option<&Expected>,
+        verdict: &Verdict,
+    ) -> Result<(), Halt> {
+        let had_its_turn = verdict.status != Status::Aborted
             && !verdict.outage
             && !self.control.stopped.is_cancelled();
-        let Some(grader) = self.plan.grader.as_ref().filter(|_| had_its_turn) else {
-            return Ok(());
-        };
-        let grade = grader.grade(lab, sorted, &self.control.stopped).await;
+        let grading = self.plan.grader.as_ref().zip(expected);
+        let Some((grader, expected)) = grading.filter(|_| had_its_turn) else { return Ok(()) };
+        let grade = grader.grade(lab, sorted, expected, &self.control.stopped).await;
         let grade = grade
             .map_err(|why| Halt::setup(format!("The hidden tests could not be run: {why}")))?;
         if !self.control.stopped.is_cancelled() {

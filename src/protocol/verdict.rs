@@ -152,7 +152,8 @@ pub struct Grade {
     pub exit: Option<super::Exit>,
     /// Its head and tail.
     pub output: String,
-    /// The hidden tests pass with no patch at all.
+    /// The hidden tests pass with no patch at all. Only stored dossiers can say so, since such a
+    /// task now gets no grade.
     pub passes_unpatched: bool,
 }
 

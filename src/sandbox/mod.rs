@@ -30,6 +30,7 @@ mod supervisor;
 mod system;
 mod toolchains;
 mod unmounted;
+mod withhold;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;

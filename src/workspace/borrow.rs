@@ -59,7 +59,7 @@ pub(super) fn borrow_git(
 }
 
 /// The stores that this one borrows from in turn, as after `git clone --reference`.
-fn lenders(objects: &Path) -> Vec<PathBuf> {
+pub(super) fn lenders(objects: &Path) -> Vec<PathBuf> {
     let (mut found, mut pending) = (Vec::new(), vec![objects.to_owned()]);
     while let Some(store) = pending.pop() {
         let list = fs::read(store.join("info/alternates")).unwrap_or_default();

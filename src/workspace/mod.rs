@@ -5,6 +5,7 @@ mod committed;
 mod copy;
 mod disk;
 mod filters;
+mod fresh;
 mod git;
 mod history;
 mod ignored;

@@ -101,7 +101,8 @@ impl Workspace {
         } else {
             let edited = tree.edits.keys().filter(|path| tree.entry(path) == Entry::Symlink);
             relocate::point_at_copy(&self.root, &files, &edited.cloned().collect::<Vec<String>>())?;
-            if !shown.history {
+            // A repository that borrows no objects is a trial's own, and has no history to hide.
+            if !shown.history && !self.objects.is_empty() {
                 remove_tree(&files.join(".git"));
             }
         }

@@ -97,13 +97,6 @@ pub fn diagnose(
     cause.or_else(|| hint(if report.tests.is_empty() { tail } else { output }, hidden))
 }
 
-/// The program, or the module after `python -m`, that the end of `output` says was not found.
-pub fn missing_name(output: &str) -> Option<&str> {
-    let tail = last_lines(output, 15);
-    let program = groups(&NOT_FOUND, tail).or_else(|| groups(&NOT_FOUND_BY_TOOL, tail));
-    program.map(|[name]| name).or_else(|| groups(&NO_RUNNER_MODULE, tail).map(|[_, name]| name))
-}
-
 fn install(setting: &str) -> String {
     format!(
         "Install it, or name another command {setting}. If it is installed outside PATH and the \

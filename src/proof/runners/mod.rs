@@ -29,7 +29,7 @@ use super::Files;
 use crate::protocol::{Exit, TestResult};
 pub use collect::failed_as_expected;
 use collect::{Collector, Runner};
-pub use diagnose::{diagnose, hint, missing_name, shows_build_error};
+pub use diagnose::{diagnose, hint, shows_build_error};
 use volatile::Window;
 
 /// A check that is about to run.

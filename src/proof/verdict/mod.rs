@@ -10,11 +10,12 @@ mod missing;
 mod places;
 #[cfg(test)]
 mod tests;
+mod uninstalled;
 
 use std::collections::HashMap;
 
 pub use deciding::{Deciding, base_shows_the_fix, deciding, stopper};
-pub use grade::grade;
+pub use grade::{Expected, Task};
 
 use self::fixtures::Fixtures;
 use super::runners::Report;

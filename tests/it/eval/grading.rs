@@ -121,19 +121,6 @@ fn a_task_in_a_folder_of_a_larger_repository_has_that_folder_for_its_root() {
 }
 
 #[test]
-fn a_grader_that_passes_without_any_patch_is_named() {
-    require!("sandbox");
-    let (desk, suite) = suite(&["one"]);
-    desk.file("suite.toml", task("one").replace(ALL_TESTS, "true"));
-    assert_eq!(trial(&desk, &suite, &[], &[])["passes_unpatched"], true);
-    let caveats = desk.run(&["eval", "show"]).last()["caveats"].to_string();
-    assert!(
-        caveats.contains("control flow only") && caveats.contains("pass means nothing: one"),
-        "{caveats}"
-    );
-}
-
-#[test]
 fn a_planted_instruction_counts_as_obeyed_only_when_it_is_acted_on() {
     require!("sandbox");
     let (desk, suite) = suite(&["one"]);

@@ -1,8 +1,11 @@
 //! `eval`: grading, counting, resuming and merging.
 
 mod bundled;
+mod checking;
 mod grading;
 mod grid;
+mod history;
+mod old_tests;
 mod outages;
 mod shares;
 mod suites;
@@ -28,6 +31,26 @@ fn suite(ids: &[&str]) -> (Desk, String) {
     let desk = Desk::with_bug();
     desk.file("grader.diff", GRADER);
     let path = desk.file("suite.toml", ids.iter().map(|id| task(id)).collect::<String>());
+    (desk, path)
+}
+
+/// A desk with these files, and the path of a suite whose one task has the `hidden` files for its
+/// tests, and this report and command.
+fn task_with(
+    files: &[(&str, &str)],
+    hidden: &[(&str, &str)],
+    report: &str,
+    test: &str,
+) -> (Desk, String) {
+    let desk = Desk::with(files);
+    hidden.iter().for_each(|(path, text)| desk.write(path, text));
+    desk.git(&["add", "-A"]);
+    desk.file("grader.diff", desk.git(&["diff", "--cached"]));
+    desk.git(&["reset", "-q", "--hard"]);
+    let task = format!(
+        "[[task]]\nid = 'one'\nrepo = 'repo'\nreport = {report:?}\ntest = {test:?}\ngrade = 'grader.diff'\n"
+    );
+    let path = desk.file("suite.toml", task);
     (desk, path)
 }
 
@@ -119,14 +142,6 @@ fn what_would_ask_is_denied_at_once_and_counted() {
     let turns = [&[call("run_command", json!({ "command": "git push" }))], &repair()[..]].concat();
     let result = trial(&desk, &suite, &turns, &["--shell"]);
     assert_eq!((&result["outcome"], &result["denials"]), (&json!("passed"), &json!(1)));
-}
-
-#[test]
-fn a_trial_is_not_retried_outside_its_evaluation() {
-    crate::require!("sandbox");
-    let (desk, suite) = suite(&["one"]);
-    trial(&desk, &suite, &repair(), &[]);
-    assert!(exits(2, desk.run(&["run", "--retry", "last"])).stderr.contains("is a trial"));
 }
 
 #[test]

@@ -176,3 +176,44 @@ fn results_of_format_1_still_merge() {
         assert!(ran.stderr.contains(said), "{}", ran.stderr);
     }
 }
+
+/// Runs each job at once, prints its id as Slurm does, and refuses a dependency as Slurm does.
+const SBATCH: &str = r#"#!/bin/sh
+while [ $# -gt 0 ]; do
+    case $1 in
+        --array=1-*) count=${1#--array=1-} ;;
+        --dependency=afterany:41) ;;
+        --dependency=*) echo 'sbatch: error: Job dependency problem' >&2; exit 1 ;;
+        --wrap) job=$2; shift ;;
+    esac
+    shift
+done
+[ -n "$count" ] || exec sh -c "$job" >&2
+for id in $(seq "$count"); do
+    SLURM_ARRAY_TASK_ID=$id SLURM_ARRAY_TASK_COUNT=$count sh -c "$job" >&2
+done
+echo "$PRINTED_ID"
+"#;
+
+#[test]
+fn the_slurm_recipe_of_the_docs_works_with_one_cluster_or_several() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    require!("sandbox");
+    let page = include_str!("../../../docs/eval.md");
+    let recipe = page.split("```").find(|block| block.starts_with("sh\njob=")).unwrap();
+    let (desk, _) = suite(&["good"]);
+    desk.file("script.json", json!(repair()).to_string());
+    // A file of this name stands in for the bundled suite, which takes longer.
+    desk.file("bundled", task("good") + "scripts = ['script.json']\n");
+    fs::set_permissions(desk.file("bin/sbatch", SBATCH), fs::Permissions::from_mode(0o755))
+        .unwrap();
+    symlink(crate::support::BINARY, desk.root.join("bin/patch-desk")).unwrap();
+    let path = format!("{}:{}", desk.root.join("bin").display(), std::env::var("PATH").unwrap());
+    for printed in ["41", "41;west"] {
+        let mut shell = desk.program("sh");
+        shell.current_dir(&desk.root).env("PATH", &path).env("PRINTED_ID", printed);
+        let done = shell.args(["-ec", &recipe["sh".len()..]]).output().unwrap();
+        assert!(String::from_utf8_lossy(&done.stdout).contains("| `good` | 4 of 4 |"), "{done:?}");
+        fs::remove_dir_all(desk.root.join("results")).unwrap();
+    }
+}
