@@ -8,6 +8,7 @@ mod rig;
 mod sample;
 mod table;
 mod terminal;
+mod vault;
 
 use std::process::ExitCode;
 
@@ -18,7 +19,7 @@ use table::Row;
 
 type Case = fn(&Rig) -> Result<Vec<Row>>;
 
-const CASES: [(&str, Case); 13] = [
+const CASES: [(&str, Case); 14] = [
     ("1k", |rig| console::first_paint(rig, repos::Diff::Lines(1_000), 1)),
     ("10k", |rig| console::first_paint(rig, repos::Diff::Lines(10_000), 1)),
     ("100k", |rig| console::first_paint(rig, repos::Diff::Lines(100_000), 3)),
@@ -32,6 +33,7 @@ const CASES: [(&str, Case); 13] = [
     ("inbox", console::inbox),
     ("verify", host::verify),
     ("bigrepo", host::workspace),
+    ("vault", vault::first_poll),
 ];
 
 fn main() -> ExitCode {

@@ -25,6 +25,16 @@ pub fn cpu_millis(pid: u32) -> f64 {
     family(pid).into_iter().flat_map(threads).filter_map(ran).sum::<f64>() / 1e6
 }
 
+/// The CPU time of all the children that this process has waited for.
+pub fn ended_children_cpu_millis() -> Result<f64> {
+    /// Linux counts these times in hundredths of a second.
+    const MILLIS_PER_TICK: f64 = 10.0;
+    let stat = fs::read_to_string("/proc/self/stat")?;
+    // They are `cutime` and `cstime`, the 14th and 15th fields after the program's name.
+    let fields = stat.rsplit(')').next().unwrap_or_default().split_whitespace();
+    Ok(fields.skip(13).take(2).filter_map(first_number).sum::<f64>() * MILLIS_PER_TICK)
+}
+
 fn family(pid: u32) -> Vec<u32> {
     let lists = threads(pid).filter_map(|thread| fs::read_to_string(thread.join("children")).ok());
     let children: String = lists.collect();

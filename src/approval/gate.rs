@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
 use super::bridge::Link;
-use super::{Grants, Queue, Response, smart};
+use super::{Grants, Queue, Requester, Response, masking, smart};
 use crate::config::approvals::ApprovalSettings;
 use crate::llm::Model;
 use crate::policy::Concern;
@@ -26,6 +26,9 @@ pub struct Gate {
     queue: Queue,
     grants: Grants,
     origin: Origin,
+    requester: Requester,
+    /// Why the run's rooms could not be recorded, in which case they hear none of its requests.
+    chat_problem: Option<String>,
     /// Who answers while asking is on.
     asking: Mode,
     off: AtomicBool,
@@ -40,7 +43,10 @@ impl Gate {
         origin: Origin,
         link: &Link,
     ) -> Self {
+        let requester = Requester::run(origin.run().unwrap_or_default());
         Self {
+            chat_problem: link.register(&requester).err(),
+            requester,
             queue: Queue::new(&link.data),
             grants: Grants::new(&link.data),
             origin,
@@ -64,14 +70,15 @@ impl Gate {
         witness: &dyn Witness,
         cancel: &CancellationToken,
     ) -> Answer {
+        let shown = masking::masked(concern, |text| witness.mask(text));
         let mut ask = Ask {
             id: self.queue.new_id(),
             topic: concern.topic,
-            summary: witness.mask(&concern.summary),
-            action: concern.action.clone(),
+            summary: shown.summary,
+            action: shown.action,
             digest: concern.digest(),
             rule: concern.rule.clone(),
-            reason: witness.mask(&concern.reason),
+            reason: shown.reason,
             asked: Timestamp::now(),
             deadline: Timestamp::now(),
             origin: self.origin.clone(),
@@ -83,7 +90,11 @@ impl Gate {
         };
         let settled = settled.or_else(|| {
             ask.deadline = Timestamp::now().checked_add(self.timeout).unwrap_or(Timestamp::MAX);
-            let failed = self.queue.post(&ask).err()?;
+            if let Some(message) = self.chat_problem.clone() {
+                witness.emit(Event::Notice { level: Level::Warning, message });
+            }
+            self.queue.forget_old();
+            let failed = self.queue.post(&ask, &self.requester).err()?;
             Some(Response::automatic(
                 false,
                 "withdrawn",
@@ -96,14 +107,17 @@ impl Gate {
         });
         let answer = match settled {
             Some(response) => response.to(&ask),
-            None => loop {
-                if let Some(answer) = self.queue.answer_to(&ask) {
-                    break answer;
-                }
-                if tokio::time::timeout(POLL, cancel.cancelled()).await.is_ok() {
-                    break self.queue.settle(&ask, withdrawn());
-                }
-            },
+            None => {
+                let answer = loop {
+                    if let Some(answer) = self.queue.answer_to(&ask) {
+                        break answer;
+                    }
+                    if tokio::time::timeout(POLL, cancel.cancelled()).await.is_ok() {
+                        break self.queue.settle(&ask, withdrawn());
+                    }
+                };
+                self.queue.mask_answer(answer, |reason| witness.mask(reason))
+            }
         };
         if let Err(error) = self.grants.keep(&ask, &answer) {
             witness.emit(Event::Notice {
@@ -135,9 +149,8 @@ impl Gate {
             .as_ref()
             .filter(|_| self.asking == Mode::Smart && concern.for_second_model)
         {
-            let shown = witness.mask(&ask.action);
-            let may_clear = concern.low_risk && shown == ask.action;
-            let passed_on = match smart::opinion(model, ask, &shown).await {
+            let may_clear = concern.low_risk && ask.action == concern.action;
+            let passed_on = match smart::opinion(model, ask).await {
                 Ok(true) if !may_clear => "it may clear only low-risk requests".to_owned(),
                 Ok(approved) => {
                     let reason = (!approved).then_some("the second model judged it unsafe");

@@ -3,15 +3,18 @@
 //! The queue is a folder, so a request can be answered from any process: the console, another
 //! terminal, or whichever one listens to chat. Runs and the vault share it.
 
+mod audience;
 pub mod bridge;
 mod gate;
 mod grants;
 mod mailbox;
+mod masking;
 mod queue;
 pub mod slash;
 mod smart;
 mod stored;
 
+pub use audience::Requester;
 pub use gate::{Gate, Witness};
 pub use grants::Grants;
 pub use mailbox::{Mailbox, send};

@@ -5,8 +5,9 @@ use std::time::Duration;
 use std::{fs, io};
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
-use super::stored;
+use super::{Requester, stored};
 use crate::dossier::Dossier;
 use crate::durable;
 use crate::protocol::{Answer, Ask, Origin, Scope};
@@ -22,6 +23,25 @@ const REMEMBERED: Duration = Duration::from_secs(7 * 24 * 3600);
 #[derive(Clone, Debug)]
 pub struct Queue {
     dir: PathBuf,
+}
+
+/// A request as the queue keeps it.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Posted {
+    #[serde(flatten)]
+    pub ask: Ask,
+    /// Without one, the request belongs to no room.
+    pub requester: Option<Requester>,
+}
+
+/// An answer as the queue keeps it.
+#[derive(Serialize, Deserialize)]
+struct Answered {
+    #[serde(flatten)]
+    answer: Answer,
+    /// Whether the requester, which alone knows its secrets, has masked the reason.
+    #[serde(default)]
+    masked: bool,
 }
 
 /// What someone says to a request.
@@ -53,7 +73,7 @@ impl Response {
             digest: ask.digest.clone(),
             approved: self.approved,
             scope: self.scope,
-            reason: self.reason.filter(|reason| !reason.trim().is_empty()),
+            reason: self.reason.map(|it| it.trim().to_owned()).filter(|it| !it.is_empty()),
             who: self.who,
             via: self.via.to_owned(),
             answered: Timestamp::now(),
@@ -77,28 +97,49 @@ impl Queue {
         ids.find(|id| is_id(id) && !self.file(id, ASK).exists()).unwrap_or_default()
     }
 
-    /// Puts a request where anyone can answer it.
-    pub fn post(&self, ask: &Ask) -> io::Result<()> {
-        self.forget_old();
-        let created = stored::create(&self.file(&ask.id, ASK), ask)?;
+    /// Puts a request where it can be answered. The caller has masked it.
+    pub fn post(&self, ask: &Ask, requester: &Requester) -> io::Result<()> {
+        let posted = Posted { ask: ask.clone(), requester: Some(requester.clone()) };
+        let created = stored::create(&self.file(&ask.id, ASK), &posted)?;
         if created { Ok(()) } else { Err(io::ErrorKind::AlreadyExists.into()) }
     }
 
+    /// Gives a requester to a request that was stored without one, and masks it for that requester.
+    pub fn adopt(
+        &self,
+        id: &str,
+        requester: &Requester,
+        mask: impl FnOnce(&mut Ask),
+    ) -> io::Result<()> {
+        let Some(Posted { mut ask, requester: None }) = self.posted(id) else { return Ok(()) };
+        mask(&mut ask);
+        stored::replace(&self.file(id, ASK), &Posted { ask, requester: Some(requester.clone()) })
+    }
+
     pub fn get(&self, id: &str) -> Option<Ask> {
-        stored::read(&self.file(id, ASK)).filter(|ask: &Ask| ask.id == id)
+        self.posted(id).map(|posted| posted.ask)
+    }
+
+    pub(super) fn posted(&self, id: &str) -> Option<Posted> {
+        stored::read(&self.file(id, ASK)).filter(|posted: &Posted| posted.ask.id == id)
     }
 
     /// The requests that can still be answered, oldest first.
     pub fn pending(&self) -> Vec<Ask> {
+        self.unanswered().into_iter().map(|posted| posted.ask).collect()
+    }
+
+    /// As [`Self::pending`], with the requester of each.
+    pub(super) fn unanswered(&self) -> Vec<Posted> {
         let unanswered = stored::list(&self.dir, ASK)
             .into_iter()
             .filter(|(id, _)| !self.file(id, ANSWER).exists());
-        let mut asks: Vec<Ask> = unanswered
-            .filter_map(|(id, _)| self.get(&id))
-            .filter(|ask| lapsed(ask).is_none())
+        let mut requests: Vec<Posted> = unanswered
+            .filter_map(|(id, _)| self.posted(&id))
+            .filter(|posted| lapsed(&posted.ask).is_none())
             .collect();
-        asks.sort_by_key(|ask| ask.asked);
-        asks
+        requests.sort_by_key(|posted| posted.ask.asked);
+        requests
     }
 
     /// The answer to a request, if it has one. Past its deadline, it has.
@@ -113,6 +154,31 @@ impl Queue {
             return Some(answer.unwrap_or_else(unreadable));
         }
         lapsed(ask).map(|response| self.settle(ask, response))
+    }
+
+    /// Masks the reason that a person gave, both in the result and in the queue.
+    pub fn mask_answer(&self, mut answer: Answer, mask: impl FnOnce(&str) -> String) -> Answer {
+        if has_written_reason(&answer) {
+            answer.reason = answer.reason.as_deref().map(mask);
+            // If this fails, the answer stands all the same and no room is told its reason.
+            let answered = Answered { answer: answer.clone(), masked: true };
+            _ = stored::replace(&self.file(&answer.id, ANSWER), &answered);
+        }
+        answer
+    }
+
+    /// The answer as a room may hear it. A person's reason must pass [`Self::mask_answer`] first,
+    /// so there is no answer until it has, and no reason if the requester has gone.
+    pub(super) fn answer_for_room(&self, ask: &Ask) -> Option<Answer> {
+        let answer = self.answer_to(ask)?;
+        if !has_written_reason(&answer) {
+            return Some(answer);
+        }
+        let has_gone = lapsed(ask).is_some();
+        match stored::read(&self.file(&ask.id, ANSWER)) {
+            Some(Answered { answer, masked: true }) => Some(answer),
+            _ => has_gone.then_some(Answer { reason: None, ..answer }),
+        }
     }
 
     /// Gives this answer unless there is one, and returns the one that stands. An approval that
@@ -159,12 +225,18 @@ impl Queue {
         }
     }
 
-    fn find(&self, given: &str) -> Result<Ask, String> {
-        let start = given.trim().to_lowercase();
+    /// The ids that begin with `start`, in order. A start that is too short matches none.
+    pub(super) fn ids_starting(&self, start: &str) -> Vec<String> {
         let mut ids: Vec<String> =
             stored::list(&self.dir, ASK).into_iter().map(|(id, _)| id).collect();
-        ids.retain(|id| start.len() >= SHORTEST_ID && id.starts_with(&start));
+        ids.retain(|id| start.len() >= SHORTEST_ID && id.starts_with(start));
         ids.sort();
+        ids
+    }
+
+    fn find(&self, given: &str) -> Result<Ask, String> {
+        let start = given.trim().to_lowercase();
+        let ids = self.ids_starting(&start);
         match &ids[..] {
             [id] => self.get(id).ok_or_else(|| format!("request {id} is damaged")),
             [] => Err(format!(
@@ -175,11 +247,11 @@ impl Queue {
         }
     }
 
-    /// A vault's request stays until it is answered and the vault has had time to read that.
-    fn forget_old(&self) {
-        let age = |path: &Path| path.metadata().ok()?.modified().ok()?.elapsed().ok();
+    /// Deletes requests that were answered long ago. A vault's stay longer, so that the vault has
+    /// time to read the answer. This lists the whole queue, so call it once for a batch of requests.
+    pub fn forget_old(&self) {
         for (id, answer) in stored::list(&self.dir, ANSWER) {
-            let Some(age) = age(&answer).filter(|age| *age > REMEMBERED) else { continue };
+            let Some(age) = stored::age(&answer).filter(|age| *age > REMEMBERED) else { continue };
             if age > 52 * REMEMBERED || self.get(&id).is_none_or(|ask| ask.origin.run().is_some()) {
                 _ = fs::remove_file(self.file(&id, ASK)).and_then(|()| fs::remove_file(answer));
             }
@@ -196,6 +268,11 @@ pub(super) fn is_id(word: &str) -> bool {
     (SHORTEST_ID..=6).contains(&word.len())
         && word.starts_with(|c: char| c.is_ascii_digit())
         && word.chars().all(|c| c.is_ascii_hexdigit())
+}
+
+/// Whether the answer has a reason in other words than Patch Desk's own.
+fn has_written_reason(answer: &Answer) -> bool {
+    answer.reason.is_some() && !matches!(answer.via.as_str(), "timeout" | "withdrawn")
 }
 
 /// The answer that a request has by default, once nobody can give another.

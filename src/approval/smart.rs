@@ -13,11 +13,11 @@ const PATIENCE: Duration = Duration::from_secs(30);
 const LONGEST_ACTION: usize = 4000;
 
 /// Whether the model approves, or else why a person must answer.
-pub(super) async fn opinion(model: &Model, ask: &Ask, action: &str) -> Result<bool, String> {
-    if action.len() > LONGEST_ACTION {
+pub(super) async fn opinion(model: &Model, ask: &Ask) -> Result<bool, String> {
+    if ask.action.len() > LONGEST_ACTION {
         return Err("the action is too long for it".to_owned());
     }
-    let question = json!({ "action": action, "rule": ask.rule, "reason": ask.reason });
+    let question = json!({ "action": ask.action, "rule": ask.rule, "reason": ask.reason });
     let reply = model.consult(PROMPT, question.to_string(), PATIENCE).await?;
     match reply.trim().trim_end_matches('.').to_uppercase().as_str() {
         "APPROVE" => Ok(true),

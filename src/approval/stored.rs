@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -32,8 +33,9 @@ pub(super) fn create(path: &Path, item: &impl Serialize) -> io::Result<bool> {
     }
 }
 
-/// Puts `item` in the place of what the file holds. The caller is the only writer.
+/// Puts `item` in the place of what the file holds. Of two writers, the later one wins.
 pub(super) fn replace(path: &Path, item: &impl Serialize) -> io::Result<()> {
+    durable::private_folder(path.parent().unwrap_or(path))?;
     durable::replace_private(path, &serde_json::to_vec(&Versioned { format: FORMAT, item })?)
 }
 
@@ -41,6 +43,11 @@ pub(super) fn replace(path: &Path, item: &impl Serialize) -> io::Result<()> {
 pub(super) fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
     let stored: Versioned<T> = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
     (stored.format <= FORMAT).then_some(stored.item)
+}
+
+/// The time since the file was last written.
+pub(super) fn age(path: &Path) -> Option<Duration> {
+    path.metadata().ok()?.modified().ok()?.elapsed().ok()
 }
 
 /// The files in `dir` whose names end so, each with the rest of its name.

@@ -20,9 +20,16 @@ pub(super) struct Server {
     pub url: Url,
     /// The bot's secret, in case the server repeats it.
     secret: Redactor,
-    /// What to check after a 401.
-    credentials: &'static str,
+    credentials: Credentials,
     client: OnceLock<Result<Client, Error>>,
+}
+
+/// What a person is told when the server does not accept the bot's credentials.
+pub(super) struct Credentials {
+    /// The variables that hold them.
+    pub variables: &'static str,
+    /// The usual cause, and its fix.
+    pub advice: Option<&'static str>,
 }
 
 pub(super) struct Reply {
@@ -32,7 +39,7 @@ pub(super) struct Reply {
 }
 
 impl Server {
-    pub fn new(url: Url, secret: &str, credentials: &'static str) -> Self {
+    pub fn new(url: Url, secret: &str, credentials: Credentials) -> Self {
         Self {
             url,
             secret: Redactor::new([secret.to_owned()]),
@@ -96,7 +103,11 @@ impl Server {
         let said = text::one_line(&self.secret.mask(said), 200);
         let mut message = format!("the server answered {status} ({})", text::visible(&said));
         match status {
-            401 => message += &format!("; check {}", self.credentials),
+            401 => {
+                let Credentials { variables, advice } = self.credentials;
+                message.extend(advice.map(|advice| format!(". {advice}")));
+                message += &format!("; check {variables}");
+            }
             300..=399 => message += "; give the address that it redirects to",
             _ => {}
         }
@@ -113,7 +124,10 @@ impl Server {
 
     fn unreachable(&self, error: reqwest::Error) -> Error {
         if error.is_builder() {
-            return Error::new(format!("a header cannot hold what is in {}", self.credentials));
+            return Error::new(format!(
+                "a header cannot hold what is in {}",
+                self.credentials.variables
+            ));
         }
         let cause = crate::http::cause(error);
         Error::new(format!("{} cannot be reached ({cause})", self.url))
@@ -150,7 +164,8 @@ mod tests {
 
     #[test]
     fn a_refusal_names_the_fix_hides_the_token_and_bounds_the_wait() {
-        let server = Server::new(Url::parse("http://x").unwrap(), "secret-token", "MATRIX_TOKEN");
+        let credentials = Credentials { variables: "MATRIX_TOKEN", advice: None };
+        let server = Server::new(Url::parse("http://x").unwrap(), "secret-token", credentials);
         assert_eq!(
             server.refusal(401, &json!({ "error": "Bad secret-token" }), None).message,
             "the server answered 401 (Bad [masked]); check MATRIX_TOKEN"

@@ -1,6 +1,7 @@
 //! One room, through Matrix's client-server API.
 
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::collections::HashSet;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
@@ -8,22 +9,33 @@ use reqwest::{Method, RequestBuilder, Url};
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use super::http::{PROMPT, Reply, Server, optional};
+use super::http::{Credentials, PROMPT, Reply, Server, optional};
 use super::{Entry, Error, Heard, Message, Page, Place, Said, said};
-use crate::text::json::items;
+use crate::text::{self, json::items};
 
 pub(super) const TITLE: &str = "Matrix";
+const CREDENTIALS: Credentials = Credentials {
+    variables: "MATRIX_TOKEN",
+    advice: Some(
+        "A token that is copied from a client can expire within hours. To get a lasting one, log \
+         the bot in with `POST /_matrix/client/v3/login` and no `refresh_token`, or have the \
+         server's admin run `mas-cli manage issue-compatibility-token`",
+    ),
+};
 const LONG_POLL: Duration = Duration::from_secs(30);
 /// A sync holds this many events, and the rest are fetched as a gap.
 const TIMELINE: usize = 20;
 const MOST_PAGES: usize = 1000;
+const ENCRYPTION: &str = "m.room.encryption";
+const UPGRADE: &str = "m.room.tombstone";
 
 pub(super) struct Matrix {
     server: Server,
     room: String,
     token: String,
     bot: OnceCell<Bot>,
-    encrypted: AtomicBool,
+    /// Why the room can no longer be used. Neither encryption nor an upgrade can be undone.
+    unusable: OnceLock<String>,
 }
 
 struct Bot {
@@ -32,10 +44,40 @@ struct Bot {
     names: Vec<String>,
 }
 
+/// The messages that have been edited, each by its id and by the sender of the edit. An edit is an
+/// event of its own, which comes after the message.
+#[derive(Default)]
+struct Edits(HashSet<(String, String)>);
+
+impl Edits {
+    /// Notes the event if it is an edit, and also the edit that the server may have attached to it.
+    fn note(&mut self, event: &Value) {
+        for edit in [event, &event["unsigned"]["m.relations"]["m.replace"]] {
+            let relation = &edit["content"]["m.relates_to"];
+            if relation["rel_type"] == "m.replace"
+                && let Some(message) = relation["event_id"].as_str()
+                && let Some(sender) = edit["sender"].as_str()
+            {
+                self.0.insert((message.to_owned(), sender.to_owned()));
+            }
+        }
+    }
+
+    /// Only a message's own sender can edit it, so nobody can cancel another person's answer.
+    fn mark(&self, entries: &mut [Entry]) {
+        for entry in entries {
+            if let Entry::Heard(heard) = entry {
+                heard.edited =
+                    self.0.contains(&(heard.place.message.clone(), heard.sender.clone()));
+            }
+        }
+    }
+}
+
 impl Matrix {
     pub fn new(url: Url, room: String, token: String) -> Self {
-        let server = Server::new(url, &token, "MATRIX_TOKEN");
-        Self { server, room, token, bot: OnceCell::new(), encrypted: AtomicBool::new(false) }
+        let server = Server::new(url, &token, CREDENTIALS);
+        Self { server, room, token, bot: OnceCell::new(), unusable: OnceLock::new() }
     }
 
     pub fn address(&self) -> String {
@@ -66,7 +108,14 @@ impl Matrix {
         }
         let put =
             self.request(Method::PUT, &["rooms", &self.room, "send", "m.room.message", key], &[]);
-        self.text(&self.server.call(put?.json(&content)).await?.body["event_id"])
+        let sent = self.server.call(put?.json(&content)).await;
+        // An upgrade takes away the right to speak, and may not have been read yet.
+        if sent.as_ref().is_err_and(|error| error.status == Some(403))
+            && self.look_up_state().await.is_ok()
+        {
+            self.refuse_if_unusable()?;
+        }
+        self.text(&sent?.body["event_id"])
     }
 
     pub async fn read(&self, cursor: Option<&str>, wait: bool) -> Result<Page, Error> {
@@ -83,13 +132,17 @@ impl Matrix {
             self.join(&bot.id).await?;
         }
         let timeline = &reply.body["rooms"]["join"][&self.room]["timeline"];
-        let latest = self.entries(&timeline["events"], reply.skew, bot);
+        let mut edits = Edits::default();
+        let latest = self.entries(&timeline["events"], reply.skew, bot, &mut edits);
         let mut entries = match timeline["prev_batch"].as_str() {
-            Some(end) if timeline["limited"] == true => self.gap(since, end, bot).await?,
+            Some(end) if timeline["limited"] == true => {
+                self.gap(since, end, bot, &mut edits).await?
+            }
             _ => Vec::new(),
         };
         entries.extend(latest);
-        self.refuse_if_encrypted()?;
+        edits.mark(&mut entries);
+        self.refuse_if_unusable()?;
         Ok(Page { entries, cursor: self.text(&reply.body["next_batch"])? })
     }
 
@@ -115,12 +168,18 @@ impl Matrix {
     }
 
     /// What a `limited` timeline left out, oldest first.
-    async fn gap(&self, start: &str, end: &str, bot: &Bot) -> Result<Vec<Entry>, Error> {
+    async fn gap(
+        &self,
+        start: &str,
+        end: &str,
+        bot: &Bot,
+        edits: &mut Edits,
+    ) -> Result<Vec<Entry>, Error> {
         let (mut entries, mut from) = (Vec::new(), end.to_owned());
         for _ in 0..MOST_PAGES {
             let query = [("dir", "b"), ("from", &from), ("to", start), ("limit", "100")];
             let reply = self.get(&["rooms", &self.room, "messages"], &query).await?;
-            entries.extend(self.entries(&reply.body["chunk"], reply.skew, bot));
+            entries.extend(self.entries(&reply.body["chunk"], reply.skew, bot, edits));
             match reply.body["end"].as_str() {
                 Some(next) if next != from && next != start => from = next.to_owned(),
                 _ => break,
@@ -130,16 +189,26 @@ impl Matrix {
         Ok(entries)
     }
 
-    fn entries(&self, events: &Value, skew: SignedDuration, bot: &Bot) -> Vec<Entry> {
-        let encrypts = |it: &Value| it["type"] == "m.room.encryption" && it["state_key"] == "";
-        self.encrypted.fetch_or(items(events).iter().any(encrypts), SeqCst);
+    fn entries(
+        &self,
+        events: &Value,
+        skew: SignedDuration,
+        bot: &Bot,
+        edits: &mut Edits,
+    ) -> Vec<Entry> {
+        for event in items(events) {
+            edits.note(event);
+            if let Some(kind) = event["type"].as_str().filter(|_| event["state_key"] == "") {
+                self.note_state(kind, &event["content"]);
+            }
+        }
         items(events).iter().filter_map(|event| entry(event, skew, bot)).collect()
     }
 
     /// Learns who the bot is, and that it is in a room that it can read.
     async fn enter(&self) -> Result<&Bot, Error> {
         let bot = self.bot.get_or_try_init(|| self.introduce()).await?;
-        self.refuse_if_encrypted().map(|()| bot)
+        self.refuse_if_unusable().map(|()| bot)
     }
 
     async fn introduce(&self) -> Result<Bot, Error> {
@@ -152,8 +221,7 @@ impl Matrix {
                 self.state("m.room.member", &id).await?
             }
         };
-        let encryption = self.state("m.room.encryption", "").await?;
-        self.encrypted.fetch_or(encryption["algorithm"].is_string(), SeqCst);
+        self.look_up_state().await?;
         let short = id.trim_start_matches('@').split(':').next();
         let names = [Some(id.as_str()), short, member["displayname"].as_str()];
         Ok(Bot { names: names.into_iter().flatten().map(str::to_owned).collect(), id })
@@ -176,13 +244,32 @@ impl Matrix {
         })
     }
 
-    fn refuse_if_encrypted(&self) -> Result<(), Error> {
-        if !self.encrypted.load(SeqCst) {
-            return Ok(());
+    /// Asks the server for the state that can make a room unusable.
+    async fn look_up_state(&self) -> Result<(), Error> {
+        for kind in [UPGRADE, ENCRYPTION] {
+            self.note_state(kind, &self.state(kind, "").await?);
         }
-        Err(Error::new(
-            "the room is encrypted, which is unsupported; set MATRIX_ROOM_ID to one that is not",
-        ))
+        Ok(())
+    }
+
+    fn note_state(&self, kind: &str, content: &Value) {
+        let why = match (kind, content["replacement_room"].as_str()) {
+            (UPGRADE, Some(new_room)) => format!(
+                "the room was upgraded; set MATRIX_ROOM_ID to the new room, {}, and invite the \
+                 bot to it",
+                text::one_line(&text::visible(new_room), 255)
+            ),
+            (ENCRYPTION, _) if content["algorithm"].is_string() => {
+                "the room is encrypted, which is unsupported; set MATRIX_ROOM_ID to one that is not"
+                    .to_owned()
+            }
+            _ => return,
+        };
+        _ = self.unusable.set(why);
+    }
+
+    fn refuse_if_unusable(&self) -> Result<(), Error> {
+        self.unusable.get().map_or(Ok(()), |why| Err(Error::new(why)))
     }
 
     async fn get(&self, path: &[&str], query: &[(&str, &str)]) -> Result<Reply, Error> {
@@ -207,7 +294,7 @@ impl Matrix {
 fn entry(event: &Value, skew: SignedDuration, bot: &Bot) -> Option<Entry> {
     let text = |value: &Value| value.as_str().map(str::to_owned);
     let (content, relation) = (&event["content"], &event["content"]["m.relates_to"]);
-    // Other bots speak in `m.notice`. An edit could turn a denial into an approval.
+    // Other bots speak in `m.notice`. An edit is never a command of its own.
     if event["type"] != "m.room.message"
         || content["msgtype"] != "m.text"
         || relation["rel_type"] == "m.replace"

@@ -20,7 +20,7 @@ pub use setup::rooms;
 /// A Matrix room or a Zulip topic. Making one touches no network.
 pub struct Room {
     service: Service,
-    allowed: Vec<String>,
+    approvers: Vec<String>,
 }
 
 enum Service {
@@ -114,20 +114,27 @@ impl Room {
         }
     }
 
+    /// A short name for this room alone, which is fit for a file's name.
+    pub fn key(&self) -> String {
+        format!("{}-{:.16}", self.via(), crate::text::sha256(self.address()))
+    }
+
     /// Tells this room from every other, and holds no secret.
-    pub fn address(&self) -> String {
+    fn address(&self) -> String {
         match &self.service {
             Service::Matrix(matrix) => matrix.address(),
             Service::Zulip(zulip) => zulip.address(),
         }
     }
 
-    pub fn takes_commands(&self) -> bool {
-        !self.allowed.is_empty()
+    /// The people who may give commands, by the settings of this process.
+    pub fn approvers(&self) -> &[String] {
+        &self.approvers
     }
 
-    pub fn allows(&self, heard: &Heard) -> bool {
-        self.allowed.iter().any(|listed| match self.service {
+    /// Whether the message was sent by one of these people.
+    pub fn is_from(&self, heard: &Heard, people: &[String]) -> bool {
+        people.iter().any(|listed| match self.service {
             Service::Matrix(_) => *listed == heard.sender,
             Service::Zulip(_) => {
                 listed.eq_ignore_ascii_case(&heard.sender) || heard.number.as_ref() == Some(listed)

@@ -22,10 +22,14 @@ static ATTRIBUTION: LazyLock<Option<Regex>> =
     LazyLock::new(|| pattern(r"(?m)^@_\*\*[^\n]*?\]\([^ \n]*/near/([0-9]+)\)[^\n]*$"));
 static PILL: LazyLock<Option<Regex>> =
     LazyLock::new(|| pattern(r#"<a href=["']https://matrix\.to/#/([^"']+)["']>([^<]+)</a>"#));
+/// A Matrix mention as a Markdown link, which is how Element X writes one.
+static LINKED_MENTION: LazyLock<Option<Regex>> =
+    LazyLock::new(|| pattern(r"^\[[^\n]*?\]\(<?https://matrix\.to/#/([^\s?>)]+)[^\s)]*\)"));
 
 impl Said {
     /// A mention of someone else stays, so that `@bob approve 7f3a21` is no command. If the bot's
-    /// `names` are not known, any Zulip mention is taken for one of them.
+    /// `names` are not known, any Zulip mention is taken for one of them. On Matrix, the first of
+    /// the `names` is the bot's id.
     pub(super) fn read(text: &str, names: &[String]) -> Self {
         let text = text.trim();
         let is_html = TAG.as_ref().and_then(|tag| tag.find(text)).is_some_and(|it| it.start() == 0);
@@ -41,6 +45,12 @@ fn after_mention<'a>(text: &'a str, names: &[String]) -> Option<&'a str> {
         let (name, rest) = mention.split_once("**")?;
         let known = names.is_empty() || names.iter().any(|it| it.eq_ignore_ascii_case(name));
         return known.then_some(rest);
+    }
+    // The link's target says who is meant, whatever its words are.
+    if let Some(link) = LINKED_MENTION.as_ref().and_then(|pattern| pattern.captures(text)) {
+        let user = linked_user(&link[1]);
+        let is_bot = user.starts_with('@') && names.first() == Some(&user);
+        return is_bot.then(|| &text[link.get_match().end()..]);
     }
     let after = |name: &String| {
         let (text, name) = (text.trim_start_matches('@'), name.trim_start_matches('@'));
@@ -109,8 +119,13 @@ pub(super) fn quoted_message(text: &str) -> Option<String> {
 pub(super) fn pill(html: &str, user: &str) -> Option<String> {
     let own = html.rsplit("</mx-reply>").next()?;
     let mut links = PILL.as_ref()?.captures_iter(own);
-    let link = links.find(|link| link[1].replace("%40", "@").replace("%3A", ":") == user)?;
+    let link = links.find(|link| linked_user(&link[1]) == user)?;
     Some(from_html(&link[2]))
+}
+
+/// The user's id at the end of a `matrix.to` link, where clients may percent-encode it.
+fn linked_user(target: &str) -> String {
+    percent_encoding::percent_decode_str(target).decode_utf8_lossy().into_owned()
 }
 
 #[cfg(test)]
@@ -127,6 +142,8 @@ mod tests {
             "@desk:x.org approve 7f3a",
             "@desk:x.org: approve 7f3a",
             "patch desk: approve 7f3a",
+            "[@desk:x.org](https://matrix.to/#/@desk:x.org) approve 7f3a",
+            "[Desk [bot]](https://matrix.to/#/%40desk%3ax.org?via=x.org): approve 7f3a",
             "@**Patch Desk** approve 7f3a",
             "@_**Patch Desk|7**, approve 7f3a",
             r#"<p><span class="user-mention" data-user-id="7">@Patch Desk</span> approve 7f3a</p>"#,

@@ -41,7 +41,7 @@ impl Given<'_> {
             return Err(format!("the allowed user `{odd}` must be a whole id, as in `@ada:x.org`"));
         }
         let matrix = Matrix::new(address("MATRIX_HOMESERVER", &server)?, room, token);
-        Ok(Some(Room { service: Service::Matrix(matrix), allowed }))
+        Ok(Some(Room { service: Service::Matrix(matrix), approvers: allowed }))
     }
 
     fn zulip(&self, config: &ZulipSection) -> Result<Option<Room>, String> {
@@ -59,7 +59,7 @@ impl Given<'_> {
         }
         let zulip = Zulip::new(address("ZULIP_SITE", &site)?, email, key, stream, topic);
         let allowed = self.list("ZULIP_ALLOWED_USERS", &config.allowed_users);
-        Ok(Some(Room { service: Service::Zulip(zulip), allowed }))
+        Ok(Some(Room { service: Service::Zulip(zulip), approvers: allowed }))
     }
 
     fn one(&self, variable: &str, config: &Option<String>) -> Option<String> {

@@ -11,11 +11,13 @@ use reqwest::{Method, RequestBuilder, Url};
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, OnceCell};
 
-use super::http::{Reply, Server, optional};
+use super::http::{Credentials, Reply, Server, optional};
 use super::{Entry, Error, Heard, Message, Page, Place, Said, said};
 use crate::text::json::items;
 
 pub(super) const TITLE: &str = "Zulip";
+const CREDENTIALS: Credentials =
+    Credentials { variables: "ZULIP_EMAIL and ZULIP_API_KEY", advice: None };
 /// The server sends a heartbeat sooner than this.
 const LONG_POLL: Duration = Duration::from_secs(90);
 
@@ -33,6 +35,8 @@ pub(super) struct Zulip {
 struct Events {
     queue: String,
     last: i64,
+    /// Whether the server has ever answered a poll of this queue.
+    has_worked: bool,
 }
 
 impl Zulip {
@@ -40,7 +44,7 @@ impl Zulip {
         let path = url.path().trim_end_matches('/').trim_end_matches("/api/v1");
         let path = path.trim_end_matches("/api").to_owned();
         url.set_path(&path);
-        let server = Server::new(url, &key, "ZULIP_EMAIL and ZULIP_API_KEY");
+        let server = Server::new(url, &key, CREDENTIALS);
         Self { server, email, key, stream, topic, names: OnceCell::new(), events: Mutex::default() }
     }
 
@@ -95,28 +99,29 @@ impl Zulip {
 
     /// Returns when the history may have grown, as it may have while there was no queue.
     async fn wait_for_news(&self, events: Option<Events>) -> Result<Events, Error> {
-        let Some(Events { queue, last }) = events else { return self.register().await };
+        let Some(Events { queue, last, has_worked }) = events else { return self.register().await };
         let query = [("queue_id", queue.as_str()), ("last_event_id", &last.to_string())];
         let poll = self.request(Method::GET, &["events"], &query)?.timeout(LONG_POLL);
         let body = match self.server.call(poll).await {
-            Err(error) if error.code == "BAD_EVENT_QUEUE_ID" => return self.register().await,
+            // An old queue expires. A new one that is unknown is a failure, which must back off.
+            Err(error) if error.code == "BAD_EVENT_QUEUE_ID" && has_worked => {
+                return self.register().await;
+            }
             reply => reply?.body,
         };
         let ids = items(&body["events"]).iter().filter_map(|event| event["id"].as_i64());
-        Ok(Events { queue, last: ids.fold(last, i64::max) })
+        Ok(Events { queue, last: ids.fold(last, i64::max), has_worked: true })
     }
 
+    /// The queue covers the channels that the bot is subscribed to. A guest may not ask for more.
     async fn register(&self) -> Result<Events, Error> {
         let narrow = json!([["stream", self.stream], ["topic", self.topic]]).to_string();
-        let fields = [
-            ("event_types", r#"["message"]"#),
-            ("narrow", &narrow),
-            ("all_public_streams", "true"),
-            ("apply_markdown", "false"),
-        ];
+        let fields =
+            [("event_types", r#"["message"]"#), ("narrow", &narrow), ("apply_markdown", "false")];
         let body = self.post("register", &fields).await?;
         let queue = body["queue_id"].as_str().ok_or_else(|| self.server.unexpected())?;
-        Ok(Events { queue: queue.to_owned(), last: body["last_event_id"].as_i64().unwrap_or(-1) })
+        let last = body["last_event_id"].as_i64().unwrap_or(-1);
+        Ok(Events { queue: queue.to_owned(), last, has_worked: false })
     }
 
     async fn history(&self, anchor: &str, before: &str, after: &str) -> Result<Reply, Error> {

@@ -12,7 +12,7 @@ pub struct ChatSection {
 }
 
 /// A Matrix room without encryption. The bot's token is in `MATRIX_TOKEN`.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct MatrixSection {
     /// As in `https://matrix.example.org`.
@@ -24,7 +24,7 @@ pub struct MatrixSection {
 }
 
 /// A Zulip topic. The bot's key is in `ZULIP_API_KEY`.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ZulipSection {
     /// As in `https://example.zulipchat.com`.
@@ -39,7 +39,7 @@ pub struct ZulipSection {
     pub allowed_users: Option<Vec<String>>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ChatSettings {
     pub matrix: MatrixSection,
     pub zulip: ZulipSection,

@@ -79,7 +79,7 @@ impl Risk {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ActionType {
     pub risk: Risk,
     pub reversible: bool,
@@ -87,13 +87,13 @@ pub struct ActionType {
     pub handler: Handler,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Handler {
     Command { line: CommandLine, folder: PathBuf, env: Vec<String> },
     Webhook { allow: Vec<Url>, token_env: Option<String> },
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct VaultSettings {
     pub dir: Option<PathBuf>,
     pub resources: Option<PathBuf>,

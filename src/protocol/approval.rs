@@ -73,9 +73,9 @@ pub struct Ask {
     pub topic: Topic,
     /// One line.
     pub summary: String,
-    /// All of what would be done. Exact in the queue; masked and bounded in a journal.
+    /// All of what would be done. Secrets in it are masked, and a journal also bounds it.
     pub action: String,
-    /// SHA-256 of the action, to which an answer is bound.
+    /// SHA-256 of the exact, unmasked action, to which an answer is bound.
     pub digest: String,
     pub rule: String,
     pub reason: String,

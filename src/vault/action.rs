@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::item::Flaw;
-use super::json;
+use super::{json, pasted};
 use crate::text::{self, words};
 
 const FORMAT: u32 = 1;
@@ -39,10 +39,14 @@ struct Written {
 
 impl Action {
     pub fn parse(id: &str, source: &str) -> Result<Self, Flaw> {
+        let parsed = serde_json::from_str::<Value>(source);
+        if let Some(flaw) = parsed.as_ref().err().and_then(|error| pasted::in_json(source, error)) {
+            return Err(flaw);
+        }
         if !source.trim_start().starts_with('{') {
             return Err(Flaw::Malformed("it is not a JSON object".to_owned()));
         }
-        match serde_json::from_str::<Value>(source) {
+        match parsed {
             Ok(_) => Self::check(id, source).map_err(Flaw::Malformed),
             Err(error) if error.is_eof() => {
                 Err(Flaw::Unfinished(format!("its JSON breaks off at line {}", error.line())))
@@ -52,13 +56,13 @@ impl Action {
     }
 
     fn check(id: &str, source: &str) -> Result<Self, String> {
-        let written: Written = serde_json::from_str(source)
-            .map_err(|error| text::one_line(&text::explain(&error.to_string()), 200))?;
+        let written: Written =
+            serde_json::from_str(source).map_err(|error| text::explain(&error.to_string()))?;
         if written.format.is_some_and(|format| format > FORMAT) {
             return Err(format!("its `format` is later than {FORMAT}; update Patch Desk"));
         }
         if written.id != id {
-            let given: String = written.id.chars().take(80).collect();
+            let given = written.id;
             return Err(format!("its `id` is `{given}`, and must be the file's name, `{id}`"));
         }
         for (key, label) in [("type", &written.kind), ("source", &written.source)] {

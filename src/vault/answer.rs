@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::Vault;
 use super::folders::Folder;
-use super::item::{self, Item};
+use super::item::{self, Flaw, Item};
 use super::ledger::{Entry, Record, Step};
 use crate::approval::Response;
 use crate::protocol::{Origin, Topic};
@@ -46,6 +46,9 @@ pub struct Listed {
     pub deadline: Option<Timestamp>,
     /// Whether the id has stood for other content.
     pub edited: bool,
+    /// Whether it is invalid because of a code fence or a comment.
+    #[serde(skip)]
+    pub decorated: bool,
 }
 
 impl Listed {
@@ -72,6 +75,7 @@ impl Listed {
             request,
             deadline,
             edited: false,
+            decorated: false,
         }
     }
 }
@@ -116,7 +120,8 @@ impl Vault<'_> {
     }
 
     /// Answers for exactly the content that was listed. The next poll fires what is approved.
-    pub fn answer(&mut self, listed: &Listed, response: Response) -> Result<(), String> {
+    pub fn answer(&mut self, listed: &Listed, mut response: Response) -> Result<(), String> {
+        response.reason = response.reason.map(|reason| self.masked_reason(reason.trim()));
         // A request can be answered while a poll is at work, and that poll or the next will see it.
         let patience = if listed.request.is_some() { Duration::ZERO } else { LOCK_PATIENCE };
         let Some(_lock) = self.ledger.lock(patience)? else {
@@ -134,7 +139,7 @@ impl Vault<'_> {
         if let Some(record) = stale.cloned() {
             self.void(&record, "its file was edited")?;
         }
-        let reason = response.reason.as_deref().filter(|reason| !reason.trim().is_empty());
+        let reason = response.reason.as_deref().filter(|reason| !reason.is_empty());
         let reason = reason.map(|reason| format!(": {reason}")).unwrap_or_default();
         let denial = format!("it was denied by {}, via {}{reason}", response.who, response.via);
         match (now.state, response.approved) {
@@ -191,7 +196,7 @@ impl Vault<'_> {
         let record = self.ledger.get(&item.id);
         let unseen = |state, reason: &str| Listed {
             state,
-            ..Listed::from_entry(&Entry::new(item, Step::Voided, self.secrets.mask(reason).into()))
+            ..Listed::from_entry(&Entry::new(item, Step::Voided, self.masked_reason(reason)))
         };
         let mut listed = match (record, &item.content) {
             (Some(record), _) if record.is_closed() => {
@@ -202,6 +207,7 @@ impl Vault<'_> {
             _ => unseen(State::New, "no poll has read this content"),
         };
         listed.edited = record.is_some_and(|record| record.edited || !record.is_about(item));
+        listed.decorated = matches!(item.content, Err(Flaw::Decorated(_)));
         let shown = item.content.as_ref().ok().map(|content| self.shown(&item.id, content));
         (listed.summary, listed.action) = shown.unzip();
         let ask = listed.request.as_deref().and_then(|request| self.queue.get(request));

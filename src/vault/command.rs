@@ -19,6 +19,8 @@ use crate::text::{self, words};
 /// What every handler gets of the user's environment.
 const INHERITED: &str = "PATH HOME USER LOGNAME LANG LC_ALL TZ TMPDIR \
     PATCH_DESK_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_CACHE_HOME";
+/// The exit code by which a handler says that it did nothing. It is `EX_TEMPFAIL` in sysexits.h.
+const NOTHING_DONE: i32 = 75;
 /// Between TERM and KILL.
 const GRACE: Duration = Duration::from_secs(2);
 /// How much of the end of the output is read, for its last line.
@@ -34,7 +36,7 @@ pub(super) async fn run(
         Ok(started) => started,
         Err(error) => {
             let (line, folder) = (line.display(), folder.display());
-            return Outcome::Failed(format!("`{line}` could not start in {folder}: {error}"));
+            return Outcome::NothingDone(format!("`{line}` could not start in {folder}: {error}"));
         }
     };
     let Some(status) = finish(&mut child, call.time).await else {
@@ -44,6 +46,9 @@ pub(super) async fn run(
     let said = last_line(&mut output, call).map(|line| format!(": {line}")).unwrap_or_default();
     match status.code() {
         Some(0) => Outcome::Done(format!("its handler succeeded{said}")),
+        Some(NOTHING_DONE) => {
+            Outcome::NothingDone(format!("its handler exited with {NOTHING_DONE}{said}"))
+        }
         // A shell reports in this way a child of its own that was killed.
         Some(code @ 129..=159) => {
             Outcome::Unknown(format!("its handler exited with {code}, as after a signal{said}"))
@@ -104,9 +109,11 @@ async fn finish(child: &mut Child, time: Duration) -> Option<ExitStatus> {
 
 fn last_line(output: &mut File, call: &Call<'_>) -> Option<String> {
     let mut tail = Vec::new();
-    output.seek(SeekFrom::Start(output.metadata().ok()?.len().saturating_sub(TAIL))).ok()?;
+    let start = output.metadata().ok()?.len().saturating_sub(TAIL);
+    output.seek(SeekFrom::Start(start)).ok()?;
     output.take(TAIL).read_to_end(&mut tail).ok()?;
-    let log = text::clean_log(&tail);
-    let line = log.lines().rfind(|line| !line.trim().is_empty())?;
-    Some(text::one_line(&call.secrets.mask(line), 200))
+    let log = call.secrets.mask(&text::clean_log(&tail)).into_owned();
+    // A line that was cut may begin with the end of a secret, which cannot be recognised.
+    let whole_lines = log.lines().skip(usize::from(start > 0));
+    whole_lines.filter(|line| !line.trim().is_empty()).last().map(|line| text::one_line(line, 200))
 }

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 use tokio::runtime::Handle;
 
 use super::folders::{Folder, Folders};
-use super::{Note, Poll, Vault, cannot};
+use super::{Note, Poll, Setup, Vault, cannot};
 use crate::approval::Response;
 use crate::approval::bridge::Link;
 use crate::config::{ConfigFile, Layer, Settings};
@@ -71,5 +71,6 @@ fn open<'a>(
     let settings = Settings::merge(vec![Layer { origin, file, trusted: true }])?;
     let env = env.clone().into_iter().filter(|(name, _)| name == "PATH").collect();
     let link = Link { settings: settings.chat, env, data: home.join("data") };
-    Vault::open(dir, settings.vault, link, tell)
+    let (dir, settings) = (dir.to_owned(), settings.vault);
+    Vault::open(Setup { dir, settings, link, config_files: Vec::new() }, tell)
 }

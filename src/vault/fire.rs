@@ -31,11 +31,13 @@ pub(super) struct Call<'a> {
 /// How an attempt ended, with the reason in words.
 pub(super) enum Outcome {
     Done(String),
-    /// It had no effect, and can be tried again.
+    /// It is known to have had no effect, so it can be tried again.
+    NothingDone(String),
+    /// It reported a failure, before or after it had its effect.
     Failed(String),
     /// It failed, and would again.
     Hopeless(String),
-    /// It may have had its effect.
+    /// It never reported back, so it may have had its effect or still be at work.
     Unknown(String),
 }
 
@@ -65,7 +67,10 @@ impl Vault<'_> {
             Ok(kind) => kind,
             Err(reason) => return self.log(item, Step::Rejected { notify: true }, &reason),
         };
-        // The config may have become stricter since the action was cleared.
+        // The config may have become stricter since the action was cleared, or since it last failed.
+        if record.last.step.may_have_acted() && !kind.reversible {
+            return self.doubt(item, &record.last.reason);
+        }
         if !record.approved
             && let Route::Escalate { risk, reason } = route(action, &kind, None)
         {
@@ -74,20 +79,25 @@ impl Vault<'_> {
         let (key, attempt) = (self.key(&item.id, &item.digest), record.attempts + 1);
         let count = format!("attempt {attempt} of {}", self.settings.attempts);
         self.log(item, Step::Firing { key: key.clone() }, &count)?;
-        match runtime.block_on(self.call(&item.id, &key, action, &kind)) {
-            Outcome::Done(reason) => self.log(item, Step::Fired, &reason),
-            Outcome::Failed(reason) if attempt < self.settings.attempts => {
-                let retry = from_now(backoff(self.settings.backoff, attempt));
-                self.log(item, Step::Failed { retry }, &reason)
+        let (reason, did_nothing) = match runtime.block_on(self.call(&item.id, &key, action, &kind))
+        {
+            Outcome::Done(reason) => return self.log(item, Step::Fired, &reason),
+            Outcome::Hopeless(reason) => {
+                return self.log(item, Step::Rejected { notify: true }, &reason);
             }
-            Outcome::Failed(reason) => {
-                self.log(item, Step::Rejected { notify: true }, &format!("at {count}, {reason}"))
-            }
-            Outcome::Hopeless(reason) => self.log(item, Step::Rejected { notify: true }, &reason),
-            Outcome::Unknown(reason) => self.doubt(item, &reason),
+            Outcome::NothingDone(reason) => (reason, true),
+            Outcome::Failed(reason) if kind.reversible => (reason, false),
+            Outcome::Failed(reason) | Outcome::Unknown(reason) => return self.doubt(item, &reason),
+        };
+        if attempt < self.settings.attempts {
+            let retry = from_now(backoff(self.settings.backoff, attempt));
+            self.log(item, Step::Failed { retry, did_nothing }, &reason)
+        } else {
+            self.log(item, Step::Rejected { notify: true }, &format!("at {count}, {reason}"))
         }
     }
 
+    /// Asks a person whether to repeat an attempt that may have had its effect.
     pub(super) fn doubt(&mut self, item: &mut Item, cause: &str) -> Result<(), String> {
         let reason = format!(
             "{cause}, so it may or may not have had its effect; approving runs it again with the \
@@ -98,11 +108,8 @@ impl Vault<'_> {
     }
 
     async fn call(&self, id: &str, key: &str, action: &Action, kind: &ActionType) -> Outcome {
-        let (env, mut secrets) = (&self.link.env, self.secrets.clone());
-        if let Handler::Command { env: listed, .. } = &kind.handler {
-            secrets.extend(listed.iter().filter_map(|name| env.get(name).cloned()));
-        }
-        let call = Call { id, key, action, time: kind.time, env, secrets: &secrets };
+        let (env, secrets) = (&self.link.env, &self.secrets);
+        let call = Call { id, key, action, time: kind.time, env, secrets };
         match &kind.handler {
             Handler::Command { line, folder, env } => command::run(line, folder, env, &call).await,
             Handler::Webhook { allow, token_env } => {

@@ -10,6 +10,7 @@ use rustix::fs::{self as at, AtFlags, Dir, FileType, Mode, OFlags};
 use rustix::io::Errno;
 
 use super::cannot;
+use crate::durable;
 use crate::text::{self, text_to_path};
 
 /// Leaves room, in a file system's 255 bytes, for the endings that the vault adds.
@@ -69,6 +70,15 @@ impl Folders {
 
     pub fn root(&self) -> &Path {
         &self.root
+    }
+
+    /// Keeps out polls that have another data folder, and so another log and another lock on it.
+    /// The lock lasts as long as the result. `None` means that one still has it after `patience`.
+    pub fn lock(&self, patience: Duration) -> Result<Option<File>, String> {
+        let root = File::open(&self.root).map_err(cannot("open", &self.root))?;
+        // Some network file systems cannot lock a folder. The log's lock still holds there.
+        let is_free = durable::lock(&root, File::try_lock, patience).unwrap_or(true);
+        Ok(is_free.then_some(root))
     }
 
     /// The names in a folder, without those that start with a dot.

@@ -31,6 +31,8 @@ pub(super) enum Content {
 pub(super) enum Flaw {
     /// No more bytes could mend it.
     Malformed(String),
+    /// It is wrapped in a code fence, or has a comment where its format allows none.
+    Decorated(String),
     /// It breaks off in the middle of something.
     Unfinished(String),
     /// It ends cleanly but lacks a part, so only a moment's wait can tell which of those it is.
@@ -39,7 +41,10 @@ pub(super) enum Flaw {
 
 impl Flaw {
     pub fn reason(&self) -> &str {
-        let (Self::Malformed(reason) | Self::Unfinished(reason) | Self::Lacking(reason)) = self;
+        let (Self::Malformed(reason)
+        | Self::Decorated(reason)
+        | Self::Unfinished(reason)
+        | Self::Lacking(reason)) = self;
         reason
     }
 }
@@ -87,7 +92,7 @@ pub(super) fn parse(id: &str, topic: Topic, bytes: &[u8]) -> Result<Content, Fla
     // A writer can stop inside a character, which is at most three bytes too few.
     let shorter = |cut: usize| text::decode(bytes.get(..bytes.len().checked_sub(cut)?)?).ok();
     match (1..=3).find_map(shorter).map(read) {
-        None | Some(Err(Flaw::Malformed(_)) | Ok(Content::Action(_))) => {
+        None | Some(Err(Flaw::Malformed(_) | Flaw::Decorated(_)) | Ok(Content::Action(_))) => {
             Err(Flaw::Malformed(problem))
         }
         Some(_) => Err(Flaw::Unfinished(problem)),

@@ -47,6 +47,16 @@ pub(super) fn member(object: &str, key: &str) -> Option<String> {
     None
 }
 
+/// The same JSON on one line, with `change` applied to the text of each string, key and number.
+pub(super) fn map_text(json: &str, change: impl Fn(&str) -> String) -> String {
+    let changed = |token: Cow<'_, str>| {
+        let text = serde_json::from_str::<String>(&token).unwrap_or_else(|_| token.to_string());
+        let new = change(&text);
+        if new == text { token.into_owned() } else { serde_json::Value::from(new).to_string() }
+    };
+    tokens(json).map(changed).collect()
+}
+
 pub(super) fn pretty(json: &str) -> String {
     let (mut text, mut last) = (String::new(), Cow::Borrowed(""));
     for (depth, token) in nested(json) {

@@ -55,6 +55,9 @@ pub enum Step {
     },
     Failed {
         retry: Timestamp,
+        /// Whether the attempt is known to have had no effect.
+        #[serde(default)]
+        did_nothing: bool,
     },
     Fired,
     Rejected {
@@ -63,6 +66,11 @@ pub enum Step {
 }
 
 impl Step {
+    /// Whether this is an attempt that may have had its effect without having succeeded.
+    pub(super) fn may_have_acted(&self) -> bool {
+        matches!(self, Self::Firing { .. } | Self::Failed { did_nothing: false, .. })
+    }
+
     pub fn name(&self) -> &'static str {
         match self {
             Self::Cleared { .. } => "cleared",
@@ -101,7 +109,7 @@ pub(super) struct Record {
     pub notify: bool,
     /// Whether the id has stood for other content.
     pub edited: bool,
-    /// Whether a handler was started for it and never reported back.
+    /// Whether an attempt that did not succeed may have had its effect.
     pub in_doubt: bool,
 }
 
@@ -120,8 +128,8 @@ impl Record {
     }
 
     fn apply(&mut self, entry: Entry) {
-        let was_firing = matches!(self.last.step, Step::Firing { .. });
-        self.in_doubt |= was_firing && matches!(entry.step, Step::Escalated { .. } | Step::Voided);
+        self.in_doubt |= self.last.step.may_have_acted()
+            && matches!(entry.step, Step::Escalated { .. } | Step::Voided);
         match entry.step {
             Step::Cleared { notify } => self.notify = notify,
             Step::Approved { .. } => (self.attempts, self.approved, self.notify) = (0, true, true),

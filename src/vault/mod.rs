@@ -13,10 +13,12 @@ mod folders;
 mod item;
 mod json;
 mod ledger;
+mod pasted;
 mod poll;
 mod procurement;
 mod resources;
 mod route;
+mod secrets;
 mod steps;
 mod webhook;
 
@@ -32,12 +34,12 @@ pub use poll::Poll;
 pub use procurement::{Need, request_resource};
 pub use resources::resources;
 
-use crate::approval::Queue;
 use crate::approval::bridge::Link;
+use crate::approval::{Queue, Requester};
 use crate::config::vault::VaultSettings;
 use crate::text::{self, Redactor};
 use folders::Folders;
-use ledger::Ledger;
+use ledger::{Ledger, Step};
 
 /// What a vault has to say while it works.
 #[derive(Clone, Debug, Serialize)]
@@ -52,12 +54,24 @@ pub enum Note {
     Warning { message: String },
 }
 
+/// All that a vault is configured with.
+#[derive(Clone, PartialEq)]
+pub struct Setup {
+    pub dir: PathBuf,
+    pub settings: VaultSettings,
+    pub link: Link,
+    /// The files, besides the user's own config, that can choose the rooms. A request stays with
+    /// the files under which it was made.
+    pub config_files: Vec<PathBuf>,
+}
+
 pub struct Vault<'a> {
     folders: Folders,
     ledger: Ledger,
     queue: Queue,
     settings: VaultSettings,
     link: Link,
+    requester: Requester,
     secrets: Redactor,
     tell: &'a dyn Fn(Note),
     /// Counts the requests and notices that were left for chat.
@@ -70,13 +84,9 @@ impl<'a> Vault<'a> {
         Folders::create(dir).map(drop)
     }
 
-    pub fn open(
-        dir: &Path,
-        settings: VaultSettings,
-        link: Link,
-        tell: &'a dyn Fn(Note),
-    ) -> Result<Self, String> {
-        let folders = Folders::open(dir)?;
+    pub fn open(setup: Setup, tell: &'a dyn Fn(Note)) -> Result<Self, String> {
+        let Setup { dir, settings, link, config_files } = setup;
+        let folders = Folders::open(&dir)?;
         let ledger = Ledger::open(&link.data, folders.root())?;
         if link.data.canonicalize().is_ok_and(|data| data.starts_with(folders.root())) {
             return Err(format!(
@@ -85,9 +95,31 @@ impl<'a> Vault<'a> {
                 link.data.display()
             ));
         }
-        let secrets = Redactor::of_env(&link.env);
+        let secrets = secrets::of(&settings, &link.env);
+        let requester = Requester::vault(folders.root(), &config_files);
         let (queue, news) = (Queue::new(&link.data), Cell::new(0));
-        Ok(Self { folders, ledger, queue, settings, link, secrets, tell, news })
+        Ok(Self { folders, ledger, queue, settings, link, requester, secrets, tell, news })
+    }
+
+    /// Puts the vault's requests before its rooms and approvers as they are configured now.
+    pub fn register_for_chat(&self) -> Result<(), String> {
+        self.link.register(&self.requester)
+    }
+
+    /// Takes on those of the vault's waiting requests that were stored without a requester. Only a
+    /// poll with a room does, or one that was run by hand could keep them from their room for good.
+    pub fn adopt_requests(&self) -> Result<(), String> {
+        if !self.link.has_room() {
+            return Ok(());
+        }
+        for record in self.ledger.records() {
+            if let Step::Escalated { request, .. } = &record.last.step {
+                let adopted =
+                    self.queue.adopt(request, &self.requester, |ask| self.mask_request(ask));
+                adopted.map_err(|error| format!("cannot update request {request}: {error}"))?;
+            }
+        }
+        Ok(())
     }
 
     /// Every step that was ever taken, oldest first.

@@ -34,22 +34,42 @@ pub struct Poll<'a, 'b> {
     runtime: &'a Handle,
     /// Once set, no further item is begun.
     stop: &'a AtomicBool,
+    /// Says whether the config on disk is still the one that the vault was opened with.
+    config_is_current: &'a dyn Fn() -> bool,
     /// The ids that have had their one attempt, or their one error, in this poll.
     spent: BTreeSet<String>,
     /// Whether a file was too fresh to judge.
     unsure: bool,
     /// Whether the vault itself had trouble with an item, as opposed to a handler.
     pub troubled: bool,
+    /// The files that were rejected for a code fence or a comment, each with the cause and the fix.
+    pub decorated: Vec<String>,
 }
 
 impl<'a, 'b> Poll<'a, 'b> {
     pub fn new(vault: &'a mut Vault<'b>, runtime: &'a Handle, stop: &'a AtomicBool) -> Self {
-        Self { vault, runtime, stop, spent: BTreeSet::new(), unsure: false, troubled: false }
+        Self {
+            vault,
+            runtime,
+            stop,
+            config_is_current: &|| true,
+            spent: BTreeSet::new(),
+            unsure: false,
+            troubled: false,
+            decorated: Vec::new(),
+        }
+    }
+
+    /// Makes each pass do nothing unless `config_is_current` says yes.
+    pub fn only_while(self, config_is_current: &'a dyn Fn() -> bool) -> Self {
+        Self { config_is_current, ..self }
     }
 
     /// Hears chat, works the vault, and tells chat. Telling can bring more answers, so it goes on
     /// until nothing happens.
     pub fn with_chat(&mut self) -> Result<(), String> {
+        self.vault.register_for_chat()?;
+        self.vault.adopt_requests()?;
         for round in 0..=MOST_ROUNDS {
             let problems = self.runtime.block_on(bridge::exchange(&self.vault.link));
             problems.into_iter().for_each(|problem| self.vault.warn(problem));
@@ -62,7 +82,11 @@ impl<'a, 'b> Poll<'a, 'b> {
 
     /// Works the vault, and returns whether there may be news for chat.
     pub fn work(&mut self) -> Result<bool, String> {
-        let Some(_lock) = self.vault.ledger.lock(LOCK_PATIENCE)? else {
+        let locks = match self.vault.folders.lock(LOCK_PATIENCE)? {
+            Some(folders) => self.vault.ledger.lock(LOCK_PATIENCE)?.map(|ledger| (folders, ledger)),
+            None => None,
+        };
+        let Some(_locks) = locks else {
             self.vault.warn("another poll is working this vault".to_owned());
             return Ok(false);
         };
@@ -72,11 +96,19 @@ impl<'a, 'b> Poll<'a, 'b> {
             std::thread::sleep(QUIET);
             self.pass()?;
         }
-        Ok(self.vault.news.get() != before)
+        let has_news = self.vault.news.get() != before;
+        if has_news {
+            self.vault.queue.forget_old();
+        }
+        Ok(has_news)
     }
 
     fn pass(&mut self) -> Result<(), String> {
         let mut files = self.vault.files()?;
+        // This comes after the listing, so that no file meets a config that is older than itself.
+        if !(self.config_is_current)() {
+            return Ok(());
+        }
         for record in self.vault.ledger.records().filter(|record| record.is_open()) {
             // It may have been moved between the two listings.
             let places =
@@ -137,6 +169,10 @@ impl<'a, 'b> Poll<'a, 'b> {
             Flaw::Unfinished(reason) if item.age < ABANDONED => {
                 self.vault.wait(&item.id, format!("{reason}, so it may be half-written"));
             }
+            Flaw::Decorated(reason) => {
+                self.vault.refuse(item, reason)?;
+                self.decorated.push(format!("{} was rejected: {reason}", item.file));
+            }
             _ => self.vault.refuse(item, flaw.reason())?,
         }
         Ok(())
@@ -154,7 +190,9 @@ impl<'a, 'b> Poll<'a, 'b> {
                 self.vault.doubt(item, "a poll ended while its handler ran").map(|()| true)
             }
             Step::Fired | Step::Rejected { .. } => self.vault.close(item, &record).map(|()| false),
-            Step::Failed { retry } if retry > Timestamp::now() || self.spent.contains(&item.id) => {
+            Step::Failed { retry, .. }
+                if retry > Timestamp::now() || self.spent.contains(&item.id) =>
+            {
                 self.vault.wait(&item.id, format!("it is tried again from {retry:.0}"));
                 Ok(false)
             }
@@ -207,19 +245,20 @@ impl<'a, 'b> Poll<'a, 'b> {
         content: &Content,
         voided: Option<&Record>,
     ) -> Result<bool, String> {
-        let moved = item.folder == Folder::Approved;
         let suspicion = match voided {
             Some(record) if record.in_doubt => Some(format!("it has changed, and {IN_DOUBT}")),
             Some(_) => Some("it has changed since the vault first read it".to_owned()),
-            None => moved.then(|| "it was put in `approved` with no approval".to_owned()),
+            None if item.folder == Folder::Approved => {
+                Some("it was put in `approved` with no approval".to_owned())
+            }
+            // The vault was moved, or is also polled with another data folder.
+            None if self.vault.has_phase(&item.id) => {
+                Some(format!("a poll with another log asked about it, and {IN_DOUBT}"))
+            }
+            None => None,
         };
         let action = match content {
             Content::Action(action) => action,
-            Content::Resource(_)
-                if moved && voided.is_none() && self.vault.settings.approve_by_move =>
-            {
-                return self.accept_move(item);
-            }
             Content::Resource(request) => {
                 let mut said = vec!["only a person can get this".to_owned()];
                 said.extend(suspicion.into_iter().chain(self.vault.cautions(request)));
@@ -250,21 +289,10 @@ impl<'a, 'b> Poll<'a, 'b> {
         self.vault.escalate(item, &format!("{} risk", risk.name()), &reason).map(|()| true)
     }
 
-    /// For a resource request that a person moved before any poll asked about it.
-    fn accept_move(&mut self, item: &Item) -> Result<bool, String> {
-        // If it is being copied there, its entry may not be whole yet.
-        if item.age < QUIET {
-            self.unsure = true;
-            return Ok(false);
-        }
-        let Response { who, via, .. } = by_move();
-        let step = Step::Approved { who, via: via.to_owned() };
-        self.vault.log(item, step, "it was moved to `approved`").map(|()| true)
-    }
-
     fn opinion(&self, action: &Action, risk: Risk) -> Option<Opinion> {
         let Vault { settings, link, secrets, .. } = &*self.vault;
-        let [source, payload] = [&action.source, &action.payload].map(|it| secrets.mask(it).into());
+        let source = secrets.mask(&action.source).into_owned();
+        let payload = secrets.mask(&self.vault.masked_payload(&action.payload)).into_owned();
         let masked = Action { source, payload, ..action.clone() };
         let screened = route::screen(settings.model.as_ref()?, &link.env, &masked, risk);
         Some(self.runtime.block_on(screened).unwrap_or_else(Opinion::Missing))
@@ -296,7 +324,9 @@ impl Vault<'_> {
             let edit = !known
                 && item.folder == Folder::Pending
                 && record.is_some_and(|record| record.is_open() && record.last.file == item.file);
-            let may_be_approved = known || matches!(item.content, Ok(Content::Resource(_)));
+            // While a request's file is still pending, a copy in `approved` is no move.
+            let waits = record.is_some_and(|it| matches!(it.last.step, Step::Escalated { .. }));
+            let may_be_approved = known && !waits;
             let in_its_place = may_be_approved == (item.folder == Folder::Approved);
             (edit, known, item.content.is_ok(), in_its_place)
         });
@@ -310,9 +340,16 @@ impl Vault<'_> {
         content: &Content,
         record: &Record,
     ) -> Result<bool, String> {
+        // A poll that was killed may have logged the request without putting it to anyone.
+        let was_asked = matches!(&record.last.step,
+            Step::Escalated { request, .. } if self.queue.get(request).is_some());
         let ask = self.request(&record.last, content)?;
         let moved = item.folder == Folder::Approved;
-        if moved && self.settings.approve_by_move && matches!(content, Content::Resource(_)) {
+        if moved
+            && was_asked
+            && self.settings.approve_by_move
+            && matches!(content, Content::Resource(_))
+        {
             self.queue.settle(&ask, by_move());
         }
         if let Some(answer) = self.queue.answer_to(&ask) {

@@ -4,17 +4,21 @@ use std::collections::BTreeSet;
 
 use super::folders::{Folder, Folders};
 use super::item::{self, Flaw};
+use super::pasted;
 use crate::config::vault::VaultSettings;
 use crate::protocol::Topic;
 use crate::text::{self, markdown};
 
 const SECTIONS: [&str; 4] = ["What", "Why", "Unblocks", "Proposed RESOURCES.md Entry"];
+/// The one section that may be left out.
+const UNBLOCKS: usize = 2;
 const ENTRY: usize = 3;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Procurement {
     pub what: String,
     pub why: String,
+    /// Empty if the request does not say.
     pub unblocks: String,
     pub entry: String,
 }
@@ -25,11 +29,15 @@ impl Procurement {
             let broke_off = source.trim_start().starts_with('#') && !source.ends_with('\n');
             if broke_off { Flaw::Unfinished(reason) } else { Flaw::Lacking(reason) }
         };
-        let found = sections(source)?;
+        let mut found = sections(source)?;
+        found[UNBLOCKS].get_or_insert_default();
         let missing = SECTIONS.iter().zip(&found).filter(|(_, body)| body.is_none());
         let missing: Vec<String> = missing.map(|(title, _)| format!("`## {title}`")).collect();
         let [Some(what), Some(why), Some(unblocks), Some(entry)] = found else {
-            return Err(lacking(format!("it has no {}", missing.join(" or "))));
+            return Err(match fence_around(source) {
+                Some(line) => pasted::fence(line, "the request itself"),
+                None => lacking(format!("it has no {}", missing.join(" or "))),
+            });
         };
         let entry = unfenced(entry.trim_start_matches('\n').trim_end());
         if entry.trim().is_empty() {
@@ -56,7 +64,9 @@ impl Procurement {
 
     pub fn display(&self) -> String {
         let Self { what, why, unblocks, entry } = self;
-        format!("What: {what}\nWhy: {why}\nUnblocks: {unblocks}\nEntry for RESOURCES.md:\n{entry}")
+        let unblocks =
+            if unblocks.is_empty() { String::new() } else { format!("Unblocks: {unblocks}\n") };
+        format!("What: {what}\nWhy: {why}\n{unblocks}Entry for RESOURCES.md:\n{entry}")
     }
 }
 
@@ -100,6 +110,23 @@ fn sections(source: &str) -> Result<[Option<String>; 4], Flaw> {
         Some(_) => Err(Flaw::Unfinished("a code block in it is never closed".to_owned())),
         None => Ok(found),
     }
+}
+
+/// The number of the line that opens a code block, if the first section lies in that block.
+fn fence_around(source: &str) -> Option<usize> {
+    let is_section = |line: &str| {
+        heading(line)
+            .is_some_and(|(_, title)| SECTIONS.iter().any(|it| it.eq_ignore_ascii_case(&title)))
+    };
+    let first_section = source.lines().position(is_section)?;
+    let mut open = None::<(usize, &str)>;
+    for (index, line) in source.lines().enumerate().take(first_section) {
+        open = match open {
+            Some((_, fence)) => open.filter(|_| !closes(fence, line)),
+            None => opening(line).map(|fence| (index, fence)),
+        };
+    }
+    open.map(|(index, _)| index + 1)
 }
 
 /// The level and the words of a heading, without emphasis or a colon.

@@ -17,7 +17,7 @@ pub(super) const IN_DOUBT: &str = "an earlier attempt may have had its effect";
 
 impl Vault<'_> {
     pub(super) fn log(&mut self, item: &Item, step: Step, reason: &str) -> Result<(), String> {
-        self.append(Entry::new(item, step, self.secrets.mask(reason).into_owned()))
+        self.append(Entry::new(item, step, self.masked_reason(reason)))
     }
 
     fn append(&mut self, entry: Entry) -> Result<(), String> {
@@ -54,7 +54,7 @@ impl Vault<'_> {
             None => {}
         }
         let (summary, action) = self.shown(&last.id, content);
-        let ask = Ask {
+        let mut ask = Ask {
             id: request.clone(),
             topic: content.topic(),
             summary,
@@ -66,7 +66,10 @@ impl Vault<'_> {
             deadline: *deadline,
             origin,
         };
-        self.queue.post(&ask).map_err(|error| format!("nobody could be asked: {error}"))?;
+        self.mask_request(&mut ask);
+        self.queue
+            .post(&ask, &self.requester)
+            .map_err(|error| format!("nobody could be asked: {error}"))?;
         self.news.update(|news| news + 1);
         Ok(ask)
     }
@@ -83,13 +86,6 @@ impl Vault<'_> {
         }
     }
 
-    pub(super) fn without_secrets(&self, request: &Procurement) -> Procurement {
-        let Procurement { what, why, unblocks, entry } = request;
-        let [what, why, unblocks, entry] =
-            [what, why, unblocks, entry].map(|text| self.secrets.mask(text).into_owned());
-        Procurement { what, why, unblocks, entry }
-    }
-
     /// What the person should know before an entry is added.
     pub(super) fn cautions(&self, request: &Procurement) -> Vec<String> {
         let mut unset = Vec::from_iter(request.variables());
@@ -104,6 +100,9 @@ impl Vault<'_> {
     }
 
     pub(super) fn heed(&mut self, item: &Item, answer: Answer) -> Result<(), String> {
+        // The room is told of a reason only once it is masked, so that is news for chat.
+        self.news.update(|news| news + u64::from(answer.reason.is_some()));
+        let answer = self.queue.mask_answer(answer, |reason| self.masked_reason(reason));
         let (request, how) = (&answer.id, answer.describe());
         let reason = match answer.via.as_str() {
             "timeout" => format!("request {request} timed out: nobody answered in time"),
@@ -121,7 +120,7 @@ impl Vault<'_> {
         let last = &record.last;
         self.withdraw(last, why);
         let mut reason = why.to_owned();
-        if matches!(last.step, Step::Firing { .. }) {
+        if last.step.may_have_acted() {
             reason = format!("{why}, and {IN_DOUBT}");
             self.notify(last, "voided", &reason)?;
         }
@@ -145,18 +144,21 @@ impl Vault<'_> {
         Ok(())
     }
 
-    /// The phase file only informs, so trouble with it holds nothing up.
+    /// The phase file approves nothing, so trouble with it holds nothing up.
     pub(super) fn set_phase(&self, id: &str) {
-        let name = format!("{id}.phase");
-        if !self.folders.has(Folder::Phases, &name)
-            && let Err(problem) = self.folders.write(Folder::Phases, &name, "PHASE:escalate\n")
+        if !self.has_phase(id)
+            && let Err(problem) = self.folders.write(Folder::Phases, &phase(id), "PHASE:escalate\n")
         {
             self.warn(problem);
         }
     }
 
+    pub(super) fn has_phase(&self, id: &str) -> bool {
+        self.folders.has(Folder::Phases, &phase(id))
+    }
+
     pub(super) fn clear_phase(&self, id: &str) {
-        self.folders.remove(Folder::Phases, &format!("{id}.phase"));
+        self.folders.remove(Folder::Phases, &phase(id));
     }
 
     /// Turns a file away, and leaves its id as it was.
@@ -202,12 +204,16 @@ impl Vault<'_> {
         let folder = if rejection.is_some() { Folder::Rejected } else { Folder::Fired };
         let name = self.folders.free_name(folder, &item.file);
         if let Some(reason) = rejection {
-            let reason = format!("{}\n", text::visible(&self.secrets.mask(reason)));
+            let reason = format!("{}\n", text::visible(&self.masked_reason(reason)));
             let written = self.folders.write(folder, &format!("{name}.reason"), &reason);
             written.unwrap_or_else(|problem| self.warn(problem));
         }
         self.folders.rename((item.folder, &item.file), (folder, &name))
     }
+}
+
+fn phase(id: &str) -> String {
+    format!("{id}.phase")
 }
 
 pub(super) fn from_now(wait: Duration) -> Timestamp {

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use reqwest::{Client, StatusCode, Url};
+use reqwest::header::RETRY_AFTER;
+use reqwest::{Client, Response, Url};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -22,9 +23,8 @@ struct Payload {
 
 /// The address that a payload names, if it may be called.
 pub(super) fn target(payload: &str, allow: &[Url]) -> Result<Url, String> {
-    let payload: Payload = serde_json::from_str(payload).map_err(|error| {
-        format!("in its payload: {}", text::one_line(&text::explain(&error.to_string()), 200))
-    })?;
+    let payload: Payload = serde_json::from_str(payload)
+        .map_err(|error| format!("in its payload: {}", text::explain(&error.to_string())))?;
     if payload.method.is_some_and(|method| !method.eq_ignore_ascii_case("POST")) {
         return Err("a webhook's `method` can only be POST".to_owned());
     }
@@ -33,10 +33,7 @@ pub(super) fn target(payload: &str, allow: &[Url]) -> Result<Url, String> {
         return Err("its `url` has a user or a password".to_owned());
     }
     if !allow.iter().any(|allowed| covers(allowed, &url)) {
-        return Err(format!(
-            "{} is not in the webhook's `allow`",
-            text::one_line(url.as_str(), 200)
-        ));
+        return Err(format!("{} is not in the webhook's `allow`", payload.url));
     }
     Ok(url)
 }
@@ -70,25 +67,29 @@ pub(super) async fn post(allow: &[Url], token_env: Option<&str>, call: &Call<'_>
     };
     let sent = match request() {
         Ok(request) => request.send().await,
-        Err(problem) => return Outcome::Failed(problem),
+        Err(problem) => return Outcome::NothingDone(problem),
     };
     match sent {
-        Ok(response) => judge(response.status()),
+        Ok(response) => judge(&response),
         Err(error) if error.is_connect() || error.is_builder() => {
-            Outcome::Failed(format!("the webhook could not be reached: {}", cause(error)))
+            Outcome::NothingDone(format!("the webhook could not be reached: {}", cause(error)))
         }
         Err(error) => Outcome::Unknown(format!("the webhook gave no answer: {}", cause(error))),
     }
 }
 
-fn judge(status: StatusCode) -> Outcome {
+fn judge(response: &Response) -> Outcome {
+    let status = response.status();
     let answered = format!("the webhook answered {status}");
     match status.as_u16() {
         200..300 => Outcome::Done(answered),
         300..400 => Outcome::Hopeless(format!("{answered}, and redirects are not followed")),
         // A gateway lost touch with the server, which may have acted.
         502 | 504 => Outcome::Unknown(answered),
-        408 | 429 | 500.. => Outcome::Failed(answered),
+        408 | 429 => Outcome::NothingDone(answered),
+        // Some proxies also answer 503 after the server has acted. This header invites a new try.
+        503 if response.headers().contains_key(RETRY_AFTER) => Outcome::NothingDone(answered),
+        500.. => Outcome::Failed(answered),
         _ => Outcome::Hopeless(answered),
     }
 }

@@ -104,6 +104,16 @@ impl Ledger {
     /// A request that is settled before it was announced is not announced.
     pub fn settle(&mut self, id: &str) {
         self.requests.entry(id.to_owned()).or_default().settled = Some(Timestamp::now());
+        self.drop_announcement(id);
+    }
+
+    /// Forgets a request that has not been announced and no longer belongs to this room.
+    pub fn forget(&mut self, id: &str) {
+        self.requests.remove(id);
+        self.drop_announcement(id);
+    }
+
+    fn drop_announcement(&mut self, id: &str) {
         self.outbox.retain(|it| !matches!(&it.purpose, Purpose::Request(other) if other == id));
     }
 

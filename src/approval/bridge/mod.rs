@@ -1,7 +1,9 @@
 //! Carries requests, answers and notices between the queue and chat. `docs/chat.md`.
 
+mod backoff;
 mod command;
 mod ledger;
+mod membership;
 mod obey;
 mod relay;
 mod wording;
@@ -14,7 +16,9 @@ use futures_util::future::join_all;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use crate::chat;
+use super::Requester;
+use super::audience::Audiences;
+use crate::chat::{self, Room};
 use crate::config::chat::ChatSettings;
 use crate::protocol::{Level, RunKind, RunState};
 use crate::sandbox::Env;
@@ -27,7 +31,7 @@ const PARTING: Duration = Duration::from_secs(3);
 const ROUND: Duration = Duration::from_secs(30);
 
 /// What the bridge works with.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Link {
     pub settings: ChatSettings,
     pub env: Env,
@@ -36,6 +40,23 @@ pub struct Link {
 }
 
 impl Link {
+    /// Records that the requester's requests go to this link's rooms and approvers, and no others.
+    pub fn register(&self, requester: &Requester) -> Result<(), String> {
+        Audiences::new(&self.data).set(requester, &self.rooms()).map_err(|error| {
+            let data = self.data.display();
+            format!("The chat settings cannot be recorded in {data} ({error}). Make it writable.")
+        })
+    }
+
+    /// Whether any room is fully set up.
+    pub fn has_room(&self) -> bool {
+        !self.rooms().is_empty()
+    }
+
+    fn rooms(&self) -> Vec<Room> {
+        chat::rooms(&self.settings, &self.env).into_iter().flatten().collect()
+    }
+
     /// One relay for each room, and what is wrong with any that is only half set up.
     fn relays(&self) -> (Vec<Relay<'_>>, Vec<String>) {
         let (mut relays, mut problems) = (Vec::new(), Vec::new());
@@ -50,7 +71,7 @@ impl Link {
 }
 
 /// Serves chat, if any is set up, for as long as a run lasts. Returns soon after `done`. It serves
-/// every run and vault alike.
+/// every run and vault that has the same room.
 pub async fn attend(link: &Link, done: &CancellationToken, notice: &(dyn Fn(Level, &str) + Sync)) {
     let (relays, problems) = link.relays();
     problems.iter().for_each(|problem| notice(Level::Warning, problem));

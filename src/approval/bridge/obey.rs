@@ -1,25 +1,33 @@
 //! Doing what a message commands, and saying what happened.
 
-use std::path::Path;
-
 use super::command;
 use super::ledger::Ledger;
+use super::membership::{Member, Membership};
 use super::wording::Wording;
 use crate::approval::slash::{self, Slash, TABLE};
-use crate::approval::{Queue, Response, send};
-use crate::chat::{Heard, Message, Room};
-use crate::dossier::{Dossier, Store};
-use crate::protocol::{Command, RunState, Scope};
-use crate::text::{self, words};
+use crate::approval::{Response, send};
+use crate::chat::{Heard, Message};
+use crate::protocol::{Answer, Ask, Command, Scope};
+use crate::text::words;
 
 /// The most runs, and the most requests, that `status` lists.
 const LISTED: usize = 8;
 
 pub(super) struct Desk<'a> {
-    pub data: &'a Path,
-    pub queue: &'a Queue,
-    pub room: &'a Room,
+    pub members: Membership<'a>,
     pub wording: &'a Wording,
+}
+
+/// Why a command was not obeyed.
+enum Refusal {
+    NotAllowed,
+    Because(String),
+}
+
+impl From<String> for Refusal {
+    fn from(why: String) -> Self {
+        Self::Because(why)
+    }
 }
 
 impl Desk<'_> {
@@ -28,35 +36,57 @@ impl Desk<'_> {
         let mut above = heard.reply_to.iter().chain(&heard.place.thread);
         let request = above.find_map(|message| ledger.request_in(message)).map(str::to_owned);
         let command = command::read(&heard.said, request.is_some())?;
-        if !self.room.allows(heard) {
-            let list = format!("{}_ALLOWED_USERS", self.room.via().to_uppercase());
-            let reply = Message::new("Nothing was done: ").name(&heard.sender);
-            return Some(
-                reply
-                    .words(" is not allowed to give commands here. ")
-                    .code(&list)
-                    .words(" lists who is."),
-            );
+        Some(match self.carry_out(command, request, heard, ledger) {
+            Ok(reply) => reply,
+            Err(Refusal::NotAllowed) => self.wording.not_allowed(heard, self.members.room),
+            Err(Refusal::Because(why)) => self.wording.refusal(&why),
+        })
+    }
+
+    /// `request` is the one whose message `heard` replies to.
+    fn carry_out(
+        &self,
+        command: Result<Slash, String>,
+        request: Option<String>,
+        heard: &Heard,
+        ledger: &mut Ledger,
+    ) -> Result<Message, Refusal> {
+        if !self.is_on_any_list(heard) {
+            return Err(Refusal::NotAllowed);
         }
         let response = |approved, scope, reason| {
-            let (who, via) = (heard.sender.clone(), self.room.via());
+            let (who, via) = (heard.sender.clone(), self.members.room.via());
             Response { approved, scope, reason, who, via }
         };
-        let done = command.and_then(|command| match command {
-            _ if heard.edited => Err("an edited message does not count; send a new one".to_owned()),
+        match command? {
+            _ if heard.edited => {
+                Err("an edited message does not count; send a new one".to_owned().into())
+            }
             Slash::Approve { id, scope } => {
                 self.answer(id.or(request), response(true, scope, None), heard, ledger)
             }
             Slash::Deny { id, reason } => {
-                let reason = reason.map(|reason| text::clip(&reason, 2000).into_owned());
+                let reason = reason.map(|reason| self.wording.bounded(&reason));
                 self.answer(id.or(request), response(false, Scope::Once, reason), heard, ledger)
             }
             Slash::Stop(run) => self.stop(run, heard),
             Slash::Status => Ok(self.status()),
             Slash::Help(name) => Ok(help(name.as_deref())),
-            _ => Err("that command works only in the console".to_owned()),
-        });
-        Some(done.unwrap_or_else(|why| self.wording.refusal(&why)))
+            _ => Err("that command works only in the console".to_owned().into()),
+        }
+    }
+
+    /// This is enough for `status` and `help`. To answer or to stop takes a place on the list of
+    /// that very request or run.
+    fn is_on_any_list(&self, heard: &Heard) -> bool {
+        let room = self.members.room;
+        room.is_from(heard, room.approvers())
+            || self.members.waiting().iter().any(|request| self.may_command(heard, request))
+            || self.members.live_runs().iter().any(|run| self.may_command(heard, run))
+    }
+
+    fn may_command<T>(&self, heard: &Heard, member: &Member<T>) -> bool {
+        self.members.room.is_from(heard, &member.approvers)
     }
 
     fn answer(
@@ -65,56 +95,89 @@ impl Desk<'_> {
         response: Response,
         heard: &Heard,
         ledger: &mut Ledger,
-    ) -> Result<Message, String> {
-        let waiting = self.queue.pending();
-        // Even with only one waiting: it may not be the one that the person was looking at.
-        let id = id.ok_or_else(|| {
-            let ids: Vec<&str> = waiting.iter().map(|ask| ask.id.as_str()).collect();
-            let ids = if ids.is_empty() { "none".to_owned() } else { words::some_of(&ids, LISTED) };
-            format!("give the request's id, or reply to its message. Waiting: {ids}")
-        })?;
-        for ask in waiting.iter().filter(|ask| ask.id.starts_with(&id)) {
-            let announced = ledger.requests.get(&ask.id).and_then(|told| told.message.as_deref());
-            if *heard.sent.start() < ask.asked
-                && !announced.is_some_and(|message| self.room.is_after(heard, message))
-            {
-                return Err(format!("that message is older than request {}, which waits", ask.id));
-            }
+    ) -> Result<Message, Refusal> {
+        let Membership { queue, room, .. } = self.members;
+        let request = self.request(id)?;
+        if !self.may_command(heard, &request) {
+            return Err(Refusal::NotAllowed);
         }
-        let (ask, answer) = self.queue.answer(Some(&id), |_| true, response)?;
-        ledger.settle(&ask.id);
-        Ok(self.wording.settled(&ask, &answer))
+        let (ask, id) = (&request.item, &request.item.id);
+        // The earlier answer's reason is left out, since it may not have been masked yet.
+        let too_late = || {
+            let earlier = Answer { reason: None, ..queue.answer_to(ask)? }.describe();
+            Some(format!("request {id} was already {earlier}; that answer stands"))
+        };
+        let announced = ledger.requests.get(id).and_then(|told| told.message.as_deref());
+        let answered = if *heard.sent.start() < ask.asked
+            && !announced.is_some_and(|message| room.is_after(heard, message))
+        {
+            Err(format!("that message is older than request {id}, which waits"))
+        } else {
+            queue.answer(Some(id), |_| true, response)
+        };
+        let (_, answer) = answered.map_err(|why| too_late().unwrap_or(why))?;
+        ledger.settle(id);
+        Ok(self.wording.settled(ask, &answer))
+    }
+
+    /// The request of this room whose id begins so. An id is needed even if only one request waits,
+    /// because that may not be the one that the person was looking at.
+    fn request(&self, start: Option<String>) -> Result<Member<Ask>, String> {
+        let ids = |requests: &[Member<Ask>]| {
+            let ids: Vec<&str> = requests.iter().map(|request| request.item.id.as_str()).collect();
+            if ids.is_empty() { "none".to_owned() } else { words::some_of(&ids, LISTED) }
+        };
+        let start = start.ok_or_else(|| {
+            let waiting = ids(&self.members.waiting());
+            format!("give the request's id, or reply to its message. Waiting: {waiting}")
+        })?;
+        let matching = self.members.queue.ids_starting(&start);
+        let mut own: Vec<_> = matching.iter().filter_map(|id| self.members.request(id)).collect();
+        if own.len() > 1 {
+            return Err(format!("`{start}` could be {}; give the whole id", ids(&own)));
+        }
+        own.pop().ok_or_else(|| {
+            format!("there is no request `{start}` in this room; `status` lists those that wait")
+        })
     }
 
     /// A `stop` that nobody was there to hear must not end a run that began after it.
-    fn stop(&self, named: Option<String>, heard: &Heard) -> Result<Message, String> {
+    fn stop(&self, named: Option<String>, heard: &Heard) -> Result<Message, Refusal> {
         let start = named.as_deref().unwrap_or_default().trim_matches('`').to_lowercase();
-        let mut live = self.live();
-        live.retain(|state| state.started.is_some_and(|started| started <= *heard.sent.end()));
-        live.retain(|state| named.is_some() || state.verdict.is_none());
-        let runs = live.iter().map(|state| state.setup.run.as_str());
-        match runs.filter(|run| run.starts_with(&start)).collect::<Vec<&str>>()[..] {
+        let mut live = self.members.live_runs();
+        live.retain(|Member { item: state, .. }| {
+            state.started.is_some_and(|started| started <= *heard.sent.end())
+                && (named.is_some() || state.verdict.is_none())
+                && state.setup.run.starts_with(&start)
+        });
+        let allowed = live.iter().filter(|run| self.may_command(heard, run));
+        match allowed.map(|run| run.item.setup.run.as_str()).collect::<Vec<&str>>()[..] {
             [run] => {
-                let reason =
-                    format!("The run was stopped by {}, via {}.", heard.sender, self.room.via());
-                send(self.data, run, &Command::Stop { reason })?;
+                let via = self.members.room.via();
+                let reason = format!("The run was stopped by {}, via {via}.", heard.sender);
+                send(self.members.data, run, &Command::Stop { reason })?;
                 Ok(Message::new("Stopping run ").name(run).words("."))
             }
-            [] if named.is_some() => Err(format!("no live run is named `{start}`")),
-            [] => Err("no run that had begun by then is live".to_owned()),
+            [] if !live.is_empty() => Err(Refusal::NotAllowed),
+            [] if named.is_some() => {
+                Err(format!("no live run is named `{start}` in this room").into())
+            }
+            [] => Err("no run that had begun by then is live in this room".to_owned().into()),
             ref runs => {
-                Err(format!("several runs are live, so name one: {}", words::some_of(runs, LISTED)))
+                let runs = words::some_of(runs, LISTED);
+                Err(format!("several runs are live, so name one: {runs}").into())
             }
         }
     }
 
     fn status(&self) -> Message {
-        let (live, waiting) = (self.live(), self.queue.pending());
+        let (live, waiting) = (self.members.live_runs(), self.members.waiting());
         let counts =
             [words::count(live.len(), "live run"), words::count(waiting.len(), "waiting request")];
-        let runs = live.iter().take(LISTED).map(slash::status);
+        let runs = live.iter().take(LISTED).map(|run| slash::status(&run.item));
+        let asks = waiting.iter().take(LISTED);
         let asks =
-            waiting.iter().take(LISTED).map(|ask| format!("Request {}: {}", ask.id, ask.summary));
+            asks.map(|Member { item: ask, .. }| format!("Request {}: {}", ask.id, ask.summary));
         let lines: Vec<String> = runs.chain(asks).map(|it| it.replace('\n', " ")).collect();
         let message = Message::new(format!("{}.", counts.join(", ")));
         if lines.is_empty() {
@@ -122,11 +185,6 @@ impl Desk<'_> {
         } else {
             message.block(&self.wording.shown(&lines.join("\n")))
         }
-    }
-
-    fn live(&self) -> Vec<RunState> {
-        let dossiers = Store::new(self.data).list().unwrap_or_default();
-        dossiers.into_iter().filter(Dossier::is_live).filter_map(|it| it.state().ok()).collect()
     }
 }
 

@@ -9,19 +9,19 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::Link;
+use super::backoff::Backoff;
 use super::ledger::{Folder, Ledger, Letter, Purpose};
+use super::membership::{Member, Membership};
 use super::obey::Desk;
 use super::wording::Wording;
 use crate::approval::Queue;
 use crate::chat::{Entry, Error, Message, Place, Room};
 use crate::protocol::Level;
-use crate::text;
 
 /// How often the queue, the outbox and the roles are looked at.
 const TICK: Duration = Duration::from_millis(150);
 /// How often a process reads although another listens, since that one may be suspended.
 const LOOK_IN: Duration = Duration::from_secs(15);
-const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// How long a message that is on its way gets to arrive, once the process is done.
 const GRACE: Duration = Duration::from_secs(1);
 
@@ -30,6 +30,8 @@ pub(super) struct Relay<'a> {
     room: Room,
     folder: Folder,
     queue: Queue,
+    /// Grows while the server answers one message after another with a rate limit.
+    rate_limited: Mutex<Backoff>,
     pub wording: Wording,
 }
 
@@ -43,9 +45,13 @@ enum Step {
 
 impl<'a> Relay<'a> {
     pub fn new(link: &'a Link, room: Room) -> Self {
-        let name = format!("{}-{:.16}", room.via(), text::sha256(room.address()));
-        let folder = Folder(link.data.join("chat").join(name));
-        Self { link, room, folder, queue: Queue::new(&link.data), wording: Wording::new(&link.env) }
+        let folder = Folder(link.data.join("chat").join(room.key()));
+        let (queue, wording) = (Queue::new(&link.data), Wording::new(&link.env));
+        Self { link, room, folder, queue, rate_limited: Mutex::default(), wording }
+    }
+
+    fn members(&self) -> Membership<'_> {
+        Membership { data: &self.link.data, queue: &self.queue, room: &self.room }
     }
 
     pub fn post(&self, purpose: Purpose, message: Message) -> io::Result<()> {
@@ -58,10 +64,11 @@ impl<'a> Relay<'a> {
 
     /// Reads once and sends everything, waiting out any rate limit that ends within `patience`.
     pub async fn round(&self, patience: Duration) -> Result<(), Error> {
-        let end = Instant::now() + patience;
+        let (end, mut backoff) = (Instant::now() + patience, Backoff::default());
         self.take_stock()?;
         while let Err(error) = self.read(false).await {
-            sleep(error.wait.filter(|wait| Instant::now() + *wait < end).ok_or(error)?).await;
+            let wait = error.wait.map(|asked| asked.max(backoff.failed()));
+            sleep(wait.filter(|wait| Instant::now() + *wait < end).ok_or(error)?).await;
         }
         self.flush(end.saturating_duration_since(Instant::now())).await
     }
@@ -108,47 +115,60 @@ impl<'a> Relay<'a> {
     }
 
     async fn listen(&self, report: &(dyn Fn(Option<&Error>) + Sync)) {
-        let (mut role, mut looked, mut pause) = (None, Instant::now(), TICK);
+        let (mut role, mut looked) = (None, Instant::now());
+        let (mut backoff, mut has_failed) = (Backoff::default(), false);
         loop {
+            let mut pause = TICK;
             role = role.or_else(|| self.folder.try_role("listener").ok().flatten());
             if role.is_some() || looked.elapsed() > LOOK_IN {
                 looked = Instant::now();
                 // After a failure it does not wait, so that recovery shows at once.
-                let read = self.read(role.is_some() && pause == TICK).await;
-                pause = match read {
-                    Ok(()) => TICK,
-                    Err(Error { wait: Some(wait), .. }) => wait,
-                    Err(_) => (pause * 2).min(LONGEST_PAUSE),
-                };
-                if !matches!(read, Err(Error { wait: Some(_), .. })) {
-                    report(read.err().as_ref());
+                let read = self.read(role.is_some() && !has_failed).await;
+                has_failed = read.is_err();
+                match read {
+                    Ok(()) if backoff.succeeded() => report(None),
+                    Ok(()) => {}
+                    Err(error) => {
+                        pause = backoff.failed().max(error.wait.unwrap_or_default());
+                        if error.wait.is_none() {
+                            report(Some(&error));
+                        }
+                        // Another process, with a token that works perhaps, gets its turn.
+                        role = None;
+                    }
                 }
             }
-            // Another process, with a token that works perhaps, gets its turn.
-            role = role.filter(|_| pause == TICK);
             sleep(pause).await;
         }
     }
 
     async fn speak(&self, done: &CancellationToken, report: &(dyn Fn(Option<&Error>) + Sync)) {
-        let mut pause = TICK;
+        let mut backoff = Backoff::default();
         while !done.is_cancelled() {
-            let step = self.step().await;
-            report(step.as_ref().err());
-            pause = if step.is_ok() { TICK } else { (pause * 2).min(LONGEST_PAUSE) };
-            if !matches!(step, Ok(Step::Sent)) {
-                done.run_until_cancelled(sleep(pause)).await;
-            }
+            let pause = match self.step().await {
+                Ok(step) => {
+                    if backoff.succeeded() {
+                        report(None);
+                    }
+                    if matches!(step, Step::Sent) { Duration::ZERO } else { TICK }
+                }
+                Err(error) => {
+                    report(Some(&error));
+                    backoff.failed()
+                }
+            };
+            done.run_until_cancelled(sleep(pause)).await;
         }
     }
 
-    /// Writes a letter for each request that is new, and for each that has been settled.
+    /// Writes a letter for each request of this room that is new, and for each that has been settled.
     fn take_stock(&self) -> io::Result<Ledger> {
+        let members = self.members();
         self.folder.change(|ledger| {
             ledger.forget_old();
-            for ask in self.queue.pending() {
+            for Member { item: ask, approvers } in members.waiting() {
                 if !ledger.requests.contains_key(&ask.id) {
-                    let message = self.wording.request(&ask, self.room.takes_commands());
+                    let message = self.wording.request(&ask, !approvers.is_empty());
                     ledger.requests.entry(ask.id.clone()).or_default();
                     ledger.write(Purpose::Request(ask.id), message, None);
                 }
@@ -156,14 +176,18 @@ impl<'a> Relay<'a> {
             let open = ledger.requests.iter().filter(|(_, told)| told.settled.is_none());
             let open: Vec<_> = open.map(|(id, told)| (id.clone(), told.message.clone())).collect();
             for (id, message) in open {
-                let Some(ask) = self.queue.get(&id) else {
-                    ledger.settle(&id);
-                    continue;
-                };
-                if let Some(answer) = self.queue.answer_to(&ask) {
-                    let under = message.map(|message| Place { message, thread: None });
-                    ledger.settle(&id);
-                    ledger.write(Purpose::News, self.wording.settled(&ask, &answer), under);
+                match members.request(&id) {
+                    Some(Member { item: ask, .. }) => {
+                        if let Some(answer) = self.queue.answer_for_room(&ask) {
+                            let under = message.map(|message| Place { message, thread: None });
+                            ledger.settle(&id);
+                            ledger.write(Purpose::News, self.wording.settled(&ask, &answer), under);
+                        }
+                    }
+                    None if message.is_none() => ledger.forget(&id),
+                    None if self.queue.get(&id).is_none() => ledger.settle(&id),
+                    // Its vault has left the room, and may come back with the next poll.
+                    None => {}
                 }
             }
             ledger.clone()
@@ -182,10 +206,15 @@ impl<'a> Relay<'a> {
         let Some(_role) = self.folder.try_role("sender")? else { return Ok(Step::Wait(TICK)) };
         match self.send_next().await {
             Err(Error { wait: Some(wait), .. }) => {
+                let wait = wait.max(self.rate_limited.lock().failed());
                 self.folder.change(|it| it.not_before = Timestamp::now().checked_add(wait).ok())?;
                 Ok(Step::Wait(wait))
             }
-            sent => sent.map(|()| Step::Sent),
+            Err(error) => Err(error),
+            Ok(()) => {
+                *self.rate_limited.lock() = Backoff::default();
+                Ok(Step::Sent)
+            }
         }
     }
 
@@ -229,12 +258,7 @@ impl<'a> Relay<'a> {
     async fn read_on(&self, wait: bool) -> Result<bool, Error> {
         let from = self.folder.read()?.cursor;
         let page = self.room.read(from.as_deref(), wait).await?;
-        let desk = Desk {
-            data: &self.link.data,
-            queue: &self.queue,
-            room: &self.room,
-            wording: &self.wording,
-        };
+        let desk = Desk { members: self.members(), wording: &self.wording };
         Ok(self.folder.change(|ledger| {
             if ledger.cursor != from {
                 return false;

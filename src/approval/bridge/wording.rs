@@ -1,8 +1,11 @@
-//! What the desk says in a room. Everything from outside is masked and bounded here.
+//! What the desk says in a room. Everything from outside is bounded here.
+//!
+//! A request arrives masked by its own run or vault. The secrets of the process that serves the
+//! room are masked as well.
 
 use jiff::Timestamp;
 
-use crate::chat::Message;
+use crate::chat::{Heard, Message, Room};
 use crate::dossier::Summary;
 use crate::protocol::{Answer, Ask, Origin, RunState, Scope, Topic};
 use crate::sandbox::Env;
@@ -10,6 +13,7 @@ use crate::text::{self, Redactor, words};
 
 /// With the longest fence that it could need, a block still fits Zulip's 10,000 characters.
 const BLOCK_BYTES: usize = 2400;
+const REASON_BYTES: usize = 2000;
 
 pub(super) struct Wording(Redactor);
 
@@ -21,6 +25,11 @@ impl Wording {
     /// Masked before it is cut, so that no half of a secret is left.
     pub fn shown(&self, outside: &str) -> String {
         text::clip(&text::visible_block(&self.0.mask(outside)), BLOCK_BYTES).into_owned()
+    }
+
+    /// A reason that someone gave in the room, as it is stored. It is masked before it is cut.
+    pub fn bounded(&self, reason: &str) -> String {
+        text::clip(&self.0.mask(reason), REASON_BYTES).into_owned()
     }
 
     pub fn request(&self, ask: &Ask, takes_commands: bool) -> Message {
@@ -47,9 +56,11 @@ impl Wording {
         message = message.words("\nWhy it waits: ").code(&self.0.mask(&ask.reason)).block(&shown);
         if shown != text::visible_block(&ask.action) {
             message = message
-                .words("That is masked or shortened. Before you approve, read it all with ")
+                .words("That is masked or shortened. Before you approve, read the rest with ")
                 .code("patch-desk pending")
                 .words(".\n");
+        } else if shown.contains("[masked]") {
+            message = message.words("What looks like a secret is masked there.\n");
         }
         message = if takes_commands {
             message
@@ -103,6 +114,14 @@ impl Wording {
 
     pub fn notice(&self, text: &str) -> Message {
         Message::new("Notice:").block(&self.shown(text))
+    }
+
+    pub fn not_allowed(&self, heard: &Heard, room: &Room) -> Message {
+        Message::new("Nothing was done: ")
+            .name(&heard.sender)
+            .words(" is not allowed to give that command. Each run and vault lists who is, in ")
+            .code(&format!("{}_ALLOWED_USERS", room.via().to_uppercase()))
+            .words(" or its config.")
     }
 
     /// `why` may repeat what the person typed.

@@ -3,6 +3,7 @@
 
 mod view;
 
+use std::collections::HashSet;
 use std::sync::mpsc::RecvTimeoutError;
 use std::time::Duration;
 
@@ -63,7 +64,8 @@ impl Requests {
     /// Returns whether any request is new.
     pub fn update(&mut self, waiting: Vec<Ask>) -> bool {
         let before = std::mem::replace(&mut self.waiting, waiting);
-        self.waiting.iter().any(|ask| before.iter().all(|old| old.id != ask.id))
+        let known: HashSet<&str> = before.iter().map(|ask| ask.id.as_str()).collect();
+        self.waiting.iter().any(|ask| !known.contains(ask.id.as_str()))
     }
 
     /// The strip is on screen, and nothing is being typed.

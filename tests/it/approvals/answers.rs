@@ -3,7 +3,7 @@ use serde_json::json;
 
 use super::{RISKY, answers, marks, start, waiting};
 use crate::require;
-use crate::support::{Desk, call, repair, wait_for};
+use crate::support::{Desk, Running, call, repair, wait_for};
 
 #[test]
 fn nothing_happens_before_the_answer_and_the_journal_says_who_gave_it() {
@@ -42,6 +42,23 @@ fn a_denial_and_its_reason_go_back_to_the_agent_and_the_first_answer_wins() {
     let ran = run.finish().is("verified");
     assert!(ran.events("tool_completed")[0]["output"].as_str().unwrap().contains("keep the build"));
     assert_eq!(marks(&ran), 0);
+}
+
+#[test]
+fn a_request_says_when_its_mask_covers_shell_syntax() {
+    require!("sandbox");
+    let desk = Desk::with_bug();
+    for (value, is_told) in [("dummy-value;ls", true), ("dummy-value-plain", false)] {
+        let script = json!([super::command(&format!("deploy --as {value}"))]).to_string();
+        let script = desk.file("script.json", script);
+        let mut run = desk.command(&["--json", "run", "It fails.", "--script", &script]);
+        run.args(["--test", "true", "--shell", "--approval-timeout", "10m"]);
+        let mut run = Running::spawn(run.env("DB_PASSWORD", value));
+        waiting(&mut run);
+        let ask = desk.run(&["pending"]).last().clone();
+        assert_eq!(ask["action"], "deploy --as [masked]");
+        assert_eq!(ask["reason"].as_str().unwrap().contains("holds shell syntax"), is_told);
+    }
 }
 
 #[test]

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::vault::{escalated, firings, with_action};
 use super::{Chat, Gate, Posted, Who};
 use crate::require;
 use crate::support::{Desk, wait_for, which};
@@ -45,6 +46,7 @@ static SYNAPSE: LazyLock<(SocketAddr, Mutex<Child>)> = LazyLock::new(|| {
         "enable_registration": true,
         "enable_registration_without_verification": true,
         "bcrypt_rounds": 4,
+        "refreshable_access_token_lifetime": "1s",
         "rc_message": { "per_second": 1, "burst_count": 10 },
         "rc_registration": generous,
         "rc_room_creation": generous,
@@ -170,6 +172,10 @@ impl Matrix {
 }
 
 impl Chat for Matrix {
+    fn another(&self) -> Self {
+        Self::new()
+    }
+
     fn via(&self) -> &'static str {
         "matrix"
     }
@@ -253,11 +259,103 @@ fn an_encrypted_room_is_named_as_unsupported_and_told_nothing() {
 }
 
 #[test]
-fn a_wrong_token_is_named() {
+fn an_expired_token_is_named_with_the_way_to_a_lasting_one() {
+    require!("synapse_homeserver");
+    let (desk, mut chat) = (Desk::new(), Matrix::new());
+    let user = json!({ "type": "m.id.user", "user": chat.bot.id });
+    let log_in = |as_a_client: bool| {
+        let body = json!({
+            "type": "m.login.password", "identifier": user, "password": "test-only",
+            "refresh_token": as_a_client,
+        });
+        text(&chat.bot.call("POST", "login", &body)["access_token"])
+    };
+    let (lasting, expiring) = (log_in(false), log_in(true));
+    chat.bot.token = expiring;
+    let warning = wait_for("the token to expire", || {
+        chat.poll(&desk).events("warning").pop().map(|it| text(&it["message"]))
+    });
+    for part in ["401", "To get a lasting one", "/login` and no `refresh_token`", "MATRIX_TOKEN"] {
+        assert!(warning.contains(part), "{warning}");
+    }
+    chat.bot.token = lasting;
+    assert!(chat.poll(&desk).events("warning").is_empty());
+}
+
+#[test]
+fn a_mention_as_element_x_sends_it_is_understood() {
+    require!("synapse_homeserver");
+    let (desk, chat) = (with_action(), Matrix::new());
+    chat.poll(&desk);
+    let id = escalated(&chat);
+    for (mentioned, expected) in [(&chat.eve.id, 0), (&chat.bot.id, 1)] {
+        let link = format!("https://matrix.to/#/{mentioned}");
+        let content = json!({
+            "body": format!("[{mentioned}]({link}) approve {id}"),
+            "format": "org.matrix.custom.html",
+            "formatted_body": format!("<a href=\"{link}\">{mentioned}</a> approve {id}"),
+            "m.mentions": { "user_ids": [mentioned] },
+        });
+        chat.send(Who::Ada, content);
+        chat.poll(&desk);
+        assert_eq!(firings(&desk), expected);
+    }
+    assert_eq!(chat.count("Nothing was done"), 0);
+}
+
+#[test]
+fn an_edit_counts_across_a_gap_and_only_from_the_messages_own_sender() {
+    require!("synapse_homeserver");
+    let (desk, chat) = (with_action(), Matrix::new());
+    chat.poll(&desk);
+    let id = escalated(&chat);
+    let edited = chat.say(Who::Ada, &format!("approve {id}"));
+    for who in [Who::Ada, Who::Eve].repeat(11) {
+        chat.say(who, "More talk.");
+    }
+    chat.edit(&edited, &format!("deny {id}"));
+    chat.poll(&desk);
+    assert_eq!(firings(&desk), 0);
+
+    let kept = chat.say(Who::Ada, &format!("approve {id}"));
+    let forged = json!({
+        "body": "* no",
+        "m.new_content": { "msgtype": "m.text", "body": "no" },
+        "m.relates_to": { "rel_type": "m.replace", "event_id": kept },
+    });
+    chat.send(Who::Eve, forged);
+    chat.poll(&desk);
+    assert_eq!(firings(&desk), 1);
+}
+
+#[test]
+fn an_upgraded_room_names_the_new_one_and_a_waiting_request_follows_there() {
+    require!("synapse_homeserver");
+    let (desk, mut chat) = (with_action(), Matrix::new());
+    chat.poll(&desk);
+    let id = escalated(&chat);
+    let path = format!("rooms/{}/upgrade", chat.room);
+    let upgraded = chat.ada.call("POST", &path, &json!({ "new_version": "11" }));
+    let new_room = text(&upgraded["replacement_room"]);
+    let advice = format!("set MATRIX_ROOM_ID to the new room, {new_room}, and invite the bot");
+    assert!(chat.poll(&desk).stderr.contains(&advice));
+
+    chat.ada.call("POST", &format!("rooms/{new_room}/invite"), &json!({ "user_id": chat.bot.id }));
+    chat.room = new_room;
+    assert!(chat.poll(&desk).events("warning").is_empty());
+    wait_for("the request in the new room", || (chat.count("asks to fire") == 2).then_some(()));
+    chat.say(Who::Ada, &format!("approve {id}"));
+    chat.poll(&desk);
+    assert_eq!(firings(&desk), 1);
+}
+
+#[test]
+fn a_live_run_names_the_room_that_replaces_its_own() {
     require!("sandbox", "synapse_homeserver");
-    let (desk, mut chat) = (Desk::with_bug(), Matrix::new());
-    chat.bot.token = "not-the-token".to_owned();
-    let mut run = chat.start_asking(&desk, "rm -r build");
+    let (desk, chat) = (Desk::with_bug(), Matrix::new());
+    let (mut run, ..) = chat.waiting(&desk);
+    let path = format!("rooms/{}/upgrade", chat.room);
+    let upgraded = chat.ada.call("POST", &path, &json!({ "new_version": "11" }));
     let notice = run.until_that("notice", |it| text(&it["message"]).starts_with("Matrix"));
-    assert!(text(&notice["message"]).ends_with("; check MATRIX_TOKEN."), "{notice}");
+    assert!(text(&notice["message"]).contains(&text(&upgraded["replacement_room"])), "{notice}");
 }

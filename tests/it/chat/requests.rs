@@ -6,6 +6,7 @@ use crate::support::{Desk, fingerprint};
 on_both!(
     only_a_listed_person_approves_a_command,
     a_reply_denies_with_a_reason,
+    a_reason_that_looks_like_markup_stays_text,
     two_runs_wait_and_one_takes_over_from_the_other,
     agent_text_is_masked_bounded_and_inert,
 );
@@ -40,8 +41,7 @@ fn only_a_listed_person_approves_a_command(chat: &impl Chat) {
     assert_eq!(posted.len(), expected.len(), "{posted:#?}");
     assert!(posted.iter().zip(&expected).all(|(it, text)| it.text.contains(text)), "{posted:#?}");
 
-    let is_secret = |name: &str| name.ends_with("TOKEN") || name.ends_with("KEY");
-    let (_, token) = chat.env().into_iter().find(|(name, _)| is_secret(name)).unwrap();
+    let (_, token) = chat.token();
     for (path, (.., bytes)) in fingerprint(&desk.home) {
         assert!(!String::from_utf8_lossy(&bytes).contains(&token), "{}", path.display());
     }
@@ -57,6 +57,18 @@ fn a_reply_denies_with_a_reason(chat: &impl Chat) {
     assert_eq!(answer["reason"], "the cache is in there");
     chat.poll(&desk);
     assert!(chat.until(&format!("Request {id} was denied")).text.contains("the cache is in there"));
+}
+
+fn a_reason_that_looks_like_markup_stays_text(chat: &impl Chat) {
+    let desk = Desk::with_bug();
+    let (run, id, _) = chat.waiting(&desk);
+    let reason = "- use Vec<String> <!-- here\n```rust";
+    chat.say(Who::Ada, &format!("deny {id} {reason}"));
+    assert_eq!(run.finish().is("verified").events("approval_answered")[0]["reason"], reason);
+    chat.poll(&desk);
+    let reply = chat.until(&format!("Request {id} was denied")).text;
+    let shown = "```` - use Vec<String> <!-- here<U+000A>```rust ````.\nIt was for";
+    assert!(reply.contains(shown), "{reply}");
 }
 
 fn two_runs_wait_and_one_takes_over_from_the_other(chat: &impl Chat) {

@@ -11,6 +11,7 @@ use crate::support::{Desk, wait_for};
 on_both!(
     an_escalated_action_is_approved_in_the_room_and_fires_once,
     a_watch_hears_the_answer,
+    an_answer_that_was_edited_before_it_was_read_approves_nothing,
     a_message_from_before_a_request_does_not_answer_it,
 );
 
@@ -20,7 +21,7 @@ command = ["sh", "-c", "echo fired >> fired.log"]
 risk = "high"
 "#;
 
-fn with_action() -> Desk {
+pub(super) fn with_action() -> Desk {
     let desk = Desk::new();
     desk.configure(CONFIG);
     let action =
@@ -29,12 +30,12 @@ fn with_action() -> Desk {
     desk
 }
 
-fn firings(desk: &Desk) -> usize {
+pub(super) fn firings(desk: &Desk) -> usize {
     fs::read_to_string(desk.home.join("fired.log")).unwrap_or_default().lines().count()
 }
 
 /// The id of the request for the action, once it is in the room.
-fn escalated(chat: &impl Chat) -> String {
+pub(super) fn escalated(chat: &impl Chat) -> String {
     let text = chat.until("asks to fire an action").text;
     assert!(text.contains("staging"), "{text}");
     text["Request ".len()..][..6].to_owned()
@@ -71,19 +72,33 @@ fn a_watch_hears_the_answer(chat: &impl Chat) {
     wait_for("the action to fire", || (firings(&desk) == 1).then_some(()));
 }
 
-/// Ids are random, so the request is written here, for an id that was said beforehand.
+fn an_answer_that_was_edited_before_it_was_read_approves_nothing(chat: &impl Chat) {
+    let desk = with_action();
+    chat.poll(&desk);
+    let id = escalated(chat);
+    chat.edit(&chat.say(Who::Ada, &format!("approve {id}")), &format!("deny {id}"));
+    chat.poll(&desk);
+    chat.until("an edited message does not count");
+    assert_eq!(firings(&desk), 0);
+
+    chat.edit(&chat.say(Who::Ada, "It looks fnie."), "It looks fine.");
+    chat.say(Who::Ada, &format!("approve {id}"));
+    chat.poll(&desk);
+    assert_eq!((firings(&desk), chat.count("does not count")), (1, 1));
+}
+
+/// Ids are random and cannot be said beforehand, so the request's time is moved instead.
 fn a_message_from_before_a_request_does_not_answer_it(chat: &impl Chat) {
-    let desk = Desk::new();
+    let desk = with_action();
+    chat.start(&desk, &["vault", "poll", "--dir", "../empty"]).finish();
+    desk.run(&POLL);
+    let id = desk.run(&["pending"]).last()["id"].as_str().unwrap().to_owned();
+    let file = desk.home.join(format!("requests/{id}.ask.json"));
+    let mut ask: serde_json::Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+    ask["asked"] = json!(jiff::Timestamp::now() + jiff::SignedDuration::from_hours(1));
+    fs::write(file, ask.to_string()).unwrap();
+    chat.say(Who::Ada, &format!("approve {id}"));
     chat.poll(&desk);
-    chat.say(Who::Ada, "approve 7f3a21");
-    let asked = jiff::Timestamp::now() + jiff::SignedDuration::from_secs(60);
-    let ask = json!({
-        "format": 1, "id": "7f3a21", "topic": "action", "summary": "deploy", "action": "{}",
-        "digest": "0", "rule": "high-risk", "reason": "It is risky.", "asked": asked,
-        "deadline": jiff::Timestamp::MAX, "vault": "elsewhere", "item": "ship",
-    });
-    desk.file("desk/requests/7f3a21.ask.json", ask.to_string());
-    chat.poll(&desk);
-    chat.until("older than request 7f3a21");
-    assert_eq!(desk.run(&["pending"]).last()["id"], "7f3a21");
+    chat.until(&format!("older than request {id}"));
+    assert_eq!(desk.run(&["pending"]).last()["id"], id);
 }

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Condvar, Mutex};
+use std::time::{Duration, Instant};
 
 use base64::Engine;
 use reqwest::Url;
 use serde_json::{Value, json};
 
-use super::{Chat, Gate, Posted, Who};
+use super::vault::{escalated, firings, with_action};
+use super::{Chat, Gate, POLL, Posted, Who};
 use crate::require;
 use crate::support::{Desk, wait_for};
 
@@ -31,6 +33,10 @@ struct Realm {
     queues: BTreeMap<String, usize>,
     registered: usize,
     tried: usize,
+    /// A path that always fails, with the status and the code of its failure.
+    broken: Option<(&'static str, u16, &'static str)>,
+    /// When each of those failures was.
+    failures: Vec<Instant>,
 }
 
 #[derive(Default)]
@@ -73,6 +79,11 @@ impl Server {
             _ if header("authorization") != Some(format!("Basic {credentials}").as_str()) => {
                 (401, json!({ "code": "UNAUTHORIZED" }))
             }
+            (_, path) if let Some(failure) = self.failure(path) => failure,
+            // The bot is a guest, whom the real server refuses in `events_register.py`.
+            ("POST", "/api/v1/register") if fields.contains_key("all_public_streams") => {
+                (400, json!({ "code": "BAD_REQUEST" }))
+            }
             ("GET", "/api/v1/users/me") => {
                 (200, json!({ "user_id": 7, "full_name": "Patch Desk" }))
             }
@@ -85,6 +96,13 @@ impl Server {
         answer["result"] = json!(if status == 200 { "success" } else { "error" });
         answer["msg"] = json!("");
         write!(stream, "HTTP/1.1 {status} Status\r\nconnection: close\r\n\r\n{answer}").ok()
+    }
+
+    fn failure(&self, path: &str) -> Option<(u16, Value)> {
+        let mut realm = self.realm.lock().unwrap();
+        let (_, status, code) = realm.broken.filter(|broken| path.ends_with(broken.0))?;
+        realm.failures.push(Instant::now());
+        Some((status, json!({ "code": code, "retry-after": 0.01 })))
     }
 
     fn send(&self, fields: &Fields) -> (u16, Value) {
@@ -179,6 +197,10 @@ fn person(who: Who) -> (&'static str, u64) {
 }
 
 impl Chat for Zulip {
+    fn another(&self) -> Self {
+        Self::new()
+    }
+
     fn via(&self) -> &'static str {
         "zulip"
     }
@@ -260,4 +282,42 @@ fn with_no_list_nobody_can_answer_and_the_room_hears_what_the_terminal_said() {
     run.finish().is("verified");
     assert_eq!(chat.count(&format!("Request {id} was denied by dev, via scripted")), 1);
     assert_eq!(chat.count("ready for review"), 1);
+}
+
+#[test]
+fn a_guest_bot_gets_an_event_queue_and_no_warning() {
+    let (desk, chat) = (with_action(), Zulip::new());
+    let watch = chat.start(&desk, &[&POLL[..], &["--watch"]].concat());
+    wait_for("an event queue", || (chat.server.realm.lock().unwrap().registered > 0).then_some(()));
+    chat.say(Who::Ada, &format!("approve {}", escalated(&chat)));
+    wait_for("the action to fire", || (firings(&desk) == 1).then_some(()));
+    watch.signal(rustix::process::Signal::TERM);
+    assert_eq!(watch.finish().stderr, "");
+}
+
+/// Only the least time is asserted, which a slow machine cannot make fail.
+#[test]
+fn an_error_that_repeats_between_successes_is_met_with_growing_pauses() {
+    let faults = [
+        ("register", 400, "BAD_REQUEST"),
+        ("register", 429, "RATE_LIMIT_HIT"),
+        ("events", 500, "INTERNAL"),
+        ("events", 400, "BAD_EVENT_QUEUE_ID"),
+    ];
+    let watches = faults.map(|fault| {
+        let (desk, chat) = (with_action(), Zulip::new());
+        chat.server.realm.lock().unwrap().broken = Some(fault);
+        let watch = chat.start(&desk, &[&POLL[..], &["--watch"]].concat());
+        (fault, watch, desk, chat)
+    });
+    for (fault, _watch, desk, chat) in &watches {
+        // The topic's history is still read between the failures.
+        chat.say(Who::Ada, &format!("approve {}", escalated(chat)));
+        wait_for("the action to fire", || (firings(desk) == 1).then_some(()));
+        let pause = wait_for("a fourth failure", || {
+            let failures = &chat.server.realm.lock().unwrap().failures;
+            Some(*failures.get(3)? - failures[2])
+        });
+        assert!(pause >= Duration::from_secs(2), "{fault:?}: {pause:?}");
+    }
 }

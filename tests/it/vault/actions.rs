@@ -1,10 +1,10 @@
 //! Routing, answers, and what an approval is bound to.
 
-use rustix::process::Signal;
 use serde_json::json;
 
 use super::{RECORD, Vault, action, field, handler};
-use crate::support::ModelServer;
+use crate::require;
+use crate::support::{BINARY, ModelServer};
 
 #[test]
 fn the_configured_risk_routes_each_action() {
@@ -163,13 +163,39 @@ fn a_repositorys_handler_runs_only_once_its_file_is_trusted() {
 }
 
 #[test]
-fn watching_takes_new_files_and_answers_until_it_is_stopped() {
+fn a_reason_that_looks_like_a_flag_or_markup_stays_text() {
     let vault = Vault::with("");
-    let mut watch = vault.desk.start(&["vault", "poll", "--watch"]);
-    vault.file("a", "high", json!(1));
-    watch.until_that("vault_waiting", |line| field(line, "reason").contains("no answer"));
-    vault.ok(&["vault", "approve", "a"]);
-    watch.until_that("vault_step", |line| line["step"] == "fired");
-    watch.signal(Signal::TERM);
-    assert_eq!((watch.finish().code, vault.fired()), (0, vec!["a 1".to_owned()]));
+    let reasons = ["- too risky", "```rust", "<!-- later", "use Vec<String>"];
+    for (id, reason) in reasons.into_iter().enumerate() {
+        let [rejected, denied] = ["rejected", "denied"].map(|name| format!("{name}{id}"));
+        [&rejected, &denied].iter().for_each(|id| vault.file(id, "high", json!(1)));
+        vault.poll();
+        vault.ok(&["vault", "reject", &rejected, reason, "--dir", "../vault"]);
+        vault.ok(&["deny", field(&vault.ask(&denied), "id"), reason]);
+        vault.poll();
+        for item in [rejected, denied] {
+            vault.was_rejected(&format!("{item}.json"), &format!("via scripted: {reason}\n"));
+        }
+    }
+    assert_eq!(vault.desk.run(&["vault", "reject", "a", "--dri", "x"]).code, 2);
+}
+
+/// Listing the queue once for each new request is what would make the work grow faster.
+#[cfg(target_os = "linux")]
+#[test]
+fn ten_times_as_many_escalations_list_at_most_ten_times_as_much() {
+    require!("strace");
+    let bytes_listed = |actions: usize| {
+        let vault = Vault::with("");
+        (0..actions).for_each(|id| vault.file(&format!("{id:04}"), "high", json!(1)));
+        let mut traced = vault.desk.program("strace");
+        traced.args(["-o", "../trace", "-e", "trace=getdents64", BINARY, "vault", "poll"]);
+        assert!(traced.output().unwrap().status.success());
+        assert_eq!(vault.asks().len(), actions);
+        let results = vault.text("../trace");
+        let results = results.lines().filter_map(|line| line.rsplit_once(" = "));
+        results.filter_map(|(_, bytes)| bytes.parse::<usize>().ok()).sum::<usize>()
+    };
+    let [few, many] = [20, 200].map(bytes_listed);
+    assert!(few > 0 && many <= 10 * few, "{few} and {many} bytes");
 }

@@ -52,6 +52,34 @@ fn one_poll_rejects_what_is_malformed_and_fires_the_rest() {
 }
 
 #[test]
+fn a_code_fence_or_a_comment_is_named_with_its_fix_and_the_poll_exits_2() {
+    let vault = Vault::with("");
+    let low = action("a", "low", json!(1));
+    let cases = [
+        ("a.json", format!("```json\n{low}\n```\n"), "line 1 is a Markdown code fence; save only"),
+        ("a.json", format!("Here it is:\n\n~~~\n{low}\n~~~"), "line 3 is a Markdown code fence"),
+        ("a.json", format!("// Publish\n{low}"), "line 1 has a comment"),
+        ("a.json", format!("{low}\n# done\n"), "line 2 has a comment"),
+        ("a.json", low.replacen(',', ", /* why */", 1), "remove it"),
+        ("a.json", low.replacen(',', " // which\n,", 1), "line 1 has a comment"),
+        ("a.md", format!("```markdown\n{}```\n", request("- db\n")), "line 1 is a Markdown"),
+    ];
+    for (name, text, cause) in cases {
+        vault.put(&format!("pending/{name}"), &text);
+        for command in [&["vault", "approve", "a"][..], &["vault", "poll"]] {
+            let ran = vault.desk.run(command);
+            assert!(ran.code == 2 && ran.stderr.contains(cause), "{text}: {ran:?}");
+        }
+        assert!(vault.names("pending").is_empty());
+    }
+    vault.was_rejected("a.json", "without the fence lines");
+
+    vault.file("a", "low", json!("```\n// text # <!--"));
+    vault.poll();
+    assert_eq!(vault.names("fired"), ["a.json"]);
+}
+
+#[test]
 fn a_half_written_file_waits_until_it_is_finished_or_abandoned() {
     let vault = Vault::with("");
     for id in ["slow", "dead"] {
@@ -91,7 +119,9 @@ fn nothing_is_written_through_a_link() {
     fs::remove_dir(vault.dir.join("fired")).unwrap();
     vault.file("a", "high", json!(1));
     vault.file("b", "unknown", json!(1));
-    vault.put("approved/c.md", request("- c\n"));
+    vault.put("pending/c.md", request("- c\n"));
+    vault.poll();
+    vault.shift("c.md", "pending", "approved");
     assert_eq!(vault.desk.run(&["vault", "poll"]).code, 1);
     fs::remove_dir(vault.dir.join("fired")).unwrap();
     symlink(vault.desk.root.join("outside"), vault.dir.join("fired")).unwrap();

@@ -6,6 +6,7 @@ mod handlers;
 mod kills;
 mod pull_request;
 mod resources;
+mod watching;
 
 use std::fs;
 use std::path::PathBuf;
@@ -33,9 +34,14 @@ impl Vault {
     /// `more` is config, which starts under `[vault]`.
     fn with(more: &str) -> Self {
         let desk = Desk::new();
+        let vault = Self { dir: desk.root.join("vault"), desk };
+        vault.configure(more);
+        vault
+    }
+
+    fn configure(&self, more: &str) {
         let types = TYPES.map(|(name, risk)| handler(name, RECORD, risk)).concat();
-        desk.configure(&format!("[vault]\ndir = '../vault'\n{more}\n{types}"));
-        Self { dir: desk.root.join("vault"), desk }
+        self.desk.configure(&format!("[vault]\ndir = '../vault'\n{more}\n{types}"));
     }
 
     fn put(&self, path: &str, bytes: impl AsRef<[u8]>) {

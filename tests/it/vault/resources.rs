@@ -41,6 +41,34 @@ fn a_move_approves_no_edit_and_can_be_switched_off() {
 }
 
 #[test]
+fn a_request_that_is_written_straight_into_approved_is_only_asked_about() {
+    let vault = Vault::with("");
+    // A writer that tries again has still not moved the file that a person was asked about.
+    for _ in 0..2 {
+        vault.put("approved/db.md", request(ENTRY));
+        vault.poll();
+        assert!(field(&vault.ask("db"), "reason").contains("with no approval"));
+        assert_eq!(vault.text("RESOURCES.md"), "");
+    }
+    vault.shift("db.md", "pending", "approved");
+    vault.poll();
+    assert_eq!(vault.text("RESOURCES.md"), ENTRY);
+}
+
+#[test]
+fn only_the_section_on_what_it_unblocks_may_be_left_out() {
+    let vault = Vault::with("");
+    vault.put("pending/db.md", request(ENTRY).replace("## Unblocks\nA fix\n\n", ""));
+    vault.put("pending/vague.md", request(ENTRY).replace("## Why\nTests\n\n", ""));
+    vault.poll();
+    vault.was_rejected("vague.md", "it has no `## Why`\n");
+    assert!(!field(&vault.ask("db"), "action").contains("Unblocks"));
+    vault.ok(&["vault", "approve", "db"]);
+    vault.poll();
+    assert_eq!(vault.text("RESOURCES.md"), ENTRY);
+}
+
+#[test]
 fn a_secrets_value_is_stored_nowhere() {
     let (vault, secret) = (Vault::with(""), "dummy-value-123");
     vault.put("pending/db.md", request(&format!("- DB_PASSWORD is {secret}\n")));

@@ -22,7 +22,7 @@ impl Bench {
             deadline: Timestamp::now() + SignedDuration::from_secs(47 * 3600 + 59),
             origin: Origin::Vault { vault: "/srv/vault".to_owned(), item: "notes-12".to_owned() },
         };
-        self.app.desk.queue.post(&ask).unwrap();
+        self.app.desk.queue.post(&ask, &crate::approval::Requester::run(id)).unwrap();
         self.app.receive(Message::Requests(self.app.desk.queue.pending()));
         self
     }

@@ -1,32 +1,27 @@
 //! `vault`.
 
+mod config;
+mod polling;
+
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::time::Duration;
 
 use color_eyre::eyre::WrapErr;
 use serde_json::json;
-use signal_hook::consts::{SIGINT, SIGTERM};
-use tokio::runtime::{Handle, Runtime};
-use tokio_util::sync::CancellationToken;
+use tokio::runtime::Runtime;
 
 use super::context::Context;
 use super::output::Output;
-use super::{Code, Failure, Outcome, args, plain};
+use super::{Code, Failure, Outcome, plain};
 use crate::approval::Response;
-use crate::approval::bridge::{self, Link};
-use crate::config::vault::VaultSettings;
-use crate::host;
 use crate::protocol::Scope;
 use crate::text::{self, visible};
-use crate::vault::{self, Entry, Listed, Note, Poll, State, Vault};
+use crate::vault::{self, Entry, Listed, Note, Setup, State, Vault};
+use config::read_setup;
+use polling::{poll, watch};
 
-/// The pause between the polls of `--watch`.
-const PAUSE: Duration = Duration::from_secs(1);
 /// How many of the items that are done with `list` shows.
 const RECENT: usize = 20;
 /// A writer could find other content whose digest has a shorter start in common.
@@ -87,47 +82,31 @@ enum Command {
 pub fn run(context: &Context, arguments: Arguments) -> Outcome {
     let printer = Printer { output: context.output, said: RefCell::default() };
     let tell = |note| printer.print(&note);
-    let open = || {
-        let (dir, settings, link) = settings(context, &arguments)?;
-        if matches!(arguments.command, Command::Poll { .. }) {
-            Vault::create(&dir)?;
-        }
-        Vault::open(&dir, settings, link.clone(), &tell).map(|vault| (vault, link))
+    let read_config = || read_setup(context, &arguments);
+    let setup = || {
+        let (setup, warning) = read_config()?;
+        warning.inspect(|warning| context.output.aside(&format!("warning: {warning}")));
+        Ok::<Setup, String>(setup)
     };
+    let open = || Vault::open(setup()?, &tell);
     match &arguments.command {
-        Command::Poll { watch } => poll(open()?, *watch, &printer),
-        Command::List { all } => list(context.output, &open()?.0, *all),
-        Command::Approve { id, digest } => approve(context, open()?.0, id, digest.as_deref()),
+        Command::Poll { watch: false } => poll(setup()?, &printer),
+        // A config that comes through a pipe can be read only once.
+        Command::Poll { .. } if arguments.config.as_ref().is_some_and(|file| !file.is_file()) => {
+            let first = setup()?;
+            watch(first.clone(), &|| Ok((first.clone(), None)), &printer)
+        }
+        Command::Poll { .. } => watch(read_config()?.0, &read_config, &printer),
+        Command::List { all } => list(context.output, &open()?, *all),
+        Command::Approve { id, digest } => approve(context, open()?, id, digest.as_deref()),
         Command::Reject { id, reason } => {
-            let (mut vault, _) = open()?;
+            let mut vault = open()?;
             let (listed, _) = vault.find(id).map_err(Failure::no)?;
             answer(context, &mut vault, &listed, Some(reason.join(" ")))
         }
-        Command::Log { id } => log(context.output, &open()?.0, id.as_deref()),
+        Command::Log { id } => log(context.output, &open()?, id.as_deref()),
         Command::Demo => demo(context, &tell),
     }
-}
-
-fn settings(
-    context: &Context,
-    arguments: &Arguments,
-) -> Result<(PathBuf, VaultSettings, Link), String> {
-    let here = std::env::current_dir().map_err(|error| format!("no current folder: {error}"))?;
-    let common = args::Common::with_config(arguments.config.clone());
-    let mut settings = host::settings_in(&here, context.layers(&common)?, &context.machine)?;
-    settings.ignored.retain(|key| key.starts_with("vault") || key.starts_with("chat"));
-    if !settings.ignored.is_empty() {
-        context.output.aside(&format!(
-            "warning: patch-desk.toml is not trusted, so these were ignored: {}. To accept the \
-             file as it is, run `patch-desk trust`.",
-            settings.ignored.join(", ")
-        ));
-    }
-    let dir = arguments.dir.clone().or(settings.vault.dir.clone());
-    let dir = dir.ok_or("no vault is named; pass --dir DIR, or set `dir` under [vault]")?;
-    settings.vault.resources = arguments.resources.clone().or(settings.vault.resources);
-    let (env, data) = (context.machine.env.clone(), context.machine.data.clone());
-    Ok((dir, settings.vault, Link { settings: settings.chat, env, data }))
 }
 
 struct Printer {
@@ -169,46 +148,6 @@ fn runtime() -> Result<Runtime, Failure> {
     Ok(built.wrap_err("cannot start")?)
 }
 
-fn poll((mut vault, link): (Vault<'_>, Link), watch: bool, printer: &Printer) -> Outcome {
-    let (runtime, stop) = (runtime()?, Arc::new(AtomicBool::new(false)));
-    // The first signal lets a handler finish, so that its outcome is known. The second does not.
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_conditional_default(signal, Arc::clone(&stop))
-            .and_then(|_| signal_hook::flag::register(signal, Arc::clone(&stop)))
-            .wrap_err("cannot catch signals")?;
-    }
-    if watch {
-        keep_polling(&mut vault, &link, runtime.handle(), &stop, printer);
-        return Ok(Code::Success);
-    }
-    let mut poll = Poll::new(&mut vault, runtime.handle(), &stop);
-    poll.with_chat()?;
-    printer.output.json(&json!({ "type": "vault_polled" }));
-    Ok(if poll.troubled { Code::No } else { Code::Success })
-}
-
-fn keep_polling(
-    vault: &mut Vault<'_>,
-    link: &Link,
-    runtime: &Handle,
-    stop: &AtomicBool,
-    printer: &Printer,
-) {
-    let (done, output) = (CancellationToken::new(), printer.output);
-    let notice = move |_, message: &str| output.aside(&visible(message));
-    std::thread::scope(|scope| {
-        let _ends_chat = done.drop_guard_ref();
-        scope.spawn(|| runtime.block_on(bridge::serve(link, &done, &notice)));
-        while !stop.load(SeqCst) {
-            if let Err(message) = Poll::new(vault, runtime, stop).work() {
-                printer.print(&Note::Warning { message });
-            }
-            printer.next_poll();
-            std::thread::sleep(PAUSE);
-        }
-    });
-}
-
 fn list(output: Output, vault: &Vault<'_>, all: bool) -> Outcome {
     let items = vault.list(if all { usize::MAX } else { RECENT })?;
     if items.is_empty() {
@@ -242,6 +181,9 @@ fn show(output: Output, listed: &Listed) {
 
 fn approve(context: &Context, mut vault: Vault<'_>, id: &str, digest: Option<&str>) -> Outcome {
     let (listed, by_request) = vault.find(id).map_err(Failure::no)?;
+    if listed.decorated {
+        return Err(format!("{} cannot be approved: {}", listed.id, listed.reason).into());
+    }
     let can_ask =
         io::stdin().is_terminal() && io::stdout().is_terminal() && !context.output.is_json;
     let unseen = listed.state == State::New;
