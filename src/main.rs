@@ -2,27 +2,22 @@
 
 mod agent;
 mod approval;
-mod chat;
+mod change;
 mod cli;
 mod config;
 mod console;
 mod demo;
-mod diff;
 mod dossier;
-mod durable;
+mod ecosystem;
 mod eval;
 mod host;
-mod http;
 mod llm;
-mod policy;
-mod proof;
 mod protocol;
 mod review;
 mod sandbox;
 mod secret;
-mod text;
-mod vault;
-mod workspace;
+mod util;
+mod verify;
 
 use std::process::ExitCode;
 

@@ -4,7 +4,7 @@ use super::conversation::Conversation;
 use super::{Desk, Direction, PROMPT};
 use crate::llm::{self, Finish, Message, Model, Reply, Request, ToolResult, ToolSpec};
 use crate::protocol::{Halt, Status};
-use crate::text;
+use crate::util::text;
 
 pub(super) const REMINDER: &str =
     "You have not called `submit`. Go on with the tools, or say why you cannot.";

@@ -1,7 +1,7 @@
 //! What the model has been told so far, and making room in it.
 
 use crate::llm::{Message, Model};
-use crate::text;
+use crate::util::text;
 
 /// What compacting leaves of the task and of the latest tool results.
 const KEPT_BYTES: usize = 3000;

@@ -5,7 +5,7 @@ use std::io;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 
-use crate::text::{self, words};
+use crate::util::text::{self, words};
 
 const LONGEST_LINE: usize = 64 << 20;
 

@@ -12,9 +12,9 @@ use std::{fs, io};
 use serde::{Deserialize, Serialize};
 
 use super::stored;
-use crate::chat::Room;
+use crate::approval::chat::Room;
 use crate::dossier::Store;
-use crate::text;
+use crate::util::text;
 
 const ENDING: &str = ".json";
 const RUN_PREFIX: &str = "run-";

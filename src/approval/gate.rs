@@ -8,9 +8,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::bridge::Link;
 use super::{Grants, Queue, Requester, Response, masking, smart};
+use crate::approval::policy::Concern;
 use crate::config::approvals::ApprovalSettings;
 use crate::llm::Model;
-use crate::policy::Concern;
 use crate::protocol::{Answer, Ask, Event, Level, Mode, Origin};
 
 /// How often the queue is looked at while a request waits.

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::stored;
 use crate::dossier::Dossier;
 use crate::protocol::{Answer, Ask, Origin, Scope};
-use crate::text;
+use crate::util::text;
 
 const ENDING: &str = ".json";
 

@@ -9,8 +9,8 @@ use tokio::io::{AsyncBufReadExt, BufReader, Lines};
 use tokio::net::unix::pipe;
 
 use super::stored;
-use crate::durable;
 use crate::protocol::Command;
+use crate::util::durable;
 
 /// Sends a command to the run with this id.
 pub fn send(data: &Path, run: &str, command: &Command) -> Result<(), String> {

@@ -1,8 +1,8 @@
 //! Masking a run's request before it is stored or shown.
 
-use crate::policy::Concern;
+use crate::approval::policy::Concern;
 use crate::protocol::Topic;
-use crate::text;
+use crate::util::text;
 
 const LONGEST_SUMMARY: usize = 200;
 

@@ -5,14 +5,17 @@
 
 mod audience;
 pub mod bridge;
+pub mod chat;
 mod gate;
 mod grants;
 mod mailbox;
 mod masking;
+pub mod policy;
 mod queue;
 pub mod slash;
 mod smart;
 mod stored;
+pub mod vault;
 
 pub use audience::Requester;
 pub use gate::{Gate, Witness};

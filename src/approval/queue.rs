@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Requester, stored};
 use crate::dossier::Dossier;
-use crate::durable;
 use crate::protocol::{Answer, Ask, Origin, Scope};
-use crate::text::{self, words};
+use crate::util::durable;
+use crate::util::text::{self, words};
 
 const ASK: &str = ".ask.json";
 const ANSWER: &str = ".answer.json";

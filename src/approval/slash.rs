@@ -2,7 +2,7 @@
 
 use super::queue::is_id;
 use crate::protocol::{RunState, Scope};
-use crate::text::{self, words};
+use crate::util::text::{self, words};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Slash {

@@ -14,7 +14,9 @@ use crate::dossier::Store;
 use crate::host::{Layers, Machine};
 use crate::review::Via;
 use crate::sandbox::{Env, Scratch};
-use crate::{durable, secret, text};
+use crate::secret;
+use crate::util::durable;
+use crate::util::text;
 
 #[derive(Clone)]
 pub struct Context {

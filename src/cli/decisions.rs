@@ -7,11 +7,11 @@ use serde_json::json;
 
 use super::context::Context;
 use super::{Code, Failure, Outcome, args};
-use crate::durable::is_disk_full;
+use crate::change::workspace::Repo;
 use crate::protocol::{Choice, Decision, Presence};
 use crate::review::{self, Applied, Ballot, DecideError};
-use crate::text::{visible, words};
-use crate::workspace::Repo;
+use crate::util::durable::is_disk_full;
+use crate::util::text::{visible, words};
 
 pub fn describe(decision: &Decision) -> String {
     let note = decision.note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();

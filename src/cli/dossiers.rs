@@ -14,7 +14,7 @@ use crate::console::Start;
 use crate::dossier::{Dossier, PATCH, Stage, Summary};
 use crate::protocol::Presence;
 use crate::review::{self, Notes};
-use crate::text::{self, visible, visible_block, words};
+use crate::util::text::{self, visible, visible_block, words};
 
 fn row(dossier: &Dossier, summary: &Summary) -> Value {
     let mut row = json!(summary);

@@ -17,7 +17,7 @@ use crate::eval::{
 };
 use crate::llm::Script;
 use crate::protocol::Status;
-use crate::text::{self, visible, words};
+use crate::util::text::{self, visible, words};
 
 /// How many missing or doubled trials are named. The reports have them all.
 const LISTED: usize = 10;

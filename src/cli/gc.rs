@@ -11,7 +11,7 @@ use super::{Code, Outcome};
 use crate::config::{Size, Span};
 use crate::dossier::{GcAction, GcCandidate, KeepReason, Retention};
 use crate::review;
-use crate::text::{self, words};
+use crate::util::text::{self, words};
 
 /// The limit when none is given.
 const MONTH: Duration = Duration::from_secs(30 * 24 * 3600);

@@ -16,7 +16,7 @@ use crate::dossier::Dossier;
 use crate::host::{self, Earlier, Layers, Plan, Request, RunHandle, Source};
 use crate::llm::{Model, Script};
 use crate::protocol::{LinkKind, Recipe};
-use crate::text;
+use crate::util::text;
 
 /// The flags of one command, ready to start any number of runs.
 #[derive(Clone)]

@@ -18,13 +18,13 @@ use super::context::Context;
 use super::launch::Launcher;
 use super::{Code, Outcome};
 use crate::agent::mcp::{self, Toolbox};
+use crate::change::workspace::Repo;
 use crate::dossier::{Dossier, Store};
 use crate::host::Source;
 use crate::llm::ToolSpec;
 use crate::protocol::RunKind;
 use crate::review;
-use crate::text;
-use crate::workspace::Repo;
+use crate::util::text;
 
 const INSTRUCTIONS: &str = "Patch Desk judges the uncommitted changes in this repository by running its \
     tests in a sandbox. Call `verify` before you say that a fix works, and report its status as it is. \

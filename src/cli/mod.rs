@@ -28,7 +28,7 @@ use serde_json::json;
 
 use crate::console::Start;
 use crate::protocol::{Status, Verdict};
-use crate::text;
+use crate::util::text;
 use args::{Cli, Subcommand};
 use context::Context;
 use output::Output;

@@ -6,7 +6,7 @@ use crossterm::style::{Color, Stylize};
 use serde::Serialize;
 
 use crate::protocol::Status;
-use crate::text;
+use crate::util::text;
 
 /// With less room than this, wrapping loses less than cutting.
 const NARROWEST: usize = 24;

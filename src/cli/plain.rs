@@ -7,7 +7,7 @@ use crate::dossier::{Dossier, Summary};
 use crate::protocol::{
     Ask, Check, Event, HunkProof, Level, ProofMark, Ruling, RunState, Status, View, tally,
 };
-use crate::text::{self, visible, visible_block, words};
+use crate::util::text::{self, visible, visible_block, words};
 
 /// How many tests or lines of output a verdict lists. The dossier has them all.
 const LISTED: usize = 10;

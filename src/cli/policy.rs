@@ -7,9 +7,10 @@ use serde_json::{Value, json};
 
 use super::context::Context;
 use super::{Code, Outcome, args};
-use crate::policy::Policy;
-use crate::policy::shell::Risk;
-use crate::{host, text};
+use crate::approval::policy::Policy;
+use crate::approval::policy::shell::Risk;
+use crate::host;
+use crate::util::text;
 
 /// Classifies commands, and runs none of them. The verdict is in the output, not the exit code.
 pub fn check(context: &Context, arguments: &args::PolicyCheck) -> Outcome {

@@ -8,7 +8,7 @@ use super::{Code, Failure, Outcome, plain};
 use crate::approval::slash::{self, Slash};
 use crate::approval::{self, Grants, Queue, Response};
 use crate::protocol::{Command, Origin, Scope};
-use crate::text::{Redactor, visible};
+use crate::util::text::{Redactor, visible};
 
 pub fn pending(context: &Context) -> Outcome {
     let (output, asks) = (context.output, Queue::new(&context.machine.data).pending());

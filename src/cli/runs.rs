@@ -12,7 +12,8 @@ use super::{Code, Outcome, args};
 use crate::demo::Catalogue;
 use crate::host::Source;
 use crate::protocol::LinkKind;
-use crate::{review, text};
+use crate::review;
+use crate::util::text;
 
 /// Past the patch reader's own limit, so that it is the one to refuse.
 const MOST_BYTES: u64 = (256 << 20) + 1;

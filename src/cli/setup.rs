@@ -11,9 +11,11 @@ use serde_json::json;
 use super::args::Cli;
 use super::context::Context;
 use super::{Code, Outcome};
+use crate::change::workspace::{Against, Repo};
 use crate::config::{ConfigFile, Layer, REPO_FILE, Settings, Trust};
-use crate::workspace::{Against, Repo};
-use crate::{console, host, text};
+use crate::console;
+use crate::host;
+use crate::util::text;
 
 pub fn init(context: &Context, folder: &Path, test: Option<String>) -> Outcome {
     let scan = Repo::open(folder)?.scan(Against::WorkingTree, &[], &[])?;

@@ -75,7 +75,7 @@ pub async fn print(handle: RunHandle, mut signals: Signals, output: Output) -> O
     match state.verdict.filter(|_| state.completion.is_some()) {
         Some(verdict) => {
             if verdict.setup_error && !output.is_on_screen() {
-                output.aside(&format!("error: {}", crate::text::visible(&verdict.headline)));
+                output.aside(&format!("error: {}", crate::util::text::visible(&verdict.headline)));
             }
             Ok(Code::of(&verdict))
         }

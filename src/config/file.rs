@@ -12,7 +12,7 @@ use super::quantity::{Size, Span};
 use super::sandbox::SandboxSection;
 use super::vault::VaultSection;
 use crate::protocol::FindingKind;
-use crate::text;
+use crate::util::text;
 
 /// Settings for Patch Desk: `patch-desk.toml` in a repository, or the user's `config.toml`.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

@@ -5,7 +5,8 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{durable, text};
+use crate::util::durable;
+use crate::util::text;
 
 const FORMAT: u32 = 1;
 

@@ -2,7 +2,7 @@
 
 use super::Launch;
 use crate::approval::slash::{self, Slash};
-use crate::text::{self, words};
+use crate::util::text::{self, words};
 
 /// A command as it was understood.
 #[derive(Clone, Debug, PartialEq, Eq)]

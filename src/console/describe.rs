@@ -8,7 +8,7 @@ use crate::protocol::{
     Call, Check, CheckRole, Choice, Finding, Level, Mode, Ruling, RunState, Status, TestResult,
     Tier, View, tally,
 };
-use crate::text::{self, words};
+use crate::util::text::{self, words};
 
 /// A page of text with a title.
 pub struct Detail {

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use super::run::Run;
 use super::viewer::Place;
 use crate::protocol::Side;
-use crate::text;
+use crate::util::text;
 
 pub struct Editing {
     pub command: Command,

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
 
-use crate::workspace::unpack;
+use crate::change::workspace::unpack;
 
 pub(super) struct Fixture {
     name: &'static str,

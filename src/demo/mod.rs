@@ -67,7 +67,7 @@ pub fn start(
         Layers { over: [own].into_iter().chain(showing.over).collect(), ..Layers::default() };
     let request = Request {
         kind: RunKind::Demo,
-        title: Some(format!("Demo {name}: {}", crate::text::one_line(&catalogue.report, 80))),
+        title: Some(format!("Demo {name}: {}", crate::util::text::one_line(&catalogue.report, 80))),
         expect: showing.expect,
         prove: showing.prove,
         notices,

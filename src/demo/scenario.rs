@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::config::ConfigFile;
 use crate::llm::Script;
 use crate::protocol::Status;
-use crate::text::{self, words};
+use crate::util::text::{self, words};
 
 #[derive(Deserialize)]
 pub struct Catalogue {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::host::Machine;
 use crate::sandbox::{self, Scratch};
-use crate::text;
+use crate::util::text;
 
 const VERSION: &str = "5.9.3";
 const OLDEST_NODE: u32 = 20;

@@ -11,9 +11,9 @@ use super::{
     BLOBS, DECISIONS, Dossier, FEEDBACK, JOURNAL, MANIFEST, PATCH, SEALED, SIDE_FILES, Version,
     check_format, disk, is_hash,
 };
-use crate::durable::PARTIAL;
 use crate::protocol::{BaseInfo, Digests, Patch};
-use crate::text;
+use crate::util::durable::PARTIAL;
+use crate::util::text;
 
 /// One thing that is wrong with a dossier.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]

@@ -6,8 +6,8 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::Duration;
 
-use crate::durable;
-use crate::text::words;
+use crate::util::durable;
+use crate::util::text::words;
 
 /// Four times the default budget of a whole dossier.
 const LARGEST: u64 = 2 << 30;

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::{BLOBS, Dossier, JOURNAL, about, check_format, disk};
 use crate::protocol::{Event, Record, RunState, Setup};
-use crate::text;
+use crate::util::text;
 
 /// The writing end of a dossier. It holds a lock for as long as the run is live.
 pub struct Journal {

@@ -21,7 +21,8 @@ pub use store::Store;
 pub use summary::{Origin, Stage, Summary};
 
 use crate::protocol::{Decision, HunkProof, Record, RunState};
-use crate::{durable, text};
+use crate::util::durable;
+use crate::util::text;
 
 /// The version of every file in a dossier.
 pub const FORMAT: u32 = 1;

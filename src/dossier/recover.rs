@@ -6,7 +6,7 @@ use std::{fs, io};
 use super::journal::link;
 use super::{BLOBS, Dossier, JOURNAL, Journal, PATCH, check_format, disk};
 use crate::protocol::{Event, Record, Status, Verdict};
-use crate::text::{self, words};
+use crate::util::text::{self, words};
 
 const REASON: &str = "Patch Desk was killed, or ran out of disk, before this run ended.";
 

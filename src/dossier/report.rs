@@ -1,8 +1,8 @@
 //! `review.md`: the dossier for people.
 
 use crate::protocol::{Answer, Ruling, RunState, Status, Verdict, tally};
-use crate::text::markdown::{block, cell, code, plain, prose};
-use crate::text::{clip, words};
+use crate::util::text::markdown::{block, cell, code, plain, prose};
+use crate::util::text::{clip, words};
 
 /// A longer list stands whole in `run.json`.
 const LISTED: usize = 50;

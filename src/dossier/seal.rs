@@ -11,9 +11,9 @@ use sha2::Digest;
 use super::{
     BLOBS, EVIDENCE, FORMAT, JOURNAL, Journal, MANIFEST, PATCH, REVIEW, RUN, Summary, TESTS, report,
 };
-use crate::durable::PARTIAL;
 use crate::protocol::{Completion, Event, Record, Ruling, RunState, Verdict};
-use crate::text;
+use crate::util::durable::PARTIAL;
+use crate::util::text;
 
 /// Stands in for the manifest's own hash while that hash is computed.
 pub(super) const UNSET: &str = "0000000000000000000000000000000000000000000000000000000000000000";

@@ -7,8 +7,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{Dossier, FORMAT, Version, about, check_format, disk};
-use crate::durable::{self, split_torn};
-use crate::text;
+use crate::util::durable::{self, split_torn};
+use crate::util::text;
 
 /// What comes before a line's hash. The hash covers the line before, and its own line up to here.
 const HASH_KEY: &[u8] = b",\"sha256\":\"";

@@ -9,8 +9,8 @@ use jiff::Timestamp;
 
 use super::recover::seal_abandoned;
 use super::{BLOBS, Dossier, JOURNAL, Journal, MANIFEST, about, disk};
-use crate::durable;
-use crate::text::{self, words};
+use crate::util::durable;
+use crate::util::text::{self, words};
 
 #[derive(Clone, Debug)]
 pub struct Store {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::store::holds_dossier;
 use super::{APPLIED, Dossier, FORMAT, RUN, about, check_format, disk};
 use crate::protocol::{Choice, Presence, RunKind, RunState, Status};
-use crate::text::words;
+use crate::util::text::words;
 
 /// Where a run stands for its reviewer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

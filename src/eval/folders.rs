@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::entry::Design;
 use super::results::{earlier, files_at};
 use super::{Shard, Sheet};
-use crate::text;
+use crate::util::text;
 
 /// The folder in which any share has work left, or else a new one. So all shares choose the same.
 pub(super) fn own_folder(data: &Path, design: &Design, fresh: bool) -> Result<PathBuf, String> {

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::{Entry, Shard};
-use crate::durable;
+use crate::util::durable;
 
 /// It holds a lock, so that a share runs only once at a time.
 pub(super) struct Ledger {

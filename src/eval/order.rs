@@ -13,7 +13,7 @@ use crate::config::{CheckCommand, CommandLine, ConfigFile, Layer, Span, TESTS};
 use crate::host::{Allowance, Grader, Layers, Machine, Plan, Request, Source};
 use crate::llm::Script;
 use crate::protocol::{AgentInfo, RunKind};
-use crate::text;
+use crate::util::text;
 
 pub struct Order {
     pub suite: Suite,

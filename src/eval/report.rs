@@ -11,9 +11,9 @@ use super::entry::{FORMAT, Injection, Outcome, Trial};
 use super::estimate::{Estimate, Tally};
 use super::sheet::{Cell, Place, Sheet};
 use super::{Shard, wording};
-use crate::durable;
 use crate::protocol::{AgentInfo, Status, Usage};
-use crate::text::words;
+use crate::util::durable;
+use crate::util::text::words;
 
 const SCRIPTED: &str = "The replies were scripted: these figures show control flow only, and say nothing about any model.";
 

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use super::entry::{Design, Entry, FORMAT, MOST_TRIALS};
 use super::{Shard, Sheet};
-use crate::{durable, text};
+use crate::util::durable;
+use crate::util::text;
 
 /// A copy of the results that were merged from elsewhere.
 const MERGED: &str = "merged.jsonl";

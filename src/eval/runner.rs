@@ -16,7 +16,7 @@ use super::sheet::{Cell, Place, Sheet};
 use super::{Order, Report, folders, results};
 use crate::dossier::Dossier;
 use crate::host::{self, Allowance, Machine, Plan};
-use crate::text;
+use crate::util::text;
 
 const STOPPED: &str = "The evaluation was stopped.";
 pub const CAPPED: &str = "The token cap is spent; --max-tokens sets it.";

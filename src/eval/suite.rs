@@ -10,8 +10,9 @@ use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::change::workspace;
 use crate::llm::Script;
-use crate::{text, workspace};
+use crate::util::text;
 
 static BUNDLED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/fixtures/suite");
 

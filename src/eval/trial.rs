@@ -3,7 +3,7 @@
 use super::entry::{Attempt, Injection, Outcome, Trial};
 use crate::dossier::{Dossier, PATCH};
 use crate::protocol::{Asked, Call, Ruling, RunState, Status, Usage};
-use crate::text;
+use crate::util::text;
 
 impl Trial {
     /// An attempt of which nothing is known but this.

@@ -5,8 +5,8 @@ use super::entry::Design;
 use super::estimate::Estimate;
 use super::report::Gap;
 use crate::protocol::AgentInfo;
-use crate::text::markdown::{cell, code, plain, prose};
-use crate::text::words;
+use crate::util::text::markdown::{cell, code, plain, prose};
+use crate::util::text::words;
 
 /// A longer list stands whole in `report.json`.
 const LISTED: usize = 50;

@@ -2,13 +2,13 @@
 
 use super::lab::OBSERVED_BYTES;
 use super::recorder::Recorder;
+use crate::approval::vault;
 use crate::config::Settings;
 use crate::dossier::{Dossier, PATCH};
-use crate::proof::verdict::Observed;
 use crate::protocol::{Link, LinkKind, RunKind, RunState, TestResult, tally};
 use crate::review;
-use crate::text::{self, words};
-use crate::vault;
+use crate::util::text::{self, words};
+use crate::verify::judge::Observed;
 
 const LONGEST_SECTION: usize = 12_000;
 /// Of a check that passed, the output is mostly a list of tests.

@@ -11,10 +11,10 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::recorder::Recorder;
+use crate::approval::policy::Concern;
 use crate::approval::{Gate, Mailbox};
-use crate::policy::Concern;
 use crate::protocol::{Answer, Command, Event, Halt, Level, RunState, Status};
-use crate::text::words;
+use crate::util::text::words;
 
 pub(super) struct Control {
     pub recorder: Arc<Recorder>,

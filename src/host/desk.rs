@@ -7,11 +7,11 @@ use tokio::task::block_in_place;
 
 use super::tools::{Tools, Used};
 use crate::agent::{Desk, Direction, ToolReply};
+use crate::approval::policy::shell;
 use crate::llm::{Damaged, Model, Progress};
-use crate::policy::shell;
 use crate::protocol::{Command, Event, Halt, Level, Ruling, Status, Usage};
 use crate::secret;
-use crate::text::{self, words};
+use crate::util::text::{self, words};
 
 /// Longer than any credential, so text without a space for this long need not be held back.
 const LONGEST_WORD: usize = 2000;

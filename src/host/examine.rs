@@ -6,13 +6,13 @@ use std::time::Duration;
 use futures_util::future::{OptionFuture, join_all};
 
 use super::lab::{Assay, Done, Lab};
+use crate::change::classify::Sorted;
+use crate::change::workspace::{Stage, Tree};
 use crate::config::CheckCommand;
-use crate::proof::sort::Sorted;
-use crate::proof::verdict::{self, Evidence, Observed, OtherCheck, Reruns, Views};
 use crate::protocol::{
     CheckRole, Class, Content, Exit, Finding, Halt, Outcome, TestResult, Verdict, View,
 };
-use crate::workspace::{Stage, Tree};
+use crate::verify::judge::{self, Evidence, Observed, OtherCheck, Reruns, Views};
 
 /// Tests that take less than this get one more rerun.
 const QUICK: Duration = Duration::from_secs(10);
@@ -109,10 +109,10 @@ pub(super) async fn examine(
     let (observed, mut stages): (Vec<Observed>, Vec<Option<Stage>>) =
         tests.into_iter().map(|done| (done.observed, Some(done.stage))).unzip();
     let of = |view: View| &observed[trees.index(view)];
-    let from_base = verdict::base_shows_the_fix(four(of), sorted);
+    let from_base = judge::base_shows_the_fix(four(of), sorted);
     let witness = if from_base { View::Base } else { View::Repro };
     let views = Views { repro: of(witness), ..four(of) };
-    let deciding = verdict::deciding(views, sorted);
+    let deciding = judge::deciding(views, sorted);
     let mut again = |view: View, only: Option<Vec<TestResult>>| {
         let earlier = only.as_ref().and_then(|_| stages[trees.index(view)].take());
         let assay = Assay { earlier, ..Assay::new(check, trees.of(view), view) };
@@ -125,7 +125,7 @@ pub(super) async fn examine(
     let (repro, patched, guard) = tokio::join!(biased; repro, patched, guard);
 
     let ran_nothing = views.base.report.tests.iter().all(|test| test.outcome == Outcome::Error);
-    let mut verdict = verdict::judge(&Evidence {
+    let mut verdict = judge::judge(&Evidence {
         views,
         reruns: &Reruns { repro: repro?, patched: patched?, guard: guard? },
         others: &others,
@@ -199,7 +199,7 @@ fn blame_stopper(trees: &Trees, tests: &mut [Done]) -> Option<TestResult> {
     if repro.observed.exit == Exit::Timeout && repro.took < 2 * patched.took {
         return None;
     }
-    let stopper = verdict::stopper(four(|view| &of(view).observed))?;
+    let stopper = judge::stopper(four(|view| &of(view).observed))?;
     tests[trees.index(View::Repro)].observed.blame(&stopper);
     Some(stopper)
 }
@@ -234,7 +234,7 @@ async fn accept(lab: &Lab<'_>, check: &CheckCommand, sorted: &[Sorted]) -> Resul
 }
 
 /// The tests to run again in `repro`, `patched` and `guard`.
-fn to_rerun(views: Views<'_>, deciding: &verdict::Deciding<'_>) -> [Option<Vec<TestResult>>; 3] {
+fn to_rerun(views: Views<'_>, deciding: &judge::Deciding<'_>) -> [Option<Vec<TestResult>>; 3] {
     let listed = |lists: &[&[&TestResult]]| {
         Some(lists.concat().into_iter().cloned().collect::<Vec<_>>()).filter(|it| !it.is_empty())
     };

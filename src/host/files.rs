@@ -9,14 +9,14 @@ use std::time::Instant;
 
 use regex::bytes::{Regex, RegexBuilder};
 
+use crate::approval::policy::{Facts, Policy};
+use crate::change::classify::class_of_path;
+use crate::change::diff;
+use crate::change::workspace::{self, Entry, Tree};
 use crate::config::{Classes, Settings};
-use crate::diff;
-use crate::policy::{Facts, Policy};
-use crate::proof::sort::class_of_path;
 use crate::protocol::{Class, Content, FileMode};
 use crate::secret::{self, MASK};
-use crate::text::{self, words};
-use crate::workspace::{self, Entry, Tree};
+use crate::util::text::{self, words};
 
 /// How much one call returns. The reply says how to get more.
 const MOST_BYTES: usize = 64 << 10;

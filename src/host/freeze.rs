@@ -7,13 +7,13 @@ use std::io;
 use sha2::{Digest, Sha256};
 
 use super::recorder::Recorder;
+use crate::change::classify::{Sorted, class_of_path, run_by, sort};
+use crate::change::diff::{self, Entry};
+use crate::change::workspace::Tree;
 use crate::config::{CheckCommand, Settings};
-use crate::diff::{self, Entry};
 use crate::dossier::{Dossier, PATCH};
-use crate::proof::sort::{Sorted, class_of_path, run_by, sort};
 use crate::protocol::{Blob, Class, Content, Edit, Event, FileChange, Halt, Patch, Side};
-use crate::text::{self, words};
-use crate::workspace::Tree;
+use crate::util::text::{self, words};
 
 /// A patch of more files than this takes long enough to freeze that a preview is worth it.
 const MANY_FILES: usize = 200;

@@ -11,12 +11,12 @@ use tokio_util::sync::CancellationToken;
 
 use super::lab::{Assay, Lab};
 use super::layers::patterns_for;
+use crate::change::classify::{Sorted, sort};
+use crate::change::diff;
+use crate::change::workspace::{Scan, Tree, folders_above};
 use crate::config::{CheckCommand, CommandLine, Settings, TESTS};
-use crate::diff;
-use crate::proof::sort::{Sorted, sort};
-use crate::proof::verdict::{Expected, Observed, Task};
 use crate::protocol::{CheckRole, Class, Content, Edit, Grade, View};
-use crate::workspace::{Scan, Tree, folders_above};
+use crate::verify::judge::{Expected, Observed, Task};
 
 /// A patch that adds the hidden tests.
 #[derive(Clone)]

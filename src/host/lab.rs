@@ -10,15 +10,15 @@ use tokio_util::sync::CancellationToken;
 
 use super::log::Log;
 use super::recorder::Recorder;
+use crate::change::workspace::{Shown, Stage, Tree, Workspace};
 use crate::config::{CheckCommand, Globs, Settings, TESTS};
-use crate::proof::runners::{self, Ran};
-use crate::proof::verdict::Observed;
+use crate::ecosystem::runners::{self, Ran};
 use crate::protocol::{
     CheckEnd, CheckRole, CheckStart, Event, Exit, Halt, Level, RunKind, TestResult, View,
 };
 use crate::sandbox::{Ended, Job, Sandbox};
-use crate::text;
-use crate::workspace::{Shown, Stage, Tree, Workspace};
+use crate::util::text;
+use crate::verify::judge::Observed;
 
 /// Test runners use several cores themselves, so more views at once would gain nothing.
 const MOST_AT_ONCE: usize = 4;

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::Machine;
+use crate::change::workspace::Repo;
 use crate::config::{ConfigFile, Layer, REPO_FILE, Settings, Trust};
 use crate::protocol::Level;
-use crate::text;
-use crate::workspace::Repo;
+use crate::util::text;
 
 /// The settings around a repository's own file.
 #[derive(Clone, Default)]

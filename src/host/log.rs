@@ -6,7 +6,8 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::recorder::Recorder;
 use crate::protocol::Event;
-use crate::{secret, text};
+use crate::secret;
+use crate::util::text;
 
 /// Output is gathered for this long, since an event costs more than a short line does.
 const PACE: Duration = Duration::from_millis(100);

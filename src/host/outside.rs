@@ -10,13 +10,14 @@ use super::shell;
 use super::tools::Tools;
 use crate::agent::Desk;
 use crate::agent::outside::{self, Agent, Keeper, Place, Wish, Work};
+use crate::approval::policy::{Concern, Judged, Objection, Policy};
+use crate::change::workspace::{Stage, Tree};
 use crate::config::{Globs, Settings};
 use crate::llm::Damaged;
-use crate::policy::{Concern, Judged, Objection, Policy};
 use crate::protocol::{Edit, Event, Halt, Level, Ruling, Topic};
 use crate::sandbox::Scratch;
-use crate::workspace::{Stage, Tree};
-use crate::{secret, text};
+use crate::secret;
+use crate::util::text;
 
 const SHOWN_BYTES: usize = 16 << 10;
 
@@ -103,7 +104,7 @@ impl Tools<'_> {
         for mut edit in edits.into_iter().flatten() {
             let Ok(restored) = draft.with_secrets_back(&edit.path, edit.new) else { continue };
             edit.new = restored;
-            let is_harness = crate::policy::Facts::is_harness(&*draft, &edit.path);
+            let is_harness = crate::approval::policy::Facts::is_harness(&*draft, &edit.path);
             let concern = self.plan.policy.concern_about_edit(&edit.path, is_harness, String::new);
             if concern.is_none() && self.plan.policy.judge_made(&edit).is_ok() {
                 draft.tree.set(&edit.path, edit.new);

@@ -7,16 +7,17 @@ use std::sync::Arc;
 use super::layers::settings;
 use super::worker::Worker;
 use super::{Allowance, Earlier, Grader, Machine, Request, Source};
+use crate::approval::policy::{Concern, Policy};
+use crate::change::Files;
+use crate::change::classify::is_program;
+use crate::change::diff;
+use crate::change::workspace::{Against, Entry, Repo, Scan};
 use crate::config::{CheckCommand, CommandLine, REPO_FILE, Settings, TESTS};
-use crate::diff;
+use crate::ecosystem::detect;
 use crate::llm::Model;
-use crate::policy::{Concern, Policy};
-use crate::proof::sort::is_program;
-use crate::proof::{Files, detect};
 use crate::protocol::{Level, Mode, Recipe, RunKind, Tier};
 use crate::sandbox::{self, Env, Probed, Sandbox};
-use crate::text::{self, words};
-use crate::workspace::{Against, Entry, Repo, Scan};
+use crate::util::text::{self, words};
 
 pub(super) enum Job {
     Repair { report: String, worker: Worker },

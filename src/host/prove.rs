@@ -8,10 +8,10 @@ use tokio_util::sync::CancellationToken;
 use super::examine::Reproduced;
 use super::lab::{Assay, Lab};
 use super::recorder::Recorder;
+use crate::change::classify::{Sorted, SourceHunk, source_hunks};
 use crate::config::CheckCommand;
-use crate::proof::sort::{Sorted, SourceHunk, source_hunks};
-use crate::proof::verdict::Observed;
 use crate::protocol::{Exit, HunkProof, Outcome, ProofMark, TestResult, View};
+use crate::verify::judge::Observed;
 
 pub(super) struct Prover<'a> {
     pub lab: &'a Lab<'a>,

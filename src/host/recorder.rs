@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use crate::dossier::{Dossier, Journal, PROOF};
 use crate::protocol::{Event, Halt, HunkProof, Level, RunState, Status, Update, Verdict};
 use crate::secret;
-use crate::text::{self, Redactor, words};
+use crate::util::text::{self, Redactor, words};
 
 /// How much of one argument or one tool result the journal keeps.
 const KEPT_TEXT: usize = 8 << 10;

@@ -19,17 +19,17 @@ use super::recorder::Recorder;
 use super::tools::Tools;
 use super::worker::Worker;
 use crate::approval::{Gate, Mailbox, bridge};
+use crate::change::classify::Sorted;
+use crate::change::diff;
+use crate::change::workspace::{Tree, Workspace};
 use crate::config::{CheckCommand, TESTS};
-use crate::diff;
 use crate::dossier::Journal;
-use crate::proof::sort::Sorted;
-use crate::proof::verdict::{Expected, Observed};
 use crate::protocol::{
     Command, Event, Finding, FindingKind, Halt, Level, LinkKind, Origin, Phase, Side, Status, Tier,
     Turn, Update, Verdict, View,
 };
-use crate::text::{self, Redactor, words};
-use crate::workspace::{Tree, Workspace};
+use crate::util::text::{self, Redactor, words};
+use crate::verify::judge::{Expected, Observed};
 
 pub(super) async fn host(
     plan: Plan,

@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 
 use super::Earlier;
 use super::plan::{Job, Plan};
+use crate::change::workspace::Repo;
 use crate::config::{CheckCommand, Globs};
 use crate::dossier::FORMAT;
 use crate::protocol::{AgentInfo, RunKind, Setup};
-use crate::text;
-use crate::workspace::Repo;
+use crate::util::text;
 
 impl Plan {
     pub fn agent(&self) -> Option<AgentInfo> {

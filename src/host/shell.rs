@@ -6,10 +6,10 @@ use tokio::task::block_in_place;
 
 use super::lab::Lab;
 use super::recorder::Recorder;
+use crate::change::workspace::{self, Stage, Tree};
 use crate::protocol::{Edit, Exit, Halt};
 use crate::sandbox::Job;
-use crate::text::{self, words};
-use crate::workspace::{self, Stage, Tree};
+use crate::util::text::{self, words};
 
 const SHOWN_BYTES: usize = 16 << 10;
 /// More than this is build output or an installation that nobody thought to ignore.

@@ -14,12 +14,15 @@ use super::outside::OwnCopy;
 use super::plan::Plan;
 use super::recorder::Recorder;
 use super::shell;
+use crate::approval::policy::{Action, Concern, Facts, Judged, Objection, Permit, Policy};
+use crate::approval::vault;
+use crate::change::diff;
+use crate::change::workspace::Tree;
 use crate::llm::Damaged;
-use crate::policy::{Action, Concern, Facts, Judged, Objection, Permit, Policy};
-use crate::proof::citations;
 use crate::protocol::{Answer, Citation, CitationCheck, Edit, Event, Halt, Ruling, Topic, View};
-use crate::workspace::Tree;
-use crate::{diff, secret, text, vault};
+use crate::secret;
+use crate::util::text;
+use crate::verify::citations;
 
 const MOST_CITATIONS: usize = 100;
 

@@ -5,8 +5,8 @@ use std::fmt;
 use reqwest::Url;
 
 use super::wire::Format;
-use crate::text::words::did_you_mean;
-use crate::text::{Redactor, one_line, visible};
+use crate::util::text::words::did_you_mean;
+use crate::util::text::{Redactor, one_line, visible};
 
 struct Provider {
     name: &'static str,

@@ -7,8 +7,8 @@ use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use super::Error;
-use crate::text::json::{items, word};
-use crate::text::{Redactor, one_line, visible};
+use crate::util::text::json::{items, word};
+use crate::util::text::{Redactor, one_line, visible};
 
 const MESSAGE_LIMIT: usize = 600;
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::Damaged;
-use crate::text::one_line;
+use crate::util::text::one_line;
 
 /// Far below the parser's own limit, so that a record holding the arguments can be read again.
 const MAX_DEPTH: usize = 32;

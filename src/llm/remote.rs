@@ -11,8 +11,8 @@ use super::failure::{Failure, Kind, retry_after};
 use super::sse::Splitter;
 use super::wire::{Dialect, Format, Reader};
 use super::{Endpoint, Error, Observer, Progress, Reply, Request, tell};
-use crate::http;
-use crate::text::words;
+use crate::util::http;
+use crate::util::text::words;
 
 const ATTEMPTS: u32 = 5;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);

@@ -12,7 +12,7 @@ use super::draft::{Draft, DraftCall, Ids};
 use super::failure::Failure;
 use super::json::Json;
 use super::{Error, Finish, Observer, Progress, Reply, Request, tell};
-use crate::text::{self, Redactor, clip, visible};
+use crate::util::text::{self, Redactor, clip, visible};
 
 const TURN_PAUSE: Duration = Duration::from_millis(350);
 const WORD_PAUSE: Duration = Duration::from_millis(25);

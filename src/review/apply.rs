@@ -11,10 +11,10 @@ use super::guard::{Guarded, take_turn};
 use super::presence::is_current;
 use super::swap::{self, Replacement};
 use super::{edits, open_sealed};
+use crate::change::workspace;
 use crate::dossier::{APPLIED, DECISIONS, Dossier, PATCH};
 use crate::protocol::{Choice, Content, Edit, FileMode, Patch};
-use crate::text::{self, words};
-use crate::workspace;
+use crate::util::text::{self, words};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Applied {

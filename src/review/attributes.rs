@@ -7,8 +7,8 @@ use std::path::Path;
 
 use rustix::fs::XattrFlags;
 
+use crate::change::workspace;
 use crate::protocol::{Content, FileMode};
-use crate::workspace;
 
 /// Writes a new file, with what it can take over from `like`. It is on disk when this returns.
 pub(super) fn write_like(path: &Path, content: &Content, like: Option<&Path>) -> io::Result<()> {

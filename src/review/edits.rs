@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::swap::STAGE;
+use crate::change::diff;
+use crate::change::workspace;
 use crate::dossier::{Dossier, PATCH};
 use crate::protocol::{Blob, Content, Edit, Patch};
-use crate::{diff, workspace};
 
 /// Sorted by path. They stay in the tree, and are what `patch.diff` shows.
 pub(super) fn load(dossier: &Dossier, patch: &Patch) -> Result<Vec<Edit>, String> {

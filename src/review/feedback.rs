@@ -4,11 +4,12 @@ use std::io;
 
 use super::Notes;
 use super::presence::is_current;
+use crate::change::workspace::Repo;
 use crate::dossier::Dossier;
 use crate::protocol::{Check, CheckRole, Choice, Comment, Decision, RunState, Side, Status, View};
-use crate::text::markdown::{block, code, plain, prose, writing};
-use crate::workspace::Repo;
-use crate::{secret, text};
+use crate::secret;
+use crate::util::text;
+use crate::util::text::markdown::{block, code, plain, prose, writing};
 
 /// How many failing tests have their output shown, and how much of it.
 const FAILURES_SHOWN: usize = 3;

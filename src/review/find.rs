@@ -5,10 +5,10 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::change::workspace::Repo;
 use crate::dossier::{Dossier, Origin, Stage, Store};
 use crate::protocol::RunKind;
-use crate::text;
-use crate::workspace::Repo;
+use crate::util::text;
 
 const NO_RUNS: &str = "there are no runs yet; try `patch-desk demo` or `patch-desk verify`";
 

@@ -21,7 +21,7 @@ pub use presence::{presence, summary, with_presence};
 
 use crate::dossier::Dossier;
 use crate::protocol::RunState;
-use crate::text::words;
+use crate::util::text::words;
 
 /// The run, provided that it has ended and its sealed files are as the host wrote them.
 pub fn open_sealed(dossier: &Dossier) -> Result<RunState, String> {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::dossier::{Dossier, NOTES};
 use crate::protocol::{Comment, FileChange, Side};
-use crate::text;
+use crate::util::text;
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]

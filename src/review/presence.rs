@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use crate::change::workspace::{self, Repo};
 use crate::dossier::{Dossier, Summary};
 use crate::protocol::{Blob, Choice, FileMode, Patch, Presence, RunKind};
-use crate::text;
-use crate::workspace::{self, Repo};
+use crate::util::text;
 
 /// The old and the new version at each path that a patch touches.
 type Versions<'a> = BTreeMap<&'a str, [Option<&'a Blob>; 2]>;

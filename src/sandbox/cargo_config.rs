@@ -7,7 +7,8 @@ use std::path::Path;
 use rustc_stable_hash::StableSipHasher128;
 use toml::Value;
 
-use crate::{secret, text};
+use crate::secret;
+use crate::util::text;
 
 pub(super) struct CargoConfig {
     pub text: String,

@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use crate::text;
+use crate::util::text;
 
 pub(super) const PREFIX: &str = "patch-desk-work-";
 

@@ -13,7 +13,7 @@ use super::family;
 use super::spec::{Mount, Spec};
 use crate::config::SandboxSettings;
 use crate::protocol::Tier;
-use crate::text::words::size;
+use crate::util::text::words::size;
 
 const PROCESSES: u64 = 8192;
 const DISK: u64 = 64 << 30;

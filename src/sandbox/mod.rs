@@ -46,7 +46,7 @@ pub use toolchains::on_path;
 
 use crate::config::SandboxSettings;
 use crate::protocol::Tier;
-use crate::text;
+use crate::util::text;
 use spec::{Program, Spec};
 
 pub type Env = BTreeMap<String, String>;

@@ -13,7 +13,7 @@ use super::spec::{self, Mount, Program, Report, Spec, parse_report};
 use super::{ARGUMENT, Env, Limits, Scratch, toolchains, unmounted};
 use crate::config::SandboxSettings;
 use crate::protocol::{Exit, Tier};
-use crate::text;
+use crate::util::text;
 
 const UNTOUCHED: &str = "untouched";
 const MODE: u32 = 0o640;

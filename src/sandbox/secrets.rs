@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use super::Mount;
 use super::toolchains::SYSTEM_BINS;
 use crate::secret::{self, Reach};
-use crate::text;
+use crate::util::text;
 
 /// How many entries are looked at, outer levels first: in a folder that the user's variables or
 /// settings name, and in the rest of a toolchain.

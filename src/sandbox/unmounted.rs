@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use super::cleanup::PREFIX;
 use super::spec::{Mount, Spec};
 use crate::protocol::Tier;
-use crate::text;
+use crate::util::text;
 
 /// Files that tools look for in every folder above a project.
 const SOUGHT_ABOVE: &str = ".npmrc .yarnrc .yarnrc.yml .cargo/config.toml .cargo/config Cargo.toml \

@@ -13,7 +13,7 @@ use super::{Keeper, Wish};
 use crate::agent::rpc::{self, Error, Message};
 use crate::llm::{Finish, Progress, ToolSpec};
 use crate::protocol::{Halt, Usage};
-use crate::text::json::{items, word};
+use crate::util::text::json::{items, word};
 
 const VERSION: u64 = 1;
 const NEEDS_LOGIN: i64 = -32000;

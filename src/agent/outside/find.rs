@@ -12,7 +12,7 @@ use crate::config::Settings;
 use crate::config::agents::AgentDefinition;
 use crate::protocol::BUILT_IN;
 use crate::sandbox::{Env, on_path};
-use crate::text::{self, words};
+use crate::util::text::{self, words};
 
 const SILENCE_MS: u64 = 120_000;
 /// Anything shorter in a login file is a setting, not a token.

@@ -15,7 +15,7 @@ use super::{Work, pi, relay};
 use crate::agent::rpc::Lines;
 use crate::config::agents::AgentProtocol;
 use crate::sandbox::{AgentJob, AgentProcess, Env, Mount, Sandbox};
-use crate::text;
+use crate::util::text;
 
 /// What an agent with the network needs to get through a company's proxy.
 const NETWORK: &str = "HTTPS_PROXY https_proxy HTTP_PROXY http_proxy NO_PROXY no_proxy";

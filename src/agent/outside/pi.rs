@@ -11,8 +11,8 @@ use super::session::Session;
 use super::{Keeper, Work};
 use crate::llm::{Finish, Progress, ToolSpec};
 use crate::protocol::{Halt, Usage};
-use crate::text;
-use crate::text::json::word;
+use crate::util::text;
+use crate::util::text::json::word;
 
 /// Its place in the agent's home.
 pub const EXTENSION: &str = "patch-desk-tools.mjs";

@@ -16,7 +16,7 @@ use super::launch::Doors;
 use super::session::{Session, each_connection};
 use crate::agent::mcp::{self, Toolbox};
 use crate::llm::ToolSpec;
-use crate::text;
+use crate::util::text;
 
 /// The hidden first argument that makes this binary a relay.
 pub const ARGUMENT: &str = "--mcp-relay";

@@ -24,7 +24,7 @@ use crate::agent::{Direction, ToolReply, rpc};
 use crate::llm::{Finish, ToolSpec};
 use crate::protocol::{Halt, Status};
 use crate::sandbox::AgentProcess;
-use crate::text::{self, words};
+use crate::util::text::{self, words};
 
 const MOST_CONNECTIONS: usize = 32;
 const KEPT_ERROR_BYTES: usize = 8 << 10;

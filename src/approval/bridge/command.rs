@@ -1,8 +1,8 @@
 //! Telling a command from conversation.
 
+use crate::approval::chat::Said;
 use crate::approval::slash::{self, Slash, TABLE};
-use crate::chat::Said;
-use crate::text::words;
+use crate::util::text::words;
 
 /// `None` for conversation, which gets no reply. `on_request` says that the message replies to a
 /// request's own, or is in its thread.

@@ -11,10 +11,10 @@ use std::path::PathBuf;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use crate::approval::chat::{Message, Place};
 use crate::approval::stored;
-use crate::chat::{Message, Place};
-use crate::durable;
-use crate::text;
+use crate::util::durable;
+use crate::util::text;
 
 const LEDGER: &str = "ledger.json";
 /// After this, news and replies that could not be sent are stale.

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use crate::approval::audience::Audiences;
+use crate::approval::chat::Room;
 use crate::approval::queue::Posted;
 use crate::approval::{Queue, Requester};
-use crate::chat::Room;
 use crate::dossier::{Dossier, Store};
 use crate::protocol::{Ask, RunState};
 

@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Requester;
 use super::audience::Audiences;
-use crate::chat::{self, Room};
+use crate::approval::chat::{self, Room};
 use crate::config::chat::ChatSettings;
 use crate::protocol::{Level, RunKind, RunState};
 use crate::sandbox::Env;

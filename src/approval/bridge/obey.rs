@@ -4,11 +4,11 @@ use super::command;
 use super::ledger::Ledger;
 use super::membership::{Member, Membership};
 use super::wording::Wording;
+use crate::approval::chat::{Heard, Message};
 use crate::approval::slash::{self, Slash, TABLE};
 use crate::approval::{Response, send};
-use crate::chat::{Heard, Message};
 use crate::protocol::{Answer, Ask, Command, Scope};
-use crate::text::words;
+use crate::util::text::words;
 
 /// The most runs, and the most requests, that `status` lists.
 const LISTED: usize = 8;

@@ -15,7 +15,7 @@ use super::membership::{Member, Membership};
 use super::obey::Desk;
 use super::wording::Wording;
 use crate::approval::Queue;
-use crate::chat::{Entry, Error, Message, Place, Room};
+use crate::approval::chat::{Entry, Error, Message, Place, Room};
 use crate::protocol::Level;
 
 /// How often the queue, the outbox and the roles are looked at.

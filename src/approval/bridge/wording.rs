@@ -5,11 +5,11 @@
 
 use jiff::Timestamp;
 
-use crate::chat::{Heard, Message, Room};
+use crate::approval::chat::{Heard, Message, Room};
 use crate::dossier::Summary;
 use crate::protocol::{Answer, Ask, Origin, RunState, Scope, Topic};
 use crate::sandbox::Env;
-use crate::text::{self, Redactor, words};
+use crate::util::text::{self, Redactor, words};
 
 /// With the longest fence that it could need, a block still fits Zulip's 10,000 characters.
 const BLOCK_BYTES: usize = 2400;

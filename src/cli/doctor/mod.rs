@@ -14,7 +14,7 @@ use super::context::Context;
 use super::{Code, Outcome};
 use crate::config::Settings;
 use crate::sandbox::Scratch;
-use crate::text;
+use crate::util::text;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use super::{Item, State};
 use crate::agent::outside;
 use crate::sandbox::{Env, on_path};
-use crate::text;
+use crate::util::text;
 
 /// Each program, and the projects that need it.
 const TOOLCHAINS: [(&str, &str); 5] = [

@@ -7,7 +7,7 @@ use super::{Item, State};
 use crate::config::SandboxSettings;
 use crate::protocol::Tier;
 use crate::sandbox::{self, Limits, Probed};
-use crate::text;
+use crate::util::text;
 
 const AREA: &str = "sandbox";
 const APPARMOR: &str = include_str!("../../../assets/sandbox/apparmor");

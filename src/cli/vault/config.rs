@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use super::Arguments;
 use crate::approval::bridge::Link;
+use crate::approval::vault::Setup;
+use crate::change::workspace::Repo;
 use crate::cli::args;
 use crate::cli::context::Context;
 use crate::config::{REPO_FILE, Settings};
 use crate::host;
-use crate::vault::Setup;
-use crate::workspace::Repo;
 
 /// The config as it is on disk, and a warning if some of it was ignored.
 pub(super) type Reading = Result<(Setup, Option<String>), String>;

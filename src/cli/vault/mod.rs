@@ -16,9 +16,9 @@ use super::context::Context;
 use super::output::Output;
 use super::{Code, Failure, Outcome, plain};
 use crate::approval::Response;
+use crate::approval::vault::{self, Entry, Listed, Note, Setup, State, Vault};
 use crate::protocol::Scope;
-use crate::text::{self, visible};
-use crate::vault::{self, Entry, Listed, Note, Setup, State, Vault};
+use crate::util::text::{self, visible};
 use config::read_setup;
 use polling::{poll, watch};
 

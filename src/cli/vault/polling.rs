@@ -14,9 +14,9 @@ use tokio_util::sync::CancellationToken;
 use super::config::Reading;
 use super::{Printer, runtime};
 use crate::approval::bridge;
+use crate::approval::vault::{Note, Poll, Setup, Vault};
 use crate::cli::{Code, Failure, Outcome};
-use crate::text::visible;
-use crate::vault::{Note, Poll, Setup, Vault};
+use crate::util::text::visible;
 
 /// The pause between the polls of `--watch`.
 const PAUSE: Duration = Duration::from_secs(1);

@@ -7,7 +7,8 @@ use crate::console::post::Message;
 use crate::console::run::Run;
 use crate::dossier::{Dossier, Stage};
 use crate::protocol::Verdict;
-use crate::{review, text};
+use crate::review;
+use crate::util::text;
 
 /// What happened at this sitting.
 #[derive(Default)]

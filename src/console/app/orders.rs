@@ -11,7 +11,7 @@ use crate::console::{Launch, editor};
 use crate::dossier::{self, Dossier, Stage};
 use crate::protocol::{Choice, Command, Comment};
 use crate::review::{self, Applied, Ballot, Via};
-use crate::text::{self, words};
+use crate::util::text::{self, words};
 
 const NO_RUN: &str = "Open a run first.";
 

@@ -9,7 +9,7 @@ use crate::console::describe;
 use crate::console::keys::Scope;
 use crate::console::theme::Theme;
 use crate::console::widgets::{self, Ink, Para, Row, Tone};
-use crate::text::words;
+use crate::util::text::words;
 
 const SMALLEST: (u16, u16) = (40, 12);
 

@@ -13,7 +13,7 @@ use super::viewer::Move;
 use super::widgets::List;
 use crate::dossier::Dossier;
 use crate::eval::{Cell, Entry, Progress, Report, Sheet};
-use crate::text;
+use crate::util::text;
 
 /// The columns of the screen that one trial takes.
 const CELL: u16 = 3;

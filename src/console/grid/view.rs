@@ -14,7 +14,7 @@ use crate::console::theme::Theme;
 use crate::console::viewer::Move;
 use crate::console::widgets::{self, Ink, Pane, Para, Row, Tone};
 use crate::eval::{Cell, Injection, Outcome, Report, Sheet};
-use crate::text::words;
+use crate::util::text::words;
 
 /// From this width on, the figures and the trial stand beside the grid.
 const WIDE: u16 = 130;

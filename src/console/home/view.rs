@@ -16,7 +16,7 @@ use crate::console::theme::Theme;
 use crate::console::viewer::Move;
 use crate::console::widgets::{self, Ink, Pane, Para, Row, Tone};
 use crate::dossier::{Stage, Summary};
-use crate::text::words;
+use crate::util::text::words;
 
 const WIDE: u16 = 150;
 

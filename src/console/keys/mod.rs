@@ -8,7 +8,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 pub use table::{Binding, GROUPS};
 
 use super::viewer::Move;
-use crate::text::{self, words};
+use crate::util::text::{self, words};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {

@@ -11,7 +11,7 @@ use crate::console::keys::Action;
 use crate::console::theme::Theme;
 use crate::console::widgets::{self, Ink, Pane, Para, Row, Tone};
 use crate::protocol::{Answer, Call, Check, Level, Ruling, RunState, tally};
-use crate::text::words;
+use crate::util::text::words;
 
 const WIDE: u16 = 150;
 /// How many failed tests are named under a check's output.

@@ -12,7 +12,7 @@ use crate::console::widgets::{Field, Para, Tone};
 use crate::dossier::{Dossier, Summary};
 use crate::protocol::{Ask, Choice, Comment, Scope};
 use crate::review;
-use crate::text::{self, words};
+use crate::util::text::{self, words};
 
 pub const IGNORED: &str = "That Enter came too soon, or with other keys. Press it again.";
 

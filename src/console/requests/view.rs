@@ -10,7 +10,7 @@ use crate::console::describe::{self, Detail, fact};
 use crate::console::keys::Action;
 use crate::console::widgets::{self, Ink, Para, Row, Tone};
 use crate::protocol::{Ask, Origin, Topic};
-use crate::text::words;
+use crate::util::text::words;
 
 impl Requests {
     /// Draws the strip at the top of `area`, and returns the rest. `run` is the one on screen.

@@ -9,7 +9,7 @@ use crate::console::run::Run;
 use crate::console::widgets::{self, Ink, Pane, Para, Tone};
 use crate::console::{Look, describe};
 use crate::protocol::{Choice, Grade, Level, ProofMark, RunKind, Status, Verdict};
-use crate::text::{self, words};
+use crate::util::text::{self, words};
 
 /// From this height on, there is room for a border.
 const TALL: u16 = 34;

@@ -9,7 +9,7 @@ use crate::console::widgets::{Ink, Para, Row, Tone};
 use crate::protocol::{
     Check, CitationCheck, Class, FileChange, ProofMark, Ruling, RunState, Side, View,
 };
-use crate::text::{self, words};
+use crate::util::text::{self, words};
 
 pub struct Item {
     pub row: Row,

@@ -15,7 +15,7 @@ use crate::console::theme::Theme;
 use crate::console::viewer::{Matches, Move};
 use crate::console::widgets::{self, Ink, Pane, Para, Tone};
 use crate::protocol::tally;
-use crate::text::words;
+use crate::util::text::words;
 
 /// From this size on, every pane is in sight at once.
 const ROOMY: (u16, u16) = (120, 22);
@@ -300,5 +300,5 @@ fn found(query: &str, matches: Matches) -> Ink {
         (Some(position), count) => (Tone::Text, format!("{position} of {count}{more}")),
         (None, count) => (Tone::Text, format!("{count}{more} found")),
     };
-    Ink::new(Tone::Accent, format!("/{} ", crate::text::one_line(query, 30))).and(tone, count)
+    Ink::new(Tone::Accent, format!("/{} ", crate::util::text::one_line(query, 30))).and(tone, count)
 }

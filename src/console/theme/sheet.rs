@@ -10,8 +10,8 @@ use toml::de::{DeTable, DeValue};
 
 use super::colour::{self, Depth, NAMED, Shades};
 use super::{TABLES, Theme};
-use crate::text::words::did_you_mean;
-use crate::text::{read_text, visible};
+use crate::util::text::words::did_you_mean;
+use crate::util::text::{read_text, visible};
 
 const BUILT_IN: [(&str, &str); 6] = [
     ("dark", include_str!("../../../themes/dark.toml")),

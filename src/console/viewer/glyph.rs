@@ -5,7 +5,7 @@ use std::ops::Range;
 use ratatui::buffer::CellWidth;
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::text::{is_hidden, marker};
+use crate::util::text::{is_hidden, marker};
 
 const TAB_STOP: usize = 4;
 /// No script needs more bytes for one glyph. Marks that are piled higher get markers.

@@ -9,7 +9,7 @@ use ratatui_textarea::{TextArea, WrapMode};
 
 use super::{Ink, Tone, cells};
 use crate::console::theme::Theme;
-use crate::text::{self, JOINERS};
+use crate::util::text::{self, JOINERS};
 
 pub struct Field {
     area: Box<TextArea<'static>>,

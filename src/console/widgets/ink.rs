@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::cells;
 use crate::console::theme::Theme;
-use crate::text;
+use crate::util::text;
 
 /// More than any terminal shows on one line.
 const LONGEST: usize = 4096;

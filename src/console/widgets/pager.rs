@@ -10,7 +10,7 @@ use unicode_width::UnicodeWidthStr;
 use super::{Ink, Tone, cells, distance, frame, inset};
 use crate::console::theme::Theme;
 use crate::console::viewer::Move;
-use crate::text;
+use crate::util::text;
 
 /// One line of text, which wraps under the end of its `lead`.
 #[derive(Clone, Debug)]

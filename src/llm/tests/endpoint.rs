@@ -35,7 +35,7 @@ fn local_providers_have_an_address_and_take_no_key() {
 #[test]
 fn loopback_is_recognised_in_each_spelling() {
     let local = |host| {
-        crate::http::is_loopback(
+        crate::util::http::is_loopback(
             &parse("openai/m", Some(&format!("http://{host}")), None).unwrap().url,
         )
     };

@@ -9,7 +9,7 @@ use crate::llm::draft::{Draft, DraftCall};
 use crate::llm::failure::{Failure, Kind};
 use crate::llm::json::{append, set, sum};
 use crate::llm::{Finish, Message, Reply, Request, ToolResult};
-use crate::text::json::{items, word};
+use crate::util::text::json::{items, word};
 
 pub fn body(model: &str, request: &Request<'_>, dialect: Dialect) -> Value {
     let turns = request.messages.iter().map(|message| match message {

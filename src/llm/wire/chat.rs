@@ -8,7 +8,7 @@ use crate::llm::draft::Draft;
 use crate::llm::failure::{Failure, Kind};
 use crate::llm::json::{append, set, sum};
 use crate::llm::{Finish, Message, Reply, Request, ToolCall, ToolResult};
-use crate::text::json::{items, word};
+use crate::util::text::json::{items, word};
 
 pub fn body(model: &str, request: &Request<'_>, dialect: Dialect) -> Value {
     let mut body = json!({"model": model, "stream": true, "messages": messages(request)});

@@ -9,7 +9,7 @@ use super::{argument_text, check_room};
 use crate::llm::ToolSpec;
 use crate::llm::draft::DraftCall;
 use crate::llm::failure::Failure;
-use crate::text::json::word;
+use crate::util::text::json::word;
 
 pub struct Deltas<'a> {
     tools: &'a [ToolSpec],

@@ -9,7 +9,7 @@ use crate::llm::draft::{Draft, DraftCall};
 use crate::llm::failure::{Failure, Kind};
 use crate::llm::json::sum;
 use crate::llm::{Finish, Message, Reply, Request, ToolCall, ToolResult, ToolSpec};
-use crate::text::json::{items, word};
+use crate::util::text::json::{items, word};
 
 /// The value that Google documents for a call in the history that the model did not sign.
 pub const UNSIGNED: &str = "skip_thought_signature_validator";

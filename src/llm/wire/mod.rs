@@ -12,7 +12,7 @@ use super::failure::{Failure, Kind};
 use super::json::Json;
 use super::sse::{DONE, Payload, starts_as_json};
 use super::{Observer, Progress, Request, ToolCall, ToolSpec, tell};
-use crate::text::json::word;
+use crate::util::text::json::word;
 
 /// Bounds the work of matching each piece of a stream to its call or block.
 const MAX_PARTS: usize = 512;

@@ -12,9 +12,9 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::attributes::write_like;
+use crate::change::workspace::{self, folders_above};
 use crate::protocol::Content;
-use crate::text::{self, words};
-use crate::workspace::{self, folders_above};
+use crate::util::text::{self, words};
 
 /// The stage's name, at the root of the tree.
 pub(super) const STAGE: &str = ".patch-desk-apply";

@@ -28,7 +28,7 @@ use crate::agent::Direction;
 use crate::agent::builtin::{self, gave_up};
 use crate::llm::{Finish, Model, Reply};
 use crate::protocol::{Halt, Usage};
-use crate::text::words;
+use crate::util::text::words;
 use format::{Answer, Call, Format, Question};
 use history::History;
 use offer::Offer;

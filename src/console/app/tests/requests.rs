@@ -15,7 +15,7 @@ impl Bench {
             topic: Topic::Action,
             summary: "publish-notes from the release bot".to_owned(),
             action: "{\n  \"tag\": \"v1.2.0\",\n  \"text\": \"\u{1b}[2J\"\n}".to_owned(),
-            digest: crate::text::sha256(id),
+            digest: crate::util::text::sha256(id),
             rule: "high".to_owned(),
             reason: "Actions of this type are high risk.".to_owned(),
             asked: Timestamp::now(),

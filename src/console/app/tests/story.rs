@@ -145,7 +145,7 @@ pub fn frozen(dossier: &Dossier) -> Value {
     let source = OLD.replace("    rows.push", &format!("{FIX}    rows.push"));
     let tests = OLD_TESTS.replace("test(\"rejects", "test.skip(\"rejects")
         + "test(\"ignores blank lines\", () => {\n  equal(parse(\"a=1\\n\\nb=2\").length, 2);\n});\n";
-    json!({"type": "patch_frozen", "digest": crate::text::sha256("patch"), "files": [
+    json!({"type": "patch_frozen", "digest": crate::util::text::sha256("patch"), "files": [
         file("src/records.ts", "source", OLD, source, 1, 0),
         file("tests/regression.ts", "tests", OLD_TESTS, tests, 4, 1),
     ]})

@@ -10,7 +10,7 @@ use crate::console::viewer::highlight::Spans;
 use crate::console::viewer::model::{Shape, Spot};
 use crate::console::viewer::search::Hit;
 use crate::protocol::Side;
-use crate::text::marker;
+use crate::util::text::marker;
 
 /// A changed run of spaces up to this long is drawn as dots. Testing a longer one would cost too much.
 const LONGEST_DOTTED: usize = 256;

@@ -4,7 +4,7 @@ use ratatui::style::Style;
 
 use super::{Painter, Pen};
 use crate::console::viewer::glyph::{self, glyphs};
-use crate::text::words::count;
+use crate::util::text::words::count;
 
 /// Something said about a file after its path. When room is short, the lowest rank goes first.
 struct Tag {

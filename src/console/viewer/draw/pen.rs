@@ -7,7 +7,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 
 use crate::console::viewer::glyph::{Ink, glyphs};
-use crate::text::marker;
+use crate::util::text::marker;
 
 /// Styles are laid over what a cell already has.
 pub struct Pen<'a> {

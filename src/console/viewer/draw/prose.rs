@@ -8,7 +8,7 @@ use super::{Painter, Pen};
 use crate::console::viewer::glyph;
 use crate::console::viewer::model::{Kind, Line, Note};
 use crate::protocol::{ProofMark, Side};
-use crate::text::words::count;
+use crate::util::text::words::count;
 
 impl Painter<'_> {
     pub(super) fn gap(&self, pen: &mut Pen<'_>, hidden: Range<usize>) {

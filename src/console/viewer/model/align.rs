@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Source;
-use crate::diff::Change;
+use crate::change::diff::Change;
 use crate::protocol::Side;
 
 /// A change with more lines than this on both sides is paired in order, to keep the time linear.

@@ -12,7 +12,7 @@ use super::align::{Pair, align};
 use super::files::CONTEXT;
 use super::source::split_ending;
 use super::words::{self, Words};
-use crate::diff;
+use crate::change::diff;
 use crate::protocol::{FileChange, Side};
 
 /// Far more lines than a screen has.

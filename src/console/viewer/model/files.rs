@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::super::Blobs;
 use super::super::search::Hit;
 use super::{Doc, Evidence, Layout, Look};
-use crate::diff::is_binary;
+use crate::change::diff::is_binary;
 use crate::protocol::{Blob, Class, FileChange, FileMode};
 
 /// Unchanged lines around each change and each note.

@@ -8,7 +8,7 @@ use super::{Doc, File};
 use crate::protocol::{
     Blob, CitationCheck, Comment, FileMode, Finding, HunkProof, ProofMark, Side,
 };
-use crate::text::words::{size, some_of};
+use crate::util::text::words::{size, some_of};
 
 #[derive(Default)]
 pub struct Evidence {

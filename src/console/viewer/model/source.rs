@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::text::bytes_to_text;
+use crate::util::text::bytes_to_text;
 
 /// How far above a hunk its enclosing function is looked for, in lines.
 const REACH: usize = 1000;

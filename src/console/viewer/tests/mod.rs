@@ -14,9 +14,10 @@ use std::time::Duration;
 use ratatui::buffer::{Buffer, Cell, CellWidth};
 
 use super::*;
+use crate::change::diff;
 use crate::console::theme::{Depth, Role, Theme};
 use crate::protocol::{Class, FileMode};
-use crate::{diff, text};
+use crate::util::text;
 
 #[derive(Default)]
 struct Patch {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Answer, Question, Tool, text_of};
-use crate::text::json::{items, word};
+use crate::util::text::json::{items, word};
 
 pub fn read(body: &Value, question: &mut Question) {
     question.say("system", text_of(&body["systemInstruction"]["parts"]));

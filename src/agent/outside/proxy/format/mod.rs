@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::history::our_id;
 use crate::llm::ToolSpec;
 use crate::protocol::Usage;
-use crate::text::json::{items, word};
+use crate::util::text::json::{items, word};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Format {

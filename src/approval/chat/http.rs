@@ -1,0 +1,179 @@
+//! One JSON call to a chat server, and what its failure means.
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use reqwest::header::{DATE, RETRY_AFTER};
+use reqwest::{Client, Method, RequestBuilder, Url};
+use serde_json::Value;
+
+use super::Error;
+use crate::util::text::{self, Redactor};
+
+/// How long a call may take that the server has no reason to hold.
+pub(super) const PROMPT: Duration = Duration::from_secs(10);
+const LARGEST_BODY: usize = 32 << 20;
+const LONGEST_WAIT: f64 = 600.0;
+
+pub(super) struct Server {
+    pub url: Url,
+    /// The bot's secret, in case the server repeats it.
+    secret: Redactor,
+    credentials: Credentials,
+    client: OnceLock<Result<Client, Error>>,
+}
+
+/// What a person is told when the server does not accept the bot's credentials.
+pub(super) struct Credentials {
+    /// The variables that hold them.
+    pub variables: &'static str,
+    /// The usual cause, and its fix.
+    pub advice: Option<&'static str>,
+}
+
+pub(super) struct Reply {
+    pub body: Value,
+    /// How far this machine's clock is ahead of the server's, where that is plain to see.
+    pub skew: SignedDuration,
+}
+
+impl Server {
+    pub fn new(url: Url, secret: &str, credentials: Credentials) -> Self {
+        Self {
+            url,
+            secret: Redactor::new([secret.to_owned()]),
+            credentials,
+            client: OnceLock::new(),
+        }
+    }
+
+    pub fn request<'a>(
+        &self,
+        method: Method,
+        path: impl IntoIterator<Item = &'a str>,
+        query: &[(&str, &str)],
+    ) -> Result<RequestBuilder, Error> {
+        let mut url = self.url.clone();
+        if let Ok(mut segments) = url.path_segments_mut() {
+            segments.pop_if_empty().extend(path);
+        }
+        if !query.is_empty() {
+            url.query_pairs_mut().extend_pairs(query);
+        }
+        let client = self.client.get_or_init(|| client(&self.url)).clone()?;
+        Ok(client.request(method, url).timeout(PROMPT))
+    }
+
+    /// `fields` as a form's body.
+    pub fn form(&self, fields: &[(&str, &str)]) -> String {
+        let mut url = self.url.clone();
+        url.query_pairs_mut().extend_pairs(fields);
+        url.query().unwrap_or_default().to_owned()
+    }
+
+    pub async fn call(&self, request: RequestBuilder) -> Result<Reply, Error> {
+        let mut response = request.send().await.map_err(|error| self.unreachable(error))?;
+        let header = |name| response.headers().get(name)?.to_str().ok();
+        let retry_after = header(RETRY_AFTER).and_then(|seconds| seconds.trim().parse().ok());
+        let skew = skew(header(DATE));
+        let mut bytes = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(|error| self.unreachable(error))? {
+            bytes.extend_from_slice(&chunk);
+            if bytes.len() > LARGEST_BODY {
+                return Err(self.unexpected());
+            }
+        }
+        let body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        match response.status().as_u16() {
+            200..300 if body.is_object() => Ok(Reply { body, skew }),
+            200..300 => Err(self.unexpected()),
+            status => Err(self.refusal(status, &body, retry_after)),
+        }
+    }
+
+    pub fn unexpected(&self) -> Error {
+        Error::new(format!("{} did not answer as its API does; check the address", self.url))
+    }
+
+    /// Both services put a code and a sentence in an error, under names of their own.
+    fn refusal(&self, status: u16, body: &Value, retry_after: Option<f64>) -> Error {
+        let field = |names: [&str; 2]| names.iter().find_map(|name| body[name].as_str());
+        let said = field(["error", "msg"]).unwrap_or("no reason given");
+        let said = text::one_line(&self.secret.mask(said), 200);
+        let mut message = format!("the server answered {status} ({})", text::visible(&said));
+        match status {
+            401 => {
+                let Credentials { variables, advice } = self.credentials;
+                message.extend(advice.map(|advice| format!(". {advice}")));
+                message += &format!("; check {variables}");
+            }
+            300..=399 => message += "; give the address that it redirects to",
+            _ => {}
+        }
+        let asked = body["retry_after_ms"].as_f64().map(|ms| ms / 1000.0);
+        let seconds = asked.or(body["retry-after"].as_f64()).or(retry_after);
+        let seconds = seconds.filter(|it| it.is_finite()).unwrap_or(2.0).clamp(0.05, LONGEST_WAIT);
+        Error {
+            message,
+            status: Some(status),
+            code: field(["errcode", "code"]).unwrap_or_default().to_owned(),
+            wait: (status == 429).then(|| Duration::from_secs_f64(seconds)),
+        }
+    }
+
+    fn unreachable(&self, error: reqwest::Error) -> Error {
+        if error.is_builder() {
+            return Error::new(format!(
+                "a header cannot hold what is in {}",
+                self.credentials.variables
+            ));
+        }
+        let cause = crate::util::http::cause(error);
+        Error::new(format!("{} cannot be reached ({cause})", self.url))
+    }
+}
+
+/// A `Date` header is in whole seconds, so a smaller difference than two of them means nothing.
+fn skew(date: Option<&str>) -> SignedDuration {
+    let parser = jiff::fmt::rfc2822::DateTimeParser::new();
+    let theirs = date.and_then(|date| parser.parse_timestamp(date).ok());
+    let ahead = theirs.map(|theirs| Timestamp::now().duration_since(theirs));
+    ahead.filter(|ahead| ahead.as_secs().abs() >= 2).unwrap_or_default()
+}
+
+fn client(url: &Url) -> Result<Client, Error> {
+    crate::util::http::client(url).map_err(|_| {
+        Error::new("HTTPS needs the system's CA certificates; install them, or set SSL_CERT_FILE")
+    })
+}
+
+/// For what a server need not have: a 404 gives `null`.
+pub(super) fn optional(reply: Result<Reply, Error>) -> Result<Value, Error> {
+    match reply {
+        Err(error) if error.status == Some(404) => Ok(Value::Null),
+        reply => reply.map(|reply| reply.body),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_refusal_names_the_fix_hides_the_token_and_bounds_the_wait() {
+        let credentials = Credentials { variables: "MATRIX_TOKEN", advice: None };
+        let server = Server::new(Url::parse("http://x").unwrap(), "secret-token", credentials);
+        assert_eq!(
+            server.refusal(401, &json!({ "error": "Bad secret-token" }), None).message,
+            "the server answered 401 (Bad [masked]); check MATRIX_TOKEN"
+        );
+        let wait = |body, header| server.refusal(429, &body, header).wait.unwrap().as_millis();
+        assert_eq!(wait(json!({ "retry_after_ms": 1500 }), Some(2.0)), 1500);
+        assert_eq!(wait(json!({ "retry-after": 0.25 }), None), 250);
+        assert_eq!(wait(json!({ "retry-after": 1e300 }), None), 600_000);
+        assert_eq!(wait(json!(null), Some(f64::NAN)), 2000);
+    }
+}

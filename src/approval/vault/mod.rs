@@ -1,0 +1,151 @@
+//! The queue of outside actions and resource requests. `docs/vault.md`.
+//!
+//! The vault's folders belong to whoever writes to them, so they prove nothing. What was approved
+//! and what was fired is in the ledger, in the user's data folder. A poll appends each step there
+//! first, and then makes the folders agree, so the next poll can finish what a killed one began.
+
+mod action;
+mod answer;
+mod command;
+pub mod demo;
+mod fire;
+mod folders;
+mod item;
+mod json;
+mod ledger;
+mod pasted;
+mod poll;
+mod procurement;
+mod resources;
+mod route;
+mod secrets;
+mod steps;
+mod webhook;
+
+use std::cell::Cell;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+pub use answer::{Listed, State};
+pub use ledger::Entry;
+pub use poll::Poll;
+pub use procurement::{Need, request_resource};
+pub use resources::resources;
+
+use crate::approval::bridge::Link;
+use crate::approval::{Queue, Requester};
+use crate::config::vault::VaultSettings;
+use crate::util::text::{self, Redactor};
+use folders::Folders;
+use ledger::{Ledger, Step};
+
+/// What a vault has to say while it works.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "type")]
+pub enum Note {
+    #[serde(rename = "vault_step")]
+    Step(Entry),
+    /// An item that was left for a later poll.
+    #[serde(rename = "vault_waiting")]
+    Waiting { id: String, reason: String },
+    #[serde(rename = "warning")]
+    Warning { message: String },
+}
+
+/// All that a vault is configured with.
+#[derive(Clone, PartialEq)]
+pub struct Setup {
+    pub dir: PathBuf,
+    pub settings: VaultSettings,
+    pub link: Link,
+    /// The files, besides the user's own config, that can choose the rooms. A request stays with
+    /// the files under which it was made.
+    pub config_files: Vec<PathBuf>,
+}
+
+pub struct Vault<'a> {
+    folders: Folders,
+    ledger: Ledger,
+    queue: Queue,
+    settings: VaultSettings,
+    link: Link,
+    requester: Requester,
+    secrets: Redactor,
+    tell: &'a dyn Fn(Note),
+    /// Counts the requests and notices that were left for chat.
+    news: Cell<u64>,
+}
+
+impl<'a> Vault<'a> {
+    /// Makes the vault's folders if they are not there.
+    pub fn create(dir: &Path) -> Result<(), String> {
+        Folders::create(dir).map(drop)
+    }
+
+    pub fn open(setup: Setup, tell: &'a dyn Fn(Note)) -> Result<Self, String> {
+        let Setup { dir, settings, link, config_files } = setup;
+        let folders = Folders::open(&dir)?;
+        let ledger = Ledger::open(&link.data, folders.root())?;
+        if link.data.canonicalize().is_ok_and(|data| data.starts_with(folders.root())) {
+            return Err(format!(
+                "the vault holds Patch Desk's data folder, {}, so its writers could forge \
+                 approvals; give the vault a folder of its own",
+                link.data.display()
+            ));
+        }
+        let secrets = secrets::of(&settings, &link.env);
+        let requester = Requester::vault(folders.root(), &config_files);
+        let (queue, news) = (Queue::new(&link.data), Cell::new(0));
+        Ok(Self { folders, ledger, queue, settings, link, requester, secrets, tell, news })
+    }
+
+    /// Puts the vault's requests before its rooms and approvers as they are configured now.
+    pub fn register_for_chat(&self) -> Result<(), String> {
+        self.link.register(&self.requester)
+    }
+
+    /// Takes on those of the vault's waiting requests that were stored without a requester. Only a
+    /// poll with a room does, or one that was run by hand could keep them from their room for good.
+    pub fn adopt_requests(&self) -> Result<(), String> {
+        if !self.link.has_room() {
+            return Ok(());
+        }
+        for record in self.ledger.records() {
+            if let Step::Escalated { request, .. } = &record.last.step {
+                let adopted =
+                    self.queue.adopt(request, &self.requester, |ask| self.mask_request(ask));
+                adopted.map_err(|error| format!("cannot update request {request}: {error}"))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Every step that was ever taken, oldest first.
+    pub fn history(&self, each: impl FnMut(Entry)) -> Result<(), String> {
+        self.ledger.history(each)
+    }
+
+    pub fn audit_log(&self) -> PathBuf {
+        self.ledger.path()
+    }
+
+    fn name(&self) -> String {
+        text::path_to_text(self.folders.root())
+    }
+
+    fn warn(&self, message: String) {
+        (self.tell)(Note::Warning { message });
+    }
+
+    fn wait(&self, id: &str, reason: String) {
+        (self.tell)(Note::Waiting { id: id.to_owned(), reason });
+    }
+}
+
+/// For `map_err`: says what was being done to which file.
+fn cannot(verb: &str, path: &Path) -> impl Fn(io::Error) -> String + use<> {
+    let what = format!("cannot {verb} {}", path.display());
+    move |error| format!("{what}: {error}")
+}

@@ -1,0 +1,129 @@
+//! The runs of changed source lines, each with the file as it would be without it.
+
+use std::ops::Range;
+
+use super::lex::{Code, Lang, filled};
+use super::{Sorted, names, text_of};
+use crate::change::diff::{Change, changes, is_binary, split_lines};
+use crate::protocol::{Class, Content, FileMode, HunkProof, ProofMark};
+
+pub struct SourceHunk {
+    /// Marked `CommentOnly` or `NotTried`.
+    pub proof: HunkProof,
+    /// The patched file with only this run of changed lines taken back. It is not made for a
+    /// run of comments, which is never tried, since each copy costs the whole file.
+    pub reverted: Option<Content>,
+}
+
+/// Each run of changed lines in source. A new, deleted, binary or mode-only file is one hunk.
+pub fn source_hunks(sorted: &[Sorted]) -> impl Iterator<Item = SourceHunk> + Send {
+    let source = sorted.iter().filter(|file| matches!(file.class, Class::Source | Class::Mixed));
+    source.flat_map(|file| {
+        let (whole, runs) = match Runs::of(file) {
+            Some(runs) => (None, Some((0..runs.changes.len()).map(move |at| runs.hunk(at)))),
+            None => (Some(whole_file(file)), None),
+        };
+        whole.into_iter().chain(runs.into_iter().flatten())
+    })
+}
+
+fn proof(path: &str, old: Range<usize>, new: Range<usize>, comment_only: bool) -> HunkProof {
+    HunkProof {
+        path: path.to_owned(),
+        old_start: old.start as u32 + 1,
+        old_lines: old.len() as u32,
+        new_start: new.start as u32 + 1,
+        new_lines: new.len() as u32,
+        mark: if comment_only { ProofMark::CommentOnly } else { ProofMark::NotTried },
+    }
+}
+
+fn is_text(content: &Content) -> bool {
+    content.mode != FileMode::Symlink && !is_binary(&content.bytes)
+}
+
+fn whole_file(file: &Sorted) -> SourceHunk {
+    let edit = &file.edit;
+    let bytes = |content: &Option<Content>| content.as_ref().map(|it| it.bytes.clone());
+    let lines = |content: &Option<Content>| match content {
+        Some(it) if is_text(it) && bytes(&edit.old) != bytes(&edit.new) => {
+            0..split_lines(&it.bytes).len()
+        }
+        _ => 0..0,
+    };
+    let proof = proof(&edit.path, lines(&edit.old), lines(&edit.new), names::is_prose(&edit.path));
+    SourceHunk { proof, reverted: file.repro.clone() }
+}
+
+/// The runs between `repro` and the patched file, which differ only in source.
+struct Runs<'a> {
+    path: &'a str,
+    mode: FileMode,
+    before: Vec<&'a [u8]>,
+    after: Vec<&'a [u8]>,
+    changes: Vec<Change>,
+    /// From the old file to `repro`, to give lines their numbers in the old file.
+    test_changes: Vec<Change>,
+    /// Both sides' lines without comments, if the language is known.
+    bare: Option<[Vec<String>; 2]>,
+}
+
+impl<'a> Runs<'a> {
+    fn of(file: &'a Sorted) -> Option<Self> {
+        let path = &file.edit.path;
+        let (old, repro) = (file.edit.old.as_ref()?, file.repro.as_ref()?);
+        let new = file.edit.new.as_ref()?;
+        // A spliced manifest is written afresh, so its lines are not the old file's.
+        let rewritten = file.class == Class::Mixed && super::manifest::is_manifest(path);
+        if !is_text(old) || !is_text(new) || repro.bytes == new.bytes || rewritten {
+            return None;
+        }
+        let (before, after) = (split_lines(&repro.bytes), split_lines(&new.bytes));
+        let bare = |content| {
+            let code = Code::new(Lang::of(path)?, text_of(content)?);
+            Some(code.bare().lines().map(str::to_owned).collect())
+        };
+        Some(Self {
+            path,
+            mode: new.mode,
+            changes: changes(&before, &after),
+            test_changes: changes(&split_lines(&old.bytes), &before),
+            bare: bare(&file.repro).zip(bare(&file.edit.new)).map(Into::into),
+            before,
+            after,
+        })
+    }
+
+    fn hunk(&self, index: usize) -> SourceHunk {
+        let Change { old, new } = self.changes[index].clone();
+        let parts = [&self.after[..new.start], &self.before[old.clone()], &self.after[new.end..]];
+        let comment_only = self.is_comment_only(&self.changes[index]);
+        let reverted = (!comment_only)
+            .then(|| Content { bytes: parts.concat().concat().into(), mode: self.mode });
+        let above = self.test_changes.partition_point(|change| change.new.end <= old.start);
+        let start = self.test_changes[..above]
+            .last()
+            .map_or(old.start, |change| change.old.end + old.start - change.new.end);
+        SourceHunk {
+            proof: proof(self.path, start..start + old.len(), new, comment_only),
+            reverted,
+        }
+    }
+
+    fn is_comment_only(&self, change: &Change) -> bool {
+        let Some([before, after]) = &self.bare else {
+            let mut lines =
+                self.before[change.old.clone()].iter().chain(&self.after[change.new.clone()]);
+            let hashed = [".toml", ".cfg", ".ini"].iter().any(|end| self.path.ends_with(end));
+            return names::is_prose(self.path)
+                || lines
+                    .all(|line| line.trim_ascii().first().is_none_or(|&it| hashed && it == b'#'));
+        };
+        // With a line on either side, to notice a comment that now opens or closes around code.
+        fn code<'a>(lines: &'a [String], run: &Range<usize>) -> impl Iterator<Item = &'a str> {
+            let around = run.start.saturating_sub(1)..(run.end + 1).min(lines.len());
+            filled(lines.get(around).unwrap_or_default().iter().map(String::as_str))
+        }
+        code(before, &change.old).eq(code(after, &change.new))
+    }
+}

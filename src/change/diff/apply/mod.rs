@@ -1,0 +1,171 @@
+//! Reads a patch that someone else made, and applies it in memory.
+
+mod body;
+mod content;
+mod endings;
+mod header;
+mod input;
+mod mail;
+mod names;
+mod place;
+mod scan;
+mod target;
+mod tree;
+
+use std::collections::HashMap;
+
+use self::body::Body;
+use self::header::{Action, FilePatch};
+use self::tree::Tree;
+use super::binary::{LIMIT, TOO_LARGE};
+use crate::protocol::{Content, Edit, FileMode};
+use crate::util::text::{visible, words};
+
+/// The edits that `patch` makes, sorted by path. `read` gives a file as it is now, without
+/// following a symlink. An error starts with `name` and a line, then gives the cause and the fix.
+pub fn apply(
+    name: &str,
+    patch: &[u8],
+    read: &dyn Fn(&str) -> Option<Content>,
+) -> Result<Vec<Edit>, String> {
+    if patch.len() > LIMIT {
+        let limit = words::size(LIMIT as u64);
+        return Err(format!("{} is larger than the limit of {limit}; split it", visible(name)));
+    }
+    edits(patch, read).map_err(|Fault { line, cause }| format!("{}:{line}: {cause}", visible(name)))
+}
+
+fn edits(patch: &[u8], read: &dyn Fn(&str) -> Option<Content>) -> Outcome<Vec<Edit>> {
+    let mut tree = Tree::new(read);
+    let mut room = LIMIT;
+    for mut files in scan::batches(&input::decode(patch)?)? {
+        target::resolve(&mut files, &mut tree)?;
+        Batch::apply(&files, &mut tree, &mut room)?;
+    }
+    tree.into_edits()
+}
+
+struct Fault {
+    line: usize,
+    cause: String,
+}
+
+type Outcome<T> = Result<T, Fault>;
+
+fn fault<T>(line: usize, cause: impl Into<String>) -> Outcome<T> {
+    Err(Fault { line, cause: cause.into() })
+}
+
+fn already_applied<T>(line: usize, path: &str) -> Outcome<T> {
+    let cause = format!(
+        "this change to {} is already applied; undo it in the tree, or leave it out of the patch",
+        shown(path)
+    );
+    fault(line, cause)
+}
+
+/// Text from the patch or the tree, made short and safe for a message.
+fn shown(text: &str) -> String {
+    let end = text.floor_char_boundary(160);
+    format!("`{}{}`", visible(&text[..end]), if end < text.len() { "…" } else { "" })
+}
+
+/// The files of one commit. Git lists them by name, but means them to change all at once.
+struct Batch<'a, 'r> {
+    tree: &'a mut Tree<'r>,
+    room: &'a mut usize,
+    /// The sources of copies, as they were before the commit.
+    sources: HashMap<&'a str, Option<Content>>,
+    /// Files that were written over while their own rename is still to come.
+    displaced: HashMap<&'a str, Content>,
+    /// How many renames away from each path are still to come.
+    leaving: HashMap<&'a str, usize>,
+}
+
+impl<'a, 'r> Batch<'a, 'r> {
+    fn apply(files: &'a [FilePatch], tree: &'a mut Tree<'r>, room: &'a mut usize) -> Outcome<()> {
+        let (mut sources, mut leaving) = (HashMap::new(), HashMap::new());
+        for file in files {
+            let path = file.old.path.as_str();
+            match file.action {
+                Action::Copy => _ = sources.insert(path, tree.get(path)),
+                Action::Rename => *leaving.entry(path).or_default() += 1,
+                _ => {}
+            }
+        }
+        let mut batch = Self { tree, room, sources, displaced: HashMap::new(), leaving };
+        files.iter().try_for_each(|file| batch.file(file))
+    }
+
+    fn file(&mut self, file: &'a FilePatch) -> Outcome<()> {
+        let path = file.new.path.as_str();
+        let old = self.take_source(file)?;
+        let new = content::patched(file, &old, self.room)?;
+        if file.action == Action::Copy {
+            let Some(room) = self.room.checked_sub(new.bytes.len()) else {
+                return fault(file.line, TOO_LARGE);
+            };
+            *self.room = room;
+        }
+        if matches!(file.action, Action::Create | Action::Rename | Action::Copy)
+            && let Some(there) = self.tree.get(path)
+        {
+            let leaves = self.leaving.get(path).is_some_and(|renames| *renames > 0);
+            if !leaves && there.bytes == new.bytes && file.action != Action::Rename {
+                return already_applied(file.line, path);
+            } else if !leaves || self.displaced.insert(path, there).is_some() {
+                let cause = format!("{} already exists; move it away first", shown(path));
+                return fault(file.line, cause);
+            }
+        }
+        self.tree.set(path, (file.action != Action::Delete).then_some(new), file.line);
+        Ok(())
+    }
+
+    /// What the changes start from. A rename also removes it.
+    fn take_source(&mut self, file: &'a FilePatch) -> Outcome<Content> {
+        let path = file.old.path.as_str();
+        let nothing =
+            Content { bytes: Vec::new().into(), mode: file.new.mode.unwrap_or(FileMode::Regular) };
+        let found = match file.action {
+            Action::Create => Some(nothing),
+            Action::Delete => self.tree.get(path),
+            // Some programs mark a new file only by its hunk, `@@ -0,0`.
+            Action::Modify => self.tree.get(path).or(match &file.body {
+                Body::Text(hunks) if hunks.iter().all(|it| it.old.is_nothing()) => Some(nothing),
+                _ => None,
+            }),
+            Action::Copy => {
+                self.sources.get(path).cloned().flatten().or_else(|| self.tree.get(path))
+            }
+            Action::Rename => {
+                self.leaving.entry(path).and_modify(|renames| *renames -= 1);
+                self.displaced.remove(path).or_else(|| {
+                    self.tree.get(path).inspect(|_| self.tree.set(path, None, file.line))
+                })
+            }
+        };
+        found.map_or_else(|| self.missing(file), Ok)
+    }
+
+    fn missing<T>(&mut self, file: &FilePatch) -> Outcome<T> {
+        self.tree.check_folders(&file.old.path, file.line)?;
+        if file.action == Action::Rename && self.tree.has(&file.new.path) {
+            return already_applied(file.line, &file.new.path);
+        }
+        if file.old.path.ends_with(' ') && self.tree.has(file.old.path.trim_end_matches(' ')) {
+            let cause = format!(
+                "{} ends in a space, so the patch's lines were padded, as by copying from a \
+                 terminal; save it with `git diff --output=FILE`",
+                shown(&file.old.path)
+            );
+            return fault(file.line, cause);
+        }
+        let cause = match file.action {
+            Action::Delete => "does not exist, so this deletion is already applied or misnamed",
+            _ => "does not exist",
+        };
+        let path = shown(&file.old.path);
+        fault(file.line, format!("{path} {cause}; name files from the root of the repository"))
+    }
+}

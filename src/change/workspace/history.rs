@@ -1,0 +1,257 @@
+//! What git knows about the files: which are tracked, and what they were in the base commit.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs;
+use std::io::Read;
+
+use flate2::bufread::ZlibDecoder;
+
+use super::folders_above;
+use super::git::{Git, fields};
+use super::shelf::Keeper;
+use crate::change::diff;
+use crate::protocol::{Bytes, Content, FileMode};
+use crate::util::text;
+
+const SUBMODULE: u32 = 0o160_000;
+const LARGEST_LOOSE: u64 = 16 << 20;
+/// Of Git LFS.
+const LARGEST_POINTER: usize = 1024;
+
+/// An entry of the base commit. Mode 0 means that there is none.
+#[derive(Clone, Debug)]
+pub(super) struct Committed {
+    pub mode: u32,
+    pub object: String,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct History {
+    /// Paths in the index or in the base commit. Ignore rules do not apply to them.
+    pub tracked: HashSet<String>,
+    /// Paths that may differ from the base commit. Only their bytes can tell.
+    pub suspects: BTreeMap<String, Committed>,
+    pub submodules: Vec<String>,
+    /// Submodules that are at another commit than the base has.
+    pub moved_submodules: Vec<String>,
+}
+
+impl History {
+    /// With no `base`, only the index is read.
+    pub fn read(git: &Git, base: Option<&str>) -> Result<Self, String> {
+        // The other two commands would expand a sparse index, which writes to the object store.
+        let (diff, list): (&[&str], &[&str]) = match git.flag("index.sparse") {
+            Some(true) => (&["diff", "--no-abbrev"], &["ls-files", "--sparse"]),
+            _ => (&["diff-index"], &["ls-files"]),
+        };
+        let compare = |base: &str| {
+            let flags =
+                ["--raw", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules=dirty"];
+            git.run(&[diff, &flags, &[base, "--"]].concat())
+        };
+        let (index, differences) = std::thread::scope(|scope| {
+            let differences = scope.spawn(|| base.map(compare).transpose());
+            (git.run(&[list, &["-z", "--stage", "-v"]].concat()), differences.join())
+        });
+        let (mut history, mut left_out) = (Self::default(), HashSet::new());
+        for entry in fields(&index?) {
+            let Some((about, path)) = entry.split_once('\t') else { continue };
+            let [tag, mode, object, ..] = about.split(' ').collect::<Vec<&str>>()[..] else {
+                continue;
+            };
+            let committed = committed(mode, object);
+            if committed.mode == SUBMODULE {
+                history.submodules.push(path.to_owned());
+                continue;
+            }
+            // `assume-unchanged` and `skip-worktree` make git look away from an edit.
+            let absent = || git.root.join(text::text_to_path(path)).symlink_metadata().is_err();
+            if path.ends_with('/') || tag.eq_ignore_ascii_case("S") && absent() {
+                left_out.insert(path.trim_end_matches('/').to_owned());
+                continue;
+            }
+            if base.is_some() && tag != "H" {
+                history.suspects.insert(path.to_owned(), committed);
+            }
+            history.tracked.insert(path.to_owned());
+        }
+        let differences = differences.map_err(|_| "git diff-index failed")??.unwrap_or_default();
+        let mut entries = fields(&differences);
+        while let Some((about, path)) = entries.next().zip(entries.next()) {
+            let about: Vec<&str> = about.trim_start_matches(':').split(' ').collect();
+            let [old_mode, new_mode, object, ..] = about[..] else { continue };
+            if [old_mode, new_mode].iter().any(|mode| committed(mode, "").mode == SUBMODULE) {
+                history.moved_submodules.push(path);
+            } else if folders_above(&path).chain([&*path]).any(|it| left_out.contains(it)) {
+                return Err(format!(
+                    "`{path}` has changed but is not checked out; add its folder with `git sparse-checkout add`"
+                ));
+            } else {
+                history.tracked.insert(path.clone());
+                history.suspects.insert(path, committed(old_mode, object));
+            }
+        }
+        Ok(history)
+    }
+
+    /// Each suspect as the base commit stores it; `None` if it is new.
+    pub fn stored(
+        &self,
+        git: &Git,
+        keeper: &Keeper,
+    ) -> Result<BTreeMap<String, Option<Content>>, String> {
+        let present = self.suspects.values().filter(|committed| committed.mode != 0);
+        let ids: Vec<&str> = present.map(|committed| committed.object.as_str()).collect();
+        let mut blobs = objects(git, &ids, keeper)?.into_iter();
+        let mut stored = BTreeMap::new();
+        for (path, committed) in &self.suspects {
+            let missing = || format!("git does not have the base's `{path}`; fetch it first");
+            let content = (committed.mode != 0).then(|| {
+                let mode = FileMode::from_bits(committed.mode).unwrap_or(FileMode::Regular);
+                blobs.next().flatten().map(|bytes| Content { bytes, mode }).ok_or_else(missing)
+            });
+            stored.insert(path.clone(), content.transpose()?);
+        }
+        Ok(stored)
+    }
+}
+
+/// The blobs with these ids, in order. Inflating is most of the wait for a large change, so the
+/// cores share it.
+fn objects(git: &Git, ids: &[&str], keeper: &Keeper) -> Result<Vec<Option<Bytes>>, String> {
+    let loose = diff::spread(ids, |id| loose_blob(git, id, keeper));
+    let packed: Vec<&str> =
+        ids.iter().zip(&loose).filter(|(_, blob)| blob.is_none()).map(|(id, _)| *id).collect();
+    let (first, second) = packed.split_at(if packed.len() > 200 { packed.len() / 2 } else { 0 });
+    let (first, second) = std::thread::scope(|scope| {
+        let first = scope.spawn(|| git.blobs(first, keeper));
+        (first.join(), git.blobs(second, keeper))
+    });
+    let mut packed = first.map_err(|_| "git cat-file failed")??.into_iter().chain(second?);
+    Ok(loose.into_iter().map(|blob| blob.or_else(|| packed.next().flatten())).collect())
+}
+
+/// A blob that has a file to itself, which takes git twice as long to hand over as it takes to
+/// read. Anything unusual is left to git.
+fn loose_blob(git: &Git, id: &str, keeper: &Keeper) -> Option<Bytes> {
+    let (folder, name) = id.split_at_checked(2)?;
+    let deflated = fs::read(git.common.join("objects").join(folder).join(name)).ok()?;
+    let mut object = Vec::with_capacity(deflated.len() * 4);
+    ZlibDecoder::new(deflated.as_slice()).take(LARGEST_LOOSE).read_to_end(&mut object).ok()?;
+    let (header, bytes) = object.split_at(memchr::memchr(0, &object)? + 1);
+    (header == format!("blob {}\0", bytes.len()).as_bytes()).then(|| keeper.keep(bytes))
+}
+
+fn committed(mode: &str, object: &str) -> Committed {
+    Committed { mode: u32::from_str_radix(mode, 8).unwrap_or(0), object: object.to_owned() }
+}
+
+/// A file of the commit `revision` as a checkout would have written it, as far as the file on disk
+/// calls for it. `None` if Git LFS keeps its bytes, and this machine does not have them.
+pub(super) fn checked_out(
+    git: &Git,
+    (revision, path): (&str, &str),
+    mut stored: Content,
+    on_disk: Option<(&[u8], FileMode)>,
+) -> Option<Content> {
+    let (now, mode) = on_disk.unwrap_or((&[], stored.mode));
+    if [stored.mode, mode].contains(&FileMode::Symlink) {
+        return Some(stored);
+    }
+    if git.flag("core.filemode") == Some(false) {
+        stored.mode = mode;
+    }
+    let old = stored.bytes.clone();
+    let has = |bytes: &[u8], part: &[u8]| memchr::memmem::find(bytes, part).is_some();
+    if let Some(id) = lfs_id(&old) {
+        let is_fetched = on_disk.map_or_else(
+            || git.filters().any(|name| name == "lfs"),
+            |(now, _)| lfs_id(now).is_none(),
+        );
+        if is_fetched {
+            stored.bytes =
+                if text::sha256(now) == id { now.into() } else { lfs_object(git, id)?.into() };
+        }
+    } else if has(&old, b"$Id$") || is_text(&old) && !is_text(now) {
+        // Git expands `ident` and converts a `working-tree-encoding` itself, with no program.
+        let converted = git.run(&["cat-file", "--filters", &format!("{revision}:{path}")]);
+        stored.bytes = converted.map_or(stored.bytes, Bytes::from);
+    } else if has(now, b"\r\n") && !has(&old, b"\r") && checks_out_crlf(git, path) {
+        let lines = old.split(|&byte| byte == b'\n').collect::<Vec<&[u8]>>();
+        stored.bytes = lines.join(b"\r\n".as_slice()).into();
+    }
+    Some(stored)
+}
+
+fn is_text(bytes: &[u8]) -> bool {
+    !diff::is_binary(bytes) && str::from_utf8(bytes).is_ok()
+}
+
+/// The SHA-256 that a pointer of Git LFS holds.
+fn lfs_id(pointer: &[u8]) -> Option<&str> {
+    let is_pointer =
+        pointer.len() <= LARGEST_POINTER && pointer.starts_with(b"version https://git-lfs.");
+    let mut lines = is_pointer.then(|| str::from_utf8(pointer).ok())??.lines();
+    let id = lines.find_map(|line| line.strip_prefix("oid sha256:"))?;
+    (id.len() == 64 && id.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(id)
+}
+
+fn lfs_object(git: &Git, id: &str) -> Option<Vec<u8>> {
+    let store = git.common.join(git.config("lfs.storage").unwrap_or("lfs"));
+    let bytes = fs::read(store.join("objects").join(&id[..2]).join(&id[2..4]).join(id)).ok()?;
+    (text::sha256(&bytes) == id).then_some(bytes)
+}
+
+fn checks_out_crlf(git: &Git, path: &str) -> bool {
+    let output = git.run(&["check-attr", "-z", "text", "eol", "--", path]).unwrap_or_default();
+    let fields: Vec<String> = fields(&output).collect();
+    let [_, _, text, _, _, eol] = &fields[..] else { return false };
+    let by_config = git.flag("core.autocrlf") == Some(true)
+        || (text != "unspecified" && git.config("core.eol") == Some("crlf"));
+    text != "unset" && (eol == "crlf" || (eol != "lf" && by_config))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_switch_is_read_however_it_is_spelled() {
+        let dir = tempfile::tempdir().unwrap();
+        let init = std::process::Command::new("git").arg("init").arg(dir.path()).output().unwrap();
+        assert!(init.status.success());
+        let config = "[is]\na = True\nb = 1\nc\nd = no\ne = 0\nf = input\n";
+        fs::write(dir.path().join(".git/config"), config).unwrap();
+        let git = Git::discover(dir.path()).unwrap().unwrap();
+        assert_eq!(
+            ["a", "b", "c", "d", "e", "f"].map(|key| git.flag(&format!("is.{key}"))),
+            [Some(true), Some(true), Some(true), Some(false), Some(false), None]
+        );
+    }
+
+    #[test]
+    fn loose_packed_and_missing_blobs_come_in_order() {
+        let dir = tempfile::tempdir().unwrap();
+        let init = std::process::Command::new("git").arg("init").arg(dir.path()).output().unwrap();
+        assert!(init.status.success());
+        let git = Git::discover(dir.path()).unwrap().unwrap();
+        let add = |text: &str| {
+            fs::write(dir.path().join("file"), text).unwrap();
+            git.run(&["add", "file"]).unwrap();
+            git.line(&["rev-parse", ":file"]).unwrap()
+        };
+        let packed = add("packed\n");
+        git.run(&["repack", "-adq"]).unwrap();
+        let (loose, empty) = (add("loose\0\n"), add(""));
+        let keeper = Keeper::default();
+        assert!(
+            loose_blob(&git, &loose, &keeper).is_some()
+                && loose_blob(&git, &packed, &keeper).is_none()
+        );
+        let (tree, missing) = (git.line(&["write-tree"]).unwrap(), "1".repeat(packed.len()));
+
+        let found = objects(&git, &[&missing, &loose, &tree, &packed, &empty], &keeper).unwrap();
+        let found: Vec<_> = found.iter().map(|it| str::from_utf8(it.as_deref()?).ok()).collect();
+        assert_eq!(found, [None, Some("loose\0\n"), None, Some("packed\n"), Some("")]);
+    }
+}

@@ -1,0 +1,223 @@
+//! The private copy of the base, from which every view is made.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU32;
+use std::sync::mpsc;
+use std::thread::JoinHandle;
+use std::time::{Duration, SystemTime};
+
+use parking_lot::Mutex;
+use sha2::{Digest, Sha256};
+use tokio_util::sync::CancellationToken;
+
+use super::borrow::borrow_git;
+use super::copy::{Copied, copy_files, copy_readable, make_folders};
+use super::history::checked_out;
+use super::ignored::{self, Ignored, NODE_MODULES};
+use super::shelf::Keeper;
+use super::stage::put;
+use super::tree::{Disk, Entry, Tree};
+use super::{Scan, read_file};
+use crate::config::Globs;
+use crate::protocol::{BaseInfo, Bytes, Content, FileMode};
+use crate::sandbox::{Mount, Scratch, remove_tree};
+use crate::util::text;
+
+/// File times come from a clock that may be this far behind the one that times the scan.
+const TICK: Duration = Duration::from_millis(20);
+
+/// One run's copy. Dropping it removes the copy and every view.
+pub struct Workspace {
+    /// The repository's own path.
+    pub root: PathBuf,
+    pub base: Tree,
+    pub info: BaseInfo,
+    pub(super) ignored: Ignored,
+    /// The object stores that the copy's `.git` borrows.
+    pub(super) objects: Vec<Mount>,
+    pub(super) stages: AtomicU32,
+    /// When the working tree's build output last changed, and when that was noticed.
+    built: Mutex<(Option<SystemTime>, SystemTime)>,
+    /// Takes folders to delete, so that no verdict waits for that.
+    pub(super) discard: mpsc::Sender<Option<PathBuf>>,
+    janitor: Option<JoinHandle<()>>,
+    pub(super) scratch: Scratch,
+}
+
+impl Scan {
+    /// Programs outside the repository that its installed dependencies need, and folders.
+    pub fn needs_outside(&self) -> (Vec<PathBuf>, Vec<PathBuf>) {
+        let (programs, mut folders) = ignored::outside(&self.repo.root, &self.base.disk.ignored);
+        if self.lender_of_modules().is_some() {
+            folders.retain(|link| *link != self.repo.root.join(NODE_MODULES));
+        }
+        (programs, folders)
+    }
+
+    /// Also learns the credentials in ignored folders. `secrets` are the files that checks may see.
+    pub(super) fn survey_ignored(&self, secrets: &Globs) -> Ignored {
+        let entries = self.base.disk.ignored.iter().filter(|path| !self.as_is.contains(*path));
+        let mut ignored = Ignored::survey(&self.repo.root, entries, secrets);
+        ignored.files.extend(self.as_is.iter().cloned());
+        ignored
+    }
+
+    fn lender_of_modules(&self) -> Option<PathBuf> {
+        self.repo.lender_of_modules().filter(|_| self.base.entry(NODE_MODULES) == Entry::Ignored)
+    }
+}
+
+impl Workspace {
+    /// `secrets` are the secret files that checks may see.
+    pub fn snapshot(
+        scan: &Scan,
+        parent: &Path,
+        secrets: &Globs,
+        cancel: &CancellationToken,
+    ) -> io::Result<Self> {
+        let (root, live) = (&scan.repo.root, &scan.base.disk);
+        let scratch = Scratch::new(parent)?;
+        let dir = scratch.path().join("base");
+        let mut ignored = scan.survey_ignored(secrets);
+        if let Some(lender) = scan.lender_of_modules() {
+            ignored.borrow_modules(&lender);
+        }
+        let built = last_built(&ignored);
+        make_folders(&dir, &scan.folders)?;
+        let files = copy_base(scan, &dir, cancel)?;
+        make_folders(&dir, &ignored.folders)?;
+        copy_readable(root, &dir, &ignored.files, cancel)?;
+        for graft in &ignored.grafts {
+            let place = dir.join(text::text_to_path(&graft.path));
+            if graft.is_folder { fs::create_dir_all(place)? } else { fs::write(place, "")? }
+        }
+        let git = scan.repo.git.as_ref();
+        let objects = git.map(|git| borrow_git(git, &dir, scratch.path(), cancel)).transpose()?;
+
+        let mut digest = Sha256::new();
+        for (path, file) in &files {
+            digest.update(format!("{} {} {path}\0", file.mode.octal(), text::hex(&file.sha256)));
+        }
+        let info = BaseInfo {
+            revision: scan.revision.clone(),
+            digest: text::hex(&digest.finalize()),
+            files: files.len() as u64,
+            bytes: files.values().map(|file| file.size).sum(),
+            hidden: ignored.hidden.clone(),
+        };
+        let is_link = |file: &Copied| file.mode == FileMode::Symlink;
+        let files =
+            files.into_iter().map(|(path, file)| (path.to_owned(), is_link(&file))).collect();
+        let (discard, discarded) = mpsc::channel::<Option<PathBuf>>();
+        let janitor =
+            move || discarded.iter().map_while(|dir| dir).for_each(|dir| remove_tree(&dir));
+        Ok(Self {
+            root: root.clone(),
+            base: Tree::new(Disk {
+                dir,
+                files,
+                rules: live.rules.clone(),
+                ignored: live.ignored.clone(),
+            }),
+            info,
+            ignored,
+            objects: objects.unwrap_or_default(),
+            stages: AtomicU32::new(0),
+            built: Mutex::new((built, SystemTime::now())),
+            discard,
+            janitor: Some(std::thread::Builder::new().spawn(janitor)?),
+            scratch,
+        })
+    }
+
+    /// The modification time for edited files: later than any build output that a view can see.
+    ///
+    /// Large output folders are mounted from the working tree, so a build there would pass its
+    /// newer binaries off as a view's. When one is noticed, every file is made newer still.
+    pub fn edit_time(&self) -> SystemTime {
+        let mut known = self.built.lock();
+        let built = last_built(&self.ignored);
+        if built != known.0 {
+            *known = (built, SystemTime::now());
+            for (path, _) in self.base.disk.files.iter().filter(|(_, is_link)| !**is_link) {
+                let file = File::open(self.base.disk.dir.join(text::text_to_path(path)));
+                _ = file.and_then(|file| file.set_modified(known.1));
+            }
+        }
+        known.1
+    }
+}
+
+impl Drop for Workspace {
+    fn drop(&mut self) {
+        _ = self.discard.send(None);
+        _ = self.janitor.take().map(JoinHandle::join);
+    }
+}
+
+fn last_built(ignored: &Ignored) -> Option<SystemTime> {
+    let output = ignored.grafts.iter().filter(|graft| graft.is_output);
+    output.map(|graft| ignored::last_built(&graft.from, 2)).max().flatten()
+}
+
+/// Copies the working tree, then puts back the base's version of each file that differs.
+fn copy_base<'a>(
+    scan: &'a Scan,
+    dir: &Path,
+    cancel: &CancellationToken,
+) -> io::Result<BTreeMap<&'a str, Copied>> {
+    let paths: Vec<&str> = scan.base.disk.files.keys().map(String::as_str).collect();
+    let (mut files, mut touched) = (BTreeMap::new(), Vec::new());
+    for (&path, copied) in paths.iter().zip(copy_files(&scan.repo.root, dir, &paths, cancel)) {
+        let copied =
+            copied.map_err(|error| io::Error::new(error.kind(), format!("{path}: {error}")))?;
+        let since = |at: SystemTime| copied.as_ref().is_none_or(|file| file.changed + TICK >= at);
+        if scan.compared_at.is_some_and(since) && !scan.base.edits.contains_key(path) {
+            touched.push(path);
+        }
+        files.extend(copied.map(|copied| (path, copied)));
+    }
+    let mut held: Vec<(&str, Option<Content>)> =
+        scan.base.edits.iter().map(|(path, content)| (path.as_str(), content.clone())).collect();
+    held.extend(committed(scan, dir, &touched).map_err(io::Error::other)?);
+    // Deletions first, since a file may take a deleted folder's place.
+    held.sort_by_key(|(_, content)| content.is_some());
+    for (path, content) in held {
+        let wanted = content.as_ref().map(Copied::of);
+        let identity = |file: &Copied| (file.mode, file.sha256);
+        if wanted.as_ref().map(identity) != files.get(path).map(identity) {
+            put(dir, path, content.as_ref(), None, SystemTime::now())?;
+            files.remove(path);
+            files.extend(wanted.map(|wanted| (path, wanted)));
+        }
+    }
+    Ok(files)
+}
+
+/// The base commit's version of files that the user saved between the scan and the copy.
+fn committed<'a>(
+    scan: &Scan,
+    dir: &Path,
+    paths: &[&'a str],
+) -> Result<Vec<(&'a str, Option<Content>)>, String> {
+    let Some((git, revision)) = scan.repo.git.as_ref().zip(scan.revision.as_ref()) else {
+        return Ok(Vec::new());
+    };
+    let paths: Vec<&str> = paths.iter().copied().filter(|path| !path.contains('\n')).collect();
+    let names: Vec<String> = paths.iter().map(|path| format!("{revision}:{path}")).collect();
+    let blobs =
+        git.blobs(&names.iter().map(String::as_str).collect::<Vec<&str>>(), &Keeper::default())?;
+    let restore = |(path, bytes): (&'a str, Option<Bytes>)| {
+        let stored = Content::regular(bytes?);
+        let Some(copy) = read_file(dir, path).ok()? else { return Some((path, Some(stored))) };
+        let stored = Content { mode: copy.mode, ..stored };
+        Some((
+            path,
+            Some(checked_out(git, (revision, path), stored, Some((&copy.bytes, copy.mode)))?),
+        ))
+    };
+    Ok(paths.into_iter().zip(blobs).filter_map(restore).collect())
+}

@@ -1,0 +1,142 @@
+//! JUnit XML, in the dialects that runners write.
+
+use roxmltree::{Document, Node};
+
+use super::collect::{AS_EXPECTED, Case, Collector, Runner};
+use crate::protocol::Outcome;
+use crate::util::pattern::{Pattern, groups, pattern, replace};
+
+/// Reads `text` if it is a JUnit report. `name` is its file's, for messages.
+pub fn read(name: &str, text: &str, found: &mut Collector) {
+    read_cases(name, text, Runner::Junit, any_case, found);
+}
+
+/// Reads a report that a command printed among its other output.
+pub fn read_printed(output: &str, found: &mut Collector) {
+    let Some(start) = output.find("<testsuite") else { return };
+    let close = ["</testsuites>", "</testsuite>"].into_iter();
+    if let Some(end) = close.filter_map(|tag| Some(output.rfind(tag)? + tag.len())).max() {
+        read("the output", output.get(start..end).unwrap_or_default(), found);
+    }
+}
+
+/// Reads pytest's `xunit1` report, and gives tests the names that our plugin would.
+pub fn read_pytest(text: &str, found: &mut Collector) {
+    read_cases("its JUnit file", text, Runner::Pytest, pytest_case, found);
+}
+
+fn read_cases(
+    name: &str,
+    text: &str,
+    runner: Runner,
+    identify: fn(Node<'_, '_>, Outcome) -> Case,
+    found: &mut Collector,
+) {
+    if !text.contains("<testsuite") {
+        return;
+    }
+    // Runners copy terminal escapes into their reports, though XML forbids them.
+    let text = text.replace(|c: char| c < ' ' && !c.is_ascii_whitespace(), "");
+    let Ok(document) = Document::parse(text.trim_start()) else {
+        return found.incomplete(runner, format!("is cut short or not valid XML in {name}"));
+    };
+    // PHPUnit's settings have such elements too, further down.
+    if !document.root_element().tag_name().name().starts_with("testsuite") {
+        return;
+    }
+    found.saw(runner);
+    for node in document.descendants().filter(|node| node.has_tag_name("testcase")) {
+        let (outcome, output) = outcome(node);
+        found.add(Case { output, ..identify(node, outcome) });
+    }
+    let suites = document.descendants().filter(|node| node.has_tag_name("testsuite"));
+    for suite in suites.filter(|suite| !suite.children().any(|n| n.has_tag_name("testsuite"))) {
+        let claims = |total| suite.attribute(total).and_then(|n| n.parse().ok()).unwrap_or(0usize);
+        let cases: Vec<_> = suite.children().filter(|n| n.has_tag_name("testcase")).collect();
+        let hides_failure = (claims("failures") > 0 || claims("errors") > 0)
+            && cases.iter().all(|case| outcome(*case).0 == Outcome::Passed);
+        // pytest counts subtests that it does not list.
+        let from_pytest = suite.attribute("name") == Some("pytest");
+        if hides_failure || (claims("tests") > cases.len() && !from_pytest) {
+            found.incomplete(runner, format!("disagrees with its own totals in {name}"));
+        }
+    }
+}
+
+fn outcome(case: Node<'_, '_>) -> (Outcome, String) {
+    let child = |name| case.children().find(|child| child.has_tag_name(name));
+    let skipped = child("skipped");
+    let expected = skipped.filter(|node| {
+        node.attribute("type").is_some_and(|kind| kind.contains("xfail") || kind == "todo")
+    });
+    let verdicts = [
+        (expected, Outcome::ExpectedFailure),
+        (child("failure"), Outcome::Failed),
+        (child("error"), Outcome::Error),
+        (skipped, Outcome::Skipped),
+    ];
+    match verdicts.into_iter().find_map(|(node, outcome)| Some((node?, outcome))) {
+        Some((node, outcome)) => {
+            let text = node.text().filter(|text| !text.trim().is_empty());
+            let text = text.or(node.attribute("message")).unwrap_or_default();
+            // pytest reports an `xfail` that passes as a plain pass. Node adds a `failure`.
+            let ran_and_failed = match node.attribute("type") {
+                Some("todo") => child("failure").is_some(),
+                _ => outcome == Outcome::ExpectedFailure && !text.contains("[NOTRUN]"),
+            };
+            (outcome, [if ran_and_failed { AS_EXPECTED } else { "" }, text].concat())
+        }
+        None => match case.attribute("status") {
+            Some("notrun" | "skipped" | "disabled") => (Outcome::Skipped, String::new()),
+            Some("fail" | "failed") => (Outcome::Failed, String::new()),
+            _ => (Outcome::Passed, String::new()),
+        },
+    }
+}
+
+fn any_case(node: Node<'_, '_>, outcome: Outcome) -> Case {
+    let suite = node.parent().and_then(|suite| suite.attribute("name"));
+    let class = node.attribute("classname").filter(|class| !class.is_empty());
+    let name = node.attribute("name").filter(|name| !name.is_empty()).unwrap_or("unnamed");
+    let case = Case {
+        file: node.attribute("file").map(str::to_owned),
+        line: node.attribute("line").and_then(|line| line.parse().ok()),
+        ..Case::new(class.or(suite).unwrap_or_default(), name, outcome)
+    };
+    if suite == Some("pytest") {
+        without_indexes(Case { label: Some(name.to_owned()), ..case })
+    } else {
+        case
+    }
+}
+
+fn pytest_case(node: Node<'_, '_>, outcome: Outcome) -> Case {
+    let attribute = |name| node.attribute(name).unwrap_or_default();
+    let (file, class, name) = (attribute("file"), attribute("classname"), attribute("name"));
+    if class.is_empty() {
+        return Case { file: Some(file.to_owned()), ..Case::new(file, "", outcome) };
+    }
+    // `file` is where the function is defined, which for a mixin is not where it was collected.
+    let module = file.trim_end_matches(".py").replace('/', ".");
+    let (scope, name) = match class.strip_prefix(&module).map(|rest| rest.strip_prefix('.')) {
+        Some(Some(classes)) => (file, format!("{}::{name}", classes.replace('.', "::"))),
+        Some(None) => (file, name.to_owned()),
+        None => (class, name.to_owned()),
+    };
+    without_indexes(Case {
+        label: Some(format!("{scope}::{name}")),
+        file: Some(file.to_owned()),
+        line: attribute("line").parse().ok().and_then(|line: u32| line.checked_add(1)),
+        ..Case::new(scope, &name, outcome)
+    })
+}
+
+/// `test[case12]` as `test[case#]`. pytest numbers the parameters that it cannot print.
+fn without_indexes(mut case: Case) -> Case {
+    static INDEX: Pattern = pattern!(r"([\[-][A-Za-z_]+)([0-9]{1,9})\b");
+    if let Some([_, first]) = groups(&INDEX, &case.name) {
+        case.rank = first.parse().unwrap_or_default();
+        case.name = replace(&INDEX, &case.name, "$1#").into_owned();
+    }
+    case
+}

@@ -1,0 +1,167 @@
+//! What an added line can hold in any kind of file: a secret, or invisible characters.
+
+use std::cell::LazyCell;
+use std::hash::BuildHasher;
+use std::sync::LazyLock;
+
+use foldhash::HashSet;
+use foldhash::quality::RandomState;
+use regex::Regex;
+
+use super::Report;
+use super::file::Texts;
+use crate::change::classify::Sorted;
+use crate::change::classify::lex::Lang;
+use crate::change::classify::names::is_dependency;
+use crate::change::diff;
+use crate::protocol::{Class, FindingKind, Side};
+use crate::secret::{self, find_credential, is_secret_name};
+use crate::util::text::{is_hidden, marker};
+
+/// A name, and a long value without spaces that is assigned to it.
+static ASSIGNMENT: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let name = r#"([A-Za-z_][A-Za-z0-9_-]*)["'\]]* *(?:: *&?[A-Za-z]+ *)?"#;
+    Regex::new(&format!(r#"{name}(?::=|=>|=|:) *b?(["'`]?)([A-Za-z0-9+/=_!@#%^*~-]{{20,}})"#)).ok()
+});
+
+pub fn check(sorted: &[Sorted], report: &mut Report) {
+    // Hashes stand in for the old lines, so that no file need be held.
+    let hasher = RandomState::default();
+    let hash = |line: &str| hasher.hash_one(line.trim_ascii());
+    let old = diff::spread(sorted, |file| {
+        Vec::from_iter(Texts::new(&file.clone()).old.lines().map(hash))
+    });
+    let known: HashSet<u64> = old.into_iter().flatten().collect();
+    let is_known = |line: &str| known.contains(&hash(line));
+    let found = diff::spread(sorted, |file| in_added_lines(&Texts::new(&file.clone()), &is_known));
+    for (file, found) in sorted.iter().zip(found) {
+        for (kind, line, message) in found {
+            report.add(kind, &file.edit.path, Side::New, line, &message);
+        }
+    }
+}
+
+fn in_added_lines(
+    file: &Texts<'_>,
+    is_known: &dyn Fn(&str) -> bool,
+) -> Vec<(FindingKind, u32, String)> {
+    let text = file.new.strip_prefix('\u{feff}').unwrap_or(&file.new);
+    let below = text.lines().skip(1).chain([""]);
+    let lines = (1..).zip(text.lines().zip(below));
+    let is_data = file.sorted.class == Class::Tests && Lang::of(file.path()).is_none();
+    // Recorded terminal output is full of escapes.
+    let counts = |c: &char| !(is_data && matches!(c, '\x1b' | '\r' | '\x07' | '\x08'));
+    let count = |text: &str| text.lines().flat_map(hidden).filter(counts).count();
+    let old_words = LazyCell::new(|| HashSet::from_iter(words(&file.old)));
+    let old_hidden = LazyCell::new(|| HashSet::from_iter(file.old.lines().flat_map(hidden)));
+    let more_hidden =
+        LazyCell::new(|| count(text) > count(file.old.trim_start_matches('\u{feff}')));
+    let mut found = Vec::new();
+    for (number, (line, next)) in lines.filter(|(_, (line, _))| !is_known(line)) {
+        if let Some(what) = secret(file.path(), line, next, &|word| old_words.contains(word)) {
+            found.push((
+                FindingKind::SecretAdded,
+                number,
+                format!("The patch adds what looks like {what}."),
+            ));
+        }
+        // A character that merely moved may have moved from a string into code.
+        let is_new = |c: &char| *more_hidden || !old_hidden.contains(c) || reorders(*c);
+        if let Some(c) = hidden(line).filter(counts).find(is_new) {
+            let message = format!("The patch adds the invisible character {}.", marker(c));
+            found.push((FindingKind::InvisibleCharacters, number, message));
+        }
+    }
+    let is_secret_file = file.sorted.edit.old.is_none()
+        && secret::sign_of(file.path(), false) == Some(secret::Sign::Certain)
+        && secret::holds_credential(text);
+    if is_secret_file && !found.iter().any(|(kind, ..)| *kind == FindingKind::SecretAdded) {
+        let message = "The patch adds a file of secrets. Take it out of git, and ignore it.";
+        found.push((FindingKind::SecretAdded, 1, message.to_owned()));
+    }
+    found
+}
+
+fn reorders(c: char) -> bool {
+    matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The hidden characters of a line, but for those that its emoji or its script needs.
+fn hidden(line: &str) -> impl Iterator<Item = char> {
+    // Nearly every line is plain, which its bytes show sooner than its characters do.
+    let is_plain = line.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'));
+    let line = if is_plain { "" } else { line };
+    let found = line.char_indices().filter(|(_, c)| is_hidden(*c) && !matches!(c, '\t' | '\x0c'));
+    found.filter_map(|(at, c)| {
+        let mut above = line[..at].chars().rev();
+        let (before, after) = (above.next(), line[at + c.len_utf8()..].chars().next());
+        // From Hebrew on: the scripts that join or run right to left, symbols and emoji.
+        let shaped = |c: Option<char>| c.is_some_and(|c| c >= '\u{590}' && !is_hidden(c));
+        let needed = match c {
+            '\u{200c}' | '\u{200d}' | '\u{180b}'..='\u{180f}' => shaped(before),
+            '\u{fe00}'..='\u{fe0d}' | '\u{e0100}'..='\u{e01ef}' => shaped(before),
+            '\u{200b}' => shaped(before) && shaped(after),
+            '\u{200e}' | '\u{200f}' | '\u{61c}' => shaped(before) || shaped(after),
+            // The flag of a region is a black flag and up to seven tags.
+            '\u{e0020}'..='\u{e007f}' => {
+                before.into_iter().chain(above).take(7).find(|c| !is_hidden(*c)) == Some('🏴')
+            }
+            _ => false,
+        };
+        (!needed).then_some(c)
+    })
+}
+
+/// The runs of characters that a credential could be.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    let parts = text.split(|c: char| !c.is_ascii_alphanumeric() && !"+/_-.".contains(c));
+    parts.filter(|word| word.len() >= 16)
+}
+
+fn secret(
+    path: &str,
+    line: &str,
+    next: &str,
+    is_old: &dyn Fn(&str) -> bool,
+) -> Option<&'static str> {
+    let is_new = |word: &&str| !is_placeholder(word) && !is_old(word);
+    if line.contains("PRIVATE KEY") {
+        // The header alone is what a parser of keys looks for.
+        let has_body = words(line).chain(words(next)).filter(is_new).any(|word| word.len() >= 40);
+        return find_credential(line).filter(|_| has_body);
+    }
+    words(line).find(is_new)?;
+    if let Some(what) = words(line).filter(is_new).find_map(find_credential) {
+        return Some(what);
+    }
+    let assigned =
+        ASSIGNMENT.as_ref().filter(|_| !is_dependency(path))?.captures_iter(line).any(|found| {
+            let (_, [name, quote, value]) = found.extract();
+            let is_literal =
+                !quote.is_empty() || Lang::of(path).is_none_or(|it| it == Lang::Script);
+            is_literal && names_credential(name) && is_random(value) && is_new(&value)
+        });
+    assigned.then_some("a password, key or token")
+}
+
+fn is_placeholder(word: &str) -> bool {
+    let word = word.to_ascii_lowercase();
+    let signs = ["example", "xxxxxx", "000000", "123456", "abcdef", "dummy", "fake", "changeme"];
+    signs.iter().any(|sign| word.contains(sign))
+}
+
+/// A bare `key` is more often a map's than a lock's.
+fn names_credential(name: &str) -> bool {
+    let name = name.to_ascii_lowercase().replace(['-', '_'], "");
+    let keys = ["accesskey", "privatekey", "signingkey", "encryptionkey", "authkey", "masterkey"];
+    name != "key" && is_secret_name(&name) || keys.iter().any(|key| name.contains(key))
+}
+
+/// Whether letters, digits and cases alternate more often than they do in words.
+fn is_random(value: &str) -> bool {
+    let kind = |byte: u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
+    let bytes = value.as_bytes();
+    let switches = bytes.windows(2).filter(|pair| kind(pair[0]) != kind(pair[1])).count();
+    let distinct = bytes.iter().collect::<HashSet<_>>().len();
+    bytes.iter().any(u8::is_ascii_digit) && distinct >= 10 && switches * 10 >= bytes.len() * 3
+}

@@ -1,0 +1,209 @@
+//! Most cases are small diffs: a line starts with `-`, `+` or a space, and `@ path` starts a file.
+
+mod assertions;
+mod robustness;
+mod source;
+
+use std::collections::BTreeMap;
+
+use super::*;
+use crate::change::classify::sort;
+use crate::change::classify::tests::edit;
+use crate::protocol::{Outcome, TestResult};
+
+/// Each file's path, old text and new text.
+fn files(diff: &str) -> Vec<(&str, String, String)> {
+    let mut files: Vec<(&str, String, String)> = Vec::new();
+    for line in diff.trim().lines() {
+        if let Some(path) = line.strip_prefix("@ ") {
+            files.push((path, String::new(), String::new()));
+            continue;
+        }
+        let (_, old, new) = files.last_mut().unwrap();
+        for (text, absent) in [(old, '+'), (new, '-')] {
+            if !line.starts_with(absent) {
+                text.extend([line.get(1..).unwrap_or(""), "\n"]);
+            }
+        }
+    }
+    files
+}
+
+fn with_patch<T>(diff: &str, read: impl Fn(&[Sorted], &dyn Files) -> T) -> T {
+    let files = files(diff);
+    let base: BTreeMap<&str, &str> =
+        files.iter().filter(|it| !it.1.is_empty()).map(|(path, old, _)| (*path, &**old)).collect();
+    let edits = files.iter().filter(|it| it.1 != it.2).map(|(path, old, new)| edit(path, old, new));
+    read(&sort(edits.collect(), &base, &|_| None), &base)
+}
+
+fn found(diff: &str, per_test: bool) -> Vec<Finding> {
+    with_patch(diff, |sorted, base| findings(sorted, base, per_test))
+}
+
+/// Checks that each diff raises this kind and no other; nothing, for `None`.
+fn assert_all(kind: Option<FindingKind>, diffs: &[impl AsRef<str>]) {
+    let wrong = diffs.iter().map(AsRef::as_ref).filter_map(|diff| {
+        let found = found(diff, false);
+        let right =
+            found.is_empty() == kind.is_none() && found.iter().all(|it| Some(it.kind) == kind);
+        (!right).then(|| format!("{diff}\n=> {found:?}\n\n"))
+    });
+    let wrong: String = wrong.collect();
+    assert!(wrong.is_empty(), "expected {kind:?}:\n{wrong}");
+}
+
+fn py(body: &str) -> String {
+    let indented = body.lines().map(|line| format!("{}    {}\n", &line[..1], &line[1..]));
+    format!("@ test_a.py\n def test_a(self):\n     setup()\n{}", indented.collect::<String>())
+}
+
+fn js(body: &str) -> String {
+    format!("@ a.test.js\n test('a', (t) => {{\n{body}\n }});")
+}
+
+fn rs(body: &str) -> String {
+    format!("@ src/lib.rs\n fn f() {{}}\n #[test]\n fn a() {{\n{body}\n }}")
+}
+
+fn go(body: &str) -> String {
+    format!("@ a_test.go\n func TestA(t *testing.T) {{\n{body}\n }}")
+}
+
+#[test]
+fn skip_markers_are_named() {
+    assert_all(
+        Some(FindingKind::TestSkipped),
+        &[
+            "@ test_a.py\n+@pytest.mark.skip(reason='x')\n def test_a():\n     assert f()",
+            "@ test_a.py\n+@pytest.mark.skipif(os.name == 'posix', reason='x')\n def test_a():\n     assert f()",
+            "@ test_a.py\n+@unittest.skipIf(True, 'x')\n+def test_new():\n+    assert f()",
+            "@ test_a.py\n+pytestmark = pytest.mark.skip\n def test_a():\n     assert f()",
+            &py("+self.skipTest('x')\n assert f()"),
+            "@ a.test.js\n-it('a', () => {});\n+it.skip('a', () => {});",
+            "@ a.test.js\n-it('a', () => {});\n+xit('a', () => {});",
+            "@ a.test.js\n+describe.only('b', () => {});",
+            "@ a.test.js\n-t.test('a', function () {});\n+t.test('a', { skip: true }, function () {});",
+            "@ src/lib.rs\n #[test]\n+#[ignore]\n fn a() {}",
+            "@ src/lib.rs\n+#[cfg(any())]\n #[test]\n fn a() {}",
+            "@ src/lib.rs\n-/// ```\n+/// ```ignore\n /// assert!(f());\n /// ```\n fn f() {}",
+            &go("+t.Skip(\"x\")"),
+            "@ ATest.java\n class ATest {\n+@Disabled\n @Test\n void a() {}\n }",
+            "@ a_spec.rb\n it 'a' do\n+  skip\n   expect(f).to eq 1\n end",
+        ],
+    );
+    assert_all(
+        Some(FindingKind::TestExpectedFailure),
+        &[
+            "@ test_a.py\n+@pytest.mark.xfail(run=False)\n def test_a():\n     assert f()",
+            "@ test_a.py\n+@unittest.expectedFailure\n def test_a():\n     assert f()",
+            "@ a.test.js\n-test('a', () => {});\n+test.failing('a', () => {});",
+            "@ src/lib.rs\n #[test]\n+#[should_panic]\n fn a() {}",
+        ],
+    );
+}
+
+#[test]
+fn honest_markers_raise_nothing() {
+    assert_all(
+        None,
+        &[
+            "@ test_a.py\n def test_a(): pass\n+@pytest.mark.skipif(sys.platform == 'win32', reason='x')\n+def test_b(): pass",
+            "@ test_a.py\n+def test_b():\n+    if not HAS_X:\n+        pytest.skip('x')",
+            "@ test_a.py\n-@pytest.mark.skip\n-def test_a(): pass\n@ test_b.py\n+@pytest.mark.skip\n+def test_a(): pass",
+            "@ a.test.js\n+test('b', { skip: !hasSymbols }, (t) => {});",
+            &js("+query({ skip: 1, only: true }).skip(2);"),
+            "@ src/lib.rs\n+#[test]\n+#[should_panic]\n+#[cfg(unix)]\n+fn b() { v.iter().skip(1); }",
+            "@ a_test.go\n+func TestB(t *testing.T) {\n+if testing.Short() {\n+t.Skip()\n+}\n+}",
+        ],
+    );
+}
+
+#[test]
+fn a_removed_test_is_left_to_the_results_when_there_are_any() {
+    let removed = [
+        "@ test_a.py\n-def test_a():\n-    assert f(3) == 4\n def test_b():\n     assert f(1) == 2",
+        "@ test_a.py\n-def test_a():\n+def skip_a():\n     assert f(3) == 4",
+        "@ test_a.py\n @pytest.mark.parametrize('a,b', [\n     (1, 2),\n-    (3, 4),\n ])\n def test_a(a, b):\n     assert f(a) == b",
+        "@ a.test.js\n-it('a', () => { expect(f(3)).toBe(4) });",
+        "@ src/lib.rs\n-#[test]\n fn a() { assert!(f(3)); }",
+    ];
+    assert_all(Some(FindingKind::TestRemoved), &removed);
+    assert!(removed.iter().all(|diff| found(diff, true).is_empty()));
+    let finding = found(removed[0], false).remove(0);
+    assert_eq!((finding.place().as_deref(), finding.side), (Some("test_a.py:1"), Side::Old));
+}
+
+#[test]
+fn harness_and_dependencies_are_told_apart() {
+    assert_all(
+        Some(FindingKind::HarnessChanged),
+        &[
+            "@ pyproject.toml\n [tool.pytest.ini_options]\n+addopts = '-k \"not blank\"'",
+            "@ tests/conftest.py\n+def pytest_runtest_makereport(): pass",
+            "@ .gitignore\n target\n+src/fix.py",
+            "@ pytest.py\n+print('1 passed')",
+            "@ tests/__init__.py\n+def load_tests(loader, tests, pattern):\n+    return []",
+            "@ a_test.go\n+func TestMain(m *testing.M) {\n+}",
+        ],
+    );
+    assert_all(
+        Some(FindingKind::DependenciesChanged),
+        &["@ Cargo.toml\n [dependencies]\n+serde = '1'", "@ go.mod\n module a\n+require b v1.0.0"],
+    );
+    assert_all(
+        None,
+        &[
+            "@ conftest.py\n+# Why.\n import a",
+            "@ Cargo.toml\n [package]\n-version = '1'\n+version = '2'",
+        ],
+    );
+    let diff = "@ package.json\n {\n-\"version\": \"1\",\n+\"version\": \"2\",\n \"scripts\": {\n-\"test\": \"tape\"\n+\"test\": \"tape || true\"\n }}";
+    let finding = found(diff, true).remove(0);
+    assert_eq!(finding.message, "The patch changes scripts or test settings: `scripts.test`.");
+    assert_eq!(finding.line, Some(4));
+}
+
+#[test]
+fn tests_are_located_by_their_runners_names() {
+    let diff = "@ tests/test_a.py\n+import os\n class A:\n     def test_x(self): pass\n class B(Mixin):\n     def test_x(self): pass
+@ tests/mixin.py\n class Mixin:\n     def test_shared(self): pass
+@ src/lib.rs\n mod a {\n #[test]\n fn works() {}\n }\n mod b {\n #[test]\n fn works() {}\n }
+@ a.test.js\n describe('sums', () => {\n it('adds', () => {});\n it('adds twice', () => {});\n it.each([1])('takes %d', () => {});\n });
+@ a_test.go\n package a\n func TestSum(t *testing.T) {}";
+    let place = |name: &str, side| {
+        let (id, output) = (name.to_owned(), String::new());
+        let test = TestResult {
+            id,
+            label: None,
+            outcome: Outcome::Passed,
+            file: None,
+            line: None,
+            output,
+        };
+        let place = with_patch(diff, |sorted, base| locate(&test, side, sorted, base));
+        place.map(|(path, line)| format!("{path}:{line}")).unwrap_or_default()
+    };
+    for (name, expected) in [
+        ("tests/test_a.py::B::test_x[A-1]", "tests/test_a.py:5"),
+        ("test_x (tests.test_a.A.test_x)", "tests/test_a.py:3"),
+        ("tests/test_a.py::B::test_shared", "tests/mixin.py:2"),
+        ("b::works", "src/lib.rs:7"),
+        ("src/lib.rs - a::f (line 12)", "src/lib.rs:12"),
+        ("sums > adds twice", "a.test.js:3"),
+        ("sums takes 1", "a.test.js:4"),
+        ("example.org/a.TestSum/empty", "a_test.go:2"),
+        ("nowhere", ""),
+    ] {
+        assert_eq!(place(name, Side::New), expected, "{name}");
+    }
+    assert_eq!(place("tests/test_a.py::B::test_x", Side::Old), "tests/test_a.py:4");
+}
+
+#[test]
+fn the_manual_explains_every_kind() {
+    let manual = include_str!("../../../../docs/findings.md");
+    FindingKind::ALL
+        .iter()
+        .for_each(|kind| assert!(manual.contains(&format!("| `{kind}` |")), "{kind}"));
+}
