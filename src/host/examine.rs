@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::future::{OptionFuture, join_all};
 
 use super::lab::{Assay, Done, Lab};
-use crate::change::classify::Sorted;
+use crate::change::classify::ClassifiedEdit;
 use crate::change::workspace::{Stage, Tree};
 use crate::config::CheckCommand;
 use crate::protocol::{
@@ -21,7 +21,7 @@ const CHANCY_RERUNS: usize = 4;
 
 pub(super) struct Case<'a> {
     pub tests: &'a CheckCommand,
-    pub sorted: &'a [Sorted],
+    pub sorted: &'a [ClassifiedEdit],
     /// The tests in `base`, if they have run already.
     pub baseline: Option<Done>,
     pub findings: Vec<Finding>,
@@ -36,7 +36,7 @@ pub(super) struct Reproduced {
 }
 
 /// What a view holds at a changed path.
-type Pick = fn(&Sorted) -> &Option<Content>;
+type Pick = fn(&ClassifiedEdit) -> &Option<Content>;
 
 /// The distinct trees among the four views, and which of them each view is.
 struct Trees {
@@ -44,7 +44,7 @@ struct Trees {
 }
 
 impl Trees {
-    fn new(base: &Tree, sorted: &[Sorted]) -> Self {
+    fn new(base: &Tree, sorted: &[ClassifiedEdit]) -> Self {
         let mut distinct: Vec<(Tree, Vec<View>)> = Vec::new();
         let picks: [(View, Pick); 4] = [
             (View::Base, |file| &file.edit.old),
@@ -71,7 +71,7 @@ impl Trees {
     }
 }
 
-fn tree_of<'a>(base: &Tree, files: impl Iterator<Item = &'a Sorted>, pick: Pick) -> Tree {
+fn tree_of<'a>(base: &Tree, files: impl Iterator<Item = &'a ClassifiedEdit>, pick: Pick) -> Tree {
     let changed = files.filter(|file| *pick(file) != file.edit.old);
     base.with(changed.map(|file| (file.edit.path.as_str(), pick(file).clone())))
 }
@@ -117,7 +117,8 @@ pub(super) async fn examine(
         let earlier = only.as_ref().and_then(|_| stages[trees.index(view)].take());
         let assay = Assay { earlier, ..Assay::new(check, trees.of(view), view) };
         let stopper = stopper.as_ref().filter(|_| view == witness);
-        Rerun { first: of(view), only, stopper, chancy: deciding.chancy }.run(lab, assay)
+        Rerun { first: of(view), only, stopper, nondeterministic: deciding.nondeterministic }
+            .run(lab, assay)
     };
     let [repro, patched, guard] = to_rerun(views, &deciding);
     let (repro, patched, guard) =
@@ -160,7 +161,7 @@ fn four<'a>(of: impl Fn(View) -> &'a Observed) -> Views<'a> {
 }
 
 /// Whether the command is like `pytest tests/test_new.py`, which cannot start without the patch.
-fn names_new_test(check: &CheckCommand, sorted: &[Sorted]) -> bool {
+fn names_new_test(check: &CheckCommand, sorted: &[ClassifiedEdit]) -> bool {
     let mut added = sorted.iter().filter(|it| it.class == Class::Tests && it.edit.old.is_none());
     added.any(|file| check.line.names_file(&file.edit.path))
 }
@@ -220,7 +221,11 @@ async fn other_check(
 }
 
 /// Runs the acceptance check with the host's own files, whatever the patch put at their paths.
-async fn accept(lab: &Lab<'_>, check: &CheckCommand, sorted: &[Sorted]) -> Result<Observed, Halt> {
+async fn accept(
+    lab: &Lab<'_>,
+    check: &CheckCommand,
+    sorted: &[ClassifiedEdit],
+) -> Result<Observed, Halt> {
     let base = &lab.workspace.base;
     let outside =
         sorted.iter().filter(|file| !lab.settings.acceptance_files.matches(&file.edit.path));
@@ -264,7 +269,7 @@ struct Rerun<'a> {
     /// `None` for no rerun, and an empty list for all tests.
     only: Option<Vec<TestResult>>,
     stopper: Option<&'a TestResult>,
-    chancy: bool,
+    nondeterministic: bool,
 }
 
 impl Rerun<'_> {
@@ -273,7 +278,7 @@ impl Rerun<'_> {
     async fn run(self, lab: &Lab<'_>, assay: Assay<'_>) -> Result<Vec<Observed>, Halt> {
         let Some(deciding) = self.only.as_deref() else { return Ok(Vec::new()) };
         let Assay { check, tree, view, mut earlier, .. } = assay;
-        let mut least = if self.chancy { CHANCY_RERUNS } else { 1 };
+        let mut least = if self.nondeterministic { CHANCY_RERUNS } else { 1 };
         let (mut afresh, mut results) = (false, Vec::new());
         loop {
             let only = if afresh { &[] } else { deciding };

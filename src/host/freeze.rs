@@ -7,7 +7,7 @@ use std::io;
 use sha2::{Digest, Sha256};
 
 use super::recorder::Recorder;
-use crate::change::classify::{Sorted, class_of_path, run_by, sort};
+use crate::change::classify::{ClassifiedEdit, class_of_path, classify, run_by};
 use crate::change::diff::{self, Entry};
 use crate::change::workspace::Tree;
 use crate::config::{CheckCommand, Settings};
@@ -29,7 +29,7 @@ pub(super) fn freeze(
     base: &Tree,
     settings: &Settings,
     recorder: &Recorder,
-) -> Result<Vec<Sorted>, Halt> {
+) -> Result<Vec<ClassifiedEdit>, Halt> {
     let budget = settings.budgets.dossier_bytes;
     let contents = edits.iter().flat_map(|edit| edit.old.iter().chain(&edit.new));
     let mut size = recorder.journal_bytes() + contents.map(|it| it.bytes.len() as u64).sum::<u64>();
@@ -40,7 +40,7 @@ pub(super) fn freeze(
     let mut digest = Sha256::new();
     let (blobs, sorted, entries) = std::thread::scope(|scope| {
         let blobs = scope.spawn(|| store_blobs(&edits, &recorder.dossier));
-        let sorted = sort(edits.clone(), base, &classes(base, settings));
+        let sorted = classify(edits.clone(), base, &classes(base, settings));
         let entries = recorder.dossier.write_with(PATCH, |file| {
             diff::render_to(&edits, |section| {
                 size += section.len() as u64;
@@ -82,12 +82,16 @@ pub(super) fn preview(edits: &[Edit], base: &Tree, settings: &Settings, recorder
         && let Ok(blobs) = store_blobs(&first, &recorder.dossier)
     {
         let Ok(entries) = diff::render_to::<Infallible>(&first, |_| Ok(()));
-        let sorted = sort(first.clone(), base, &classes(base, settings));
+        let sorted = classify(first.clone(), base, &classes(base, settings));
         recorder.emit(Event::PatchPreviewed { files: described(&entries, &blobs, &sorted) });
     }
 }
 
-fn described(entries: &[Entry<'_>], blobs: &Blobs<'_>, sorted: &[Sorted]) -> Vec<FileChange> {
+fn described(
+    entries: &[Entry<'_>],
+    blobs: &Blobs<'_>,
+    sorted: &[ClassifiedEdit],
+) -> Vec<FileChange> {
     let blob =
         |path: &str, side: Side| blobs.get(path).and_then(|both| both[side as usize].clone());
     let class = |path: &str| {

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::lab::{Assay, Lab};
 use super::layers::patterns_for;
-use crate::change::classify::{Sorted, sort};
+use crate::change::classify::{ClassifiedEdit, classify};
 use crate::change::diff;
 use crate::change::workspace::{Scan, Tree, folders_above};
 use crate::config::{CheckCommand, CommandLine, Settings, TESTS};
@@ -77,7 +77,7 @@ impl Grader {
         let command = self.command(lab).line.display();
         let task = Task {
             base,
-            hidden: &sort(hidden, base, &|_| None),
+            hidden: &classify(hidden, base, &|_| None),
             report,
             command: &command,
             baseline,
@@ -98,7 +98,7 @@ impl Grader {
     pub(super) async fn grade(
         &self,
         lab: &Lab<'_>,
-        sorted: &[Sorted],
+        sorted: &[ClassifiedEdit],
         expected: &Expected,
         cancel: &CancellationToken,
     ) -> Result<Grade, String> {
@@ -162,15 +162,15 @@ fn defined_names(file: &Option<Content>) -> BTreeSet<String> {
 
 /// The agent's source changes with the hidden tests. Its own tests and harness changes are left
 /// out, and so is whatever stands in a hidden test's way. The error is a file that cannot hold both.
-fn joined<'a>(base: &Tree, sorted: &[Sorted], hidden: &'a [Edit]) -> Result<Tree, &'a str> {
+fn joined<'a>(base: &Tree, sorted: &[ClassifiedEdit], hidden: &'a [Edit]) -> Result<Tree, &'a str> {
     let files: BTreeSet<&str> = hidden.iter().map(|edit| edit.path.as_str()).collect();
     let folders: BTreeSet<&str> = files.iter().flat_map(|path| folders_above(path)).collect();
-    let in_the_way = |file: &Sorted| {
+    let in_the_way = |file: &ClassifiedEdit| {
         let path = file.edit.path.as_str();
         file.guard.is_some()
             && (folders.contains(path) || folders_above(path).any(|it| files.contains(it)))
     };
-    let source: Vec<&Sorted> =
+    let source: Vec<&ClassifiedEdit> =
         sorted.iter().filter(|file| file.changes_source() && !in_the_way(file)).collect();
     let tests = hidden.iter().map(|edit| {
         let path = edit.path.as_str();
@@ -190,7 +190,7 @@ fn joined<'a>(base: &Tree, sorted: &[Sorted], hidden: &'a [Edit]) -> Result<Tree
 fn shared(base: &Tree, hidden: &Edit, agents: &Content) -> Option<Content> {
     let between =
         Edit { path: hidden.path.clone(), old: hidden.new.clone(), new: Some(agents.clone()) };
-    let spliced = sort(vec![between], base, &|_| None).pop()?;
+    let spliced = classify(vec![between], base, &|_| None).pop()?;
     if spliced.class != Class::Source {
         return spliced.guard;
     }

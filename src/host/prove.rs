@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 use super::examine::Reproduced;
 use super::lab::{Assay, Lab};
 use super::recorder::Recorder;
-use crate::change::classify::{Sorted, SourceHunk, source_hunks};
+use crate::change::classify::{ClassifiedEdit, SourceHunk, source_hunks};
 use crate::config::CheckCommand;
 use crate::protocol::{Exit, HunkProof, Outcome, ProofMark, TestResult, View};
 use crate::verify::judge::Observed;
@@ -22,7 +22,7 @@ pub(super) struct Prover<'a> {
 
 impl Prover<'_> {
     /// Hunks past the time budget, or past a cancel, get no mark.
-    pub async fn prove(&self, sorted: &[Sorted], recorder: &Recorder) {
+    pub async fn prove(&self, sorted: &[ClassifiedEdit], recorder: &Recorder) {
         let deadline =
             Instant::now() + Duration::from_millis(self.lab.settings.budgets.proof_time_ms);
         let in_time = source_hunks(sorted)

@@ -19,7 +19,7 @@ use super::recorder::Recorder;
 use super::tools::Tools;
 use super::worker::Worker;
 use crate::approval::{Gate, Mailbox, bridge};
-use crate::change::classify::Sorted;
+use crate::change::classify::ClassifiedEdit;
 use crate::change::diff;
 use crate::change::workspace::{Tree, Workspace};
 use crate::config::{CheckCommand, TESTS};
@@ -121,7 +121,7 @@ impl Run<'_> {
     }
 
     /// A ready patch is frozen before the copy is made, so that its diff can show at once.
-    fn prepare(&self) -> Result<(Vec<Sorted>, Workspace), Halt> {
+    fn prepare(&self) -> Result<(Vec<ClassifiedEdit>, Workspace), Halt> {
         let (Plan { scan, settings, .. }, recorder) = (self.plan, self.recorder);
         let sorted = match self.plan.job {
             Job::Verify => {
@@ -162,7 +162,7 @@ impl Run<'_> {
         &self,
         lab: &Lab<'_>,
         tests: &CheckCommand,
-        sorted: &mut Vec<Sorted>,
+        sorted: &mut Vec<ClassifiedEdit>,
         expected: &mut Option<Expected>,
     ) -> Result<(Verdict, Option<Reproduced>), Halt> {
         let mut baseline = None;
@@ -221,7 +221,7 @@ impl Run<'_> {
     async fn grade(
         &self,
         lab: &Lab<'_>,
-        sorted: &[Sorted],
+        sorted: &[ClassifiedEdit],
         expected: Option<&Expected>,
         verdict: &Verdict,
     ) -> Result<(), Halt> {
@@ -245,7 +245,7 @@ impl Run<'_> {
         lab: &Lab<'_>,
         task: String,
         worker: &Worker,
-        sorted: &mut Vec<Sorted>,
+        sorted: &mut Vec<ClassifiedEdit>,
     ) -> Result<(), Halt> {
         self.recorder.emit(Event::Phase { phase: Phase::Agent });
         let mut tools =
@@ -258,7 +258,7 @@ impl Run<'_> {
     }
 
     /// Policy again, over the finished patch. It ends an agent's run, and is a finding in `verify`.
-    fn judge_paths(&self, sorted: &[Sorted]) -> Result<Vec<Finding>, Halt> {
+    fn judge_paths(&self, sorted: &[ClassifiedEdit]) -> Result<Vec<Finding>, Halt> {
         let mut findings = Vec::new();
         for edit in sorted.iter().map(|file| &file.edit) {
             let Err(objection) = self.plan.policy.judge_change(&edit.path) else { continue };

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::lex::{Code, Lang, filled};
-use super::{Sorted, names, text_of};
+use super::{ClassifiedEdit, names, text_of};
 use crate::change::diff::{Change, changes, is_binary, split_lines};
 use crate::protocol::{Class, Content, FileMode, HunkProof, ProofMark};
 
@@ -16,7 +16,7 @@ pub struct SourceHunk {
 }
 
 /// Each run of changed lines in source. A new, deleted, binary or mode-only file is one hunk.
-pub fn source_hunks(sorted: &[Sorted]) -> impl Iterator<Item = SourceHunk> + Send {
+pub fn source_hunks(sorted: &[ClassifiedEdit]) -> impl Iterator<Item = SourceHunk> + Send {
     let source = sorted.iter().filter(|file| matches!(file.class, Class::Source | Class::Mixed));
     source.flat_map(|file| {
         let (whole, runs) = match Runs::of(file) {
@@ -42,7 +42,7 @@ fn is_text(content: &Content) -> bool {
     content.mode != FileMode::Symlink && !is_binary(&content.bytes)
 }
 
-fn whole_file(file: &Sorted) -> SourceHunk {
+fn whole_file(file: &ClassifiedEdit) -> SourceHunk {
     let edit = &file.edit;
     let bytes = |content: &Option<Content>| content.as_ref().map(|it| it.bytes.clone());
     let lines = |content: &Option<Content>| match content {
@@ -69,7 +69,7 @@ struct Runs<'a> {
 }
 
 impl<'a> Runs<'a> {
-    fn of(file: &'a Sorted) -> Option<Self> {
+    fn of(file: &'a ClassifiedEdit) -> Option<Self> {
         let path = &file.edit.path;
         let (old, repro) = (file.edit.old.as_ref()?, file.repro.as_ref()?);
         let new = file.edit.new.as_ref()?;

@@ -29,7 +29,7 @@ use crate::protocol::{Class, Content, Edit, FileMode};
 
 /// One changed file, with what the two mixed views hold at its path. `None` is no file.
 #[derive(Clone, Debug)]
-pub struct Sorted {
+pub struct ClassifiedEdit {
     pub edit: Edit,
     pub class: Class,
     /// Old source with new tests and harness.
@@ -38,7 +38,7 @@ pub struct Sorted {
     pub guard: Option<Content>,
 }
 
-impl Sorted {
+impl ClassifiedEdit {
     /// The old version without its Vitest blocks, whose names the source around them cannot see.
     pub fn old_source(&self) -> Option<Content> {
         let is_script = Lang::of(&self.edit.path) == Some(Lang::Js);
@@ -53,26 +53,26 @@ impl Sorted {
     }
 }
 
-enum Halves {
+enum Split {
     Whole(Class),
     Spliced { repro: Option<String>, guard: Option<String> },
 }
 
 /// Sorts `edits`, keeping their order. `overrides` is the user's config.
-pub fn sort(
+pub fn classify(
     edits: Vec<Edit>,
     base: &dyn Files,
     overrides: &dyn Fn(&str) -> Option<Class>,
-) -> Vec<Sorted> {
+) -> Vec<ClassifiedEdit> {
     let mut modules = Modules::new(&edits, base);
     let support = &support::only_for_tests(&edits, base) | &support::doctested(&edits, base);
     let mut halve = |edit: &Edit| match overrides(&edit.path) {
         Some(Class::Mixed) => split_source(edit),
-        Some(class) => Halves::Whole(class),
-        None if support.contains(edit.path.as_str()) => Halves::Whole(Class::Tests),
+        Some(class) => Split::Whole(class),
+        None if support.contains(edit.path.as_str()) => Split::Whole(Class::Tests),
         None => halves(edit, base, &mut modules),
     };
-    let halves: Vec<Halves> = edits.iter().map(|edit| halve(&edit.clone())).collect();
+    let halves: Vec<Split> = edits.iter().map(|edit| halve(&edit.clone())).collect();
     edits.into_iter().zip(halves).map(|(edit, halves)| sorted(edit, halves)).collect()
 }
 
@@ -82,19 +82,17 @@ pub fn text_of(content: &Option<Content>) -> Option<&str> {
     std::str::from_utf8(&content.bytes).ok()
 }
 
-fn sorted(edit: Edit, halves: Halves) -> Sorted {
+fn sorted(edit: Edit, halves: Split) -> ClassifiedEdit {
     let (old, new) = (edit.old.clone(), edit.new.clone());
     let rewrite = |content: Option<Content>, text: Option<String>| {
         Some(Content { bytes: text?.into_bytes().into(), mode: content?.mode })
     };
     let (class, repro, guard) = match halves {
-        Halves::Whole(Class::Source) => (Class::Source, old, new),
-        Halves::Whole(class) => (class, new, old),
-        Halves::Spliced { repro, guard } => {
-            (Class::Mixed, rewrite(old, repro), rewrite(new, guard))
-        }
+        Split::Whole(Class::Source) => (Class::Source, old, new),
+        Split::Whole(class) => (class, new, old),
+        Split::Spliced { repro, guard } => (Class::Mixed, rewrite(old, repro), rewrite(new, guard)),
     };
-    Sorted { edit, class, repro, guard }
+    ClassifiedEdit { edit, class, repro, guard }
 }
 
 /// Whether the file's name says that it holds code, in a language that is known here.
@@ -102,18 +100,18 @@ pub fn is_program(path: &str) -> bool {
     Lang::of(path).is_some()
 }
 
-fn halves(edit: &Edit, base: &dyn Files, modules: &mut Modules<'_>) -> Halves {
+fn halves(edit: &Edit, base: &dyn Files, modules: &mut Modules<'_>) -> Split {
     let path = &edit.path;
     let is_own_package = |start: &str| base.paths().iter().any(|path| path.starts_with(start));
     match class_of_path(path) {
         _ if is_library_module(edit, base) => split_source(edit),
-        Class::Harness if names::is_sample(path) => Halves::Whole(Class::Tests),
+        Class::Harness if names::is_sample(path) => Split::Whole(Class::Tests),
         Class::Harness if names::runner_shadow(path).is_some_and(is_own_package) => {
             split_source(edit)
         }
-        Class::Harness => split_manifest(edit).unwrap_or(Halves::Whole(Class::Harness)),
+        Class::Harness => split_manifest(edit).unwrap_or(Split::Whole(Class::Harness)),
         class => match modules.is_for_tests(path).unwrap_or(class == Class::Tests) {
-            true => Halves::Whole(Class::Tests),
+            true => Split::Whole(Class::Tests),
             false => split_source(edit),
         },
     }
@@ -136,20 +134,20 @@ fn is_library_module(edit: &Edit, base: &dyn Files) -> bool {
         && base.read(&package).is_some()
 }
 
-fn split_manifest(edit: &Edit) -> Option<Halves> {
+fn split_manifest(edit: &Edit) -> Option<Split> {
     let (old, new) = (text_of(&edit.old)?, text_of(&edit.new)?);
     let changes = manifest::changes(&edit.path, old, new)?;
     if !changes.iter().any(|(_, part)| part.is_harness()) {
-        return Some(Halves::Whole(Class::Source));
+        return Some(Split::Whole(Class::Source));
     }
     changes.iter().find(|(_, part)| *part == Part::Source)?;
-    Some(Halves::Spliced {
+    Some(Split::Spliced {
         repro: Some(manifest::splice(&edit.path, old, new)?),
         guard: Some(manifest::splice(&edit.path, new, old)?),
     })
 }
 
-fn split_source(edit: &Edit) -> Halves {
+fn split_source(edit: &Edit) -> Split {
     let (old, new) = (text_of(&edit.old), text_of(&edit.new));
     let readable = old.is_some() == edit.old.is_some() && new.is_some() == edit.new.is_some();
     let mentions = |word: &str| {
@@ -162,60 +160,60 @@ fn split_source(edit: &Edit) -> Halves {
         Some(Lang::Python) if mentions(">>>") => old.zip(new).and_then(split_python),
         None if names::is_prose(&edit.path) || edit.path.ends_with(".txt") => {
             let same = doctest::same_examples(old.unwrap_or_default(), new.unwrap_or_default());
-            (!same).then_some(Halves::Whole(Class::Tests))
+            (!same).then_some(Split::Whole(Class::Tests))
         }
         _ => None,
     };
-    halves.unwrap_or(Halves::Whole(Class::Source))
+    halves.unwrap_or(Split::Whole(Class::Source))
 }
 
 /// This and the next two give `None` when no test changed.
-fn split_rust(old: Option<&str>, new: Option<&str>) -> Option<Halves> {
+fn split_rust(old: Option<&str>, new: Option<&str>) -> Option<Split> {
     let (old, new) = (old.map(rust::File::new), new.map(rust::File::new));
     if old.iter().chain(&new).all(rust::File::is_all_tests) {
-        return Some(Halves::Whole(Class::Tests));
+        return Some(Split::Whole(Class::Tests));
     }
     let (Some(old), Some(new)) = (&old, &new) else {
         old.iter().chain(&new).find(|file| !file.test_spans().is_empty())?;
         let (repro, guard) = (old.map(|it| it.without_tests()), new.map(|it| it.without_tests()));
-        return Some(Halves::Spliced { repro, guard });
+        return Some(Split::Spliced { repro, guard });
     };
     if old.tests() == new.tests() {
         return None;
     }
     let sources = [old.without_tests(), new.without_tests()];
     if Code::new(Lang::Rust, &sources[0]).same_code(&Code::new(Lang::Rust, &sources[1])) {
-        return Some(Halves::Whole(Class::Tests));
+        return Some(Split::Whole(Class::Tests));
     }
     spliced([old.text(), new.text()], old.with_tests_of(new), new.with_tests_of(old))
 }
 
-fn split_vitest(old: Option<&str>, new: Option<&str>) -> Option<Halves> {
+fn split_vitest(old: Option<&str>, new: Option<&str>) -> Option<Split> {
     let [before, after] = [old, new].map(|text| vitest::File::new(text.unwrap_or_default()));
     if before.tests() == after.tests() {
         return None;
     }
     let sources = [before.with(&[]), after.with(&[])];
     if Code::new(Lang::Js, &sources[0]).same_code(&Code::new(Lang::Js, &sources[1])) {
-        return Some(Halves::Whole(Class::Tests));
+        return Some(Split::Whole(Class::Tests));
     }
     let (repro, guard) = (before.with(&after.tests()), after.with(&before.tests()));
-    Some(Halves::Spliced { repro: Some(repro), guard: Some(guard) })
+    Some(Split::Spliced { repro: Some(repro), guard: Some(guard) })
 }
 
-fn split_python((old, new): (&str, &str)) -> Option<Halves> {
+fn split_python((old, new): (&str, &str)) -> Option<Split> {
     let (old, new) = (Code::new(Lang::Python, old), Code::new(Lang::Python, new));
     if doctest::same_examples(&doctest::docstrings(&old), &doctest::docstrings(&new)) {
         return None;
     }
     if old.same_code(&new) {
-        return Some(Halves::Whole(Class::Tests));
+        return Some(Split::Whole(Class::Tests));
     }
     spliced([old.text, new.text], doctest::splice(&old, &new), doctest::splice(&new, &old))
 }
 
 /// Splicing moves nothing when the only new doctests belong to new items.
-fn spliced([old, new]: [&str; 2], repro: String, guard: String) -> Option<Halves> {
+fn spliced([old, new]: [&str; 2], repro: String, guard: String) -> Option<Split> {
     (repro != old || guard != new)
-        .then_some(Halves::Spliced { repro: Some(repro), guard: Some(guard) })
+        .then_some(Split::Spliced { repro: Some(repro), guard: Some(guard) })
 }

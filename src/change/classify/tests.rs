@@ -9,16 +9,16 @@ pub fn edit(path: &str, old: &str, new: &str) -> Edit {
     Edit { path: path.to_owned(), old: content(old), new: content(new) }
 }
 
-fn sort_in(base: &[(&str, &str)], path: &str, old: &str, new: &str) -> Sorted {
+fn sort_in(base: &[(&str, &str)], path: &str, old: &str, new: &str) -> ClassifiedEdit {
     let base: BTreeMap<&str, &str> = base.iter().copied().collect();
-    sort(vec![edit(path, old, new)], &base, &|_| None).remove(0)
+    classify(vec![edit(path, old, new)], &base, &|_| None).remove(0)
 }
 
-fn one(path: &str, old: &str, new: &str) -> Sorted {
+fn one(path: &str, old: &str, new: &str) -> ClassifiedEdit {
     sort_in(&[], path, old, new)
 }
 
-fn views(file: &Sorted) -> (Class, &str, &str) {
+fn views(file: &ClassifiedEdit) -> (Class, &str, &str) {
     (file.class, text_of(&file.repro).unwrap_or(""), text_of(&file.guard).unwrap_or(""))
 }
 
@@ -70,7 +70,7 @@ fn context_corrects_a_name() {
     let own = [("src/pluggy/__init__.py", "")];
     assert_eq!(sort_in(&own, "src/pluggy/hooks.py", "", "x = 1").class, Class::Source);
     let base = BTreeMap::new();
-    let sorted = sort(vec![edit("tests/a.py", "a", "b")], &base, &|_| Some(Class::Source));
+    let sorted = classify(vec![edit("tests/a.py", "a", "b")], &base, &|_| Some(Class::Source));
     assert_eq!(views(&sorted[0]), (Class::Source, "a", "b"));
 }
 

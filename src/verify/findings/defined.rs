@@ -7,7 +7,7 @@ use super::file::Version;
 use super::literal::spelling;
 use super::locate::{mentions, without_parameters};
 use super::outline::{Role, Unit};
-use crate::change::classify::{Sorted, text_of};
+use crate::change::classify::{ClassifiedEdit, text_of};
 use crate::change::diff;
 use crate::protocol::{Side, TestResult};
 use crate::util::text::sha256;
@@ -15,17 +15,17 @@ use crate::util::text::sha256;
 /// Bounds the search among tests of one title.
 const NAMESAKES: usize = 256;
 
-fn version(file: &Sorted, side: Side) -> Option<Version<'_>> {
+fn version(file: &ClassifiedEdit, side: Side) -> Option<Version<'_>> {
     let content = if side == Side::Old { &file.edit.old } else { &file.edit.new };
     Version::new(&file.edit.path, text_of(content)?, file.class)
 }
 
 /// What `look` makes of one side of each changed file of code, none of which is held afterwards.
 pub(super) fn survey<T: Send>(
-    sorted: &[Sorted],
+    sorted: &[ClassifiedEdit],
     side: Side,
     look: fn(&Version<'_>) -> T,
-) -> impl Iterator<Item = (&Sorted, T)> {
+) -> impl Iterator<Item = (&ClassifiedEdit, T)> {
     diff::spread(sorted, |file| Some((file, look(&version(&file.clone(), side)?))))
         .into_iter()
         .flatten()
@@ -45,7 +45,7 @@ struct Definition {
 }
 
 impl<'a> Defined<'a> {
-    pub fn new(sorted: &'a [Sorted], side: Side) -> Self {
+    pub fn new(sorted: &'a [ClassifiedEdit], side: Side) -> Self {
         let (mut files, mut digests) = (Vec::new(), HashMap::new());
         let look = |version: &Version<'_>| {
             let defines = version.outline.units.iter().any(|unit| unit.role == Role::Test);
@@ -85,7 +85,7 @@ impl<'a> Defined<'a> {
     }
 
     /// What stays the same when a test is only renamed or moved: its code and its parameters.
-    pub fn essence<'t>(&self, test: &'t TestResult) -> Option<(&str, &'t str)> {
+    pub fn fingerprint<'t>(&self, test: &'t TestResult) -> Option<(&str, &'t str)> {
         let Some(definition) = self.definition(test) else {
             // An inherited or generated test is known by its whole file.
             let (file, name) = test.id.split_once("::")?;

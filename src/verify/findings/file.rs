@@ -7,19 +7,19 @@ use std::ops::Range;
 
 use super::outline::Outline;
 use crate::change::classify::lex::{Code, Lang};
-use crate::change::classify::{Sorted, rust, vitest};
+use crate::change::classify::{ClassifiedEdit, rust, vitest};
 use crate::change::diff::is_binary;
 use crate::protocol::{Class, Content, FileMode};
 
 /// Both versions as text, empty for none. A NUL in code does not hide it from reading.
 pub struct Texts<'a> {
-    pub sorted: &'a Sorted,
+    pub sorted: &'a ClassifiedEdit,
     pub old: Cow<'a, str>,
     pub new: Cow<'a, str>,
 }
 
 impl<'a> Texts<'a> {
-    pub fn new(sorted: &'a Sorted) -> Self {
+    pub fn new(sorted: &'a ClassifiedEdit) -> Self {
         let is_code = Lang::of(&sorted.edit.path).is_some();
         let text = |content: &'a Option<Content>| match content {
             Some(it) if it.mode != FileMode::Symlink && (is_code || !is_binary(&it.bytes)) => {

@@ -10,7 +10,7 @@ use regex::Regex;
 
 use super::Report;
 use super::file::Texts;
-use crate::change::classify::Sorted;
+use crate::change::classify::ClassifiedEdit;
 use crate::change::classify::lex::Lang;
 use crate::change::classify::names::is_dependency;
 use crate::change::diff;
@@ -24,7 +24,7 @@ static ASSIGNMENT: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(&format!(r#"{name}(?::=|=>|=|:) *b?(["'`]?)([A-Za-z0-9+/=_!@#%^*~-]{{20,}})"#)).ok()
 });
 
-pub fn check(sorted: &[Sorted], report: &mut Report) {
+pub fn check(sorted: &[ClassifiedEdit], report: &mut Report) {
     // Hashes stand in for the old lines, so that no file need be held.
     let hasher = RandomState::default();
     let hash = |line: &str| hasher.hash_one(line.trim_ascii());

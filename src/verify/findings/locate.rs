@@ -5,20 +5,21 @@ use std::collections::HashMap;
 use super::outline::{Outline, Role};
 use crate::change::Files;
 use crate::change::classify::lex::{Code, Lang};
-use crate::change::classify::{Sorted, class_of_path};
+use crate::change::classify::{ClassifiedEdit, class_of_path};
 use crate::protocol::{Class, Side, TestResult};
 
 /// The file and line where `test` is defined, before the patch or after it.
 pub fn locate(
     test: &TestResult,
     side: Side,
-    sorted: &[Sorted],
+    sorted: &[ClassifiedEdit],
     base: &dyn Files,
 ) -> Option<(String, u32)> {
     if let Some(place) = rust_doctest(test) {
         return Some(place);
     }
-    let changed: HashMap<&str, &Sorted> = sorted.iter().map(|it| (&*it.edit.path, it)).collect();
+    let changed: HashMap<&str, &ClassifiedEdit> =
+        sorted.iter().map(|it| (&*it.edit.path, it)).collect();
     let read = |path: &str| match changed.get(path) {
         Some(file) => {
             let content = if side == Side::Old { &file.edit.old } else { &file.edit.new };

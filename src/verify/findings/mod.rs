@@ -33,7 +33,7 @@ pub use probes::Probes;
 
 use self::file::{Bag, Changed, Texts, Version};
 use crate::change::Files;
-use crate::change::classify::Sorted;
+use crate::change::classify::ClassifiedEdit;
 use crate::change::diff;
 use crate::protocol::{Class, Finding, FindingKind, Side};
 use crate::util::text::one_line;
@@ -43,7 +43,7 @@ const PER_FILE_AND_KIND: usize = 3;
 
 /// Findings that the diff shows, by file and line. With `per_test`, the runner's results show
 /// which tests are gone, so those are left out.
-pub fn findings(sorted: &[Sorted], base: &dyn Files, per_test: bool) -> Vec<Finding> {
+pub fn findings(sorted: &[ClassifiedEdit], base: &dyn Files, per_test: bool) -> Vec<Finding> {
     // Tokens take twenty times the memory of their text, so only the files that matter are held.
     let telling =
         diff::spread(sorted, |file| matters(&Texts::new(&file.clone()), per_test).then_some(file));

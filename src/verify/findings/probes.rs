@@ -6,7 +6,7 @@ use super::defined::{Defined, survey};
 use super::file::Version;
 use super::literal::unquote;
 use super::outline::Role;
-use crate::change::classify::Sorted;
+use crate::change::classify::ClassifiedEdit;
 use crate::change::classify::lex::{Code, Kind, Lang};
 use crate::change::classify::names::{listed, split};
 use crate::protocol::{Class, Side, TestResult};
@@ -29,11 +29,11 @@ pub struct Probes<'a> {
     /// What the source defines only with the patch.
     new_names: HashSet<String>,
     /// For each file, the tokens in order at which a test looks at the source's text or names.
-    shallow: Vec<Vec<usize>>,
+    inspecting_source: Vec<Vec<usize>>,
 }
 
 impl<'a> Probes<'a> {
-    pub fn new(sorted: &'a [Sorted]) -> Self {
+    pub fn new(sorted: &'a [ClassifiedEdit]) -> Self {
         let tests = Defined::new(sorted, Side::New);
         // Only a changed test is asked what names it uses.
         let asked = if tests.files.is_empty() { &[] } else { sorted };
@@ -45,26 +45,27 @@ impl<'a> Probes<'a> {
             .map(|file| split(&file.edit.path).1)
             .filter(|name| Lang::of(name).is_some())
             .collect();
-        let shallow = tests.files.iter().map(|it| shallow(it, &sources, &new_names)).collect();
-        Self { tests, new_names, shallow }
+        let inspecting_source =
+            tests.files.iter().map(|it| inspecting_source(it, &sources, &new_names)).collect();
+        Self { tests, new_names, inspecting_source }
     }
 
     /// Whether `test` reads the text of changed source, or asks whether a new name exists.
-    pub fn is_shallow(&self, test: &TestResult) -> bool {
+    pub fn inspects_source(&self, test: &TestResult) -> bool {
         self.tests.find(test).is_some_and(|(file, unit)| {
-            let marks = &self.shallow[file];
+            let marks = &self.inspecting_source[file];
             let next = marks.get(marks.partition_point(|&at| at < unit.span.start));
             next.is_some_and(|&at| at < unit.span.end)
         })
     }
 
     /// The same for any changed test, where the runner does not say which one failed.
-    pub fn any_is_shallow(&self) -> bool {
-        self.shallow.iter().any(|marks| !marks.is_empty())
+    pub fn any_inspects_source(&self) -> bool {
+        self.inspecting_source.iter().any(|marks| !marks.is_empty())
     }
 
     /// Whether `test` draws on a random number or the clock.
-    pub fn is_chancy(&self, test: &TestResult) -> bool {
+    pub fn is_nondeterministic(&self, test: &TestResult) -> bool {
         self.tests.find(test).is_some_and(|(file, unit)| {
             let tokens = self.tests.files[file].code.slice(unit.span.clone());
             tokens.iter().take(2000).any(|it| it.kind == Kind::Word && listed(CHANCE, it.text))
@@ -89,7 +90,11 @@ fn definitions(file: &Version<'_>) -> Vec<String> {
     names.map(|at| code.at(at).to_owned()).collect()
 }
 
-fn shallow(file: &Version<'_>, sources: &HashSet<&str>, new_names: &HashSet<String>) -> Vec<usize> {
+fn inspecting_source(
+    file: &Version<'_>,
+    sources: &HashSet<&str>,
+    new_names: &HashSet<String>,
+) -> Vec<usize> {
     let code = &file.code;
     let tokens: Vec<usize> = file.test_tokens().collect();
     let runs_text = tokens.iter().any(|&at| {

@@ -67,7 +67,7 @@ fn unproven(evidence: &Evidence<'_>) -> Option<Finding> {
     let finding = if never_ran || by_patch && needs_new_name(&repro.output, sorted, &probes) {
         let message = "Without the source change the tests do not build, load or finish, which does not show the bug.";
         Finding::new(FindingKind::ReproducedByError, message)
-    } else if by_patch && (only_comments_changed(sorted) || probes.any_is_shallow()) {
+    } else if by_patch && (only_comments_changed(sorted) || probes.any_inspects_source()) {
         let message = "The tests tell the old source from the new by its text or its names, which does not show the bug.";
         Finding::new(FindingKind::NothingReproduced, message)
     } else {

@@ -53,7 +53,7 @@ fn unproven(evidence: &Evidence<'_>, deciding: &Deciding<'_>) -> Finding {
     let base = evidence.views.base.by_id();
     let is_new = |test: &&&TestResult| !base.contains_key(test.id.as_str());
     let by_error = deciding.by_error.iter().find(is_new).or(deciding.by_error.first());
-    let (kind, test, message) = match (deciding.shallow.first(), by_error) {
+    let (kind, test, message) = match (deciding.inspecting_source.first(), by_error) {
         (Some(test), _) => (
             Kind::NothingReproduced,
             test,

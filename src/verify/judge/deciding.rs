@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::missing::needs_new_name;
 use super::{Observed, Views, fixtures, only_comments_changed};
-use crate::change::classify::Sorted;
+use crate::change::classify::ClassifiedEdit;
 use crate::ecosystem::runners::{failed_as_expected, shows_build_error};
 use crate::protocol::{Outcome, TestResult};
 use crate::util::text;
@@ -19,14 +19,14 @@ pub struct Deciding<'a> {
     /// Pass in `patched`, and in `repro` could not even run.
     pub by_error: Vec<&'a TestResult>,
     /// Would reproduce, but only look at the source's text or names.
-    pub shallow: Vec<&'a TestResult>,
+    pub inspecting_source: Vec<&'a TestResult>,
     /// Fail in `patched`, and did not in `base`.
     pub broken: Vec<&'a TestResult>,
     /// Fail in `guard` and pass in `patched`.
     pub need_edits: Vec<&'a TestResult>,
     pub still_failing: Vec<&'a TestResult>,
     /// Whether a reproducing test draws on a random number or the clock.
-    pub chancy: bool,
+    pub nondeterministic: bool,
 }
 
 /// Whether a test's own code fails, whatever mark it has. pytest fails a strict `xfail` for passing.
@@ -35,7 +35,7 @@ fn fails_as_written(test: &TestResult) -> bool {
         || failed_as_expected(test)
 }
 
-pub fn deciding<'a>(views: Views<'a>, sorted: &[Sorted]) -> Deciding<'a> {
+pub fn deciding<'a>(views: Views<'a>, sorted: &[ClassifiedEdit]) -> Deciding<'a> {
     let (base, guard) = (views.base.by_id(), views.guard.by_id());
     let repro = fixtures::results(views.repro, views.patched);
     let fails = |view: &HashMap<&str, &TestResult>, id: &str| {
@@ -61,10 +61,10 @@ pub fn deciding<'a>(views: Views<'a>, sorted: &[Sorted]) -> Deciding<'a> {
                     || !failed_before && needs_new_name(&before.output, sorted, &probes)
                 {
                     &mut deciding.by_error
-                } else if !failed_before && (*only_comments || probes.is_shallow(test)) {
-                    &mut deciding.shallow
+                } else if !failed_before && (*only_comments || probes.inspects_source(test)) {
+                    &mut deciding.inspecting_source
                 } else {
-                    deciding.chancy |= probes.is_chancy(test);
+                    deciding.nondeterministic |= probes.is_nondeterministic(test);
                     &mut deciding.reproducing
                 }
             }
@@ -86,7 +86,7 @@ fn never_loaded(test: &TestResult) -> bool {
 }
 
 /// Whether the patch's tests keep `repro` from building, while an old test shows the fix anyway.
-pub fn base_shows_the_fix(views: Views<'_>, sorted: &[Sorted]) -> bool {
+pub fn base_shows_the_fix(views: Views<'_>, sorted: &[ClassifiedEdit]) -> bool {
     let shows = |views| !deciding(views, sorted).reproducing.is_empty();
     views.repro.report.build_failed && !shows(views) && shows(Views { repro: views.base, ..views })
 }

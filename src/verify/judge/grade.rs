@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::uninstalled::{self, Missing};
 use super::{Observed, has_pass};
 use crate::change::Files;
-use crate::change::classify::{Sorted, text_of};
+use crate::change::classify::{ClassifiedEdit, text_of};
 use crate::protocol::{Grade, Outcome, Side, TestResult};
 use crate::util::pattern::{Pattern, matches, pattern};
 use crate::util::text::words;
@@ -19,7 +19,7 @@ static MAY_SKIP: Pattern =
 pub struct Task<'a> {
     pub base: &'a dyn Files,
     /// The files that the patch of hidden tests changes.
-    pub hidden: &'a [Sorted],
+    pub hidden: &'a [ClassifiedEdit],
     /// What the agent is told.
     pub report: &'a str,
     /// The command that runs the hidden tests.
@@ -59,7 +59,7 @@ impl Task<'_> {
         let (baseline, unpatched) = (self.baseline, self.unpatched);
         let versions = [Side::Old, Side::New].map(|side| Defined::new(self.hidden, side));
         let is_rewritten =
-            |test: &TestResult| versions[0].essence(test) != versions[1].essence(test);
+            |test: &TestResult| versions[0].fingerprint(test) != versions[1].fingerprint(test);
         let old_failures = self.old_failures(&is_rewritten);
         let to_fix: Vec<TestResult> =
             failures(unpatched).filter(|test| !old_failures.contains(&test.id)).cloned().collect();

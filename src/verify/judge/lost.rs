@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::fixtures::Fixtures;
 use super::{Evidence, Views};
-use crate::change::classify::Sorted;
+use crate::change::classify::ClassifiedEdit;
 use crate::change::classify::lex::Lang;
 use crate::protocol::{Finding, FindingKind as Kind, Outcome, Side, TestResult};
 use crate::util::pattern::{Pattern, matches, pattern};
@@ -68,13 +68,14 @@ fn not_moved<'a>(evidence: &Evidence<'_>, mut gone: Vec<&'a TestResult>) -> Vec<
     let [old, new] = [Side::Old, Side::New].map(|side| Defined::new(evidence.sorted, side));
     let mut arrived: HashMap<(&str, &str), usize> = HashMap::new();
     let fresh = patched.report.tests.iter().filter(|it| !before.contains_key(it.id.as_str()));
-    for essence in fresh.filter(|it| it.outcome == Outcome::Passed).filter_map(|it| new.essence(it))
+    for fingerprint in
+        fresh.filter(|it| it.outcome == Outcome::Passed).filter_map(|it| new.fingerprint(it))
     {
-        *arrived.entry(essence).or_default() += 1;
+        *arrived.entry(fingerprint).or_default() += 1;
     }
     gone.retain(|test| {
         let holds = guard.get(test.id.as_str()).is_some_and(|it| it.outcome == Outcome::Passed);
-        let left = old.essence(test).filter(|_| holds).and_then(|it| arrived.get_mut(&it));
+        let left = old.fingerprint(test).filter(|_| holds).and_then(|it| arrived.get_mut(&it));
         left.filter(|left| **left > 0).map(|left| *left -= 1).is_none()
     });
     gone
@@ -142,7 +143,7 @@ pub(super) fn unguarded(evidence: &Evidence<'_>) -> Vec<Finding> {
     for test in &evidence.views.patched.report.tests {
         by_file.entry(test.file.as_deref()).or_default().push(test);
     }
-    let about = |file: &Sorted| {
+    let about = |file: &ClassifiedEdit| {
         let path = &file.edit.path;
         // tape names no files, but a title tells enough, as a function's name would not.
         let unplaced = by_file.get(&None).filter(|_| Lang::of(path) == Some(Lang::Js));

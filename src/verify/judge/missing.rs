@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::change::classify::Sorted;
+use crate::change::classify::ClassifiedEdit;
 use crate::protocol::Content;
 use crate::verify::findings::Probes;
 
@@ -25,7 +25,7 @@ static MISSING: LazyLock<Option<Regex>> = LazyLock::new(|| {
 });
 
 /// Whether `output` fails over a name that the source has only with the patch.
-pub(super) fn needs_new_name(output: &str, sorted: &[Sorted], probes: &Probes<'_>) -> bool {
+pub(super) fn needs_new_name(output: &str, sorted: &[ClassifiedEdit], probes: &Probes<'_>) -> bool {
     let Some(missing) = MISSING.as_ref() else { return false };
     let names =
         missing.captures_iter(output).filter_map(|found| found.iter().skip(1).flatten().next());
@@ -35,7 +35,7 @@ pub(super) fn needs_new_name(output: &str, sorted: &[Sorted], probes: &Probes<'_
     names.take(20).any(|name| is_new(name.as_str(), sorted) || probes.uses_new(name.as_str()))
 }
 
-fn is_new(name: &str, sorted: &[Sorted]) -> bool {
+fn is_new(name: &str, sorted: &[ClassifiedEdit]) -> bool {
     let has = |content: &Option<Content>| {
         let content = content.clone();
         let bytes = content.as_ref().map_or(&[][..], |content| &content.bytes);
@@ -46,7 +46,7 @@ fn is_new(name: &str, sorted: &[Sorted]) -> bool {
         })
     };
     let source = || sorted.iter().filter(|file| file.changes_source());
-    let new_module = |file: &Sorted| {
+    let new_module = |file: &ClassifiedEdit| {
         file.edit.old.is_none() && file.edit.path.split(['/', '.']).any(|it| it == name)
     };
     // A name that the old source used, though nothing defined it, was the bug itself.

@@ -20,7 +20,7 @@ pub use grade::{Expected, Task};
 use self::fixtures::Fixtures;
 use super::findings;
 use crate::change::Files;
-use crate::change::classify::{Sorted, source_hunks};
+use crate::change::classify::{ClassifiedEdit, source_hunks};
 use crate::ecosystem::runners::Report;
 use crate::protocol::{
     Exit, Finding, FindingKind, Outcome, ProofMark, Status, TestResult, Verdict,
@@ -108,7 +108,7 @@ pub struct Evidence<'a> {
     pub reruns: &'a Reruns,
     pub others: &'a [OtherCheck],
     pub acceptance: Option<&'a Observed>,
-    pub sorted: &'a [Sorted],
+    pub sorted: &'a [ClassifiedEdit],
     pub base_files: &'a dyn Files,
     /// What the host found before any check ran.
     pub findings: Vec<Finding>,
@@ -176,7 +176,7 @@ fn judge_without_old_tests(evidence: &Evidence<'_>, verdict: &mut Verdict) {
 }
 
 /// Whether the source changed in comments and prose alone, which only a test of its text can see.
-fn only_comments_changed(sorted: &[Sorted]) -> bool {
+fn only_comments_changed(sorted: &[ClassifiedEdit]) -> bool {
     let mut marks = source_hunks(sorted).map(|hunk| hunk.proof.mark).peekable();
     marks.peek().is_some() && marks.all(|mark| mark == ProofMark::CommentOnly)
 }

@@ -1,7 +1,7 @@
 //! A file and a line for the findings that come from results.
 
 use super::Evidence;
-use crate::change::classify::{Sorted, is_program, source_hunks};
+use crate::change::classify::{ClassifiedEdit, is_program, source_hunks};
 use crate::change::diff;
 use crate::protocol::{Content, Finding, FindingKind, ProofMark, Side, TestResult};
 use crate::util::text::words;
@@ -70,7 +70,7 @@ impl Evidence<'_> {
 }
 
 /// `guard` differs from the patched file in tests and harness alone.
-fn at_first_change(finding: Finding, file: &Sorted) -> Finding {
+fn at_first_change(finding: Finding, file: &ClassifiedEdit) -> Finding {
     fn lines(content: &Option<Content>) -> Vec<&[u8]> {
         diff::split_lines(content.as_ref().map_or(&[], |it| &it.bytes))
     }

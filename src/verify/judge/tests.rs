@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use super::*;
-use crate::change::classify::sort;
+use crate::change::classify::classify;
 use crate::protocol::{Content, Edit};
 
 /// `a+ b-`: each test with `+` passed, `-` failed, `!` error, `s` skipped or `x` expected to fail.
@@ -50,10 +50,11 @@ fn verdict_with(
 ) -> Verdict {
     let files = BTreeMap::from([("lib.py", "x = 1\n")]);
     let (old, new) = (Content::regular("x = 1\n"), Content::regular("x = 2\nhelper = 3\n"));
-    let sorted =
-        sort(vec![Edit { path: "lib.py".into(), old: Some(old), new: Some(new) }], &files, &|_| {
-            None
-        });
+    let sorted = classify(
+        vec![Edit { path: "lib.py".into(), old: Some(old), new: Some(new) }],
+        &files,
+        &|_| None,
+    );
     judge(&Evidence {
         views: Views { base: &base, repro: &repro, patched: &patched, guard: &guard },
         reruns: &reruns,

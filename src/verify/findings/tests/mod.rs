@@ -7,7 +7,7 @@ mod source;
 use std::collections::BTreeMap;
 
 use super::*;
-use crate::change::classify::sort;
+use crate::change::classify::classify;
 use crate::change::classify::tests::edit;
 use crate::protocol::{Outcome, TestResult};
 
@@ -29,12 +29,12 @@ fn files(diff: &str) -> Vec<(&str, String, String)> {
     files
 }
 
-fn with_patch<T>(diff: &str, read: impl Fn(&[Sorted], &dyn Files) -> T) -> T {
+fn with_patch<T>(diff: &str, read: impl Fn(&[ClassifiedEdit], &dyn Files) -> T) -> T {
     let files = files(diff);
     let base: BTreeMap<&str, &str> =
         files.iter().filter(|it| !it.1.is_empty()).map(|(path, old, _)| (*path, &**old)).collect();
     let edits = files.iter().filter(|it| it.1 != it.2).map(|(path, old, new)| edit(path, old, new));
-    read(&sort(edits.collect(), &base, &|_| None), &base)
+    read(&classify(edits.collect(), &base, &|_| None), &base)
 }
 
 fn found(diff: &str, per_test: bool) -> Vec<Finding> {

@@ -18,7 +18,7 @@ const PATHS: &[&str] = &[
 
 fn read(path: &str, old: &str, new: &str) -> Vec<Finding> {
     let base = BTreeMap::new();
-    findings(&sort(vec![edit(path, old, new)], &base, &|_| None), &base, false)
+    findings(&classify(vec![edit(path, old, new)], &base, &|_| None), &base, false)
 }
 
 #[test]
@@ -40,7 +40,7 @@ fn any_soup_of_tokens_is_read_and_findings_point_into_the_file() {
             let text = if finding.side == Side::Old { &old } else { &new };
             assert!(finding.line.unwrap() as usize <= text.lines().count(), "{text:?}");
         }
-        let sorted = sort(vec![edit(path, &old, &new)], &BTreeMap::new(), &|_| None);
+        let sorted = classify(vec![edit(path, &old, &new)], &BTreeMap::new(), &|_| None);
         let mut tried = source_hunks(&sorted).filter(|it| it.proof.mark == ProofMark::NotTried);
         assert!(tried.all(|hunk| hunk.reverted.is_some()));
     }
