@@ -190,10 +190,15 @@ impl<K: Keeper> Client<'_, K> {
 fn is_the_hosts(call: &Value, tools: &[ToolSpec]) -> bool {
     let title = word(&call["title"]);
     let gemini = title.strip_suffix(&format!(" ({SERVER} MCP Server)"));
-    matches!(word(&call["kind"]), "" | "other")
-        && (call["rawInput"]["server_name"] == SERVER
-            || tools.iter().any(|tool| gemini == Some(tool.name.as_str()))
-            || host_tool(title, tools).is_some())
+    let is_named = call["rawInput"]["server_name"] == SERVER
+        || tools.iter().any(|tool| gemini == Some(tool.name.as_str()))
+        || host_tool(title, tools).is_some();
+    // Codex gives a call to an MCP tool the same kind as a command, but no `command`.
+    let input = &call["rawInput"];
+    let is_from_codex = input["server"] == SERVER
+        && input["command"].is_null()
+        && title == format!("{SERVER}: {}", word(&input["tool"]));
+    is_from_codex || is_named && matches!(word(&call["kind"]), "" | "other")
 }
 
 fn wish(call: &Value) -> Wish {
@@ -223,6 +228,11 @@ mod tests {
             &tools
         ));
         assert!(!is_the_hosts(&json!({"title": "desk_check", "kind": "execute"}), &tools));
+        let mut codex = json!({"title": "desk: check", "kind": "execute"});
+        codex["rawInput"] = json!({"server": "desk", "tool": "check"});
+        assert!(is_the_hosts(&codex, &tools));
+        codex["rawInput"]["command"] = "desk: check".into();
+        assert!(!is_the_hosts(&codex, &tools));
         assert!(!is_the_hosts(&json!({"title": "make; echo desk_check"}), &tools));
     }
 

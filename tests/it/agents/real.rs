@@ -138,3 +138,36 @@ fn steering_compacting_and_a_new_model_reach_pi() {
         assert!((1..500).contains(&said("a long line")));
     }
 }
+
+#[test]
+fn codex_has_no_tool_but_the_hosts_so_its_commands_wait_for_a_person() {
+    let Some(path) = pinned() else { return };
+    // The adapter takes 400 MB, so it is tried only where it was installed beside the others.
+    if !std::env::split_paths(&path).take(1).any(|folder| folder.join("codex-acp").exists()) {
+        return eprintln!("skipped: needs `codex-acp` in PATCH_DESK_TEST_AGENTS");
+    }
+    let desk = Desk::with_bug();
+    let play = |turns: Vec<Value>| {
+        let turns = Mutex::new(turns.into_iter());
+        ModelServer::answering(move |request| match request["tools"].as_array() {
+            Some(tools) if !tools.is_empty() => turns.lock().unwrap().next().unwrap(),
+            _ => json!({ "text": r#"{"title": "A repair"}"# }),
+        })
+    };
+    let removal = call("run_command", json!({"command": "rm -rf build"}));
+    let server = play([vec![removal], repair()].concat());
+    let flags = [&server.flags()[..], &["--shell", "--approval-timeout", "10m"]].concat();
+    let mut running = start(&desk, "codex", &path, &flags);
+    assert_eq!(running.until("approval_requested")["summary"], "rm -rf build");
+    desk.run(&["approve", desk.run(&["pending"]).last()["id"].as_str().unwrap()]);
+    let ran = running.finish().is("verified");
+    assert_eq!(ran.events("approval_requested").len(), 1);
+    assert_eq!(ran.json("manifest.json")["agent"]["own_tools"], false);
+    assert_eq!(server.requests().last().unwrap()["tools"].as_array().unwrap().len(), 9);
+    assert!(!json!(ran.events("notice")).to_string().contains("exec_command"), "{ran:?}");
+    assert!(!agent_is_running(&desk));
+
+    let own_shell = call("exec_command", json!({"cmd": "echo 'echo hello' > src/greet.sh"}));
+    let ran = start(&desk, "codex", &path, &play(vec![own_shell]).flags()).finish().is("refused");
+    assert_eq!(ran.text("patch.diff"), "");
+}
