@@ -8,10 +8,12 @@ use jiff::Timestamp;
 use super::entry::Design;
 use super::results::{earlier, files_at};
 use super::{Shard, Sheet};
-use crate::util::text;
+use crate::util::{durable, text};
 
 /// The folder in which any share has work left, or else a new one. So all shares choose the same.
 pub(super) fn own_folder(data: &Path, design: &Design, fresh: bool) -> Result<PathBuf, String> {
+    // An earlier version left this folder open to others.
+    _ = durable::make_private(&data.join("evals"), true);
     let name = &text::sha256(format!("{} {}", design.key, design.trials))[..10];
     let folder = |number: u32| data.join("evals").join(format!("{name}-{number}"));
     let last = (1..).take_while(|number| folder(*number).exists()).last().unwrap_or(0);

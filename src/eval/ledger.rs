@@ -2,6 +2,7 @@
 
 use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use super::{Entry, Shard};
@@ -20,8 +21,8 @@ impl Ledger {
     pub fn open(folder: &Path, shard: Shard) -> Result<Self, String> {
         let path = folder.join(format!("trials{}.jsonl", shard.suffix()));
         let open = || {
-            fs::create_dir_all(folder)?;
-            let file = OpenOptions::new().append(true).create(true).open(&path)?;
+            durable::private_folder(folder)?;
+            let file = OpenOptions::new().append(true).create(true).mode(0o600).open(&path)?;
             // A shared disk may have no locks at all.
             if let Err(TryLockError::WouldBlock) = file.try_lock() {
                 return Err(io::Error::other("another `eval` is at work on these trials"));

@@ -1,8 +1,7 @@
 //! What an evaluation found: `report.json`, and the last line of `eval --json`.
 
 use std::collections::HashSet;
-use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -210,7 +209,7 @@ impl Report {
     /// Writes the Markdown and the JSON report, each in one step.
     pub fn write(&mut self, folder: &Path) -> Result<(), String> {
         let mut write = || {
-            fs::create_dir_all(folder)?;
+            durable::private_folder(folder)?;
             let folder = folder.canonicalize()?;
             let file =
                 |ending: &str| folder.join(format!("report{}.{ending}", self.shard.suffix()));
@@ -218,7 +217,7 @@ impl Report {
                 Some(Files { markdown: file("md"), json: file("json"), folder: folder.clone() });
             let json = serde_json::to_string_pretty(self)? + "\n";
             for (path, text) in [(file("md"), wording::page(self)), (file("json"), json)] {
-                durable::replace(&path, |file| file.write_all(text.as_bytes()))?;
+                durable::replace_private(&path, text.as_bytes())?;
             }
             Ok::<(), io::Error>(())
         };

@@ -1,7 +1,6 @@
 //! Reading results back, from folders, files and logs, and joining them.
 
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::entry::{Design, Entry, FORMAT, MOST_TRIALS};
@@ -128,9 +127,9 @@ impl Gathered {
         if files_at(folder).iter().any(|file| !file.ends_with(MERGED)) {
             return Ok(());
         }
-        let written = durable::replace(&folder.join(MERGED), |file| {
-            self.0.iter().try_for_each(|entry| writeln!(file, "{}", serde_json::to_string(entry)?))
-        });
+        let lines = self.0.iter().map(|entry| format!("{}\n", serde_json::json!(entry)));
+        let written =
+            durable::replace_private(&folder.join(MERGED), lines.collect::<String>().as_bytes());
         written
             .map_err(|error| format!("cannot write the results in {}: {error}", folder.display()))
     }

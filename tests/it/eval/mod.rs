@@ -150,3 +150,32 @@ fn a_file_is_no_folder_for_results() {
     let ran = exits(2, desk.run(&["eval", &suite, "--out", &suite]));
     assert!(ran.stderr.contains("is a file; name a folder"), "{}", ran.stderr);
 }
+
+#[test]
+fn as_the_first_command_it_stores_nothing_that_others_can_read() {
+    use std::os::unix::fs::PermissionsExt;
+    crate::require!("sandbox");
+    for home_exists in [true, false] {
+        let (desk, suite) = suite(&["one"]);
+        if home_exists {
+            std::fs::set_permissions(&desk.home, PermissionsExt::from_mode(0o755)).unwrap();
+        } else {
+            std::fs::remove_dir(&desk.home).unwrap();
+        }
+        trial(&desk, &suite, &repair(), &[]);
+        let [evals, merged] = [desk.home.join("evals"), desk.root.join("merged")];
+        exits(0, desk.run(&["eval", "merge", "--out", merged.to_str().unwrap()]));
+
+        let stored = [&evals, &merged].map(|folder| crate::support::fingerprint(folder));
+        assert_eq!(stored.each_ref().map(|paths| paths.len()), [5, 4]);
+        for (path, (mode, ..)) in stored.iter().flatten() {
+            assert_eq!(mode & 0o777, if path.is_dir() { 0o700 } else { 0o600 }, "{path:?}");
+        }
+        for entry in std::fs::read_dir(&desk.home).unwrap().flatten() {
+            assert_eq!(entry.metadata().unwrap().permissions().mode() & 0o077, 0, "{entry:?}");
+        }
+        // A folder that the user made keeps the mode that they gave it.
+        let mode = desk.home.metadata().unwrap().permissions().mode() & 0o777;
+        assert_eq!(mode, if home_exists { 0o755 } else { 0o700 });
+    }
+}
