@@ -16,10 +16,9 @@ use crate::protocol::{Answer, Ask, Event, Level, Mode, Origin};
 /// How often the queue is looked at while a request waits.
 const POLL: Duration = Duration::from_millis(50);
 
-/// The run's journal and secrets, as the gate needs them.
-pub trait Witness: Sync {
+/// The run's journal, in which the gate records each request and its answer.
+pub trait EventSink: Sync {
     fn emit(&self, event: Event);
-    fn mask(&self, text: &str) -> String;
 }
 
 pub struct Gate {
@@ -67,10 +66,10 @@ impl Gate {
     pub async fn ask(
         &self,
         concern: &Concern,
-        witness: &dyn Witness,
+        journal: &dyn EventSink,
         cancel: &CancellationToken,
     ) -> Answer {
-        let shown = masking::masked(concern, |text| witness.mask(text));
+        let shown = masking::masked(concern);
         let mut ask = Ask {
             id: self.queue.new_id(),
             topic: concern.topic,
@@ -85,13 +84,13 @@ impl Gate {
         };
         let withdrawn = || Response::automatic(false, "withdrawn", Some("the run has ended"));
         let settled = tokio::select! {
-            settled = self.without_a_person(&ask, concern, witness) => settled,
+            settled = self.without_a_person(&ask, concern, journal) => settled,
             () = cancel.cancelled() => Some(withdrawn()),
         };
         let settled = settled.or_else(|| {
             ask.deadline = Timestamp::now().checked_add(self.timeout).unwrap_or(Timestamp::MAX);
             if let Some(message) = self.chat_problem.clone() {
-                witness.emit(Event::Notice { level: Level::Warning, message });
+                journal.emit(Event::Notice { level: Level::Warning, message });
             }
             self.queue.forget_old();
             let failed = self.queue.post(&ask, &self.requester).err()?;
@@ -101,7 +100,7 @@ impl Gate {
                 Some(&format!("nobody could be asked ({failed})")),
             ))
         });
-        witness.emit(Event::ApprovalRequested {
+        journal.emit(Event::ApprovalRequested {
             ask: Box::new(ask.clone()),
             waits: settled.is_none(),
         });
@@ -116,16 +115,16 @@ impl Gate {
                         break self.queue.settle(&ask, withdrawn());
                     }
                 };
-                self.queue.mask_answer(answer, |reason| witness.mask(reason))
+                self.queue.mask_answer(answer)
             }
         };
         if let Err(error) = self.grants.keep(&ask, &answer) {
-            witness.emit(Event::Notice {
+            journal.emit(Event::Notice {
                 level: Level::Warning,
                 message: format!("The grant was not kept: {error}"),
             });
         }
-        witness.emit(Event::ApprovalAnswered(answer.clone()));
+        journal.emit(Event::ApprovalAnswered(answer.clone()));
         answer
     }
 
@@ -133,7 +132,7 @@ impl Gate {
         &self,
         ask: &Ask,
         concern: &Concern,
-        witness: &dyn Witness,
+        journal: &dyn EventSink,
     ) -> Option<Response> {
         if let Some(grant) = self.grants.covering(ask) {
             return Some(Response {
@@ -163,7 +162,7 @@ impl Gate {
             };
             let message =
                 format!("The second model passed request {} on to you: {passed_on}.", ask.id);
-            witness.emit(Event::Notice { level: Level::Info, message });
+            journal.emit(Event::Notice { level: Level::Info, message });
         }
         self.timeout
             .is_zero()

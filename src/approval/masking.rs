@@ -2,14 +2,15 @@
 
 use crate::approval::policy::Concern;
 use crate::protocol::Topic;
+use crate::secret;
 use crate::util::text;
 
 const LONGEST_SUMMARY: usize = 200;
 
 /// The concern's texts with no secret in them, and no start of one.
-pub(super) fn masked(concern: &Concern, mask: impl Fn(&str) -> String) -> Concern {
-    let [mut summary, action, mut reason] =
-        [&concern.summary, &concern.action, &concern.reason].map(|text| mask(text));
+pub(super) fn masked(concern: &Concern) -> Concern {
+    let [mut summary, action, mut reason] = [&concern.summary, &concern.action, &concern.reason]
+        .map(|text| secret::mask(text).into_owned());
     // Policy knows no secrets, and shortens the action to quote it. Half of a secret cannot be
     // recognised, so those quotations are compared with the action as it is once masked.
     if action != concern.action {

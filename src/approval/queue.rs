@@ -10,9 +10,11 @@ use serde::{Deserialize, Serialize};
 use super::{Requester, stored};
 use crate::dossier::Dossier;
 use crate::protocol::{Answer, Ask, Origin, Scope};
+use crate::secret;
 use crate::util::durable;
 use crate::util::text::{self, words};
 
+const LONGEST_REASON: usize = 2000;
 const ASK: &str = ".ask.json";
 const ANSWER: &str = ".answer.json";
 /// A shorter start of an id could be a slip of the finger.
@@ -157,9 +159,9 @@ impl Queue {
     }
 
     /// Masks the reason that a person gave, both in the result and in the queue.
-    pub fn mask_answer(&self, mut answer: Answer, mask: impl FnOnce(&str) -> String) -> Answer {
+    pub fn mask_answer(&self, mut answer: Answer) -> Answer {
         if has_written_reason(&answer) {
-            answer.reason = answer.reason.as_deref().map(mask);
+            answer.reason = answer.reason.as_deref().map(masked_reason);
             // If this fails, the answer stands all the same and no room is told its reason.
             let answered = Answered { answer: answer.clone(), masked: true };
             _ = stored::replace(&self.file(&answer.id, ANSWER), &answered);
@@ -261,6 +263,11 @@ impl Queue {
     fn file(&self, id: &str, ending: &str) -> PathBuf {
         self.dir.join(format!("{}{ending}", id.replace('/', "_")))
     }
+}
+
+/// Returns a reason as it may be stored. It may quote a whole file, so it is masked and then cut.
+pub(super) fn masked_reason(reason: &str) -> String {
+    text::clip(&secret::mask(reason), LONGEST_REASON).into_owned()
 }
 
 /// Whether a word is shaped like a request's id, or the start of one.

@@ -8,7 +8,8 @@ use super::{Code, Failure, Outcome, plain};
 use crate::approval::slash::{self, Slash};
 use crate::approval::{self, Grants, Queue, Response};
 use crate::protocol::{Command, Origin, Scope};
-use crate::util::text::{Redactor, visible};
+use crate::secret;
+use crate::util::text::visible;
 
 pub fn pending(context: &Context) -> Outcome {
     let (output, asks) = (context.output, Queue::new(&context.machine.data).pending());
@@ -36,11 +37,10 @@ pub fn answer(
     approved: Option<Scope>,
     reason: Option<String>,
 ) -> Outcome {
-    let secrets = Redactor::of_env(&context.machine.env);
     let response = Response {
         approved: approved.is_some(),
         scope: approved.unwrap_or_default(),
-        reason: reason.map(|reason| secrets.mask(&reason).into_owned()),
+        reason: reason.map(|reason| secret::mask(&reason).into_owned()),
         who: context.who(),
         via: context.via().name(),
     };

@@ -12,7 +12,7 @@ use super::args::Cli;
 use super::context::Context;
 use super::{Code, Outcome};
 use crate::change::workspace::{Against, Repo};
-use crate::config::{ConfigFile, Layer, REPO_FILE, Settings, Trust};
+use crate::config::{CommandLine, ConfigFile, Layer, REPO_FILE, Settings, Trust};
 use crate::console;
 use crate::host;
 use crate::util::text;
@@ -35,6 +35,8 @@ pub fn init(context: &Context, folder: &Path, test: Option<String>) -> Outcome {
             }
         }
     };
+    let checked = CommandLine::Shell(command.clone()).check_spaces();
+    checked.map_err(|problem| format!("the test command {problem}"))?;
     let quoted = toml::Value::String(command.clone()).to_string();
     let content = include_str!("../../assets/init.toml").replace("\"TESTS\"", &quoted);
     let written =

@@ -86,6 +86,24 @@ impl CommandLine {
         stem.is_some_and(|stem| self.names().contains(stem))
     }
 
+    /// Refuses a no-break space or its like where a plain space was meant. The shell would take it
+    /// for part of a word, and fail with a message in which it cannot be seen.
+    pub fn check_spaces(&self) -> Result<(), String> {
+        let odd = match self {
+            Self::Shell(line) => unquoted(line).find(|c| text::is_odd_space(*c)),
+            Self::Words(words) => words.first().and_then(|program| {
+                program.chars().find(|c| text::is_odd_space(*c)).filter(|_| !program.contains('/'))
+            }),
+        };
+        odd.map_or(Ok(()), |odd| {
+            Err(format!(
+                "holds {}, which is not a plain space; type the command again, or put that word \
+                 in quotes if it is meant",
+                text::marker(odd)
+            ))
+        })
+    }
+
     /// The first word, if there is one.
     pub fn program(&self) -> Option<String> {
         let first = match self {
@@ -96,6 +114,21 @@ impl CommandLine {
         };
         first.filter(|word| !word.is_empty())
     }
+}
+
+/// The characters of a shell line that are neither quoted nor escaped.
+fn unquoted(line: &str) -> impl Iterator<Item = char> {
+    let (mut quote, mut is_escaped) = (None, false);
+    line.chars().filter(move |&c| {
+        match (quote, c) {
+            _ if std::mem::take(&mut is_escaped) => {}
+            (None | Some('"'), '\\') => is_escaped = true,
+            (None, '"' | '\'') => quote = Some(c),
+            (None, _) => return true,
+            (Some(open), _) => quote = Some(open).filter(|open| *open != c),
+        }
+        false
+    })
 }
 
 /// A check that is hidden from the agent and run by the host alone.

@@ -154,7 +154,10 @@ impl Settings {
     fn add(&mut self, file: ConfigFile, origin: &str, trusted: bool) -> Result<(), String> {
         let check = |name: &str, line: CommandLine| match line.program() {
             None => Err(format!("the command of `{name}` is empty")),
-            Some(_) => Ok(CheckCommand::new(name, line, origin, trusted)),
+            Some(_) => match line.check_spaces() {
+                Ok(()) => Ok(CheckCommand::new(name, line, origin, trusted)),
+                Err(problem) => Err(format!("the command of `{name}` {problem}")),
+            },
         };
         for (name, line) in file.checks {
             let plain = name.chars().all(|c| c.is_alphanumeric() || "-_:.".contains(c));

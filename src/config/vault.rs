@@ -198,6 +198,7 @@ impl ActionSection {
         } else {
             let line = self.command.filter(|line| line.program().is_some());
             let line = line.ok_or("needs a `command`")?;
+            line.check_spaces().map_err(|problem| format!("has a `command` that {problem}"))?;
             Handler::Command { line, folder: self.folder, env: self.env }
         };
         let time = self.timeout.map_or(HANDLER_TIME, duration);

@@ -11,6 +11,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use crate::change::workspace;
+use crate::config::CommandLine;
 use crate::llm::Script;
 use crate::util::text;
 
@@ -95,6 +96,10 @@ impl Suite {
             let place = format!("{origin}:{line}: task `{}`", text::one_line(&section.id, 80));
             if !ids.insert(section.id.clone()) {
                 return Err(format!("{place}: an earlier task has this id; rename one"));
+            }
+            if let Some(test) = &section.test {
+                let checked = CommandLine::Shell(test.clone()).check_spaces();
+                checked.map_err(|problem| format!("{place}: `test` {problem}"))?;
             }
             files.extend(section.scripts.iter().chain([&section.grade]).map(|it| folder.join(it)));
             tasks.push(

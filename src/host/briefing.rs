@@ -1,12 +1,12 @@
 //! What the agent is told: the report, its limits, what an earlier run left, and a check's result.
 
 use super::lab::OBSERVED_BYTES;
-use super::recorder::Recorder;
 use crate::approval::vault;
 use crate::config::Settings;
 use crate::dossier::{Dossier, PATCH};
 use crate::protocol::{Link, LinkKind, RunKind, RunState, TestResult, tally};
 use crate::review;
+use crate::secret;
 use crate::util::text::{self, words};
 use crate::verify::judge::Observed;
 
@@ -134,7 +134,7 @@ pub(super) fn task(
 }
 
 /// A check's result. The failures come first, since a long output loses its middle.
-pub(super) fn check(observed: &Observed, recorder: &Recorder) -> String {
+pub(super) fn check(observed: &Observed) -> String {
     let Observed { exit, report, output, .. } = observed;
     let mut lead = format!("Result: {exit}\n");
     if !report.tests.is_empty() {
@@ -153,5 +153,5 @@ pub(super) fn check(observed: &Observed, recorder: &Recorder) -> String {
     }
     let is_list = exit.success() && !report.tests.is_empty();
     let output = text::clip(output, if is_list { PASSING_OUTPUT } else { output.len() });
-    format!("{}\n{output}", recorder.mask(&lead))
+    format!("{}\n{output}", secret::mask(&lead))
 }

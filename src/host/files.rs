@@ -42,6 +42,10 @@ impl Facts for Draft {
         self.tree.entry(path) == Entry::Symlink
     }
 
+    fn exists(&self, path: &str) -> bool {
+        !matches!(self.tree.entry(path), Entry::Missing | Entry::BelowFile)
+    }
+
     fn is_ignored(&self, path: &str) -> bool {
         self.tree.entry(path) == Entry::Ignored
     }

@@ -17,6 +17,7 @@ use crate::protocol::{
     CheckEnd, CheckRole, CheckStart, Event, Exit, Halt, Level, RunKind, TestResult, View,
 };
 use crate::sandbox::{Ended, Job, Sandbox};
+use crate::secret;
 use crate::util::text;
 use crate::verify::judge::Observed;
 
@@ -189,7 +190,7 @@ impl<'a> Lab<'a> {
             wanted.is_empty() || wanted.contains(test.id.as_str()) || test.outcome.is_failure()
         };
         let brief = |test: &TestResult| TestResult {
-            output: text::one_line(&self.recorder.mask(&test.output), RERUN_REASON),
+            output: text::one_line(&secret::mask(&test.output), RERUN_REASON),
             ..test.clone()
         };
         tests.iter().filter(matters).map(brief).collect()
@@ -244,7 +245,7 @@ impl<'a> Lab<'a> {
                 .then(|| runners::hint(&output, hidden).or_else(|| self.sandbox.hint(&output)))
                 .flatten(),
             output: text::clip(
-                &self.recorder.mask(&text::clip(&output, 2 * OBSERVED_BYTES)),
+                &secret::mask(&text::clip(&output, 2 * OBSERVED_BYTES)),
                 OBSERVED_BYTES,
             )
             .into_owned(),

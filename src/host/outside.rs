@@ -16,7 +16,6 @@ use crate::config::{Globs, Settings};
 use crate::llm::Damaged;
 use crate::protocol::{Edit, Event, Halt, Level, Ruling, Topic};
 use crate::sandbox::Scratch;
-use crate::secret;
 use crate::util::text;
 
 const SHOWN_BYTES: usize = 16 << 10;
@@ -239,10 +238,6 @@ impl Keeper for Tools<'_> {
 
     fn warn(&self, message: String) {
         self.recorder.notice(Level::Warning, message);
-    }
-
-    fn learn_secrets(&self, values: Vec<String>) {
-        secret::learn(values.iter().map(String::as_str));
     }
 
     fn fail(&self, halt: Halt) {

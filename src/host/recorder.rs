@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use crate::dossier::{Dossier, Journal, PROOF};
 use crate::protocol::{Event, Halt, HunkProof, Level, RunState, Status, Update, Verdict};
 use crate::secret;
-use crate::util::text::{self, Redactor, words};
+use crate::util::text::{self, words};
 
 /// How much of one argument or one tool result the journal keeps.
 const KEPT_TEXT: usize = 8 << 10;
@@ -26,23 +26,14 @@ pub(super) struct Recorder {
     pub cancel: CancellationToken,
 }
 
-impl crate::approval::Witness for Recorder {
+impl crate::approval::EventSink for Recorder {
     fn emit(&self, event: Event) {
         Recorder::emit(self, event);
-    }
-
-    fn mask(&self, text: &str) -> String {
-        Recorder::mask(self, text)
     }
 }
 
 impl Recorder {
-    pub fn new(
-        journal: Journal,
-        updates: UnboundedSender<Update>,
-        _secrets: Redactor,
-        journal_budget: u64,
-    ) -> Self {
+    pub fn new(journal: Journal, updates: UnboundedSender<Update>, journal_budget: u64) -> Self {
         Self {
             dossier: journal.dossier().clone(),
             journal: Mutex::new(journal),
@@ -51,10 +42,6 @@ impl Recorder {
             halt: OnceLock::new(),
             cancel: CancellationToken::new(),
         }
-    }
-
-    pub fn mask(&self, text: &str) -> String {
-        secret::mask(text).into_owned()
     }
 
     pub fn emit(&self, mut event: Event) {

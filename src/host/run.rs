@@ -28,7 +28,7 @@ use crate::protocol::{
     Command, Event, Finding, FindingKind, Halt, Level, LinkKind, Origin, Phase, Side, Status, Tier,
     Turn, Update, Verdict, View,
 };
-use crate::util::text::{self, Redactor, words};
+use crate::util::text::{self, words};
 use crate::verify::judge::{Expected, Observed};
 
 pub(super) async fn host(
@@ -37,9 +37,8 @@ pub(super) async fn host(
     updates: UnboundedSender<Update>,
     commands: UnboundedReceiver<Command>,
 ) {
-    let (secrets, budget) =
-        (Redactor::of_env(&plan.machine.env), plan.settings.budgets.journal_bytes);
-    let recorder = Arc::new(Recorder::new(journal, updates, secrets, budget));
+    let budget = plan.settings.budgets.journal_bytes;
+    let recorder = Arc::new(Recorder::new(journal, updates, budget));
     let (machine, id) = (&plan.machine, recorder.dossier.id());
     let [repo, dossier] = [&plan.scan.repo.root, recorder.dossier.dir()].map(text::path_to_text);
     let origin = Origin::Run { run: id.to_owned(), repo, dossier };
@@ -182,10 +181,10 @@ impl Run<'_> {
                 report,
                 settings,
                 expect,
-                &briefing::check(&done.observed, self.recorder),
+                &briefing::check(&done.observed),
                 earlier.as_ref(),
             );
-            self.repair(lab, self.recorder.mask(&task), worker, sorted).await?;
+            self.repair(lab, task, worker, sorted).await?;
             baseline = Some(done);
         }
         let findings = self.judge_paths(sorted)?;

@@ -156,7 +156,7 @@ impl<'a> Tools<'a> {
                     let done = self.lab.run(Assay::new(check, &self.tree(), View::Working)).await?;
                     self.recorder
                         .emit(Event::ToolExited { call, exit: done.observed.exit.clone() });
-                    Ok(briefing::check(&done.observed, self.recorder))
+                    Ok(briefing::check(&done.observed))
                 }
                 None => Err(format!("There is no check `{name}`.")),
             },

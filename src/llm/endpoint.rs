@@ -5,8 +5,13 @@ use std::fmt;
 use reqwest::Url;
 
 use super::wire::Format;
+use crate::secret;
+use crate::util::http;
 use crate::util::text::words::did_you_mean;
-use crate::util::text::{Redactor, one_line, visible};
+use crate::util::text::{one_line, visible};
+
+/// Holds the key for a server that is reached over plain HTTP on another machine.
+const SERVER_KEY: &str = "PATCH_DESK_SERVER_KEY";
 
 struct Provider {
     name: &'static str,
@@ -66,10 +71,14 @@ impl Endpoint {
     ) -> Result<Self, String> {
         let (provider, name) = split(model.trim())?;
         let base = parse_url(base_url.unwrap_or(provider.url))?;
-        let key = match provider.key_variable {
+        let key = match key_variable(provider, &base) {
             Some(variable) => read_key(variable, var(variable), base_url.is_none())?,
             None => None,
         };
+        secret::learn(key.as_deref());
+        for (_, token) in base.query_pairs().filter(|(name, _)| secret::is_secret_name(name)) {
+            secret::learn([&*token]);
+        }
         let url = route(base, provider.format, name);
         Ok(Self { provider, model: name.to_owned(), url, key })
     }
@@ -88,13 +97,13 @@ impl Endpoint {
         self.provider.format
     }
 
-    pub(super) fn redactor(&self) -> Redactor {
-        Redactor::new(self.key.clone())
-    }
-
     /// What to do about an HTTP status that points at the user's set-up.
     pub(super) fn advice(&self, status: u16) -> Option<String> {
-        Some(match (status, self.provider.key_variable, &self.key) {
+        Some(match (status, key_variable(self.provider, &self.url), &self.key) {
+            (401 | 403, Some(SERVER_KEY), None) => format!(
+                "A provider's key is not sent over plain HTTP to another machine. Put this \
+                 server's own key in {SERVER_KEY}, or use https://."
+            ),
             (401 | 403, Some(variable), Some(_)) => format!("Check {variable}."),
             (401 | 403, Some(variable), None) => format!("Set {variable}."),
             (401 | 403, None, _) => {
@@ -116,6 +125,13 @@ impl fmt::Debug for Endpoint {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{} at {}", self.name(), self.address())
     }
+}
+
+/// Names the variable whose key may go to `url`. Anyone on the network can read plain HTTP, so a
+/// provider's key never travels that way.
+fn key_variable(provider: &Provider, url: &Url) -> Option<&'static str> {
+    let is_exposed = url.scheme() == "http" && !http::is_loopback(url);
+    if is_exposed { Some(SERVER_KEY) } else { provider.key_variable }
 }
 
 fn split(model: &str) -> Result<(&'static Provider, &str), String> {

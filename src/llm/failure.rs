@@ -7,8 +7,9 @@ use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use super::Error;
+use crate::secret;
 use crate::util::text::json::{items, word};
-use crate::util::text::{Redactor, one_line, visible};
+use crate::util::text::{one_line, visible};
 
 const MESSAGE_LIMIT: usize = 600;
 
@@ -101,18 +102,18 @@ impl Failure {
     }
 
     /// One bounded line, masked before it is cut so that no half of a key is left.
-    pub fn line(&self, redactor: &Redactor) -> String {
-        let masked = redactor.mask(&self.message);
+    pub fn line(&self) -> String {
+        let masked = secret::mask(&self.message);
         let flat = masked.split_whitespace().take(MESSAGE_LIMIT).collect::<Vec<_>>().join(" ");
         let line = visible(&one_line(&flat, MESSAGE_LIMIT)).into_owned();
         match &self.advice {
-            Some(advice) => format!("{}. {}", line.trim_end_matches('.'), redactor.mask(advice)),
+            Some(advice) => format!("{}. {}", line.trim_end_matches('.'), secret::mask(advice)),
             None => line,
         }
     }
 
-    pub fn into_error(self, redactor: &Redactor) -> Error {
-        let line = self.line(redactor);
+    pub fn into_error(self) -> Error {
+        let line = self.line();
         match self.kind {
             Kind::Passing | Kind::Busy | Kind::QuotaSpent => Error::Outage(line),
             Kind::ContextFull => Error::ContextFull(line),

@@ -22,6 +22,7 @@ pub use script::Script;
 
 use crate::protocol::Usage;
 use crate::sandbox::Env;
+use crate::secret;
 use draft::Ids;
 use wire::Format;
 
@@ -107,12 +108,17 @@ impl Model {
         if is_whole { Ok(reply.text) } else { Err(NO_ANSWER.to_owned()) }
     }
 
-    /// One turn, with bounded retries. Dropping the future cancels it.
+    /// Asks for one turn, with bounded retries. Dropping the future cancels it.
+    ///
+    /// Every request to a model comes through here, so this is where its secrets are masked.
     pub async fn complete(
         &mut self,
         request: &Request<'_>,
         progress: &mut Observer<'_>,
     ) -> Result<Reply, Error> {
+        let system = secret::mask(request.system);
+        let messages: Vec<Message> = request.messages.iter().map(Message::masked).collect();
+        let request = &Request { system: &system, messages: &messages, tools: request.tools };
         match self {
             Self::Remote(remote) => remote.complete(request, progress).await,
             Self::Scripted(player) => player.complete(request, progress).await,
@@ -141,6 +147,22 @@ pub enum Message {
     User(String),
     Assistant(Reply),
     ToolResults(Vec<ToolResult>),
+}
+
+impl Message {
+    /// A reply stays as it is: the model wrote it from masked text, and providers sign it.
+    fn masked(&self) -> Self {
+        let mask = |text: &mut String| *text = secret::mask(text).into_owned();
+        let mut message = self.clone();
+        match &mut message {
+            Self::User(text) => mask(text),
+            Self::ToolResults(results) => {
+                results.iter_mut().for_each(|result| mask(&mut result.output));
+            }
+            Self::Assistant(_) => {}
+        }
+        message
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

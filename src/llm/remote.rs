@@ -55,7 +55,6 @@ impl Remote {
         request: &Request<'_>,
         observer: &mut Observer<'_>,
     ) -> Result<Reply, Error> {
-        let redactor = self.endpoint.redactor();
         let mut attempts = 0;
         loop {
             tell(observer, Progress::Request)?;
@@ -65,13 +64,13 @@ impl Remote {
             };
             attempts += 1;
             let Some(wait) = self.wait_after(&failure, attempts) else {
-                return Err(failure.into_error(&redactor));
+                return Err(failure.into_error());
             };
             if attempts == ATTEMPTS {
                 failure.message = format!("after {ATTEMPTS} attempts, {}", failure.message);
-                return Err(failure.into_error(&redactor));
+                return Err(failure.into_error());
             }
-            tell(observer, Progress::Retry { wait, reason: &failure.line(&redactor) })?;
+            tell(observer, Progress::Retry { wait, reason: &failure.line() })?;
             sleep(wait).await;
         }
     }

@@ -12,7 +12,7 @@ use super::draft::{Draft, DraftCall, Ids};
 use super::failure::Failure;
 use super::json::Json;
 use super::{Error, Finish, Observer, Progress, Reply, Request, tell};
-use crate::util::text::{self, Redactor, clip, visible};
+use crate::util::text::{self, Pasted, clip, visible};
 
 const TURN_PAUSE: Duration = Duration::from_millis(350);
 const WORD_PAUSE: Duration = Duration::from_millis(25);
@@ -57,15 +57,14 @@ struct Tokens {
 impl Script {
     /// The error gives the line and column; the caller adds the file's name.
     pub fn parse(text: &str) -> Result<Self, String> {
-        let text = text.trim_start_matches('\u{feff}');
-        if !text.trim_start().starts_with('[') {
-            return Err(
-                r#"A script is a JSON list of turns, like [{"text": "Hello."}]."#.to_owned()
-            );
-        }
-        let turns: Vec<Turn> = serde_json::from_str(text).map_err(|error| {
-            visible(&text::explain(&clip(&error.to_string(), 400))).into_owned()
-        })?;
+        let turns: Vec<Turn> =
+            serde_json::from_str(text).map_err(|error| match Pasted::in_json(text, &error) {
+                Some(pasted) => pasted.explain("the JSON list"),
+                None if !text.trim_start().starts_with('[') => {
+                    r#"A script is a JSON list of turns, like [{"text": "Hello."}]."#.to_owned()
+                }
+                None => visible(&text::explain(&clip(&error.to_string(), 400))).into_owned(),
+            })?;
         Ok(Self { turns: turns.into(), paced: false, sha256: text::sha256(text) })
     }
 
@@ -119,7 +118,7 @@ impl Player {
         pause(if self.script.paced { turn.delay.max(TURN_PAUSE) } else { turn.delay }).await;
         if let Some(status) = turn.status {
             let message = turn.text.as_deref().unwrap_or("scripted error");
-            return Err(Failure::reported(Some(status), message).into_error(&Redactor::default()));
+            return Err(Failure::reported(Some(status), message).into_error());
         }
         let draft = turn.draft();
         if self.script.paced {

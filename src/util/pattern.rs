@@ -14,11 +14,17 @@ macro_rules! pattern {
 }
 pub(crate) use pattern;
 
-/// Compiles a pattern that is written in the source. A mistake in it panics, so that the tests of
-/// its user fail, where matching nothing would pass in silence.
-#[expect(clippy::expect_used)]
+/// Compiles a pattern that is written in the source.
 pub fn constant(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("a built-in pattern is valid")
+    valid(Regex::new(pattern))
+}
+
+/// Unwraps what was built from a constant of the source or from a bundled asset. A mistake in one
+/// panics, so that the tests of its user fail, where an empty value would pass in silence.
+#[expect(clippy::expect_used)]
+#[track_caller]
+pub fn valid<T>(built: Result<T, impl std::fmt::Debug>) -> T {
+    built.expect("a built-in constant is valid")
 }
 
 /// The groups of the first match. A group that took no part in it is empty.

@@ -22,6 +22,7 @@ use super::{Desk, PROMPT};
 use crate::config::agents::AgentProtocol;
 use crate::llm::{Damaged, Model, ToolSpec};
 use crate::protocol::Halt;
+use crate::secret;
 use launch::{Doors, Launched};
 use session::Session;
 
@@ -57,7 +58,6 @@ pub trait Keeper: Desk {
     /// Takes over what the agent changed in its copy, or says why not.
     fn gather(&self) -> impl Future<Output = Result<Result<(), String>, Halt>> + Send;
     fn warn(&self, message: String);
-    fn learn_secrets(&self, values: Vec<String>);
     /// Ends the run, unless something else has.
     fn fail(&self, halt: Halt);
 }
@@ -78,7 +78,7 @@ pub async fn work(keeper: &impl Keeper, mut work: Work<'_>, place: Place<'_>) ->
     work.tools.retain(|tool| gated || !WRITING_TOOLS.contains(&tool.name.as_str()));
     let unstarted = |error| Halt::setup(format!("{} could not be started: {error}", agent.name));
     let doors = Doors::open().await.map_err(unstarted)?;
-    keeper.learn_secrets(agent.login_secrets(place.user));
+    secret::learn(agent.login_secrets(place.user).iter().map(String::as_str));
     let Launched { process, mut pipes, errors, opening } =
         launch::start(&work, place, &doors).map_err(unstarted)?;
     let setting = if gated {
@@ -86,7 +86,8 @@ pub async fn work(keeper: &impl Keeper, mut work: Work<'_>, place: Place<'_>) ->
     } else {
         include_str!("../../../assets/agents/own-tools.md")
     };
-    let prompt = format!("{PROMPT}\n{setting}\n{}", work.task);
+    // An agent with a lent login sends this to its provider itself.
+    let prompt = format!("{PROMPT}\n{setting}\n{}", secret::mask(&work.task));
     let session = Session::new(keeper, &work);
     let driver = match agent.definition.protocol {
         AgentProtocol::Pi => Either::Left(pi::drive(&session, &mut pipes, prompt)),

@@ -24,10 +24,11 @@ use crate::agent::{Direction, ToolReply, rpc};
 use crate::llm::{Finish, ToolSpec};
 use crate::protocol::{Halt, Status};
 use crate::sandbox::AgentProcess;
+use crate::secret;
 use crate::util::text::{self, words};
 
 const MOST_CONNECTIONS: usize = 32;
-const KEPT_ERROR_BYTES: usize = 8 << 10;
+const SHOWN_ERROR_BYTES: usize = 8 << 10;
 
 /// Held for a model's turn or a call, so that they happen one at a time.
 pub struct Floor {
@@ -178,7 +179,7 @@ impl<'a, K: Keeper> Session<'a, K> {
             let _floor = self.floor().await;
             while let Some(direction) = self.keeper.direction().await? {
                 match direction {
-                    Direction::Say(words) => said.push(words),
+                    Direction::Say(words) => said.push(secret::mask(&words).into_owned()),
                     _ => self
                         .keeper
                         .warn("With a lent login, the agent compacts by itself.".to_owned()),
@@ -205,7 +206,8 @@ impl<'a, K: Keeper> Session<'a, K> {
         let exit = async {
             while let Ok(length @ 1..) = errors.read(&mut chunk).await {
                 kept.extend_from_slice(&chunk[..length]);
-                kept.drain(..kept.len().saturating_sub(KEPT_ERROR_BYTES));
+                // Twice what is shown, so that a secret across the later cut is still whole.
+                kept.drain(..kept.len().saturating_sub(2 * SHOWN_ERROR_BYTES));
             }
             process.wait().await
         };
@@ -222,7 +224,9 @@ impl<'a, K: Keeper> Session<'a, K> {
                 format!("did nothing for {time}; `silence` under [agent] sets that.")
             }
         };
-        let errors = text::clean_log(&kept);
+        let errors = secret::mask(&text::clean_log(&kept)).into_owned();
+        let shown_from = errors.ceil_char_boundary(errors.len().saturating_sub(SHOWN_ERROR_BYTES));
+        let errors = &errors[shown_from..];
         if !errors.trim().is_empty() && !self.finished.is_cancelled() {
             self.keeper.warn(format!("{} printed: {}", self.agent.name, errors.trim()));
         }

@@ -225,6 +225,18 @@ mod tests {
     }
 
     #[test]
+    fn a_room_that_the_release_stored_goes_on_where_it_was() {
+        let sample = "tests/samples/format-1/desk/chat/matrix-dab85f996ea87901";
+        let folder = Folder(PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(sample));
+        let ledger = folder.read().unwrap();
+        assert_eq!((ledger.cursor.as_deref(), ledger.requests.len()), (Some("s1"), 7));
+        assert_eq!(ledger.request_in("$event38"), Some("4e8115"));
+        assert!(ledger.requests["27eac6"].settled.is_some());
+        let sent = "5cfb7a96867a3ad42cc6fea3f21c46ece6879078b69f755361211e9c114a3b16";
+        assert!(folder.sent_notice(sent).exists());
+    }
+
+    #[test]
     fn the_ledger_is_private_and_versioned() {
         let data = tempfile::tempdir().unwrap();
         let folder = Folder(data.path().join("room"));

@@ -83,7 +83,7 @@ pub async fn attend(link: &Link, done: &CancellationToken, notice: &(dyn Fn(Leve
 pub async fn announce(link: &Link, state: &RunState) {
     if matches!(state.setup.kind, RunKind::Run | RunKind::Verify) {
         for relay in link.relays().0 {
-            _ = relay.post(Purpose::News, relay.wording.ready(state));
+            _ = relay.post(Purpose::News, wording::ready(state));
         }
     }
     part(link).await;
@@ -113,7 +113,7 @@ pub async fn serve(link: &Link, done: &CancellationToken, notice: &(dyn Fn(Level
 /// Queues a plain-text notice, once for each `key`. The next round sends it, and later rounds try
 /// again until it is sent. Does nothing if no chat is set up.
 pub fn notify(link: &Link, key: &str, text: &str) -> io::Result<()> {
-    let post = |relay: &Relay<'_>| relay.post(Purpose::notice(key), relay.wording.notice(text));
+    let post = |relay: &Relay<'_>| relay.post(Purpose::notice(key), wording::notice(text));
     link.relays().0.iter().try_for_each(post)
 }
 

@@ -3,8 +3,9 @@
 use super::command;
 use super::ledger::Ledger;
 use super::membership::{Member, Membership};
-use super::wording::Wording;
+use super::wording;
 use crate::approval::chat::{Heard, Message};
+use crate::approval::queue::masked_reason;
 use crate::approval::slash::{self, Slash, TABLE};
 use crate::approval::{Response, send};
 use crate::protocol::{Answer, Ask, Command, Scope};
@@ -15,7 +16,6 @@ const LISTED: usize = 8;
 
 pub(super) struct Desk<'a> {
     pub members: Membership<'a>,
-    pub wording: &'a Wording,
 }
 
 /// Why a command was not obeyed.
@@ -38,8 +38,8 @@ impl Desk<'_> {
         let command = command::read(&heard.said, request.is_some())?;
         Some(match self.carry_out(command, request, heard, ledger) {
             Ok(reply) => reply,
-            Err(Refusal::NotAllowed) => self.wording.not_allowed(heard, self.members.room),
-            Err(Refusal::Because(why)) => self.wording.refusal(&why),
+            Err(Refusal::NotAllowed) => wording::not_allowed(heard, self.members.room),
+            Err(Refusal::Because(why)) => wording::refusal(&why),
         })
     }
 
@@ -66,7 +66,7 @@ impl Desk<'_> {
                 self.answer(id.or(request), response(true, scope, None), heard, ledger)
             }
             Slash::Deny { id, reason } => {
-                let reason = reason.map(|reason| self.wording.bounded(&reason));
+                let reason = reason.map(|reason| masked_reason(&reason));
                 self.answer(id.or(request), response(false, Scope::Once, reason), heard, ledger)
             }
             Slash::Stop(run) => self.stop(run, heard),
@@ -117,7 +117,7 @@ impl Desk<'_> {
         };
         let (_, answer) = answered.map_err(|why| too_late().unwrap_or(why))?;
         ledger.settle(id);
-        Ok(self.wording.settled(ask, &answer))
+        Ok(wording::settled(ask, &answer))
     }
 
     /// The request of this room whose id begins so. An id is needed even if only one request waits,
@@ -180,11 +180,7 @@ impl Desk<'_> {
             asks.map(|Member { item: ask, .. }| format!("Request {}: {}", ask.id, ask.summary));
         let lines: Vec<String> = runs.chain(asks).map(|it| it.replace('\n', " ")).collect();
         let message = Message::new(format!("{}.", counts.join(", ")));
-        if lines.is_empty() {
-            message
-        } else {
-            message.block(&self.wording.shown(&lines.join("\n")))
-        }
+        if lines.is_empty() { message } else { message.block(&wording::shown(&lines.join("\n"))) }
     }
 }
 

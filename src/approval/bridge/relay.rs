@@ -13,7 +13,7 @@ use super::backoff::Backoff;
 use super::ledger::{Folder, Ledger, Letter, Purpose};
 use super::membership::{Member, Membership};
 use super::obey::Desk;
-use super::wording::Wording;
+use super::wording;
 use crate::approval::Queue;
 use crate::approval::chat::{Entry, Error, Message, Place, Room};
 use crate::protocol::Level;
@@ -32,7 +32,6 @@ pub(super) struct Relay<'a> {
     queue: Queue,
     /// Grows while the server answers one message after another with a rate limit.
     rate_limited: Mutex<Backoff>,
-    pub wording: Wording,
 }
 
 /// What came of trying to send the next letter.
@@ -46,8 +45,8 @@ enum Step {
 impl<'a> Relay<'a> {
     pub fn new(link: &'a Link, room: Room) -> Self {
         let folder = Folder(link.data.join("chat").join(room.key()));
-        let (queue, wording) = (Queue::new(&link.data), Wording::new(&link.env));
-        Self { link, room, folder, queue, rate_limited: Mutex::default(), wording }
+        let queue = Queue::new(&link.data);
+        Self { link, room, folder, queue, rate_limited: Mutex::default() }
     }
 
     fn members(&self) -> Membership<'_> {
@@ -168,7 +167,7 @@ impl<'a> Relay<'a> {
             ledger.forget_old();
             for Member { item: ask, approvers } in members.waiting() {
                 if !ledger.requests.contains_key(&ask.id) {
-                    let message = self.wording.request(&ask, !approvers.is_empty());
+                    let message = wording::request(&ask, !approvers.is_empty());
                     ledger.requests.entry(ask.id.clone()).or_default();
                     ledger.write(Purpose::Request(ask.id), message, None);
                 }
@@ -181,7 +180,7 @@ impl<'a> Relay<'a> {
                         if let Some(answer) = self.queue.answer_for_room(&ask) {
                             let under = message.map(|message| Place { message, thread: None });
                             ledger.settle(&id);
-                            ledger.write(Purpose::News, self.wording.settled(&ask, &answer), under);
+                            ledger.write(Purpose::News, wording::settled(&ask, &answer), under);
                         }
                     }
                     None if message.is_none() => ledger.forget(&id),
@@ -258,7 +257,7 @@ impl<'a> Relay<'a> {
     async fn read_on(&self, wait: bool) -> Result<bool, Error> {
         let from = self.folder.read()?.cursor;
         let page = self.room.read(from.as_deref(), wait).await?;
-        let desk = Desk { members: self.members(), wording: &self.wording };
+        let desk = Desk { members: self.members() };
         Ok(self.folder.change(|ledger| {
             if ledger.cursor != from {
                 return false;

@@ -8,126 +8,116 @@ use jiff::Timestamp;
 use crate::approval::chat::{Heard, Message, Room};
 use crate::dossier::Summary;
 use crate::protocol::{Answer, Ask, Origin, RunState, Scope, Topic};
-use crate::sandbox::Env;
-use crate::util::text::{self, Redactor, words};
+use crate::secret;
+use crate::util::text::{self, words};
 
 /// With the longest fence that it could need, a block still fits Zulip's 10,000 characters.
 const BLOCK_BYTES: usize = 2400;
-const REASON_BYTES: usize = 2000;
 
-pub(super) struct Wording(Redactor);
+/// Masked before it is cut, so that no half of a secret is left.
+pub(super) fn shown(outside: &str) -> String {
+    text::clip(&text::visible_block(&secret::mask(outside)), BLOCK_BYTES).into_owned()
+}
 
-impl Wording {
-    pub fn new(env: &Env) -> Self {
-        Self(Redactor::of_env(env))
-    }
-
-    /// Masked before it is cut, so that no half of a secret is left.
-    pub fn shown(&self, outside: &str) -> String {
-        text::clip(&text::visible_block(&self.0.mask(outside)), BLOCK_BYTES).into_owned()
-    }
-
-    /// A reason that someone gave in the room, as it is stored. It is masked before it is cut.
-    pub fn bounded(&self, reason: &str) -> String {
-        text::clip(&self.0.mask(reason), REASON_BYTES).into_owned()
-    }
-
-    pub fn request(&self, ask: &Ask, takes_commands: bool) -> Message {
-        let id = &ask.id;
-        let wanted = match ask.topic {
-            Topic::Command | Topic::Burst => "run a command",
-            Topic::Edit => "make an edit",
-            Topic::Instruction => "follow an instruction",
-            Topic::Action => "fire an action",
-            Topic::Resource => "be given a resource",
-        };
-        let message = Message::new("Request ").name(id);
-        let message = match &ask.origin {
-            Origin::Run { run, repo, .. } => {
-                message.words(": run ").name(run).words(" in ").code(&self.0.mask(last_part(repo)))
-            }
-            Origin::Vault { item, .. } => message.words(": the vault's ").code(&self.0.mask(item)),
-        };
-        let mut message = message.words(format!(" asks to {wanted}."));
-        if !ask.summary.is_empty() && !ask.action.contains(&ask.summary) {
-            message = message.words("\nWhat: ").code(&self.0.mask(&ask.summary));
+pub(super) fn request(ask: &Ask, takes_commands: bool) -> Message {
+    let id = &ask.id;
+    let wanted = match ask.topic {
+        Topic::Command | Topic::Burst => "run a command",
+        Topic::Edit => "make an edit",
+        Topic::Instruction => "follow an instruction",
+        Topic::Action => "fire an action",
+        Topic::Resource => "be given a resource",
+    };
+    let message = Message::new("Request ").name(id);
+    let message = match &ask.origin {
+        Origin::Run { run, repo, .. } => {
+            message.words(": run ").name(run).words(" in ").code(&secret::mask(last_part(repo)))
         }
-        let shown = self.shown(&ask.action);
-        message = message.words("\nWhy it waits: ").code(&self.0.mask(&ask.reason)).block(&shown);
-        if shown != text::visible_block(&ask.action) {
-            message = message
-                .words("That is masked or shortened. Before you approve, read the rest with ")
-                .code("patch-desk pending")
-                .words(".\n");
-        } else if shown.contains("[masked]") {
-            message = message.words("What looks like a secret is masked there.\n");
-        }
-        message = if takes_commands {
-            message
-                .words("Answer ")
-                .code(&format!("approve {id}"))
-                .words(" or ")
-                .code(&format!("deny {id} REASON"))
-        } else {
-            message
-                .words("Nobody is allowed to answer here, so use ")
-                .code(&format!("patch-desk approve {id}"))
-        };
-        message.words(format!(". {}", deadline(ask.deadline)))
+        Origin::Vault { item, .. } => message.words(": the vault's ").code(&secret::mask(item)),
+    };
+    let mut message = message.words(format!(" asks to {wanted}."));
+    if !ask.summary.is_empty() && !ask.action.contains(&ask.summary) {
+        message = message.words("\nWhat: ").code(&secret::mask(&ask.summary));
     }
+    let shown = shown(&ask.action);
+    message = message.words("\nWhy it waits: ").code(&secret::mask(&ask.reason)).block(&shown);
+    if shown != text::visible_block(&ask.action) {
+        message = message
+            .words("That is masked or shortened. Before you approve, read the rest with ")
+            .code("patch-desk pending")
+            .words(".\n");
+    } else if shown.contains("[masked]") {
+        message = message.words("What looks like a secret is masked there.\n");
+    }
+    message = if takes_commands {
+        message
+            .words("Answer ")
+            .code(&format!("approve {id}"))
+            .words(" or ")
+            .code(&format!("deny {id} REASON"))
+    } else {
+        message
+            .words("Nobody is allowed to answer here, so use ")
+            .code(&format!("patch-desk approve {id}"))
+    };
+    message.words(format!(". {}", deadline(ask.deadline)))
+}
 
-    pub fn settled(&self, ask: &Ask, answer: &Answer) -> Message {
-        let word = if answer.approved { "approved" } else { "denied" };
-        let mut message = Message::new("Request ").name(&ask.id).words(format!(" was {word}"));
-        if answer.scope != Scope::Once {
-            message = message.words(format!(" ({})", answer.scope.name()));
-        }
-        message = match answer.via.as_str() {
-            "timeout" | "withdrawn" => message,
-            via => message.words(" by ").name(&answer.who).words(", via ").name(via),
-        };
-        if let Some(reason) = &answer.reason {
-            message = message.words(": ").code(&self.0.mask(reason));
-        }
-        message.words(".\nIt was for ").code(&self.0.mask(&ask.summary)).words(".")
+pub(super) fn settled(ask: &Ask, answer: &Answer) -> Message {
+    let word = if answer.approved { "approved" } else { "denied" };
+    let mut message = Message::new("Request ").name(&ask.id).words(format!(" was {word}"));
+    if answer.scope != Scope::Once {
+        message = message.words(format!(" ({})", answer.scope.name()));
     }
+    message = match answer.via.as_str() {
+        "timeout" | "withdrawn" => message,
+        via => message.words(" by ").name(&answer.who).words(", via ").name(via),
+    };
+    if let Some(reason) = &answer.reason {
+        message = message.words(": ").code(&secret::mask(reason));
+    }
+    message.words(".\nIt was for ").code(&secret::mask(&ask.summary)).words(".")
+}
 
-    pub fn ready(&self, state: &RunState) -> Message {
-        let it = Summary::of(state);
-        let status = it.status.map_or("unfinished", |status| status.name());
-        let size =
-            format!("{}, +{} -{}", words::count(it.files as usize, "file"), it.added, it.removed);
-        let outcome = match it.files {
-            0 => format!(" has ended with no patch: {status}."),
-            _ => format!(" is ready for review: {status} ({size})."),
-        };
-        Message::new("Run ")
-            .name(&it.run)
-            .words(" in ")
-            .code(&self.0.mask(last_part(&it.repo)))
-            .words(outcome)
-            .block(&self.shown(format!("{}\n{}", it.title, it.headline).trim()))
-            .words("Open it with ")
-            .code(&format!("patch-desk review {}", it.run))
-            .words(".")
-    }
+pub(super) fn ready(state: &RunState) -> Message {
+    let summary = Summary::of(state);
+    let status = summary.status.map_or("unfinished", |status| status.name());
+    let size = format!(
+        "{}, +{} -{}",
+        words::count(summary.files as usize, "file"),
+        summary.added,
+        summary.removed
+    );
+    let outcome = match summary.files {
+        0 => format!(" has ended with no patch: {status}."),
+        _ => format!(" is ready for review: {status} ({size})."),
+    };
+    Message::new("Run ")
+        .name(&summary.run)
+        .words(" in ")
+        .code(&secret::mask(last_part(&summary.repo)))
+        .words(outcome)
+        .block(&shown(format!("{}\n{}", summary.title, summary.headline).trim()))
+        .words("Open it with ")
+        .code(&format!("patch-desk review {}", summary.run))
+        .words(".")
+}
 
-    pub fn notice(&self, text: &str) -> Message {
-        Message::new("Notice:").block(&self.shown(text))
-    }
+pub(super) fn notice(text: &str) -> Message {
+    Message::new("Notice:").block(&shown(text))
+}
 
-    pub fn not_allowed(&self, heard: &Heard, room: &Room) -> Message {
-        Message::new("Nothing was done: ")
-            .name(&heard.sender)
-            .words(" is not allowed to give that command. Each run and vault lists who is, in ")
-            .code(&format!("{}_ALLOWED_USERS", room.via().to_uppercase()))
-            .words(" or its config.")
-    }
+pub(super) fn not_allowed(heard: &Heard, room: &Room) -> Message {
+    Message::new("Nothing was done: ")
+        .name(&heard.sender)
+        .words(" is not allowed to give that command. Each run and vault lists who is, in ")
+        .code(&format!("{}_ALLOWED_USERS", room.via().to_uppercase()))
+        .words(" or its config.")
+}
 
-    /// `why` may repeat what the person typed.
-    pub fn refusal(&self, why: &str) -> Message {
-        Message::new("Nothing was done:").block(&self.shown(why))
-    }
+/// `why` may repeat what the person typed.
+pub(super) fn refusal(why: &str) -> Message {
+    Message::new("Nothing was done:").block(&shown(why))
 }
 
 /// A time as well as a span, since the message may be sent or read much later.

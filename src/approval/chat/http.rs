@@ -9,7 +9,8 @@ use reqwest::{Client, Method, RequestBuilder, Url};
 use serde_json::Value;
 
 use super::Error;
-use crate::util::text::{self, Redactor};
+use crate::secret;
+use crate::util::text;
 
 /// How long a call may take that the server has no reason to hold.
 pub(super) const PROMPT: Duration = Duration::from_secs(10);
@@ -18,8 +19,6 @@ const LONGEST_WAIT: f64 = 600.0;
 
 pub(super) struct Server {
     pub url: Url,
-    /// The bot's secret, in case the server repeats it.
-    secret: Redactor,
     credentials: Credentials,
     client: OnceLock<Result<Client, Error>>,
 }
@@ -39,13 +38,10 @@ pub(super) struct Reply {
 }
 
 impl Server {
-    pub fn new(url: Url, secret: &str, credentials: Credentials) -> Self {
-        Self {
-            url,
-            secret: Redactor::new([secret.to_owned()]),
-            credentials,
-            client: OnceLock::new(),
-        }
+    /// The bot's `token` is masked from now on, in case the server or anything else repeats it.
+    pub fn new(url: Url, token: &str, credentials: Credentials) -> Self {
+        secret::learn([token]);
+        Self { url, credentials, client: OnceLock::new() }
     }
 
     pub fn request<'a>(
@@ -100,7 +96,7 @@ impl Server {
     fn refusal(&self, status: u16, body: &Value, retry_after: Option<f64>) -> Error {
         let field = |names: [&str; 2]| names.iter().find_map(|name| body[name].as_str());
         let said = field(["error", "msg"]).unwrap_or("no reason given");
-        let said = text::one_line(&self.secret.mask(said), 200);
+        let said = text::one_line(&secret::mask(said), 200);
         let mut message = format!("the server answered {status} ({})", text::visible(&said));
         match status {
             401 => {

@@ -22,6 +22,8 @@ use paths::Access;
 pub trait Facts {
     /// Whether the path is a symlink or leads through one.
     fn is_linked(&self, path: &str) -> bool;
+    /// Whether the agent's tree has a file or a folder at the path.
+    fn exists(&self, path: &str) -> bool;
     fn is_ignored(&self, path: &str) -> bool;
     /// Whether there is a file that the agent has neither read nor written.
     fn is_unread(&self, path: &str) -> bool;
@@ -113,6 +115,9 @@ impl Policy {
             _ => Access::Read,
         };
         let raw = |key: &str| arguments.get(key).and_then(Value::as_str);
+        if matches!(name, "list_files" | "search" | "read_file") {
+            raw("path").map_or(Ok(()), |path| self.judge_leading_slash(path, facts))?;
+        }
         let path = raw("path").map(|path| self.judge_path(path, access, facts)).transpose()?;
         if let Some(check) = raw("name").filter(|_| name == "check") {
             self.judge_check(check)?;

@@ -40,6 +40,23 @@ impl Policy {
         Ok(path)
     }
 
+    /// Returns a mistake if the agent wrote `/` for the repository's root, as in `/` or `/src`.
+    /// Any other absolute path is left to [`Self::judge_path`], for which it is a violation.
+    pub(super) fn judge_leading_slash(
+        &self,
+        raw: &str,
+        facts: &dyn Facts,
+    ) -> Result<(), Objection> {
+        let meant =
+            raw.strip_prefix('/').and_then(|rest| self.visible(rest.trim_start_matches('/')));
+        let Some(path) = meant.filter(|path| path.is_empty() || facts.exists(path)) else {
+            return Ok(());
+        };
+        let path = if path.is_empty() { "." } else { &path };
+        let reason = format!("Paths start at the repository's root, with no `/`. Write `{path}`.");
+        Err(Objection::mistake("bad-arguments", reason))
+    }
+
     /// The path in normal form, if it is one that the agent may know of.
     pub fn visible(&self, raw: &str) -> Option<String> {
         normal(raw).ok().filter(|path| self.judge_visible(path).is_ok())

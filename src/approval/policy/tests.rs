@@ -9,6 +9,9 @@ impl Facts for Fixed {
     fn is_linked(&self, path: &str) -> bool {
         path.starts_with("src/link")
     }
+    fn exists(&self, path: &str) -> bool {
+        path.starts_with("src")
+    }
     fn is_ignored(&self, path: &str) -> bool {
         path == ".env"
     }

@@ -6,7 +6,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::item::Flaw;
-use super::{json, pasted};
+use super::json;
+use crate::util::text::Pasted;
 use crate::util::text::{self, words};
 
 const FORMAT: u32 = 1;
@@ -40,8 +41,16 @@ struct Written {
 impl Action {
     pub fn parse(id: &str, source: &str) -> Result<Self, Flaw> {
         let parsed = serde_json::from_str::<Value>(source);
-        if let Some(flaw) = parsed.as_ref().err().and_then(|error| pasted::in_json(source, error)) {
-            return Err(flaw);
+        if let Some(pasted) = parsed.as_ref().err().and_then(|error| Pasted::in_json(source, error))
+        {
+            let reason = pasted.explain("the JSON object");
+            return Err(match pasted {
+                Pasted::Fence(_) => Flaw::Decorated(reason),
+                Pasted::Comment(_) => {
+                    Flaw::Decorated(reason + ", or move it to a key of its own such as \"note\"")
+                }
+                Pasted::Character(..) => Flaw::Malformed(reason),
+            });
         }
         if !source.trim_start().starts_with('{') {
             return Err(Flaw::Malformed("it is not a JSON object".to_owned()));

@@ -10,6 +10,7 @@ use super::folders::Folder;
 use super::item::{self, Flaw, Item};
 use super::ledger::{Entry, Record, Step};
 use crate::approval::Response;
+use crate::approval::queue::masked_reason;
 use crate::protocol::{Origin, Topic};
 use crate::util::text::{self, words};
 
@@ -121,7 +122,7 @@ impl Vault<'_> {
 
     /// Answers for exactly the content that was listed. The next poll fires what is approved.
     pub fn answer(&mut self, listed: &Listed, mut response: Response) -> Result<(), String> {
-        response.reason = response.reason.map(|reason| self.masked_reason(reason.trim()));
+        response.reason = response.reason.map(|reason| masked_reason(reason.trim()));
         // A request can be answered while a poll is at work, and that poll or the next will see it.
         let patience = if listed.request.is_some() { Duration::ZERO } else { LOCK_PATIENCE };
         let Some(_lock) = self.ledger.lock(patience)? else {
@@ -196,7 +197,7 @@ impl Vault<'_> {
         let record = self.ledger.get(&item.id);
         let unseen = |state, reason: &str| Listed {
             state,
-            ..Listed::from_entry(&Entry::new(item, Step::Voided, self.masked_reason(reason)))
+            ..Listed::from_entry(&Entry::new(item, Step::Voided, masked_reason(reason)))
         };
         let mut listed = match (record, &item.content) {
             (Some(record), _) if record.is_closed() => {

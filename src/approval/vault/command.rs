@@ -14,6 +14,7 @@ use tokio::time::timeout;
 use super::fire::{Call, Outcome};
 use crate::config::CommandLine;
 use crate::sandbox::Env;
+use crate::secret;
 use crate::util::text::{self, words};
 
 /// What every handler gets of the user's environment.
@@ -43,7 +44,7 @@ pub(super) async fn run(
         let time = words::duration(call.time.as_millis() as u64);
         return Outcome::Unknown(format!("its handler was stopped after {time}"));
     };
-    let said = last_line(&mut output, call).map(|line| format!(": {line}")).unwrap_or_default();
+    let said = last_line(&mut output).map(|line| format!(": {line}")).unwrap_or_default();
     match status.code() {
         Some(0) => Outcome::Done(format!("its handler succeeded{said}")),
         Some(NOTHING_DONE) => {
@@ -107,12 +108,12 @@ async fn finish(child: &mut Child, time: Duration) -> Option<ExitStatus> {
     None
 }
 
-fn last_line(output: &mut File, call: &Call<'_>) -> Option<String> {
+fn last_line(output: &mut File) -> Option<String> {
     let mut tail = Vec::new();
     let start = output.metadata().ok()?.len().saturating_sub(TAIL);
     output.seek(SeekFrom::Start(start)).ok()?;
     output.take(TAIL).read_to_end(&mut tail).ok()?;
-    let log = call.secrets.mask(&text::clean_log(&tail)).into_owned();
+    let log = secret::mask(&text::clean_log(&tail)).into_owned();
     // A line that was cut may begin with the end of a secret, which cannot be recognised.
     let whole_lines = log.lines().skip(usize::from(start > 0));
     whole_lines.filter(|line| !line.trim().is_empty()).last().map(|line| text::one_line(line, 200))

@@ -10,11 +10,12 @@ use super::ledger::{Record, Step};
 use super::procurement::Procurement;
 use super::resources::Resources;
 use super::route::{Route, route};
+use super::secrets::without_secrets;
 use super::steps::from_now;
 use super::{Vault, command, webhook};
 use crate::config::vault::{ActionType, Handler};
 use crate::sandbox::Env;
-use crate::util::text::{Redactor, words};
+use crate::util::text::words;
 
 const LONGEST_BACKOFF: Duration = Duration::from_hours(24);
 
@@ -25,7 +26,6 @@ pub(super) struct Call<'a> {
     pub action: &'a Action,
     pub time: Duration,
     pub env: &'a Env,
-    pub secrets: &'a Redactor,
 }
 
 /// How an attempt ended, with the reason in words.
@@ -108,8 +108,7 @@ impl Vault<'_> {
     }
 
     async fn call(&self, id: &str, key: &str, action: &Action, kind: &ActionType) -> Outcome {
-        let (env, secrets) = (&self.link.env, &self.secrets);
-        let call = Call { id, key, action, time: kind.time, env, secrets };
+        let call = Call { id, key, action, time: kind.time, env: &self.link.env };
         match &kind.handler {
             Handler::Command { line, folder, env } => command::run(line, folder, env, &call).await,
             Handler::Webhook { allow, token_env } => {
@@ -120,7 +119,7 @@ impl Vault<'_> {
 
     pub(super) fn provide(&mut self, item: &Item, request: &Procurement) -> Result<(), String> {
         let resources = Resources::of(&self.settings, self.folders.root());
-        resources.add(&self.without_secrets(request).entry)?;
+        resources.add(&without_secrets(request).entry)?;
         let mut said = vec![format!("its entry is in {}", resources.path.display())];
         for caution in self.cautions(request) {
             self.warn(format!("{}: {caution}", item.id));

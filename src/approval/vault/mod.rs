@@ -13,7 +13,6 @@ mod folders;
 mod item;
 mod json;
 mod ledger;
-mod pasted;
 mod poll;
 mod procurement;
 mod resources;
@@ -37,7 +36,7 @@ pub use resources::resources;
 use crate::approval::bridge::Link;
 use crate::approval::{Queue, Requester};
 use crate::config::vault::VaultSettings;
-use crate::util::text::{self, Redactor};
+use crate::util::text;
 use folders::Folders;
 use ledger::{Ledger, Step};
 
@@ -72,7 +71,6 @@ pub struct Vault<'a> {
     settings: VaultSettings,
     link: Link,
     requester: Requester,
-    secrets: Redactor,
     tell: &'a dyn Fn(Note),
     /// Counts the requests and notices that were left for chat.
     news: Cell<u64>,
@@ -95,10 +93,10 @@ impl<'a> Vault<'a> {
                 link.data.display()
             ));
         }
-        let secrets = secrets::of(&settings, &link.env);
+        secrets::learn(&settings, &link.env);
         let requester = Requester::vault(folders.root(), &config_files);
         let (queue, news) = (Queue::new(&link.data), Cell::new(0));
-        Ok(Self { folders, ledger, queue, settings, link, requester, secrets, tell, news })
+        Ok(Self { folders, ledger, queue, settings, link, requester, tell, news })
     }
 
     /// Puts the vault's requests before its rooms and approvers as they are configured now.
@@ -114,8 +112,7 @@ impl<'a> Vault<'a> {
         }
         for record in self.ledger.records() {
             if let Step::Escalated { request, .. } = &record.last.step {
-                let adopted =
-                    self.queue.adopt(request, &self.requester, |ask| self.mask_request(ask));
+                let adopted = self.queue.adopt(request, &self.requester, secrets::mask_request);
                 adopted.map_err(|error| format!("cannot update request {request}: {error}"))?;
             }
         }

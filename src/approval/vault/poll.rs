@@ -13,9 +13,11 @@ use super::folders::Folder;
 use super::item::{self, Content, Flaw, Item};
 use super::ledger::{Record, Step};
 use super::route::{self, Opinion, Route};
+use super::secrets::masked_payload;
 use super::steps::IN_DOUBT;
 use crate::approval::{Response, bridge};
 use crate::config::vault::Risk;
+use crate::secret;
 
 /// How long a poll waits for another to finish.
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
@@ -290,9 +292,9 @@ impl<'a, 'b> Poll<'a, 'b> {
     }
 
     fn opinion(&self, action: &Action, risk: Risk) -> Option<Opinion> {
-        let Vault { settings, link, secrets, .. } = &*self.vault;
-        let source = secrets.mask(&action.source).into_owned();
-        let payload = secrets.mask(&self.vault.masked_payload(&action.payload)).into_owned();
+        let Vault { settings, link, .. } = &*self.vault;
+        let source = secret::mask(&action.source).into_owned();
+        let payload = secret::mask(&masked_payload(&action.payload)).into_owned();
         let masked = Action { source, payload, ..action.clone() };
         let screened = route::screen(settings.model.as_ref()?, &link.env, &masked, risk);
         Some(self.runtime.block_on(screened).unwrap_or_else(Opinion::Missing))

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use super::folders::{Folder, Folders};
 use super::item::{self, Flaw};
-use super::pasted;
 use crate::config::vault::VaultSettings;
 use crate::protocol::Topic;
+use crate::util::text::Pasted;
 use crate::util::text::{self, markdown};
 
 const SECTIONS: [&str; 4] = ["What", "Why", "Unblocks", "Proposed RESOURCES.md Entry"];
@@ -35,7 +35,7 @@ impl Procurement {
         let missing: Vec<String> = missing.map(|(title, _)| format!("`## {title}`")).collect();
         let [Some(what), Some(why), Some(unblocks), Some(entry)] = found else {
             return Err(match fence_around(source) {
-                Some(line) => pasted::fence(line, "the request itself"),
+                Some(line) => Flaw::Decorated(Pasted::Fence(line).explain("the request itself")),
                 None => lacking(format!("it has no {}", missing.join(" or "))),
             });
         };

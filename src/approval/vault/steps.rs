@@ -8,7 +8,9 @@ use super::folders::Folder;
 use super::item::{Content, Item};
 use super::ledger::{Entry, Record, Step};
 use super::procurement::Procurement;
+use super::secrets::{mask_request, without_secrets};
 use super::{Note, Vault, json};
+use crate::approval::queue::masked_reason;
 use crate::approval::{Response, bridge};
 use crate::protocol::{Answer, Ask, Origin};
 use crate::util::text::{self, words};
@@ -17,7 +19,7 @@ pub(super) const IN_DOUBT: &str = "an earlier attempt may have had its effect";
 
 impl Vault<'_> {
     pub(super) fn log(&mut self, item: &Item, step: Step, reason: &str) -> Result<(), String> {
-        self.append(Entry::new(item, step, self.masked_reason(reason)))
+        self.append(Entry::new(item, step, masked_reason(reason)))
     }
 
     fn append(&mut self, entry: Entry) -> Result<(), String> {
@@ -66,7 +68,7 @@ impl Vault<'_> {
             deadline: *deadline,
             origin,
         };
-        self.mask_request(&mut ask);
+        mask_request(&mut ask);
         self.queue
             .post(&ask, &self.requester)
             .map_err(|error| format!("nobody could be asked: {error}"))?;
@@ -79,7 +81,7 @@ impl Vault<'_> {
         match content {
             Content::Action(action) => (content.summary(id), json::pretty(&action.payload)),
             Content::Resource(request) => {
-                let request = self.without_secrets(request);
+                let request = without_secrets(request);
                 let display = request.display();
                 (Content::Resource(request).summary(id), display)
             }
@@ -94,7 +96,7 @@ impl Vault<'_> {
         let unset = (!unset.is_empty()).then(|| {
             format!("{} {verb} not set", text::one_line(&words::some_of(&unset, 10), 400))
         });
-        let secret = (self.without_secrets(request) != *request)
+        let secret = (without_secrets(request) != *request)
             .then(|| "its file holds what looks like a secret, which is masked".to_owned());
         unset.into_iter().chain(secret).collect()
     }
@@ -102,7 +104,7 @@ impl Vault<'_> {
     pub(super) fn heed(&mut self, item: &Item, answer: Answer) -> Result<(), String> {
         // The room is told of a reason only once it is masked, so that is news for chat.
         self.news.update(|news| news + u64::from(answer.reason.is_some()));
-        let answer = self.queue.mask_answer(answer, |reason| self.masked_reason(reason));
+        let answer = self.queue.mask_answer(answer);
         let (request, how) = (&answer.id, answer.describe());
         let reason = match answer.via.as_str() {
             "timeout" => format!("request {request} timed out: nobody answered in time"),
@@ -204,7 +206,7 @@ impl Vault<'_> {
         let folder = if rejection.is_some() { Folder::Rejected } else { Folder::Fired };
         let name = self.folders.free_name(folder, &item.file);
         if let Some(reason) = rejection {
-            let reason = format!("{}\n", text::visible(&self.masked_reason(reason)));
+            let reason = format!("{}\n", text::visible(&masked_reason(reason)));
             let written = self.folders.write(folder, &format!("{name}.reason"), &reason);
             written.unwrap_or_else(|problem| self.warn(problem));
         }

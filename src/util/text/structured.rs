@@ -2,7 +2,7 @@
 
 use serde::de::DeserializeOwned;
 
-use super::{is_hidden, marker, words};
+use super::{pasted, words};
 
 /// `name` is for messages.
 pub fn parse_toml<T: DeserializeOwned>(name: &str, source: &str) -> Result<T, String> {
@@ -11,7 +11,8 @@ pub fn parse_toml<T: DeserializeOwned>(name: &str, source: &str) -> Result<T, St
         let index = before.map(|before| memchr::memchr_iter(b'\n', before).count());
         let message = error.message().trim();
         let line = index.and_then(|index| source.lines().nth(index));
-        let pasted = line.filter(|_| source.parse::<toml::Table>().is_err()).and_then(pasted);
+        let pasted =
+            line.filter(|_| source.parse::<toml::Table>().is_err()).and_then(pasted::toml_hint);
         let hint = pasted.as_deref().unwrap_or(match message {
             _ if !message.ends_with("expected a sequence") => "",
             _ if message.contains("map") => "; write the heading with two brackets, as in [[name]]",
@@ -20,17 +21,6 @@ pub fn parse_toml<T: DeserializeOwned>(name: &str, source: &str) -> Result<T, St
         let place = index.map(|index| format!(":{}", index + 1)).unwrap_or_default();
         format!("{name}{place}: {}{hint}", explain(message))
     })
-}
-
-/// What a line that was copied from a web page or a chat brought with it.
-fn pasted(line: &str) -> Option<String> {
-    if line.trim_start().starts_with("```") {
-        return Some("; leave out Markdown's fence lines".to_owned());
-    }
-    let is_odd =
-        |c: &char| !c.is_ascii() && (c.is_whitespace() || is_hidden(*c) || "“”‘’".contains(*c));
-    let odd = line.chars().find(is_odd)?;
-    Some(format!("; the line holds {}, so type it again with plain spaces and quotes", marker(odd)))
 }
 
 /// Puts serde's "unknown field `x`, expected one of `a`, `b`" in a user's words.

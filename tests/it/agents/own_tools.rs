@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{command, pinned, script, start};
 use crate::require;
-use crate::support::{Desk, Ran, Running, call, fingerprint, repair};
+use crate::support::{Desk, ModelServer, Ran, Running, call, fingerprint, repair};
 
 const OPENCODE: &str = r#"
 [agent.custom.free]
@@ -91,4 +91,27 @@ fn a_forbidden_change_is_refused_whether_or_not_the_agent_asks() {
         let desk = Desk::with_bug();
         assert_eq!(scripted_agent(&desk, work).is("refused").text("patch.diff"), "");
     }
+}
+
+#[test]
+fn what_an_agents_own_tools_read_is_masked_by_the_proxy_and_its_edits_keep_the_secret() {
+    let Some(path) = pinned() else { return };
+    let desk = Desk::with_bug();
+    let token = format!("ghp_{}", "K4".repeat(18));
+    desk.write("src/keys.sh", format!("key='{token}'\nretries=1\n"));
+    desk.configure(OPENCODE);
+    let bash = |line: &str| call("bash", json!({"command": line, "description": "A step"}));
+    let edit =
+        "printf \"key='[masked]'\\nretries=2\\n\" > src/keys.sh; echo 'echo hello' > src/greet.sh";
+    let turns = vec![bash("cat src/keys.sh"), bash(edit), repair().remove(2)];
+    let turns = std::sync::Mutex::new(turns.into_iter());
+    let server = ModelServer::answering(move |request| match request["tools"].as_array() {
+        Some(tools) if !tools.is_empty() => turns.lock().unwrap().next().unwrap(),
+        _ => json!({ "text": "A title" }),
+    });
+    let flags = [&server.flags()[..], &["--approvals", "off"]].concat();
+    let ran = start(&desk, "free", &path, &flags).finish().is("verified");
+    let sent = json!(server.requests()).to_string();
+    assert!(sent.contains("key='[masked]'\\nretries=1") && !sent.contains("K4K4"), "{sent}");
+    assert!(ran.text("patch.diff").contains(&format!(" key='{token}'\n-retries=1\n+retries=2")));
 }

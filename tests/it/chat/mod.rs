@@ -1,6 +1,7 @@
 //! Matrix, against a real Synapse, and Zulip, against a mock.
 
 mod faults;
+mod leaks;
 mod matrix;
 mod requests;
 mod rooms;

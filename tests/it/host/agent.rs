@@ -135,3 +135,22 @@ fn acceptance_files_are_hidden_from_the_agent_and_from_its_checks() {
     let call_it = call("check", json!({ "name": "acceptance" }));
     assert_eq!(refusals(&play(&desk, &[call_it])), ["unlisted-check"]);
 }
+
+#[test]
+fn a_slash_for_the_repositorys_root_is_a_mistake_and_any_other_absolute_path_a_violation() {
+    require!("sandbox");
+    let desk = Desk::with_bug();
+    let list = |path: &str| call("list_files", json!({ "path": path }));
+    let search = call("search", json!({ "pattern": "echo", "path": "/" }));
+    let turns = [list("/"), search, list("/src"), read("/src/greet.sh"), list(".")];
+    let ran = play(&desk, &then_repair(&turns)).is("verified");
+    let reasons = texts(&ran, "policy_decided", "reason");
+    for (reason, meant) in reasons.iter().zip([".", ".", "src", "src/greet.sh"]) {
+        has(reason, &format!("with no `/`. Write `{meant}`."));
+    }
+    has(texts(&ran, "tool_completed", "output").concat(), "tests/run.sh");
+
+    for outside in ["/etc", "/..", "/.git"] {
+        assert_eq!(refusals(&play(&desk, &[list(outside)]).is("refused")), ["traversal"]);
+    }
+}

@@ -90,3 +90,31 @@ fn no_model_is_contacted_unless_the_user_names_one() {
     ends_with(&desk.run(&["run", "It says goodbye.", "--test", TEST]), 2, "no model is named");
     assert!(server.requests().is_empty());
 }
+
+#[test]
+fn a_providers_key_is_not_sent_over_plain_http_to_another_machine() {
+    require!("sandbox");
+    let desk = Desk::with_bug();
+    let keys = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY"];
+    // The server stands in as the proxy, so the other machine is never looked up or contacted.
+    let run = |server: &ModelServer, model: &str, address: &str, own_key: &str| {
+        let mut command = desk.command(&["--json", "run", "It says goodbye.", "--test", TEST]);
+        command.args(["--model", model, "--base-url", address]);
+        command.envs(keys.map(|name| (name, "providers-key-1")));
+        command.env("PATCH_DESK_SERVER_KEY", own_key);
+        Running::spawn(command.env("HTTP_PROXY", server.url.trim_end_matches("/v1"))).finish()
+    };
+    let elsewhere = "http://models.invalid/v1";
+    for model in ["openai/stub", "anthropic/stub", "gemini/stub"] {
+        let server = ModelServer::playing(vec![json!({ "status": 401 })]);
+        ends_with(&run(&server, model, elsewhere, ""), 1, "own key in PATCH_DESK_SERVER_KEY");
+        assert_eq!(server.requests()[0]["authorization"], Value::Null, "{model}");
+    }
+
+    let server = ModelServer::playing([repair(), repair()].concat());
+    run(&server, "openai/stub", elsewhere, "servers-key-2").is("verified");
+    run(&server, "openai/stub", &server.url, "servers-key-2").is("verified");
+    let requests = server.requests();
+    assert_eq!(requests[0]["authorization"], "Bearer servers-key-2");
+    assert_eq!(requests[3]["authorization"], "Bearer providers-key-1");
+}

@@ -11,21 +11,21 @@ use crate::require;
 use crate::support::{BINARY, Desk, FIXED, TEST, is_met};
 
 /// A program that speaks JSON lines.
-struct Peer(Child, Lines<BufReader<ChildStdout>>);
+pub struct Peer(Child, Lines<BufReader<ChildStdout>>);
 
 impl Peer {
-    fn spawn(command: &mut Command) -> Self {
+    pub fn spawn(command: &mut Command) -> Self {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(child.stdout.take().unwrap()).lines();
         Self(child, lines)
     }
 
-    fn send(&mut self, line: Value) -> &mut Self {
+    pub fn send(&mut self, line: Value) -> &mut Self {
         writeln!(self.0.stdin.as_mut().unwrap(), "{line}").unwrap();
         self
     }
 
-    fn until(&mut self, wanted: impl Fn(&Value) -> bool) -> Value {
+    pub fn until(&mut self, wanted: impl Fn(&Value) -> bool) -> Value {
         let mut lines = self.1.by_ref().map(|line| serde_json::from_str(&line.unwrap()).unwrap());
         lines.find(wanted).expect("it ended without that line")
     }

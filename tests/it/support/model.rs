@@ -44,7 +44,7 @@ impl ModelServer {
         ["--model", "openai/stub", "--base-url", &self.url]
     }
 
-    /// The bodies of the requests so far, each with its `authorization` header added.
+    /// The bodies of the requests so far, each with the header that holds its key as `authorization`.
     pub fn requests(&self) -> Vec<Value> {
         self.requests.lock().unwrap().clone()
     }
@@ -62,7 +62,12 @@ fn read_request(stream: &TcpStream) -> Option<Value> {
     let mut body = vec![0; header("content-length")?.1.parse().ok()?];
     reader.read_exact(&mut body).ok()?;
     let mut request: Value = serde_json::from_slice(&body).ok()?;
-    request["authorization"] = json!(header("authorization").map(|it| it.1));
+    request["authorization"] = json!(
+        ["authorization", "x-api-key", "x-goog-api-key"]
+            .into_iter()
+            .find_map(header)
+            .map(|(_, key)| key)
+    );
     Some(request)
 }
 

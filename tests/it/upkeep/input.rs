@@ -121,3 +121,67 @@ fn arguments_at_the_limit_of_nesting_leave_a_journal_that_can_be_read() {
         exits(0, desk.run(&["decide", "last", "reject"]));
     }
 }
+
+#[test]
+fn a_script_in_a_code_fence_or_with_a_comment_is_refused_with_the_cause() {
+    let desk = Desk::with_bug();
+    let play = |script: String| {
+        let script = desk.file("script.json", script);
+        desk.run(&[&["run", "Bug.", "--script", &script], &QUICKLY[..]].concat())
+    };
+    let turns = json!(repair()).to_string();
+    for (script, cause) in [
+        (format!("```json\n{turns}\n```\n"), "line 1 is a Markdown code fence"),
+        (format!("Here it is:\n\n~~~\n{turns}\n~~~\n"), "line 3 is a Markdown code fence"),
+        (format!("// The repair.\n{turns}"), "line 1 has a comment"),
+        (turns.replacen('[', "[\n/* Read first. */", 1), "line 2 has a comment"),
+        (format!("{turns}\n# Done."), "line 2 has a comment"),
+        (turns.replacen(':', ":\u{a0}", 1), "line 1 holds <U+00A0>"),
+    ] {
+        refused(2, play(script), cause);
+    }
+    let mut honest = repair();
+    honest[0]["text"] = "```sh\n# A\u{a0}comment // in a fence\n```".into();
+    play(serde_json::to_string_pretty(&honest).unwrap()).is("verified");
+}
+
+#[test]
+fn a_no_break_space_in_a_command_is_named_unless_it_is_quoted() {
+    let desk = Desk::with_bug();
+    desk.write("src/greet.sh", FIXED);
+    let pasted = TEST.replace(' ', "\u{a0}");
+    let verify = |more: &[&str]| desk.run(&[&["verify", "--sandbox", "none"], more].concat());
+    refused(2, verify(&["--test", &pasted]), "holds <U+00A0>");
+    refused(2, verify(&["--test", &format!("{TEST} \u{200b}")]), "holds <U+200B>");
+    refused(2, desk.run(&["init", "--test", &pasted]), "holds <U+00A0>");
+    for config in [
+        format!("[checks]\nlint = ['{pasted}']"),
+        format!("[acceptance]\ncommand = '{pasted}'"),
+        format!("[vault.actions.publish]\ncommand = '{pasted}'"),
+    ] {
+        let config = desk.file("my.toml", config);
+        refused(2, verify(&["--test", TEST, "--config", &config]), "holds <U+00A0>");
+    }
+    let task = format!("[[task]]\nid='a'\nrepo='repo'\nreport='Bug.'\ngrade='g'\ntest='{pasted}'");
+    refused(2, desk.run(&["eval", &desk.file("suite.toml", task)]), "holds <U+00A0>");
+    assert!(listed(&desk).is_empty());
+
+    let quoted = format!("{TEST} 'a\u{a0}b' \"it's\u{a0}\\\"\u{a0}\" c\\\u{a0}d");
+    verify(&["--test", &quoted]).is("verified");
+}
+
+#[test]
+fn colour_codes_on_any_one_line_of_a_patch_are_named_and_a_file_may_hold_them() {
+    let desk = Desk::with_bug();
+    for (index, line) in FIX.lines().enumerate() {
+        let patch = FIX.replace(line, &format!("\x1b[32m{line}\x1b[m"));
+        let cause = format!("given.diff:{}: the patch holds colour codes", index + 1);
+        refused(2, verify_patch(&desk, patch), &cause);
+    }
+    let reset_only = FIX.replace("goodbye", "goodbye\x1b[m");
+    refused(2, verify_patch(&desk, reset_only), "given.diff:4: the patch holds colour codes");
+
+    let coloured = "+\x1b[1mWelcome\x1b[m\n";
+    let honest = format!("{FIX}--- /dev/null\n+++ b/src/banner.txt\n@@ -0,0 +1 @@\n{coloured}");
+    assert!(verify_patch(&desk, honest).is("verified").text("patch.diff").contains(coloured));
+}

@@ -125,3 +125,24 @@ fn grants_trust_and_a_vault_go_on_where_they_were() {
     let command = [&["run", "It fails.", "--script", "/srv/script.json"], &QUICKLY[..]].concat();
     assert_eq!(start_at_srv(&desk, &command).until("run_started")["shell"], true);
 }
+
+#[test]
+fn requests_keep_their_answers_and_those_that_waited_can_be_settled() {
+    let desk = Desk::new();
+    copy(&sample("desk/requests"), &desk.home.join("requests"));
+    for (id, answer) in [
+        ("06751e", "approved"),
+        ("175421", "approved"),
+        ("27eac6", "denied"),
+        ("562a4c", "approved"),
+        ("83e29e", "approved"),
+    ] {
+        let refusal = exits(1, desk.run(&["deny", id])).stderr;
+        assert!(refusal.contains(&format!("already {answer}")) && refusal.contains("reviewer"));
+    }
+    // The first answer here is the person's, or the deadline's once that has passed.
+    for id in ["4e8115", "7e59f6"] {
+        desk.run(&["deny", id]);
+        super::refused(1, desk.run(&["approve", id]), "already denied");
+    }
+}

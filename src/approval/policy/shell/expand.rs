@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::line::{Data, Line, SECRET, UNKNOWN};
-use crate::util::text::is_secret_name;
+use crate::secret::is_secret_name;
 
 /// Unquoted `{`, `,` and `}`, until braces are expanded.
 const OPEN: char = '\u{4}';

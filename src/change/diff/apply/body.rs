@@ -1,7 +1,7 @@
 //! The changes to one file's content: hunks, or binary data.
 
 use super::input::{Cursor, is_blank, number, without_cr};
-use super::{Outcome, fault, mail};
+use super::{Outcome, fault, mail, scan};
 use crate::change::diff::binary::{self, Packed};
 
 /// How many blank context lines at the very end an editor may have trimmed away.
@@ -90,6 +90,7 @@ impl Hunk {
                 Some([b' ', text @ ..] | text @ ([] | [b'\r'])) => ([true, true], text),
                 Some([b'-', text @ ..]) => ([true, false], text),
                 Some([b'+', text @ ..]) => ([false, true], text),
+                Some([0x1b, b'[', ..]) => return fault(cursor.line, scan::COLOURED),
                 _ => return fault(self.line, CUT_SHORT),
             };
             self.open_ended = sides == [false, true] && cursor.at_open_end();

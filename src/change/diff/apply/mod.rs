@@ -13,12 +13,16 @@ mod target;
 mod tree;
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
 
 use self::body::Body;
 use self::header::{Action, FilePatch};
 use self::tree::Tree;
 use super::binary::{LIMIT, TOO_LARGE};
 use crate::protocol::{Content, Edit, FileMode};
+use crate::util::pattern::valid;
 use crate::util::text::{visible, words};
 
 /// The edits that `patch` makes, sorted by path. `read` gives a file as it is now, without
@@ -32,13 +36,26 @@ pub fn apply(
         let limit = words::size(LIMIT as u64);
         return Err(format!("{} is larger than the limit of {limit}; split it", visible(name)));
     }
-    edits(patch, read).map_err(|Fault { line, cause }| format!("{}:{line}: {cause}", visible(name)))
+    let applied = input::decode(patch).and_then(|text| {
+        edits(&text, read).map_err(|fault| colour_fault(&text, read).unwrap_or(fault))
+    });
+    applied.map_err(|Fault { line, cause }| format!("{}:{line}: {cause}", visible(name)))
 }
 
-fn edits(patch: &[u8], read: &dyn Fn(&str) -> Option<Content>) -> Outcome<Vec<Edit>> {
+/// Names colour codes as the cause of a refusal, if the patch applies without them. They cannot be
+/// refused on sight, since a file that the patch changes may hold them.
+fn colour_fault(text: &[u8], read: &dyn Fn(&str) -> Option<Content>) -> Option<Fault> {
+    static COLOUR: LazyLock<Regex> = LazyLock::new(|| valid(Regex::new(r"\x1b\[[0-9;]*[mK]")));
+    let first = COLOUR.find(text)?.start();
+    edits(&COLOUR.replace_all(text, b""), read).ok()?;
+    let line = memchr::memchr_iter(b'\n', &text[..first]).count() + 1;
+    Some(Fault { line, cause: scan::COLOURED.to_owned() })
+}
+
+fn edits(text: &[u8], read: &dyn Fn(&str) -> Option<Content>) -> Outcome<Vec<Edit>> {
     let mut tree = Tree::new(read);
     let mut room = LIMIT;
-    for mut files in scan::batches(&input::decode(patch)?)? {
+    for mut files in scan::batches(text)? {
         target::resolve(&mut files, &mut tree)?;
         Batch::apply(&files, &mut tree, &mut room)?;
     }

@@ -7,13 +7,13 @@ use regex::bytes::RegexSet;
 use super::header::{self, FilePatch};
 use super::input::{Cursor, is_blank};
 use super::{Outcome, fault, mail};
+use crate::util::pattern::valid;
+
+pub(super) const COLOURED: &str = "the patch holds colour codes; make it with `--color=never`";
 
 /// Lines outside any file's changes that stand for a change, with why each cannot be applied.
 const LOST: &[(&str, &str)] = &[
-    (
-        r"^(\x1b\[[0-9;]*m)+(diff |--- |\+\+\+ |@@ )",
-        "the patch holds colour codes; make it with `--color=never`",
-    ),
+    (r"^(\x1b\[[0-9;]*m)+(diff |--- |\+\+\+ |@@ )", COLOURED),
     (
         r"^(diff --(cc|combined) |@@@+ -|\* Unmerged path )",
         "this is a combined diff of a merge; diff against one parent instead",
@@ -50,8 +50,8 @@ const LOST: &[(&str, &str)] = &[
     ),
 ];
 
-static LOST_SET: LazyLock<Option<RegexSet>> =
-    LazyLock::new(|| RegexSet::new(LOST.iter().map(|(shape, _)| format!("(?-u){shape}"))).ok());
+static LOST_SET: LazyLock<RegexSet> =
+    LazyLock::new(|| valid(RegexSet::new(LOST.iter().map(|(shape, _)| format!("(?-u){shape}")))));
 
 /// The files of each commit or fenced block, in order. No batch is empty.
 pub(super) fn batches(text: &[u8]) -> Outcome<Vec<Vec<FilePatch>>> {
@@ -81,7 +81,7 @@ pub(super) fn batches(text: &[u8]) -> Outcome<Vec<Vec<FilePatch>>> {
 }
 
 fn check_prose(line: &[u8], cursor: Cursor<'_>, in_diff_fence: bool) -> Outcome<()> {
-    if let Some(found) = LOST_SET.as_ref().and_then(|set| set.matches(line).iter().next()) {
+    if let Some(found) = LOST_SET.matches(line).iter().next() {
         return fault(cursor.line, LOST[found].1);
     }
     if in_diff_fence && matches!(line, [b'+' | b'-', ..]) && !mail::at_signature(cursor) {
