@@ -252,11 +252,20 @@ pub struct PolicyCheck {
 
 #[derive(Args)]
 pub struct Verify {
+    /// Judge this branch, commit or range, without checking it out
+    #[arg(value_name = "REVISION", group = "target")]
+    pub revision: Option<String>,
+    /// Judge the index against HEAD
+    #[arg(long, group = "target", conflicts_with = "base")]
+    pub staged: bool,
+    /// Judge the working tree against the index
+    #[arg(long, group = "target", conflicts_with = "base")]
+    pub unstaged: bool,
     /// Judge all changes since the merge base with this branch or commit
     #[arg(long, value_name = "REV", conflicts_with = "patch")]
     pub base: Option<String>,
     /// Judge this patch on top of the working tree; - is standard input
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", group = "target")]
     pub patch: Option<PathBuf>,
     #[command(flatten)]
     pub common: Common,

@@ -10,6 +10,7 @@ use tokio::runtime::Runtime;
 use super::args::{Common, Worker};
 use super::context::Context;
 use super::{Code, Outcome, stream};
+use crate::change::workspace::Target;
 use crate::console::{self, Launch, Look, Options, Start};
 use crate::demo::{self, Catalogue, Showing};
 use crate::dossier::Dossier;
@@ -245,7 +246,7 @@ impl console::Launcher for Launcher {
             Launch::Again(dossier, kind) => {
                 this.for_any_repository().again(&dossier, kind, None, progress)
             }
-            Launch::Verify => this.run(Source::WorkingTree { base: None }, None),
+            Launch::Verify => this.run(Source::Ready(Target::WorkingTree { since: None }), None),
         }
     }
 }

@@ -19,6 +19,7 @@ use super::launch::Launcher;
 use super::{Code, Outcome};
 use crate::agent::mcp::{self, Toolbox};
 use crate::change::workspace::Repo;
+use crate::change::workspace::Target;
 use crate::dossier::{Dossier, Store};
 use crate::host::Source;
 use crate::llm::ToolSpec;
@@ -148,7 +149,7 @@ impl Toolbox for Server {
 impl Server {
     async fn verify(&self, cancel: &CancellationToken) -> Result<Dossier, String> {
         let run = block_in_place(|| {
-            self.launcher.run(Source::WorkingTree { base: self.base.clone() }, None)
+            self.launcher.run(Source::Ready(Target::WorkingTree { since: self.base.clone() }), None)
         })?;
         Ok(run.finish(cancel, "The MCP client cancelled the run.").await)
     }

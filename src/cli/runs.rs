@@ -9,6 +9,7 @@ use serde_json::json;
 use super::context::Context;
 use super::launch::Launcher;
 use super::{Code, Outcome, args};
+use crate::change::workspace::Target;
 use crate::demo::Catalogue;
 use crate::host::Source;
 use crate::protocol::LinkKind;
@@ -59,12 +60,16 @@ pub fn run(context: &Context, arguments: args::Run) -> Outcome {
 }
 
 pub fn verify(context: &Context, arguments: args::Verify) -> Outcome {
-    let source = match arguments.patch.as_deref().map(read).transpose()? {
-        Some((name, bytes)) => Source::Patch { name, bytes },
-        None => Source::WorkingTree { base: arguments.base },
+    let since = arguments.base;
+    let target = match (arguments.patch.as_deref().map(read).transpose()?, arguments.revision) {
+        (Some((name, bytes)), _) => Target::Patch { name, bytes },
+        (None, Some(name)) => Target::Revision { name, since },
+        _ if arguments.staged => Target::Staged,
+        _ if arguments.unstaged => Target::Unstaged,
+        _ => Target::WorkingTree { since },
     };
     Launcher::new(context, arguments.common, Default::default())
-        .show(|launcher| launcher.run(source, None))
+        .show(|launcher| launcher.run(Source::Ready(target), None))
 }
 
 /// A file's name and bytes, where `-` is standard input.

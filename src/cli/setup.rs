@@ -11,14 +11,14 @@ use serde_json::json;
 use super::args::Cli;
 use super::context::Context;
 use super::{Code, Outcome};
-use crate::change::workspace::{Against, Repo};
+use crate::change::workspace::{Change, Repo};
 use crate::config::{CommandLine, ConfigFile, Layer, REPO_FILE, Settings, Trust};
 use crate::console;
 use crate::host;
 use crate::util::text;
 
 pub fn init(context: &Context, folder: &Path, test: Option<String>) -> Outcome {
-    let scan = Repo::open(folder)?.scan(Against::WorkingTree, &[], &[])?;
+    let scan = Repo::open(folder)?.scan(&Change::NONE, &[], &[])?;
     let file = scan.repo.root.join(REPO_FILE);
     if file.symlink_metadata().is_ok() {
         return Err(

@@ -10,8 +10,7 @@ use super::{Allowance, Earlier, Grader, Machine, Request, Source};
 use crate::approval::policy::{Concern, Policy};
 use crate::change::Files;
 use crate::change::classify::is_program;
-use crate::change::diff;
-use crate::change::workspace::{Against, Entry, Repo, Scan};
+use crate::change::workspace::{Change, Repo, Scan, Target};
 use crate::config::{CheckCommand, CommandLine, REPO_FILE, Settings, TESTS};
 use crate::ecosystem::detect;
 use crate::llm::Model;
@@ -41,6 +40,8 @@ pub struct Plan {
     pub(super) in_tree: bool,
     pub(super) machine: Machine,
     pub(super) scan: Scan,
+    /// When a branch is judged together with the working tree, the files that are not committed.
+    pub(super) uncommitted: Vec<String>,
     pub(super) settings: Settings,
     pub(super) policy: Policy,
     /// Gives its opinion in `smart` mode.
@@ -75,7 +76,7 @@ impl Plan {
             let probed = scope.spawn(|| Probed::choose(guess, &scratch));
             (scan(repo, &request.source, &skipped, &scratch), probed.join())
         });
-        let scan = scan?;
+        let (scan, uncommitted) = scan?;
         let mut notices = request.notices.clone();
         notices.extend(request.earlier.as_ref().map(|earlier| (Level::Info, earlier.notice())));
         let mut settings = settings(
@@ -107,7 +108,8 @@ impl Plan {
             };
             settings.checks.insert(TESTS.to_owned(), tests);
         }
-        let in_tree = matches!(request.source, Source::WorkingTree { .. });
+        let in_tree =
+            matches!(request.source, Source::Ready(Target::WorkingTree { .. } | Target::Unstaged));
         let (job, title) = job(request.source, &scan, &settings, &machine.env)?;
         if let (Job::Repair { report, .. }, Some(_)) = (&job, &request.grader)
             && let Some(concern) =
@@ -147,6 +149,7 @@ impl Plan {
             title: request.title.unwrap_or(title),
             machine: machine.clone(),
             scan,
+            uncommitted,
             settings,
             probed,
             expect: request.expect,
@@ -187,47 +190,42 @@ impl Plan {
     }
 }
 
+/// Reads the change, and for a branch also which of the working tree's files are not committed.
 fn scan(
     repo: Repo,
     source: &Source,
     skip: &[PathBuf],
     scratch: &[PathBuf],
-) -> Result<Scan, String> {
-    match source {
-        Source::Agent { .. } => repo.scan(Against::WorkingTree, skip, scratch),
-        Source::WorkingTree { base } => {
-            let scan =
-                repo.scan(base.as_deref().map_or(Against::Head, Against::Branch), skip, scratch)?;
-            match (scan.edits.is_empty(), base) {
-                (false, _) => Ok(scan),
-                (true, Some(base)) => Err(format!(
-                    "nothing to verify: no file differs from the merge base with {base}"
-                )),
-                (true, None) => {
-                    Err("nothing to verify: no file differs from HEAD; for commits on a branch, \
-                                     pass --base main, and for a patch, --patch FILE"
-                        .to_owned())
-                }
+) -> Result<(Scan, Vec<String>), String> {
+    let Source::Ready(target) = source else {
+        return Ok((repo.scan(&Change::NONE, skip, scratch)?, Vec::new()));
+    };
+    let change = repo.resolve(target)?;
+    let scan = repo.scan(&change, skip, scratch)?;
+    if scan.edits.is_empty() {
+        let why = match (scan.left_out.first(), target) {
+            (Some((path, why)), _) => why.explain(path),
+            (_, Target::WorkingTree { since: None }) => {
+                "no file differs from HEAD; for commits on a \
+                branch, pass --base main, and for a patch, --patch FILE"
+                    .to_owned()
             }
-        }
-        Source::Patch { name, bytes } => {
-            let mut scan = repo.scan(Against::WorkingTree, skip, scratch)?;
-            let edits = diff::apply(name, bytes, &|path| scan.base.get(path))?;
-            if edits.is_empty() {
-                return Err(format!("nothing to verify: {name} changes no file"));
+            (_, Target::WorkingTree { since: Some(since) }) => {
+                format!("no file differs from the merge base with {since}")
             }
-            let patched = scan.base.patched(&edits);
-            let mut above = edits.iter().filter(|edit| edit.new.is_some()).map(|edit| &edit.path);
-            if let Some(path) = above
-                .find(|path| patched.is_folder(path) || patched.entry(path) == Entry::BelowFile)
-            {
-                return Err(format!(
-                    "{name} would make `{path}` where a folder or a file is in the way; move that, or make the patch again on this tree"
-                ));
+            (_, Target::Staged) => "no change is staged".to_owned(),
+            (_, Target::Unstaged) => "no file differs from the index".to_owned(),
+            (_, Target::Revision { name, .. } | Target::Patch { name, .. }) => {
+                format!("{name} changes no file")
             }
-            scan.adopt(edits).map(|()| scan)
-        }
+        };
+        return Err(format!("nothing to verify: {why}"));
     }
+    let uncommitted = match target {
+        Target::WorkingTree { since: Some(_) } => scan.repo.clone().uncommitted(skip, scratch)?,
+        _ => Vec::new(),
+    };
+    Ok((scan, uncommitted))
 }
 
 /// The model that is named for approvals, or else the run's own.
@@ -271,16 +269,17 @@ fn job(
     let mut paths: Vec<&str> = scan.edits.iter().map(|edit| edit.path.as_str()).collect();
     // A title has room for two, and a changelog says less about a patch than its code does.
     paths.sort_by_key(|path| !is_program(path));
+    let files = words::some_of(&paths, 2);
     let title = match source {
-        Source::WorkingTree { base: None } => format!("Changes to {}", words::some_of(&paths, 2)),
-        Source::WorkingTree { base: Some(base) } => {
-            format!("Changes since {base}: {}", words::some_of(&paths, 2))
+        Source::Ready(Target::WorkingTree { since: None }) => format!("Changes to {files}"),
+        Source::Ready(Target::WorkingTree { since: Some(since) }) => {
+            format!("Changes since {since}: {files}")
         }
-        Source::Patch { name, .. } => {
-            let name = Path::new(&name)
-                .file_name()
-                .map_or_else(|| name.clone(), |it| it.to_string_lossy().into_owned());
-            format!("{name}: {}", words::some_of(&paths, 2))
+        Source::Ready(Target::Staged) => format!("Staged changes to {files}"),
+        Source::Ready(Target::Unstaged) => format!("Unstaged changes to {files}"),
+        Source::Ready(Target::Revision { name, .. }) => format!("{name}: {files}"),
+        Source::Ready(Target::Patch { name, .. }) => {
+            format!("{}: {files}", name.rsplit('/').next().unwrap_or(&name))
         }
         Source::Agent { report, script } => {
             if report.trim().is_empty() {

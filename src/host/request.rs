@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{Allowance, Earlier, Grader, Layers};
+use crate::change::workspace::Target;
 use crate::dossier::Store;
 use crate::llm;
 use crate::protocol::{Level, Recipe, RunKind};
@@ -25,10 +26,8 @@ pub struct Machine {
 pub enum Source {
     /// An agent, working on this report. With no script, the settings name its model.
     Agent { report: String, script: Option<llm::Script> },
-    /// The working tree, against `HEAD` or the merge base with this revision.
-    WorkingTree { base: Option<String> },
-    /// A patch on top of the working tree.
-    Patch { name: String, bytes: Vec<u8> },
+    /// A change that was made elsewhere.
+    Ready(Target),
 }
 
 /// A run as the user asked for it.

@@ -148,7 +148,7 @@ impl Run<'_> {
         recorder.emit(Event::SnapshotTaken(workspace.info.clone()));
         if !workspace.info.hidden.is_empty() {
             let hidden = words::some_of(&workspace.info.hidden, 5);
-            let advice = "`secrets` under [sandbox] shows such a file.";
+            let advice = "`secrets` under [sandbox] shows such a file, and `git add` makes it part of the patch.";
             recorder.notice(
                 Level::Info,
                 format!("Hidden from checks, as it looks like a secret: {hidden}. {advice}"),
@@ -294,6 +294,10 @@ impl Run<'_> {
             let message = format!("The submodule `{path}` is at another commit, which the patch does not carry and every view saw.");
             Finding { file: Some(path.clone()), ..Finding::new(FindingKind::DependenciesChanged, message) }
         }));
+        findings.extend(self.plan.scan.left_out.iter().map(|(path, why)| Finding {
+            file: Some(path.clone()),
+            ..Finding::new(FindingKind::NotInPatch, why.explain(path))
+        }));
         Ok(findings)
     }
 
@@ -332,6 +336,10 @@ impl Run<'_> {
             limits.push(format!(
                 "Uncommitted changes inside {nested}: a nested repository is taken as it is."
             ));
+        }
+        if !self.plan.uncommitted.is_empty() {
+            let files = words::some_of(&self.plan.uncommitted, 5);
+            verdict.headline += &format!(" This includes uncommitted changes to {files}.");
         }
         verdict
     }

@@ -9,6 +9,7 @@ use flate2::bufread::ZlibDecoder;
 use super::folders_above;
 use super::git::{Git, fields};
 use super::shelf::Keeper;
+use super::sides::Version;
 use crate::change::diff;
 use crate::protocol::{Bytes, Content, FileMode};
 use crate::util::text;
@@ -37,17 +38,20 @@ pub(super) struct History {
 }
 
 impl History {
-    /// With no `base`, only the index is read.
-    pub fn read(git: &Git, base: Option<&str>) -> Result<Self, String> {
-        // The other two commands would expand a sparse index, which writes to the object store.
-        let (diff, list): (&[&str], &[&str]) = match git.flag("index.sparse") {
-            Some(true) => (&["diff", "--no-abbrev"], &["ls-files", "--sparse"]),
+    /// Of a version that git does not store, only the tracked paths are read.
+    pub fn read(git: &Git, version: &Version) -> Result<Self, String> {
+        // The other commands would expand a sparse index, which writes to the object store.
+        let (diff, list): (&[&str], &[&str]) = match (git.flag("index.sparse"), version) {
+            (Some(true), _) => (&["diff", "--no-abbrev"], &["ls-files", "--sparse"]),
+            (_, Version::Index) => (&["diff-files"], &["ls-files"]),
             _ => (&["diff-index"], &["ls-files"]),
         };
+        let base = version.revision();
         let compare = |base: &str| {
             let flags =
                 ["--raw", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules=dirty"];
-            git.run(&[diff, &flags, &[base, "--"]].concat())
+            let commit: &[&str] = if *version == Version::Index { &[] } else { &[base] };
+            git.run(&[diff, &flags, commit, &["--"]].concat())
         };
         let (index, differences) = std::thread::scope(|scope| {
             let differences = scope.spawn(|| base.map(compare).transpose());
@@ -59,6 +63,9 @@ impl History {
             let [tag, mode, object, ..] = about.split(' ').collect::<Vec<&str>>()[..] else {
                 continue;
             };
+            if *version == Version::Index && tag.eq_ignore_ascii_case("M") {
+                return Err(format!("`{path}` has a merge conflict; resolve it, and `git add` it"));
+            }
             let committed = committed(mode, object);
             if committed.mode == SUBMODULE {
                 history.submodules.push(path.to_owned());

@@ -15,6 +15,7 @@ mod rewrite;
 mod rules;
 mod scan;
 mod shelf;
+mod sides;
 mod snapshot;
 mod stage;
 mod tree;
@@ -23,7 +24,8 @@ mod walk;
 
 pub use disk::{folders_above, has_file, is_inside, linked_folder, read_file, write_file};
 pub use rewrite::{replace_once, rewrite};
-pub use scan::{Against, Repo, Scan};
+pub use scan::{Repo, Scan};
+pub use sides::{Change, Target};
 pub use snapshot::Workspace;
 pub use stage::{Shown, Stage};
 pub use tree::{Entry, Tree};

@@ -1,6 +1,10 @@
-//! Finding a repository, and telling its base from its patch. Nothing is copied yet.
+//! Finds a repository, and reads the two sides of a change in it.
+//!
+//! Git says which files may differ between a side and the working tree, and their bytes decide.
+//! Each side is then the working tree with those differences laid over it, and the patch is what
+//! differs between the sides. Nothing is copied or written here.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -13,13 +17,14 @@ use super::history::{History, checked_out};
 use super::ignored::NODE_MODULES;
 use super::rules::Rules;
 use super::shelf::Keeper;
-use super::tree::{Disk, Tree};
+use super::sides::{Change, Target, Version};
+use super::tree::{Disk, Entry, Tree};
 use super::walk::{GENERATED, Walk};
 use crate::change::diff;
 use crate::config::{Globs, REPO_FILE};
 use crate::protocol::{Content, Edit};
 use crate::secret::{self, Reach};
-use crate::util::text::{self, words};
+use crate::util::text;
 
 #[derive(Clone, Debug)]
 pub struct Repo {
@@ -27,16 +32,6 @@ pub struct Repo {
     /// The folder that the user named or stands in, from the root.
     pub here: String,
     pub(super) git: Option<Git>,
-}
-
-/// What the base is.
-#[derive(Clone, Copy, Debug)]
-pub enum Against<'a> {
-    /// The files as they are. The patch comes later.
-    WorkingTree,
-    Head,
-    /// The merge base of this revision and `HEAD`.
-    Branch(&'a str),
 }
 
 /// Why a file's change is not in the patch.
@@ -69,22 +64,22 @@ pub struct Scan {
     pub repo: Repo,
     /// Read from the live working tree until the snapshot is taken.
     pub base: Tree,
-    /// From the base to the working tree.
+    /// From the base to the head.
     pub edits: Vec<Edit>,
+    /// The commit that the base is, or that it was checked out from.
     pub revision: Option<String>,
     /// Submodules whose commit changed, which no patch can carry.
     pub moved_submodules: Vec<String>,
     /// Files that may have changed, and that the patch cannot carry.
     pub left_out: Vec<(String, LeftOut)>,
-    /// Against a branch, the files that differ from `HEAD`.
-    pub uncommitted: Vec<String>,
     /// Files that git stores in another form. Every view has them as they are, and no agent does.
     pub(super) as_is: BTreeSet<String>,
     /// Repositories inside this one, whose files are taken as they are.
     pub nested: Vec<String>,
     pub(super) folders: Vec<String>,
-    /// When the base is a commit, the time after which a file on disk may no longer be the base's.
-    pub(super) compared_at: Option<SystemTime>,
+    /// When git stores the base, its name there, and the time after which a file on disk may no
+    /// longer be the base's.
+    pub(super) compared: Option<(String, SystemTime)>,
 }
 
 impl Repo {
@@ -147,11 +142,17 @@ impl Repo {
         self.git.as_ref().map(|git| text::path_to_text(&git.common))
     }
 
+    /// The files in which the working tree differs from `HEAD`.
+    pub fn uncommitted(self, skip: &[PathBuf], scratch: &[PathBuf]) -> Result<Vec<String>, String> {
+        let change = self.resolve(&Target::WorkingTree { since: None })?;
+        let Scan { edits, left_out, .. } = self.scan(&change, skip, scratch)?;
+        let left_out = left_out.into_iter().map(|(path, _)| path);
+        Ok(edits.into_iter().map(|edit| edit.path).chain(left_out).collect())
+    }
+
     /// Learns the credentials in the repository's files, so that they are masked from now on.
     pub fn learn_secrets(self) {
-        _ = self
-            .scan(Against::WorkingTree, &[], &[])
-            .map(|it| it.survey_ignored(&Globs::default()));
+        _ = self.scan(&Change::NONE, &[], &[]).map(|it| it.survey_ignored(&Globs::default()));
     }
 
     pub fn git_version(&self) -> Option<&str> {
@@ -161,128 +162,147 @@ impl Repo {
     /// `skip` are folders to leave out, should they be inside. A large change is kept in `scratch`.
     pub fn scan(
         self,
-        against: Against<'_>,
+        change: &Change,
         skip: &[PathBuf],
         scratch: &[PathBuf],
     ) -> Result<Scan, String> {
-        let (started, keeper) = (SystemTime::now(), Keeper::new(scratch));
-        let commit = self.commit(against)?;
-        let git = self.git.as_ref();
-        let history =
-            git.map(|git| History::read(git, commit.as_deref())).transpose()?.unwrap_or_default();
-        let committed =
-            git.filter(|_| commit.is_some()).map(|git| history.stored(git, &keeper)).transpose()?;
+        let (started, keeper, git) = (SystemTime::now(), Keeper::new(scratch), self.git.as_ref());
+        let base = GitSide::read(git, &change.base, &keeper)?;
+        let head = change.head.revision().map(|_| GitSide::read(git, &change.head, &keeper));
+        let head = head.transpose()?;
+        let sides = || [Some(&base), head.as_ref()].into_iter().flatten();
+        let revision = match &change.base {
+            Version::Commit(id) => Some(id.clone()),
+            _ => git.and_then(|git| git.head.clone()),
+        };
+        let tracked: HashSet<&str> =
+            sides().flat_map(|side| &side.history.tracked).map(String::as_str).collect();
         let mut rules = Rules::new(git.map(excludes).as_ref().map(|lists| &lists[..]));
         let walk = Walk {
             root: &self.root,
-            tracked: &history.tracked,
+            tracked: &tracked,
             has_git: git.is_some(),
-            committed: committed.as_ref(),
-            commit: git.zip(commit.as_deref()),
+            committed: base.revision.map(|_| &base.stored),
+            commit: git.zip(base.revision.and(revision.as_deref())),
             skip,
         };
         let mut listing = walk.list(&mut rules)?;
-        let mut nested = [&history.submodules[..], &listing.repositories].concat();
+        let mut nested = [&base.history.submodules[..], &listing.repositories].concat();
         nested.sort();
         nested.dedup();
 
         let is_nested =
-            |path: &str| folders_above(path).any(|dir| nested.iter().any(|it| it == dir));
-        let own = || listing.files.keys().filter(|path| !is_nested(path));
-        let filtered = git.map(|git| filtered(git, &history, own().chain(history.suspects.keys())));
-        let filtered = filtered.transpose()?.unwrap_or_default();
-        let untracked = own().filter(|path| !history.tracked.contains(*path));
-        let untracked: Vec<&String> = untracked.collect();
-
-        let (mut edits, mut left_out, mut uncommitted) = (Vec::new(), Vec::new(), Vec::new());
-        if let Some(((git, commit), committed)) = git.zip(commit.as_deref()).zip(committed) {
-            let differences = |commit: &str, mut committed: BTreeMap<String, Option<Content>>| {
-                committed.extend(untracked.iter().map(|path| ((*path).clone(), None)));
-                committed.retain(|path, _| !filtered.contains_key(path));
-                compare(git, commit, &Vec::from_iter(committed), &keeper)
-            };
-            let unfetched;
-            (edits, unfetched) = differences(commit, committed)?;
-            let changed = filtered.iter().filter(|(_, changed)| **changed);
-            left_out.extend(changed.map(|(path, _)| (path.clone(), LeftOut::Filtered)));
-            left_out.extend(unfetched.into_iter().map(|path| (path, LeftOut::NotFetched)));
-            if let (Against::Branch(_), Some(head)) = (against, git.head.as_deref()) {
-                let at_head = History::read(git, Some(head))?.stored(git, &keeper)?;
-                let (edits, unfetched) = differences(head, at_head)?;
-                uncommitted = edits.into_iter().map(|edit| edit.path).chain(unfetched).collect();
+            |path: &str| folders_above(path).any(|dir| nested.iter().any(|inner| inner == dir));
+        let own: Vec<&String> = listing.files.keys().filter(|path| !is_nested(path)).collect();
+        let (mut as_is, mut left_out) = (BTreeSet::new(), BTreeMap::new());
+        let mut differences = [Vec::new(), Vec::new()];
+        for (side, differences) in sides().zip(&mut differences) {
+            let Some(git) = git else { break };
+            let suspects = own.iter().copied().chain(side.stored.keys());
+            let filtered = filtered(git, &side.history, suspects)?;
+            if let Some(revision) = side.revision {
+                let mut stored = side.stored.clone();
+                let untracked = own.iter().filter(|path| !side.history.tracked.contains(**path));
+                stored.extend(untracked.map(|path| ((*path).clone(), None)));
+                stored.retain(|path, _| !filtered.contains_key(path));
+                let unfetched;
+                (*differences, unfetched) =
+                    compare(git, revision, &Vec::from_iter(stored), &keeper)?;
+                let changed = filtered.iter().filter(|(_, changed)| **changed);
+                left_out.extend(changed.map(|(path, _)| (path.clone(), LeftOut::Filtered)));
+                left_out.extend(unfetched.into_iter().map(|path| (path, LeftOut::NotFetched)));
+            }
+            for path in filtered.into_keys() {
+                secret::learn_file(&self.root.join(text::text_to_path(&path)), Reach::All);
+                as_is.insert(path);
             }
         }
-        let mut as_is: BTreeSet<String> = left_out.iter().map(|(path, _)| path.clone()).collect();
-        for path in filtered.into_keys() {
-            secret::learn_file(&self.root.join(text::text_to_path(&path)), Reach::All);
-            as_is.insert(path);
-        }
+        as_is.extend(left_out.keys().cloned());
+        differences.iter_mut().for_each(|edits| edits.retain(|edit| !as_is.contains(&edit.path)));
         as_is.retain(|path| listing.files.remove(path).is_some());
         listing.ignored.extend(as_is.iter().cloned());
         listing.ignored.sort();
-        let disk = Disk {
+        let on_disk = Tree::new(Disk {
             dir: self.root.clone(),
             files: listing.files,
             rules: Arc::new(rules),
             ignored: listing.ignored,
-        };
+        });
+        let (base_tree, edits) = sides_of(change, &on_disk, &differences)?;
+        let moved: BTreeSet<&String> =
+            sides().flat_map(|side| &side.history.moved_submodules).collect();
         Ok(Scan {
-            base: Tree::new(disk)
-                .with(edits.iter().map(|edit| (edit.path.as_str(), edit.old.clone()))),
+            base: base_tree,
             edits,
-            compared_at: commit.is_some().then_some(started),
-            revision: commit.or_else(|| git?.head.clone()),
-            moved_submodules: history.moved_submodules,
-            left_out,
-            uncommitted,
+            compared: base.revision.map(|revision| (revision.to_owned(), started)),
+            revision,
+            moved_submodules: moved.into_iter().cloned().collect(),
+            left_out: left_out.into_iter().collect(),
             as_is,
             nested,
             folders: listing.folders,
             repo: self,
         })
     }
+}
 
-    fn commit(&self, against: Against<'_>) -> Result<Option<String>, String> {
-        let branch = match against {
-            Against::WorkingTree => return Ok(None),
-            Against::Head => None,
-            Against::Branch(revision) => Some(revision),
-        };
-        let root = self.root.display();
-        let git = self.git.as_ref().ok_or_else(|| {
-            format!("{root} is not a git repository, so there is no base to compare with; pass the change with --patch FILE")
-        })?;
-        let head = git.head.clone().ok_or_else(|| {
-            format!("{root} has no commit to compare with; commit the base first, or pass the change with --patch FILE")
-        })?;
-        let Some(revision) = branch else { return Ok(Some(head)) };
-        let spec = format!("{revision}^{{commit}}");
-        let commit = git.line(&["rev-parse", "--verify", "--quiet", "--end-of-options", &spec]).map_err(|_| {
-            let names = git.line(&["for-each-ref", "--format=%(refname:short)"]).unwrap_or_default();
-            let hint = words::did_you_mean(revision, names.lines());
-            format!("--base {revision}: git knows no such commit; check the name, or fetch it.{hint}")
-        })?;
-        git.line(&["merge-base", &commit, &head]).map(Some).map_err(|_| {
-            format!("{revision} and HEAD share no history here; in a shallow clone, run `git fetch --unshallow`")
-        })
+/// What git knows about one side of a change.
+#[derive(Default)]
+struct GitSide<'a> {
+    /// `None` if git does not store this side, and only says which files are tracked.
+    revision: Option<&'a str>,
+    history: History,
+    /// This side's version of each file that may differ from the working tree's.
+    stored: BTreeMap<String, Option<Content>>,
+}
+
+impl<'a> GitSide<'a> {
+    fn read(git: Option<&Git>, version: &'a Version, keeper: &Keeper) -> Result<Self, String> {
+        let Some(git) = git else { return Ok(Self::default()) };
+        let history = History::read(git, version)?;
+        Ok(Self { revision: version.revision(), stored: history.stored(git, keeper)?, history })
     }
 }
 
-impl Scan {
-    /// Takes a ready patch, and holds the files that it was applied to as they were.
-    pub fn adopt(&mut self, edits: Vec<Edit>) -> Result<(), String> {
-        if let Some(edit) =
-            edits.iter().find(|it| it.old.is_none() && self.base.is_installed(&it.path))
-        {
+/// The base's files, and the edits from them to the head. `differences` lead from the base and
+/// from the head to the working tree.
+fn sides_of(
+    change: &Change,
+    on_disk: &Tree,
+    [from_base, from_head]: &[Vec<Edit>; 2],
+) -> Result<(Tree, Vec<Edit>), String> {
+    let mut working = on_disk.patched(from_base).patched(from_head);
+    let mut base = match &change.base {
+        Version::Patch { name, bytes } => apply_patch(&mut working, name, bytes)?,
+        _ => working.unpatched(from_base),
+    };
+    let head = match &change.head {
+        Version::Patch { name, bytes } => apply_patch(&mut base, name, bytes)?,
+        _ => working.unpatched(from_head),
+    };
+    let edits = base.edits_to(&head);
+    Ok((base, edits))
+}
+
+/// Returns `tree` with the patch. From here on `tree` holds the files that the patch was applied
+/// to in memory, so that they stay as they were if the user saves one.
+fn apply_patch(tree: &mut Tree, name: &str, bytes: &[u8]) -> Result<Tree, String> {
+    let edits = diff::apply(name, bytes, &|path| tree.get(path))?;
+    let patched = tree.patched(&edits);
+    for Edit { path, old, .. } in edits.iter().filter(|edit| edit.new.is_some()) {
+        if patched.is_folder(path) || patched.entry(path) == Entry::BelowFile {
             return Err(format!(
-                "the patch writes `{}`, which is among the ignored files on disk; those belong to no patch",
-                edit.path
+                "{name} would make `{path}` where a folder or a file is in the way; move that, or make the patch again on this tree"
             ));
         }
-        self.base = self.base.with(edits.iter().map(|edit| (edit.path.as_str(), edit.old.clone())));
-        self.edits = edits;
-        Ok(())
+        if old.is_none() && tree.is_installed(path) {
+            return Err(format!(
+                "the patch writes `{path}`, which is among the ignored files on disk; those belong to no patch"
+            ));
+        }
     }
+    *tree = tree.unpatched(&edits);
+    Ok(patched)
 }
 
 /// The edits from these versions in `commit` to the files on disk, and the files whose old version

@@ -175,7 +175,9 @@ fn copy_base<'a>(
         let copied =
             copied.map_err(|error| io::Error::new(error.kind(), format!("{path}: {error}")))?;
         let since = |at: SystemTime| copied.as_ref().is_none_or(|file| file.changed + TICK >= at);
-        if scan.compared_at.is_some_and(since) && !scan.base.edits.contains_key(path) {
+        if scan.compared.as_ref().is_some_and(|(_, at)| since(*at))
+            && !scan.base.edits.contains_key(path)
+        {
             touched.push(path);
         }
         files.extend(copied.map(|copied| (path, copied)));
@@ -203,7 +205,7 @@ fn committed<'a>(
     dir: &Path,
     paths: &[&'a str],
 ) -> Result<Vec<(&'a str, Option<Content>)>, String> {
-    let Some((git, revision)) = scan.repo.git.as_ref().zip(scan.revision.as_ref()) else {
+    let Some((git, (revision, _))) = scan.repo.git.as_ref().zip(scan.compared.as_ref()) else {
         return Ok(Vec::new());
     };
     let paths: Vec<&str> = paths.iter().copied().filter(|path| !path.contains('\n')).collect();

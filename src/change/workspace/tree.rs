@@ -1,6 +1,6 @@
 //! Files on disk with edits in memory over them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -118,6 +118,19 @@ impl Tree {
     /// This tree with the new side of each edit.
     pub fn patched(&self, edits: &[Edit]) -> Self {
         self.with(edits.iter().map(|edit| (edit.path.as_str(), edit.new.clone())))
+    }
+
+    /// This tree with the old side of each edit.
+    pub(super) fn unpatched(&self, edits: &[Edit]) -> Self {
+        self.with(edits.iter().map(|edit| (edit.path.as_str(), edit.old.clone())))
+    }
+
+    /// The patch from this tree to `head`, which lies over the same files on disk.
+    pub(super) fn edits_to(&self, head: &Self) -> Vec<Edit> {
+        let paths: BTreeSet<&String> = self.edits.keys().chain(head.edits.keys()).collect();
+        let edit =
+            |path: &String| Edit { path: path.clone(), old: self.get(path), new: head.get(path) };
+        paths.into_iter().map(edit).filter(|edit| edit.old != edit.new).collect()
     }
 
     /// The patch from the files on disk to this tree.

@@ -34,7 +34,7 @@ pub(super) struct Listing {
 
 pub(super) struct Walk<'a> {
     pub root: &'a Path,
-    pub tracked: &'a HashSet<String>,
+    pub tracked: &'a HashSet<&'a str>,
     /// Whether git says what is tracked.
     pub has_git: bool,
     /// When the base is a commit, its versions of the files that changed since.
@@ -84,7 +84,7 @@ impl Walk<'_> {
                 let known = if kind.is_dir() {
                     holding.contains(path.as_str())
                 } else {
-                    self.tracked.contains(&path)
+                    self.tracked.contains(path.as_str())
                 };
                 if kind.is_dir() && self.skip.contains(&entry.path()) {
                     continue;

@@ -11,6 +11,7 @@ mod providers;
 mod scenarios;
 mod secrets;
 mod settings;
+mod sides;
 mod snapshot;
 
 use std::path::Path;
