@@ -13,6 +13,7 @@ mod eval;
 mod host;
 mod llm;
 mod protocol;
+mod report;
 mod review;
 mod sandbox;
 mod secret;

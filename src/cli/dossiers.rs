@@ -13,6 +13,7 @@ use super::{Code, Failure, Outcome, args, launch, plain};
 use crate::console::Start;
 use crate::dossier::{Dossier, PATCH, Stage, Summary};
 use crate::protocol::Presence;
+use crate::report::Report;
 use crate::review::{self, Notes};
 use crate::util::text::{self, visible, visible_block, words};
 
@@ -148,7 +149,7 @@ fn print(context: &Context, dossier: &Dossier, with_diff: bool) -> Outcome {
         ..Summary::of(&state)
     };
     summary.set_presence(review::presence(dossier));
-    let mut shown = state.verdict.as_ref().map_or_else(|| json!({}), |verdict| json!(verdict));
+    let verdict = Report::of(&state).map(|report| report.json()).unwrap_or_default();
     let more = json!({
         "claim": state.summary,
         "grade": state.grade,
@@ -160,10 +161,7 @@ fn print(context: &Context, dossier: &Dossier, with_diff: bool) -> Outcome {
         "altered": problems,
         "diff": diff,
     });
-    for fields in [more, row(dossier, &summary)].iter().filter_map(Value::as_object) {
-        fields.iter().for_each(|(key, value)| shown[key] = value.clone());
-    }
-    output.json(&shown);
+    output.json(&text::json::merged([verdict, more, row(dossier, &summary)]));
 
     let line = |label: &str, text: &str| plain::labelled(output, label, &visible(text));
     problems.iter().for_each(|problem| line("ALTERED", &problem.to_string()));

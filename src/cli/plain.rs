@@ -4,9 +4,8 @@ use jiff::Timestamp;
 
 use super::output::Output;
 use crate::dossier::{Dossier, Summary};
-use crate::protocol::{
-    Ask, Check, Event, HunkProof, Level, ProofMark, Ruling, RunState, Status, View, tally,
-};
+use crate::protocol::{Ask, Check, Event, HunkProof, Level, ProofMark, Ruling, RunState, tally};
+use crate::report::{Excerpt, Report, Topic};
 use crate::util::text::{self, visible, visible_block, words};
 
 /// How many tests or lines of output a verdict lists. The dossier has them all.
@@ -131,69 +130,44 @@ pub fn check(output: Output, check: &Check) {
 }
 
 pub fn verdict(output: Output, state: &RunState) {
-    let Some(verdict) = &state.verdict else {
+    let Some(report) = Report::of(state) else {
         return output.line("\nThis run has no verdict yet.");
     };
-    let status = output.status(verdict.status, verdict.status.name());
-    output.line(&format!("\n{status}: {}", visible(&verdict.headline)));
-    let item = |label: &str, text: &str| labelled(output, &format!("  {label}"), &visible(text));
-    if verdict.failures.len() > 1 {
-        verdict.failures.iter().for_each(|failure| item("failure", failure));
-    }
-    for finding in &verdict.findings {
-        let place = finding.place().map(|place| format!(" at {place}")).unwrap_or_default();
-        item(
-            if finding.allowed { "waived" } else { "finding" },
-            &format!("{}{place}: {}", finding.kind, finding.message),
-        );
-    }
-    let lists = [
-        ("fixed", &verdict.fail_to_pass),
-        ("broken", &verdict.broken),
-        ("failing", &verdict.still_failing),
-    ];
-    for (label, tests) in lists {
-        tests.iter().take(LISTED).for_each(|test| item(label, test));
-        if tests.len() > LISTED {
-            item(label, &format!("and {} more", tests.len() - LISTED));
+    let status = output.status(report.status, report.status.name());
+    output.line(&format!("\n{status}: {}", visible(report.headline)));
+    let line = |label: &str, text: &str| labelled(output, &format!("  {label}"), &visible(text));
+    for topic in Topic::all() {
+        let items = report.items(topic);
+        let most = match (topic, &items[..]) {
+            (Topic::Failure, [only]) if only.in_headline => continue,
+            (Topic::Tests(_), _) => LISTED,
+            _ => items.len(),
+        };
+        items.iter().take(most).for_each(|item| line(topic.label(), &item.line()));
+        if items.len() > most {
+            line(topic.label(), &format!("and {} more", items.len() - most));
         }
     }
-    state.grade.iter().for_each(|grade| item("grade", &grade.reason));
     if let Some(claim) = &state.summary {
-        item("claim", &format!("The agent says: {}", text::one_line(claim, 300)));
+        line("claim", &format!("The agent says: {}", text::one_line(claim, 300)));
     }
     for checked in &state.citations {
         let (cited, result) = (&checked.citation, checked.problem.as_deref().unwrap_or("matches"));
-        item("citation", &format!("{}:{}-{}: {result}", cited.path, cited.start, cited.end));
+        line("citation", &format!("{}:{}-{}: {result}", cited.path, cited.start, cited.end));
     }
-    verdict.limits.iter().for_each(|limit| item("unknown", limit));
-    if verdict.status == Status::Failed || verdict.setup_error {
-        let view = if verdict.setup_error { View::Base } else { View::Patched };
-        let failed = |check: &&Check| {
-            check.end.as_ref().is_some_and(|end| !end.exit.success() && end.exit.code().is_some())
-        };
-        let first = state.checks.iter().filter(failed).find(|check| check.start.shows(view));
-        labelled(output, "  output", &first.map(telling_output).unwrap_or_default());
+    if let Some(excerpt) = report.excerpts().first() {
+        labelled(output, "  output", &telling_lines(excerpt));
     }
 }
 
-/// The first failing test's own output, or else the end of the check's.
-fn telling_output(check: &Check) -> String {
-    let tests = check.end.iter().flat_map(|end| &end.tests);
-    let own = tests
-        .filter(|test| test.outcome.is_failure())
-        .map(|test| &test.output)
-        .find(|it| !it.is_empty());
-    let lines: Vec<&str> =
-        own.unwrap_or(&check.output).lines().filter(|line| !line.trim().is_empty()).collect();
+/// The start of a test's own output, or the end of a command's.
+fn telling_lines(excerpt: &Excerpt<'_>) -> String {
+    let lines: Vec<&str> = excerpt.output.lines().filter(|line| !line.trim().is_empty()).collect();
     // pytest prints the test's source first, and marks the line that failed.
-    let marked = lines.windows(2).position(|it| it[1].starts_with("E  ")).unwrap_or(0);
-    let from = if own.is_some() { marked } else { lines.len().saturating_sub(LISTED) };
-    lines[from..]
-        .iter()
-        .take(LISTED)
-        .map(|line| format!("| {}\n", text::one_line(line, 200)))
-        .collect()
+    let marked = lines.windows(2).position(|pair| pair[1].starts_with("E  ")).unwrap_or(0);
+    let from = if excerpt.is_test { marked } else { lines.len().saturating_sub(LISTED) };
+    let shown = lines[from..].iter().take(LISTED);
+    shown.map(|line| format!("| {}\n", text::one_line(line, 200))).collect()
 }
 
 pub fn next_steps(output: Output, state: &RunState, dossier: &Dossier) {

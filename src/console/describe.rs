@@ -5,9 +5,10 @@ use serde_json::Value;
 use super::run::Run;
 use super::widgets::{Ink, Para, Row, Tone};
 use crate::protocol::{
-    Call, Check, CheckRole, Choice, Finding, Level, Mode, Ruling, RunState, Status, TestResult,
-    Tier, View, tally,
+    Call, Check, CheckRole, Choice, Level, Mode, Ruling, RunState, Status, TestResult, Tier, View,
+    tally,
 };
+use crate::report::{Bearing, Report, Topic};
 use crate::util::text::{self, words};
 
 /// A page of text with a title.
@@ -107,14 +108,30 @@ pub fn caveats(state: &RunState, roomy: bool) -> Ink {
     badges
 }
 
-pub fn finding_mark(finding: &Finding) -> Ink {
-    if finding.allowed { Ink::new(Tone::Muted, "△ ") } else { Ink::new(Tone::Warning, "▲ ") }
+pub fn tone(bearing: Bearing) -> Tone {
+    match bearing {
+        Bearing::Good => Tone::Good,
+        Bearing::Bad => Tone::Bad,
+        Bearing::Doubtful => Tone::Warning,
+        Bearing::Neutral => Tone::Muted,
+    }
 }
 
-pub fn finding_text(finding: &Finding) -> String {
-    let place = finding.place().map(|place| format!(" ({place})")).unwrap_or_default();
-    let allowed = if finding.allowed { ", allowed" } else { "" };
-    format!("{}{allowed}: {}{place}", finding.kind, finding.message)
+/// The sign that stands before each item of a topic, so that it can be told without colour.
+pub fn sign(topic: Topic) -> (Tone, &'static str) {
+    let sign = match topic.bearing() {
+        _ if topic == Topic::Waived => "△",
+        Bearing::Good => "✓",
+        Bearing::Bad => "✗",
+        Bearing::Doubtful => "▲",
+        Bearing::Neutral => "·",
+    };
+    (tone(topic.bearing()), sign)
+}
+
+pub fn lead(topic: Topic) -> Ink {
+    let (tone, sign) = sign(topic);
+    Ink::new(tone, sign).space()
 }
 
 /// The tool, and what it was asked to work on.
@@ -248,23 +265,17 @@ pub fn view_meaning(view: View) -> &'static str {
 pub fn run(run: &Run) -> Detail {
     let (state, mut page) = (&run.state, Detail::new(format!("Run {}", run.id())));
     let (bad, warning, muted) = ((Tone::Bad, "✗"), (Tone::Warning, "▲"), (Tone::Muted, "·"));
-    if let Some(verdict) = &state.verdict {
-        let badge = status_badge(verdict.status).space();
-        page.paras.push(Para::led(badge, Tone::Title, verdict.headline.clone()));
-        page.list("Failures", bad, verdict.other_failures());
-        page.list("Findings", warning, verdict.findings.iter().map(finding_text));
-        page.list(
-            "Failed before the fix, and pass with it",
-            (Tone::Good, "✓"),
-            &verdict.fail_to_pass,
-        );
-        page.list("Fail with the patch", bad, &verdict.broken);
-        page.list("Failed before, and still fail", warning, &verdict.still_failing);
-        page.list("Flaky", warning, &verdict.flaky);
-        page.list("Not measured", muted, &verdict.limits);
+    if let Some(report) = Report::of(state) {
+        let badge = status_badge(report.status).space();
+        page.paras.push(Para::led(badge, Tone::Title, report.headline.to_owned()));
+        for topic in Topic::all().filter(|topic| *topic != Topic::Grade) {
+            let items = report.items(topic).into_iter();
+            let items = items.filter(|item| !item.in_headline || item.finding.is_some());
+            page.list(topic.heading(), sign(topic), items.map(|item| item.line()));
+        }
     }
     if let Some(grade) = &state.grade {
-        page.heading("Hidden tests of the evaluation");
+        page.heading(Topic::Grade.heading());
         page.text(if grade.passed { Tone::Good } else { Tone::Bad }, &grade.reason);
         page.text(Tone::Muted, if grade.passed { "" } else { &grade.output });
     }

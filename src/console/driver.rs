@@ -76,10 +76,12 @@ fn restore_on_panic(tty: &Arc<Tty>, post: &Post) {
 /// Stops every run, and waits until each has written its dossier and left no process.
 fn wind_down(app: &mut App, mailbox: &Mailbox, reason: &str, mut tty: Option<&Tty>) {
     app.stop_all(reason);
-    while app.is_hosting() || app.is_launching() {
+    while app.is_hosting() || app.is_launching() || app.is_writing() {
         match mailbox.messages.recv_timeout(SILENT_WAIT) {
             // A run that is still being prepared has nothing to write, so it can be left.
-            Ok(Message::Signal(SIGINT | SIGTERM)) if !app.is_hosting() => return,
+            Ok(Message::Signal(SIGINT | SIGTERM)) if !app.is_hosting() && !app.is_writing() => {
+                return;
+            }
             Ok(message) => app.receive_while_closing(message, reason),
             Err(_) => tty.take().iter().for_each(|tty| tty.say("Waiting for the run to stop…")),
         }

@@ -5,6 +5,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::{Arc, mpsc};
 
+use super::app::Written;
 use super::home::Listing;
 use super::watch::Annex;
 use crate::dossier::Dossier;
@@ -20,6 +21,8 @@ pub enum Message {
     /// A line from a run that is being prepared.
     Progress(String),
     Launched(Result<RunHandle, String>),
+    /// A decision was recorded, or a patch applied, or that failed.
+    Written(Result<Written, String>),
     /// The run that waits for a decision now that the first one has had its own.
     Next(Dossier, Dossier),
     /// All that wait for an answer now.

@@ -4,7 +4,6 @@ mod audit;
 mod disk;
 mod journal;
 mod recover;
-mod report;
 mod retention;
 mod seal;
 mod side;

@@ -36,6 +36,7 @@ pub(super) fn seal_abandoned(dossier: &Dossier, marker: PathBuf) -> io::Result<(
     if !dropped.is_empty() {
         let lines = words::count(dropped.len(), "line");
         verdict.limits.push(format!("The journal's last {lines}: a crash damaged the record."));
+        verdict.limit_kinds.push("journal-damaged".to_owned());
     }
     // An earlier attempt may have got this far, and a run that was stopped knows its own reason.
     if journal.state().verdict.as_ref().is_none_or(|it| it.status != Status::Aborted) {

@@ -9,9 +9,10 @@ use serde_json::{Value, json};
 use sha2::Digest;
 
 use super::{
-    BLOBS, EVIDENCE, FORMAT, JOURNAL, Journal, MANIFEST, PATCH, REVIEW, RUN, Summary, TESTS, report,
+    BLOBS, EVIDENCE, FORMAT, JOURNAL, Journal, MANIFEST, PATCH, REVIEW, RUN, Summary, TESTS,
 };
-use crate::protocol::{Completion, Event, Record, Ruling, RunState, Verdict};
+use crate::protocol::{Completion, Event, Record, Ruling, RunState};
+use crate::report::{Report, markdown};
 use crate::util::durable::PARTIAL;
 use crate::util::text;
 
@@ -37,6 +38,7 @@ impl Journal {
             findings: verdict.findings.clone(),
         }))?;
         let state = &self.state;
+        let report = Report::of(state).ok_or_else(|| io::Error::other("no verdict"))?;
         let journal = text::hex(&self.hash.clone().chain_update(&line).finalize());
         let mut hashes = BTreeMap::from([(JOURNAL.to_owned(), journal)]);
         if state.patch.is_none() {
@@ -45,10 +47,10 @@ impl Journal {
         hashes.insert(PATCH.to_owned(), state.patch_digest());
         hashes.extend(self.keep_named_blobs()?.map(|hash| (format!("{BLOBS}/{hash}"), hash)));
         for (name, bytes) in [
-            (RUN, pretty(&run(state, &verdict))?),
+            (RUN, pretty(&run(state, &report))?),
             (TESTS, pretty(&tests(state))?),
             (EVIDENCE, pretty(&evidence(state))?),
-            (REVIEW, report::markdown(state, &verdict).into_bytes()),
+            (REVIEW, markdown::review(&report).into_bytes()),
         ] {
             hashes.insert(name.to_owned(), text::sha256(&bytes));
             self.dossier.write(name, &bytes)?;
@@ -112,14 +114,7 @@ fn manifest(state: &RunState, hashes: &BTreeMap<String, String>, own_hash: &str)
     })
 }
 
-fn run(state: &RunState, verdict: &Verdict) -> impl Serialize {
-    #[derive(Serialize)]
-    struct Run {
-        #[serde(flatten)]
-        summary: Summary,
-        #[serde(flatten)]
-        detail: Value,
-    }
+fn run(state: &RunState, report: &Report<'_>) -> Value {
     let calls = |keep: fn(&crate::protocol::Call) -> bool| -> Vec<Value> {
         let kept = state.calls.iter().filter(|call| keep(call));
         kept.map(
@@ -147,17 +142,9 @@ fn run(state: &RunState, verdict: &Verdict) -> impl Serialize {
         "unfinished_calls": calls(|call| call.is_unfinished()),
         "expect": state.setup.expect,
         "allow": state.setup.allow,
-        "failures": verdict.failures,
-        "findings": verdict.findings,
-        "fail_to_pass": verdict.fail_to_pass,
-        "broken": verdict.broken,
-        "still_failing": verdict.still_failing,
-        "flaky": verdict.flaky,
-        "limits": verdict.limits,
-                "outage": verdict.outage,
         "grade": state.grade,
     });
-    Run { summary: Summary::of(state), detail }
+    text::json::merged([report.json(), json!(Summary::of(state)), detail])
 }
 
 fn tests(state: &RunState) -> Value {

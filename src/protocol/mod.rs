@@ -25,4 +25,6 @@ pub use setup::{
 };
 pub use state::{Asked, Call, Check, RunState, Turn};
 pub use tier::Tier;
-pub use verdict::{Citation, CitationCheck, Finding, FindingKind, Grade, Halt, Status, Verdict};
+pub use verdict::{
+    Citation, CitationCheck, Finding, FindingKind, Grade, Halt, Status, TestChange, Verdict,
+};

@@ -1,5 +1,6 @@
 //! The machine's verdict and the evidence that it rests on.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -193,6 +194,25 @@ impl From<Halt> for Verdict {
     }
 }
 
+/// What the judge found that a patch does to one test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum TestChange {
+    /// It fails without the source change, and passes with it.
+    Fixed,
+    /// It is new or passed before, and fails with the patch.
+    Broken,
+    /// It failed before, and still fails.
+    Failing,
+    /// Its result changed on a rerun.
+    Flaky,
+    /// It passes only with the patch's own edits to the tests.
+    Altered,
+    /// It ran before, and does not run with the patch.
+    Removed,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Verdict {
     pub status: Status,
@@ -200,6 +220,9 @@ pub struct Verdict {
     pub headline: String,
     /// Everything that made the run fail or stop, one sentence each.
     pub failures: Vec<String>,
+    /// The kind of each failure, in the same order.
+    #[serde(default)]
+    pub failure_kinds: Vec<String>,
     pub findings: Vec<Finding>,
     /// Tests that fail in `repro` and pass in `patched`, as the runner names them.
     pub fail_to_pass: Vec<String>,
@@ -211,6 +234,12 @@ pub struct Verdict {
     pub flaky: Vec<String>,
     /// What this verdict did not measure, one sentence each.
     pub limits: Vec<String>,
+    /// The kind of each limit, in the same order.
+    #[serde(default)]
+    pub limit_kinds: Vec<String>,
+    /// What the patch does to each test that it affects, by the test's id.
+    #[serde(default)]
+    pub changed_tests: BTreeMap<String, TestChange>,
     /// The checks could not run here, so nothing is known about the patch.
     #[serde(default)]
     pub setup_error: bool,
@@ -220,9 +249,15 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    /// Those that the headline does not give.
-    pub fn other_failures(&self) -> impl Iterator<Item = &str> {
-        self.failures.iter().map(String::as_str).filter(|it| !self.headline.starts_with(it))
+    /// The names of the tests that changed in this way. The other changes have findings instead.
+    pub fn names_of(&self, change: TestChange) -> &[String] {
+        match change {
+            TestChange::Fixed => &self.fail_to_pass,
+            TestChange::Broken => &self.broken,
+            TestChange::Failing => &self.still_failing,
+            TestChange::Flaky => &self.flaky,
+            TestChange::Altered | TestChange::Removed => &[],
+        }
     }
 
     /// The verdict of a run that ended for one reason, before its checks could decide.
@@ -231,6 +266,9 @@ impl Verdict {
         Self {
             status,
             failures: vec![headline.clone()],
+            failure_kinds: vec!["stopped".to_owned()],
+            limit_kinds: Vec::new(),
+            changed_tests: BTreeMap::new(),
             headline,
             findings: Vec::new(),
             fail_to_pass: Vec::new(),

@@ -6,13 +6,13 @@ use super::Notes;
 use super::presence::is_current;
 use crate::change::workspace::Repo;
 use crate::dossier::Dossier;
-use crate::protocol::{Check, CheckRole, Choice, Comment, Decision, RunState, Side, Status, View};
+use crate::protocol::{CheckRole, Choice, Comment, Decision, RunState, Side, Status};
+use crate::report::{Excerpt, Report, Topic};
 use crate::secret;
 use crate::util::text;
 use crate::util::text::markdown::{block, code, plain, prose, writing};
 
-/// How many failing tests have their output shown, and how much of it.
-const FAILURES_SHOWN: usize = 3;
+/// How much of a failing test's output is shown.
 const LONGEST_OUTPUT: usize = 2000;
 
 /// The decision and its note, the verdict's reasons, what failed, and each comment under its line.
@@ -35,22 +35,12 @@ pub fn feedback(
     if let Some(note) = decision.and_then(|decision| decision.note.as_ref()) {
         page += &format!("## The reviewer's note\n\n{}\n", writing(note));
     }
-    if let Some(verdict) = &state.verdict {
+    if let Some(report) = Report::of(state) {
         if decision.is_some() {
             page += "## The checks\n\n";
         }
-        let (run, headline) = (code(&state.setup.run), prose(&verdict.headline));
-        page += &format!("Patch Desk run {run} is {}. {headline}\n\n", code(verdict.status.name()));
-        let findings = verdict.findings.iter().filter(|finding| !finding.allowed).map(|finding| {
-            let place = finding.place().map(|place| format!("{}: ", code(&place)));
-            format!("{}{}", place.unwrap_or_default(), prose(&finding.message))
-        });
-        let reasons: Vec<String> = verdict.other_failures().map(prose).chain(findings).collect();
-        if !reasons.is_empty() {
-            page += &format!("- {}\n\n", reasons.join("\n- "));
-        }
+        page += &checks(&report, state);
     }
-    page += &failing_output(state);
     if !comments.is_empty() {
         page += "## Comments\n\n";
         // A commented line comes from the patch's exact bytes, which were never masked.
@@ -78,33 +68,28 @@ pub fn stored_feedback(dossier: &Dossier, state: &RunState) -> io::Result<String
     Ok(feedback(dossier, state, decision.as_ref(), &Notes::load(dossier)?.comments))
 }
 
-/// What the tests that the patch broke printed, and any other check that fails.
-fn failing_output(state: &RunState) -> String {
+/// The verdict, its reasons, and what the failing tests and checks printed.
+fn checks(report: &Report<'_>, state: &RunState) -> String {
+    let (run, status) = (code(&state.setup.run), code(report.status.name()));
+    let mut text = format!("Patch Desk run {run} is {status}. {}\n\n", prose(report.headline));
+    let failures = report.items(Topic::Failure).into_iter().filter(|item| !item.in_headline);
+    let reasons = failures.chain(report.items(Topic::Finding)).map(|item| {
+        let place = item.place().map(|place| format!("{}: ", code(&place)));
+        format!("- {}{}\n", place.unwrap_or_default(), prose(item.text))
+    });
+    let reasons: String = reasons.collect();
+    if !reasons.is_empty() {
+        text += &format!("{reasons}\n");
+    }
     // The final checks see git's history, from which a test could print the hidden files.
     let hides_files = state.setup.checks.iter().any(|check| check.role == CheckRole::Acceptance);
-    let Some(verdict) =
-        state.verdict.as_ref().filter(|it| it.status == Status::Failed && !hides_files)
-    else {
-        return String::new();
-    };
-    let failed = |check: &&Check| {
-        let is_final = check.start.shows(View::Patched) && !check.start.rerun;
-        is_final && check.end.as_ref().is_some_and(|end| !end.exit.success())
-    };
-    let section = |name: &str, output: &str| match output.trim_end() {
-        "" => String::new(),
-        output => {
-            format!("## {} fails\n\n{}\n", code(name), block(&text::clip(output, LONGEST_OUTPUT)))
+    if report.status == Status::Failed && !hides_files {
+        for Excerpt { name, output, .. } in report.excerpts() {
+            let output = block(&text::clip(output.trim_end(), LONGEST_OUTPUT));
+            text += &format!("## {} fails\n\n{output}\n", code(name));
         }
-    };
-    let sections = |check: &Check| {
-        let tests = check.end.iter().flat_map(|end| &end.tests);
-        let broken = tests.filter(|test| verdict.broken.iter().any(|name| name == test.name()));
-        let own: String =
-            broken.take(FAILURES_SHOWN).map(|test| section(test.name(), &test.output)).collect();
-        if own.is_empty() { section(&check.start.name, &check.output) } else { own }
-    };
-    state.checks.iter().filter(failed).map(sections).collect()
+    }
+    text
 }
 
 fn commented_line(dossier: &Dossier, state: &RunState, comment: &Comment) -> Option<String> {

@@ -51,9 +51,8 @@ impl Ledger {
         }
     }
 
-    pub fn export(&mut self, run: &Run, markdown: String) {
-        self.record(run);
-        if let Some(entry) = self.entry(&run.dossier) {
+    pub fn export(&mut self, dossier: &Dossier, markdown: String) {
+        if let Some(entry) = self.entry(dossier) {
             entry.markdown = markdown;
         }
     }
@@ -108,7 +107,7 @@ impl App {
 
     pub fn receive_while_closing(&mut self, message: Message, reason: &str) {
         match message {
-            Message::Run(..) | Message::Eval(_) => self.receive(message),
+            Message::Run(..) | Message::Eval(_) | Message::Written(_) => self.receive(message),
             Message::Launched(_) => {
                 self.receive(message);
                 self.stop_all(reason);

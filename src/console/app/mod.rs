@@ -1,6 +1,7 @@
 //! The console's state: which screen is in front, what covers it, and the runs that it holds.
 
 mod closing;
+mod deciding;
 mod input;
 mod orders;
 mod steering;
@@ -11,6 +12,8 @@ mod view;
 use std::time::{Duration, Instant};
 
 use self::closing::Ledger;
+use self::deciding::Writes;
+pub use self::deciding::Written;
 use super::commands::Vocabulary;
 use super::describe::Detail;
 use super::desk::Desk;
@@ -56,6 +59,7 @@ pub struct App {
     drawn: Instant,
     effects: Vec<Effect>,
     ledger: Ledger,
+    writes: Writes,
 }
 
 impl App {
@@ -81,6 +85,7 @@ impl App {
             drawn: Instant::now(),
             effects: Vec::new(),
             ledger: Ledger::default(),
+            writes: Writes::default(),
         };
         match start {
             Start::Home => app.go_home(),
@@ -110,6 +115,7 @@ impl App {
                 }
             }
             Message::Launched(outcome) => self.launched(outcome),
+            Message::Written(outcome) => self.written(outcome),
             Message::Next(decided, next) => {
                 let still_there = self.visit.as_ref().is_some_and(|it| it.run.dossier == decided);
                 // From the dossier, since a late reading of its side files can lack the decision.
@@ -278,8 +284,12 @@ impl App {
         self.desk.look.wants_background()
     }
 
+    /// Quitting waits for a decision that is being recorded, whose feedback goes to the clipboard.
     pub fn take_effects(&mut self) -> Vec<Effect> {
-        std::mem::take(&mut self.effects)
+        let is_writing = self.is_writing();
+        self.effects
+            .extract_if(.., |effect| !is_writing || !matches!(effect, Effect::Quit))
+            .collect()
     }
 
     pub fn not_suspended(&mut self) {

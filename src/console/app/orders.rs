@@ -2,16 +2,14 @@
 
 use super::{App, Effect, Notice, Request};
 use crate::console::commands::Order;
-use crate::console::describe;
 use crate::console::grid::Grid;
 use crate::console::overlay::{Overlay, Question};
 use crate::console::post::{Message, News};
 use crate::console::visit::Visit;
 use crate::console::{Launch, editor};
-use crate::dossier::{self, Dossier, Stage};
-use crate::protocol::{Choice, Command, Comment};
-use crate::review::{self, Applied, Ballot, Via};
-use crate::util::text::{self, words};
+use crate::dossier::{self, Dossier};
+use crate::protocol::{Command, Comment};
+use crate::review;
 
 const NO_RUN: &str = "Open a run first.";
 
@@ -31,9 +29,9 @@ impl App {
             Request::Leave if self.on_grid => self.park(),
             Request::Leave => self.go_home(),
             Request::Confirmed(Question::Decide { choice, digest, .. }, note) => {
-                self.decide(choice, &digest, &note)?
+                self.decide(choice, digest, note)
             }
-            Request::Confirmed(Question::Apply(dossier, _), _) => self.apply(&dossier)?,
+            Request::Confirmed(Question::Apply(dossier, _), _) => self.apply(dossier),
             Request::Confirmed(Question::DeleteComment(comment), _) => {
                 self.save_comment(Comment { text: String::new(), ..comment })?;
             }
@@ -176,48 +174,6 @@ impl App {
         saved.map_err(|error| format!("The comment was not saved: {error}"))
     }
 
-    fn decide(&mut self, choice: Choice, digest: &str, note: &str) -> Result<(), String> {
-        let Some(Visit { run, .. }) = &mut self.visit else { return Ok(()) };
-        let ballot =
-            Ballot { choice, note, who: &self.desk.who, via: Via::Console, digest: Some(digest) };
-        let decision = review::decide(&run.dossier, &ballot).map_err(|error| error.to_string())?;
-        run.annex.decision = Some(decision.clone());
-        run.annex.presence = review::presence(&run.dossier);
-        let title = text::one_line(&run.state.setup.title, 40);
-        let mut said = format!("Recorded: you {} “{title}”.", choice.name());
-        if choice == Choice::Approved {
-            self.ledger.approved = Some(run.dossier.clone());
-            if run.summary().awaits_apply() {
-                said += " :apply puts it in your tree.";
-            } else if !decision.changed_files.is_empty() {
-                said += " That does not count for your tree, which has changed since.";
-            }
-        } else if decision.note.is_some() || !decision.comments.is_empty() {
-            let markdown =
-                review::feedback(&run.dossier, &run.state, Some(&decision), &decision.comments);
-            self.effects.push(Effect::Copy(markdown.clone()));
-            self.ledger.export(run, markdown);
-            said += " The comments went to feedback.md and the clipboard.";
-            said += if run.state.setup.agent.is_some() {
-                " :retry gives them to the agent."
-            } else {
-                ""
-            };
-        }
-        self.ledger.just_rejected = None;
-        self.ledger.record(run);
-        self.home.reread(&run.dossier);
-        self.notice = Some(Notice(describe::choice_tone(choice), said));
-        let (store, decided) = (self.desk.store.clone(), run.dossier.clone());
-        self.desk.post.spawn(move |post| {
-            let waits = |it: &Dossier| it.summary().is_ok_and(|it| it.stage() == Stage::Awaiting);
-            if let Some(next) = store.list().unwrap_or_default().into_iter().find(waits) {
-                post.send(Message::Next(decided, next));
-            }
-        });
-        Ok(())
-    }
-
     fn export(&mut self) -> Result<(), String> {
         let run = &self.visit.as_ref().ok_or(NO_RUN)?.run;
         let decision = run.annex.decision.as_ref();
@@ -227,37 +183,11 @@ impl App {
             .write(dossier::FEEDBACK, markdown.as_bytes())
             .map_err(|error| error.to_string())?;
         self.effects.push(Effect::Copy(markdown.clone()));
-        self.ledger.export(run, markdown);
+        self.ledger.record(run);
+        self.ledger.export(&run.dossier, markdown);
         self.notice = Some(Notice::good(
             "The review went to feedback.md and the clipboard, and is printed when you quit.",
         ));
-        Ok(())
-    }
-
-    /// With no name, it means the run at hand if that is approved, or else the last one approved.
-    fn offer_apply(&mut self, name: Option<String>) -> Result<(), String> {
-        let candidates = match name {
-            Some(name) => vec![review::find(&self.desk.store, &name)?],
-            None => self.subject().into_iter().chain(self.ledger.approved.clone()).collect(),
-        };
-        for dossier in candidates {
-            let summary = dossier.summary().map_err(|error| error.to_string())?;
-            if summary.decision == Some(Choice::Approved) {
-                self.overlay = Some(Overlay::question(Question::Apply(dossier, Box::new(summary))));
-                return Ok(());
-            }
-        }
-        Err("Only an approved patch can be applied. Approve it in its review first.".to_owned())
-    }
-
-    fn apply(&mut self, dossier: &Dossier) -> Result<(), String> {
-        self.notice = Some(Notice::good(match review::apply(dossier, None)? {
-            Applied::Now { paths, .. } => {
-                format!("Applied to {}. Nothing was committed.", words::count(paths.len(), "file"))
-            }
-            Applied::Already => "Your working tree already holds this patch.".to_owned(),
-        }));
-        self.home.reread(dossier);
         Ok(())
     }
 }

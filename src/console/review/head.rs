@@ -8,7 +8,8 @@ use crate::console::keys::Action;
 use crate::console::run::Run;
 use crate::console::widgets::{self, Ink, Pane, Para, Tone};
 use crate::console::{Look, describe};
-use crate::protocol::{Choice, Grade, Level, ProofMark, RunKind, Status, Verdict};
+use crate::protocol::{Choice, Grade, Level, ProofMark, RunKind, Status, TestChange, Verdict};
+use crate::report::{Report, Topic};
 use crate::util::text::{self, words};
 
 /// From this height on, there is room for a border.
@@ -65,7 +66,7 @@ fn rows(run: &Run, elapsed: u64, width: u16, most: usize, details_key: &str) -> 
             rows.extend(decision(run).or_else(|| way_on(run, verdict)));
             let after: Vec<Ink> = claim(run).into_iter().chain(proof(run)).collect();
             let room = most.saturating_sub(rows.len() + after.len()).max(2);
-            let paras = reasons(run, verdict);
+            let paras = reasons(run);
             let mut reasons: Vec<Ink> =
                 paras.iter().flat_map(|it| it.wrap(width)).take(room + 1).collect();
             if reasons.len() > room {
@@ -87,7 +88,7 @@ fn rows(run: &Run, elapsed: u64, width: u16, most: usize, details_key: &str) -> 
     rows
 }
 
-fn reasons<'a>(run: &'a Run, verdict: &'a Verdict) -> Vec<Para<'a>> {
+fn reasons(run: &Run) -> Vec<Para<'_>> {
     let mut reasons = Vec::new();
     let tree_warning = run.summary().tree_warning();
     reasons
@@ -96,22 +97,23 @@ fn reasons<'a>(run: &'a Run, verdict: &'a Verdict) -> Vec<Para<'a>> {
         let stopped = format!("The rule {} stopped {}", call.rule, describe::asked(call));
         Para::led(Ink::new(Tone::Bad, "⊘ "), Tone::Text, stopped)
     }));
-    reasons.extend(
-        verdict.other_failures().map(|it| Para::led(Ink::new(Tone::Bad, "✗ "), Tone::Text, it)),
-    );
-    let findings = verdict.findings.iter().filter(|it| !verdict.headline.starts_with(&it.message));
-    reasons.extend(findings.map(|it| {
-        let place = it.place().map(|place| format!(" ({place})")).unwrap_or_default();
-        Para::led(describe::finding_mark(it), Tone::Text, format!("{}{place}", it.message))
-    }));
+    let Some(report) = Report::of(&run.state) else { return reasons };
+    for topic in Topic::REASONS {
+        let items = report.items(topic).into_iter().filter(|item| !item.in_headline);
+        reasons.extend(items.map(|item| {
+            let place = item.place().map(|place| format!(" ({place})")).unwrap_or_default();
+            Para::led(describe::lead(topic), Tone::Text, format!("{}{place}", item.text))
+        }));
+    }
     let warnings = run.state.notices.iter().filter(|notice| notice.level == Level::Warning);
     reasons.extend(
         warnings.map(|it| Para::led(Ink::new(Tone::Warning, "! "), Tone::Muted, &it.message)),
     );
-    if verdict.status == Status::Verified && !verdict.fail_to_pass.is_empty() {
-        let fixed =
-            format!("Failed before, passes now: {}", words::some_of(&verdict.fail_to_pass, 3));
-        reasons.push(Para::led(Ink::new(Tone::Good, "✓ "), Tone::Text, fixed));
+    let topic = Topic::Tests(TestChange::Fixed);
+    let fixed: Vec<&str> = report.items(topic).iter().map(|item| item.text).collect();
+    if report.status == Status::Verified && !fixed.is_empty() {
+        let fixed = format!("Failed before, passes now: {}", words::some_of(&fixed, 3));
+        reasons.push(Para::led(describe::lead(topic), Tone::Text, fixed));
     }
     reasons
 }

@@ -9,6 +9,7 @@ use crate::console::widgets::{Ink, Para, Row, Tone};
 use crate::protocol::{
     Check, CitationCheck, Class, FileChange, ProofMark, Ruling, RunState, Side, View,
 };
+use crate::report::{Report, Topic};
 use crate::util::text::{self, words};
 
 pub struct Item {
@@ -68,16 +69,18 @@ fn in_diff(state: &RunState, path: &str, side: Side, line: Option<u32>) -> Optio
 /// Failures and findings, then the reviewer's own comments.
 pub fn findings(run: &Run) -> Vec<Item> {
     let mut items = Vec::new();
-    if let Some(verdict) = &run.state.verdict {
-        let failure = |it| Item::new(Ink::new(Tone::Bad, "✗ ").and(Tone::Text, it), Target::Run);
-        items.extend(verdict.failures.iter().map(failure));
-        items.extend(verdict.findings.iter().map(|it| {
-            let left = describe::finding_mark(it).and(Tone::Title, it.kind.name());
-            let target =
-                it.file.as_ref().and_then(|path| in_diff(&run.state, path, it.side, it.line));
-            let row =
-                left.space().and(Tone::Muted, it.place().unwrap_or_else(|| it.message.clone()));
-            Item::new(row, target.unwrap_or(Target::Run))
+    for (report, topic) in
+        Report::of(&run.state).iter().flat_map(|report| Topic::REASONS.map(|topic| (report, topic)))
+    {
+        items.extend(report.items(topic).into_iter().map(|item| {
+            let lead = describe::lead(topic);
+            let Some(finding) = item.finding else {
+                return Item::new(lead.and(Tone::Text, item.text), Target::Run);
+            };
+            let in_diff = |path: &str| in_diff(&run.state, path, finding.side, finding.line);
+            let about = item.place().unwrap_or_else(|| item.text.to_owned());
+            let row = lead.and(Tone::Title, finding.kind.name()).space().and(Tone::Muted, about);
+            Item::new(row, finding.file.as_deref().and_then(in_diff).unwrap_or(Target::Run))
         }));
     }
     items.extend(run.annex.notes.comments.iter().map(|it| {

@@ -1,13 +1,10 @@
-//! Each test before and after the patch.
-
-use std::collections::HashMap;
+//! Draws each test's result before and after the patch.
 
 use super::items::{Item, Target};
 use crate::console::describe::{self, Detail};
 use crate::console::widgets::{Ink, Para, Row, Tone};
-use crate::protocol::{CheckEnd, Outcome, RunState, TestResult, View};
-
-const VIEWS: [View; 4] = [View::Base, View::Repro, View::Patched, View::Guard];
+use crate::protocol::{Outcome, RunState};
+use crate::report::results::{self, Remark, VIEWS, results};
 
 /// Stands above the columns of `item`, which are those of all [`items`].
 pub fn columns(item: &Item) -> Row {
@@ -15,53 +12,23 @@ pub fn columns(item: &Item) -> Row {
     Row { left: Ink::new(Tone::Muted, "test"), right }
 }
 
-/// `None` until the view has run.
-fn results(state: &RunState, view: View) -> Option<&[TestResult]> {
-    Some(&state.tests_in(view)?.end.as_ref()?.tests)
-}
-
 /// The tests that changed come first.
 pub fn items(state: &RunState) -> Vec<Item> {
-    let mut rows: Vec<(&TestResult, [Option<Outcome>; 4])> = Vec::new();
-    let mut places: HashMap<&str, usize> = HashMap::new();
-    for column in [2, 1, 0, 3] {
-        for test in results(state, VIEWS[column]).unwrap_or_default() {
-            let place = *places.entry(&test.id).or_insert(rows.len());
-            if place == rows.len() {
-                rows.push((test, [None; 4]));
-            }
-            rows[place].1[column] = Some(test.outcome);
+    let item = |row: results::Row<'_>| {
+        let mut right = outcome(row.before).padded(7).then(outcome(row.after).padded(5));
+        if let Some(remark) = row.remark {
+            let tone =
+                if remark == Remark::New { Tone::Info } else { describe::tone(remark.bearing()) };
+            right = right.space().and(tone, remark.word());
         }
-    }
-    let patched_ran = results(state, View::Patched).is_some();
-    let is_whole = |view| {
-        let end = state.tests_in(view).and_then(|check| check.end.as_ref());
-        end.is_none_or(names_every_test)
+        let tone = if row.remark.is_some() { Tone::Text } else { Tone::Muted };
+        let left = own_name_first(tone, row.test.name());
+        Item::new(Row { left, right }, Target::Test(row.test.id.clone()))
     };
-    let whole = [View::Base, View::Patched].map(is_whole);
-    let flaky = state.verdict.as_ref().map_or(&[][..], |verdict| &verdict.flaky);
-    let item = |(test, outcomes): (&TestResult, [Option<Outcome>; 4])| {
-        let (rank, word, tone) = match patched_ran {
-            true if flaky.iter().any(|name| name == test.name()) => (1, "flaky", Tone::Warning),
-            true => change(outcomes, whole),
-            false => (0, "", Tone::Text),
-        };
-        let [base, repro, patched, _] = outcomes;
-        let before = repro.filter(|it| it.is_failure()).or(base).or(repro);
-        let mut right = outcome(before).padded(7).then(outcome(patched).padded(5));
-        if !word.is_empty() {
-            right = right.space().and(tone, word);
-        }
-        let left =
-            own_name_first(if word.is_empty() { Tone::Muted } else { Tone::Text }, test.name());
-        (rank, Item::new(Row { left, right }, Target::Test(test.id.clone())))
-    };
-    let mut items: Vec<(u8, Item)> = rows.into_iter().map(item).collect();
-    items.sort_by_key(|(rank, _)| *rank);
-    let width = items.iter().map(|(_, item)| item.row.right.width()).max().unwrap_or(0);
-    let aligned = |(_, Item { row, target })| {
-        Item::new(Row { right: row.right.padded(width), ..row }, target)
-    };
+    let items: Vec<Item> = results::rows(state).into_iter().map(item).collect();
+    let width = items.iter().map(|item| item.row.right.width()).max().unwrap_or(0);
+    let aligned =
+        |Item { row, target }| Item::new(Row { right: row.right.padded(width), ..row }, target);
     items.into_iter().map(aligned).collect()
 }
 
@@ -71,36 +38,6 @@ fn own_name_first(tone: Tone, name: &str) -> Ink {
     match name[..parameters].rfind("::") {
         Some(at) => Ink::new(tone, &name[at + 2..]).and(Tone::Muted, format!("  {}", &name[..at])),
         None => Ink::new(tone, name),
-    }
-}
-
-/// A check that fails with no test failing, or with an error, may not have reached them all.
-fn names_every_test(end: &CheckEnd) -> bool {
-    let has = |outcome| end.tests.iter().any(|test| test.outcome == outcome);
-    end.exit.success() || has(Outcome::Failed) && !has(Outcome::Error)
-}
-
-/// How urgent the change in a test is, and the word for it. A test is new or removed only if the
-/// view that lacks it names every test.
-fn change(
-    [base, repro, patched, guard]: [Option<Outcome>; 4],
-    [base_is_whole, patched_is_whole]: [bool; 2],
-) -> (u8, &'static str, Tone) {
-    let fails = |outcome: Option<Outcome>| outcome.is_some_and(Outcome::is_failure);
-    let passed = Some(Outcome::Passed);
-    match patched {
-        _ if fails(patched) && fails(base) => (3, "failing", Tone::Warning),
-        _ if fails(patched) => (0, "broken", Tone::Bad),
-        None if base == Some(Outcome::Error) => (3, "", Tone::Text),
-        None if base.is_some() && !patched_is_whole => (1, "not run", Tone::Warning),
-        None if base.is_some() => (1, "removed", Tone::Warning),
-        Some(Outcome::Skipped | Outcome::ExpectedFailure) if base != patched => {
-            (1, "skipped", Tone::Warning)
-        }
-        _ if base == passed && fails(guard) => (1, "altered", Tone::Warning),
-        _ if patched == passed && fails(repro.or(base)) => (2, "fixed", Tone::Good),
-        Some(_) if base.is_none() && base_is_whole => (4, "new", Tone::Info),
-        _ => (5, "", Tone::Text),
     }
 }
 
@@ -158,16 +95,6 @@ mod tests {
 
     use super::*;
     use crate::console::theme::{Depth, Theme};
-
-    #[test]
-    fn tests_that_did_not_build_are_neither_removed_nor_new() {
-        let (error, passed) = (Some(Outcome::Error), Some(Outcome::Passed));
-        assert_eq!(change([error, None, None, error], [false, true]).1, "");
-        assert_eq!(change([None, passed, passed, None], [false, true]).1, "");
-        assert_eq!(change([None, passed, passed, None], [true, true]).1, "new");
-        assert_eq!(change([passed, passed, None, None], [true, false]).1, "not run");
-        assert_eq!(change([passed, passed, None, None], [true, true]).1, "removed");
-    }
 
     #[test]
     fn a_cut_name_keeps_what_tells_the_test_from_its_neighbours() {

@@ -1,26 +1,22 @@
-//! `review.md`: the dossier for people.
+//! Writes `review.md`, which is the dossier for people to read.
 
-use crate::protocol::{Answer, Ruling, RunState, Status, Verdict, tally};
+use super::{Item, Report, Topic};
+use crate::protocol::{Answer, Ruling, RunState, Status, tally};
 use crate::util::text::markdown::{block, cell, code, plain, prose};
 use crate::util::text::{clip, words};
 
 /// A longer list stands whole in `run.json`.
 const LISTED: usize = 50;
 
-pub(super) fn markdown(state: &RunState, verdict: &Verdict) -> String {
-    let mut page = Page(format!("# {}: {}\n\n", verdict.status, plain(&state.setup.title)));
-    page.0 += &format!("{}\n\n", prose(&verdict.headline));
+pub fn review(report: &Report<'_>) -> String {
+    let state = report.state;
+    let mut page = Page(format!("# {}: {}\n\n", report.status, plain(&state.setup.title)));
+    page.0 += &format!("{}\n\n", prose(report.headline));
     page.facts(state);
-    page.list("Why it did not pass", verdict.failures.iter().map(|failure| prose(failure)));
-    page.list(
-        "Findings",
-        verdict.findings.iter().map(|finding| {
-            let place = finding.place().map(|place| format!(" {}", code(&place)));
-            let waived = if finding.allowed { " (waived with `--allow`)" } else { "" };
-            let message = prose(&finding.message);
-            format!("**{}**{}: {message}{waived}", finding.kind, place.unwrap_or_default())
-        }),
-    );
+    let items = |topic| report.items(topic).into_iter().map(move |item| bullet(topic, &item));
+    for topic in Topic::REASONS {
+        page.list(topic.heading(), items(topic));
+    }
     page.list(
         "Calls that policy refused",
         state.calls.iter().filter(|call| call.ruling == Some(Ruling::Deny)).map(|call| {
@@ -35,24 +31,39 @@ pub(super) fn markdown(state: &RunState, verdict: &Verdict) -> String {
             format!("{}: {}", code(&asked.ask.summary), plain(&answer))
         }),
     );
-    page.checks(state, verdict);
-    page.list("Hidden tests of the evaluation", state.grade.iter().map(|it| prose(&it.reason)));
+    page.checks(state, report.status);
+    for topic in Topic::TESTS.into_iter().chain([Topic::Grade]) {
+        page.list(topic.heading(), items(topic));
+    }
     page.claims(state);
     page.patch(state);
     let unfinished = state.calls.iter().filter(|call| call.is_unfinished());
     let always = "Whether the patch is correct. A verdict covers only the checks above.";
     page.list(
-        "Not measured",
-        (verdict.limits.iter().map(|limit| prose(limit)))
+        Topic::Limit.heading(),
+        items(Topic::Limit)
             .chain(
-                unfinished
-                    .map(|it| format!("Call {} to {} never completed.", it.call, code(&it.name))),
+                unfinished.map(|call| {
+                    format!("Call {} to {} never completed.", call.call, code(&call.name))
+                }),
             )
             .chain([always.to_owned()]),
     );
     page.0 +=
         "The human decision is separate from this verdict, and is kept in `decisions.jsonl`.\n";
     page.0
+}
+
+/// An item as Markdown, without the bullet's dash.
+pub fn bullet(topic: Topic, item: &Item<'_>) -> String {
+    match (topic, item.finding) {
+        (Topic::Tests(_), _) => code(item.text),
+        (_, None) => prose(item.text),
+        (_, Some(finding)) => {
+            let place = item.place().map(|place| format!(" {}", code(&place)));
+            format!("**{}**{}: {}", finding.kind, place.unwrap_or_default(), prose(item.text))
+        }
+    }
 }
 
 struct Page(String);
@@ -96,8 +107,8 @@ impl Page {
         self.bullets(&facts);
     }
 
-    fn checks(&mut self, state: &RunState, verdict: &Verdict) {
-        let verified = verdict.status == Status::Verified;
+    fn checks(&mut self, state: &RunState, status: Status) {
+        let verified = status == Status::Verified;
         self.0 +=
             if verified { "## Verified by the host\n\n" } else { "## Observed by the host\n\n" };
         if state.checks.is_empty() {
@@ -118,17 +129,6 @@ impl Page {
             );
         }
         self.0.push('\n');
-        for (caption, tests) in [
-            ("Failed without the source change, and pass with it:", &verdict.fail_to_pass),
-            ("Fail with the patch:", &verdict.broken),
-            ("Failed before the patch, and still fail:", &verdict.still_failing),
-            ("Flaky, so they prove nothing:", &verdict.flaky),
-        ] {
-            if !tests.is_empty() {
-                self.0 += &format!("{caption}\n\n");
-                self.bullets(&tests.iter().map(|test| code(test)).collect::<Vec<String>>());
-            }
-        }
     }
 
     fn claims(&mut self, state: &RunState) {

@@ -1,0 +1,176 @@
+//! Records decisions and applies patches.
+//!
+//! Both check hashes, sync files and may wait for a lock, so they run on another thread and the
+//! screen stays live. They are done one at a time in the order asked for, and the console does not
+//! close before they are.
+
+use std::thread::{self, JoinHandle};
+
+use super::{App, Effect, Notice};
+use crate::console::describe;
+use crate::console::overlay::{Overlay, Question};
+use crate::console::post::Message;
+use crate::dossier::{Dossier, Stage, Summary};
+use crate::protocol::{Choice, Decision, Presence};
+use crate::review::{self, Applied, Ballot, Via};
+use crate::util::text::{self, words};
+
+const RECORDING: &str = "Recording your decision…";
+
+/// The work on dossiers and trees that has been handed to other threads.
+#[derive(Default)]
+pub struct Writes {
+    latest: Option<JoinHandle<()>>,
+    unfinished: usize,
+}
+
+/// What came of one piece of that work.
+pub enum Written {
+    Decided(Box<Decided>),
+    /// This approved run can be offered for applying.
+    Approved(Dossier, Box<Summary>),
+    Applied(Dossier, Applied),
+}
+
+pub struct Decided {
+    dossier: Dossier,
+    decision: Decision,
+    presence: Option<Presence>,
+    /// For the agent, if the decision is a rejection that says why.
+    feedback: Option<String>,
+    /// What to tell the user.
+    notice: String,
+}
+
+impl App {
+    pub fn is_writing(&self) -> bool {
+        self.writes.unfinished > 0
+    }
+
+    fn write(&mut self, work: impl FnOnce() -> Result<Written, String> + Send + 'static) {
+        let (earlier, post) = (self.writes.latest.take(), self.desk.post.clone());
+        self.writes.unfinished += 1;
+        self.writes.latest = Some(thread::spawn(move || {
+            _ = earlier.map(JoinHandle::join);
+            // Closing waits for this answer, so there must always be one.
+            let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+            post.send(Message::Written(outcome.unwrap_or(Err("It panicked.".to_owned()))));
+        }));
+    }
+
+    pub(super) fn written(&mut self, outcome: Result<Written, String>) {
+        self.writes.unfinished -= 1;
+        match outcome {
+            Err(error) => self.notice = Some(Notice::bad(error)),
+            Ok(Written::Decided(decided)) => self.decided(*decided),
+            Ok(Written::Approved(dossier, summary)) => {
+                self.overlay.get_or_insert(Overlay::question(Question::Apply(dossier, summary)));
+            }
+            Ok(Written::Applied(dossier, applied)) => {
+                self.notice = Some(Notice::good(match applied {
+                    Applied::Now { paths, .. } => {
+                        format!(
+                            "Applied to {}. Nothing was committed.",
+                            words::count(paths.len(), "file")
+                        )
+                    }
+                    Applied::Already => "Your working tree already holds this patch.".to_owned(),
+                }));
+                self.home.reread(&dossier);
+            }
+        }
+    }
+
+    pub(super) fn decide(&mut self, choice: Choice, digest: String, note: String) {
+        let Some(visit) = &self.visit else { return };
+        let (run, who) = (&visit.run, self.desk.who.clone());
+        let (dossier, mut summary) = (run.dossier.clone(), run.summary());
+        let has_agent = run.state.setup.agent.is_some();
+        self.ledger.record(run);
+        self.ledger.just_rejected = None;
+        if choice == Choice::Approved {
+            self.ledger.approved = Some(dossier.clone());
+        }
+        self.notice = Some(Notice::info(RECORDING));
+        self.write(move || {
+            let ballot =
+                Ballot { choice, note: &note, who: &who, via: Via::Console, digest: Some(&digest) };
+            let decision = review::decide(&dossier, &ballot).map_err(|error| error.to_string())?;
+            let presence = review::presence(&dossier);
+            summary.decision = Some(choice);
+            summary.set_presence(presence.clone());
+            let title = text::one_line(&summary.title, 40);
+            let mut notice = format!("Recorded: you {} “{title}”.", choice.name());
+            let mut feedback = None;
+            if summary.awaits_apply() {
+                notice += " :apply puts it in your tree.";
+            } else if choice == Choice::Approved && !decision.changed_files.is_empty() {
+                notice += " That does not count for your tree, which has changed since.";
+            } else if choice == Choice::Rejected
+                && (decision.note.is_some() || !decision.comments.is_empty())
+            {
+                let state = dossier.state().map_err(|error| error.to_string())?;
+                feedback =
+                    Some(review::feedback(&dossier, &state, Some(&decision), &decision.comments));
+                notice += " The comments went to feedback.md and the clipboard.";
+                notice += if has_agent { " :retry gives them to the agent." } else { "" };
+            }
+            Ok(Written::Decided(Box::new(Decided {
+                dossier,
+                decision,
+                presence,
+                feedback,
+                notice,
+            })))
+        });
+    }
+
+    fn decided(&mut self, Decided { dossier, decision, presence, feedback, notice }: Decided) {
+        // A notice lasts until the next key, so this one shows that the user has not moved on.
+        let has_waited = self.notice.as_ref().is_some_and(|Notice(_, text)| text == RECORDING);
+        self.notice = Some(Notice(describe::choice_tone(decision.decision), notice));
+        if let Some(visit) = self.visit.as_mut().filter(|visit| visit.run.dossier == dossier) {
+            (visit.run.annex.decision, visit.run.annex.presence) = (Some(decision), presence);
+        }
+        if let Some(feedback) = feedback {
+            self.effects.push(Effect::Copy(feedback.clone()));
+            self.ledger.export(&dossier, feedback);
+        }
+        self.home.reread(&dossier);
+        if has_waited {
+            let store = self.desk.store.clone();
+            self.desk.post.spawn(move |post| {
+                let waits =
+                    |run: &Dossier| run.summary().is_ok_and(|run| run.stage() == Stage::Awaiting);
+                if let Some(next) = store.list().unwrap_or_default().into_iter().find(waits) {
+                    post.send(Message::Next(dossier, next));
+                }
+            });
+        }
+    }
+
+    /// With no name, it means the run at hand if that is approved, or else the last one approved.
+    pub(super) fn offer_apply(&mut self, name: Option<String>) -> Result<(), String> {
+        let candidates = match name {
+            Some(name) => vec![review::find(&self.desk.store, &name)?],
+            None => self.subject().into_iter().chain(self.ledger.approved.clone()).collect(),
+        };
+        self.write(move || {
+            for dossier in candidates {
+                let summary = dossier.summary().map_err(|error| error.to_string())?;
+                if summary.decision == Some(Choice::Approved) {
+                    return Ok(Written::Approved(dossier, Box::new(summary)));
+                }
+            }
+            Err("Only an approved patch can be applied. Approve it in its review first.".to_owned())
+        });
+        Ok(())
+    }
+
+    pub(super) fn apply(&mut self, dossier: Dossier) {
+        self.notice = Some(Notice::info("Applying the patch…"));
+        self.write(move || {
+            review::apply(&dossier, None).map(|applied| Written::Applied(dossier, applied))
+        });
+    }
+}
