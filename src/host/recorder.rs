@@ -194,6 +194,10 @@ fn mask_event(event: &mut Event) {
             for test in &mut end.tests {
                 let names = test.label.iter_mut().chain(&mut test.file);
                 names.chain([&mut test.id, &mut test.output]).for_each(mask);
+                if let Some(failure) = &mut test.failure {
+                    let missing = failure.missing.iter_mut().map(|missing| &mut missing.name);
+                    missing.chain(&mut failure.blocks).for_each(mask);
+                }
             }
         }
         Event::Verdict(verdict) => {

@@ -117,9 +117,78 @@ pub struct TestResult {
     /// Why it did not pass, bounded.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub output: String,
+    /// Why it failed. An expected failure has this only if it ran and did fail.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Failure>,
+}
+
+/// Why a test or a whole command failed, as its ecosystem read that from the runner's output.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    pub kind: FailureKind,
+    /// What the code asked for by name and did not find.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub missing: Vec<Missing>,
+    /// For an error in set-up that several tests share, how the ids of those tests start.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blocks: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FailureKind {
+    /// The code ran, and failed an assertion, raised or crashed.
+    #[default]
+    Ran,
+    /// The code could not be built or imported.
+    NotLoaded,
+    /// The test passed, and its runner failed it because it was marked to fail.
+    UnexpectedPass,
+    /// A coverage tool failed the command.
+    LowCoverage,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Missing {
+    pub kind: MissingKind,
+    pub name: String,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::EnumIter,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum MissingKind {
+    /// The last part of what an import names.
+    Import,
+    /// An attribute or a method of an object or a module.
+    Attribute,
+    /// A keyword parameter of a function.
+    Keyword,
+    /// A variable, a function or a constant.
+    Name,
+    /// A package or a module, by its whole name.
+    Package,
+    Fixture,
+    Program,
+}
+
+impl MissingKind {
+    /// Whether source code defines things of this kind. The others are installed.
+    pub fn is_identifier(self) -> bool {
+        matches!(self, Self::Import | Self::Attribute | Self::Keyword | Self::Name)
+    }
 }
 
 impl TestResult {
+    pub fn failure_kind(&self) -> Option<FailureKind> {
+        self.failure.as_ref().map(|failure| failure.kind)
+    }
+
+    pub fn missing(&self) -> &[Missing] {
+        self.failure.as_ref().map_or(&[], |failure| &failure.missing)
+    }
+
     pub fn name(&self) -> &str {
         self.label.as_deref().unwrap_or(&self.id)
     }

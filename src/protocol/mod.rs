@@ -17,7 +17,10 @@ mod verdict;
 pub use approval::{Answer, Ask, Mode, Origin, Scope, Topic};
 pub use bytes::{Bytes, Shelf};
 pub use change::{Blob, Class, Content, Edit, FileChange, FileMode, Patch};
-pub use check::{CheckEnd, CheckRole, CheckStart, Exit, Outcome, TestResult, View, tally};
+pub use check::{
+    CheckEnd, CheckRole, CheckStart, Exit, Failure, FailureKind, Missing, MissingKind, Outcome,
+    TestResult, View, tally,
+};
 pub use decision::{Choice, Comment, Decision, Digests, HunkProof, Presence, ProofMark, Side};
 pub use event::{Command, Completion, Event, Level, Phase, Record, Ruling, Update, Usage};
 pub use setup::{

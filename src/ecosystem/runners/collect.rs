@@ -6,6 +6,7 @@ use std::path::Path;
 
 use super::Report;
 use super::volatile::Window;
+use crate::ecosystem::failure;
 use crate::protocol::{Outcome, TestResult};
 use crate::util::text;
 
@@ -71,6 +72,8 @@ pub struct Case {
     pub file: Option<String>,
     pub line: Option<u32>,
     pub output: String,
+    /// Whether a test that is marked to fail ran and did fail.
+    pub failed_as_marked: bool,
 }
 
 impl Case {
@@ -84,16 +87,9 @@ impl Case {
             file: None,
             line: None,
             output: String::new(),
+            failed_as_marked: false,
         }
     }
-}
-
-/// Leads the output of an expected failure that ran and did fail.
-pub const AS_EXPECTED: &str = "It failed, as it was marked to.\n";
-
-/// Whether the runner saw this test fail under a mark such as `xfail`.
-pub fn failed_as_expected(test: &TestResult) -> bool {
-    test.outcome == Outcome::ExpectedFailure && test.output.starts_with(AS_EXPECTED.trim_end())
 }
 
 /// The less favourable of two outcomes of one test.
@@ -168,14 +164,19 @@ impl Collector {
         let output = text::clean_log(output.as_bytes());
         let output = text::clip(&output, OUTPUT_LIMIT);
         let file = case.file.and_then(|file| self.relative(&file));
-        let result = TestResult {
+        let mut result = TestResult {
             id: if id.is_empty() { ".".to_owned() } else { id },
             label: Some(label).filter(|label| !label.is_empty()),
             outcome: case.outcome,
             line: case.line.filter(|_| file.is_some()),
             file,
             output: output.trim_start_matches('\n').to_owned(),
+            failure: None,
         };
+        let failed_as_marked = case.outcome == Outcome::ExpectedFailure && case.failed_as_marked;
+        if case.outcome.is_failure() || failed_as_marked {
+            result.failure = Some(failure::of_test(&result));
+        }
         self.tests.push((case.rank, result));
     }
 
@@ -216,7 +217,7 @@ impl Collector {
             tests: tests.collect(),
             build_failed: self.build_failed,
             incomplete: self.incomplete,
-            uninstalled: None,
+            ..Report::default()
         }
     }
 

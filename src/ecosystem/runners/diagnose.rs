@@ -48,19 +48,8 @@ static MISSING_FILE: Pattern = pattern!(
     r"(?i)no such file|ENOENT|not ?found|does not exist|missing|permission denied",
     r"|could(?: not|n't) (?:find|open|read|load)|(?:cannot|can't) (?:find|open|read)",
 );
-static BUILD_ERROR: Pattern = pattern!(
-    r"(?m)^\S+:\d+(?::\d+)?: (?:fatal )?error\b|^\S+\.go:\d+:\d+: |\berror (?:TS|CS)\d+:",
-    r"|^(?:SyntaxError|IndentationError|ImportError|ModuleNotFoundError): |^error\[E\d+\]",
-    r"|^Error(?: \[ERR_MODULE_NOT_FOUND\])?: Cannot find (?:module|package) ",
-    r"|undefined reference to |COMPILATION ERROR|Compilation failed|^e: \S+\.kts?:",
-);
 
 const ALLOW_NETWORK: &str = "set `[sandbox] network = true`";
-
-/// Whether a compiler or an interpreter refused the code.
-pub fn shows_build_error(output: &str) -> bool {
-    matches(&BUILD_ERROR, output) || super::cargo::shows_build_error(output)
-}
 
 /// Why a failed check could not start, with the fix. `None` for a failure of the tests or the build.
 /// `setting` says how its command is named, such as "with `--test`".

@@ -2,7 +2,7 @@
 
 use roxmltree::{Document, Node};
 
-use super::collect::{AS_EXPECTED, Case, Collector, Runner};
+use super::collect::{Case, Collector, Runner};
 use crate::protocol::Outcome;
 use crate::util::pattern::{Pattern, groups, pattern, replace};
 
@@ -46,8 +46,8 @@ fn read_cases(
     }
     found.saw(runner);
     for node in document.descendants().filter(|node| node.has_tag_name("testcase")) {
-        let (outcome, output) = outcome(node);
-        found.add(Case { output, ..identify(node, outcome) });
+        let (outcome, output, failed_as_marked) = outcome(node);
+        found.add(Case { output, failed_as_marked, ..identify(node, outcome) });
     }
     let suites = document.descendants().filter(|node| node.has_tag_name("testsuite"));
     for suite in suites.filter(|suite| !suite.children().any(|n| n.has_tag_name("testsuite"))) {
@@ -63,7 +63,8 @@ fn read_cases(
     }
 }
 
-fn outcome(case: Node<'_, '_>) -> (Outcome, String) {
+/// The outcome, its explanation, and whether the test was marked to fail and did.
+fn outcome(case: Node<'_, '_>) -> (Outcome, String, bool) {
     let child = |name| case.children().find(|child| child.has_tag_name(name));
     let skipped = child("skipped");
     let expected = skipped.filter(|node| {
@@ -84,12 +85,12 @@ fn outcome(case: Node<'_, '_>) -> (Outcome, String) {
                 Some("todo") => child("failure").is_some(),
                 _ => outcome == Outcome::ExpectedFailure && !text.contains("[NOTRUN]"),
             };
-            (outcome, [if ran_and_failed { AS_EXPECTED } else { "" }, text].concat())
+            (outcome, text.to_owned(), ran_and_failed)
         }
         None => match case.attribute("status") {
-            Some("notrun" | "skipped" | "disabled") => (Outcome::Skipped, String::new()),
-            Some("fail" | "failed") => (Outcome::Failed, String::new()),
-            _ => (Outcome::Passed, String::new()),
+            Some("notrun" | "skipped" | "disabled") => (Outcome::Skipped, String::new(), false),
+            Some("fail" | "failed") => (Outcome::Failed, String::new(), false),
+            _ => (Outcome::Passed, String::new(), false),
         },
     }
 }

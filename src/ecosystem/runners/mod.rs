@@ -25,11 +25,12 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
+use super::failure;
 use crate::change::Files;
-use crate::protocol::{Exit, TestResult};
-pub use collect::failed_as_expected;
+use crate::protocol::{Exit, Failure, TestResult};
+use crate::util::text;
 use collect::{Collector, Runner};
-pub use diagnose::{diagnose, hint, shows_build_error};
+pub use diagnose::{diagnose, hint};
 use volatile::Window;
 
 /// A check that is about to run.
@@ -95,7 +96,12 @@ pub struct Report {
     pub incomplete: Option<String>,
     /// A package that a manifest names, and for want of which no test could run.
     pub uninstalled: Option<String>,
+    /// What the output as a whole says went wrong, if the command failed or was cut short.
+    pub failure: Failure,
 }
+
+/// How much of the head and the tail of an output is searched for why the command failed.
+const EXPLAINING_BYTES: usize = 16 << 10;
 
 /// Writes the hooks into the exchange folder, and says how to run the command with them.
 pub fn prepare(job: &Job<'_>) -> io::Result<Plan> {
@@ -151,10 +157,13 @@ impl Plan {
         if found.is_empty() {
             junit::read_printed(ran.output, &mut found);
         }
-        if found.is_empty() && !ran.exit.success() && diagnose::shows_build_error(ran.output) {
+        if found.is_empty() && !ran.exit.success() && failure::shows_build_error(ran.output) {
             found.build_failed();
         }
-        let report = found.finish();
+        let mut report = found.finish();
+        if !ran.exit.success() || report.incomplete.is_some() {
+            report.failure = failure::of_command(&text::clip(ran.output, EXPLAINING_BYTES));
+        }
         Report { uninstalled: diagnose::uninstalled(ran, &report, &self.manifests), ..report }
     }
 }

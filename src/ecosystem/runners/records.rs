@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::collect::{AS_EXPECTED, Case, Collector, Runner};
+use super::collect::{Case, Collector, Runner};
 use crate::protocol::Outcome;
 
 #[derive(Deserialize)]
@@ -34,9 +34,6 @@ pub fn read(runner: Runner, text: &str, found: &mut Collector) {
         match serde_json::from_str(line) {
             Ok(Record::Test(test)) if !ended => {
                 count += 1;
-                let as_expected =
-                    test.outcome == Outcome::ExpectedFailure && test.failed == Some(true);
-                let lead = if as_expected { AS_EXPECTED } else { "" };
                 found.add(Case {
                     scope: test.scope.unwrap_or_default(),
                     name: test.name.unwrap_or_default(),
@@ -45,7 +42,8 @@ pub fn read(runner: Runner, text: &str, found: &mut Collector) {
                     outcome: test.outcome,
                     file: test.file,
                     line: test.line.and_then(|line| line.try_into().ok()),
-                    output: format!("{lead}{}", test.output.unwrap_or_default()),
+                    output: test.output.unwrap_or_default(),
+                    failed_as_marked: test.failed == Some(true),
                 });
             }
             Ok(Record::End { tests, problem }) if !ended => {

@@ -1,6 +1,6 @@
 //! The Test Anything Protocol, up to version 14.
 
-use super::collect::{AS_EXPECTED, Case, Collector, Runner};
+use super::collect::{Case, Collector, Runner};
 use super::tape;
 use crate::protocol::Outcome;
 use crate::util::pattern::{Pattern, groups, pattern};
@@ -18,6 +18,7 @@ pub struct Point<'a> {
     pub name: &'a str,
     pub outcome: Outcome,
     pub output: String,
+    pub not_ok: bool,
 }
 
 pub enum Item<'a> {
@@ -114,10 +115,15 @@ fn point(body: &str, indent: usize) -> Option<Point<'_>> {
     };
     // node-tap and bats append a duration.
     let name = name.rsplit_once(" # time=").map_or(name, |(name, _)| name).trim();
-    let lead =
-        if outcome == Outcome::ExpectedFailure && !not.is_empty() { AS_EXPECTED } else { "" };
-    let output = [lead, reason, if reason.is_empty() { "" } else { "\n" }].concat();
-    Some(Point { depth: indent / 4, numbered: number.parse().ok(), name, outcome, output })
+    let output = [reason, if reason.is_empty() { "" } else { "\n" }].concat();
+    Some(Point {
+        depth: indent / 4,
+        numbered: number.parse().ok(),
+        name,
+        outcome,
+        output,
+        not_ok: !not.is_empty(),
+    })
 }
 
 impl<'a> Document<'a> {
@@ -197,7 +203,7 @@ impl<'a> Document<'a> {
                 }
                 (false, outcome) => Case::new(scope, &names.join(" > "), outcome),
             };
-            cases.push(Case { output: point.output, ..case });
+            cases.push(Case { output: point.output, failed_as_marked: point.not_ok, ..case });
         }
         cases.into_iter().rev().for_each(|case| found.add(case));
     }

@@ -1,6 +1,6 @@
 //! Tape's way of using TAP: a point is an assertion, and a `# name` comment starts a test.
 
-use super::collect::{AS_EXPECTED, Case, Collector, worse};
+use super::collect::{Case, Collector, worse};
 use super::tap::{Document, Item, Point};
 use crate::protocol::Outcome;
 use crate::util::pattern::{Pattern, groups, pattern};
@@ -45,11 +45,8 @@ fn report_test(
 
     let mut case = Case::new(scope, name, outcome);
     for point in deciding.iter().filter(|point| point.outcome != Outcome::Passed) {
-        let rest = point.output.strip_prefix(AS_EXPECTED);
-        if rest.is_some() && !case.output.starts_with(AS_EXPECTED) {
-            case.output.insert_str(0, AS_EXPECTED);
-        }
-        case.output.extend([point.name, "\n", rest.unwrap_or(&point.output)]);
+        case.failed_as_marked |= point.not_ok;
+        case.output.extend([point.name, "\n", &point.output]);
     }
     if interrupted {
         case.output += "The process ended during this test.";
@@ -63,6 +60,10 @@ fn report_test(
     // Listed apart, so that the assertions beside them can still prove something.
     for point in set_aside.iter().filter(|_| !ran.is_empty()) {
         let name = format!("{} > {}", crate::util::text::one_line(name, 512), point.name);
-        found.add(Case { output: point.output.clone(), ..Case::new(scope, &name, point.outcome) });
+        found.add(Case {
+            output: point.output.clone(),
+            failed_as_marked: point.not_ok,
+            ..Case::new(scope, &name, point.outcome)
+        });
     }
 }

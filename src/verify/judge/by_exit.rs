@@ -1,6 +1,6 @@
 //! The verdict when the runner is unknown, and each view gives only an exit code.
 
-use super::missing::needs_new_name;
+use super::missing::{explain, new_name};
 use super::{Evidence, Observed, Views, only_comments_changed};
 use crate::protocol::{Exit, Finding, FindingKind, Verdict};
 use crate::verify::findings::Probes;
@@ -64,9 +64,12 @@ fn unproven(evidence: &Evidence<'_>) -> Option<Finding> {
     let never_ran =
         repro.report.build_failed || repro.cannot_start.is_some() || repro.exit == Exit::Timeout;
     let (probes, by_patch) = (Probes::new(sorted), base.exit.success() || evidence.only_new_tests);
-    let finding = if never_ran || by_patch && needs_new_name(&repro.output, sorted, &probes) {
+    let finding = if never_ran {
         let message = "Without the source change the tests do not build, load or finish, which does not show the bug.";
         Finding::new(FindingKind::ReproducedByError, message)
+    } else if by_patch && let Some(name) = new_name(&repro.report.failure.missing, sorted, &probes)
+    {
+        Finding::new(FindingKind::ReproducedByError, explain(name))
     } else if by_patch && (only_comments_changed(sorted) || probes.any_inspects_source()) {
         let message = "The tests tell the old source from the new by its text or its names, which does not show the bug.";
         Finding::new(FindingKind::NothingReproduced, message)

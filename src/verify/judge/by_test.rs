@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::lost::{broken_guard, lost_tests, unguarded};
-use super::{Deciding, Evidence, Observed, Views, deciding, fixtures, has_pass};
+use super::{Deciding, Evidence, Observed, Views, deciding, fixtures, has_pass, missing};
 use crate::protocol::{Exit, Finding, FindingKind as Kind, Outcome, Side, TestResult, Verdict};
 use crate::util::text::words;
 
@@ -62,7 +62,10 @@ fn unproven(evidence: &Evidence<'_>, deciding: &Deciding<'_>) -> Finding {
         (_, Some(test)) => (
             Kind::ReproducedByError,
             test,
-            "Without the source change the tests stop at a build or import error, which does not show the bug.".to_owned(),
+            match deciding.new_names.get(test.id.as_str()) {
+                Some(name) => missing::explain(name),
+                None => "Without the source change the tests stop at a build or import error, which does not show the bug.".to_owned(),
+            },
         ),
         _ => return evidence.nothing_reproduced(),
     };

@@ -3,12 +3,10 @@
 use std::cell::LazyCell;
 use std::collections::HashMap;
 
-use super::missing::needs_new_name;
+use super::missing::new_name;
 use super::{Observed, Views, fixtures, only_comments_changed};
 use crate::change::classify::ClassifiedEdit;
-use crate::ecosystem::runners::{failed_as_expected, shows_build_error};
-use crate::protocol::{Outcome, TestResult};
-use crate::util::text;
+use crate::protocol::{FailureKind, Missing, Outcome, TestResult};
 use crate::verify::findings::Probes;
 
 /// The tests on whose results the verdict turns, as `patched` reports them.
@@ -18,6 +16,8 @@ pub struct Deciding<'a> {
     pub reproducing: Vec<&'a TestResult>,
     /// Pass in `patched`, and in `repro` could not even run.
     pub by_error: Vec<&'a TestResult>,
+    /// By id, the new name that each of those asked for, if it loaded and then failed over one.
+    pub new_names: HashMap<&'a str, &'a Missing>,
     /// Would reproduce, but only look at the source's text or names.
     pub inspecting_source: Vec<&'a TestResult>,
     /// Fail in `patched`, and did not in `base`.
@@ -31,8 +31,7 @@ pub struct Deciding<'a> {
 
 /// Whether a test's own code fails, whatever mark it has. pytest fails a strict `xfail` for passing.
 fn fails_as_written(test: &TestResult) -> bool {
-    test.outcome.is_failure() && !test.output.starts_with("[XPASS(strict)]")
-        || failed_as_expected(test)
+    test.failure_kind().is_some_and(|kind| kind != FailureKind::UnexpectedPass)
 }
 
 pub fn deciding<'a>(views: Views<'a>, sorted: &[ClassifiedEdit]) -> Deciding<'a> {
@@ -57,9 +56,12 @@ pub fn deciding<'a>(views: Views<'a>, sorted: &[ClassifiedEdit]) -> Deciding<'a>
             (now, _) if now.is_failure() && failed_before => &mut deciding.still_failing,
             (now, _) if now.is_failure() => &mut deciding.broken,
             (Outcome::Passed, Some(before)) if before.outcome.is_failure() => {
-                if never_loaded(before)
-                    || !failed_before && needs_new_name(&before.output, sorted, &probes)
+                if before.failure_kind() == Some(FailureKind::NotLoaded) {
+                    &mut deciding.by_error
+                } else if !failed_before
+                    && let Some(name) = new_name(before.missing(), sorted, &probes)
                 {
+                    deciding.new_names.insert(id, name);
                     &mut deciding.by_error
                 } else if !failed_before && (*only_comments || probes.inspects_source(test)) {
                     &mut deciding.inspecting_source
@@ -74,15 +76,6 @@ pub fn deciding<'a>(views: Views<'a>, sorted: &[ClassifiedEdit]) -> Deciding<'a>
         list.push(test);
     }
     deciding
-}
-
-/// Unlike a fixture that ran into the bug, or any exception at all in a JUnit report.
-fn never_loaded(test: &TestResult) -> bool {
-    let signs = ["ImportError", "ModuleNotFoundError", "ClassNotFound", "Couldn't compile"];
-    test.outcome == Outcome::Error
-        && (test.output.is_empty()
-            || shows_build_error(&test.output)
-            || signs.iter().any(|sign| test.output.contains(sign)))
 }
 
 /// Whether the patch's tests keep `repro` from building, while an old test shows the fix anyway.
@@ -115,14 +108,18 @@ impl Observed {
         self.report.incomplete.is_some()
             && !self.report.build_failed
             && self.cannot_start.is_none()
-            && !shows_build_error(&self.output)
+            && self.report.failure.kind != FailureKind::NotLoaded
     }
 
     /// Counts `test` as failed, if the runner died before it gave a result for it.
     pub fn blame(&mut self, test: &TestResult) {
         if self.died() && self.report.tests.iter().all(|it| it.id != test.id) {
-            let output = text::clip(&self.output, 2048).into_owned();
-            self.report.tests.push(TestResult { outcome: Outcome::Failed, output, ..test.clone() });
+            let failure = Some(self.report.failure.clone());
+            self.report.tests.push(TestResult {
+                outcome: Outcome::Failed,
+                failure,
+                ..test.clone()
+            });
         }
     }
 }

@@ -5,10 +5,6 @@ use std::collections::HashMap;
 
 use super::Observed;
 use crate::protocol::{Outcome, TestResult};
-use crate::util::pattern::{Pattern, groups, pattern};
-
-static UNITTEST: Pattern = pattern!(r"^(.*::)?(?:setUp|tearDown)(?:Class|Module) \((.+)\)$");
-static MOCHA: Pattern = pattern!(r#"^(.*?)"(?:before|after) (?:all|each)" hook"#);
 
 /// The errors of a run that each stand for a group of tests, by how those tests' ids start.
 pub(super) struct Fixtures<'a>(HashMap<String, &'a TestResult>);
@@ -49,9 +45,8 @@ impl<'a> Fixtures<'a> {
 /// What the ids of the tests under this entry would start with.
 fn group(error: &TestResult) -> String {
     let id = &error.id;
-    match (groups(&UNITTEST, id), groups(&MOCHA, id)) {
-        (Some([file, class]), _) => format!("{file}{class}."),
-        (_, Some([suite])) => suite.to_owned(),
+    match error.failure.as_ref().and_then(|failure| failure.blocks.clone()) {
+        Some(start) => start,
         _ if is_whole_file(error) => format!("{id}::"),
         _ => format!("{id} > "),
     }

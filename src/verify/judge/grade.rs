@@ -156,11 +156,12 @@ impl Task<'_> {
 
     fn check_that_it_runs(&self, to_fix: &[TestResult]) -> Result<(), String> {
         let unpatched = self.unpatched;
-        let mut outputs: Vec<&str> = to_fix.iter().map(|test| test.output.as_str()).collect();
-        if outputs.iter().all(|output| output.is_empty()) && !unpatched.has_failure() {
-            outputs.push(&unpatched.output);
-        }
-        let missing: Vec<Missing> = outputs.into_iter().flat_map(uninstalled::missing).collect();
+        let missing: Vec<Missing> = match unpatched.has_failure() {
+            true => {
+                to_fix.iter().flat_map(|test| uninstalled::installable(test.missing())).collect()
+            }
+            false => uninstalled::installable(&unpatched.report.failure.missing).collect(),
+        };
         match (missing.iter().find(|it| !it.is_for_the_fix(self)), &unpatched.cannot_start) {
             (Some(missing), Some(why)) if missing.is_program() => Err(cannot_run(why)),
             (Some(missing), _) => Err(cannot_run(&missing.advice())),
@@ -172,7 +173,7 @@ impl Task<'_> {
     /// Judges a run in which the hidden files hold only what [`Self::import_probes`] gave.
     pub fn check_imports(&self, probed: &Observed) -> Result<(), String> {
         let own = failures(probed).filter(|it| it.file.as_ref().is_some_and(|it| self.changes(it)));
-        let mut missing = own.flat_map(|test| uninstalled::missing(&test.output));
+        let mut missing = own.flat_map(|test| uninstalled::installable(test.missing()));
         missing
             .find(|it| !it.is_for_the_fix(self))
             .map_or(Ok(()), |it| Err(cannot_run(&it.advice())))
@@ -247,7 +248,8 @@ impl Expected {
         };
         let (old, new): (Vec<_>, Vec<_>) = failures(patched).partition(is_old);
         if !new.is_empty() {
-            let missing = new.iter().flat_map(|test| uninstalled::missing(&test.output)).next();
+            let missing =
+                new.iter().flat_map(|test| uninstalled::installable(test.missing())).next();
             let cause = missing.map(|it| format!(" `{}` was not found.", it.name));
             return Some(format!(
                 "These tests fail: {}.{}",

@@ -6,14 +6,9 @@ use super::fixtures::Fixtures;
 use super::{Evidence, Views};
 use crate::change::classify::ClassifiedEdit;
 use crate::change::classify::lex::Lang;
-use crate::protocol::{Finding, FindingKind as Kind, Outcome, Side, TestResult};
-use crate::util::pattern::{Pattern, matches, pattern};
+use crate::protocol::{FailureKind, Finding, FindingKind as Kind, Outcome, Side, TestResult};
 use crate::util::text::words;
 use crate::verify::findings::Defined;
-
-/// How pytest-cov, coverage.py, nyc, c8, jest and vitest say that too little was covered.
-static LOW_COVERAGE: Pattern =
-    pattern!(r"(?i)coverage.*(?:not reached|fail-under|does not meet|threshold.*not met)");
 
 fn counts(test: &TestResult) -> bool {
     test.outcome == Outcome::Passed || test.outcome.is_failure()
@@ -95,7 +90,7 @@ pub(super) fn broken_guard(evidence: &Evidence<'_>) -> Option<Finding> {
     let unseen: Vec<_> =
         base.report.tests.iter().filter(|it| counts(it)).filter(is_unseen).collect();
     // The old tests cannot be expected to cover the new lines.
-    let low_coverage = matches(&LOW_COVERAGE, &guard.output);
+    let low_coverage = guard.report.failure.kind == FailureKind::LowCoverage;
     // Most runners exit with an error when a test that was expected to fail passes.
     let is_fixed = |old: &TestResult| {
         old.outcome == Outcome::ExpectedFailure

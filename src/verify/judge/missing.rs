@@ -1,38 +1,31 @@
 //! Telling a test that saw the bug from one that only asked for a name that the patch brings.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use crate::change::classify::ClassifiedEdit;
-use crate::protocol::Content;
+use crate::protocol::{Content, Missing, MissingKind};
 use crate::verify::findings::Probes;
 
-/// How Python and JavaScript say that a name does not exist. Compilers say it as a build error.
-static MISSING: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let forms = [
-        r"cannot import name '(\w+)'",
-        r"No module named '(?:[\w.]+\.)?(\w+)'",
-        r"has no attribute '(\w+)'",
-        r"does not have the attribute '(\w+)'",
-        r"unexpected keyword argument '(\w+)'",
-        r"name '(\w+)' is not defined",
-        r"([\w$]+)\)? is not (?:a function|a constructor|defined)",
-        r"does not provide an export named '([\w$]+)'",
-        r"Cannot find (?:module|package) '(?:[^'\n]*/)?([\w-]+)(?:\.\w+)?'",
-    ];
-    Regex::new(&forms.join("|").replace(r"\w", "[0-9A-Za-z_]")).ok()
-});
+/// The first of the `missing` names that the source has only with the patch.
+pub(super) fn new_name<'a>(
+    missing: &'a [Missing],
+    sorted: &[ClassifiedEdit],
+    probes: &Probes<'_>,
+) -> Option<&'a Missing> {
+    let mut names = missing.iter().filter(|missing| missing.kind.is_identifier());
+    names.find(|missing| is_new(&missing.name, sorted) || probes.uses_new(&missing.name))
+}
 
-/// Whether `output` fails over a name that the source has only with the patch.
-pub(super) fn needs_new_name(output: &str, sorted: &[ClassifiedEdit], probes: &Probes<'_>) -> bool {
-    let Some(missing) = MISSING.as_ref() else { return false };
-    let names =
-        missing.captures_iter(output).filter_map(|found| found.iter().skip(1).flatten().next());
-    // Nothing could have given `None` the attribute: the `None` is the bug.
-    let names =
-        names.filter(|it| !output[..it.start()].ends_with("'NoneType' object has no attribute '"));
-    names.take(20).any(|name| is_new(name.as_str(), sorted) || probes.uses_new(name.as_str()))
+/// Says that the tests failed only for want of a name that the patch adds.
+pub(super) fn explain(Missing { kind, name }: &Missing) -> String {
+    let what = match kind {
+        MissingKind::Import => "import",
+        MissingKind::Keyword => "pass the keyword",
+        MissingKind::Attribute => "use the attribute",
+        _ => "use the name",
+    };
+    format!(
+        "Without the source change the tests fail because they {what} `{name}`, which the patch \
+         adds. That does not show the bug."
+    )
 }
 
 fn is_new(name: &str, sorted: &[ClassifiedEdit]) -> bool {

@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 
 use super::*;
 use crate::change::classify::classify;
+use crate::ecosystem::failure;
 use crate::protocol::{Content, Edit};
 
 /// `a+ b-`: each test with `+` passed, `-` failed, `!` error, `s` skipped or `x` expected to fail.
@@ -16,14 +17,17 @@ fn ran(tests: &str) -> Observed {
             Outcome::ExpectedFailure,
         ];
         let outcome = outcomes["+-!sx".find(mark).unwrap()];
-        TestResult {
+        let mut test = TestResult {
             id: id.into(),
             label: None,
             outcome,
             file: None,
             line: None,
             output: String::new(),
-        }
+            failure: None,
+        };
+        prints(&mut test, "");
+        test
     };
     let report = Report {
         runner: Some("any".into()),
@@ -31,6 +35,11 @@ fn ran(tests: &str) -> Observed {
         ..Report::default()
     };
     Observed { report, ..exited(i32::from(tests.contains(['-', '!']))) }
+}
+
+fn prints(test: &mut TestResult, output: &str) {
+    test.output = output.into();
+    test.failure = test.outcome.is_failure().then(|| failure::of_test(test));
 }
 
 fn exited(code: i32) -> Observed {
@@ -134,7 +143,7 @@ fn a_test_that_only_misses_a_new_name_has_not_seen_the_bug() {
         ("NameError: name 'x' is not defined", "verified"),
     ] {
         let mut repro = ran("n-");
-        repro.report.tests[0].output = output.into();
+        prints(&mut repro.report.tests[0], output);
         assert_eq!(judged([ran(""), repro, ran("n+"), ran("")]), expected);
     }
 }
@@ -180,7 +189,7 @@ fn shared_set_up_that_meets_the_bug_stands_for_its_tests() {
             let mut view = ran(tests);
             for result in &mut view.report.tests {
                 result.id = result.id.replace('E', error).replace('T', test);
-                result.output = "ValueError".into();
+                prints(result, "ValueError");
             }
             view
         };
@@ -219,7 +228,8 @@ fn set_up_for_a_whole_file_or_run_stands_for_its_tests_unless_nothing_loaded() {
     ] {
         let mut before = ran(before);
         let first = &mut before.report.tests[0];
-        (first.id, first.file, first.output) = (error.into(), Some("f".into()), "Error".into());
+        (first.id, first.file) = (error.into(), Some("f".into()));
+        prints(first, "Error");
         before.report.build_failed = error == "f";
         assert_eq!(
             judged([before.clone(), before, ran("f::a+"), ran("f::a+")]),

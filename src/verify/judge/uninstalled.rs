@@ -4,44 +4,17 @@
 //! report gives it, and can mend a bad import only if the source holds it.
 
 use super::grade::Task;
-use crate::change::classify::names::{listed, split};
+use crate::change::classify::names::split;
 use crate::change::classify::{class_of_path, text_of};
-use crate::protocol::Class;
-use crate::util::pattern::{Pattern, groups, matches, pattern};
+use crate::ecosystem;
+use crate::protocol::{self, Class, MissingKind as Kind};
+use crate::util::pattern::{Pattern, matches, pattern};
 use crate::util::text;
 
-/// How Python, Node, Vite, Rust, Go, Ruby and Perl say that they cannot find a package.
-static NO_PACKAGE: Pattern = pattern!(
-    r"ModuleNotFoundError: No module named '([\w.]+)'",
-    r"|Cannot find (?:module|package) '(@?\w[^'\s:]*)'",
-    r#"|Failed to (?:resolve import "|load url )(@?\w[^"\s:]*)"#,
-    r"|(?:undeclared crate or module|unlinked crate|can't find crate for|missing crate) `(\w+)`",
-    r#"|(?:no required module provides|cannot find module providing|cannot find) package "?([\w./-]*\w)"#,
-    r"|cannot load such file -- (\w\S*)|Can't locate (\w\S*)\.pm in @INC",
-);
-static NO_FIXTURE: Pattern = pattern!(r"fixture '(\w+)' not found");
-static NO_PROGRAM: Pattern =
-    pattern!(r"(?m)^\S+: (?:line )?(?:\d+: )?(?:exec: )?([^\s:]+): (?:command )?not found$");
 /// A line that brings in a package, or uses one by its path as Rust can.
 static IMPORTS: Pattern = pattern!(
     r#"\b(?:import|from|require|use|import_module|extern crate)\b|::|^\s*(?:\S+ )?"\S+"$"#
 );
-static PYTHON_IMPORT: Pattern =
-    pattern!(r"^(?:import (\w+)[\w.]*(?: as \w+)?\s*$|from (\w+)\S* import )");
-static SCRIPT_IMPORT: Pattern = pattern!(r#"^(?:import|\}) (?:.*from )?['"](@?\w[^'"]*)['"]"#);
-static SCRIPT_REQUIRE: Pattern = pattern!(r#"^(?:\S.*\b)?require\(['"](@?\w[^'"]*)['"]\)"#);
-
-const MANIFESTS: &str = "package.json pyproject.toml setup.cfg setup.py Pipfile tox.ini \
-    environment.yml Cargo.toml go.mod Gemfile cpanfile";
-/// Bounds the work on an output that names missing things without end.
-const MOST_NAMES: usize = 20;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
-    Package,
-    Fixture,
-    Program,
-}
 
 /// Something that a test asked for by name, and that was not there.
 pub(super) struct Missing<'a> {
@@ -49,31 +22,19 @@ pub(super) struct Missing<'a> {
     kind: Kind,
 }
 
-pub(super) fn missing(output: &str) -> Vec<Missing<'_>> {
-    let patterns =
-        [(&NO_PACKAGE, Kind::Package), (&NO_FIXTURE, Kind::Fixture), (&NO_PROGRAM, Kind::Program)];
-    let found = patterns.into_iter().flat_map(|(pattern, kind)| {
-        let matched = pattern.captures_iter(output);
-        let names = matched.filter_map(|found| found.iter().skip(1).flatten().next());
-        names.map(move |name| Missing { name: name.as_str(), kind })
-    });
-    found.take(MOST_NAMES).collect()
+/// Those of the `missing` things that could be installed.
+pub(super) fn installable(missing: &[protocol::Missing]) -> impl Iterator<Item = Missing<'_>> {
+    let things = missing.iter().filter(|missing| !missing.kind.is_identifier());
+    things.map(|missing| Missing { name: &missing.name, kind: missing.kind })
 }
 
 /// A program that imports the packages that `source` imports, less those that are up to the fix.
 pub(super) fn imports(source: &str, task: &Task<'_>) -> String {
     let probe = |line: &str| {
-        let (name, probe) = if let Some(names) = groups::<2>(&PYTHON_IMPORT, line) {
-            let name = names.concat();
-            (name.clone(), format!("import {name}\n"))
-        } else if let Some([name]) = groups(&SCRIPT_REQUIRE, line) {
-            (name.to_owned(), format!("require('{name}');\n"))
-        } else {
-            let [name] = groups(&SCRIPT_IMPORT, line).filter(|_| !line.contains("import type "))?;
-            (name.to_owned(), format!("import '{name}';\n"))
-        };
-        let import = Missing { name: &name, kind: Kind::Package };
-        (!is_in_repository(import.package(), task) && !import.is_for_the_fix(task)).then_some(probe)
+        let (name, probe) = ecosystem::import_probe(line)?;
+        let import = Missing { name, kind: Kind::Package };
+        (!is_in_repository(import.package(), task) && !import.is_for_the_fix(task))
+            .then(|| probe + "\n")
     };
     source.lines().filter_map(probe).collect()
 }
@@ -87,7 +48,7 @@ impl Missing<'_> {
         let name = text::one_line(self.name, 100);
         let what = match self.kind {
             Kind::Fixture => format!("No installed plugin has the fixture `{name}`."),
-            Kind::Package | Kind::Program => format!("`{name}` is not installed."),
+            _ => format!("`{name}` is not installed."),
         };
         format!("{what} Install it. If the fix is to add it, name it in the task's `report`.")
     }
@@ -101,11 +62,11 @@ impl Missing<'_> {
             Kind::Fixture => is_asked_for,
             Kind::Program if name == self.name && has_word(task.command, name) => false,
             Kind::Program => is_asked_for || in_source(task, |text| has_word(text, name)),
-            Kind::Package if self.is_part_of_the_project(task) => true,
-            Kind::Package if hidden.any(|text| imports_it(text, name)) => {
+            _ if self.is_part_of_the_project(task) => true,
+            _ if hidden.any(|text| imports_it(text, name)) => {
                 is_asked_for && !is_declared(name, task) && !is_in_repository(name, task)
             }
-            Kind::Package => {
+            _ => {
                 (is_asked_for || !is_declared(name, task))
                     && in_source(task, |text| imports_it(text, name))
             }
@@ -169,10 +130,7 @@ fn is_in_repository(name: &str, task: &Task<'_>) -> bool {
 }
 
 fn manifests<'a>(task: &'a Task<'_>) -> impl Iterator<Item = String> + 'a {
-    let is_manifest = |path: &&str| {
-        listed(MANIFESTS, split(path).1) || path.contains("requirements") && path.ends_with(".txt")
-    };
-    let files = task.base.paths().into_iter().filter(is_manifest);
+    let files = task.base.paths().into_iter().filter(|path| ecosystem::lists_requirements(path));
     files.filter_map(|path| Some(String::from_utf8_lossy(&task.base.read(path)?).into_owned()))
 }
 

@@ -170,3 +170,18 @@ fn any_producer_of_junit() {
     let ran = verify(&desk, &[("src/greet.sh", "echo hello\n")], &["--test", "sh tests/run.sh"]);
     assert_eq!(proved_by(&ran.is("verified")), ("JUnit".to_owned(), vec!["greets"]));
 }
+
+#[test]
+fn a_test_that_loads_and_then_misses_a_new_name_is_said_to_miss_it() {
+    require!("sandbox", "pytest");
+    let desk = python(&[]);
+    let source = "def fields(line, sep=','):\n    return line.split(sep)\n\nLIMIT = 3\n";
+    for (assertion, cause) in [
+        ("records.LIMIT == 3", "they use the attribute `LIMIT`, which the patch adds"),
+        ("records.fields('a;b', sep=';') == ['a', 'b']", "they pass the keyword `sep`"),
+    ] {
+        let tests = format!("{TWO}\ndef test_new():\n    assert {assertion}\n");
+        let ran = verify(&desk, &[("records.py", source), (TESTS, &tests)], &[]);
+        mentions(finding(&ran, "reproduced-by-error", "tests/test_records.py:7"), cause);
+    }
+}

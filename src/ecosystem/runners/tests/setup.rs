@@ -86,7 +86,7 @@ fn ordinary_failures_have_no_diagnosis() {
 #[test]
 fn an_unknown_runner_still_shows_a_build_error() {
     let run = Project::new(&[("a.c", "int main() { return x; }")]).run("cc a.c && ./a.out");
-    assert_eq!(run.report, Report { build_failed: true, ..Report::default() });
+    assert!(run.report.build_failed && run.report.runner.is_none());
     assert_eq!(Project::new(EMPTY).run("echo ok; exit 1").report, Report::default());
 }
 

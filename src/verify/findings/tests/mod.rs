@@ -180,6 +180,7 @@ fn tests_are_located_by_their_runners_names() {
             file: None,
             line: None,
             output,
+            failure: None,
         };
         let place = with_patch(diff, |sorted, base| locate(&test, side, sorted, base));
         place.map(|(path, line)| format!("{path}:{line}")).unwrap_or_default()

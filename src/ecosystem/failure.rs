@@ -1,0 +1,101 @@
+//! Reads why a test or a command failed from what it printed, so that the verdict sees only types.
+//!
+//! The patterns are those of the `[errors]` table in each ecosystem's data.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use strum::IntoEnumIterator;
+
+use super::data::{self, Rewrites};
+use crate::protocol::{Failure, FailureKind, Missing, MissingKind, Outcome, TestResult};
+use crate::util::pattern::Pattern;
+use crate::util::text;
+
+static BUILD: Pattern = LazyLock::new(|| data::any_of(|data| &data.errors.build));
+static NOT_LOADED: Pattern = LazyLock::new(|| data::any_of(|data| &data.errors.not_loaded));
+static UNEXPECTED_PASS: Pattern =
+    LazyLock::new(|| data::any_of(|data| &data.errors.unexpected_pass));
+static LOW_COVERAGE: Pattern = LazyLock::new(|| data::any_of(|data| &data.errors.low_coverage));
+static SHARED_SETUP: LazyLock<Rewrites> =
+    LazyLock::new(|| Rewrites::of(|data| &data.errors.shared_setup));
+static MISSING: LazyLock<Vec<(MissingKind, Regex)>> = LazyLock::new(|| {
+    let pattern = |kind| data::any_of(|data| data.errors.missing.get(&kind).into_iter().flatten());
+    MissingKind::iter().map(|kind| (kind, pattern(kind))).collect()
+});
+
+/// These bound the work on an output that names missing things without end.
+const MOST_NAMES: usize = 20;
+const NAME_BYTES: usize = 200;
+
+/// Why `test` failed, given that it did.
+pub fn of_test(test: &TestResult) -> Failure {
+    let (output, is_error) = (test.output.as_str(), test.outcome == Outcome::Error);
+    let kind = if is_error
+        && (output.is_empty() || shows_build_error(output) || NOT_LOADED.is_match(output))
+    {
+        FailureKind::NotLoaded
+    } else if UNEXPECTED_PASS.is_match(output) {
+        FailureKind::UnexpectedPass
+    } else {
+        FailureKind::Ran
+    };
+    let shared_setup = is_error.then(|| SHARED_SETUP.apply(&test.id)).flatten();
+    Failure { kind, missing: missing(output), blocks: shared_setup.map(|(_, start)| start) }
+}
+
+/// Why a whole command failed, given that it did.
+pub fn of_command(output: &str) -> Failure {
+    let kind = if shows_build_error(output) {
+        FailureKind::NotLoaded
+    } else if LOW_COVERAGE.is_match(output) {
+        FailureKind::LowCoverage
+    } else {
+        FailureKind::Ran
+    };
+    Failure { kind, missing: missing(output), blocks: None }
+}
+
+/// Whether a compiler or an interpreter refused the code.
+pub fn shows_build_error(output: &str) -> bool {
+    BUILD.is_match(output)
+}
+
+fn missing(output: &str) -> Vec<Missing> {
+    let mut all = Vec::new();
+    for (kind, pattern) in MISSING.iter() {
+        let matches = pattern.captures_iter(output);
+        let names = matches.filter_map(|found| found.iter().skip(1).flatten().next());
+        for name in names.take(MOST_NAMES) {
+            let missing =
+                Missing { kind: *kind, name: text::head(name.as_str(), NAME_BYTES).into() };
+            if !all.contains(&missing) {
+                all.push(missing);
+            }
+        }
+    }
+    all
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_missing_is_named_with_its_kind() {
+        use MissingKind::*;
+        for (output, expected) in [
+            ("AttributeError: module 'a' has no attribute 'b'", &[(Attribute, "b")][..]),
+            ("AttributeError: 'NoneType' object has no attribute 'b'", &[]),
+            ("TypeError: f() got an unexpected keyword argument 'k'", &[(Keyword, "k")]),
+            ("ModuleNotFoundError: No module named 'a.b'", &[(Import, "b"), (Package, "a.b")]),
+            ("TypeError: (0 , a.b) is not a function", &[(Name, "b")]),
+            ("E   fixture 'db' not found", &[(Fixture, "db")]),
+            ("first\nsh: 1: jq: not found\n", &[(Program, "jq")]),
+        ] {
+            let missing = of_command(output).missing;
+            let found: Vec<_> = missing.iter().map(|one| (one.kind, &*one.name)).collect();
+            assert_eq!(found, expected, "{output}");
+        }
+    }
+}
