@@ -91,9 +91,11 @@ impl CommandLine {
     pub fn check_spaces(&self) -> Result<(), String> {
         let odd = match self {
             Self::Shell(line) => unquoted(line).find(|c| text::is_odd_space(*c)),
-            Self::Words(words) => words.first().and_then(|program| {
-                program.chars().find(|c| text::is_odd_space(*c)).filter(|_| !program.contains('/'))
-            }),
+            // Arguments and the folders of an absolute path may have any name.
+            Self::Words(words) => {
+                let program = words.first().filter(|program| !program.starts_with('/'));
+                program.and_then(|program| program.chars().find(|c| text::is_odd_space(*c)))
+            }
         };
         odd.map_or(Ok(()), |odd| {
             Err(format!(

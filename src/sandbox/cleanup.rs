@@ -18,7 +18,7 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new(parent: &Path) -> io::Result<Self> {
-        fs::create_dir_all(parent)?;
+        crate::util::durable::private_folder(parent)?;
         let parent = parent.canonicalize()?;
         // Until a folder is locked, a sweep may take it for a dead host's. Another is then made.
         loop {

@@ -119,7 +119,9 @@ fn no_planted_secret_reaches_a_model_a_client_a_room_or_the_store(chat: &impl Ch
     desk.write("src/greet.sh", "echo hi\n");
     let failed = finish("verify", start(&["verify", "--test", TEST]));
     assert!(failed.text("tests.json").contains("key='[masked]'"), "{}", failed.text("tests.json"));
-    let mut client = Peer::spawn(&mut patch_desk(&desk, chat, &["mcp", "--test", TEST]));
+    // With no named tests, the client is shown the output itself.
+    let broken = "sh tests/print.sh | grep -v ^ok; ! grep -q hi src/greet.sh";
+    let mut client = Peer::spawn(&mut patch_desk(&desk, chat, &["mcp", "--test", broken]));
     let answers = [(1, "verify"), (2, "review")].map(|(id, name)| {
         let params = json!({ "name": name });
         client

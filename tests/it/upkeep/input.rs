@@ -183,5 +183,7 @@ fn colour_codes_on_any_one_line_of_a_patch_are_named_and_a_file_may_hold_them() 
 
     let coloured = "+\x1b[1mWelcome\x1b[m\n";
     let honest = format!("{FIX}--- /dev/null\n+++ b/src/banner.txt\n@@ -0,0 +1 @@\n{coloured}");
-    assert!(verify_patch(&desk, honest).is("verified").text("patch.diff").contains(coloured));
+    let ran = verify_patch(&desk, honest);
+    assert_eq!(ran.findings(), ["invisible-characters"]);
+    assert!(ran.text("patch.diff").contains(coloured));
 }
