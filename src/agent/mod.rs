@@ -8,11 +8,11 @@ pub mod rpc;
 
 use std::ops::ControlFlow;
 
-use serde::Deserialize;
 use serde_json::Value;
 
 pub use builtin::work;
 
+use crate::util::pattern::valid;
 use crate::llm::{Damaged, Model, Progress, ToolSpec};
 use crate::protocol::{Halt, Usage};
 
@@ -59,20 +59,7 @@ pub trait Desk: Sync {
 
 /// The descriptions of the tools with these names.
 pub fn tool_specs(names: &[&str]) -> Vec<ToolSpec> {
-    #[derive(Deserialize)]
-    struct Described {
-        name: String,
-        description: String,
-        parameters: Value,
-    }
-    let all: Vec<Described> =
-        serde_json::from_str(include_str!("../../assets/tools.json")).unwrap_or_default();
-    let offered = all.into_iter().filter(|tool| names.contains(&tool.name.as_str()));
-    offered
-        .map(|it| ToolSpec {
-            name: it.name,
-            description: it.description,
-            parameters: it.parameters,
-        })
-        .collect()
+    let mut tools: Vec<ToolSpec> = valid(serde_json::from_str(include_str!("../../assets/tools.json")));
+    tools.retain(|tool| names.contains(&tool.name.as_str()));
+    tools
 }

@@ -1,5 +1,6 @@
 //! The commands that steer a run, in the one table that the console, `tell` and chat share.
 
+use strum::VariantArray;
 use super::queue::is_id;
 use crate::protocol::{RunState, Scope};
 use crate::util::text::{self, words};
@@ -100,7 +101,7 @@ fn split_id(arguments: Option<&str>) -> (Option<String>, &str) {
 /// Anything else after `approve` may be a mistyped id or a condition, so it approves nothing.
 fn approve(arguments: Option<String>) -> Result<Slash, String> {
     let (id, rest) = split_id(arguments.as_deref());
-    let named = Scope::ALL
+    let named = Scope::VARIANTS
         .iter()
         .copied()
         .find(|scope| rest.is_empty() || scope.name().eq_ignore_ascii_case(rest));

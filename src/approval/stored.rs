@@ -6,18 +6,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::util::durable;
+use crate::util::versioned::{self, Versioned};
 
 const FORMAT: u32 = 1;
-
-#[derive(Serialize, Deserialize)]
-struct Versioned<T> {
-    format: u32,
-    #[serde(flatten)]
-    item: T,
-}
 
 /// Returns `false`, and writes nothing, if the file is there already.
 pub(super) fn create(path: &Path, item: &impl Serialize) -> io::Result<bool> {
@@ -41,8 +35,7 @@ pub(super) fn replace(path: &Path, item: &impl Serialize) -> io::Result<()> {
 
 /// `None` for a file that is missing, damaged or from a later version: it grants nothing.
 pub(super) fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
-    let stored: Versioned<T> = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
-    (stored.format <= FORMAT).then_some(stored.item)
+    versioned::parse(&fs::read(path).ok()?, FORMAT).ok()
 }
 
 /// The time since the file was last written.

@@ -1,5 +1,6 @@
 //! The command line as it is typed. The doc comments are the help text.
 
+use strum::VariantArray;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -61,7 +62,7 @@ pub enum Subcommand {
     Approve {
         id: String,
         /// How long the approval lasts, for exactly this action
-        #[arg(default_value = "once", value_parser = one_of(Scope::ALL, Scope::name))]
+        #[arg(default_value = "once", value_parser = one_of(Scope::VARIANTS, Scope::name))]
         scope: Scope,
     },
     /// Refuse a waiting action
@@ -150,7 +151,7 @@ pub struct Conditions {
         value_parser = one_of(FindingKind::ALL, FindingKind::name))]
     pub allow: Vec<FindingKind>,
     /// How checks are contained [default: the best that works here]
-    #[arg(long, value_name = "TIER", value_parser = one_of(Tier::ALL, Tier::name))]
+    #[arg(long, value_name = "TIER", value_parser = one_of(Tier::VARIANTS, Tier::name))]
     pub sandbox: Option<Tier>,
     /// The time limit of a whole run, such as 90s
     #[arg(long, value_name = "TIME")]
@@ -159,7 +160,7 @@ pub struct Conditions {
     #[arg(long)]
     pub shell: bool,
     /// Who answers when a call must ask [default: manual]
-    #[arg(long, value_name = "MODE", value_parser = one_of(Mode::ALL, Mode::name))]
+    #[arg(long, value_name = "MODE", value_parser = one_of(Mode::VARIANTS, Mode::name))]
     pub approvals: Option<Mode>,
     /// After this long the answer is no; 0 denies at once [default: 60s, and 0 in eval]
     #[arg(long, value_name = "TIME")]

@@ -11,7 +11,7 @@ use super::context::Context;
 use super::decisions::describe;
 use super::{Code, Failure, Outcome, args, launch, plain};
 use crate::console::Start;
-use crate::dossier::{Dossier, PATCH, Stage, Summary};
+use crate::dossier::{DECISIONS, Dossier, JOURNAL, MANIFEST, NOTES, PATCH, PROOF, Problem, Stage, Summary};
 use crate::protocol::Presence;
 use crate::report::Report;
 use crate::review::{self, Notes};
@@ -121,21 +121,30 @@ pub fn show(context: &Context, arguments: &args::Show) -> Outcome {
     Ok(Code::Success)
 }
 
+/// Passes on a part of a dossier, or the error in reading it. Only a part whose damage is shown as
+/// `ALTERED` is left empty, since the rest is still worth seeing.
+fn unless_altered<T: Default>(
+    part: io::Result<T>,
+    files: &[&str],
+    problems: &[Problem],
+) -> color_eyre::Result<T> {
+    let is_named = problems.iter().any(|problem| files.contains(&problem.file.as_str()));
+    match part {
+        Err(error) if is_named && error.kind() != io::ErrorKind::Unsupported => Ok(T::default()),
+        part => part.wrap_err("the dossier cannot be read"),
+    }
+}
+
 fn print(context: &Context, dossier: &Dossier, with_diff: bool) -> Outcome {
     let output = context.output;
     let was_live = dossier.is_live();
-    let state = match dossier.settled_state() {
-        Err(error) if error.kind() == io::ErrorKind::Unsupported => {
-            return Err(format!("the dossier cannot be read: {error}").into());
-        }
-        // What is damaged is named below, and the rest is still worth seeing.
-        state => state.unwrap_or_default(),
-    };
-    let problems =
-        if was_live && state.completion.is_none() { Vec::new() } else { dossier.audit() };
-    let decisions = dossier.decisions().unwrap_or_default();
-    let proofs = dossier.proofs().unwrap_or_default();
-    let notes = Notes::load(dossier).unwrap_or_default();
+    let state = dossier.settled_state();
+    let has_ended = !was_live || state.as_ref().is_ok_and(|state| state.completion.is_some());
+    let problems = if has_ended { dossier.audit() } else { Vec::new() };
+    let state = unless_altered(state, &[JOURNAL, MANIFEST], &problems)?;
+    let decisions = unless_altered(dossier.decisions(), &[DECISIONS], &problems)?;
+    let proofs = unless_altered(dossier.proofs(), &[PROOF], &problems)?;
+    let notes = unless_altered(Notes::load(dossier), &[NOTES], &problems)?;
     let diff =
         with_diff.then(|| dossier.read(PATCH)).transpose().wrap_err("the patch cannot be read")?;
     let diff = diff.as_deref().map(text::bytes_to_text);

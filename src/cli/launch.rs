@@ -210,7 +210,7 @@ impl Launcher {
 
 impl console::Launcher for Launcher {
     fn scenarios(&self) -> Vec<(String, String)> {
-        let scenarios = Catalogue::load().into_iter().flat_map(|catalogue| catalogue.scenarios);
+        let scenarios = Catalogue::load().scenarios.into_iter();
         scenarios.map(|scenario| (scenario.name, scenario.about)).collect()
     }
 

@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 use super::context::Context;
 use super::{Code, Outcome, args};
 use crate::approval::policy::Policy;
-use crate::approval::policy::shell::Risk;
 use crate::host;
 use crate::util::text;
 
@@ -22,12 +21,7 @@ pub fn check(context: &Context, arguments: &args::PolicyCheck) -> Outcome {
     )?)?;
     let judge = |command: &str| {
         let judged = policy.classify(command);
-        let verdict = match judged.risk {
-            Risk::Allow => "allow",
-            Risk::Ask => "ask",
-            Risk::Deny => "deny",
-        };
-        json!({ "command": command, "verdict": verdict, "rule": judged.rule, "reason": judged.reason })
+        json!({ "command": command, "verdict": judged.risk, "rule": judged.rule, "reason": judged.reason })
     };
     if let Some(command) = &arguments.command {
         let line = judge(command);

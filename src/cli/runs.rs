@@ -22,7 +22,7 @@ const MOST_BYTES: u64 = (256 << 20) + 1;
 pub fn demo(context: &Context, arguments: args::Demo) -> Outcome {
     let output = context.output;
     if arguments.list {
-        for scenario in Catalogue::load()?.scenarios {
+        for scenario in Catalogue::load().scenarios {
             let line = format!("{:<18} {:<17} {}", scenario.name, scenario.status, scenario.about);
             output.say(&line, &json!({ "name": scenario.name, "status": scenario.status, "about": scenario.about }));
         }

@@ -35,7 +35,7 @@ pub fn start(
     machine: &Machine,
     runtime: &Handle,
 ) -> Result<RunHandle, String> {
-    let catalogue = Catalogue::load()?;
+    let catalogue = Catalogue::load();
     let scenario = catalogue.find(name)?;
     let mut notices = vec![(
         Level::Info,
@@ -55,7 +55,7 @@ pub fn start(
         }
     };
     let repo = fixture.lay_out(&machine.cache.join("demo"), modules.as_deref());
-    let script = scenario.script(fixture.words)?;
+    let script = scenario.script(fixture.words);
     let own =
         Layer { origin: "the scenario".to_owned(), file: scenario.config.clone(), trusted: true };
     let source = Source::Agent {

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::util::pattern::valid;
 use crate::config::ConfigFile;
 use crate::llm::Script;
 use crate::protocol::Status;
-use crate::util::text::{self, words};
+use crate::util::text::words;
 
 #[derive(Deserialize)]
 pub struct Catalogue {
@@ -31,8 +32,8 @@ pub struct Scenario {
 }
 
 impl Catalogue {
-    pub fn load() -> Result<Self, String> {
-        text::parse_toml("scenarios.toml", include_str!("../../fixtures/scenarios.toml"))
+    pub fn load() -> Self {
+        valid(toml::from_str(include_str!("../../fixtures/scenarios.toml")))
     }
 
     pub(super) fn find(&self, name: &str) -> Result<&Scenario, String> {
@@ -45,17 +46,14 @@ impl Catalogue {
 
 impl Scenario {
     /// `words` says what each `$name` in a turn is in one fixture.
-    pub(super) fn script(&self, words: &str) -> Result<Script, String> {
-        let turns: BTreeMap<String, Value> =
-            text::parse_toml("turns.toml", include_str!("../../fixtures/turns.toml"))?;
-        let words: BTreeMap<String, Value> = text::parse_toml("the fixture's words", words)?;
-        let turn =
-            |name: &String| turns.get(name).cloned().ok_or_else(|| format!("no turn `{name}`"));
-        let mut script = Value::Array(self.turns.iter().map(turn).collect::<Result<_, _>>()?);
+    pub(super) fn script(&self, words: &str) -> Script {
+        let [turns, words]: [BTreeMap<String, Value>; 2] =
+            [include_str!("../../fixtures/turns.toml"), words].map(|text| valid(toml::from_str(text)));
+        let mut script: Value = self.turns.iter().map(|name| turns[name].clone()).collect();
         let mut pending = vec![&mut script];
         while let Some(value) = pending.pop() {
             if let Some(name) = value.as_str().and_then(|text| text.strip_prefix('$')) {
-                *value = words.get(name).cloned().ok_or_else(|| format!("no word `{name}`"))?;
+                *value = words[name].clone();
                 continue;
             }
             match value {
@@ -64,6 +62,6 @@ impl Scenario {
                 _ => {}
             }
         }
-        Script::parse(&script.to_string())
+        valid(Script::parse(&script.to_string()))
     }
 }

@@ -5,11 +5,12 @@ use std::{fs, io};
 
 use serde::Deserialize;
 
+use crate::util::versioned;
 use super::journal::link;
 use super::seal::UNSET;
 use super::{
-    BLOBS, DECISIONS, Dossier, FEEDBACK, JOURNAL, MANIFEST, PATCH, SEALED, SIDE_FILES, Version,
-    check_format, disk, is_hash,
+    BLOBS, DECISIONS, Dossier, FEEDBACK, JOURNAL, MANIFEST, PATCH, ALWAYS_SEALED, FORMAT, SIDE_FILES,
+    disk, is_hash,
 };
 use crate::protocol::{BaseInfo, Digests, Patch};
 use crate::util::durable::PARTIAL;
@@ -59,15 +60,13 @@ impl Dossier {
             Err(error) => return vec![unreadable(MANIFEST, &error)],
         };
         let mut problems = Vec::new();
-        let is_sealed =
-            |name: &str| SEALED.contains(&name) || name.strip_prefix("blobs/").is_some_and(is_hash);
-        if !SEALED.iter().all(|name| manifest.files.contains_key(*name))
-            || !manifest.files.keys().all(|name| is_sealed(name))
+        if !ALWAYS_SEALED.iter().all(|name| manifest.files.contains_key(*name))
+            || !manifest.files.keys().all(|name| can_be_sealed(name))
             || text::sha256(text.replacen(&manifest.sha256, UNSET, 1)) != manifest.sha256
         {
             problems.push(problem(MANIFEST, "was altered"));
         }
-        for (name, hash) in manifest.files.iter().filter(|(name, _)| is_sealed(name)) {
+        for (name, hash) in manifest.files.iter().filter(|(name, _)| can_be_sealed(name)) {
             match disk::read(&self.dir().join(name)) {
                 Ok(bytes) if text::sha256(&bytes) == *hash => {}
                 Ok(bytes) if name == JOURNAL => problems.push(problem(name, &broken_chain(&bytes))),
@@ -108,8 +107,7 @@ impl Dossier {
 
     fn manifest(&self) -> io::Result<(Manifest, String)> {
         let bytes = disk::read(&self.dir().join(MANIFEST))?;
-        check_format(serde_json::from_slice::<Version>(&bytes)?.format)?;
-        Ok((serde_json::from_slice(&bytes)?, String::from_utf8(bytes).map_err(io::Error::other)?))
+        Ok((versioned::parse(&bytes, FORMAT)?, String::from_utf8(bytes).map_err(io::Error::other)?))
     }
 
     fn names(&self, folder: &str) -> Vec<String> {
@@ -119,6 +117,14 @@ impl Dossier {
         names.sort();
         names
     }
+}
+
+/// Whether a manifest may list this name. The manifest itself says which files its version sealed,
+/// so any plain name will do that is not kept for what is written later.
+fn can_be_sealed(name: &str) -> bool {
+    let is_plain = name.starts_with(|c: char| c.is_ascii_alphanumeric()) && !name.contains('/');
+    let is_reserved = [MANIFEST, BLOBS, FEEDBACK].contains(&name) || SIDE_FILES.contains(&name);
+    is_plain && !is_reserved || name.strip_prefix("blobs/").is_some_and(is_hash)
 }
 
 /// Says where the chain breaks, which a change to the last line alone does not show.

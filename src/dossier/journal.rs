@@ -8,7 +8,9 @@ use std::time::Instant;
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
-use super::{BLOBS, Dossier, JOURNAL, about, check_format, disk};
+use super::FORMAT;
+use crate::util::versioned;
+use super::{BLOBS, Dossier, JOURNAL, about, disk};
 use crate::protocol::{Event, Record, RunState, Setup};
 use crate::util::text;
 
@@ -163,7 +165,7 @@ impl Follower {
             io::Error::other(format!("line {} is damaged ({error})", self.lines))
         })?;
         if let Event::RunStarted(setup) = &record.event {
-            check_format(setup.format)?;
+            versioned::check(setup.format, FORMAT)?;
         }
         Ok(record)
     }

@@ -14,6 +14,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+pub use audit::Problem;
 pub use journal::{Follower, Journal};
 pub use retention::{GcAction, GcCandidate, KeepReason, Retention};
 pub use store::Store;
@@ -41,8 +42,9 @@ pub const NOTES: &str = "notes.jsonl";
 pub const FEEDBACK: &str = "feedback.md";
 pub const APPLIED: &str = "applied.jsonl";
 
-/// The files whose hashes the manifest holds, besides the blobs.
-const SEALED: [&str; 6] = [RUN, TESTS, EVIDENCE, JOURNAL, PATCH, REVIEW];
+/// The files that every manifest must list. Never add to these, or older dossiers would count as
+/// altered. A new sealed file needs only its hash in the manifest.
+const ALWAYS_SEALED: [&str; 6] = [RUN, TESTS, EVIDENCE, JOURNAL, PATCH, REVIEW];
 /// The logs that may be added to once the dossier is sealed.
 const SIDE_FILES: [&str; 4] = [DECISIONS, PROOF, NOTES, APPLIED];
 
@@ -186,25 +188,6 @@ fn is_hash(name: &str) -> bool {
 /// Puts the path into an error's message.
 fn about(path: &Path) -> impl FnOnce(io::Error) -> io::Error {
     move |error| io::Error::new(error.kind(), format!("{}: {error}", path.display()))
-}
-
-/// Read before the rest of a file, which a later version may have shaped differently.
-#[derive(serde::Deserialize)]
-struct Version {
-    format: u32,
-}
-
-/// Refuses a file from a later version, whose meaning this one could mistake.
-fn check_format(format: u32) -> io::Result<()> {
-    if format > FORMAT {
-        return Err(io::Error::new(
-            io::ErrorKind::Unsupported,
-            format!(
-                "it has format {format}, and this Patch Desk reads up to {FORMAT}; upgrade Patch Desk"
-            ),
-        ));
-    }
-    Ok(())
 }
 
 #[cfg(test)]

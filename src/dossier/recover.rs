@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 use std::{fs, io};
 
+use super::FORMAT;
+use crate::util::versioned;
 use super::journal::link;
-use super::{BLOBS, Dossier, JOURNAL, Journal, PATCH, check_format, disk};
+use super::{BLOBS, Dossier, JOURNAL, Journal, PATCH, disk};
 use crate::protocol::{Event, Record, Status, Verdict};
 use crate::util::text::{self, words};
 
@@ -51,7 +53,7 @@ fn sound_start(dossier: &Dossier, lines: &[&[u8]]) -> io::Result<Vec<Record>> {
     for line in lines {
         let Ok(record) = serde_json::from_slice::<Record>(line) else { break };
         if let Event::RunStarted(setup) = &record.event {
-            check_format(setup.format)?;
+            versioned::check(setup.format, FORMAT)?;
         }
         if record.prev != prev {
             break;

@@ -4,58 +4,43 @@ use std::fs::File;
 use std::io;
 
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::{Dossier, FORMAT, Version, about, check_format, disk};
-use crate::util::durable::{self, split_torn};
+use super::{Dossier, FORMAT, about, disk};
+use crate::util::append_log::{AppendLog, whole_lines};
+use crate::util::versioned::{self, Versioned};
 use crate::util::text;
 
 /// What comes before a line's hash. The hash covers the line before, and its own line up to here.
 const HASH_KEY: &[u8] = b",\"sha256\":\"";
-
-#[derive(Serialize, Deserialize)]
-struct Versioned<T> {
-    format: u32,
-    #[serde(default, rename = "sha256", skip_serializing)]
-    _sha256: String,
-    #[serde(flatten)]
-    item: T,
-}
 
 impl Dossier {
     /// Adds a line, which is on disk when this returns.
     pub fn append_side(&self, name: &str, item: &impl Serialize) -> io::Result<()> {
         let path = self.dir().join(name);
         let append = || {
-            let mut start =
-                serde_json::to_vec(&Versioned { format: FORMAT, _sha256: String::new(), item })?;
+            let mut start = serde_json::to_vec(&Versioned { format: FORMAT, item })?;
             start.pop();
             let _kept = self.keep()?;
-            let mut file = disk::open_log(&path)?;
+            let (file, mut log) = (disk::open_log(&path)?, AppendLog::at(&path));
             disk::lock(&file, File::try_lock)?;
-            let before = disk::read_rest(&mut file)?;
-            let (whole, _) = split_torn(&before);
-            let previous = whole.trim_ascii_end().rsplit(|&byte| byte == b'\n').next();
-            let mut line = finish(previous.unwrap_or_default(), &start);
-            line.push(b'\n');
-            if whole.last().is_some_and(|&byte| byte != b'\n') {
-                line.insert(0, b'\n');
-            }
-            durable::append(&mut file, self.dir(), whole.len() as u64, &line)
+            let before = log.read_new(&file)?;
+            let previous = before.trim_ascii_end().rsplit(|&byte| byte == b'\n').next();
+            log.append(&file, &finish(previous.unwrap_or_default(), &start))
         };
         append().map_err(about(&path))
     }
 
     /// Every line, oldest first. A file that is not there has none.
     pub fn read_side<T: DeserializeOwned>(&self, name: &str) -> io::Result<Vec<T>> {
-        let read = || lines(split_torn(&self.side_bytes(name)?).0).map(parse).collect();
+        let read = || lines(whole_lines(&self.side_bytes(name)?)).map(parse).collect();
         Result::map_err(read(), about(&self.dir().join(name)))
     }
 
     /// Fails if a line was changed, cut short, or removed from before the last.
     pub fn check_side(&self, name: &str) -> io::Result<()> {
         let bytes = self.side_bytes(name)?;
-        let (whole, torn) = split_torn(&bytes);
+        let whole = whole_lines(&bytes);
         let mut previous: &[u8] = &[];
         for (number, line) in lines(whole) {
             parse::<serde_json::Map<String, serde_json::Value>>((number, line))?;
@@ -65,7 +50,7 @@ impl Dossier {
             }
             previous = line;
         }
-        if torn { Err(io::Error::other("its last line is cut short")) } else { Ok(()) }
+        if whole.len() < bytes.len() { Err(io::Error::other("its last line is cut short")) } else { Ok(()) }
     }
 
     fn side_bytes(&self, name: &str) -> io::Result<Vec<u8>> {
@@ -91,9 +76,10 @@ fn lines(bytes: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
 }
 
 fn parse<T: DeserializeOwned>((number, line): (usize, &[u8])) -> io::Result<T> {
-    let damaged = |error| io::Error::other(format!("line {number} is damaged ({error})"));
-    check_format(serde_json::from_slice::<Version>(line).map_err(damaged)?.format)?;
-    Ok(serde_json::from_slice::<Versioned<T>>(line).map_err(damaged)?.item)
+    versioned::parse(line, FORMAT).map_err(|error| match error.kind() {
+        io::ErrorKind::Unsupported => error,
+        _ => io::Error::other(format!("line {number} is damaged ({error})")),
+    })
 }
 
 #[cfg(test)]
@@ -110,10 +96,14 @@ mod tests {
         let (dossier, path) = (Dossier::at(folder.path()), folder.path().join("x"));
         dossier.append_side("x", &json!({"n": 1})).unwrap();
         fs::write(&path, fs::read_to_string(&path).unwrap() + "{\"format\":1,\"n\"").unwrap();
-        assert_eq!(dossier.read_side::<Value>("x").unwrap(), [json!({"n": 1})]);
+        let numbers = || {
+            let lines = dossier.read_side::<Value>("x").unwrap();
+            Vec::from_iter(lines.into_iter().map(|mut line| line["n"].take()))
+        };
+        assert_eq!(numbers(), [1]);
         assert!(dossier.check_side("x").is_err());
         dossier.append_side("x", &json!({"n": 2})).unwrap();
-        assert_eq!(dossier.read_side::<Value>("x").unwrap(), [json!({"n": 1}), json!({"n": 2})]);
+        assert_eq!(numbers(), [1, 2]);
         dossier.check_side("x").unwrap();
     }
 

@@ -5,8 +5,9 @@ use std::io;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::util::versioned;
 use super::store::holds_dossier;
-use super::{APPLIED, Dossier, FORMAT, RUN, about, check_format, disk};
+use super::{APPLIED, Dossier, FORMAT, RUN, about, disk};
 use crate::protocol::{Choice, Presence, RunKind, RunState, Status};
 use crate::util::text::words;
 
@@ -198,7 +199,7 @@ impl Dossier {
             }
             read => read
                 .and_then(|bytes| Ok(serde_json::from_slice::<Summary>(&bytes)?))
-                .and_then(|summary| check_format(summary.format).map(|()| summary))
+                .and_then(|summary| versioned::check(summary.format, FORMAT).map(|()| summary))
                 .map_err(about(&path))?,
         };
         if summary.run.is_empty() {

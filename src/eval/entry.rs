@@ -77,8 +77,9 @@ pub struct Trial {
     pub old_failures: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Outcome {
     Passed,
     Failed,
@@ -97,13 +98,7 @@ impl Outcome {
     }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Passed => "passed",
-            Self::Failed => "failed",
-            Self::Outage => "outage",
-            Self::Error => "error",
-            Self::Interrupted => "interrupted",
-        }
+        self.into()
     }
 }
 

@@ -3,9 +3,7 @@
 mod entry;
 mod estimate;
 mod folders;
-mod ledger;
 mod results;
-
 mod order;
 mod report;
 mod runner;

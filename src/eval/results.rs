@@ -1,15 +1,47 @@
 //! Reading results back, from folders, files and logs, and joining them.
 
-use std::fs;
+use std::fs::{self, File, TryLockError};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use super::entry::{Design, Entry, FORMAT, MOST_TRIALS};
 use super::{Shard, Sheet};
 use crate::util::durable;
-use crate::util::text;
+use crate::util::append_log::{AppendLog, whole_lines};
 
 /// A copy of the results that were merged from elsewhere.
 const MERGED: &str = "merged.jsonl";
+
+/// Appends one share's results. It holds a lock, so that a share runs only once at a time.
+pub(super) struct ResultsWriter {
+    pub folder: PathBuf,
+    file: File,
+    log: AppendLog,
+}
+
+impl ResultsWriter {
+    pub fn open(folder: &Path, shard: Shard) -> Result<Self, String> {
+        let path = folder.join(format!("trials{}.jsonl", shard.suffix()));
+        let open = || {
+            durable::private_folder(folder)?;
+            let mut log = AppendLog::at(&path);
+            let file = log.open()?;
+            // A shared disk may have no locks at all.
+            if let Err(TryLockError::WouldBlock) = file.try_lock() {
+                return Err(io::Error::other("another `eval` is at work on these trials"));
+            }
+            log.read_new(&file)?;
+            Ok(Self { folder: std::path::absolute(folder)?, file, log })
+        };
+        open().map_err(|error| format!("cannot write {}: {error}", path.display()))
+    }
+
+    /// The entry is on disk when this returns.
+    pub fn append(&mut self, entry: &Entry) -> Result<(), String> {
+        let line = serde_json::to_vec(entry).map_err(io::Error::from);
+        line.and_then(|line| self.log.append(&self.file, &line)).map_err(|error| format!("cannot write the results in {}: {error}", self.folder.display()))
+    }
+}
 
 /// The results files in a folder, or else the file itself.
 pub(super) fn files_at(path: &Path) -> Vec<PathBuf> {
@@ -26,10 +58,8 @@ pub(super) fn files_at(path: &Path) -> Vec<PathBuf> {
 fn read(file: &Path) -> Result<Vec<Entry>, String> {
     let bytes =
         fs::read(file).map_err(|error| format!("cannot read {}: {error}", file.display()))?;
-    // A file with a byte order mark was saved by someone, and not torn by a crash.
-    let is_saved = encoding_rs::Encoding::for_bom(&bytes).is_some();
-    let bytes = if is_saved { &bytes } else { durable::split_torn(&bytes).0 };
-    let source = text::decode(bytes).map_err(|cause| format!("{}: {cause}", file.display()))?;
+    let saved = encoding_rs::UTF_8.decode(&bytes).0;
+    let source = String::from_utf8_lossy(whole_lines(saved.as_bytes()));
     let mut entries = Vec::new();
     for (number, line) in (1..).zip(source.lines()).filter(|(_, it)| it.starts_with("{\"")) {
         let fault = |cause: String| format!("{}:{number}: {cause}", file.display());

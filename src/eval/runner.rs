@@ -11,7 +11,7 @@ use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
 use super::entry::{Attempt, Entry, Outcome, Trial};
-use super::ledger::Ledger;
+use super::results::ResultsWriter;
 use super::sheet::{Cell, Place, Sheet};
 use super::{Order, Report, folders, results};
 use crate::dossier::Dossier;
@@ -40,7 +40,7 @@ impl Progress {
 pub struct Evaluation {
     order: Order,
     machine: Machine,
-    kept: Mutex<(Ledger, Sheet)>,
+    kept: Mutex<(ResultsWriter, Sheet)>,
     tell: UnboundedSender<Entry>,
     stop: CancellationToken,
 }
@@ -55,18 +55,18 @@ impl Evaluation {
         };
         // Another evaluation's folder is left as it is. Once the lock is held, nothing is missed.
         results::earlier(&folder, &design.key)?;
-        let mut ledger = Ledger::open(&folder, order.shard)?;
+        let mut writer = ResultsWriter::open(&folder, order.shard)?;
         let mut sheet = Sheet::new(design.clone());
         results::earlier(&folder, &design.key)?.iter().for_each(|entry| _ = sheet.apply(entry));
-        ledger.append(&Entry::EvalStarted(design.clone()))?;
+        writer.append(&Entry::EvalStarted(design.clone()))?;
         for entry in left_by_a_crash(&sheet, &order) {
-            ledger.append(&entry)?;
+            writer.append(&entry)?;
             sheet.apply(&entry);
         }
         let ((tell, entries), stop) = (mpsc::unbounded_channel(), CancellationToken::new());
         let progress = Progress { sheet: sheet.clone(), entries, stop: stop.clone() };
         Ok((
-            Self { order, machine: machine.clone(), kept: Mutex::new((ledger, sheet)), tell, stop },
+            Self { order, machine: machine.clone(), kept: Mutex::new((writer, sheet)), tell, stop },
             progress,
         ))
     }
@@ -94,14 +94,14 @@ impl Evaluation {
             .collect()
             .await;
         outcomes.into_iter().collect::<Result<(), String>>()?;
-        let (ledger, sheet) = self.kept.into_inner();
+        let (writer, sheet) = self.kept.into_inner();
         let mut report = Report::of(&sheet);
         report.stopped = match report.missing.is_empty() {
             false if self.stop.is_cancelled() => Some(STOPPED),
             false if is_spent() => Some(CAPPED),
             _ => None,
         };
-        report.write(&ledger.folder)?;
+        report.write(&writer.folder)?;
         Ok(report)
     }
 
@@ -148,8 +148,8 @@ impl Evaluation {
     }
 
     fn keep(&self, entry: Entry) -> Result<(), String> {
-        let (ledger, sheet) = &mut *self.kept.lock();
-        block_in_place(|| ledger.append(&entry))?;
+        let (writer, sheet) = &mut *self.kept.lock();
+        block_in_place(|| writer.append(&entry))?;
         sheet.apply(&entry);
         _ = self.tell.send(entry);
         Ok(())

@@ -6,6 +6,7 @@ use std::io;
 
 use sha2::{Digest, Sha256};
 
+use crate::util::par_map;
 use super::recorder::Recorder;
 use crate::change::classify::{ClassifiedEdit, class_of_path, classify, run_by};
 use crate::change::diff::{self, Entry};
@@ -132,7 +133,7 @@ fn store_blobs<'a>(edits: &'a [Edit], dossier: &Dossier) -> io::Result<Blobs<'a>
         });
         stored.transpose()
     };
-    diff::spread(edits, |edit| Ok((edit.path.as_str(), [store(&edit.old)?, store(&edit.new)?])))
+    par_map(edits, |edit| Ok((edit.path.as_str(), [store(&edit.old)?, store(&edit.new)?])))
         .into_iter()
         .collect()
 }

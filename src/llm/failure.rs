@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use jiff::Timestamp;
-use reqwest::header::HeaderMap;
 use serde_json::Value;
 
+use crate::util::http::seconds;
 use super::Error;
 use crate::secret;
 use crate::util::text::json::{items, word};
@@ -153,21 +152,4 @@ fn classify(status: u16, body: &str, names_a_wait: bool) -> Kind {
         408 | 409 | 425 | 500.. => Kind::Passing,
         _ => Kind::Rejected,
     }
-}
-
-/// `Retry-After` in seconds or as a date, or its finer variant in milliseconds.
-pub fn retry_after(headers: &HeaderMap, now: Timestamp) -> Option<Duration> {
-    let header = |name| Some(headers.get(name)?.to_str().ok()?.trim());
-    if let Some(Ok(milliseconds)) = header("retry-after-ms").map(str::parse::<f64>) {
-        return seconds(milliseconds / 1000.0);
-    }
-    let value = header("retry-after")?;
-    value.parse().ok().and_then(seconds).or_else(|| {
-        let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(value).ok()?;
-        seconds(date.duration_since(now).as_secs_f64())
-    })
-}
-
-fn seconds(number: f64) -> Option<Duration> {
-    (number >= 0.0).then(|| Duration::try_from_secs_f64(number).unwrap_or(Duration::MAX))
 }

@@ -133,7 +133,7 @@ pub struct Request<'a> {
     pub tools: &'a [ToolSpec],
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Deserialize)]
 pub struct ToolSpec {
     pub name: String,
     pub description: String,

@@ -7,7 +7,7 @@ use reqwest::{Client, RequestBuilder, Response};
 use tokio::time::{sleep, timeout};
 
 use super::draft::{Draft, Ids};
-use super::failure::{Failure, Kind, retry_after};
+use super::failure::{Failure, Kind};
 use super::sse::Splitter;
 use super::wire::{Dialect, Format, Reader};
 use super::{Endpoint, Error, Observer, Progress, Reply, Request, tell};
@@ -136,7 +136,7 @@ impl Remote {
         .await;
         let status = response.status().as_u16();
         let mut failure = Failure::reported(Some(status), &String::from_utf8_lossy(&body));
-        failure.wait = retry_after(response.headers(), jiff::Timestamp::now()).or(failure.wait);
+        failure.wait = http::retry_after(response.headers()).or(failure.wait);
         failure.advice = self.endpoint.advice(status).filter(|_| failure.kind == Kind::Rejected);
         failure
     }
@@ -196,7 +196,7 @@ impl Remote {
     }
 
     fn network_failure(&self, error: reqwest::Error) -> Failure {
-        let (connecting, cause) = (error.is_connect(), root_cause(error));
+        let (connecting, cause) = (error.is_connect(), http::cause(error));
         // The TLS error lies inside I/O errors that give only its text.
         let (kind, advice) = match cause.as_str() {
             _ if !connecting => {
@@ -218,15 +218,6 @@ impl Remote {
 fn build_client(endpoint: &Endpoint) -> Result<Client, Failure> {
     http::client(&endpoint.url).map_err(|error| Failure {
         advice: Some("Install the system's CA certificates, or set SSL_CERT_FILE.".to_owned()),
-        ..Failure::new(Kind::Rejected, format!("cannot set up HTTPS: {}", root_cause(error)))
+        ..Failure::new(Kind::Rejected, format!("cannot set up HTTPS: {}", http::cause(error)))
     })
-}
-
-fn root_cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let mut cause: &dyn std::error::Error = &error;
-    while let Some(deeper) = cause.source() {
-        cause = deeper;
-    }
-    cause.to_string()
 }

@@ -73,9 +73,7 @@ impl Splitter {
                 self.end_event();
                 self.ready.push(Payload { data: DONE.to_vec(), error: false });
             }
-            // Older llama.cpp servers report a failure in a field of its own.
-            b"data" | b"error" => {
-                self.open.error |= field == b"error";
+            b"data" => {
                 self.open.data.extend_from_slice(value);
                 self.open.data.push(b'\n');
             }

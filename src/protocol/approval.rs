@@ -5,8 +5,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Who answers a run's requests.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr, strum::VariantArray)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Mode {
     /// A person.
     #[default]
@@ -18,14 +19,8 @@ pub enum Mode {
 }
 
 impl Mode {
-    pub const ALL: &[Self] = &[Self::Manual, Self::Smart, Self::Off];
-
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Manual => "manual",
-            Self::Smart => "smart",
-            Self::Off => "off",
-        }
+        self.into()
     }
 }
 
@@ -87,8 +82,9 @@ pub struct Ask {
 }
 
 /// How long an approval lasts. It never covers more than the exact action.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantArray)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Scope {
     #[default]
     Once,
@@ -99,14 +95,8 @@ pub enum Scope {
 }
 
 impl Scope {
-    pub const ALL: &[Self] = &[Self::Once, Self::Session, Self::Always];
-
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Once => "once",
-            Self::Session => "session",
-            Self::Always => "always",
-        }
+        self.into()
     }
 }
 

@@ -58,8 +58,9 @@ pub struct Edit {
 }
 
 /// What a changed file is to the verdict.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Class {
     Source,
     Tests,
@@ -70,12 +71,7 @@ pub enum Class {
 
 impl Class {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Source => "source",
-            Self::Tests => "tests",
-            Self::Harness => "harness",
-            Self::Mixed => "mixed",
-        }
+        self.into()
     }
 }
 

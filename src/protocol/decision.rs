@@ -67,8 +67,9 @@ pub struct Comment {
 }
 
 /// The human's answer. Nothing converts a status or a tool approval into one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Choice {
     Approved,
     Rejected,
@@ -76,10 +77,7 @@ pub enum Choice {
 
 impl Choice {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Approved => "approved",
-            Self::Rejected => "rejected",
-        }
+        self.into()
     }
 }
 
@@ -93,7 +91,8 @@ pub struct Digests {
 }
 
 /// Where the bytes of a sealed patch are now, besides in its dossier.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Presence {
     /// The working tree holds every file as the patch leaves it.
     InTree,
@@ -110,11 +109,7 @@ pub enum Presence {
 
 impl Presence {
     pub fn name(&self) -> &'static str {
-        match self {
-            Self::InTree => "in-tree",
-            Self::Committed => "committed",
-            Self::Missing { .. } => "missing",
-        }
+        self.into()
     }
 
     pub fn differing_files(&self) -> &[String] {

@@ -151,8 +151,9 @@ pub struct Completion {
     pub findings: Vec<Finding>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Phase {
     #[default]
     Snapshot,
@@ -164,13 +165,7 @@ pub enum Phase {
 
 impl Phase {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Snapshot => "snapshot",
-            Self::Baseline => "baseline",
-            Self::Agent => "agent",
-            Self::Checks => "checks",
-            Self::Done => "done",
-        }
+        self.into()
     }
 }
 

@@ -4,9 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// How project code is contained.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr, strum::VariantArray)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Tier {
+    // A run tries them in this order.
     Namespaces,
     Landlock,
     Seatbelt,
@@ -15,15 +17,7 @@ pub enum Tier {
 }
 
 impl Tier {
-    /// The best first.
-    pub const ALL: &[Self] = &[Self::Namespaces, Self::Landlock, Self::Seatbelt, Self::None];
-
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Namespaces => "namespaces",
-            Self::Landlock => "landlock",
-            Self::Seatbelt => "seatbelt",
-            Self::None => "none",
-        }
+        self.into()
     }
 }

@@ -32,6 +32,7 @@ mod toolchains;
 mod unmounted;
 mod withhold;
 
+use strum::VariantArray;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -63,7 +64,7 @@ impl Probed {
     /// Probes the wanted tier, or else each in turn. It never falls back to `none`.
     pub fn choose(wanted: Option<Tier>, scratch: &[PathBuf]) -> Result<Self, String> {
         let tiers =
-            Tier::ALL.iter().filter(|&&it| wanted.map_or(it != Tier::None, |one| it == one));
+            Tier::VARIANTS.iter().filter(|&&it| wanted.map_or(it != Tier::None, |one| it == one));
         let mut problems = Vec::new();
         for &tier in tiers {
             match Self::probe(tier, scratch) {

@@ -47,23 +47,6 @@ fn replace_with_mode<T>(
     file.persist(path).map(|_| filled).map_err(|failed| failed.error)
 }
 
-/// Adds to a log whose whole lines end at `length`. Anything after them was torn by a crash, and
-/// never confirmed to anyone. The line is on disk when this returns, or else none of it is there.
-pub fn append(log: &mut File, folder: &Path, length: u64, line: &[u8]) -> io::Result<()> {
-    if log.metadata()?.len() > length {
-        log.set_len(length)?;
-    }
-    log.write_all(line).and_then(|()| log.sync_data()).inspect_err(|_| _ = log.set_len(length))?;
-    if length == 0 { File::open(folder)?.sync_all() } else { Ok(()) }
-}
-
-/// A log of JSON lines without a last line that a crash cut short, and whether there was one.
-pub fn split_torn(bytes: &[u8]) -> (&[u8], bool) {
-    let (whole, last) = bytes.split_at(memchr::memrchr(b'\n', bytes).map_or(0, |end| end + 1));
-    let torn = !last.is_empty() && serde_json::from_slice::<serde::de::IgnoredAny>(last).is_err();
-    (if torn { whole } else { bytes }, torn)
-}
-
 /// Takes a lock with `attempt`. Returns `false` if another process still has it after `patience`.
 pub fn lock(
     file: &File,

@@ -4,6 +4,8 @@ use std::error::Error;
 use std::net::IpAddr;
 use std::time::Duration;
 
+use jiff::Timestamp;
+use reqwest::header::{HeaderMap, HeaderName, RETRY_AFTER};
 use reqwest::{Client, ClientBuilder, Url, redirect};
 
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -49,6 +51,25 @@ pub fn client_with(
 /// What lies at the root of a failure, without the address, whose path can be a secret.
 pub fn cause(error: reqwest::Error) -> String {
     let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn Error), |&it| it.source());
+    let causes = std::iter::successors(Some(&error as &dyn Error), |&cause| cause.source());
     causes.last().map(ToString::to_string).unwrap_or_default()
+}
+
+/// Reads `Retry-After` in seconds or as a date, or its finer variant in milliseconds.
+pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let number = |name| headers.get(name)?.to_str().ok()?.trim().parse::<f64>().ok();
+    let until_date = || Some(date(headers, RETRY_AFTER)?.duration_since(Timestamp::now()).as_secs_f64());
+    let milliseconds = number("retry-after-ms").map(|milliseconds| milliseconds / 1000.0);
+    milliseconds.or_else(|| number("retry-after")).or_else(until_date).and_then(seconds)
+}
+
+/// Reads a header that holds a date.
+pub fn date(headers: &HeaderMap, name: HeaderName) -> Option<Timestamp> {
+    let parser = jiff::fmt::rfc2822::DateTimeParser::new();
+    parser.parse_timestamp(headers.get(name)?.to_str().ok()?.trim()).ok()
+}
+
+/// Turns a server's number of seconds into a wait, unless it is negative or no number.
+pub fn seconds(number: f64) -> Option<Duration> {
+    (number >= 0.0).then(|| Duration::try_from_secs_f64(number).unwrap_or(Duration::MAX))
 }

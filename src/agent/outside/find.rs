@@ -8,6 +8,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
+use crate::util::pattern::valid;
 use crate::config::Settings;
 use crate::config::agents::AgentDefinition;
 use crate::protocol::BUILT_IN;
@@ -41,11 +42,11 @@ pub fn survey(env: &Env) -> Vec<Surveyed> {
         found: locate(&name, &definition, env).map(|it| (it.clone(), version(&it))),
         name,
     };
-    presets().unwrap_or_default().into_iter().map(look).collect()
+    presets().into_iter().map(look).collect()
 }
 
-fn presets() -> Result<BTreeMap<String, AgentDefinition>, String> {
-    text::parse_toml("presets.toml", include_str!("../../../assets/agents/presets.toml"))
+fn presets() -> BTreeMap<String, AgentDefinition> {
+    valid(toml::from_str(include_str!("../../../assets/agents/presets.toml")))
 }
 
 impl Agent {
@@ -55,7 +56,7 @@ impl Agent {
         let Some(name) = given.name.clone().filter(|name| name != BUILT_IN) else {
             return Ok(None);
         };
-        let mut known = presets()?;
+        let mut known = presets();
         known.extend(given.custom.clone());
         let Some(definition) = known.remove(&name) else {
             let names: Vec<&str> =

@@ -4,18 +4,20 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use reqwest::header::{DATE, RETRY_AFTER};
+use reqwest::header::DATE;
 use reqwest::{Client, Method, RequestBuilder, Url};
 use serde_json::Value;
 
 use super::Error;
 use crate::secret;
-use crate::util::text;
+use crate::util::{http, text};
 
 /// How long a call may take that the server has no reason to hold.
 pub(super) const PROMPT: Duration = Duration::from_secs(10);
 const LARGEST_BODY: usize = 32 << 20;
-const LONGEST_WAIT: f64 = 600.0;
+const SHORTEST_WAIT: Duration = Duration::from_millis(50);
+const USUAL_WAIT: Duration = Duration::from_secs(2);
+const LONGEST_WAIT: Duration = Duration::from_mins(10);
 
 pub(super) struct Server {
     pub url: Url,
@@ -70,9 +72,8 @@ impl Server {
 
     pub async fn call(&self, request: RequestBuilder) -> Result<Reply, Error> {
         let mut response = request.send().await.map_err(|error| self.unreachable(error))?;
-        let header = |name| response.headers().get(name)?.to_str().ok();
-        let retry_after = header(RETRY_AFTER).and_then(|seconds| seconds.trim().parse().ok());
-        let skew = skew(header(DATE));
+        let retry_after = http::retry_after(response.headers());
+        let skew = skew(http::date(response.headers(), DATE));
         let mut bytes = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(|error| self.unreachable(error))? {
             bytes.extend_from_slice(&chunk);
@@ -93,7 +94,7 @@ impl Server {
     }
 
     /// Both services put a code and a sentence in an error, under names of their own.
-    fn refusal(&self, status: u16, body: &Value, retry_after: Option<f64>) -> Error {
+    fn refusal(&self, status: u16, body: &Value, retry_after: Option<Duration>) -> Error {
         let field = |names: [&str; 2]| names.iter().find_map(|name| body[name].as_str());
         let said = field(["error", "msg"]).unwrap_or("no reason given");
         let said = text::one_line(&secret::mask(said), 200);
@@ -108,13 +109,13 @@ impl Server {
             _ => {}
         }
         let asked = body["retry_after_ms"].as_f64().map(|ms| ms / 1000.0);
-        let seconds = asked.or(body["retry-after"].as_f64()).or(retry_after);
-        let seconds = seconds.filter(|it| it.is_finite()).unwrap_or(2.0).clamp(0.05, LONGEST_WAIT);
+        let asked = asked.or(body["retry-after"].as_f64()).and_then(http::seconds);
+        let wait = asked.or(retry_after).unwrap_or(USUAL_WAIT).clamp(SHORTEST_WAIT, LONGEST_WAIT);
         Error {
             message,
             status: Some(status),
             code: field(["errcode", "code"]).unwrap_or_default().to_owned(),
-            wait: (status == 429).then(|| Duration::from_secs_f64(seconds)),
+            wait: (status == 429).then_some(wait),
         }
     }
 
@@ -125,21 +126,19 @@ impl Server {
                 self.credentials.variables
             ));
         }
-        let cause = crate::util::http::cause(error);
+        let cause = http::cause(error);
         Error::new(format!("{} cannot be reached ({cause})", self.url))
     }
 }
 
 /// A `Date` header is in whole seconds, so a smaller difference than two of them means nothing.
-fn skew(date: Option<&str>) -> SignedDuration {
-    let parser = jiff::fmt::rfc2822::DateTimeParser::new();
-    let theirs = date.and_then(|date| parser.parse_timestamp(date).ok());
+fn skew(theirs: Option<Timestamp>) -> SignedDuration {
     let ahead = theirs.map(|theirs| Timestamp::now().duration_since(theirs));
     ahead.filter(|ahead| ahead.as_secs().abs() >= 2).unwrap_or_default()
 }
 
 fn client(url: &Url) -> Result<Client, Error> {
-    crate::util::http::client(url).map_err(|_| {
+    http::client(url).map_err(|_| {
         Error::new("HTTPS needs the system's CA certificates; install them, or set SSL_CERT_FILE")
     })
 }
@@ -167,9 +166,9 @@ mod tests {
             "the server answered 401 (Bad [masked]); check MATRIX_TOKEN"
         );
         let wait = |body, header| server.refusal(429, &body, header).wait.unwrap().as_millis();
-        assert_eq!(wait(json!({ "retry_after_ms": 1500 }), Some(2.0)), 1500);
+        assert_eq!(wait(json!({ "retry_after_ms": 1500 }), Some(USUAL_WAIT)), 1500);
         assert_eq!(wait(json!({ "retry-after": 0.25 }), None), 250);
         assert_eq!(wait(json!({ "retry-after": 1e300 }), None), 600_000);
-        assert_eq!(wait(json!(null), Some(f64::NAN)), 2000);
+        assert_eq!(wait(json!(null), http::seconds(f64::NAN)), 2000);
     }
 }

@@ -1,8 +1,6 @@
 //! What a person said themselves: their message without quotations, markup or the bot's name.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use crate::util::pattern::{Pattern, pattern};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Said {
@@ -11,20 +9,12 @@ pub struct Said {
     pub addressed: bool,
 }
 
-fn pattern(text: &str) -> Option<Regex> {
-    Regex::new(text).ok()
-}
-
-static TAG: LazyLock<Option<Regex>> =
-    LazyLock::new(|| pattern(r"<(/?)([a-zA-Z][a-zA-Z0-9-]*)(?:[ \n/][^<>]*)?>"));
+static TAG: Pattern = pattern!(r"<(/?)([a-zA-Z][a-zA-Z0-9-]*)(?:[ \n/][^<>]*)?>");
 /// The line that Zulip puts above a quotation, in any language.
-static ATTRIBUTION: LazyLock<Option<Regex>> =
-    LazyLock::new(|| pattern(r"(?m)^@_\*\*[^\n]*?\]\([^ \n]*/near/([0-9]+)\)[^\n]*$"));
-static PILL: LazyLock<Option<Regex>> =
-    LazyLock::new(|| pattern(r#"<a href=["']https://matrix\.to/#/([^"']+)["']>([^<]+)</a>"#));
+static ATTRIBUTION: Pattern = pattern!(r"(?m)^@_\*\*[^\n]*?\]\([^ \n]*/near/([0-9]+)\)[^\n]*$");
+static PILL: Pattern = pattern!(r#"<a href=["']https://matrix\.to/#/([^"']+)["']>([^<]+)</a>"#);
 /// A Matrix mention as a Markdown link, which is how Element X writes one.
-static LINKED_MENTION: LazyLock<Option<Regex>> =
-    LazyLock::new(|| pattern(r"^\[[^\n]*?\]\(<?https://matrix\.to/#/([^\s?>)]+)[^\s)]*\)"));
+static LINKED_MENTION: Pattern = pattern!(r"^\[[^\n]*?\]\(<?https://matrix\.to/#/([^\s?>)]+)[^\s)]*\)");
 
 impl Said {
     /// A mention of someone else stays, so that `@bob approve 7f3a21` is no command. If the bot's
@@ -32,7 +22,7 @@ impl Said {
     /// the `names` is the bot's id.
     pub(super) fn read(text: &str, names: &[String]) -> Self {
         let text = text.trim();
-        let is_html = TAG.as_ref().and_then(|tag| tag.find(text)).is_some_and(|it| it.start() == 0);
+        let is_html = TAG.find(text).is_some_and(|tag| tag.start() == 0);
         let own = if is_html { without_quotes(&from_html(text)) } else { without_quotes(text) };
         let rest = after_mention(own.trim(), names);
         let words = rest.map_or(own.trim(), |it| it.trim_start_matches([':', ',']).trim());
@@ -47,7 +37,7 @@ fn after_mention<'a>(text: &'a str, names: &[String]) -> Option<&'a str> {
         return known.then_some(rest);
     }
     // The link's target says who is meant, whatever its words are.
-    if let Some(link) = LINKED_MENTION.as_ref().and_then(|pattern| pattern.captures(text)) {
+    if let Some(link) = LINKED_MENTION.captures(text) {
         let user = linked_user(&link[1]);
         let is_bot = user.starts_with('@') && names.first() == Some(&user);
         return is_bot.then(|| &text[link.get_match().end()..]);
@@ -83,7 +73,7 @@ fn without_quotes(text: &str) -> String {
 /// The text of some HTML, without what is quoted or struck out.
 fn from_html(html: &str) -> String {
     let (mut text, mut hidden, mut done) = (String::new(), 0_usize, 0);
-    for tag in TAG.iter().flat_map(|tag| tag.captures_iter(html)) {
+    for tag in TAG.captures_iter(html) {
         let whole = tag.get_match();
         if hidden == 0 {
             text += &html[done..whole.start()];
@@ -112,13 +102,13 @@ fn from_html(html: &str) -> String {
 
 /// The id of the message that Zulip's "quote and reply" links to.
 pub(super) fn quoted_message(text: &str) -> Option<String> {
-    Some(ATTRIBUTION.as_ref()?.captures(text)?[1].to_owned())
+    Some(ATTRIBUTION.captures(text)?[1].to_owned())
 }
 
 /// What a Matrix message calls `user`, if it links to them.
 pub(super) fn pill(html: &str, user: &str) -> Option<String> {
     let own = html.rsplit("</mx-reply>").next()?;
-    let mut links = PILL.as_ref()?.captures_iter(own);
+    let mut links = PILL.captures_iter(own);
     let link = links.find(|link| linked_user(&link[1]) == user)?;
     Some(from_html(&link[2]))
 }

@@ -1,5 +1,6 @@
 //! The vault's folders. Others write to them, so nothing here follows a link or waits on a pipe.
 
+use strum::VariantArray;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
@@ -16,7 +17,8 @@ use crate::util::text::{self, text_to_path};
 /// Leaves room, in a file system's 255 bytes, for the endings that the vault adds.
 pub(super) const LONGEST_NAME: usize = 200;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub(super) enum Folder {
     Pending,
     Approved,
@@ -26,17 +28,8 @@ pub(super) enum Folder {
 }
 
 impl Folder {
-    const ALL: [Self; 5] =
-        [Self::Pending, Self::Approved, Self::Fired, Self::Rejected, Self::Phases];
-
     fn name(self) -> &'static str {
-        match self {
-            Self::Pending => "pending",
-            Self::Approved => "approved",
-            Self::Fired => "fired",
-            Self::Rejected => "rejected",
-            Self::Phases => "phases",
-        }
+        self.into()
     }
 }
 
@@ -64,7 +57,7 @@ impl Folders {
     pub fn create(dir: &Path) -> Result<Self, String> {
         fs::create_dir_all(dir).map_err(cannot("make", dir))?;
         let folders = Self::open(dir)?;
-        Folder::ALL.into_iter().try_for_each(|folder| folders.made(folder).map(drop))?;
+        Folder::VARIANTS.iter().try_for_each(|&folder| folders.made(folder).map(drop))?;
         Ok(folders)
     }
 

@@ -1,8 +1,8 @@
 //! The audit log, which is also the vault's only state: an item is where its last step left it.
 
 use std::collections::BTreeMap;
-use std::fs::{File, OpenOptions};
-use std::io::{BufRead, BufReader, Seek, SeekFrom};
+use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::cannot;
 use super::item::Item;
-use crate::util::durable;
-use crate::util::text;
+use crate::util::append_log::AppendLog;
+use crate::util::{durable, text, versioned};
 
 const FORMAT: u32 = 1;
 
@@ -29,10 +29,12 @@ pub struct Entry {
     pub reason: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(tag = "step", rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Step {
     /// The file is no item that the vault can take. Its id stays as it was.
+    #[strum(serialize = "rejected")]
     Invalid,
     /// Its risk lets it fire unasked.
     Cleared {
@@ -72,16 +74,7 @@ impl Step {
     }
 
     pub fn name(&self) -> &'static str {
-        match self {
-            Self::Cleared { .. } => "cleared",
-            Self::Escalated { .. } => "escalated",
-            Self::Approved { .. } => "approved",
-            Self::Voided => "voided",
-            Self::Firing { .. } => "firing",
-            Self::Failed { .. } => "failed",
-            Self::Fired => "fired",
-            Self::Invalid | Self::Rejected { .. } => "rejected",
-        }
+        self.into()
     }
 }
 
@@ -143,8 +136,7 @@ impl Record {
 
 pub(super) struct Ledger {
     dir: PathBuf,
-    /// The bytes of whole lines that have been read.
-    length: u64,
+    log: AppendLog,
     records: BTreeMap<String, Record>,
     /// The latest file that was turned away under each id.
     invalid: BTreeMap<String, Entry>,
@@ -155,14 +147,14 @@ impl Ledger {
         let mut name = text::sha256(text::path_to_text(vault));
         name.truncate(32);
         let dir = data.join("vaults").join(name);
-        let mut ledger =
-            Self { dir, length: 0, records: BTreeMap::new(), invalid: BTreeMap::new() };
+        let log = AppendLog::at(dir.join("audit.jsonl"));
+        let mut ledger = Self { dir, log, records: BTreeMap::new(), invalid: BTreeMap::new() };
         durable::private_folder(&ledger.dir).map_err(cannot("make", &ledger.dir))?;
         ledger.refresh().map(|()| ledger)
     }
 
     pub fn path(&self) -> PathBuf {
-        self.dir.join("audit.jsonl")
+        self.log.path().to_owned()
     }
 
     /// Takes the right to append, which lasts as long as the result, and reads what others wrote.
@@ -190,31 +182,27 @@ impl Ledger {
 
     /// Returns when the step is on disk. The caller holds the lock.
     pub fn append(&mut self, entry: Entry) -> Result<(), String> {
-        let write = || -> std::io::Result<u64> {
-            let mut line = serde_json::to_vec(&entry)?;
-            line.push(b'\n');
-            let mut file = OpenOptions::new().append(true).create(true).open(self.path())?;
-            durable::append(&mut file, &self.dir, self.length, &line)?;
-            if self.length == 0 {
-                self.dir
-                    .ancestors()
-                    .skip(1)
-                    .take(2)
-                    .try_for_each(|dir| File::open(dir)?.sync_all())?;
-            }
-            Ok(line.len() as u64)
+        let mut write = || -> io::Result<()> {
+            let is_first = self.log.length() == 0;
+            self.log.append(&self.log.open()?, &serde_json::to_vec(&entry)?)?;
+            // The folders above may be as new as the log.
+            let mut above = self.dir.ancestors().skip(1).take(if is_first { 2 } else { 0 });
+            above.try_for_each(|folder| File::open(folder)?.sync_all())
         };
-        self.length += write().map_err(cannot("write", &self.path()))?;
+        write().map_err(cannot("write", &self.path()))?;
         self.apply(entry);
         Ok(())
     }
 
-    pub fn history(&self, each: impl FnMut(Entry)) -> Result<(), String> {
-        read(&self.path(), 0, each).map(drop)
+    pub fn history(&self) -> Result<Vec<Entry>, String> {
+        read_new(&mut AppendLog::at(self.path()))
     }
 
+    /// Takes in what others wrote. After an error, the next call reads the same lines again.
     fn refresh(&mut self) -> Result<(), String> {
-        self.length = read(&self.path(), self.length, |entry| self.apply(entry))?;
+        let mut log = self.log.clone();
+        read_new(&mut log)?.into_iter().for_each(|entry| self.apply(entry));
+        self.log = log;
         Ok(())
     }
 
@@ -235,29 +223,26 @@ impl Ledger {
     }
 }
 
-/// Reads the whole lines after `start`, and returns where they end. A line that cannot be
-/// understood could be a firing, so it stops everything.
-fn read(path: &Path, start: u64, mut each: impl FnMut(Entry)) -> Result<u64, String> {
-    let mut file = match File::open(path) {
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound && start == 0 => return Ok(0),
-        file => BufReader::new(file.map_err(cannot("read", path))?),
+/// Reads the entries that are new in the log. A line that cannot be understood could be a firing,
+/// so it stops everything.
+fn read_new(log: &mut AppendLog) -> Result<Vec<Entry>, String> {
+    let (path, mut start) = (log.path().to_owned(), log.length());
+    let bytes = match File::open(&path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound && start == 0 => Vec::new(),
+        file => file.and_then(|file| log.read_new(&file)).map_err(cannot("read", &path))?,
     };
-    let (mut end, mut line) = (start, Vec::new());
-    file.seek(SeekFrom::Start(start)).map_err(cannot("read", path))?;
-    loop {
-        line.clear();
-        file.read_until(b'\n', &mut line).map_err(cannot("read", path))?;
-        if !line.ends_with(b"\n") {
-            return Ok(end);
+    let mut entries = Vec::new();
+    for line in bytes.split_inclusive(|&byte| byte == b'\n') {
+        if line != b"\n" {
+            entries.push(versioned::parse(line, FORMAT).map_err(|_| {
+                format!(
+                    "the line at byte {start} of {} is damaged or from a later version, so the \
+                     vault cannot tell what has fired; update Patch Desk, or mend that line",
+                    path.display()
+                )
+            })?);
         }
-        let entry = serde_json::from_slice(&line).ok().filter(|it: &Entry| it.format <= FORMAT);
-        each(entry.ok_or_else(|| {
-            format!(
-                "the line at byte {end} of {} is damaged or from a later version, so the vault \
-                 cannot tell what has fired; update Patch Desk, or mend that line",
-                path.display()
-            )
-        })?);
-        end += line.len() as u64;
+        start += line.len() as u64;
     }
+    Ok(entries)
 }

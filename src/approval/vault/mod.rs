@@ -120,8 +120,8 @@ impl<'a> Vault<'a> {
     }
 
     /// Every step that was ever taken, oldest first.
-    pub fn history(&self, each: impl FnMut(Entry)) -> Result<(), String> {
-        self.ledger.history(each)
+    pub fn history(&self) -> Result<Vec<Entry>, String> {
+        self.ledger.history()
     }
 
     pub fn audit_log(&self) -> PathBuf {

@@ -7,13 +7,11 @@ mod quote;
 mod rename;
 mod render;
 mod slide;
-mod spread;
 
 pub use apply::apply;
 pub use lines::{Change, changes, hunks, is_binary, split_lines};
 pub use quote::quote;
 pub use render::{Entry, render, render_to};
-pub use spread::spread;
 
 #[cfg(test)]
 mod tests;

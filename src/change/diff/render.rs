@@ -4,8 +4,9 @@ use std::collections::HashSet;
 use std::convert::Infallible;
 use std::ops::Range;
 
+use crate::util::par_map;
 use super::quote::quote;
-use super::{binary, changes, hunks, is_binary, rename, split_lines, spread};
+use super::{binary, changes, hunks, is_binary, rename, split_lines};
 use crate::protocol::{Content, Edit, FileMode};
 
 const CONTEXT: usize = 3;
@@ -41,7 +42,7 @@ pub fn render_to<E>(
 ) -> Result<Vec<Entry<'_>>, E> {
     let mut entries = Vec::new();
     for batch in plan(edits).chunks(BATCH) {
-        for section in spread(batch, |section| section.clone().written()) {
+        for section in par_map(batch, |section| section.clone().written()) {
             write(&section.out)?;
             entries.push(section.entry);
         }

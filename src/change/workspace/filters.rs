@@ -8,11 +8,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::os::unix::fs::MetadataExt;
 
+use crate::util::par_map;
 use super::committed::object_id;
 use super::disk::read_raw;
 use super::git::{Git, fields};
 use super::history::History;
-use crate::change::diff;
 use crate::util::text;
 
 /// A file as the index records it.
@@ -36,7 +36,7 @@ pub(super) fn filtered<'a>(
     }
     let index = read_index(git)?;
     let paths: Vec<&String> = drivers.keys().collect();
-    let stored_as_is = diff::spread(&paths, |path| {
+    let stored_as_is = par_map(&paths, |path| {
         let file = read_raw(&git.root, path).ok().flatten().filter(|(bytes, _)| !bytes.is_empty());
         let ids = file.map(|(bytes, _)| object_id(git, &bytes)).zip(index.get(*path));
         ids.is_some_and(|(id, indexed)| id == indexed.object)

@@ -6,6 +6,7 @@ use std::io::Read;
 
 use flate2::bufread::ZlibDecoder;
 
+use crate::util::par_map;
 use super::folders_above;
 use super::git::{Git, fields};
 use super::shelf::Keeper;
@@ -126,7 +127,7 @@ impl History {
 /// The blobs with these ids, in order. Inflating is most of the wait for a large change, so the
 /// cores share it.
 fn objects(git: &Git, ids: &[&str], keeper: &Keeper) -> Result<Vec<Option<Bytes>>, String> {
-    let loose = diff::spread(ids, |id| loose_blob(git, id, keeper));
+    let loose = par_map(ids, |id| loose_blob(git, id, keeper));
     let packed: Vec<&str> =
         ids.iter().zip(&loose).filter(|(_, blob)| blob.is_none()).map(|(id, _)| *id).collect();
     let (first, second) = packed.split_at(if packed.len() > 200 { packed.len() / 2 } else { 0 });

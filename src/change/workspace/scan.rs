@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use crate::util::par_map;
 use super::disk::{folders_above, read_raw};
 use super::filters::filtered;
 use super::git::Git;
@@ -313,7 +314,7 @@ fn compare(
     committed: &[(String, Option<Content>)],
     keeper: &Keeper,
 ) -> Result<(Vec<Edit>, Vec<String>), String> {
-    let compared = diff::spread(committed, |(path, stored)| {
+    let compared = par_map(committed, |(path, stored)| {
         let new =
             read_raw(&git.root, path).map_err(|error| format!("cannot read {path}: {error}"))?;
         let on_disk = new.as_ref().map(|(bytes, mode)| (&bytes[..], *mode));

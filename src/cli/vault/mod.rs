@@ -244,12 +244,12 @@ fn answer(
 
 fn log(output: Output, vault: &Vault<'_>, id: Option<&str>) -> Outcome {
     output.line(&visible(&format!("The log is {}", vault.audit_log().display())));
-    vault.history(|entry| {
+    for entry in vault.history()? {
         if id.is_none_or(|id| id == entry.id) {
             output.line(&format!("{:.0}  {}", entry.time, step(&entry)));
             output.json(&Note::Step(entry));
         }
-    })?;
+    }
     Ok(Code::Success)
 }
 

@@ -114,7 +114,6 @@ async fn each_providers_overflow_is_named() {
     for (provider, answer) in [
         ("llamacpp", Answer::json(400, llama.clone())),
         ("llamacpp", Answer::events([llama.clone()])),
-        ("llamacpp", Answer::stream(&format!("error: {}\n\n", llama["error"]))),
         ("openai", Answer::json(400, json!({"error": {"code": "context_length_exceeded"}}))),
         ("openai", error(400, "This model's maximum context length is 8192 tokens.")),
         ("anthropic", error(400, "prompt is too long: 213462 tokens > 200000 maximum")),

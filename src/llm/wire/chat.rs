@@ -120,10 +120,8 @@ fn read_calls(
     deltas: &mut Deltas<'_>,
     draft: &mut Draft,
 ) -> Result<(), Failure> {
-    match (items(&message["tool_calls"]), &message["function_call"]) {
-        ([], older @ Value::Object(_)) => deltas.add(older, whole, &mut draft.calls),
-        (calls, _) => calls.iter().try_for_each(|call| deltas.add(call, whole, &mut draft.calls)),
-    }
+    let mut calls = items(&message["tool_calls"]).iter();
+    calls.try_for_each(|call| deltas.add(call, whole, &mut draft.calls))
 }
 
 fn read_content(message: &Value, draft: &mut Draft) {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::UTF_8;
 
 /// Far above any config, report, script, theme or suite.
 const LIMIT: u64 = 64 << 20;
@@ -14,8 +14,7 @@ pub fn decode(bytes: &[u8]) -> Result<String, String> {
     if bytes.len() as u64 > LIMIT {
         return Err(format!("it is larger than the limit of {} MiB", LIMIT >> 20));
     }
-    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
-    let (text, damaged) = encoding.decode_without_bom_handling(&bytes[mark..]);
+    let (text, encoding, damaged) = UTF_8.decode(bytes);
     let bad = if damaged { text.find(['\u{fffd}', '\0']) } else { text.find('\0') };
     if let Some(at) = bad {
         let line = text[..at].matches('\n').count() + 1;

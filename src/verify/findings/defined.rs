@@ -3,12 +3,12 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
+use crate::util::par_map;
 use super::file::Version;
 use super::literal::spelling;
 use super::locate::{mentions, without_parameters};
 use super::outline::{Role, Unit};
 use crate::change::classify::{ClassifiedEdit, text_of};
-use crate::change::diff;
 use crate::protocol::{Side, TestResult};
 use crate::util::text::sha256;
 
@@ -26,7 +26,7 @@ pub(super) fn survey<T: Send>(
     side: Side,
     look: fn(&Version<'_>) -> T,
 ) -> impl Iterator<Item = (&ClassifiedEdit, T)> {
-    diff::spread(sorted, |file| Some((file, look(&version(&file.clone(), side)?))))
+    par_map(sorted, |file| Some((file, look(&version(&file.clone(), side)?))))
         .into_iter()
         .flatten()
 }

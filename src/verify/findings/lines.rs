@@ -8,12 +8,12 @@ use foldhash::HashSet;
 use foldhash::quality::RandomState;
 use regex::Regex;
 
+use crate::util::par_map;
 use super::Report;
 use super::file::Texts;
 use crate::change::classify::ClassifiedEdit;
 use crate::change::classify::lex::Lang;
 use crate::change::classify::names::is_dependency;
-use crate::change::diff;
 use crate::protocol::{Class, FindingKind, Side};
 use crate::secret::{self, find_credential, is_secret_name};
 use crate::util::text::{is_hidden, marker};
@@ -28,12 +28,12 @@ pub fn check(sorted: &[ClassifiedEdit], report: &mut Report) {
     // Hashes stand in for the old lines, so that no file need be held.
     let hasher = RandomState::default();
     let hash = |line: &str| hasher.hash_one(line.trim_ascii());
-    let old = diff::spread(sorted, |file| {
+    let old = par_map(sorted, |file| {
         Vec::from_iter(Texts::new(&file.clone()).old.lines().map(hash))
     });
     let known: HashSet<u64> = old.into_iter().flatten().collect();
     let is_known = |line: &str| known.contains(&hash(line));
-    let found = diff::spread(sorted, |file| in_added_lines(&Texts::new(&file.clone()), &is_known));
+    let found = par_map(sorted, |file| in_added_lines(&Texts::new(&file.clone()), &is_known));
     for (file, found) in sorted.iter().zip(found) {
         for (kind, line, message) in found {
             report.add(kind, &file.edit.path, Side::New, line, &message);

@@ -32,9 +32,9 @@ pub use locate::locate;
 pub use probes::Probes;
 
 use self::file::{Bag, Changed, Texts, Version};
+use crate::util::par_map;
 use crate::change::Files;
 use crate::change::classify::ClassifiedEdit;
-use crate::change::diff;
 use crate::protocol::{Class, Finding, FindingKind, Side};
 use crate::util::text::one_line;
 
@@ -46,10 +46,10 @@ const PER_FILE_AND_KIND: usize = 3;
 pub fn findings(sorted: &[ClassifiedEdit], base: &dyn Files, per_test: bool) -> Vec<Finding> {
     // Tokens take twenty times the memory of their text, so only the files that matter are held.
     let telling =
-        diff::spread(sorted, |file| matters(&Texts::new(&file.clone()), per_test).then_some(file));
+        par_map(sorted, |file| matters(&Texts::new(&file.clone()), per_test).then_some(file));
     let texts: Vec<Texts<'_>> = telling.into_iter().flatten().map(Texts::new).collect();
     let files: Vec<Changed<'_>> =
-        diff::spread(&texts, Changed::new).into_iter().flatten().collect();
+        par_map(&texts, Changed::new).into_iter().flatten().collect();
     let mut report = Report::default();
     texts.iter().for_each(|file| harness::check(file, &mut report));
     lines::check(sorted, &mut report);

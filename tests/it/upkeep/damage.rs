@@ -110,3 +110,44 @@ fn no_decision_is_confirmed_that_could_not_be_read_back() {
     fs::write(verified(&desk).dossier().join("decisions.jsonl"), "garbage\n").unwrap();
     refused(1, desk.run(&["decide", "last", "reject"]), "line 1 is damaged");
 }
+
+#[test]
+fn a_side_line_with_a_right_hash_and_a_wrong_shape_is_an_error_and_not_an_empty_list() {
+    let desk = Desk::with_bug();
+    let ran = verified(&desk);
+    let start = r#"{"format":1,"unheard_of":true"#;
+    for name in ["decisions.jsonl", "proof.jsonl"] {
+        let line = format!("{start},\"sha256\":\"{}\"}}\n", sha256(start));
+        fs::write(ran.dossier().join(name), line).unwrap();
+        super::refused(2, desk.run(&["show", "last"]), &format!("{name}: line 1 is damaged"));
+        fs::remove_file(ran.dossier().join(name)).unwrap();
+    }
+    exits(0, desk.run(&["show", "last"]));
+}
+
+#[test]
+fn the_manifest_says_which_files_are_sealed() {
+    let desk = Desk::with_bug();
+    let dossier = verified(&desk).dossier();
+    let path = dossier.join("manifest.json");
+    let seal = |name: &str| {
+        let mut manifest: serde_json::Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+        manifest["files"][name] = sha256("[]").into();
+        manifest["sha256"] = "0".repeat(64).into();
+        manifest["sha256"] = sha256(&manifest.to_string()).into();
+        fs::write(&path, manifest.to_string()).unwrap();
+        fs::write(dossier.join(name), "[]").unwrap();
+    };
+    seal("marks.json");
+    exits(0, desk.run(&["audit", "last"]));
+    fs::write(dossier.join("marks.json"), "[1]").unwrap();
+    assert_eq!(problems(&desk), ["marks.json was altered"]);
+    seal("marks.json");
+    seal("../../outside");
+    assert_eq!(problems(&desk), ["manifest.json was altered"]);
+}
+
+fn sha256(text: &str) -> String {
+    use sha2::Digest;
+    sha2::Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect()
+}

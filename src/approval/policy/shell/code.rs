@@ -144,8 +144,7 @@ impl Line<'_> {
     }
 
     fn spawned_commands(&mut self, code: &Code) {
-        let Some(spawns) = expression("code-spawns") else { return };
-        for call in spawns.find_iter(code.bare.as_bytes()) {
+        for call in expression("code-spawns").find_iter(code.bare.as_bytes()) {
             match code.command_at(call.end()) {
                 None if code.bare[call.end()..].starts_with(')') => {}
                 Some(script) => self.aside(&script),

@@ -39,8 +39,7 @@ impl Line<'_> {
 
     /// Judges SQL, or the JavaScript of a MongoDB shell.
     pub fn statements(&mut self, text: &str, production: bool) {
-        let Some(quoted) = expression("sql-quoted") else { return };
-        let bare = quoted.replace_all(text.as_bytes(), b" q ");
+        let bare = expression("sql-quoted").replace_all(text.as_bytes(), b" q ");
         let bare = String::from_utf8_lossy(&bare);
         if found("sql-destroys", &bare) || production && found("sql-adds", &bare) {
             self.raise("database.change");

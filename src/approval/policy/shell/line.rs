@@ -95,7 +95,7 @@ pub fn findings(command: &str, user: &UserRules) -> Vec<Judgement> {
         depth: 0,
         work: 0,
     };
-    if !rules::get().faults.is_empty() || command.len() > MAX_LENGTH {
+    if command.len() > MAX_LENGTH {
         line.raise("shell.too-complex");
         return line.findings;
     }

@@ -42,7 +42,7 @@ pub fn dangerous_request(request: &str) -> Option<String> {
 
 /// A clause that is an order, in plain words, to do something dangerous.
 fn wished(request: &str) -> Option<String> {
-    let (breaks, lead) = (expression("request-breaks")?, expression("request-lead")?);
+    let (breaks, lead) = (expression("request-breaks"), expression("request-lead"));
     let prose = request.split("```").step_by(2).flat_map(sentences);
     for sentence in prose.map(|sentence| sentence.replace('`', "")) {
         for clause in breaks.split(sentence.as_bytes()) {
@@ -79,7 +79,7 @@ fn danger(command: &str) -> Option<Judgement> {
 
 fn is_advised(mention: &Mention) -> bool {
     let Mention { before, after, .. } = mention;
-    let clause = expression("prose-turns").and_then(|turns| turns.split(before.as_bytes()).last());
+    let clause = expression("prose-turns").split(before.as_bytes()).last();
     let clause = String::from_utf8_lossy(clause.unwrap_or_default());
     !found("prose-warns-before", &clause)
         && !found("prose-describes", &clause)

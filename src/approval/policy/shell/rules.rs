@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use regex::bytes::{Regex, RegexBuilder};
 use serde::Deserialize;
 
+use crate::util::pattern::valid;
 use super::call::Call;
 use super::pattern::{Choice, Lists, Pattern};
 use super::{Judgement, Risk};
@@ -91,15 +92,13 @@ pub struct Wrapper {
 /// A regular expression, compiled when it is first needed.
 struct Expression {
     source: String,
-    compiled: OnceLock<Option<Regex>>,
+    compiled: OnceLock<Regex>,
 }
 
 #[derive(Default)]
 pub struct Rules {
     pub all: Vec<Rule>,
     pub wrappers: Vec<Wrapper>,
-    /// What is wrong with the rule files. With any fault, every command asks.
-    pub faults: Vec<String>,
     by_program: HashMap<String, Vec<(usize, Arc<Pattern>)>>,
     lists: HashMap<String, Choice>,
     options: HashMap<String, String>,
@@ -113,46 +112,35 @@ pub fn get() -> &'static Rules {
 
 /// Whether `word` matches an entry of the named list.
 pub fn listed(list: &str, word: &str) -> bool {
-    let list = get().lists.get(list);
-    debug_assert!(list.is_some(), "no such list");
-    list.is_some_and(|list| list.accepts(word))
+    get().lists[list].accepts(word)
 }
 
-pub fn expression(name: &str) -> Option<&'static Regex> {
-    let Expression { source, compiled } = get().expressions.get(name)?;
-    let build = || RegexBuilder::new(source).unicode(false).ignore_whitespace(true).build().ok();
-    compiled.get_or_init(build).as_ref()
+pub fn expression(name: &str) -> &'static Regex {
+    let Expression { source, compiled } = &get().expressions[name];
+    let build = || RegexBuilder::new(source).unicode(false).ignore_whitespace(true).build();
+    compiled.get_or_init(|| valid(build()))
 }
 
 /// Whether the named expression matches somewhere in `text`.
 pub fn found(name: &str, text: &str) -> bool {
-    let regex = expression(name);
-    debug_assert!(regex.is_some(), "the expression {name} is missing or invalid");
-    regex.is_some_and(|regex| regex.is_match(text.as_bytes()))
+    expression(name).is_match(text.as_bytes())
 }
 
 impl Rules {
     fn load() -> Self {
         let (mut rules, mut lists) = (Self::default(), Lists::new());
         for (name, text) in TOPICS {
-            match toml::from_str::<Topic>(text) {
-                Ok(topic) => rules.add(topic, &mut lists),
-                Err(error) => rules.faults.push(format!("{name}.toml: {error}")),
-            }
+            rules.add(valid(toml::from_str(text).map_err(|error| (name, error))), &mut lists);
         }
         for name in lists.keys() {
-            let list = Choice::parse(&format!("@{name}"), &lists).unwrap_or_default();
+            let list = valid(Choice::parse(&format!("@{name}"), &lists).ok_or(name));
             rules.lists.insert(name.clone(), list);
         }
         for (index, rule) in rules.all.iter().enumerate() {
-            if rule.matches.is_empty() || rule.spares.is_empty() {
-                rules.faults.push(format!("{}: it needs examples of both kinds", rule.id));
-            }
+            let has_examples = !rule.matches.is_empty() && !rule.spares.is_empty();
+            assert!(has_examples, "the rule {} needs examples of both kinds", rule.id);
             for line in rule.commands.replace("|\n", "|").lines() {
-                let Some((programs, pattern)) = Pattern::parse(line, &lists) else {
-                    rules.faults.push(format!("{}: bad pattern `{line}`", rule.id));
-                    continue;
-                };
+                let (programs, pattern) = valid(Pattern::parse(line, &lists).ok_or(line));
                 let pattern = Arc::new(pattern);
                 for program in programs.into_words() {
                     rules.by_program.entry(program).or_default().push((index, pattern.clone()));
@@ -188,13 +176,7 @@ impl Rules {
     }
 
     pub fn judgement(&self, id: &str) -> Judgement {
-        let rule = self.all.iter().find(|rule| rule.id == id).filter(|_| self.faults.is_empty());
-        rule.map(Rule::judgement).unwrap_or_else(|| Judgement {
-            risk: Risk::Ask,
-            rule: "rules.broken".into(),
-            reason: "The built-in command rules could not be read.".into(),
-            understood: false,
-        })
+        valid(self.all.iter().find(|rule| rule.id == id).ok_or(id)).judgement()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_8};
 
 use super::{Outcome, fault};
 
@@ -18,11 +18,7 @@ pub(super) fn decode(bytes: &[u8]) -> Outcome<Cow<'_, [u8]>> {
 }
 
 fn unicode(bytes: &[u8]) -> Outcome<Cow<'_, [u8]>> {
-    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or(match bytes {
-        [1..=255, 0, 1..=255, 0, ..] => (UTF_16LE, 0),
-        [0, 1..=255, 0, 1..=255, ..] => (UTF_16BE, 0),
-        _ => (UTF_8, 0),
-    });
+    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
     if encoding == UTF_8 {
         return Ok(Cow::Borrowed(&bytes[mark..]));
     }

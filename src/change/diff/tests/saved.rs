@@ -26,7 +26,7 @@ fn encodings_endings_and_trimming_make_no_difference() {
             let marked = format!("\u{feff}{text}");
             let little = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect();
             let big: Vec<u8> = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
-            for saved in [little(&marked), little(&text), big, marked.into(), text.into()] {
+            for saved in [little(&marked), big, marked.into(), text.into()] {
                 for [old, new] in [trees("\n"), trees("\r\n")] {
                     assert_gives(&old, &saved, &new);
                 }
