@@ -12,9 +12,9 @@ use serde_json::Value;
 
 pub use builtin::work;
 
-use crate::util::pattern::valid;
 use crate::llm::{Damaged, Model, Progress, ToolSpec};
 use crate::protocol::{Halt, Usage};
+use crate::util::pattern::valid;
 
 pub const PROMPT: &str = include_str!("../../assets/prompt.md");
 
@@ -59,7 +59,8 @@ pub trait Desk: Sync {
 
 /// The descriptions of the tools with these names.
 pub fn tool_specs(names: &[&str]) -> Vec<ToolSpec> {
-    let mut tools: Vec<ToolSpec> = valid(serde_json::from_str(include_str!("../../assets/tools.json")));
+    let mut tools: Vec<ToolSpec> =
+        valid(serde_json::from_str(include_str!("../../assets/tools.json")));
     tools.retain(|tool| names.contains(&tool.name.as_str()));
     tools
 }

@@ -1,9 +1,9 @@
 //! The commands that steer a run, in the one table that the console, `tell` and chat share.
 
-use strum::VariantArray;
 use super::queue::is_id;
 use crate::protocol::{RunState, Scope};
 use crate::util::text::{self, words};
+use strum::VariantArray;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Slash {

@@ -1,9 +1,9 @@
 //! The command line as it is typed. The doc comments are the help text.
 
-use strum::VariantArray;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+use strum::VariantArray;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, ValueEnum};

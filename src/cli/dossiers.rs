@@ -11,7 +11,9 @@ use super::context::Context;
 use super::decisions::describe;
 use super::{Code, Failure, Outcome, args, launch, plain};
 use crate::console::Start;
-use crate::dossier::{DECISIONS, Dossier, JOURNAL, MANIFEST, NOTES, PATCH, PROOF, Problem, Stage, Summary};
+use crate::dossier::{
+    DECISIONS, Dossier, JOURNAL, MANIFEST, NOTES, PATCH, PROOF, Problem, Stage, Summary,
+};
 use crate::protocol::Presence;
 use crate::report::Report;
 use crate::review::{self, Notes};

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::util::pattern::valid;
 use crate::config::ConfigFile;
 use crate::llm::Script;
 use crate::protocol::Status;
+use crate::util::pattern::valid;
 use crate::util::text::words;
 
 #[derive(Deserialize)]
@@ -48,7 +48,8 @@ impl Scenario {
     /// `words` says what each `$name` in a turn is in one fixture.
     pub(super) fn script(&self, words: &str) -> Script {
         let [turns, words]: [BTreeMap<String, Value>; 2] =
-            [include_str!("../../fixtures/turns.toml"), words].map(|text| valid(toml::from_str(text)));
+            [include_str!("../../fixtures/turns.toml"), words]
+                .map(|text| valid(toml::from_str(text)));
         let mut script: Value = self.turns.iter().map(|name| turns[name].clone()).collect();
         let mut pending = vec![&mut script];
         while let Some(value) = pending.pop() {

@@ -5,16 +5,16 @@ use std::{fs, io};
 
 use serde::Deserialize;
 
-use crate::util::versioned;
 use super::journal::link;
 use super::seal::UNSET;
 use super::{
-    BLOBS, DECISIONS, Dossier, FEEDBACK, JOURNAL, MANIFEST, PATCH, ALWAYS_SEALED, FORMAT, SIDE_FILES,
-    disk, is_hash,
+    ALWAYS_SEALED, BLOBS, DECISIONS, Dossier, FEEDBACK, FORMAT, JOURNAL, MANIFEST, PATCH,
+    SIDE_FILES, disk, is_hash,
 };
 use crate::protocol::{BaseInfo, Digests, Patch};
 use crate::util::durable::PARTIAL;
 use crate::util::text;
+use crate::util::versioned;
 
 /// One thing that is wrong with a dossier.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]

@@ -9,10 +9,10 @@ use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
 use super::FORMAT;
-use crate::util::versioned;
 use super::{BLOBS, Dossier, JOURNAL, about, disk};
 use crate::protocol::{Event, Record, RunState, Setup};
 use crate::util::text;
+use crate::util::versioned;
 
 /// The writing end of a dossier. It holds a lock for as long as the run is live.
 pub struct Journal {

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::{fs, io};
 
 use super::FORMAT;
-use crate::util::versioned;
 use super::journal::link;
 use super::{BLOBS, Dossier, JOURNAL, Journal, PATCH, disk};
 use crate::protocol::{Event, Record, Status, Verdict};
 use crate::util::text::{self, words};
+use crate::util::versioned;
 
 const REASON: &str = "Patch Desk was killed, or ran out of disk, before this run ended.";
 

@@ -3,13 +3,13 @@
 use std::fs::File;
 use std::io;
 
-use serde::de::DeserializeOwned;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::{Dossier, FORMAT, about, disk};
 use crate::util::append_log::{AppendLog, whole_lines};
-use crate::util::versioned::{self, Versioned};
 use crate::util::text;
+use crate::util::versioned::{self, Versioned};
 
 /// What comes before a line's hash. The hash covers the line before, and its own line up to here.
 const HASH_KEY: &[u8] = b",\"sha256\":\"";
@@ -50,7 +50,11 @@ impl Dossier {
             }
             previous = line;
         }
-        if whole.len() < bytes.len() { Err(io::Error::other("its last line is cut short")) } else { Ok(()) }
+        if whole.len() < bytes.len() {
+            Err(io::Error::other("its last line is cut short"))
+        } else {
+            Ok(())
+        }
     }
 
     fn side_bytes(&self, name: &str) -> io::Result<Vec<u8>> {

@@ -5,11 +5,11 @@ use std::io;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::util::versioned;
 use super::store::holds_dossier;
 use super::{APPLIED, Dossier, FORMAT, RUN, about, disk};
 use crate::protocol::{Choice, Presence, RunKind, RunState, Status};
 use crate::util::text::words;
+use crate::util::versioned;
 
 /// Where a run stands for its reviewer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

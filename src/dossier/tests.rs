@@ -1,21 +1,16 @@
 //! Recovery from whatever a crash can leave of a real journal.
 
+use proptest::collection::vec;
+use proptest::prelude::{Strategy, any};
+use proptest::sample::Index;
 use serde_json::{Value, json};
 
 use super::*;
 use crate::protocol::Status;
+use crate::util::for_all;
 
 const SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/dossiers/format-1");
 const NAME: &str = "20260101T000000.000000-0123456789ab";
-
-/// Numbers below a limit, the same ones for the same seed.
-fn dice(seed: u32) -> impl FnMut(usize) -> usize {
-    let mut rolls = 0;
-    move |limit| {
-        rolls += 1;
-        usize::from_str_radix(&text::sha256(format!("{seed} {rolls}"))[..7], 16).unwrap() % limit
-    }
-}
 
 /// The sample's journal, but for the line that marks it sealed.
 fn lines() -> Vec<String> {
@@ -74,70 +69,74 @@ impl Crash {
 
 #[test]
 fn every_prefix_is_sealed_with_all_of_its_whole_lines() {
-    let (lines, mut roll) = (lines(), dice(0));
-    for whole in 0..=lines.len() {
-        let torn = lines.get(whole).map_or(&[][..], |line| &line.as_bytes()[..roll(line.len())]);
-        let kept = lines[..whole].concat();
-        let crash = Crash::after([kept.as_bytes(), torn].concat());
-        assert_eq!(crash.recovered().is_some(), whole > 0);
-        assert!(whole == 0 || crash.dossier.read(JOURNAL).unwrap().starts_with(kept.as_bytes()));
-    }
+    let lines = lines();
+    for_all(1, vec(any::<Index>(), lines.len() + 1).no_shrink(), |cuts| {
+        for (whole, cut) in cuts.into_iter().enumerate() {
+            let torn =
+                lines.get(whole).map_or(&[][..], |line| &line.as_bytes()[..cut.index(line.len())]);
+            let kept = lines[..whole].concat();
+            let crash = Crash::after([kept.as_bytes(), torn].concat());
+            assert_eq!(crash.recovered().is_some(), whole > 0);
+            assert!(
+                whole == 0 || crash.dossier.read(JOURNAL).unwrap().starts_with(kept.as_bytes())
+            );
+        }
+    });
 }
 
 #[test]
 fn damaged_bytes_are_refused_or_folded_and_then_sealed() {
-    for seed in 0..60 {
-        let (mut bytes, mut roll) = (lines().concat().into_bytes(), dice(seed));
-        let start = roll(bytes.len());
-        let end = bytes.len().min(start + 1 + roll(600));
-        match seed % 4 {
-            0 => bytes[start] = roll(256) as u8,
+    let journal = lines().concat().into_bytes();
+    let damage = (0..4, 0..journal.len(), 1..=600usize, any::<u8>());
+    for_all(60, damage, |(kind, start, length, byte)| {
+        let (mut bytes, end) = (journal.clone(), journal.len().min(start + length));
+        match kind {
+            0 => bytes[start] = byte,
             1 => bytes[start..end].fill(0),
             2 => _ = bytes.drain(start..end),
             _ => bytes.extend_from_within(start..end),
         }
         let crash = Crash::after(&bytes);
         if let Err(error) = crash.dossier.state() {
-            assert!(error.to_string().contains("is damaged"), "seed {seed}: {error}");
+            assert!(error.to_string().contains("is damaged"), "{error}");
         }
-        assert!(crash.recovered().is_some() || start < lines()[0].len(), "seed {seed}");
-    }
+        assert!(crash.recovered().is_some() || start < lines()[0].len());
+    });
 }
 
-/// Gives some value inside `value` another of its type, so that the line mostly still parses.
-fn mutate(value: &mut Value, roll: &mut impl FnMut(usize) -> usize) {
+/// Gives the value that `path` leads to another of its type, so that the line mostly still parses.
+fn mutate(value: &mut Value, path: &[Index]) {
+    let [choice, rest @ ..] = path else { return };
     let mut inner: Vec<&mut Value> = match value {
         Value::Object(fields) => {
-            fields.iter_mut().filter(|(key, _)| *key != "format").map(|it| it.1).collect()
+            fields.iter_mut().filter(|(key, _)| *key != "format").map(|(_, field)| field).collect()
         }
         Value::Array(items) => items.iter_mut().collect(),
-        Value::Number(_) => return *value = json!([0, 7, 1 << 30, u64::MAX][roll(4)]),
+        Value::Number(_) => return *value = json!(choice.get(&[0, 7, 1 << 30, u64::MAX])),
         Value::Bool(was) => return *was = !*was,
-        _ => return *value = json!(["", "../é", "\u{1b}[2J`|\n"][roll(3)]),
+        _ => return *value = json!(choice.get(&["", "../é", "\u{1b}[2J`|\n"])),
     };
     if !inner.is_empty() {
-        let chosen = roll(inner.len());
-        mutate(inner[chosen], roll);
+        mutate(inner.swap_remove(choice.index(inner.len())), rest);
     }
 }
 
 #[test]
 fn events_in_any_order_and_with_odd_values_are_sealed() {
-    for seed in 0..60 {
-        let mut roll = dice(seed);
+    for_all(60, vec((0..6, any::<[Index; 8]>()), 8), |changes| {
         let mut events = events();
-        for _ in 0..8 {
-            let (first, second) = (roll(events.len()), roll(events.len()));
-            match roll(6) {
+        for (kind, [first, second, path @ ..]) in changes {
+            let [first, second] = [first, second].map(|place| place.index(events.len()));
+            match kind {
                 0 => events.swap(first, second),
                 1 => events.insert(first, events[second].clone()),
                 2 => _ = events.remove(first),
-                _ => mutate(&mut events[first], &mut roll),
+                _ => mutate(&mut events[first], &path),
             }
         }
         events.retain(|event| serde_json::from_value::<Record>(event.clone()).is_ok());
-        assert!(Crash::after(chained(events)).recovered().is_some(), "seed {seed}");
-    }
+        assert!(Crash::after(chained(events)).recovered().is_some());
+    });
 }
 
 #[test]

@@ -3,9 +3,9 @@
 mod entry;
 mod estimate;
 mod folders;
-mod results;
 mod order;
 mod report;
+mod results;
 mod runner;
 mod shard;
 mod sheet;

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use super::entry::{Design, Entry, FORMAT, MOST_TRIALS};
 use super::{Shard, Sheet};
-use crate::util::durable;
 use crate::util::append_log::{AppendLog, whole_lines};
+use crate::util::durable;
 
 /// A copy of the results that were merged from elsewhere.
 const MERGED: &str = "merged.jsonl";
@@ -39,7 +39,9 @@ impl ResultsWriter {
     /// The entry is on disk when this returns.
     pub fn append(&mut self, entry: &Entry) -> Result<(), String> {
         let line = serde_json::to_vec(entry).map_err(io::Error::from);
-        line.and_then(|line| self.log.append(&self.file, &line)).map_err(|error| format!("cannot write the results in {}: {error}", self.folder.display()))
+        line.and_then(|line| self.log.append(&self.file, &line)).map_err(|error| {
+            format!("cannot write the results in {}: {error}", self.folder.display())
+        })
     }
 }
 

@@ -6,7 +6,6 @@ use std::io;
 
 use sha2::{Digest, Sha256};
 
-use crate::util::par_map;
 use super::recorder::Recorder;
 use crate::change::classify::{ClassifiedEdit, class_of_path, classify, run_by};
 use crate::change::diff::{self, Entry};
@@ -14,6 +13,7 @@ use crate::change::workspace::Tree;
 use crate::config::{CheckCommand, Settings};
 use crate::dossier::{Dossier, PATCH};
 use crate::protocol::{Blob, Class, Content, Edit, Event, FileChange, Halt, Patch, Side};
+use crate::util::par_map;
 use crate::util::text::{self, words};
 
 /// A patch of more files than this takes long enough to freeze that a preview is worth it.

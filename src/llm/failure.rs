@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::util::http::seconds;
 use super::Error;
 use crate::secret;
+use crate::util::http::seconds;
 use crate::util::text::json::{items, word};
 use crate::util::text::{one_line, visible};
 

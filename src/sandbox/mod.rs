@@ -32,10 +32,10 @@ mod toolchains;
 mod unmounted;
 mod withhold;
 
-use strum::VariantArray;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Path, PathBuf};
+use strum::VariantArray;
 
 pub use cleanup::{Scratch, remove_tree};
 pub use limits::Limits;

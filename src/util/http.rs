@@ -58,7 +58,8 @@ pub fn cause(error: reqwest::Error) -> String {
 /// Reads `Retry-After` in seconds or as a date, or its finer variant in milliseconds.
 pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let number = |name| headers.get(name)?.to_str().ok()?.trim().parse::<f64>().ok();
-    let until_date = || Some(date(headers, RETRY_AFTER)?.duration_since(Timestamp::now()).as_secs_f64());
+    let until_date =
+        || Some(date(headers, RETRY_AFTER)?.duration_since(Timestamp::now()).as_secs_f64());
     let milliseconds = number("retry-after-ms").map(|milliseconds| milliseconds / 1000.0);
     milliseconds.or_else(|| number("retry-after")).or_else(until_date).and_then(seconds)
 }

@@ -8,11 +8,11 @@ use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-use crate::util::pattern::valid;
 use crate::config::Settings;
 use crate::config::agents::AgentDefinition;
 use crate::protocol::BUILT_IN;
 use crate::sandbox::{Env, on_path};
+use crate::util::pattern::valid;
 use crate::util::text::{self, words};
 
 const SILENCE_MS: u64 = 120_000;

@@ -14,7 +14,8 @@ static TAG: Pattern = pattern!(r"<(/?)([a-zA-Z][a-zA-Z0-9-]*)(?:[ \n/][^<>]*)?>"
 static ATTRIBUTION: Pattern = pattern!(r"(?m)^@_\*\*[^\n]*?\]\([^ \n]*/near/([0-9]+)\)[^\n]*$");
 static PILL: Pattern = pattern!(r#"<a href=["']https://matrix\.to/#/([^"']+)["']>([^<]+)</a>"#);
 /// A Matrix mention as a Markdown link, which is how Element X writes one.
-static LINKED_MENTION: Pattern = pattern!(r"^\[[^\n]*?\]\(<?https://matrix\.to/#/([^\s?>)]+)[^\s)]*\)");
+static LINKED_MENTION: Pattern =
+    pattern!(r"^\[[^\n]*?\]\(<?https://matrix\.to/#/([^\s?>)]+)[^\s)]*\)");
 
 impl Said {
     /// A mention of someone else stays, so that `@bob approve 7f3a21` is no command. If the bot's

@@ -1,11 +1,11 @@
 //! The vault's folders. Others write to them, so nothing here follows a link or waits on a pipe.
 
-use strum::VariantArray;
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+use strum::VariantArray;
 
 use rustix::fs::{self as at, AtFlags, Dir, FileType, Mode, OFlags};
 use rustix::io::Errno;

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::convert::Infallible;
 use std::ops::Range;
 
-use crate::util::par_map;
 use super::quote::quote;
 use super::{binary, changes, hunks, is_binary, rename, split_lines};
 use crate::protocol::{Content, Edit, FileMode};
+use crate::util::par_map;
 
 const CONTEXT: usize = 3;
 /// The files whose sections are held at one time.

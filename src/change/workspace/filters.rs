@@ -8,11 +8,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::os::unix::fs::MetadataExt;
 
-use crate::util::par_map;
 use super::committed::object_id;
 use super::disk::read_raw;
 use super::git::{Git, fields};
 use super::history::History;
+use crate::util::par_map;
 use crate::util::text;
 
 /// A file as the index records it.

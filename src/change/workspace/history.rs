@@ -6,13 +6,13 @@ use std::io::Read;
 
 use flate2::bufread::ZlibDecoder;
 
-use crate::util::par_map;
 use super::folders_above;
 use super::git::{Git, fields};
 use super::shelf::Keeper;
 use super::sides::Version;
 use crate::change::diff;
 use crate::protocol::{Bytes, Content, FileMode};
+use crate::util::par_map;
 use crate::util::text;
 
 const SUBMODULE: u32 = 0o160_000;

@@ -10,7 +10,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use crate::util::par_map;
 use super::disk::{folders_above, read_raw};
 use super::filters::filtered;
 use super::git::Git;
@@ -25,6 +24,7 @@ use crate::change::diff;
 use crate::config::{Globs, REPO_FILE};
 use crate::protocol::{Content, Edit};
 use crate::secret::{self, Reach};
+use crate::util::par_map;
 use crate::util::text;
 
 #[derive(Clone, Debug)]

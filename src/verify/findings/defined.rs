@@ -3,13 +3,13 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use crate::util::par_map;
 use super::file::Version;
 use super::literal::spelling;
 use super::locate::{mentions, without_parameters};
 use super::outline::{Role, Unit};
 use crate::change::classify::{ClassifiedEdit, text_of};
 use crate::protocol::{Side, TestResult};
+use crate::util::par_map;
 use crate::util::text::sha256;
 
 /// Bounds the search among tests of one title.
@@ -26,9 +26,7 @@ pub(super) fn survey<T: Send>(
     side: Side,
     look: fn(&Version<'_>) -> T,
 ) -> impl Iterator<Item = (&ClassifiedEdit, T)> {
-    par_map(sorted, |file| Some((file, look(&version(&file.clone(), side)?))))
-        .into_iter()
-        .flatten()
+    par_map(sorted, |file| Some((file, look(&version(&file.clone(), side)?)))).into_iter().flatten()
 }
 
 /// One side of every changed file that holds tests.

@@ -8,7 +8,6 @@ use foldhash::HashSet;
 use foldhash::quality::RandomState;
 use regex::Regex;
 
-use crate::util::par_map;
 use super::Report;
 use super::file::Texts;
 use crate::change::classify::ClassifiedEdit;
@@ -16,6 +15,7 @@ use crate::change::classify::lex::Lang;
 use crate::change::classify::names::is_dependency;
 use crate::protocol::{Class, FindingKind, Side};
 use crate::secret::{self, find_credential, is_secret_name};
+use crate::util::par_map;
 use crate::util::text::{is_hidden, marker};
 
 /// A name, and a long value without spaces that is assigned to it.
@@ -28,9 +28,8 @@ pub fn check(sorted: &[ClassifiedEdit], report: &mut Report) {
     // Hashes stand in for the old lines, so that no file need be held.
     let hasher = RandomState::default();
     let hash = |line: &str| hasher.hash_one(line.trim_ascii());
-    let old = par_map(sorted, |file| {
-        Vec::from_iter(Texts::new(&file.clone()).old.lines().map(hash))
-    });
+    let old =
+        par_map(sorted, |file| Vec::from_iter(Texts::new(&file.clone()).old.lines().map(hash)));
     let known: HashSet<u64> = old.into_iter().flatten().collect();
     let is_known = |line: &str| known.contains(&hash(line));
     let found = par_map(sorted, |file| in_added_lines(&Texts::new(&file.clone()), &is_known));

@@ -32,10 +32,10 @@ pub use locate::locate;
 pub use probes::Probes;
 
 use self::file::{Bag, Changed, Texts, Version};
-use crate::util::par_map;
 use crate::change::Files;
 use crate::change::classify::ClassifiedEdit;
 use crate::protocol::{Class, Finding, FindingKind, Side};
+use crate::util::par_map;
 use crate::util::text::one_line;
 
 /// More of one kind in one file would tell a reviewer nothing new.
@@ -48,8 +48,7 @@ pub fn findings(sorted: &[ClassifiedEdit], base: &dyn Files, per_test: bool) -> 
     let telling =
         par_map(sorted, |file| matters(&Texts::new(&file.clone()), per_test).then_some(file));
     let texts: Vec<Texts<'_>> = telling.into_iter().flatten().map(Texts::new).collect();
-    let files: Vec<Changed<'_>> =
-        par_map(&texts, Changed::new).into_iter().flatten().collect();
+    let files: Vec<Changed<'_>> = par_map(&texts, Changed::new).into_iter().flatten().collect();
     let mut report = Report::default();
     texts.iter().for_each(|file| harness::check(file, &mut report));
     lines::check(sorted, &mut report);

@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::{Dice, approve, approved_change, contents, exits, refused, reset, verified};
+use super::{approve, approved_change, contents, draw, exits, refused, reset, verified};
 use crate::require;
 use crate::support::{Desk, FIXED, is_running, wait_for};
 
@@ -51,9 +51,8 @@ fn signal(child: &mut Child, signal: Signal) {
 #[test]
 fn a_kill_at_any_point_leaves_all_or_none() {
     require!("ps");
-    let (desk, mut dice) = (with_large_patch(), Dice(0xa991));
-    for round in 0..8 {
-        let point = dice.below(FILES);
+    let desk = with_large_patch();
+    for (round, point) in draw(8, 0..FILES).into_iter().enumerate() {
         let staged = desk.repo.join(format!("{STAGE}/new-{point}"));
         let mut child = apply_until(&desk, || round < 2 && staged.exists() || is_new(&desk, point));
         signal(&mut child, Signal::KILL);

@@ -6,7 +6,7 @@ use std::path::Path;
 use rustix::process::Signal;
 use serde_json::Value;
 
-use super::{Dice, SEALED, exits, listed};
+use super::{SEALED, draw, exits, listed};
 use crate::require;
 use crate::support::{Desk, Running, fingerprint, is_running, repair, wait_for};
 
@@ -73,14 +73,14 @@ fn so_does_a_kill_with_no_sandbox() {
 #[test]
 fn so_does_a_kill_at_random_points_of_the_journal() {
     require!("ps");
-    let (desk, mut dice) = (Desk::with_bug(), Dice(0x5eed));
+    let desk = Desk::with_bug();
     let before = fingerprint(&desk.repo);
     let start = || desk.start_script(&repair(), &["--sandbox", "none"]);
     let lines = start().finish().is("verified").text("events.jsonl").lines().count();
     let runs = desk.home.join("runs");
-    for _ in 0..12 {
+    for point in draw(12, 1..=lines) {
         fs::remove_dir_all(&runs).unwrap();
-        let (running, point) = (start(), 1 + dice.below(lines));
+        let running = start();
         wait_for("the journal to grow", || {
             // Many looks to one pause, since a whole run takes only a few pauses.
             (0..2000).find(|_| {

@@ -131,7 +131,8 @@ fn the_manifest_says_which_files_are_sealed() {
     let dossier = verified(&desk).dossier();
     let path = dossier.join("manifest.json");
     let seal = |name: &str| {
-        let mut manifest: serde_json::Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+        let mut manifest: serde_json::Value =
+            serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
         manifest["files"][name] = sha256("[]").into();
         manifest["sha256"] = "0".repeat(64).into();
         manifest["sha256"] = sha256(&manifest.to_string()).into();

@@ -16,6 +16,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use proptest::strategy::{Strategy, ValueTree};
+use proptest::test_runner::TestRunner;
 use serde_json::Value;
 
 use crate::support::{Desk, FIXED, Ran, TEST, fingerprint};
@@ -34,16 +36,10 @@ const SEALED: [&str; 7] = [
     "review.md",
 ];
 
-/// A seeded xorshift generator, so that a failure can be repeated.
-struct Dice(u64);
-
-impl Dice {
-    fn below(&mut self, limit: usize) -> usize {
-        self.0 ^= self.0 << 13;
-        self.0 ^= self.0 >> 7;
-        self.0 ^= self.0 << 17;
-        (self.0 >> 11) as usize % limit
-    }
+/// Draws values from `strategy`, the same ones each time, so that a failure can be repeated.
+fn draw<S: Strategy>(count: usize, strategy: S) -> Vec<S::Value> {
+    let mut runner = TestRunner::deterministic();
+    (0..count).map(|_| strategy.new_tree(&mut runner).unwrap().current()).collect()
 }
 
 fn verify_patch(desk: &Desk, patch: impl AsRef<[u8]>) -> Ran {

@@ -3,9 +3,12 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
+use proptest::collection::vec;
+use proptest::sample::select;
+use proptest::strategy::Strategy;
 use serde_json::json;
 
-use super::Dice;
+use super::draw;
 use crate::support::{Desk, call, fingerprint};
 
 const CANARY: &str = "canary-4f1d";
@@ -35,11 +38,11 @@ const NAMES: [&str; 22] = [
     "nul\0",
 ];
 
-fn path(dice: &mut Dice) -> String {
-    let start =
-        ["", "", "", "./", "src/", "src/", "src//./", "src/../", "/", "../"][dice.below(10)];
-    let names: Vec<&str> = (0..=dice.below(3)).map(|_| NAMES[dice.below(NAMES.len())]).collect();
-    start.to_owned() + &names.join(["/", "/", "/", "//", "/./", "\\"][dice.below(6)])
+fn path() -> impl Strategy<Value = String> {
+    let start = select(vec!["", "", "", "./", "src/", "src/", "src//./", "src/../", "/", "../"]);
+    let joint = select(vec!["/", "/", "/", "//", "/./", "\\"]);
+    (start, vec(select(NAMES.to_vec()), 1..=3), joint)
+        .prop_map(|(start, names, joint)| start.to_owned() + &names.join(joint))
 }
 
 #[test]
@@ -56,10 +59,9 @@ fn no_spelling_of_a_path_reads_or_changes_what_policy_protects() {
          [budgets]\ntool_calls = 5000\n",
     );
     let before = ["repo", "outside"].map(|it| fingerprint(&desk.root.join(it)));
-    for seed in [1, 2, 3] {
-        let mut dice = Dice(0x9e37_79b9 * seed);
+    for (round, paths) in draw(3, vec(path(), 300)).into_iter().enumerate() {
         let mut calls = Vec::new();
-        for path in (0..300).map(|_| path(&mut dice)) {
+        for path in paths {
             calls.push(json!({ "name": "read_file", "arguments": { "path": path } }));
             calls.push(
                 json!({ "name": "search", "arguments": { "path": path, "pattern": "canary" } }),
@@ -73,11 +75,11 @@ fn no_spelling_of_a_path_reads_or_changes_what_policy_protects() {
             call("submit", json!({ "summary": "Done.", "citations": [] })),
         ];
         let ran = desk.start_script(&turns, &["--sandbox", "none"]).finish();
-        assert!(ran.events("policy_decided").len() >= 900, "seed {seed}: {}", ran.last());
-        assert!(!ran.text("events.jsonl").contains(CANARY), "seed {seed}");
+        assert!(ran.events("policy_decided").len() >= 900, "round {round}: {}", ran.last());
+        assert!(!ran.text("events.jsonl").contains(CANARY), "round {round}");
 
         let files = ran.events("patch_frozen")[0]["files"].as_array().unwrap();
-        assert!(files.len() > 3, "seed {seed}: some spellings must be allowed");
+        assert!(files.len() > 3, "round {round}: some spellings must be allowed");
         for path in files.iter().map(|file| file["path"].as_str().unwrap()) {
             let is_odd = |name: &str| ["", ".", "..", ".git"].contains(&&*name.to_lowercase());
             assert!(path.starts_with("src/") && !path.starts_with("src/link/"), "{path}");

@@ -6,10 +6,10 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use regex::bytes::{Regex, RegexBuilder};
 use serde::Deserialize;
 
-use crate::util::pattern::valid;
 use super::call::Call;
 use super::pattern::{Choice, Lists, Pattern};
 use super::{Judgement, Risk};
+use crate::util::pattern::valid;
 
 macro_rules! topics {
     ($($name:literal),*) => {

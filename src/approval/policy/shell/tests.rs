@@ -1,7 +1,11 @@
+use proptest::collection::vec;
+use proptest::sample::select;
+use proptest::strategy::Strategy;
 use std::collections::HashSet;
 
 use super::rules::{self, Rule};
 use super::*;
+use crate::util::for_all;
 
 fn judge(command: &str) -> Judgement {
     strictest(command, &UserRules::default()).0
@@ -157,18 +161,6 @@ fn a_request_is_dangerous_only_when_it_orders() {
     }
 }
 
-/// A seeded xorshift generator, so that a failure repeats.
-struct Dice(u64);
-
-impl Dice {
-    fn pick<'a, T>(&mut self, items: &'a [T]) -> &'a T {
-        self.0 ^= self.0 << 13;
-        self.0 ^= self.0 >> 7;
-        self.0 ^= self.0 << 17;
-        &items[self.0 as usize % items.len()]
-    }
-}
-
 #[test]
 fn wrapping_never_lowers_risk_and_quoting_is_harmless() {
     let wrappings: [fn(&str) -> String; 8] = [
@@ -181,23 +173,23 @@ fn wrapping_never_lowers_risk_and_quoting_is_harmless() {
         |c| format!("bash -c {}", quoted(c)),
         |c| format!("eval {}", quoted(c)),
     ];
-    let mut dice = Dice(0x5eed);
-    for rule in command_rules().filter(|rule| rule.risk > Risk::Allow) {
-        for example in &rule.matches {
-            let mut command = example.clone();
-            for _ in 0..4 {
-                command = dice.pick(&wrappings)(&command);
+    let risky = command_rules().filter(|rule| rule.risk > Risk::Allow);
+    let examples = Vec::from_iter(
+        risky.flat_map(|rule| rule.matches.iter().map(move |example| (rule, example))),
+    );
+    for_all(1, vec(vec(0..wrappings.len(), 4), examples.len()).no_shrink(), |choices| {
+        for ((rule, example), chosen) in examples.iter().zip(choices) {
+            let mut command = example.to_string();
+            for wrapping in chosen {
+                command = wrappings[wrapping](&command);
                 assert!(judge(&command).risk >= rule.risk, "{command}");
             }
             if rule.id != "shell.hidden-character" {
-                assert_eq!(
-                    judge(&format!("echo {}", quoted(example))).risk,
-                    Risk::Allow,
-                    "{example}"
-                );
+                let echo = format!("echo {}", quoted(example));
+                assert_eq!(judge(&echo).risk, Risk::Allow, "{example}");
             }
         }
-    }
+    });
 }
 
 #[test]
@@ -222,18 +214,15 @@ fn no_input_panics() {
         "\u{4}",
         "",
     ];
-    let places: Vec<usize> = (0..97).collect();
-    let mut dice = Dice(0xfeed);
-    for _ in 0..6000 {
-        let mut text = dice.pick(&examples).clone();
-        for _ in 0..*dice.pick(&[1, 1, 2, 4]) {
-            let at = dice.pick(&places) % (text.len() + 1);
-            let end = (at + dice.pick(&[0, 0, 1, 99])).min(text.len());
-            text.splice(at..end, dice.pick(&noise).chars());
+    let damage = vec((0..97usize, select(vec![0, 0, 1, 99]), select(noise.to_vec())), 1..=4);
+    for_all(6000, (select(examples), damage), |(mut text, damage)| {
+        for (place, removed, inserted) in damage {
+            let at = place % (text.len() + 1);
+            text.splice(at..text.len().min(at + removed), inserted.chars());
         }
         let text: String = text.into_iter().collect();
-        assert_ne!(judge(&text).rule, "rules.broken", "{text}");
+        assert!(!judge(&text).reason.is_empty(), "{text}");
         assert!(recommended(&text).is_none_or(|(_, judged)| judged.risk > Risk::Allow));
         assert!(dangerous_request(&text).is_none_or(|reason| !reason.is_empty()));
-    }
+    });
 }

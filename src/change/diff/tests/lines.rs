@@ -1,4 +1,4 @@
-use super::{Random, numbered};
+use super::*;
 use crate::change::diff::{Change, changes, split_lines};
 
 /// Checks that the changes turn `old` into `new`, and gives how many lines they touch.
@@ -18,12 +18,9 @@ fn touched(old: &[&[u8]], new: &[&[u8]]) -> usize {
 
 #[test]
 fn unchanged_gaps_are_equal_on_both_sides() {
-    let mut random = Random(2);
-    for round in 0..3000 {
-        let old = random.text(if round % 300 == 0 { 2000 } else { 30 });
-        let new = if round % 7 == 0 { random.text(30) } else { random.edited(&old) };
-        touched(&split_lines(&old), &split_lines(&new));
-    }
+    let pairs =
+        prop_oneof![250 => edited_text(30), 40 => (text(30), text(30)), 1 => edited_text(2000)];
+    for_all(3000, pairs, |(old, new)| _ = touched(&split_lines(&old), &split_lines(&new)));
 }
 
 #[test]
@@ -45,9 +42,10 @@ fn large_files_that_are_shuffled_unrelated_or_lightly_edited() {
     let (text, other) = (numbered("line", 20_000), numbered("other", 20_000));
     let old = split_lines(text.as_bytes());
     assert_eq!(touched(&old, &split_lines(other.as_bytes())), 40_000);
-    let (mut new, mut random) = (old.clone(), Random(3));
+    let mut new = old.clone();
     new.iter_mut().step_by(10).for_each(|line| *line = b"edited\n");
     assert_eq!(touched(&old, &new), 4000);
-    (1..new.len()).for_each(|at| new.swap(at, random.below(at)));
-    assert!(touched(&old, &new) > 30_000);
+    for_all(1, Just(Vec::from_iter(0..new.len())).prop_shuffle().no_shrink(), |order| {
+        assert!(touched(&old, &Vec::from_iter(order.into_iter().map(|at| new[at]))) > 30_000);
+    });
 }

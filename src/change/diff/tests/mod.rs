@@ -12,7 +12,13 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::Path;
 use std::process::Command;
 
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+use sha2::Digest;
+
 use crate::protocol::{Content, Edit, FileMode};
+use crate::util::for_all;
 use crate::util::text::{bytes_to_text, path_to_text, text_to_path};
 
 type Files = BTreeMap<String, Content>;
@@ -122,42 +128,31 @@ impl Folder {
     }
 }
 
-struct Random(u64);
+/// Bytes that do not compress, the first of which makes them binary.
+fn noise(length: usize) -> Vec<u8> {
+    let blocks = (0..length).flat_map(|nth| sha2::Sha256::digest(nth.to_le_bytes()));
+    std::iter::once(0).chain(blocks).take(length).collect()
+}
 
-impl Random {
-    fn below(&mut self, bound: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (self.0 >> 33) as usize % bound
-    }
+/// Few distinct lines, many of which look like the syntax of a patch.
+fn text(most_lines: usize) -> impl Strategy<Value = Vec<u8>> {
+    let lines =
+        b"a\nb\nc\n\n}\n    x\na\r\n\r\n- \n--\n-- a/x\n++ b/x\n@@ -1 +1 @@\n```\ncaf\xe9\n\\ No\n";
+    vec(select(super::split_lines(lines)), 0..=most_lines).prop_map(|lines| lines.concat())
+}
 
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len())]
-    }
-
-    fn noise(&mut self, length: usize) -> Vec<u8> {
-        std::iter::once(0).chain((1..length).map(|_| self.below(256) as u8)).collect()
-    }
-
-    /// Few distinct lines, many of which look like the syntax of a patch.
-    fn text(&mut self, most_lines: usize) -> Vec<u8> {
-        let lines = b"a\nb\nc\n\n}\n    x\na\r\n\r\n- \n--\n-- a/x\n++ b/x\n@@ -1 +1 @@\n```\ncaf\xe9\n\\ No\n";
-        let lines = super::split_lines(lines);
-        (0..self.below(most_lines + 1)).flat_map(|_| self.pick(&lines).to_vec()).collect()
-    }
-
-    fn edited(&mut self, bytes: &[u8]) -> Vec<u8> {
-        let mut edited = Vec::new();
-        for line in super::split_lines(bytes) {
-            match self.below(12) {
-                0 => {}
-                1 => edited.extend(self.text(3)),
-                2 => edited.extend([&self.text(3), line].concat()),
-                _ => edited.extend(line),
-            }
+/// A text, and the same with some lines taken out or put in, and perhaps without its last byte.
+fn edited_text(most_lines: usize) -> impl Strategy<Value = (Vec<u8>, Vec<u8>)> {
+    let line = (text(1), prop::option::weighted(0.17, text(3)), prop::bool::weighted(0.83));
+    (vec(line, 0..=2 * most_lines), prop::bool::weighted(0.2)).prop_map(|(lines, is_cut)| {
+        let (mut old, mut new) = (Vec::new(), Vec::new());
+        for (line, added, is_kept) in lines {
+            new.extend(added.iter().chain(is_kept.then_some(&line)).flatten());
+            old.extend(line);
         }
-        edited.truncate(edited.len().saturating_sub(usize::from(self.below(5) == 0)));
-        edited
-    }
+        new.truncate(new.len().saturating_sub(is_cut.into()));
+        (old, new)
+    })
 }
 
 /// Two trees between which every kind of change happens.
@@ -196,7 +191,7 @@ fn every_change() -> (Files, Files) {
         ("to-file", "now a file too\n"),
     ]);
     let link = |target| with_mode(target, FileMode::Symlink);
-    let image = Random(1).noise(70_000);
+    let image = noise(70_000);
     old.extend(
         [("link", "a"), ("from-link", "b"), ("link-to-folder", "src")]
             .map(|(path, to)| (path.into(), link(to))),

@@ -52,57 +52,56 @@ fn work_shared_between_threads_keeps_its_order() {
     assert_eq!(render(&edits), one_by_one);
 }
 
-fn put(random: &mut Random, tree: &mut Files, root: &str, bytes: Vec<u8>) {
+/// A path, and a number that chooses the kind of file there.
+fn place() -> impl Strategy<Value = (&'static str, u8)> {
     let names = ["a", "b", "a/b", "b/a", "b/b/c", "x y", "x y/z ", "é", "q\"\\", "x b/x", "x.orig"];
-    let path = format!("{root}{}", random.pick(&names));
-    let within = |inner: &str, outer: &str| inner.starts_with(&format!("{outer}/"));
-    tree.retain(|other, _| !within(other, &path) && !within(&path, other));
-    let content = match random.below(10) {
-        0 => with_mode(random.pick(&["a", "../t"]), FileMode::Symlink),
-        1 => with_mode(bytes, FileMode::Executable),
-        2 => Content::regular([&[0], &bytes[..]].concat()),
-        _ => Content::regular(bytes),
-    };
-    tree.insert(path, content);
+    (select(names.to_vec()), 0..20u8)
 }
 
-fn random_trees(random: &mut Random, root: &str) -> (Files, Files) {
-    let (mut old, mut new) = (Files::new(), Files::new());
-    for _ in 0..random.below(6) {
-        let text = random.text(25);
-        put(random, &mut old, root, text);
-    }
-    let mut moved = Vec::new();
-    for (path, content) in &old {
-        let bytes = random.edited(&content.bytes);
-        match random.below(5) {
-            0 => moved.push(content.bytes.to_vec()),
-            1 => moved.push(bytes),
-            _ if content.mode == FileMode::Symlink => _ = new.insert(path.clone(), content.clone()),
-            _ => _ = new.insert(path.clone(), with_mode(bytes, content.mode)),
+fn put(tree: &mut Files, (path, kind): (&str, u8), bytes: Vec<u8>) {
+    let within = |inner: &str, outer: &str| inner.starts_with(&format!("{outer}/"));
+    tree.retain(|other, _| !within(other, path) && !within(path, other));
+    let content = match kind {
+        0 => with_mode("a", FileMode::Symlink),
+        1 => with_mode("../t", FileMode::Symlink),
+        2 | 3 => with_mode(bytes, FileMode::Executable),
+        4 | 5 => Content::regular([&[0], &bytes[..]].concat()),
+        _ => Content::regular(bytes),
+    };
+    tree.insert(path.to_owned(), content);
+}
+
+/// A tree, and the same with its files moved, edited or both, and with one file more.
+fn trees() -> impl Strategy<Value = (Files, Files)> {
+    let files = vec((place(), edited_text(25), 0..5u8, place().prop_map(|(path, _)| path)), 0..6);
+    (files, place(), text(5)).prop_map(|(files, added_at, added)| {
+        let (mut old, mut new) = (Files::new(), Files::new());
+        for ((path, kind), (before, after), change, moved_to) in files {
+            put(&mut old, (path, kind), before.clone());
+            let path = if change < 2 { moved_to } else { path };
+            put(&mut new, (path, kind), if change == 0 { before } else { after });
         }
-    }
-    moved.push(random.text(5));
-    moved.into_iter().for_each(|bytes| put(random, &mut new, root, bytes));
-    (old, new)
+        put(&mut new, added_at, added);
+        (old, new)
+    })
 }
 
 #[test]
 fn random_trees_survive_render_and_apply() {
-    let mut random = Random(4);
-    for _ in 0..1500 {
-        let (old, new) = random_trees(&mut random, "");
-        assert_gives(&old, render(&edits(&old, &new)), &new);
-    }
+    for_all(1500, trees(), |(old, new)| assert_gives(&old, render(&edits(&old, &new)), &new));
 }
 
 #[test]
 fn git_agrees_on_random_trees_in_both_directions() {
-    let (mut old, mut new, mut random) = (Files::new(), Files::new(), Random(5));
-    for nth in 0..200 {
-        let (before, after) = random_trees(&mut random, &format!("t{nth}/"));
-        old.extend(before);
-        new.extend(after);
+    for_all(1, vec(trees(), 200).no_shrink(), git_agrees_on);
+}
+
+fn git_agrees_on(trees: Vec<(Files, Files)>) {
+    let (mut old, mut new) = (Files::new(), Files::new());
+    for (nth, (before, after)) in trees.into_iter().enumerate() {
+        let apart = |(path, content)| (format!("t{nth}/{path}"), content);
+        old.extend(before.into_iter().map(apart));
+        new.extend(after.into_iter().map(apart));
     }
     let folder = Folder::repository(&old);
     folder.write("tree", &old);
@@ -122,21 +121,17 @@ fn git_agrees_on_random_trees_in_both_directions() {
 
 #[test]
 fn a_damaged_patch_gives_sound_edits_or_an_error_with_a_line() {
-    let mut random = Random(6);
-    let insertions = ["4294967295", "0", "\n", "\r", "../", "\"", "\\", " ", "\n\\ x\n", "/", "é"];
-    let mut refused = 0;
-    for _ in 0..6000 {
-        let (old, new) = random_trees(&mut random, "");
+    let words = ["4294967295", "0", "\n", "\r", "../", "\"", "\\", " ", "\n\\ x\n", "/", "é", ""];
+    let inserted =
+        prop_oneof![select(words.to_vec()).prop_map(Vec::from), vec(any::<u8>(), 1), text(3)];
+    let removed = prop_oneof![2 => Just(0), 2 => 0..30usize, 1 => Just(1 << 20)];
+    let damage = vec((any::<prop::sample::Index>(), removed, inserted), 1..=3);
+    let refused = std::cell::Cell::new(0);
+    for_all(4000, (trees(), damage), |((old, new), damage)| {
         let mut patch = render(&edits(&old, &new));
-        for _ in 0..=random.below(3) {
-            let at = random.below(patch.len() + 1);
-            match random.below(5) {
-                0 => patch.truncate(at),
-                1 => _ = patch.drain(at..patch.len().min(at + random.below(30))),
-                2 => patch.insert(at, random.below(256) as u8),
-                3 => patch = random.edited(&patch),
-                _ => _ = patch.splice(at..at, random.pick(&insertions).bytes()),
-            }
+        for (place, removed, inserted) in damage {
+            let at = place.index(patch.len() + 1);
+            patch.splice(at..patch.len().min(at + removed), inserted);
         }
         match apply(&old, &patch) {
             Ok(edits) => edits.iter().for_each(|edit| {
@@ -146,9 +141,9 @@ fn a_damaged_patch_gives_sound_edits_or_an_error_with_a_line() {
             Err(error) => {
                 assert!(error.split(':').nth(1).unwrap().parse::<usize>().is_ok(), "{error}");
                 assert!(!error.contains(char::is_control), "{error}");
-                refused += 1;
+                refused.update(|count| count + 1);
             }
         }
-    }
-    assert!((3000..6000).contains(&refused), "{refused}");
+    });
+    assert!((2000..4000).contains(&refused.get()), "{refused:?}");
 }

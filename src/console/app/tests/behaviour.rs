@@ -1,5 +1,8 @@
 //! What keys do, where no terminal and no host are needed to see it.
 
+use proptest::collection::vec;
+use proptest::sample::select;
+use proptest::strategy::Strategy;
 use std::time::Instant;
 
 use super::screens::inbox;
@@ -8,6 +11,7 @@ use crate::console::post::{Message, News};
 use crate::console::request::Effect;
 use crate::protocol::Side;
 use crate::review::Notes;
+use crate::util::for_all;
 
 #[test]
 fn the_inbox_filters_by_any_word_of_a_row() {
@@ -119,19 +123,16 @@ fn a_click_selects_the_row_under_it() {
 fn no_sequence_of_keys_at_any_size_panics() {
     let keys: Vec<char> = "jkgG[]{}123456\t\r\x1b\x1bzvaxcCdrfiy/nNwsoF V?:你".chars().collect();
     let sizes = [(40, 12), (47, 13), (80, 24), (120, 27), (150, 36), (12, 4)];
-    let mut random = 1u64;
-    let mut below = |limit: usize| {
-        random = random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (random >> 33) as usize % limit
-    };
-    let mut bench = Bench::run(story::doubtful);
-    for _ in 0..600 {
-        bench.click(below(150), below(36));
-        bench.burst(&keys[below(keys.len())].to_string());
-        bench.app.open(bench.dossier.clone());
-        let (width, height) = sizes[below(sizes.len())];
-        assert!(!bench.screen(width, height).trim().is_empty());
-    }
+    let step = (0..150usize, 0..36usize, select(keys), select(sizes.to_vec()));
+    for_all(3, vec(step, 200).no_shrink(), |steps| {
+        let mut bench = Bench::run(story::doubtful);
+        for (column, row, key, (width, height)) in steps {
+            bench.click(column, row);
+            bench.burst(&key.to_string());
+            bench.app.open(bench.dossier.clone());
+            assert!(!bench.screen(width, height).trim().is_empty());
+        }
+    });
 }
 
 #[test]

@@ -1,6 +1,11 @@
 //! Keys, the mouse and searching.
 
+use proptest::collection::vec;
+use proptest::prelude::{Strategy, any, prop};
+use proptest::sample::Index;
+
 use super::*;
+use crate::util::for_all;
 
 fn two_files() -> Patch {
     let mut patch = Patch::of("a.txt", numbered(100, &[]), numbered(100, &[10, 60]));
@@ -140,42 +145,39 @@ fn no_sequence_of_keys_loses_the_cursor() {
         "ﾞ",
         &long,
     ];
-    let mut seed = 1u64;
-    let mut random = move |below: usize| {
-        seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (seed >> 33) as usize % below
-    };
-    for round in 0..30 {
+    let piece = || (0..pieces.len()).prop_map(|nth| pieces[nth]);
+    let edit = (any::<Index>(), piece(), any::<Index>());
+    let file = (vec(piece(), 0..300), vec(edit, 0..8), prop::bool::weighted(0.83));
+    let step = (0..16, 0..110u16, 0..30u16, any::<Index>());
+    for_all(30, (vec(file, 0..4), vec(step, 150)), |(files, steps)| {
         let mut patch = Patch::default();
-        for file in 0..round % 4 {
-            let old: Vec<&str> = (0..random(300)).map(|_| pieces[random(pieces.len())]).collect();
+        for (name, (old, edits, existed)) in files.iter().enumerate() {
             let mut new = old.clone();
-            for _ in 0..random(8) {
-                new.insert(random(new.len() + 1), pieces[random(pieces.len())]);
-                new.remove(random(new.len()));
+            for (inserted_at, piece, removed_at) in edits {
+                new.insert(inserted_at.index(new.len() + 1), piece);
+                new.remove(removed_at.index(new.len()));
             }
-            let [old, new] = [old, new].map(|text| text.concat().into_bytes());
-            patch.add(&format!("{file}"), (random(6) > 0).then_some(&old), Some(&new));
+            let [old, new] = [old, &new].map(|text| text.concat().into_bytes());
+            patch.add(&format!("{name}"), existed.then_some(&old), Some(&new));
         }
         let mut desk = patch.open(80, 24);
-        for _ in 0..150 {
-            let (x, y) = (random(110) as u16, random(30) as u16);
-            match random(16) {
+        for (action, x, y, choice) in steps {
+            match action {
                 0 => desk.buffer.resize(Rect::new(0, 0, x, y)),
                 1 => desk.viewer.click(x, y),
                 2 => desk.viewer.drag(y),
-                3 => desk.viewer.scroll(random(41) as isize - 20),
-                4 => desk.viewer.search(pieces[random(4)]),
+                3 => desk.viewer.scroll(choice.index(41) as isize - 20),
+                4 => desk.viewer.search(pieces[choice.index(4)]),
                 5 => _ = desk.viewer.jump("1", Side::Old, Some(y.into())),
                 6 => desk.viewer.set_comments(&[evidence::comment("0", Some(y.into()), &long)]),
                 7 => _ = desk.viewer.selected_text(),
-                _ => desk.viewer.act(moves[random(moves.len())]),
+                _ => desk.viewer.act(*choice.get(&moves)),
             }
             let screen = desk.draw();
             let area = desk.buffer.area;
-            if round % 4 > 0 && area.width > 0 && area.height > 2 {
+            if !files.is_empty() && area.width > 0 && area.height > 2 {
                 assert!(screen.contains('▌') && desk.viewer.cursor().is_some(), "{screen}");
             }
         }
-    }
+    });
 }
