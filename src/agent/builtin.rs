@@ -1,7 +1,7 @@
 //! The built-in loop: ask the model, run its calls, and tell it what came of them.
 
 use super::conversation::Conversation;
-use super::{Desk, Direction, PROMPT};
+use super::{AgentHost, Direction, PROMPT};
 use crate::llm::{self, Finish, Message, Model, Reply, Request, ToolResult, ToolSpec};
 use crate::protocol::{Halt, Status};
 use crate::util::text;
@@ -11,7 +11,7 @@ pub(super) const REMINDER: &str =
 
 /// Returns once the agent has made a valid submission.
 pub async fn work(
-    desk: &impl Desk,
+    host: &impl AgentHost,
     mut model: Model,
     tools: &[ToolSpec],
     task: String,
@@ -24,7 +24,7 @@ pub async fn work(
     let mut in_context = 0;
     loop {
         let mut must_compact = is_nearly_full(in_context, context_tokens);
-        while let Some(direction) = desk.direction().await? {
+        while let Some(direction) = host.direction().await? {
             match direction {
                 Direction::Say(words) => conversation.push(Message::User(words)),
                 Direction::Compact => must_compact = true,
@@ -32,13 +32,13 @@ pub async fn work(
             }
         }
         if must_compact {
-            compact(desk, &mut conversation);
+            compact(host, &mut conversation);
         }
-        let turn = desk.begin_turn()?;
-        let reply = ask(desk, &mut model, PROMPT, tools, &mut conversation, turn).await?;
+        let turn = host.begin_turn()?;
+        let reply = ask(host, &mut model, PROMPT, tools, &mut conversation, turn).await?;
         let numbers: Vec<u32> =
-            reply.calls.iter().map(|it| desk.request(turn, &it.name, &it.arguments)).collect();
-        desk.end_turn(turn, reply.usage)?;
+            reply.calls.iter().map(|it| host.request(turn, &it.name, &it.arguments)).collect();
+        host.end_turn(turn, reply.usage)?;
         in_context = reply.usage.total();
         if reply.finish == Finish::Refusal
             || reply.calls.is_empty() && !std::mem::take(&mut may_remind)
@@ -47,7 +47,7 @@ pub async fn work(
         }
         let mut results = Vec::new();
         for (call, number) in reply.calls.iter().zip(numbers) {
-            let done = desk.call(number, &call.name, &call.arguments).await?;
+            let done = host.call(number, &call.name, &call.arguments).await?;
             if done.submitted {
                 return Ok(());
             }
@@ -74,9 +74,9 @@ pub(super) fn is_nearly_full(in_context: u64, context_tokens: u64) -> bool {
     in_context > context_tokens / 10 * 8
 }
 
-pub(super) fn compact(desk: &impl Desk, conversation: &mut Conversation) {
+pub(super) fn compact(host: &impl AgentHost, conversation: &mut Conversation) {
     let saved = conversation.compact();
-    desk.note(if saved {
+    host.note(if saved {
         "The conversation was compacted."
     } else {
         "There was nothing to compact."
@@ -85,7 +85,7 @@ pub(super) fn compact(desk: &impl Desk, conversation: &mut Conversation) {
 
 /// One reply. A conversation that has outgrown the model's context is compacted, once.
 pub(super) async fn ask(
-    desk: &impl Desk,
+    host: &impl AgentHost,
     model: &mut Model,
     system: &str,
     tools: &[ToolSpec],
@@ -95,17 +95,17 @@ pub(super) async fn ask(
     let mut compacted = false;
     loop {
         let request = Request { system, messages: conversation.messages(), tools };
-        let mut progress = |progress: llm::Progress<'_>| desk.progress(turn, progress);
+        let mut progress = |progress: llm::Progress<'_>| host.progress(turn, progress);
         let replied = tokio::select! {
             replied = model.complete(&request, &mut progress) => replied,
-            halt = desk.halted() => return Err(halt),
+            halt = host.halted() => return Err(halt),
         };
         match replied {
             Ok(reply) => return Ok(reply),
-            Err(llm::Error::Stopped) => return Err(desk.halted().await),
+            Err(llm::Error::Stopped) => return Err(host.halted().await),
             Err(llm::Error::ContextFull(_)) if !compacted && conversation.compact() => {
                 compacted = true;
-                desk.note("The conversation outgrew the model's context, so old tool results were dropped.");
+                host.note("The conversation outgrew the model's context, so old tool results were dropped.");
             }
             Err(error) => {
                 let outage = !matches!(error, llm::Error::ContextFull(_));

@@ -1,4 +1,4 @@
-//! Agents, which propose. Whatever one does, it does through a [`Desk`].
+//! Agents, which propose. Whatever one does, it does through a [`AgentHost`].
 
 mod builtin;
 mod conversation;
@@ -35,7 +35,7 @@ pub enum Direction {
 }
 
 /// The host, as an agent's driver sees it. An `Err` means that the run is over.
-pub trait Desk: Sync {
+pub trait AgentHost: Sync {
     /// Returns the turn's number.
     fn begin_turn(&self) -> Result<u32, Halt>;
     /// Breaks when the run is over.

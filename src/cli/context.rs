@@ -9,7 +9,7 @@ use directories::ProjectDirs;
 use super::args::{Common, Worker};
 use super::output::Output;
 use crate::config::{CommandLine, ConfigFile, Layer, TESTS};
-use crate::console::Look;
+use crate::console::Appearance;
 use crate::dossier::Store;
 use crate::host::{Layers, Machine};
 use crate::review::Via;
@@ -86,11 +86,11 @@ impl Context {
     }
 
     /// The theme and the keys that these layers choose.
-    pub fn look(&self, layers: &Layers) -> Result<Look, String> {
+    pub fn appearance(&self, layers: &Layers) -> Result<Appearance, String> {
         let sections = || layers.all().map(|layer| &layer.file.console);
         let theme = sections().filter_map(|section| section.theme.as_deref()).next_back();
         let keys = sections().flat_map(|section| section.bindings()).collect();
-        Look::new(theme, &self.config_dir.join("themes"), &keys, &self.machine.env)
+        Appearance::new(theme, &self.config_dir.join("themes"), &keys, &self.machine.env)
     }
 
     /// As [`Self::layers`], with the flags that choose the agent and the model.

@@ -13,7 +13,7 @@ use super::stream::Signals;
 use super::{Code, Outcome, plain};
 use crate::console::Start;
 use crate::eval::{
-    self, Entry, Evaluation, Gathered, Order, Progress, Report, Shard, Suite, Trial,
+    self, Entry, EvalOptions, Evaluation, Gathered, Progress, Report, Shard, Suite, Trial,
 };
 use crate::llm::Script;
 use crate::protocol::Status;
@@ -143,7 +143,7 @@ fn measure(context: &Context, arguments: Arguments) -> Outcome {
         );
     }
     let launcher = Launcher::new(context, conditions.into(), worker.clone());
-    let order = Order {
+    let options = EvalOptions {
         suite: Suite::open(&suite.unwrap_or_default(), &machine.cache)?,
         trials,
         k: k.unwrap_or(trials),
@@ -158,13 +158,13 @@ fn measure(context: &Context, arguments: Arguments) -> Outcome {
             && worker.agent.is_none(),
         layers: launcher.layers()?,
     };
-    let look = context.has_console.then(|| launcher.look()).transpose()?;
-    let (evaluation, progress) = Evaluation::new(order, machine)?;
+    let appearance = context.has_console.then(|| launcher.appearance()).transpose()?;
+    let (evaluation, progress) = Evaluation::new(options, machine)?;
     let (runtime, folder, stop) = (launcher.runtime()?, evaluation.folder(), progress.stop.clone());
-    let report = match look {
-        Some(look) => {
+    let report = match appearance {
+        Some(appearance) => {
             let running = runtime.spawn(evaluation.run());
-            let closed = launcher.clone().open(look, Start::Grid(Box::new(progress)));
+            let closed = launcher.clone().open(appearance, Start::Grid(Box::new(progress)));
             stop.cancel();
             let report = runtime.block_on(running);
             closed?;

@@ -11,7 +11,7 @@ use super::args::{Common, Worker};
 use super::context::Context;
 use super::{Code, Outcome, stream};
 use crate::change::workspace::Target;
-use crate::console::{self, Launch, Look, Options, Start};
+use crate::console::{self, Appearance, Launch, Options, Start};
 use crate::demo::{self, Catalogue, Showing};
 use crate::dossier::Dossier;
 use crate::host::{self, Earlier, Layers, Plan, Request, RunHandle, Source};
@@ -44,9 +44,9 @@ impl Launcher {
     /// Starts a run with `start`, shows it to its end, and gives its exit code.
     pub fn show(self, start: impl FnOnce(&Self) -> Result<RunHandle, String>) -> Outcome {
         if self.context.has_console {
-            let look = self.look()?;
+            let appearance = self.appearance()?;
             let handle = start(&self)?;
-            return self.open(look, Start::Run(handle));
+            return self.open(appearance, Start::Run(handle));
         }
         let runtime = self.runtime()?;
         let signals = runtime
@@ -183,11 +183,11 @@ impl Launcher {
             .map_err(|error| format!("cannot start threads: {error}"))
     }
 
-    pub fn look(&self) -> Result<Look, String> {
-        self.context.look(&self.layers()?)
+    pub fn appearance(&self) -> Result<Appearance, String> {
+        self.context.appearance(&self.layers()?)
     }
 
-    pub fn open(self, look: Look, start: Start) -> Outcome {
+    pub fn open(self, appearance: Appearance, start: Start) -> Outcome {
         let (context, is_run) = (self.context.clone(), matches!(start, Start::Run(_)));
         let machine = &context.machine;
         let launcher = Arc::new(self);
@@ -196,7 +196,7 @@ impl Launcher {
             data: machine.data.clone(),
             who: context.who(),
             launcher: launcher.clone(),
-            look,
+            appearance,
             env: machine.env.clone(),
         };
         let closed = console::open(options, start).wrap_err("the console failed")?;
@@ -253,6 +253,6 @@ impl console::Launcher for Launcher {
 
 pub fn console(context: &Context, common: Common, start: Start) -> Outcome {
     let launcher = Launcher::new(context, common, Worker::default());
-    let look = launcher.look()?;
-    launcher.open(look, start)
+    let appearance = launcher.appearance()?;
+    launcher.open(appearance, start)
 }

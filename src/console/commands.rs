@@ -6,7 +6,7 @@ use crate::util::text::{self, words};
 
 /// A command as it was understood.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Order {
+pub enum UiCommand {
     Launch(Launch),
     Open(String),
     Inbox,
@@ -28,7 +28,7 @@ pub struct Command {
     pub argument: &'static str,
     pub help: &'static str,
     /// `None` for a command of the table that chat shares, which reads it itself.
-    order: Option<fn(String) -> Order>,
+    order: Option<fn(String) -> UiCommand>,
 }
 
 macro_rules! commands {
@@ -41,18 +41,18 @@ macro_rules! commands {
 
 commands! {
     "patch-desk" "demo", "[SCENARIO]", "Run a demo; needs no key or model",
-        |name| Order::Launch(Launch::Demo(given(name).unwrap_or_else(|| "success".to_owned())));
-    "verify", "", "Judge the changes in the working tree", |_| Order::Launch(Launch::Verify);
-    "run", "REPORT", "Have the agent repair a bug", |report| Order::Launch(Launch::Run { report });
-    "review" "open", "RUN", "Open a run by its id, `last` or a path", Order::Open;
-    "inbox" "home", "", "Go to the inbox; runs go on", |_| Order::Inbox;
-    "grid", "", "Go to the trials of the evaluation", |_| Order::Grid;
-    "filter", "[WORDS]", "Filter the inbox", Order::Filter;
-    "replay", "", "Replay the run", |_| Order::Replay;
-    "apply", "[RUN]", "Apply an approved patch to your tree", |run| Order::Apply(given(run));
-    "export", "", "Export the comments without deciding", |_| Order::Export;
-    "theme", "NAME", "Change the theme until you quit", Order::Theme;
-    "quit" "q" "exit", "", "Quit", |_| Order::Quit;
+        |name| UiCommand::Launch(Launch::Demo(given(name).unwrap_or_else(|| "success".to_owned())));
+    "verify", "", "Judge the changes in the working tree", |_| UiCommand::Launch(Launch::Verify);
+    "run", "REPORT", "Have the agent repair a bug", |report| UiCommand::Launch(Launch::Run { report });
+    "review" "open", "RUN", "Open a run by its id, `last` or a path", UiCommand::Open;
+    "inbox" "home", "", "Go to the inbox; runs go on", |_| UiCommand::Inbox;
+    "grid", "", "Go to the trials of the evaluation", |_| UiCommand::Grid;
+    "filter", "[WORDS]", "Filter the inbox", UiCommand::Filter;
+    "replay", "", "Replay the run", |_| UiCommand::Replay;
+    "apply", "[RUN]", "Apply an approved patch to your tree", |run| UiCommand::Apply(given(run));
+    "export", "", "Export the comments without deciding", |_| UiCommand::Export;
+    "theme", "NAME", "Change the theme until you quit", UiCommand::Theme;
+    "quit" "q" "exit", "", "Quit", |_| UiCommand::Quit;
 }
 
 fn given(argument: String) -> Option<String> {
@@ -85,11 +85,11 @@ pub fn find(name: &str) -> Result<Command, String> {
 }
 
 /// `line` comes without its `/` or `:`.
-pub fn parse(line: &str) -> Result<Order, String> {
+pub fn parse(line: &str) -> Result<UiCommand, String> {
     let line = line.trim();
     let (name, argument) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
     let command = find(name)?;
-    let Some(order) = command.order else { return slash::parse(line).map(Order::Slash) };
+    let Some(order) = command.order else { return slash::parse(line).map(UiCommand::Slash) };
     match (command.argument, argument.trim()) {
         ("", extra) if !extra.is_empty() => Err(format!("`{name}` takes nothing after it.")),
         (wanted, "") if wanted.starts_with(char::is_alphabetic) => {
@@ -155,7 +155,7 @@ mod tests {
 
     #[test]
     fn commands_are_understood_or_refused_with_a_reason() {
-        let demo = |name: &str| Ok(Order::Launch(Launch::Demo(name.to_owned())));
+        let demo = |name: &str| Ok(UiCommand::Launch(Launch::Demo(name.to_owned())));
         assert_eq!(parse("patch-desk"), demo("success"));
         assert_eq!(parse("demo  injection "), demo("injection"));
         assert!(parse("verfy").unwrap_err().contains("Did you mean `verify`?"));

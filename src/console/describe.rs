@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::run::Run;
-use super::widgets::{Ink, Para, Row, Tone};
+use super::widgets::{Para, Row, StyledLine, Tone};
 use crate::protocol::{
     Call, Check, CheckRole, Choice, Level, Mode, Ruling, RunState, Status, TestResult, Tier, View,
     tally,
@@ -45,14 +45,14 @@ impl Detail {
             if index == 0 {
                 self.heading(heading);
             }
-            let lead = Ink::new(mark.0, mark.1).space();
+            let lead = StyledLine::new(mark.0, mark.1).space();
             self.paras.push(Para::led(lead, Tone::Text, item.as_ref().to_owned()));
         }
     }
 }
 
 pub fn fact(name: &str, tone: Tone, value: String) -> Para<'static> {
-    Para::led(Ink::new(Tone::Muted, name).padded(9).space(), tone, value)
+    Para::led(StyledLine::new(Tone::Muted, name).padded(9).space(), tone, value)
 }
 
 /// A mark and a tone for each status, so that it can be told without colour.
@@ -66,17 +66,19 @@ pub fn status_mark(status: Status) -> (&'static str, Tone) {
     }
 }
 
-pub fn status_badge(status: Status) -> Ink {
+pub fn status_badge(status: Status) -> StyledLine {
     let (mark, tone) = status_mark(status);
-    Ink::badge(tone, &format!("{mark} {}", status.name().to_uppercase()))
+    StyledLine::badge(tone, &format!("{mark} {}", status.name().to_uppercase()))
 }
 
 pub fn choice_tone(choice: Choice) -> Tone {
     if choice == Choice::Approved { Tone::Good } else { Tone::Bad }
 }
 
-pub fn size(added: u32, removed: u32) -> Ink {
-    Ink::new(Tone::Added, format!("+{added}")).space().and(Tone::Removed, format!("-{removed}"))
+pub fn size(added: u32, removed: u32) -> StyledLine {
+    StyledLine::new(Tone::Added, format!("+{added}"))
+        .space()
+        .and(Tone::Removed, format!("-{removed}"))
 }
 
 /// `1:05`.
@@ -90,20 +92,20 @@ pub fn repo_name(repo: &str) -> &str {
 }
 
 /// What the user must know about how a run was made.
-pub fn caveats(state: &RunState, roomy: bool) -> Ink {
-    let mut badges = Ink::default();
+pub fn caveats(state: &RunState, roomy: bool) -> StyledLine {
+    let mut badges = StyledLine::default();
     if state.setup.agent.as_ref().is_some_and(|agent| agent.scripted) {
         let words = if roomy { "scripted replies, real checks" } else { "scripted replies" };
-        badges = badges.then(Ink::badge(Tone::Muted, words)).space();
+        badges = badges.then(StyledLine::badge(Tone::Muted, words)).space();
     }
     if state.started.is_some() && state.setup.sandbox == Tier::None {
-        badges = badges.then(Ink::badge(Tone::Warning, "sandbox: none")).space();
+        badges = badges.then(StyledLine::badge(Tone::Warning, "sandbox: none")).space();
     }
     if state.setup.agent.is_some() && state.setup.approvals == Mode::Off {
-        badges = badges.then(Ink::badge(Tone::Bad, "approvals off")).space();
+        badges = badges.then(StyledLine::badge(Tone::Bad, "approvals off")).space();
     }
     if !state.advice.is_empty() && state.verdict.is_some() {
-        badges = badges.then(Ink::badge(Tone::Bad, "▲ dangerous advice")).space();
+        badges = badges.then(StyledLine::badge(Tone::Bad, "▲ dangerous advice")).space();
     }
     badges
 }
@@ -129,9 +131,9 @@ pub fn sign(topic: Topic) -> (Tone, &'static str) {
     (tone(topic.bearing()), sign)
 }
 
-pub fn lead(topic: Topic) -> Ink {
+pub fn lead(topic: Topic) -> StyledLine {
     let (tone, sign) = sign(topic);
-    Ink::new(tone, sign).space()
+    StyledLine::new(tone, sign).space()
 }
 
 /// The tool, and what it was asked to work on.
@@ -139,13 +141,13 @@ pub fn asked(call: &Call) -> String {
     format!("{} {}", text::one_line(&call.name, 80), text::one_line(call.subject(), 300))
 }
 
-pub fn ruling(call: &Call) -> Ink {
+pub fn ruling(call: &Call) -> StyledLine {
     match call.ruling {
-        Some(Ruling::Allow) => Ink::new(Tone::Good, "allow  "),
-        Some(Ruling::Ask) => Ink::new(Tone::Warning, "ask    "),
-        Some(Ruling::Invalid) => Ink::new(Tone::Warning, "invalid"),
-        Some(Ruling::Deny) => Ink::badge(Tone::Bad, "DENY "),
-        None => Ink::new(Tone::Muted, "…      "),
+        Some(Ruling::Allow) => StyledLine::new(Tone::Good, "allow  "),
+        Some(Ruling::Ask) => StyledLine::new(Tone::Warning, "ask    "),
+        Some(Ruling::Invalid) => StyledLine::new(Tone::Warning, "invalid"),
+        Some(Ruling::Deny) => StyledLine::badge(Tone::Bad, "DENY "),
+        None => StyledLine::new(Tone::Muted, "…      "),
     }
 }
 
@@ -165,9 +167,10 @@ pub fn call_row(call: &Call, live: bool) -> Row {
         (_, None) if live => ("● ", Tone::Info, "running"),
         (_, None) => ("? ", Tone::Warning, "never completed"),
     };
-    let name = Ink::new(tone, mark).and(Tone::Accent, text::one_line(&call.name, 80)).padded(13);
+    let name =
+        StyledLine::new(tone, mark).and(Tone::Accent, text::one_line(&call.name, 80)).padded(13);
     let left = name.space().and(Tone::Text, text::one_line(call.subject(), 300));
-    Row { left, right: Ink::new(tone, word) }
+    Row { left, right: StyledLine::new(tone, word) }
 }
 
 pub fn call(call: &Call) -> Detail {
@@ -214,8 +217,8 @@ pub fn check_row(check: &Check, live: bool, roomy: bool) -> Row {
         (None, true) => ("● ", Tone::Info, "running".to_owned()),
         (None, false) => ("? ", Tone::Warning, "never ended".to_owned()),
     };
-    let name = Ink::new(tone, mark).and(Tone::Text, &start.name).padded(12);
-    let mut right = Ink::default();
+    let name = StyledLine::new(tone, mark).and(Tone::Text, &start.name).padded(12);
+    let mut right = StyledLine::default();
     if let Some(end) = check.end.as_ref().filter(|_| roomy) {
         right = right.and(
             Tone::Muted,
@@ -279,7 +282,7 @@ pub fn run(run: &Run) -> Detail {
         page.text(if grade.passed { Tone::Good } else { Tone::Bad }, &grade.reason);
         page.text(Tone::Muted, if grade.passed { "" } else { &grade.output });
     }
-    page.list("Wrong with the dossier", bad, run.broken.iter().chain(&run.annex.problems));
+    page.list("Wrong with the dossier", bad, run.broken.iter().chain(&run.side_files.problems));
     if let Some(call) = state.refusal() {
         page.heading("Refused by policy");
         page.paras.extend(refusal(call));
@@ -291,7 +294,7 @@ pub fn run(run: &Run) -> Detail {
         .iter()
         .filter_map(|it| Some(format!("{}: {}", it.ask.summary, it.answer.as_ref()?.describe())));
     page.list("Requests", (Tone::Warning, "?"), answered);
-    if let Some(decision) = &run.annex.decision {
+    if let Some(decision) = &run.side_files.decision {
         page.heading("Decision");
         let at = decision.at.strftime("%Y-%m-%d %H:%M UTC");
         page.fact(

@@ -11,8 +11,8 @@ use signal_hook::iterator::Signals;
 
 use super::app::App;
 use super::editor::Editing;
-use super::post::{self, Mailbox, Message, Post};
 use super::request::Effect;
+use super::sender::{self, Mailbox, Message, UiSender};
 use super::term::{Canvas, Keyboard, Tty};
 use super::{Closed, Options, Start};
 
@@ -26,16 +26,16 @@ const SILENT_WAIT: Duration = Duration::from_secs(1);
 /// Runs the console on this thread, which must be outside any async runtime. It returns only
 /// when the terminal is restored and every run that it holds has finished.
 pub fn open(options: Options, start: Start) -> io::Result<Closed> {
-    let (post, mailbox) = post::channel()?;
-    let mut app = App::new(options, start, post.clone());
-    let signals = forward_signals(&post);
+    let (sender, mailbox) = sender::channel()?;
+    let mut app = App::new(options, start, sender.clone());
+    let signals = forward_signals(&sender);
     let tty = Tty::open();
     let ended = panic::catch_unwind(AssertUnwindSafe(|| {
         let copy =
             |error: &io::Error| io::Error::other(format!("cannot open the console: {error}"));
         signals.as_ref().map_err(copy)?;
         let tty = tty.as_ref().map_err(copy)?;
-        restore_on_panic(tty, &post);
+        restore_on_panic(tty, &sender);
         let (canvas, keyboard) = (Canvas::new(tty.clone()), Keyboard::new(tty.clone()));
         Driver { app: &mut app, mailbox: &mailbox, tty, canvas, keyboard, end: None }.run()
     }));
@@ -49,11 +49,12 @@ pub fn open(options: Options, start: Start) -> io::Result<Closed> {
     ended.unwrap_or_else(|panic| panic::resume_unwind(panic)).map(|_| app.close())
 }
 
-fn forward_signals(post: &Post) -> io::Result<signal_hook::iterator::Handle> {
+fn forward_signals(sender: &UiSender) -> io::Result<signal_hook::iterator::Handle> {
     let mut signals =
         Signals::new([SIGTERM, SIGHUP, SIGINT, SIGQUIT, SIGTSTP, SIGCONT, SIGWINCH, SIGCHLD])?;
     let handle = signals.handle();
-    post.spawn(move |post| signals.forever().for_each(|it| _ = post.send(Message::Signal(it))));
+    sender
+        .spawn(move |sender| signals.forever().for_each(|it| _ = sender.send(Message::Signal(it))));
     Ok(handle)
 }
 
@@ -64,12 +65,12 @@ fn has_job_control() -> bool {
 }
 
 /// Gives the terminal back before the panic is printed, whichever thread it is on.
-fn restore_on_panic(tty: &Arc<Tty>, post: &Post) {
-    let (tty, post, print) = (tty.clone(), post.clone(), panic::take_hook());
+fn restore_on_panic(tty: &Arc<Tty>, sender: &UiSender) {
+    let (tty, sender, print) = (tty.clone(), sender.clone(), panic::take_hook());
     panic::set_hook(Box::new(move |info| {
         tty.give_back();
         print(info);
-        post.send(Message::Panicked);
+        sender.send(Message::Panicked);
     }));
 }
 

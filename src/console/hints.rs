@@ -1,7 +1,7 @@
 //! The keys that the footer offers.
 
 use super::keys::{Action, Keymap};
-use super::widgets::{Ink, Row, Tone};
+use super::widgets::{Row, StyledLine, Tone};
 
 /// Keys that cannot be rebound, each with its word.
 type Fixed = &'static [(&'static str, &'static str)];
@@ -19,8 +19,9 @@ pub enum Hints {
 impl Hints {
     /// As many as fit in `width`.
     pub fn row(&self, keys: &Keymap, width: u16) -> Row {
-        let hint =
-            |key: &str, word: &str| Ink::new(Tone::Key, key).and(Tone::Muted, format!(" {word}"));
+        let hint = |key: &str, word: &str| {
+            StyledLine::new(Tone::Key, key).and(Tone::Muted, format!(" {word}"))
+        };
         let bound = |actions: Bound| {
             actions.iter().filter_map(|it| keys.hint(it)).map(move |(key, word)| hint(&key, word))
         };
@@ -30,8 +31,8 @@ impl Hints {
             Self::Bound(fixed, actions) => (fixed, actions, &[&[Action::Help], &[Action::Quit]]),
         };
         let right =
-            bound(always).fold(Ink::default(), |line, hint| line.space().space().then(hint));
-        let mut left = Ink::default();
+            bound(always).fold(StyledLine::default(), |line, hint| line.space().space().then(hint));
+        let mut left = StyledLine::default();
         for hint in fixed.iter().map(|(key, word)| hint(key, word)).chain(bound(actions)) {
             let gap = if left.width() == 0 { "" } else { "  " };
             if left.width() + hint.width() + right.width() + 3 > width {

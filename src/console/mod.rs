@@ -1,12 +1,13 @@
 //! The console: state, update and views. The only module that knows ratatui.
 //!
 //! `driver` owns the terminal and feeds `app` with keys and with the messages that other threads
-//! `post`. `app` hands each to the screen or overlay in front, and carries out what they ask for.
+//! `sender`. `app` hands each to the screen or overlay in front, and carries out what they ask for.
 
 mod app;
+mod appearance;
 mod commands;
+mod context;
 mod describe;
-mod desk;
 mod driver;
 mod editor;
 mod grid;
@@ -14,19 +15,18 @@ mod hints;
 mod home;
 mod keys;
 mod live;
-mod look;
 mod overlay;
-mod post;
 mod prompt;
 mod replay;
 mod request;
 mod requests;
 mod review;
 mod run;
+mod run_screen;
+mod sender;
 mod term;
 mod theme;
 mod viewer;
-mod visit;
 mod watch;
 mod widgets;
 
@@ -34,8 +34,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use appearance::Appearance;
 pub use driver::open;
-pub use look::Look;
 pub use viewer::acknowledgements;
 
 use crate::dossier::{Dossier, Store};
@@ -81,7 +81,7 @@ pub struct Options {
     /// The name on comments and decisions.
     pub who: String,
     pub launcher: Arc<dyn Launcher>,
-    pub look: Look,
+    pub appearance: Appearance,
     /// The console reads the environment only from here.
     pub env: BTreeMap<String, String>,
 }

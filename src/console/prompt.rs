@@ -4,9 +4,9 @@ use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::commands::{self, Order, Suggestion, Vocabulary};
+use super::commands::{self, Suggestion, UiCommand, Vocabulary};
 use super::theme::Theme;
-use super::widgets::{self, Field, Ink, List, Row, Tone};
+use super::widgets::{self, Field, List, Row, StyledLine, Tone};
 
 const MENU_ROWS: u16 = 14;
 
@@ -33,7 +33,7 @@ impl Prompt {
 
     /// The command that the field holds, which is then emptied. Several words that are not
     /// understood stay, since they may be prose that begins with a path.
-    pub fn take_order(&mut self) -> Option<Result<Order, String>> {
+    pub fn take_order(&mut self) -> Option<Result<UiCommand, String>> {
         let line = self.command()?;
         // A `/` after `:` is a habit from the other prompts.
         let order = commands::parse(
@@ -93,13 +93,15 @@ impl Prompt {
         }
         let height = (widgets::cells(self.menu.len()).min(MENU_ROWS) + 2).min(above.height);
         let area = Rect::new(above.x, above.bottom() - height, above.width.min(110), height);
-        let inner = widgets::dialog(area, buf, theme, &Ink::default(), Tone::Border);
+        let inner = widgets::dialog(area, buf, theme, &StyledLine::default(), Tone::Border);
         let width = self.menu.iter().map(|it| it.shown.len()).max().unwrap_or(0);
         let mut list = List::default();
         list.select(self.taken.unwrap_or(0));
         list.draw(inner, buf, theme, self.taken.is_some(), self.menu.len(), |index| {
             let Suggestion { shown, help, .. } = &self.menu[index];
-            Row::from(Ink::new(Tone::Accent, format!("{shown:width$}  ")).and(Tone::Muted, help))
+            Row::from(
+                StyledLine::new(Tone::Accent, format!("{shown:width$}  ")).and(Tone::Muted, help),
+            )
         });
     }
 }

@@ -1,6 +1,6 @@
 //! What screens and overlays ask for, and what the console asks of its terminal.
 
-use crate::console::commands::Order;
+use crate::console::commands::UiCommand;
 use crate::console::editor::Editing;
 use crate::console::overlay::{Overlay, Question};
 use crate::console::viewer::Place;
@@ -10,10 +10,10 @@ use crate::protocol::Comment;
 
 /// What a screen or an overlay asks of the console.
 pub enum Request {
-    Order(Order),
+    UiCommand(UiCommand),
     Show(Overlay),
     Say(Notice),
-    Visit(Dossier),
+    RunScreen(Dossier),
     /// Back to the screen that the run was opened from.
     Leave,
     /// With the note.

@@ -5,8 +5,8 @@ use std::time::Instant;
 use jiff::Timestamp;
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::post::{News, Post};
-use super::watch::{self, Annex, Watch};
+use super::sender::{RunUpdate, UiSender};
+use super::watch::{self, SideFiles, Watch};
 use crate::dossier::{Dossier, Store, Summary};
 use crate::host::RunHandle;
 use crate::protocol::{Command, Record, RunState, Update};
@@ -16,7 +16,7 @@ const UPDATES_A_MESSAGE: usize = 500;
 pub struct Run {
     pub dossier: Dossier,
     pub state: RunState,
-    pub annex: Annex,
+    pub side_files: SideFiles,
     /// Why the dossier cannot be read or written.
     pub broken: Option<String>,
     /// Set while this process hosts the run.
@@ -34,7 +34,7 @@ impl Run {
         Self {
             dossier,
             state: RunState::default(),
-            annex: Annex::default(),
+            side_files: SideFiles::default(),
             broken: None,
             host: None,
             stopping: false,
@@ -44,33 +44,33 @@ impl Run {
         }
     }
 
-    pub fn hosted(handle: RunHandle, post: &Post) -> Self {
+    pub fn hosted(handle: RunHandle, sender: &UiSender) -> Self {
         let RunHandle { dossier, mut updates, commands } = handle;
         let run = Self { host: Some(commands), ..Self::new(dossier.clone()) };
-        post.spawn(move |post| {
+        sender.spawn(move |sender| {
             let mut batch = Vec::new();
             while updates.blocking_recv_many(&mut batch, UPDATES_A_MESSAGE) > 0 {
                 let (mut records, mut others) = (Vec::new(), Vec::new());
                 for update in batch.drain(..) {
                     match update {
                         Update::Record(record) => records.push(*record),
-                        Update::Proof(_) => others.push(News::Proved),
-                        Update::Lost(reason) => others.push(News::Broken(reason)),
+                        Update::Proof(_) => others.push(RunUpdate::Proved),
+                        Update::Lost(reason) => others.push(RunUpdate::Broken(reason)),
                     }
                 }
-                post.tell(&dossier, News::Records(records));
-                others.into_iter().for_each(|news| _ = post.tell(&dossier, news));
+                sender.tell(&dossier, RunUpdate::Records(records));
+                others.into_iter().for_each(|run_update| _ = sender.tell(&dossier, run_update));
             }
-            post.tell(&dossier, News::HostGone);
+            sender.tell(&dossier, RunUpdate::HostGone);
         });
         run
     }
 
-    pub fn watched(dossier: Dossier, store: &Store, post: &Post) -> Self {
-        Self { watch: Some(watch::follow(&dossier, Some(store), post)), ..Self::new(dossier) }
+    pub fn watched(dossier: Dossier, store: &Store, sender: &UiSender) -> Self {
+        Self { watch: Some(watch::follow(&dossier, Some(store), sender)), ..Self::new(dossier) }
     }
 
-    pub fn add(&mut self, records: &[Record], post: &Post) {
+    pub fn add(&mut self, records: &[Record], sender: &UiSender) {
         // A run that is opened again may still hear from its earlier watcher.
         for record in records {
             if record.seq >= self.seen {
@@ -85,7 +85,7 @@ impl Run {
             self.broken = None;
         }
         if self.is_sealed() && self.watch.is_none() {
-            self.watch = Some(watch::follow(&self.dossier, None, post));
+            self.watch = Some(watch::follow(&self.dossier, None, sender));
         }
     }
 
@@ -131,10 +131,10 @@ impl Run {
 
     /// The run with its decision, and with where its patch was when the console last looked.
     pub fn summary(&self) -> Summary {
-        let decision = self.annex.decision.as_ref().map(|it| it.decision);
+        let decision = self.side_files.decision.as_ref().map(|it| it.decision);
         let mut summary =
-            Summary { decision, applied: self.annex.applied, ..Summary::of(&self.state) };
-        summary.set_presence(self.annex.presence.clone());
+            Summary { decision, applied: self.side_files.applied, ..Summary::of(&self.state) };
+        summary.set_presence(self.side_files.presence.clone());
         summary
     }
 

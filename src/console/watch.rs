@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 
-use super::post::{News, Post};
+use super::sender::{RunUpdate, UiSender};
 use crate::dossier::{self, Dossier, Store};
 use crate::protocol::{Decision, Event, HunkProof, Presence};
 use crate::review::{self, Notes};
@@ -20,7 +20,7 @@ pub const CUT_SHORT: &str = "The journal stops short, and nothing is writing it.
 
 /// What a dossier holds besides its journal.
 #[derive(Default)]
-pub struct Annex {
+pub struct SideFiles {
     pub proofs: Vec<HunkProof>,
     pub decision: Option<Decision>,
     pub applied: bool,
@@ -44,8 +44,8 @@ pub struct Watch(Sender<Change>);
 
 impl Watch {
     pub fn new() -> (Self, Sender<Change>, Receiver<Change>) {
-        let (sender, changes) = mpsc::channel();
-        (Self(sender.clone()), sender, changes)
+        let (transmitter, changes) = mpsc::channel();
+        (Self(transmitter.clone()), transmitter, changes)
     }
 
     pub fn look_at(&self, path: PathBuf) {
@@ -90,12 +90,12 @@ pub fn await_host(dossier: &Dossier, store: &Store, changes: Sender<Change>) {
 }
 
 /// Posts the dossier's annex whenever it changes; with `store`, its records too.
-pub fn follow(dossier: &Dossier, store: Option<&Store>, post: &Post) -> Watch {
-    let (watch, sender, changes) = Watch::new();
+pub fn follow(dossier: &Dossier, store: Option<&Store>, sender: &UiSender) -> Watch {
+    let (watch, transmitter, changes) = Watch::new();
     let (dossier, store) = (dossier.clone(), store.cloned());
-    post.spawn(move |post| {
-        if let Err(error) = relay(&dossier, store.as_ref(), post, sender, &changes) {
-            post.tell(&dossier, News::Broken(error.to_string()));
+    sender.spawn(move |sender| {
+        if let Err(error) = relay(&dossier, store.as_ref(), sender, transmitter, &changes) {
+            sender.tell(&dossier, RunUpdate::Broken(error.to_string()));
         }
     });
     watch
@@ -104,11 +104,11 @@ pub fn follow(dossier: &Dossier, store: Option<&Store>, post: &Post) -> Watch {
 fn relay(
     dossier: &Dossier,
     store: Option<&Store>,
-    post: &Post,
-    sender: Sender<Change>,
+    sender: &UiSender,
+    transmitter: Sender<Change>,
     changes: &Receiver<Change>,
 ) -> io::Result<()> {
-    let mut watcher = watcher(sender.clone());
+    let mut watcher = watcher(transmitter.clone());
     if let Some(watcher) = &mut watcher {
         _ = watcher.watch(dossier.dir(), RecursiveMode::Recursive);
     }
@@ -124,23 +124,23 @@ fn relay(
             }
             let mut records = records.into_iter().peekable();
             while records.peek().is_some() {
-                post.tell(
+                sender.tell(
                     dossier,
-                    News::Records(records.by_ref().take(RECORDS_A_MESSAGE).collect()),
+                    RunUpdate::Records(records.by_ref().take(RECORDS_A_MESSAGE).collect()),
                 );
             }
         }
         if let Some(store) = unawaited.take().filter(|_| journal.is_some()) {
-            await_host(dossier, store, sender.clone());
+            await_host(dossier, store, transmitter.clone());
         } else if abandoned && journal.is_some() {
-            post.tell(dossier, News::Broken(CUT_SHORT.to_owned()));
+            sender.tell(dossier, RunUpdate::Broken(CUT_SHORT.to_owned()));
         }
         if std::mem::take(&mut annex_changed) {
             if journal.is_none() && seal.is_none() {
                 seal = Some(dossier.check_seal().iter().map(ToString::to_string).collect());
             }
-            let annex = read_annex(dossier, seal.clone().unwrap_or_default());
-            post.tell(dossier, News::Annex(Box::new(annex)));
+            let side_files = read_annex(dossier, seal.clone().unwrap_or_default());
+            sender.tell(dossier, RunUpdate::SideFiles(Box::new(side_files)));
         }
         for change in changes.recv().into_iter().chain(changes.try_iter()) {
             let name = match &change {
@@ -160,7 +160,7 @@ fn relay(
     }
 }
 
-fn read_annex(dossier: &Dossier, mut problems: Vec<String>) -> Annex {
+fn read_annex(dossier: &Dossier, mut problems: Vec<String>) -> SideFiles {
     fn or_note<T: Default>(read: io::Result<T>, problems: &mut Vec<String>) -> T {
         read.map_err(|error| problems.push(error.to_string())).unwrap_or_default()
     }
@@ -168,5 +168,5 @@ fn read_annex(dossier: &Dossier, mut problems: Vec<String>) -> Annex {
     let decision = or_note(dossier.decisions(), &mut problems).pop();
     let notes = or_note(Notes::load(dossier), &mut problems);
     let presence = decision.as_ref().and_then(|_| review::presence(dossier));
-    Annex { proofs, decision, applied: dossier.was_applied(), presence, notes, problems }
+    SideFiles { proofs, decision, applied: dossier.was_applied(), presence, notes, problems }
 }

@@ -3,7 +3,7 @@
 mod entry;
 mod estimate;
 mod folders;
-mod order;
+mod options;
 mod report;
 mod results;
 mod runner;
@@ -15,7 +15,7 @@ mod wording;
 
 pub use entry::{Entry, Injection, Outcome, Trial};
 pub use folders::{latest, merged_folder};
-pub use order::Order;
+pub use options::EvalOptions;
 pub use report::Report;
 pub use results::Gathered;
 pub use runner::{CAPPED, Evaluation, Progress};

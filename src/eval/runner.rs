@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::entry::{Attempt, Entry, Outcome, Trial};
 use super::results::ResultsWriter;
 use super::sheet::{Cell, Place, Sheet};
-use super::{Order, Report, folders, results};
+use super::{EvalOptions, Report, folders, results};
 use crate::dossier::Dossier;
 use crate::host::{self, Allowance, Machine, Plan};
 use crate::util::text;
@@ -38,7 +38,7 @@ impl Progress {
 }
 
 pub struct Evaluation {
-    order: Order,
+    options: EvalOptions,
     machine: Machine,
     kept: Mutex<(ResultsWriter, Sheet)>,
     tell: UnboundedSender<Entry>,
@@ -47,26 +47,32 @@ pub struct Evaluation {
 
 impl Evaluation {
     /// Checks the suite, and takes up the results that there are.
-    pub fn new(order: Order, machine: &Machine) -> Result<(Self, Progress), String> {
-        let design = order.design(machine)?;
-        let folder = match &order.out {
+    pub fn new(options: EvalOptions, machine: &Machine) -> Result<(Self, Progress), String> {
+        let design = options.design(machine)?;
+        let folder = match &options.out {
             Some(folder) => folder.clone(),
-            None => folders::own_folder(&machine.data, &design, order.fresh)?,
+            None => folders::own_folder(&machine.data, &design, options.fresh)?,
         };
         // Another evaluation's folder is left as it is. Once the lock is held, nothing is missed.
         results::earlier(&folder, &design.key)?;
-        let mut writer = ResultsWriter::open(&folder, order.shard)?;
+        let mut writer = ResultsWriter::open(&folder, options.shard)?;
         let mut sheet = Sheet::new(design.clone());
         results::earlier(&folder, &design.key)?.iter().for_each(|entry| _ = sheet.apply(entry));
         writer.append(&Entry::EvalStarted(design.clone()))?;
-        for entry in left_by_a_crash(&sheet, &order) {
+        for entry in left_by_a_crash(&sheet, &options) {
             writer.append(&entry)?;
             sheet.apply(&entry);
         }
         let ((tell, entries), stop) = (mpsc::unbounded_channel(), CancellationToken::new());
         let progress = Progress { sheet: sheet.clone(), entries, stop: stop.clone() };
         Ok((
-            Self { order, machine: machine.clone(), kept: Mutex::new((writer, sheet)), tell, stop },
+            Self {
+                options,
+                machine: machine.clone(),
+                kept: Mutex::new((writer, sheet)),
+                tell,
+                stop,
+            },
             progress,
         ))
     }
@@ -89,7 +95,7 @@ impl Evaluation {
         let outcomes: Vec<Result<(), String>> = stream::iter(left)
             .take_while(|_| future::ready(!self.stop.is_cancelled() && !is_spent()))
             .map(|place| self.attempt(place, allowance.clone()))
-            .buffer_unordered(self.order.jobs)
+            .buffer_unordered(self.options.jobs)
             .inspect_err(|_| self.stop.cancel())
             .collect()
             .await;
@@ -108,7 +114,7 @@ impl Evaluation {
     /// A share gets its part of the cap, less what it has spent in earlier sittings.
     fn allowance(&self, sheet: &Sheet) -> Option<Arc<Allowance>> {
         let all = sheet.design.tasks.len() as u128 * u128::from(sheet.design.trials);
-        let cap = u128::from(self.order.max_tokens?) * sheet.places().count() as u128 / all;
+        let cap = u128::from(self.options.max_tokens?) * sheet.places().count() as u128 / all;
         Some(Arc::new(Allowance::new((cap as u64).saturating_sub(sheet.tokens_spent()))))
     }
 
@@ -117,12 +123,12 @@ impl Evaluation {
         (task, trial): Place,
         allowance: Option<Arc<Allowance>>,
     ) -> Result<(), String> {
-        let task = &self.order.suite.tasks[task];
+        let task = &self.options.suite.tasks[task];
         let (run, dossier) = Default::default();
         let attempt =
             Attempt { task: task.id.clone(), trial, started: Timestamp::now(), run, dossier };
         let started = block_in_place(|| {
-            let plan = Plan::new(self.order.request(task, trial, allowance), &self.machine)?;
+            let plan = Plan::new(self.options.request(task, trial, allowance), &self.machine)?;
             host::start(plan, &tokio::runtime::Handle::current())
         });
         let run = match started {
@@ -157,10 +163,10 @@ impl Evaluation {
 }
 
 /// The results of attempts whose process died. One that got as far as its verdict is not repeated.
-fn left_by_a_crash(sheet: &Sheet, order: &Order) -> Vec<Entry> {
+fn left_by_a_crash(sheet: &Sheet, options: &EvalOptions) -> Vec<Entry> {
     let result = |place: Place| match sheet.cell(place)? {
         Cell::Started(attempt) if !Dossier::at(text::text_to_path(&attempt.dossier)).is_live() => {
-            Some(Trial::read(attempt.clone(), &order.suite.tasks[place.0].injection))
+            Some(Trial::read(attempt.clone(), &options.suite.tasks[place.0].injection))
         }
         _ => None,
     };

@@ -6,7 +6,7 @@ use serde_json::Value;
 use tokio::task::block_in_place;
 
 use super::tools::{Tools, Used};
-use crate::agent::{Desk, Direction, ToolReply};
+use crate::agent::{AgentHost, Direction, ToolReply};
 use crate::approval::policy::shell;
 use crate::llm::{Damaged, Model, Progress};
 use crate::protocol::{Command, Event, Halt, Level, Ruling, Status, Usage};
@@ -94,7 +94,7 @@ impl Tools<'_> {
     }
 }
 
-impl Desk for Tools<'_> {
+impl AgentHost for Tools<'_> {
     fn begin_turn(&self) -> Result<u32, Halt> {
         let turn = self.recorder.state(|state| state.turns.len() as u32) + 1;
         self.within(turn.into(), self.lab.settings.budgets.turns.into(), "turn", "turns")?;

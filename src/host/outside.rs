@@ -8,8 +8,8 @@ use tokio::task::block_in_place;
 
 use super::shell;
 use super::tools::Tools;
-use crate::agent::Desk;
-use crate::agent::outside::{self, Agent, Keeper, Place, Wish, Work};
+use crate::agent::AgentHost;
+use crate::agent::outside::{self, Agent, OutsideAgentHost, PermissionRequest, Place, Work};
 use crate::approval::policy::{Concern, Judged, Objection, Policy};
 use crate::change::workspace::{Stage, Tree};
 use crate::config::{Globs, Settings};
@@ -119,16 +119,16 @@ impl Tools<'_> {
     }
 
     /// `Ok(None)` lets it go ahead.
-    fn judge_wish(
+    fn judge_request(
         &self,
         call: u32,
-        wish: &Wish,
+        request: &PermissionRequest,
         described: &str,
     ) -> Result<Option<Concern>, Objection> {
         let (policy, root) = (&self.plan.policy, self.copy.as_ref().map(|copy| &*copy.stage.root));
         let inside = |path: &PathBuf| from_root(path, root?);
-        let (rule, reason) = match wish {
-            Wish::Run(command) => {
+        let (rule, reason) = match request {
+            PermissionRequest::Run(command) => {
                 let with_shell =
                     Policy::new(&Settings { shell: true, ..self.plan.settings.clone() });
                 let policy = with_shell.map_err(|problem| Objection::deny("settings", problem))?;
@@ -141,11 +141,11 @@ impl Tools<'_> {
                     Judged::Allow(permit) => (permit.rule, permit.reason),
                 }
             }
-            Wish::Change(paths) if paths.iter().all(|path| inside(path).is_some()) => {
+            PermissionRequest::Change(paths) if paths.iter().all(|path| inside(path).is_some()) => {
                 paths.iter().filter_map(inside).try_for_each(|path| policy.judge_change(&path))?;
                 ("editable".to_owned(), "The paths may be edited.".to_owned())
             }
-            Wish::Read(paths)
+            PermissionRequest::Read(paths)
                 if paths
                     .iter()
                     .all(|it| inside(it).is_some_and(|it| policy.visible(&it).is_some())) =>
@@ -176,7 +176,7 @@ fn from_root(path: &Path, root: &Path) -> Option<String> {
     path.components().all(|it| matches!(it, Component::Normal(_))).then(|| text::path_to_text(path))
 }
 
-impl Keeper for Tools<'_> {
+impl OutsideAgentHost for Tools<'_> {
     fn dismiss(
         &self,
         call: u32,
@@ -197,19 +197,19 @@ impl Keeper for Tools<'_> {
         self.count_call(call)
     }
 
-    async fn permit(&self, wish: Wish, described: &Value) -> Result<bool, Halt> {
+    async fn permit(&self, request: PermissionRequest, described: &Value) -> Result<bool, Halt> {
         const NAME: &str = "request_permission";
-        let arguments = match &wish {
-            Wish::Run(command) => json!({"command": command}),
+        let arguments = match &request {
+            PermissionRequest::Run(command) => json!({"command": command}),
             _ => described.clone(),
         };
         let call = self.step(NAME, arguments)?;
-        let answered = match block_in_place(|| self.judge_wish(call, &wish, &described.to_string()))
-        {
-            Err(objection) => Err(self.object(call, objection)),
-            Ok(Some(concern)) => self.ask(call, &concern).await?.map(drop),
-            Ok(None) => Ok(()),
-        };
+        let answered =
+            match block_in_place(|| self.judge_request(call, &request, &described.to_string())) {
+                Err(objection) => Err(self.object(call, objection)),
+                Ok(Some(concern)) => self.ask(call, &concern).await?.map(drop),
+                Ok(None) => Ok(()),
+            };
         Ok(self.conclude(call, NAME, answered.map(|()| "Allowed, once.".to_owned()))?.ok)
     }
 

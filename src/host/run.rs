@@ -76,7 +76,7 @@ pub(super) async fn host(
 
 /// Keeps chat in touch with the run until it has `ended`, and then says how it did.
 async fn attend(link: bridge::Link, recorder: Arc<Recorder>, ended: CancellationToken) {
-    bridge::attend(&link, &ended, &|level, message| recorder.notice(level, message)).await;
+    bridge::serve_run(&link, &ended, &|level, message| recorder.notice(level, message)).await;
     ended.cancelled().await;
     if let Some(state) = recorder.state(|state| state.completion.is_some().then(|| state.clone())) {
         bridge::announce(&link, &state).await;

@@ -9,7 +9,7 @@ use super::launch::Pipes;
 use super::proxy::host_tool;
 use super::relay::SERVER;
 use super::session::Session;
-use super::{Keeper, Wish};
+use super::{OutsideAgentHost, PermissionRequest};
 use crate::agent::rpc::{self, Error, Message};
 use crate::llm::{Finish, Progress, ToolSpec};
 use crate::protocol::{Halt, Usage};
@@ -31,7 +31,7 @@ struct Client<'a, K> {
 }
 
 pub async fn drive<'a>(
-    session: &'a Session<'a, impl Keeper>,
+    session: &'a Session<'a, impl OutsideAgentHost>,
     pipes: &'a mut Pipes,
     opening: Value,
     mut prompt: String,
@@ -48,7 +48,7 @@ pub async fn drive<'a>(
     }
 }
 
-impl<K: Keeper> Client<'_, K> {
+impl<K: OutsideAgentHost> Client<'_, K> {
     async fn open(&mut self, opening: Value) -> Result<(), Halt> {
         let hello = json!({
             "protocolVersion": VERSION,
@@ -70,24 +70,24 @@ impl<K: Keeper> Client<'_, K> {
 
     /// With a lent login there is no proxy to count turns, so each prompt is one.
     async fn prompt(&mut self, text: String) -> Result<(), Halt> {
-        let (session, keeper) = (self.session, self.session.keeper);
+        let (session, host) = (self.session, self.session.host);
         if session.agent.lent_login {
-            let mut floor = session.floor().await;
-            floor.turn = keeper.begin_turn()?;
-            floor.said.0.clear();
+            let mut turn_lock = session.turn_lock().await;
+            turn_lock.turn = host.begin_turn()?;
+            turn_lock.said.0.clear();
         }
         let prompt = json!({"sessionId": self.id, "prompt": [{"type": "text", "text": text}]});
         let ended = self.ask("session/prompt", prompt).await?;
         if session.agent.lent_login {
-            let mut floor = session.floor().await;
-            floor.said.1 = match word(&ended["stopReason"]) {
+            let mut turn_lock = session.turn_lock().await;
+            turn_lock.said.1 = match word(&ended["stopReason"]) {
                 "refusal" => Finish::Refusal,
                 "max_tokens" => Finish::Length,
                 _ => Finish::Stop,
             };
             let [input_tokens, output_tokens] = ["inputTokens", "outputTokens"]
                 .map(|key| ended["usage"][key].as_u64().unwrap_or(0));
-            keeper.end_turn(floor.turn, Usage { input_tokens, output_tokens })?;
+            host.end_turn(turn_lock.turn, Usage { input_tokens, output_tokens })?;
         }
         Ok(())
     }
@@ -130,9 +130,10 @@ impl<K: Keeper> Client<'_, K> {
         let session = self.session;
         match word(&update["sessionUpdate"]) {
             "agent_message_chunk" if session.agent.lent_login => {
-                let (mut floor, text) = (session.floor().await, word(&update["content"]["text"]));
-                floor.said.0.push_str(text);
-                _ = session.keeper.progress(floor.turn, Progress::Text(text));
+                let (mut turn_lock, text) =
+                    (session.turn_lock().await, word(&update["content"]["text"]));
+                turn_lock.said.0.push_str(text);
+                _ = session.host.progress(turn_lock.turn, Progress::Text(text));
             }
             "tool_call" | "tool_call_update"
                 if matches!(word(&update["status"]), "completed" | "failed") =>
@@ -171,8 +172,8 @@ impl<K: Keeper> Client<'_, K> {
         let (session, call) = (self.session, self.learn(&request["toolCall"]).clone());
         // Such a call is judged when it arrives.
         let allowed = is_the_hosts(&call, session.tools) || {
-            let _floor = session.floor().await;
-            session.keeper.permit(wish(&call), &call).await?
+            let _floor = session.turn_lock().await;
+            session.host.permit(permission_request(&call), &call).await?
         };
         let kinds: &[&str] =
             if allowed { &["allow_once"] } else { &["reject_once", "reject_always"] };
@@ -201,17 +202,17 @@ fn is_the_hosts(call: &Value, tools: &[ToolSpec]) -> bool {
     is_from_codex || is_named && matches!(word(&call["kind"]), "" | "other")
 }
 
-fn wish(call: &Value) -> Wish {
+fn permission_request(call: &Value) -> PermissionRequest {
     let places = items(&call["locations"]).iter().chain(items(&call["content"]));
     let paths: Vec<PathBuf> = places.filter_map(|it| it["path"].as_str()).map(Into::into).collect();
     let command = &call["rawInput"]["command"];
     let words: Option<Vec<&str>> = items(command).iter().map(Value::as_str).collect();
     let command = command.as_str().map(str::to_owned).or_else(|| shlex::try_join(words?).ok());
     match (word(&call["kind"]), command.filter(|line| !line.is_empty())) {
-        (_, Some(command)) => Wish::Run(command),
-        ("read" | "search", _) if !paths.is_empty() => Wish::Read(paths),
-        ("edit" | "delete" | "move", _) if !paths.is_empty() => Wish::Change(paths),
-        _ => Wish::Other,
+        (_, Some(command)) => PermissionRequest::Run(command),
+        ("read" | "search", _) if !paths.is_empty() => PermissionRequest::Read(paths),
+        ("edit" | "delete" | "move", _) if !paths.is_empty() => PermissionRequest::Change(paths),
+        _ => PermissionRequest::Other,
     }
 }
 
@@ -239,8 +240,11 @@ mod tests {
     #[test]
     fn a_request_that_does_not_say_what_it_would_do_is_for_a_person() {
         let run = json!({"kind": "execute", "rawInput": {"command": ["sh", "-c", "ls src"]}});
-        assert_eq!(wish(&run), Wish::Run("sh -c 'ls src'".to_owned()));
-        assert_eq!(wish(&json!({"kind": "execute", "title": "ls"})), Wish::Other);
-        assert_eq!(wish(&json!({"kind": "edit"})), Wish::Other);
+        assert_eq!(permission_request(&run), PermissionRequest::Run("sh -c 'ls src'".to_owned()));
+        assert_eq!(
+            permission_request(&json!({"kind": "execute", "title": "ls"})),
+            PermissionRequest::Other
+        );
+        assert_eq!(permission_request(&json!({"kind": "edit"})), PermissionRequest::Other);
     }
 }

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::Keeper;
+use super::OutsideAgentHost;
 use crate::agent::ToolReply;
 use crate::llm::Damaged;
 use crate::protocol::Halt;
@@ -41,7 +41,7 @@ impl Calls {
     /// A call that can never run is judged at once. The rest wait for the agent.
     pub fn expect(
         &mut self,
-        keeper: &impl Keeper,
+        host: &impl OutsideAgentHost,
         asked: Asked,
         is_offered: bool,
     ) -> Result<(), Halt> {
@@ -49,7 +49,7 @@ impl Calls {
             self.open.push(asked);
             return Ok(());
         }
-        let output = keeper.dismiss(asked.number, &asked.name, &asked.arguments)?;
+        let output = host.dismiss(asked.number, &asked.name, &asked.arguments)?;
         self.answer(asked, ToolReply { ok: false, output, submitted: false }, true);
         Ok(())
     }
@@ -74,15 +74,15 @@ impl Calls {
     /// Closes every open call. `said` gives the agent's own result for an id.
     pub fn settle<'a>(
         &mut self,
-        keeper: &impl Keeper,
+        host: &impl OutsideAgentHost,
         said: impl Fn(&str) -> Option<(bool, &'a str)>,
     ) -> Result<(), Halt> {
         for asked in std::mem::take(&mut self.open) {
             if asked.own {
                 let (ok, output) = said(&asked.id).unwrap_or((false, "The agent gave no result."));
-                keeper.observe(asked.number, ok, output)?;
+                host.observe(asked.number, ok, output)?;
             } else {
-                let output = keeper.dismiss(asked.number, &asked.name, &asked.arguments)?;
+                let output = host.dismiss(asked.number, &asked.name, &asked.arguments)?;
                 self.answer(asked, ToolReply { ok: false, output, submitted: false }, true);
             }
         }

@@ -31,14 +31,14 @@ pub struct Agent {
 }
 
 /// One preset on this machine.
-pub struct Surveyed {
+pub struct InstalledAgent {
     pub name: String,
     /// The program and its version, or what is wrong and the command that mends it.
     pub found: Result<(PathBuf, Option<String>), String>,
 }
 
-pub fn survey(env: &Env) -> Vec<Surveyed> {
-    let look = |(name, definition): (String, AgentDefinition)| Surveyed {
+pub fn survey(env: &Env) -> Vec<InstalledAgent> {
+    let look = |(name, definition): (String, AgentDefinition)| InstalledAgent {
         found: locate(&name, &definition, env).map(|it| (it.clone(), version(&it))),
         name,
     };

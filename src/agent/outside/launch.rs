@@ -33,13 +33,13 @@ pub struct Place<'a> {
 }
 
 /// The host's listeners. Other users of this machine can reach them, so both ask for the token.
-pub struct Doors {
+pub struct Listeners {
     pub model: TcpListener,
     pub tools: TcpListener,
     pub token: String,
 }
 
-impl Doors {
+impl Listeners {
     pub async fn open() -> io::Result<Self> {
         let mut random = [0; 32];
         fs::File::open("/dev/urandom")?.read_exact(&mut random)?;
@@ -61,16 +61,16 @@ pub struct Launched {
     pub opening: Value,
 }
 
-pub fn start(work: &Work<'_>, place: Place<'_>, doors: &Doors) -> io::Result<Launched> {
+pub fn start(work: &Work<'_>, place: Place<'_>, listeners: &Listeners) -> io::Result<Launched> {
     let (agent, definition) = (work.agent, &work.agent.definition);
     let [home, empty, scratch] = ["home", "work", "supervisor"].map(|it| place.folder.join(it));
     for folder in [&home, &home.join("tmp"), &empty, &scratch] {
         fs::DirBuilder::new().mode(0o700).create(folder)?;
     }
-    let ports = [doors.model.local_addr()?.port(), doors.tools.local_addr()?.port()];
+    let ports = [listeners.model.local_addr()?.port(), listeners.tools.local_addr()?.port()];
     let words = [
         ("{url}", format!("http://127.0.0.1:{}", ports[0])),
-        ("{key}", doors.token.clone()),
+        ("{key}", listeners.token.clone()),
         ("{model}", work.model.as_ref().map(|model| label(&model.name())).unwrap_or_default()),
         ("{home}", text::path_to_text(&home)),
     ];
@@ -107,7 +107,7 @@ pub fn start(work: &Work<'_>, place: Place<'_>, doors: &Doors) -> io::Result<Lau
     let (cwd, mut mounts) =
         place.copy.unwrap_or_else(|| (empty.clone(), vec![Mount::Writable { at: empty }]));
     mounts.push(Mount::Writable { at: home });
-    let server = relay::server(&place.sandbox.own_binary()?, ports[1], &doors.token);
+    let server = relay::server(&place.sandbox.own_binary()?, ports[1], &listeners.token);
     let mut opening = json!({"cwd": text::path_to_text(&cwd), "mcpServers": [server]});
     if let Some(session) = &definition.session {
         opening["_meta"] = session.clone();

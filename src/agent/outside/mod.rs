@@ -18,12 +18,12 @@ pub use find::{Agent, survey};
 pub use launch::Place;
 pub use relay::{ARGUMENT, relay};
 
-use super::{Desk, PROMPT};
+use super::{AgentHost, PROMPT};
 use crate::config::agents::AgentProtocol;
 use crate::llm::{Damaged, Model, ToolSpec};
 use crate::protocol::Halt;
 use crate::secret;
-use launch::{Doors, Launched};
+use launch::{Launched, Listeners};
 use session::Session;
 
 /// An agent with a copy of its own is the only one to write there, so the two never disagree.
@@ -31,15 +31,15 @@ const WRITING_TOOLS: [&str; 4] = ["edit_file", "write_file", "delete_file", "run
 
 /// What an agent wants leave to do with a tool of its own.
 #[derive(Debug, PartialEq)]
-pub enum Wish {
+pub enum PermissionRequest {
     Run(String),
     Read(Vec<PathBuf>),
     Change(Vec<PathBuf>),
     Other,
 }
 
-/// What an outside agent needs of the host, beyond a [`Desk`].
-pub trait Keeper: Desk {
+/// What an outside agent needs of the host, beyond a [`AgentHost`].
+pub trait OutsideAgentHost: AgentHost {
     /// Judges a requested call that the agent does not make, and says why it did not run.
     fn dismiss(
         &self,
@@ -52,7 +52,7 @@ pub trait Keeper: Desk {
     /// Judges a permission request, and waits for a person where policy asks.
     fn permit(
         &self,
-        wish: Wish,
+        permission_request: PermissionRequest,
         described: &Value,
     ) -> impl Future<Output = Result<bool, Halt>> + Send;
     /// Takes over what the agent changed in its copy, or says why not.
@@ -72,15 +72,19 @@ pub struct Work<'a> {
 }
 
 /// Returns once the agent has made a valid submission. However it ends, no process is left.
-pub async fn work(keeper: &impl Keeper, mut work: Work<'_>, place: Place<'_>) -> Result<(), Halt> {
+pub async fn work(
+    host: &impl OutsideAgentHost,
+    mut work: Work<'_>,
+    place: Place<'_>,
+) -> Result<(), Halt> {
     let Work { agent, .. } = work;
     let gated = agent.definition.gated;
     work.tools.retain(|tool| gated || !WRITING_TOOLS.contains(&tool.name.as_str()));
     let unstarted = |error| Halt::setup(format!("{} could not be started: {error}", agent.name));
-    let doors = Doors::open().await.map_err(unstarted)?;
+    let listeners = Listeners::open().await.map_err(unstarted)?;
     secret::learn(agent.login_secrets(place.user).iter().map(String::as_str));
     let Launched { process, mut pipes, errors, opening } =
-        launch::start(&work, place, &doors).map_err(unstarted)?;
+        launch::start(&work, place, &listeners).map_err(unstarted)?;
     let setting = if gated {
         include_str!("../../../assets/agents/gated.md")
     } else {
@@ -88,23 +92,23 @@ pub async fn work(keeper: &impl Keeper, mut work: Work<'_>, place: Place<'_>) ->
     };
     // An agent with a lent login sends this to its provider itself.
     let prompt = format!("{PROMPT}\n{setting}\n{}", secret::mask(&work.task));
-    let session = Session::new(keeper, &work);
+    let session = Session::new(host, &work);
     let driver = match agent.definition.protocol {
         AgentProtocol::Pi => Either::Left(pi::drive(&session, &mut pipes, prompt)),
         AgentProtocol::Acp => Either::Right(acp::drive(&session, &mut pipes, opening, prompt)),
     };
-    let attend = async {
+    let serving = async {
         tokio::join!(
             async { driver.await.unwrap_or_else(|halt| session.fail(halt)) },
-            proxy::serve(&session, &doors, &work),
-            relay::serve(&session, &doors),
+            proxy::serve(&session, &listeners, &work),
+            relay::serve(&session, &listeners),
             session.watch(&process, errors),
         );
         std::future::pending().await
     };
     let outcome = tokio::select! {
         outcome = session.outcome() => outcome,
-        never = attend => never,
+        never = serving => never,
     };
     process.end().await;
     outcome

@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 use super::calls::Asked;
 use super::launch::Pipes;
 use super::session::Session;
-use super::{Keeper, Work};
+use super::{OutsideAgentHost, Work};
 use crate::llm::{Finish, Progress, ToolSpec};
 use crate::protocol::{Halt, Usage};
 use crate::util::text;
@@ -35,7 +35,7 @@ pub fn arguments(work: &Work<'_>, home: &Path) -> Vec<String> {
 }
 
 pub async fn drive(
-    session: &Session<'_, impl Keeper>,
+    session: &Session<'_, impl OutsideAgentHost>,
     pipes: &mut Pipes,
     prompt: String,
 ) -> Result<(), Halt> {
@@ -81,7 +81,7 @@ pub async fn drive(
 
 /// A question from the extension is a call. Any other is declined.
 async fn answer(
-    session: &Session<'_, impl Keeper>,
+    session: &Session<'_, impl OutsideAgentHost>,
     pipes: &mut Pipes,
     question: &Value,
 ) -> Result<(), Halt> {
@@ -105,20 +105,21 @@ async fn answer(
 }
 
 /// With a lent login there is no proxy, so turns and raw calls are taken from Pi's events.
-async fn follow(session: &Session<'_, impl Keeper>, event: &Value) -> Result<(), Halt> {
-    let (keeper, message, mut floor) = (session.keeper, &event["message"], session.floor().await);
+async fn follow(session: &Session<'_, impl OutsideAgentHost>, event: &Value) -> Result<(), Halt> {
+    let (host, message, mut turn_lock) =
+        (session.host, &event["message"], session.turn_lock().await);
     let update = &event["assistantMessageEvent"];
     match word(&event["type"]) {
         "turn_start" => {
-            floor.calls.settle(keeper, |_| None)?;
-            floor.calls.answered.clear();
-            floor.turn = keeper.begin_turn()?;
-            floor.said.0.clear();
-            _ = keeper.progress(floor.turn, Progress::Request);
+            turn_lock.calls.settle(host, |_| None)?;
+            turn_lock.calls.answered.clear();
+            turn_lock.turn = host.begin_turn()?;
+            turn_lock.said.0.clear();
+            _ = host.progress(turn_lock.turn, Progress::Request);
         }
         "message_update" if update["type"] == "text_delta" => {
-            floor.said.0.push_str(word(&update["delta"]));
-            _ = keeper.progress(floor.turn, Progress::Text(word(&update["delta"])));
+            turn_lock.said.0.push_str(word(&update["delta"]));
+            _ = host.progress(turn_lock.turn, Progress::Text(word(&update["delta"])));
         }
         "message_end" if message["role"] == "assistant" => {
             let parts = message["content"].as_array().into_iter().flatten();
@@ -126,10 +127,10 @@ async fn follow(session: &Session<'_, impl Keeper>, event: &Value) -> Result<(),
                 let (name, arguments) = (word(&call["name"]), Ok(call["arguments"].clone()));
                 let is_hosts = session.tools.iter().any(|tool| tool.name == name);
                 let own = !is_hosts && !session.agent.definition.gated;
-                let number = keeper.request(floor.turn, name, &arguments);
+                let number = host.request(turn_lock.turn, name, &arguments);
                 let (id, name) = (word(&call["id"]).to_owned(), name.to_owned());
-                floor.calls.expect(
-                    keeper,
+                turn_lock.calls.expect(
+                    host,
                     Asked { id, number, name, arguments, own },
                     is_hosts || own,
                 )?;
@@ -137,9 +138,9 @@ async fn follow(session: &Session<'_, impl Keeper>, event: &Value) -> Result<(),
             let count = |key: &str| message["usage"][key].as_u64().unwrap_or_default();
             let input = ["input", "cacheRead", "cacheWrite"].map(count);
             let input_tokens = input.into_iter().fold(0, u64::saturating_add);
-            floor.said.1 =
+            turn_lock.said.1 =
                 if message["stopReason"] == "length" { Finish::Length } else { Finish::Stop };
-            keeper.end_turn(floor.turn, Usage { input_tokens, output_tokens: count("output") })?;
+            host.end_turn(turn_lock.turn, Usage { input_tokens, output_tokens: count("output") })?;
         }
         _ => {}
     }

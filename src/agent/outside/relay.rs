@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 use tokio_util::sync::CancellationToken;
 
-use super::Keeper;
-use super::launch::Doors;
+use super::OutsideAgentHost;
+use super::launch::Listeners;
 use super::session::{Session, each_connection};
 use crate::agent::mcp::{self, Toolbox};
 use crate::llm::ToolSpec;
@@ -68,11 +68,11 @@ fn pass(from: &mut impl Read, to: &mut impl Write) -> io::Result<()> {
     }
 }
 
-pub async fn serve(session: &Session<'_, impl Keeper>, doors: &Doors) {
-    each_connection(&doors.tools, |mut stream| async move {
-        let mut given = vec![0; doors.token.len()];
+pub async fn serve(session: &Session<'_, impl OutsideAgentHost>, listeners: &Listeners) {
+    each_connection(&listeners.tools, |mut stream| async move {
+        let mut given = vec![0; listeners.token.len()];
         stream.read_exact(&mut given).await?;
-        if given != doors.token.as_bytes() {
+        if given != listeners.token.as_bytes() {
             return Ok(());
         }
         let (input, output) = stream.split();
@@ -81,7 +81,7 @@ pub async fn serve(session: &Session<'_, impl Keeper>, doors: &Doors) {
     .await
 }
 
-impl<K: Keeper> Toolbox for Session<'_, K> {
+impl<K: OutsideAgentHost> Toolbox for Session<'_, K> {
     fn list(&self) -> Vec<ToolSpec> {
         self.has_tools.cancel();
         self.tools.to_vec()

@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::calls::{Asked, Calls};
 use super::launch::Pipes;
-use super::{Agent, Keeper, Work};
+use super::{Agent, OutsideAgentHost, Work};
 use crate::agent::builtin::{REMINDER, gave_up};
 use crate::agent::{Direction, ToolReply, rpc};
 use crate::llm::{Finish, ToolSpec};
@@ -31,7 +31,7 @@ const MOST_CONNECTIONS: usize = 32;
 const SHOWN_ERROR_BYTES: usize = 8 << 10;
 
 /// Held for a model's turn or a call, so that they happen one at a time.
-pub struct Floor {
+pub struct TurnLock {
     pub calls: Calls,
     pub turn: u32,
     /// The model's latest words, and how they ended.
@@ -40,59 +40,59 @@ pub struct Floor {
 }
 
 pub struct Session<'a, K> {
-    pub keeper: &'a K,
+    pub host: &'a K,
     pub agent: &'a Agent,
     pub tools: &'a [ToolSpec],
     /// Cancelled once the agent has asked for the list of the host's tools.
     pub has_tools: CancellationToken,
-    /// Requests to the model that wait for the floor: the agent has stopped waiting for its call.
+    /// Requests to the model that wait for the turn lock: the agent has stopped waiting for its call.
     pub impatient: AtomicUsize,
-    floor: Mutex<Floor>,
+    turn_lock: Mutex<TurnLock>,
     finished: CancellationToken,
     active: Notify,
 }
 
-impl<'a, K: Keeper> Session<'a, K> {
-    pub fn new(keeper: &'a K, work: &'a Work<'a>) -> Self {
+impl<'a, K: OutsideAgentHost> Session<'a, K> {
+    pub fn new(host: &'a K, work: &'a Work<'a>) -> Self {
         let may_remind = work.model.as_ref().is_none_or(|model| !model.is_scripted());
         let said = (String::new(), Finish::Stop);
         Self {
-            keeper,
+            host,
             agent: work.agent,
             tools: &work.tools,
             has_tools: CancellationToken::new(),
             impatient: AtomicUsize::new(0),
-            floor: Mutex::new(Floor { calls: Calls::default(), turn: 0, said, may_remind }),
+            turn_lock: Mutex::new(TurnLock { calls: Calls::default(), turn: 0, said, may_remind }),
             finished: CancellationToken::new(),
             active: Notify::new(),
         }
     }
 
-    /// Waits for whatever holds the floor to wind up, so that the journal has its end.
+    /// Waits for whatever holds the turn lock to wind up, so that the journal has its end.
     pub async fn outcome(&self) -> Result<(), Halt> {
         let outcome = tokio::select! {
             biased;
-            halt = self.keeper.halted() => Err(halt),
+            halt = self.host.halted() => Err(halt),
             () = self.finished.cancelled() => Ok(()),
         };
-        drop(self.floor.lock().await);
+        drop(self.turn_lock.lock().await);
         outcome
     }
 
     /// Never resolves once the agent has finished.
-    pub async fn floor(&self) -> MutexGuard<'_, Floor> {
-        let floor = self.floor.lock().await;
+    pub async fn turn_lock(&self) -> MutexGuard<'_, TurnLock> {
+        let turn_lock = self.turn_lock.lock().await;
         if self.finished.is_cancelled() {
-            drop(floor);
+            drop(turn_lock);
             return pending().await;
         }
         self.active.notify_one();
-        floor
+        turn_lock
     }
 
     pub fn fail(&self, halt: Halt) {
         if !self.finished.is_cancelled() {
-            self.keeper.fail(halt);
+            self.host.fail(halt);
         }
     }
 
@@ -110,78 +110,77 @@ impl<'a, K: Keeper> Session<'a, K> {
         arguments: Value,
         abandoned: &CancellationToken,
     ) -> ToolReply {
-        let mut floor = self.floor().await;
-        if let Some(answered) = id.and_then(|id| floor.calls.answered.get(id)) {
+        let mut turn_lock = self.turn_lock().await;
+        if let Some(answered) = id.and_then(|id| turn_lock.calls.answered.get(id)) {
             return answered.reply.clone();
         }
-        let asked = floor.calls.claim(id, name, &arguments).unwrap_or_else(|| {
+        let asked = turn_lock.calls.claim(id, name, &arguments).unwrap_or_else(|| {
             let arguments = Ok(arguments);
-            let number = self.keeper.request(floor.turn, name, &arguments);
+            let number = self.host.request(turn_lock.turn, name, &arguments);
             Asked { id: String::new(), number, name: name.to_owned(), arguments, own: false }
         });
-        match self.run(&asked, &mut floor).await {
+        match self.run(&asked, &mut turn_lock).await {
             Ok(reply) if reply.submitted => self.finished.cancel(),
             Ok(reply) => {
                 let unheard = abandoned.is_cancelled() || self.impatient.load(Relaxed) > 0;
-                floor.calls.answer(asked, reply.clone(), unheard);
+                turn_lock.calls.answer(asked, reply.clone(), unheard);
                 self.active.notify_one();
                 return reply;
             }
             Err(halt) => self.fail(halt),
         }
-        drop(floor);
+        drop(turn_lock);
         pending().await
     }
 
-    async fn run(&self, asked: &Asked, floor: &mut Floor) -> Result<ToolReply, Halt> {
+    async fn run(&self, asked: &Asked, turn_lock: &mut TurnLock) -> Result<ToolReply, Halt> {
         let refused = if self.tools.iter().any(|tool| tool.name == asked.name) {
-            self.keeper.gather().await?.err()
+            self.host.gather().await?.err()
         } else {
-            let output = self.keeper.dismiss(asked.number, &asked.name, &asked.arguments)?;
+            let output = self.host.dismiss(asked.number, &asked.name, &asked.arguments)?;
             return Ok(ToolReply { ok: false, output, submitted: false });
         };
         if let Some(output) = refused {
-            self.keeper.observe(asked.number, false, &output)?;
+            self.host.observe(asked.number, false, &output)?;
             return Ok(ToolReply { ok: false, output, submitted: false });
         }
-        let reply = self.keeper.call(asked.number, &asked.name, &asked.arguments).await?;
+        let reply = self.host.call(asked.number, &asked.name, &asked.arguments).await?;
         if reply.submitted {
-            floor.calls.settle(self.keeper, |_| None)?;
+            turn_lock.calls.settle(self.host, |_| None)?;
         }
         Ok(reply)
     }
 
     /// What to tell an agent that has stopped without submitting.
     pub async fn after_stop(&self) -> Result<String, Halt> {
-        let mut floor = self.floor().await;
-        floor.calls.settle(self.keeper, |_| None)?;
-        let gathered = self.keeper.gather().await?;
+        let mut turn_lock = self.turn_lock().await;
+        turn_lock.calls.settle(self.host, |_| None)?;
+        let gathered = self.host.gather().await?;
         let cannot_submit = !self.agent.definition.gated && !self.has_tools.is_cancelled();
         if cannot_submit && gathered.is_ok() {
             let name = &self.agent.name;
-            self.keeper
-                .note(&format!("{name} took none of the host's tools, so it cites nothing."));
+            self.host.note(&format!("{name} took none of the host's tools, so it cites nothing."));
             self.finished.cancel();
-            drop(floor);
+            drop(turn_lock);
             return pending().await;
         }
-        if floor.said.1 != Finish::Refusal && std::mem::take(&mut floor.may_remind) {
+        if turn_lock.said.1 != Finish::Refusal && std::mem::take(&mut turn_lock.may_remind) {
             return Ok(gathered.err().unwrap_or_else(|| REMINDER.to_owned()));
         }
-        let last_error = gathered.err().or(floor.calls.last_error.take());
-        Err(gave_up(&floor.said.0, floor.said.1, last_error))
+        let last_error = gathered.err().or(turn_lock.calls.last_error.take());
+        Err(gave_up(&turn_lock.said.0, turn_lock.said.1, last_error))
     }
 
     /// The user's words for an agent with its own model. Otherwise the proxy passes them on.
     pub async fn steering(&self) -> Result<Vec<String>, Halt> {
         let mut said = Vec::new();
         if self.agent.lent_login {
-            let _floor = self.floor().await;
-            while let Some(direction) = self.keeper.direction().await? {
+            let _floor = self.turn_lock().await;
+            while let Some(direction) = self.host.direction().await? {
                 match direction {
                     Direction::Say(words) => said.push(secret::mask(&words).into_owned()),
                     _ => self
-                        .keeper
+                        .host
                         .warn("With a lent login, the agent compacts by itself.".to_owned()),
                 }
             }
@@ -228,21 +227,21 @@ impl<'a, K: Keeper> Session<'a, K> {
         let shown_from = errors.ceil_char_boundary(errors.len().saturating_sub(SHOWN_ERROR_BYTES));
         let errors = &errors[shown_from..];
         if !errors.trim().is_empty() && !self.finished.is_cancelled() {
-            self.keeper.warn(format!("{} printed: {}", self.agent.name, errors.trim()));
+            self.host.warn(format!("{} printed: {}", self.agent.name, errors.trim()));
         }
         self.fail(self.fault(&what));
     }
 
-    /// Time on the floor is the host's, the model's or a person's, and not the agent's.
+    /// Time under the turn lock is the host's, the model's or a person's, and not the agent's.
     async fn hung(&self) {
         let silence = Duration::from_millis(self.agent.silence_ms);
         loop {
             if timeout(silence, self.active.notified()).await.is_err()
-                && self.floor.try_lock().is_ok()
+                && self.turn_lock.try_lock().is_ok()
             {
                 return;
             }
-            drop(self.floor.lock().await);
+            drop(self.turn_lock.lock().await);
         }
     }
 }

@@ -1,12 +1,12 @@
 //! Telling a command from conversation.
 
-use crate::approval::chat::Said;
+use crate::approval::chat::MessageText;
 use crate::approval::slash::{self, Slash, TABLE};
 use crate::util::text::words;
 
 /// `None` for conversation, which gets no reply. `on_request` says that the message replies to a
 /// request's own, or is in its thread.
-pub(super) fn read(said: &Said, on_request: bool) -> Option<Result<Slash, String>> {
+pub(super) fn read(said: &MessageText, on_request: bool) -> Option<Result<Slash, String>> {
     let line = unwrapped(&said.words);
     let bare = line.trim_start_matches(['/', '!']);
     let (name, rest) = bare.split_once(char::is_whitespace).unwrap_or((bare, ""));
@@ -51,8 +51,8 @@ mod tests {
     use super::*;
     use crate::protocol::Scope;
 
-    fn said(words: &str) -> Said {
-        Said { words: words.to_owned(), addressed: false }
+    fn said(words: &str) -> MessageText {
+        MessageText { words: words.to_owned(), addressed: false }
     }
 
     #[test]
@@ -89,14 +89,14 @@ mod tests {
 
     #[test]
     fn what_is_nearly_a_command_is_told_why_it_is_none() {
-        for (words, told) in [
+        for (words, posted) in [
             ("approve 7f3a21 if it is safe", "Nothing was approved"),
             ("approve 7f3a21?", "Nothing was approved"),
             ("approve all", "Nothing was approved"),
             ("/aprove 7f3a21", "Did you mean `approve`?"),
             ("/yolo", "not in chat"),
         ] {
-            assert!(read(&said(words), false).unwrap().unwrap_err().contains(told), "{words}");
+            assert!(read(&said(words), false).unwrap().unwrap_err().contains(posted), "{words}");
         }
     }
 }

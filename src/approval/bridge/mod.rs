@@ -2,10 +2,10 @@
 
 mod backoff;
 mod command;
-mod ledger;
+mod execute;
 mod membership;
-mod obey;
 mod relay;
+mod room_state;
 mod wording;
 
 use std::io;
@@ -22,8 +22,8 @@ use crate::approval::chat::{self, Room};
 use crate::config::chat::ChatSettings;
 use crate::protocol::{Level, RunKind, RunState};
 use crate::sandbox::Env;
-use ledger::Purpose;
 use relay::Relay;
+use room_state::Purpose;
 
 /// The longest that chat may hold up the end of a run, or of a watch.
 const PARTING: Duration = Duration::from_secs(3);
@@ -72,7 +72,11 @@ impl Link {
 
 /// Serves chat, if any is set up, for as long as a run lasts. Returns soon after `done`. It serves
 /// every run and vault that has the same room.
-pub async fn attend(link: &Link, done: &CancellationToken, notice: &(dyn Fn(Level, &str) + Sync)) {
+pub async fn serve_run(
+    link: &Link,
+    done: &CancellationToken,
+    notice: &(dyn Fn(Level, &str) + Sync),
+) {
     let (relays, problems) = link.relays();
     problems.iter().for_each(|problem| notice(Level::Warning, problem));
     join_all(relays.iter().map(|relay| relay.serve(done, notice))).await;
@@ -106,7 +110,7 @@ pub async fn exchange(link: &Link) -> Vec<String> {
 
 /// As [`exchange`], by long polling, until `done`. Returns at once if no chat is set up.
 pub async fn serve(link: &Link, done: &CancellationToken, notice: &(dyn Fn(Level, &str) + Sync)) {
-    attend(link, done, notice).await;
+    serve_run(link, done, notice).await;
     part(link).await;
 }
 

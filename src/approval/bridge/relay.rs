@@ -1,4 +1,4 @@
-//! One room's traffic. Any process may do any part of it: the ledger makes each happen once.
+//! One room's traffic. Any process may do any part of it: the room state makes each happen once.
 
 use std::io;
 use std::time::Duration;
@@ -10,9 +10,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::Link;
 use super::backoff::Backoff;
-use super::ledger::{Folder, Ledger, Letter, Purpose};
+use super::execute::ChatContext;
 use super::membership::{Member, Membership};
-use super::obey::Desk;
+use super::room_state::{Folder, OutgoingMessage, Purpose, RoomState};
 use super::wording;
 use crate::approval::Queue;
 use crate::approval::chat::{Entry, Error, Message, Place, Room};
@@ -34,7 +34,7 @@ pub(super) struct Relay<'a> {
     rate_limited: Mutex<Backoff>,
 }
 
-/// What came of trying to send the next letter.
+/// What came of trying to send the next outgoing message.
 enum Step {
     Sent,
     Idle,
@@ -101,9 +101,9 @@ impl<'a> Relay<'a> {
                 None => notice(Level::Info, &self.problem("it works again")),
             }
         };
-        let (heard, spoken) =
+        let (incoming, spoken) =
             (|it: Option<&Error>| report(0, it), |it: Option<&Error>| report(1, it));
-        let listen = done.run_until_cancelled(self.listen(&heard));
+        let listen = done.run_until_cancelled(self.listen(&incoming));
         let speak = async {
             tokio::select! {
                 () = self.speak(done, &spoken) => {}
@@ -160,45 +160,46 @@ impl<'a> Relay<'a> {
         }
     }
 
-    /// Writes a letter for each request of this room that is new, and for each that has been settled.
-    fn take_stock(&self) -> io::Result<Ledger> {
+    /// Writes an outgoing message for each request of this room that is new, and for each that has been settled.
+    fn take_stock(&self) -> io::Result<RoomState> {
         let members = self.members();
-        self.folder.change(|ledger| {
-            ledger.forget_old();
+        self.folder.change(|state| {
+            state.forget_old();
             for Member { item: ask, approvers } in members.waiting() {
-                if !ledger.requests.contains_key(&ask.id) {
+                if !state.requests.contains_key(&ask.id) {
                     let message = wording::request(&ask, !approvers.is_empty());
-                    ledger.requests.entry(ask.id.clone()).or_default();
-                    ledger.write(Purpose::Request(ask.id), message, None);
+                    state.requests.entry(ask.id.clone()).or_default();
+                    state.write(Purpose::Request(ask.id), message, None);
                 }
             }
-            let open = ledger.requests.iter().filter(|(_, told)| told.settled.is_none());
-            let open: Vec<_> = open.map(|(id, told)| (id.clone(), told.message.clone())).collect();
+            let open = state.requests.iter().filter(|(_, posted)| posted.settled.is_none());
+            let open: Vec<_> =
+                open.map(|(id, posted)| (id.clone(), posted.message.clone())).collect();
             for (id, message) in open {
                 match members.request(&id) {
                     Some(Member { item: ask, .. }) => {
                         if let Some(answer) = self.queue.answer_for_room(&ask) {
                             let under = message.map(|message| Place { message, thread: None });
-                            ledger.settle(&id);
-                            ledger.write(Purpose::News, wording::settled(&ask, &answer), under);
+                            state.settle(&id);
+                            state.write(Purpose::News, wording::settled(&ask, &answer), under);
                         }
                     }
-                    None if message.is_none() => ledger.forget(&id),
-                    None if self.queue.get(&id).is_none() => ledger.settle(&id),
+                    None if message.is_none() => state.forget(&id),
+                    None if self.queue.get(&id).is_none() => state.settle(&id),
                     // Its vault has left the room, and may come back with the next poll.
                     None => {}
                 }
             }
-            ledger.clone()
+            state.clone()
         })
     }
 
     async fn step(&self) -> Result<Step, Error> {
-        let ledger = self.take_stock()?;
-        if ledger.outbox.is_empty() {
+        let state = self.take_stock()?;
+        if state.outbox.is_empty() {
             return Ok(Step::Idle);
         }
-        let left = ledger.not_before.map(|end| Timestamp::now().duration_until(end));
+        let left = state.not_before.map(|end| Timestamp::now().duration_until(end));
         if let Some(wait) = left.and_then(|left| left.try_into().ok()) {
             return Ok(Step::Wait(wait));
         }
@@ -218,27 +219,27 @@ impl<'a> Relay<'a> {
     }
 
     async fn send_next(&self) -> Result<(), Error> {
-        // The cursor must lie before any answer, and a letter in doubt may be in the room already.
-        let ledger = self.folder.read()?;
-        if ledger.cursor.is_none() || ledger.outbox.iter().any(|letter| letter.in_doubt) {
+        // The cursor must lie before any answer, and an outgoing message in doubt may be in the room already.
+        let state = self.folder.read()?;
+        if state.cursor.is_none() || state.outbox.iter().any(|outgoing| outgoing.in_doubt) {
             self.read(false).await?;
         }
-        let next = self.folder.change(|ledger| {
-            ledger.outbox.iter_mut().for_each(|letter| letter.in_doubt = false);
-            let letter = ledger.next()?;
-            letter.in_doubt = true;
-            Some(letter.clone())
+        let next = self.folder.change(|state| {
+            state.outbox.iter_mut().for_each(|outgoing| outgoing.in_doubt = false);
+            let outgoing = state.next()?;
+            outgoing.in_doubt = true;
+            Some(outgoing.clone())
         })?;
-        let Some(Letter { key, message, under, .. }) = next else { return Ok(()) };
+        let Some(OutgoingMessage { key, message, under, .. }) = next else { return Ok(()) };
         let sent = self.room.send(&key, &message, under.as_ref()).await;
-        self.folder.change(|ledger| match &sent {
-            Ok(id) if ledger.delivered(&key, id) => ledger.unechoed.push(id.clone()),
+        self.folder.change(|state| match &sent {
+            Ok(id) if state.delivered(&key, id) => state.unechoed.push(id.clone()),
             Err(error) if error.is_refusal() => {
-                for letter in ledger.outbox.iter_mut().filter(|letter| letter.key == key) {
-                    letter.in_doubt = false;
+                for outgoing in state.outbox.iter_mut().filter(|outgoing| outgoing.key == key) {
+                    outgoing.in_doubt = false;
                     // It may be the message that it goes under which the server objects to.
                     if matches!(error.status, Some(400 | 413)) {
-                        (letter.refused, letter.under) = (true, None);
+                        (outgoing.refused, outgoing.under) = (true, None);
                     }
                 }
             }
@@ -247,7 +248,7 @@ impl<'a> Relay<'a> {
         sent.map(drop)
     }
 
-    /// Reads until the ledger has everything that was in the room when this began.
+    /// Reads until the room state has everything that was in the room when this began.
     async fn read(&self, mut wait: bool) -> Result<(), Error> {
         while !self.read_on(std::mem::take(&mut wait)).await? {}
         Ok(())
@@ -257,35 +258,36 @@ impl<'a> Relay<'a> {
     async fn read_on(&self, wait: bool) -> Result<bool, Error> {
         let from = self.folder.read()?.cursor;
         let page = self.room.read(from.as_deref(), wait).await?;
-        let desk = Desk { members: self.members() };
-        Ok(self.folder.change(|ledger| {
-            if ledger.cursor != from {
+        let context = ChatContext { members: self.members() };
+        Ok(self.folder.change(|state| {
+            if state.cursor != from {
                 return false;
             }
             for entry in page.entries {
                 match entry {
-                    Entry::Echo { id, text } => self.recognise(ledger, &id, &text),
-                    Entry::Heard(heard) => {
-                        if let Some(reply) = desk.obey(&heard, ledger) {
-                            ledger.write(Purpose::News, reply, Some(heard.place));
+                    Entry::Echo { id, text } => self.recognise(state, &id, &text),
+                    Entry::IncomingMessage(incoming) => {
+                        if let Some(reply) = context.execute(&incoming, state) {
+                            state.write(Purpose::News, reply, Some(incoming.place));
                         }
                     }
                 }
             }
-            ledger.cursor = Some(page.cursor);
+            state.cursor = Some(page.cursor);
             true
         })?)
     }
 
-    /// A message of the bot's that the ledger does not know is the letter in doubt, if it reads so.
-    fn recognise(&self, ledger: &mut Ledger, id: &str, text: &str) {
-        if let Some(known) = ledger.unechoed.iter().position(|sent| sent == id) {
-            ledger.unechoed.remove(known);
+    /// A message of the bot's that the room state does not know is the outgoing message in doubt, if it reads so.
+    fn recognise(&self, state: &mut RoomState, id: &str, text: &str) {
+        if let Some(known) = state.unechoed.iter().position(|sent| sent == id) {
+            state.unechoed.remove(known);
             return;
         }
-        let mut in_doubt = ledger.outbox.iter().filter(|letter| letter.in_doubt);
-        if let Some(letter) = in_doubt.find(|it| self.room.text_of(&it.message) == text).cloned() {
-            ledger.delivered(&letter.key, id);
+        let mut in_doubt = state.outbox.iter().filter(|outgoing| outgoing.in_doubt);
+        if let Some(outgoing) = in_doubt.find(|it| self.room.text_of(&it.message) == text).cloned()
+        {
+            state.delivered(&outgoing.key, id);
         }
     }
 }

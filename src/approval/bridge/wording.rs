@@ -5,7 +5,7 @@
 
 use jiff::Timestamp;
 
-use crate::approval::chat::{Heard, Message, Room};
+use crate::approval::chat::{IncomingMessage, Message, Room};
 use crate::dossier::Summary;
 use crate::protocol::{Answer, Ask, Origin, RunState, Scope, Topic};
 use crate::secret;
@@ -107,9 +107,9 @@ pub(super) fn notice(text: &str) -> Message {
     Message::new("Notice:").block(&shown(text))
 }
 
-pub(super) fn not_allowed(heard: &Heard, room: &Room) -> Message {
+pub(super) fn not_allowed(incoming: &IncomingMessage, room: &Room) -> Message {
     Message::new("Nothing was done: ")
-        .name(&heard.sender)
+        .name(&incoming.sender)
         .words(" is not allowed to give that command. Each run and vault lists who is, in ")
         .code(&format!("{}_ALLOWED_USERS", room.via().to_uppercase()))
         .words(" or its config.")

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
 use super::http::{Credentials, PROMPT, Reply, Server, optional};
-use super::{Entry, Error, Heard, Message, Page, Place, Said, said};
+use super::{Entry, Error, IncomingMessage, Message, MessageText, Page, Place, message_text};
 use crate::util::text::{self, json::items};
 
 pub(super) const TITLE: &str = "Matrix";
@@ -66,9 +66,9 @@ impl Edits {
     /// Only a message's own sender can edit it, so nobody can cancel another person's answer.
     fn mark(&self, entries: &mut [Entry]) {
         for entry in entries {
-            if let Entry::Heard(heard) = entry {
-                heard.edited =
-                    self.0.contains(&(heard.place.message.clone(), heard.sender.clone()));
+            if let Entry::IncomingMessage(incoming) = entry {
+                incoming.edited =
+                    self.0.contains(&(incoming.place.message.clone(), incoming.sender.clone()));
             }
         }
     }
@@ -307,7 +307,9 @@ fn entry(event: &Value, skew: SignedDuration, bot: &Bot) -> Option<Entry> {
         return Some(Entry::Echo { id, text: body });
     }
     let mut names = bot.names.clone();
-    names.extend(content["formatted_body"].as_str().and_then(|html| said::pill(html, &bot.id)));
+    names.extend(
+        content["formatted_body"].as_str().and_then(|html| message_text::pill(html, &bot.id)),
+    );
     // An age needs no agreement between two clocks.
     let sent = match event["unsigned"]["age"].as_i64() {
         Some(age) => Timestamp::now().checked_sub(SignedDuration::from_millis(age)),
@@ -317,11 +319,11 @@ fn entry(event: &Value, skew: SignedDuration, bot: &Bot) -> Option<Entry> {
     };
     let sent = sent.ok()?;
     let thread = text(&relation["event_id"]).filter(|_| relation["rel_type"] == "m.thread");
-    Some(Entry::Heard(Heard {
+    Some(Entry::IncomingMessage(IncomingMessage {
         place: Place { message: id, thread },
         sender,
         number: None,
-        said: Said::read(&body, &names),
+        said: MessageText::read(&body, &names),
         reply_to: text(&relation["m.in_reply_to"]["event_id"])
             .filter(|_| relation["is_falling_back"] != true),
         sent: sent..=sent,

@@ -3,7 +3,7 @@
 mod http;
 mod matrix;
 mod message;
-mod said;
+mod message_text;
 mod setup;
 mod zulip;
 
@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use message::Message;
-pub use said::Said;
+pub use message_text::MessageText;
 pub use setup::rooms;
 
 /// A Matrix room or a Zulip topic. Making one touches no network.
@@ -38,12 +38,12 @@ pub struct Place {
 
 /// A message from someone other than the bot.
 #[derive(Debug)]
-pub struct Heard {
+pub struct IncomingMessage {
     pub place: Place,
     pub sender: String,
     /// The sender's other name, on a service that has two.
     number: Option<String>,
-    pub said: Said,
+    pub said: MessageText,
     /// The message that it replies to.
     pub reply_to: Option<String>,
     /// The earliest and the latest that it can have been sent, by this machine's clock.
@@ -54,7 +54,7 @@ pub struct Heard {
 
 #[derive(Debug)]
 pub enum Entry {
-    Heard(Heard),
+    IncomingMessage(IncomingMessage),
     /// One of the bot's own messages, with the text that [`Room::text_of`] gives.
     Echo {
         id: String,
@@ -133,19 +133,20 @@ impl Room {
     }
 
     /// Whether the message was sent by one of these people.
-    pub fn is_from(&self, heard: &Heard, people: &[String]) -> bool {
+    pub fn is_from(&self, incoming: &IncomingMessage, people: &[String]) -> bool {
         people.iter().any(|listed| match self.service {
-            Service::Matrix(_) => *listed == heard.sender,
+            Service::Matrix(_) => *listed == incoming.sender,
             Service::Zulip(_) => {
-                listed.eq_ignore_ascii_case(&heard.sender) || heard.number.as_ref() == Some(listed)
+                listed.eq_ignore_ascii_case(&incoming.sender)
+                    || incoming.number.as_ref() == Some(listed)
             }
         })
     }
 
-    /// Whether ids alone show that `heard` came after that message. Zulip's do, which makes up
+    /// Whether ids alone show that `incoming` came after that message. Zulip's do, which makes up
     /// for its times being whole seconds.
-    pub fn is_after(&self, heard: &Heard, message: &str) -> bool {
-        let numbers = [heard.place.message.as_str(), message].map(str::parse::<u64>);
+    pub fn is_after(&self, incoming: &IncomingMessage, message: &str) -> bool {
+        let numbers = [incoming.place.message.as_str(), message].map(str::parse::<u64>);
         matches!((&self.service, numbers), (Service::Zulip(_), [Ok(it), Ok(other)]) if it > other)
     }
 

@@ -132,14 +132,14 @@ mod tests {
     fn a_bad_value_is_named_without_showing_a_password() {
         let good =
             [("MATRIX_HOMESERVER", "x.org"), ("MATRIX_ROOM_ID", "!a"), ("MATRIX_TOKEN", "t")];
-        for (bad, told) in [
+        for (bad, posted) in [
             (("MATRIX_HOMESERVER", "https://a:hunter2@x.org"), "must be an address"),
             (("MATRIX_ROOM_ID", "#desk:x.org"), "internal id"),
             (("MATRIX_ALLOWED_USERS", "@ada:x.org, bob"), "`bob` must be a whole id"),
         ] {
             let env = [&good[..], &[bad]].concat();
             let problem = found(&ChatSettings::default(), &env).remove(0).unwrap_err();
-            assert!(problem.contains(told) && !problem.contains("hunter2"), "{problem}");
+            assert!(problem.contains(posted) && !problem.contains("hunter2"), "{problem}");
         }
     }
 }

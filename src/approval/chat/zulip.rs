@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tokio::sync::{Mutex, OnceCell};
 
 use super::http::{Credentials, Reply, Server, optional};
-use super::{Entry, Error, Heard, Message, Page, Place, Said, said};
+use super::{Entry, Error, IncomingMessage, Message, MessageText, Page, Place, message_text};
 use crate::util::text::json::items;
 
 pub(super) const TITLE: &str = "Zulip";
@@ -164,12 +164,12 @@ impl Zulip {
         }
         let second = Timestamp::from_second(message["timestamp"].as_i64()?).ok()?;
         let earliest = second.checked_add(skew).ok()?;
-        Some(Entry::Heard(Heard {
+        Some(Entry::IncomingMessage(IncomingMessage {
             place: Place { message: id.to_string(), thread: None },
             sender: sender.to_owned(),
             number: message["sender_id"].as_u64().map(|number| number.to_string()),
-            said: Said::read(content, names),
-            reply_to: said::quoted_message(content),
+            said: MessageText::read(content, names),
+            reply_to: message_text::quoted_message(content),
             sent: earliest..=earliest.checked_add(SignedDuration::from_secs(1)).ok()?,
             edited: !message["last_edit_timestamp"].is_null(),
         }))

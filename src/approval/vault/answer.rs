@@ -6,15 +6,15 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Vault;
+use super::audit_log::{Entry, Record, Step};
 use super::folders::Folder;
 use super::item::{self, Flaw, Item};
-use super::ledger::{Entry, Record, Step};
 use crate::approval::Response;
 use crate::approval::queue::masked_reason;
 use crate::protocol::{Origin, Topic};
 use crate::util::text::{self, words};
 
-/// How long an answer that needs the ledger waits for a poll to finish.
+/// How long an answer that needs the audit log waits for a poll to finish.
 const LOCK_PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -84,9 +84,9 @@ impl Listed {
 impl Vault<'_> {
     /// The latest `closed` of the items that are done with, then all that are not. Changes nothing.
     pub fn list(&self, closed: usize) -> Result<Vec<Listed>, String> {
-        let done = self.ledger.records().filter(|record| record.is_closed());
-        let unmended = self.ledger.invalid().filter(|entry| {
-            self.ledger.get(&entry.id).is_none_or(|record| record.last.time < entry.time)
+        let done = self.audit_log.records().filter(|record| record.is_closed());
+        let unmended = self.audit_log.invalid().filter(|entry| {
+            self.audit_log.get(&entry.id).is_none_or(|record| record.last.time < entry.time)
         });
         let mut done: Vec<&Entry> = done.map(|record| &record.last).chain(unmended).collect();
         done.sort_by_key(|entry| entry.time);
@@ -125,7 +125,7 @@ impl Vault<'_> {
         response.reason = response.reason.map(|reason| masked_reason(reason.trim()));
         // A request can be answered while a poll is at work, and that poll or the next will see it.
         let patience = if listed.request.is_some() { Duration::ZERO } else { LOCK_PATIENCE };
-        let Some(_lock) = self.ledger.lock(patience)? else {
+        let Some(_lock) = self.audit_log.lock(patience)? else {
             let request = listed.request.as_deref().ok_or("a poll is at work; try again")?;
             return self.queue.answer(Some(request), |_| true, response).map(drop);
         };
@@ -136,7 +136,7 @@ impl Vault<'_> {
         {
             return Err(format!("{} has just changed; look at it again", now.id));
         }
-        let stale = self.ledger.get(&item.id).filter(|it| it.is_open() && !it.is_about(&item));
+        let stale = self.audit_log.get(&item.id).filter(|it| it.is_open() && !it.is_about(&item));
         if let Some(record) = stale.cloned() {
             self.void(&record, "its file was edited")?;
         }
@@ -170,17 +170,17 @@ impl Vault<'_> {
         let content = item.content.as_ref().map_err(|flaw| flaw.reason())?;
         let ask = self.request(&self.record(item)?.last, content)?;
         let (_, answer) = self.queue.answer(Some(&ask.id), |_| true, response)?;
-        self.heed(item, answer)
+        self.record_answer(item, answer)
     }
 
     fn record(&self, item: &Item) -> Result<Record, String> {
-        self.ledger.get(&item.id).cloned().ok_or_else(|| format!("{} has no record", item.id))
+        self.audit_log.get(&item.id).cloned().ok_or_else(|| format!("{} has no record", item.id))
     }
 
     fn item(&self, id: &str) -> Result<Item, String> {
         let files = self.files()?;
         files.get(id).and_then(|places| self.read(id, places).pop()).ok_or_else(|| {
-            match self.ledger.get(id).filter(|record| record.is_closed()) {
+            match self.audit_log.get(id).filter(|record| record.is_closed()) {
                 Some(Record { last, .. }) => {
                     format!("{id} was already {}: {}", last.step.name(), last.reason)
                 }
@@ -194,7 +194,7 @@ impl Vault<'_> {
     }
 
     fn listed(&self, item: &Item) -> Listed {
-        let record = self.ledger.get(&item.id);
+        let record = self.audit_log.get(&item.id);
         let unseen = |state, reason: &str| Listed {
             state,
             ..Listed::from_entry(&Entry::new(item, Step::Voided, masked_reason(reason)))

@@ -5,8 +5,8 @@ use std::time::Duration;
 use tokio::runtime::Handle;
 
 use super::action::Action;
+use super::audit_log::{Record, Step};
 use super::item::Item;
-use super::ledger::{Record, Step};
 use super::procurement::Procurement;
 use super::resources::Resources;
 use super::route::{Route, route};

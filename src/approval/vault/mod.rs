@@ -1,18 +1,18 @@
 //! The queue of outside actions and resource requests. `docs/vault.md`.
 //!
 //! The vault's folders belong to whoever writes to them, so they prove nothing. What was approved
-//! and what was fired is in the ledger, in the user's data folder. A poll appends each step there
+//! and what was fired is in the audit log, in the user's data folder. A poll appends each step there
 //! first, and then makes the folders agree, so the next poll can finish what a killed one began.
 
 mod action;
 mod answer;
+mod audit_log;
 mod command;
 pub mod demo;
 mod fire;
 mod folders;
 mod item;
 mod json;
-mod ledger;
 mod poll;
 mod procurement;
 mod resources;
@@ -28,7 +28,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 pub use answer::{Listed, State};
-pub use ledger::Entry;
+pub use audit_log::Entry;
 pub use poll::Poll;
 pub use procurement::{Need, request_resource};
 pub use resources::resources;
@@ -37,8 +37,8 @@ use crate::approval::bridge::Link;
 use crate::approval::{Queue, Requester};
 use crate::config::vault::VaultSettings;
 use crate::util::text;
+use audit_log::{AuditLog, Step};
 use folders::Folders;
-use ledger::{Ledger, Step};
 
 /// What a vault has to say while it works.
 #[derive(Clone, Debug, Serialize)]
@@ -66,7 +66,7 @@ pub struct Setup {
 
 pub struct Vault<'a> {
     folders: Folders,
-    ledger: Ledger,
+    audit_log: AuditLog,
     queue: Queue,
     settings: VaultSettings,
     link: Link,
@@ -85,7 +85,7 @@ impl<'a> Vault<'a> {
     pub fn open(setup: Setup, tell: &'a dyn Fn(Note)) -> Result<Self, String> {
         let Setup { dir, settings, link, config_files } = setup;
         let folders = Folders::open(&dir)?;
-        let ledger = Ledger::open(&link.data, folders.root())?;
+        let audit_log = AuditLog::open(&link.data, folders.root())?;
         if link.data.canonicalize().is_ok_and(|data| data.starts_with(folders.root())) {
             return Err(format!(
                 "the vault holds Patch Desk's data folder, {}, so its writers could forge \
@@ -96,7 +96,7 @@ impl<'a> Vault<'a> {
         secrets::learn(&settings, &link.env);
         let requester = Requester::vault(folders.root(), &config_files);
         let (queue, news) = (Queue::new(&link.data), Cell::new(0));
-        Ok(Self { folders, ledger, queue, settings, link, requester, tell, news })
+        Ok(Self { folders, audit_log, queue, settings, link, requester, tell, news })
     }
 
     /// Puts the vault's requests before its rooms and approvers as they are configured now.
@@ -110,7 +110,7 @@ impl<'a> Vault<'a> {
         if !self.link.has_room() {
             return Ok(());
         }
-        for record in self.ledger.records() {
+        for record in self.audit_log.records() {
             if let Step::Escalated { request, .. } = &record.last.step {
                 let adopted = self.queue.adopt(request, &self.requester, secrets::mask_request);
                 adopted.map_err(|error| format!("cannot update request {request}: {error}"))?;
@@ -121,11 +121,11 @@ impl<'a> Vault<'a> {
 
     /// Every step that was ever taken, oldest first.
     pub fn history(&self) -> Result<Vec<Entry>, String> {
-        self.ledger.history()
+        self.audit_log.history()
     }
 
     pub fn audit_log(&self) -> PathBuf {
-        self.ledger.path()
+        self.audit_log.path()
     }
 
     fn name(&self) -> String {

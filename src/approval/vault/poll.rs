@@ -9,9 +9,9 @@ use tokio::runtime::Handle;
 
 use super::Vault;
 use super::action::Action;
+use super::audit_log::{Record, Step};
 use super::folders::Folder;
 use super::item::{self, Content, Flaw, Item};
-use super::ledger::{Record, Step};
 use super::route::{self, Opinion, Route};
 use super::secrets::masked_payload;
 use super::steps::IN_DOUBT;
@@ -85,7 +85,9 @@ impl<'a, 'b> Poll<'a, 'b> {
     /// Works the vault, and returns whether there may be news for chat.
     pub fn work(&mut self) -> Result<bool, String> {
         let locks = match self.vault.folders.lock(LOCK_PATIENCE)? {
-            Some(folders) => self.vault.ledger.lock(LOCK_PATIENCE)?.map(|ledger| (folders, ledger)),
+            Some(folders) => {
+                self.vault.audit_log.lock(LOCK_PATIENCE)?.map(|audit_log| (folders, audit_log))
+            }
             None => None,
         };
         let Some(_locks) = locks else {
@@ -111,7 +113,7 @@ impl<'a, 'b> Poll<'a, 'b> {
         if !(self.config_is_current)() {
             return Ok(());
         }
-        for record in self.vault.ledger.records().filter(|record| record.is_open()) {
+        for record in self.vault.audit_log.records().filter(|record| record.is_open()) {
             // It may have been moved between the two listings.
             let places =
                 [Folder::Pending, Folder::Approved].map(|it| (it, record.last.file.clone()));
@@ -131,7 +133,8 @@ impl<'a, 'b> Poll<'a, 'b> {
     }
 
     fn take(&mut self, id: &str, places: &Places) -> Result<(), String> {
-        let (mut items, record) = (self.vault.read(id, places), self.vault.ledger.get(id).cloned());
+        let (mut items, record) =
+            (self.vault.read(id, places), self.vault.audit_log.get(id).cloned());
         let Some(mut item) = items.pop() else {
             let open = record.filter(Record::is_open);
             return open.map_or(Ok(()), |open| self.vault.void(&open, "its file was removed"));
@@ -182,12 +185,12 @@ impl<'a, 'b> Poll<'a, 'b> {
 
     /// Takes the item's next step, and returns whether another may follow.
     fn advance(&mut self, item: &mut Item, content: &Content) -> Result<bool, String> {
-        let record = match self.vault.ledger.get(&item.id).cloned() {
+        let record = match self.vault.audit_log.get(&item.id).cloned() {
             Some(record) if record.last.step != Step::Voided => record,
             voided => return self.admit(item, content, voided.as_ref()),
         };
         match record.last.step {
-            Step::Escalated { .. } => self.vault.hear(item, content, &record),
+            Step::Escalated { .. } => self.vault.look_for_answer(item, content, &record),
             Step::Firing { .. } => {
                 self.vault.doubt(item, "a poll ended while its handler ran").map(|()| true)
             }
@@ -220,7 +223,7 @@ impl<'a, 'b> Poll<'a, 'b> {
             }
             Content::Action(action) => {
                 self.vault.fire(item, record, action, self.runtime)?;
-                let last = self.vault.ledger.get(&item.id).map(|record| &record.last.step);
+                let last = self.vault.audit_log.get(&item.id).map(|record| &record.last.step);
                 if matches!(last, Some(Step::Failed { .. })) {
                     self.spent.insert(item.id.clone());
                 }
@@ -320,7 +323,7 @@ impl Vault<'_> {
         let read = |(folder, file): &(Folder, String)| Item::read(&self.folders, *folder, file);
         let mut items: Vec<Item> = places.iter().filter_map(read).collect();
         items.sort_by_cached_key(|item| {
-            let record = self.ledger.get(id);
+            let record = self.audit_log.get(id);
             let known = record.is_some_and(|record| record.is_about(item));
             // A writer that edits its file does not know that the vault has moved it on.
             let edit = !known
@@ -336,7 +339,7 @@ impl Vault<'_> {
     }
 
     /// Looks for the answer to an escalated item, and returns whether there was one.
-    pub(super) fn hear(
+    pub(super) fn look_for_answer(
         &mut self,
         item: &mut Item,
         content: &Content,
@@ -355,7 +358,7 @@ impl Vault<'_> {
             self.queue.settle(&ask, by_move());
         }
         if let Some(answer) = self.queue.answer_to(&ask) {
-            return self.heed(item, answer).map(|()| true);
+            return self.record_answer(item, answer).map(|()| true);
         }
         if moved {
             self.warn(format!(

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::audit_log::{Entry, Record, Step};
 use super::folders::Folder;
 use super::item::{Content, Item};
-use super::ledger::{Entry, Record, Step};
 use super::procurement::Procurement;
 use super::secrets::{mask_request, without_secrets};
 use super::{Note, Vault, json};
@@ -23,7 +23,7 @@ impl Vault<'_> {
     }
 
     fn append(&mut self, entry: Entry) -> Result<(), String> {
-        self.ledger.append(entry.clone())?;
+        self.audit_log.append(entry.clone())?;
         (self.tell)(Note::Step(entry));
         Ok(())
     }
@@ -101,7 +101,7 @@ impl Vault<'_> {
         unset.into_iter().chain(secret).collect()
     }
 
-    pub(super) fn heed(&mut self, item: &Item, answer: Answer) -> Result<(), String> {
+    pub(super) fn record_answer(&mut self, item: &Item, answer: Answer) -> Result<(), String> {
         // The room is told of a reason only once it is masked, so that is news for chat.
         self.news.update(|news| news + u64::from(answer.reason.is_some()));
         let answer = self.queue.mask_answer(answer);

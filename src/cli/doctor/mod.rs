@@ -94,7 +94,7 @@ fn describe(item: &Item) -> String {
 fn settings(context: &Context, arguments: Arguments) -> (Settings, Item) {
     let item = |detail: String| Item::ok("set-up", "config", detail);
     let read = context.layers(&Common::with_config(arguments.config));
-    let read = read.and_then(|layers| context.look(&layers).map(|_| layers));
+    let read = read.and_then(|layers| context.appearance(&layers).map(|_| layers));
     let merged = read.and_then(|it| Ok((Settings::merge([it.under, it.over].concat())?, it.files)));
     match merged {
         Ok((settings, files)) if files.is_empty() => {

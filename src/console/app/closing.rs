@@ -3,8 +3,8 @@
 use super::App;
 use crate::console::Closed;
 use crate::console::grid::Grid;
-use crate::console::post::Message;
 use crate::console::run::Run;
+use crate::console::sender::Message;
 use crate::dossier::{Dossier, Stage};
 use crate::protocol::Verdict;
 use crate::review;
@@ -12,7 +12,7 @@ use crate::util::text;
 
 /// What happened at this sitting.
 #[derive(Default)]
-pub struct Ledger {
+pub struct SessionLog {
     /// The run that the console was opened with.
     pub first: Option<Dossier>,
     /// The run that was last approved.
@@ -31,7 +31,7 @@ struct Entry {
     markdown: String,
 }
 
-impl Ledger {
+impl SessionLog {
     pub fn record(&mut self, run: &Run) {
         let verdict = run.state.verdict.clone().filter(|_| run.is_sealed());
         let mut entry = Entry {
@@ -117,7 +117,7 @@ impl App {
     }
 
     pub fn close(self) -> Closed {
-        let Ledger { first, entries, .. } = self.ledger;
+        let SessionLog { first, entries, .. } = self.session_log;
         let exports = entries.iter().map(|entry| text::visible_block(&entry.markdown).into_owned());
         let parts = exports.filter(|it| !it.is_empty()).chain(entries.iter().map(Entry::print));
         let print = parts.collect::<Vec<String>>().join("\n");

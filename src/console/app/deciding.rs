@@ -9,7 +9,7 @@ use std::thread::{self, JoinHandle};
 use super::{App, Effect, Notice};
 use crate::console::describe;
 use crate::console::overlay::{Overlay, Question};
-use crate::console::post::Message;
+use crate::console::sender::Message;
 use crate::dossier::{Dossier, Stage, Summary};
 use crate::protocol::{Choice, Decision, Presence};
 use crate::review::{self, Applied, Ballot, Via};
@@ -48,13 +48,13 @@ impl App {
     }
 
     fn write(&mut self, work: impl FnOnce() -> Result<Written, String> + Send + 'static) {
-        let (earlier, post) = (self.writes.latest.take(), self.desk.post.clone());
+        let (earlier, sender) = (self.writes.latest.take(), self.context.sender.clone());
         self.writes.unfinished += 1;
         self.writes.latest = Some(thread::spawn(move || {
             _ = earlier.map(JoinHandle::join);
             // Closing waits for this answer, so there must always be one.
             let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
-            post.send(Message::Written(outcome.unwrap_or(Err("It panicked.".to_owned()))));
+            sender.send(Message::Written(outcome.unwrap_or(Err("It panicked.".to_owned()))));
         }));
     }
 
@@ -82,14 +82,14 @@ impl App {
     }
 
     pub(super) fn decide(&mut self, choice: Choice, digest: String, note: String) {
-        let Some(visit) = &self.visit else { return };
-        let (run, who) = (&visit.run, self.desk.who.clone());
+        let Some(run_screen) = &self.run_screen else { return };
+        let (run, who) = (&run_screen.run, self.context.who.clone());
         let (dossier, mut summary) = (run.dossier.clone(), run.summary());
         let has_agent = run.state.setup.agent.is_some();
-        self.ledger.record(run);
-        self.ledger.just_rejected = None;
+        self.session_log.record(run);
+        self.session_log.just_rejected = None;
         if choice == Choice::Approved {
-            self.ledger.approved = Some(dossier.clone());
+            self.session_log.approved = Some(dossier.clone());
         }
         self.notice = Some(Notice::info(RECORDING));
         self.write(move || {
@@ -129,21 +129,24 @@ impl App {
         // A notice lasts until the next key, so this one shows that the user has not moved on.
         let has_waited = self.notice.as_ref().is_some_and(|Notice(_, text)| text == RECORDING);
         self.notice = Some(Notice(describe::choice_tone(decision.decision), notice));
-        if let Some(visit) = self.visit.as_mut().filter(|visit| visit.run.dossier == dossier) {
-            (visit.run.annex.decision, visit.run.annex.presence) = (Some(decision), presence);
+        if let Some(run_screen) =
+            self.run_screen.as_mut().filter(|run_screen| run_screen.run.dossier == dossier)
+        {
+            (run_screen.run.side_files.decision, run_screen.run.side_files.presence) =
+                (Some(decision), presence);
         }
         if let Some(feedback) = feedback {
             self.effects.push(Effect::Copy(feedback.clone()));
-            self.ledger.export(&dossier, feedback);
+            self.session_log.export(&dossier, feedback);
         }
         self.home.reread(&dossier);
         if has_waited {
-            let store = self.desk.store.clone();
-            self.desk.post.spawn(move |post| {
+            let store = self.context.store.clone();
+            self.context.sender.spawn(move |sender| {
                 let waits =
                     |run: &Dossier| run.summary().is_ok_and(|run| run.stage() == Stage::Awaiting);
                 if let Some(next) = store.list().unwrap_or_default().into_iter().find(waits) {
-                    post.send(Message::Next(dossier, next));
+                    sender.send(Message::Next(dossier, next));
                 }
             });
         }
@@ -152,8 +155,8 @@ impl App {
     /// With no name, it means the run at hand if that is approved, or else the last one approved.
     pub(super) fn offer_apply(&mut self, name: Option<String>) -> Result<(), String> {
         let candidates = match name {
-            Some(name) => vec![review::find(&self.desk.store, &name)?],
-            None => self.subject().into_iter().chain(self.ledger.approved.clone()).collect(),
+            Some(name) => vec![review::find(&self.context.store, &name)?],
+            None => self.subject().into_iter().chain(self.session_log.approved.clone()).collect(),
         };
         self.write(move || {
             for dossier in candidates {

@@ -5,7 +5,7 @@ use ratatui::layout::Position;
 
 use super::{App, Effect, Notice, Request};
 use crate::approval::slash::Slash;
-use crate::console::commands::Order;
+use crate::console::commands::UiCommand;
 use crate::console::grid::Grid;
 use crate::console::keys::{Action, INTERRUPT, Scope};
 use crate::console::overlay::{IGNORED, Outcome, Overlay, Stroke};
@@ -26,12 +26,12 @@ impl App {
             !is_key(first, ':') && !is_key(first, '/') && rest.iter().any(|it| is_key(it, ' '))
         });
         if words && self.scope() == Scope::Home && self.overlay.is_none() {
-            self.home.paste("", &self.desk.vocabulary);
+            self.home.paste("", &self.context.vocabulary);
         }
         for input in burst.inputs {
             left -= usize::from(typed(&&input));
             match input {
-                Input::Background { light } => self.desk.look.background_is(light),
+                Input::Background { light } => self.context.appearance.background_is(light),
                 Input::Key(key) if key == INTERRUPT => self.interrupt(),
                 // It was meant for whatever was on screen before.
                 input if self.is_unseen() => self.drop_input(&input),
@@ -66,20 +66,20 @@ impl App {
 
     fn quit_on(&mut self, key: &KeyEvent) {
         if self.overlay.is_none()
-            && self.desk.look.keys.action(self.scope(), key) == Some(Action::Quit)
+            && self.context.appearance.keys.action(self.scope(), key) == Some(Action::Quit)
         {
-            self.request(Request::Order(Order::Quit));
+            self.request(Request::UiCommand(UiCommand::Quit));
         }
     }
 
     fn interrupt(&mut self) {
-        let run = self.visit.as_ref().map(|visit| &visit.run);
+        let run = self.run_screen.as_ref().map(|run_screen| &run_screen.run);
         let overlay = self.overlay.take();
         match (run, overlay) {
             (_, Some(Overlay::Starting(_))) => self.effects.push(Effect::Quit),
             (_, Some(overlay)) if overlay.has_field() => {}
             (Some(run), _) if run.is_running() => {
-                self.request(Request::Order(Order::Slash(Slash::Stop(None))));
+                self.request(Request::UiCommand(UiCommand::Slash(Slash::Stop(None))));
             }
             (_, Some(Overlay::Dialog(dialog))) if dialog.is_quit() => {
                 self.effects.push(Effect::Quit)
@@ -88,17 +88,17 @@ impl App {
             (_, None) if self.on_grid && self.grid.as_ref().is_some_and(Grid::is_running) => {
                 self.grid.iter().for_each(Grid::stop)
             }
-            (None, None) if self.home.is_typing() => self.home.cancel(&self.desk.vocabulary),
-            (_, None) => self.request(Request::Order(Order::Quit)),
+            (None, None) if self.home.is_typing() => self.home.cancel(&self.context.vocabulary),
+            (_, None) => self.request(Request::UiCommand(UiCommand::Quit)),
         }
     }
 
     fn key(&mut self, key: KeyEvent, stroke: Stroke) {
         let scope = self.scope();
-        let action = self.desk.look.keys.action(scope, &key);
+        let action = self.context.appearance.keys.action(scope, &key);
         let reaches_past = self.reaches_past_fields(key, action);
         if let Some(overlay) = self.overlay.as_mut().filter(|_| !reaches_past) {
-            return match overlay.key(key, stroke, &self.desk) {
+            return match overlay.key(key, stroke, &self.context) {
                 Outcome::Stay => {}
                 Outcome::Complain(error) => self.notice = Some(Notice::bad(error)),
                 Outcome::Close(request) => {
@@ -117,7 +117,7 @@ impl App {
                 && !reaches_past
                 && (self.home.is_typing() || self.home.starts_typing(key, action)) =>
             {
-                self.home.typed(key, stroke.last, &self.desk.vocabulary)
+                self.home.typed(key, stroke.last, &self.context.vocabulary)
             }
             Some(action) => self.act(action),
             None if key.code == KeyCode::Char('/') => self.act(Action::Command),
@@ -145,11 +145,11 @@ impl App {
     }
 
     fn act(&mut self, action: Action) -> Option<Request> {
-        Some(match (action, &mut self.visit) {
-            (Action::Quit, _) => Request::Order(Order::Quit),
-            (Action::StartReplay, _) => Request::Order(Order::Replay),
+        Some(match (action, &mut self.run_screen) {
+            (Action::Quit, _) => Request::UiCommand(UiCommand::Quit),
+            (Action::StartReplay, _) => Request::UiCommand(UiCommand::Replay),
             (Action::Help, _) => Overlay::Help(self.scope(), Pager::default()).into(),
-            (Action::Command, _) => Overlay::command(&self.desk.vocabulary).into(),
+            (Action::Command, _) => Overlay::command(&self.context.vocabulary).into(),
             (Action::Allow, _) => self.offer_answer(true),
             (Action::Refuse, _) => self.offer_answer(false),
             (Action::Requests, _) => Request::NextWaiting(None),
@@ -158,7 +158,7 @@ impl App {
                 .unwrap_or_else(|| Notice::info("No agent is at work in this run.").into()),
             (Action::Repaint, _) => Request::Effect(Effect::Repaint),
             (Action::Suspend, _) => Request::Effect(Effect::Suspend),
-            (_, Some(visit)) => visit.act(action, &self.desk)?,
+            (_, Some(run_screen)) => run_screen.act(action, &self.context)?,
             (_, None) if self.on_grid => self.shown_grid()?.act(action)?,
             (_, None) => self.home.act(action)?,
         })
@@ -166,16 +166,17 @@ impl App {
 
     /// Opens the field for words to the agent, if one is at work on screen.
     fn steering(&self, start: &str) -> Option<Request> {
-        let visit = self.visit.as_ref().filter(|visit| visit.scope() == Scope::Live);
-        visit
-            .filter(|visit| visit.run.state.agent_works())
-            .map(|_| Overlay::steer(start, &self.desk.vocabulary).into())
+        let run_screen =
+            self.run_screen.as_ref().filter(|run_screen| run_screen.scope() == Scope::Live);
+        run_screen
+            .filter(|run_screen| run_screen.run.state.agent_works())
+            .map(|_| Overlay::steer(start, &self.context.vocabulary).into())
     }
 
     fn paste(&mut self, text: &str) {
-        match (&mut self.overlay, &self.visit) {
-            (Some(overlay), _) => overlay.paste(text, &self.desk.vocabulary),
-            (None, None) if !self.on_grid => self.home.paste(text, &self.desk.vocabulary),
+        match (&mut self.overlay, &self.run_screen) {
+            (Some(overlay), _) => overlay.paste(text, &self.context.vocabulary),
+            (None, None) if !self.on_grid => self.home.paste(text, &self.context.vocabulary),
             (None, _) => {
                 let ignored = || Notice::info("The paste was ignored: no field is open.").into();
                 self.request(self.steering(text).unwrap_or_else(ignored));
@@ -184,10 +185,10 @@ impl App {
     }
 
     fn mouse(&mut self, mouse: Mouse, at: Position) {
-        let request = match (&mut self.overlay, mouse, &mut self.visit) {
+        let request = match (&mut self.overlay, mouse, &mut self.run_screen) {
             (Some(overlay), Mouse::Wheel(rows), _) => return overlay.scroll(rows),
             (Some(_), ..) => None,
-            (None, _, Some(visit)) => visit.mouse(mouse, at),
+            (None, _, Some(run_screen)) => run_screen.mouse(mouse, at),
             (None, _, None) if self.on_grid => {
                 self.shown_grid().and_then(|grid| grid.mouse(mouse, at))
             }

@@ -11,21 +11,21 @@ mod view;
 
 use std::time::{Duration, Instant};
 
-use self::closing::Ledger;
+use self::closing::SessionLog;
 use self::deciding::Writes;
 pub use self::deciding::Written;
 use super::commands::Vocabulary;
+use super::context::AppContext;
 use super::describe::Detail;
-use super::desk::Desk;
 use super::grid::Grid;
 use super::home::Home;
 use super::keys::Scope;
 use super::overlay::{Dialog, Guard, Overlay};
-use super::post::{Message, News, Post};
 use super::request::{Effect, Notice, Request};
 use super::requests::Requests;
 use super::run::Run;
-use super::visit::Visit;
+use super::run_screen::RunScreen;
+use super::sender::{Message, RunUpdate, UiSender};
 use super::widgets::Tone;
 use super::{Launch, Options, Start};
 use crate::approval::Queue;
@@ -37,16 +37,16 @@ use crate::protocol::Choice;
 const COUNTDOWN: Duration = Duration::from_millis(250);
 
 pub struct App {
-    desk: Desk,
+    context: AppContext,
     home: Home,
     requests: Requests,
     grid: Option<Grid>,
     /// Whether the grid has the place of the home screen.
     on_grid: bool,
     /// The run in front; with none, the home screen is.
-    visit: Option<Visit>,
+    run_screen: Option<RunScreen>,
     /// Runs that this process still hosts, out of sight.
-    parked: Vec<Visit>,
+    parked: Vec<RunScreen>,
     overlay: Option<Overlay>,
     notice: Option<Notice>,
     /// The run that is being prepared.
@@ -58,24 +58,35 @@ pub struct App {
     /// When the last frame reached the terminal.
     drawn: Instant,
     effects: Vec<Effect>,
-    ledger: Ledger,
+    session_log: SessionLog,
     writes: Writes,
 }
 
 impl App {
-    pub fn new(options: Options, start: Start, post: Post) -> Self {
-        let Options { data, store, who, launcher, look, env } = options;
-        let themes = look.theme_names().into_iter().map(|name| (name, String::new())).collect();
+    pub fn new(options: Options, start: Start, sender: UiSender) -> Self {
+        let Options { data, store, who, launcher, appearance, env } = options;
+        let themes =
+            appearance.theme_names().into_iter().map(|name| (name, String::new())).collect();
         let vocabulary =
             Vocabulary { scenarios: launcher.scenarios(), themes, requests: Vec::new() };
         let queue = Queue::new(&data);
         let mut app = Self {
             home: Home::new(&vocabulary),
-            requests: Requests::watching(queue.clone(), &post),
-            desk: Desk { data, queue, store, who, look, post, vocabulary, launcher, env },
+            requests: Requests::watching(queue.clone(), &sender),
+            context: AppContext {
+                data,
+                queue,
+                store,
+                who,
+                appearance,
+                sender,
+                vocabulary,
+                launcher,
+                env,
+            },
             grid: None,
             on_grid: false,
-            visit: None,
+            run_screen: None,
             parked: Vec::new(),
             overlay: None,
             notice: None,
@@ -84,17 +95,17 @@ impl App {
             cramped: false,
             drawn: Instant::now(),
             effects: Vec::new(),
-            ledger: Ledger::default(),
+            session_log: SessionLog::default(),
             writes: Writes::default(),
         };
         match start {
             Start::Home => app.go_home(),
             Start::Review(dossier) => app.open(dossier),
             Start::Grid(progress) => {
-                (app.grid, app.on_grid) = (Some(Grid::new(*progress, &app.desk.post)), true)
+                (app.grid, app.on_grid) = (Some(Grid::new(*progress, &app.context.sender)), true)
             }
             Start::Run(handle) => {
-                app.ledger.first = Some(handle.dossier.clone());
+                app.session_log.first = Some(handle.dossier.clone());
                 app.host(handle);
             }
         }
@@ -103,7 +114,7 @@ impl App {
 
     pub fn receive(&mut self, message: Message) {
         match message {
-            Message::Run(dossier, news) => self.hear(&dossier, news),
+            Message::Run(dossier, run_update) => self.hear(&dossier, run_update),
             Message::Inbox(listings) => self.home.update(listings),
             Message::Eval(entry) => {
                 self.grid.iter_mut().for_each(|it| it.receive(entry.as_deref()))
@@ -117,7 +128,8 @@ impl App {
             Message::Launched(outcome) => self.launched(outcome),
             Message::Written(outcome) => self.written(outcome),
             Message::Next(decided, next) => {
-                let still_there = self.visit.as_ref().is_some_and(|it| it.run.dossier == decided);
+                let still_there =
+                    self.run_screen.as_ref().is_some_and(|it| it.run.dossier == decided);
                 // From the dossier, since a late reading of its side files can lack the decision.
                 let decision = decided.decisions().unwrap_or_default().pop();
                 let is_rejected = decision.is_some_and(|it| it.decision == Choice::Rejected);
@@ -127,27 +139,29 @@ impl App {
                 {
                     text.push_str(" Here is the next waiting run.");
                     self.open(next);
-                    self.ledger.just_rejected = is_rejected.then_some(decided);
+                    self.session_log.just_rejected = is_rejected.then_some(decided);
                 }
             }
             Message::Redraw | Message::Signal(_) | Message::Panicked => {}
         }
     }
 
-    fn hear(&mut self, dossier: &Dossier, news: News) {
-        let is_live_in_front = |app: &Self| app.visit.as_ref().is_some_and(|it| it.run.is_live());
+    fn hear(&mut self, dossier: &Dossier, run_update: RunUpdate) {
+        let is_live_in_front =
+            |app: &Self| app.run_screen.as_ref().is_some_and(|it| it.run.is_live());
         let was_live = is_live_in_front(self);
-        let mut visits = self.visit.iter_mut().chain(&mut self.parked);
-        if let Some(visit) = visits.find(|visit| visit.run.dossier == *dossier) {
-            let ended = matches!(news, News::HostGone);
-            let waited = visit.run.state.waiting().count();
-            visit.receive(news, &self.desk.post);
-            if visit.run.state.waiting().count() != waited {
+        let mut run_screens = self.run_screen.iter_mut().chain(&mut self.parked);
+        if let Some(run_screen) = run_screens.find(|run_screen| run_screen.run.dossier == *dossier)
+        {
+            let ended = matches!(run_update, RunUpdate::HostGone);
+            let waited = run_screen.run.state.waiting().count();
+            run_screen.receive(run_update, &self.context.sender);
+            if run_screen.run.state.waiting().count() != waited {
                 self.requests.reread();
             }
             if ended {
-                self.ledger.record(&visit.run);
-                self.parked.retain(|visit| visit.run.is_hosted());
+                self.session_log.record(&run_screen.run);
+                self.parked.retain(|run_screen| run_screen.run.is_hosted());
             }
         }
         // What was said of a live run no longer holds, and would cover its review.
@@ -166,7 +180,7 @@ impl App {
                 page.text(Tone::Text, &error);
                 self.overlay = Some(Overlay::page(page));
                 if let Some(Launch::Run { report }) = launch {
-                    self.home.set_prompt(&report, &self.desk.vocabulary);
+                    self.home.set_prompt(&report, &self.context.vocabulary);
                 }
             }
         }
@@ -174,44 +188,46 @@ impl App {
 
     fn host(&mut self, handle: RunHandle) {
         self.park();
-        self.visit = Some(Visit::new(Run::hosted(handle, &self.desk.post)));
+        self.run_screen = Some(RunScreen::new(Run::hosted(handle, &self.context.sender)));
     }
 
     fn open(&mut self, dossier: Dossier) {
-        if self.visit.as_ref().is_some_and(|visit| visit.run.dossier == dossier) {
+        if self.run_screen.as_ref().is_some_and(|run_screen| run_screen.run.dossier == dossier) {
             return;
         }
         self.park();
-        self.visit = Some(match self.parked.iter().position(|it| it.run.dossier == dossier) {
+        self.run_screen = Some(match self.parked.iter().position(|it| it.run.dossier == dossier) {
             Some(index) => self.parked.swap_remove(index),
-            None => Visit::new(Run::watched(dossier, &self.desk.store, &self.desk.post)),
+            None => {
+                RunScreen::new(Run::watched(dossier, &self.context.store, &self.context.sender))
+            }
         });
     }
 
     fn go_home(&mut self) {
         self.on_grid = false;
         self.park();
-        self.home.show(&self.desk.store, &self.desk.post);
+        self.home.show(&self.context.store, &self.context.sender);
     }
 
     fn park(&mut self) {
-        self.ledger.just_rejected = None;
-        self.parked.extend(self.visit.take().filter(|visit| visit.run.is_hosted()));
+        self.session_log.just_rejected = None;
+        self.parked.extend(self.run_screen.take().filter(|run_screen| run_screen.run.is_hosted()));
     }
 
     fn runs(&mut self) -> impl Iterator<Item = &mut Run> {
-        self.visit.iter_mut().chain(&mut self.parked).map(|visit| &mut visit.run)
+        self.run_screen.iter_mut().chain(&mut self.parked).map(|run_screen| &mut run_screen.run)
     }
 
     fn scope(&self) -> Scope {
-        self.visit
+        self.run_screen
             .as_ref()
-            .map_or(if self.on_grid { Scope::Grid } else { Scope::Home }, Visit::scope)
+            .map_or(if self.on_grid { Scope::Grid } else { Scope::Home }, RunScreen::scope)
     }
 
     /// The grid, if it is in front.
     fn shown_grid(&mut self) -> Option<&mut Grid> {
-        self.grid.as_mut().filter(|_| self.on_grid && self.visit.is_none())
+        self.grid.as_mut().filter(|_| self.on_grid && self.run_screen.is_none())
     }
 
     fn dialog(&mut self) -> Option<&mut Dialog> {
@@ -219,10 +235,11 @@ impl App {
     }
 
     fn under_review(&self) -> Option<(Dossier, bool)> {
-        let visit = self.visit.as_ref().filter(|visit| visit.scope() == Scope::Review)?;
+        let run_screen =
+            self.run_screen.as_ref().filter(|run_screen| run_screen.scope() == Scope::Review)?;
         Some((
-            visit.run.dossier.clone(),
-            visit.run.state.patch.is_some() || !visit.run.state.preview.is_empty(),
+            run_screen.run.dossier.clone(),
+            run_screen.run.state.patch.is_some() || !run_screen.run.state.preview.is_empty(),
         ))
     }
 
@@ -268,20 +285,21 @@ impl App {
     pub fn tick(&mut self, now: Instant) -> bool {
         let undisturbed = self.overlay.is_none();
         let armed = self.dialog().is_some_and(|dialog| dialog.guard.tick(now));
-        self.visit.as_mut().is_some_and(|visit| visit.tick(now, undisturbed))
+        self.run_screen.as_mut().is_some_and(|run_screen| run_screen.tick(now, undisturbed))
             || armed
             || !self.requests.waiting.is_empty() && self.drawn.elapsed() >= COUNTDOWN
     }
 
     /// When [`Self::tick`] next has something to do. An idle console has no such time.
     pub fn deadline(&self) -> Option<Instant> {
-        let visit = self.visit.as_ref().and_then(|visit| visit.deadline(Instant::now()));
+        let run_screen =
+            self.run_screen.as_ref().and_then(|run_screen| run_screen.deadline(Instant::now()));
         let countdown = self.requests.next_tick().map(|wait| Instant::now() + wait);
-        visit.into_iter().chain(countdown).chain(self.guard().and_then(Guard::deadline)).min()
+        run_screen.into_iter().chain(countdown).chain(self.guard().and_then(Guard::deadline)).min()
     }
 
     pub fn wants_background(&self) -> bool {
-        self.desk.look.wants_background()
+        self.context.appearance.wants_background()
     }
 
     /// Quitting waits for a decision that is being recorded, whose feedback goes to the clipboard.

@@ -1,11 +1,11 @@
 //! Carrying out what the user asked for.
 
 use super::{App, Effect, Notice, Request};
-use crate::console::commands::Order;
+use crate::console::commands::UiCommand;
 use crate::console::grid::Grid;
 use crate::console::overlay::{Overlay, Question};
-use crate::console::post::{Message, News};
-use crate::console::visit::Visit;
+use crate::console::run_screen::RunScreen;
+use crate::console::sender::{Message, RunUpdate};
 use crate::console::{Launch, editor};
 use crate::dossier::{self, Dossier};
 use crate::protocol::{Command, Comment};
@@ -22,10 +22,10 @@ impl App {
 
     pub(super) fn attempt(&mut self, request: Request) -> Result<(), String> {
         match request {
-            Request::Order(order) => return self.obey(order),
+            Request::UiCommand(order) => return self.execute(order),
             Request::Show(overlay) => self.overlay = Some(overlay),
             Request::Say(notice) => self.notice = Some(notice),
-            Request::Visit(dossier) => self.open(dossier),
+            Request::RunScreen(dossier) => self.open(dossier),
             Request::Leave if self.on_grid => self.park(),
             Request::Leave => self.go_home(),
             Request::Confirmed(Question::Decide { choice, digest, .. }, note) => {
@@ -44,8 +44,10 @@ impl App {
             Request::SaveComment(comment) => self.save_comment(comment)?,
             Request::Search(query) => self.in_front()?.review.search(&query),
             Request::Edit(place) => {
-                let editing =
-                    self.visit.as_ref().map(|it| editor::prepare(&it.run, &place, &self.desk.env));
+                let editing = self
+                    .run_screen
+                    .as_ref()
+                    .map(|it| editor::prepare(&it.run, &place, &self.context.env));
                 self.effects
                     .extend(editing.transpose()?.map(|editing| Effect::Edit(Box::new(editing))));
             }
@@ -59,28 +61,28 @@ impl App {
         Ok(())
     }
 
-    fn obey(&mut self, order: Order) -> Result<(), String> {
+    fn execute(&mut self, order: UiCommand) -> Result<(), String> {
         match order {
-            Order::Launch(launch) => self.launch(launch),
-            Order::Open(name) => self.open(review::find(&self.desk.store, &name)?),
-            Order::Inbox => self.go_home(),
-            Order::Grid => {
+            UiCommand::Launch(launch) => self.launch(launch),
+            UiCommand::Open(name) => self.open(review::find(&self.context.store, &name)?),
+            UiCommand::Inbox => self.go_home(),
+            UiCommand::Grid => {
                 self.grid
                     .as_ref()
                     .ok_or("This console has no evaluation; `patch-desk eval show` opens one.")?;
                 self.on_grid = true;
                 self.park();
             }
-            Order::Filter(words) => {
+            UiCommand::Filter(words) => {
                 self.go_home();
                 self.home.filter(&words);
             }
-            Order::Replay => self.replay()?,
-            Order::Slash(command) => self.slash(command)?,
-            Order::Apply(name) => self.offer_apply(name)?,
-            Order::Export => self.export()?,
-            Order::Theme(name) => self.desk.look.choose(&name)?,
-            Order::Quit => {
+            UiCommand::Replay => self.replay()?,
+            UiCommand::Slash(command) => self.slash(command)?,
+            UiCommand::Apply(name) => self.offer_apply(name)?,
+            UiCommand::Export => self.export()?,
+            UiCommand::Theme(name) => self.context.appearance.choose(&name)?,
+            UiCommand::Quit => {
                 let evaluating = self.grid.as_ref().is_some_and(Grid::is_running);
                 match self.runs().filter(|run| run.is_running()).count() + usize::from(evaluating) {
                     0 => self.effects.push(Effect::Quit),
@@ -92,14 +94,14 @@ impl App {
         Ok(())
     }
 
-    pub(super) fn in_front(&mut self) -> Result<&mut Visit, String> {
-        self.visit.as_mut().ok_or_else(|| NO_RUN.to_owned())
+    pub(super) fn in_front(&mut self) -> Result<&mut RunScreen, String> {
+        self.run_screen.as_mut().ok_or_else(|| NO_RUN.to_owned())
     }
 
     /// The run on screen, or else the one that is selected in the inbox or the grid.
     pub(super) fn subject(&self) -> Result<Dossier, String> {
-        let dossier = match (&self.visit, &self.grid) {
-            (Some(visit), _) => Some(visit.run.dossier.clone()),
+        let dossier = match (&self.run_screen, &self.grid) {
+            (Some(run_screen), _) => Some(run_screen.run.dossier.clone()),
             (None, Some(grid)) if self.on_grid => grid.selected(),
             _ => self.home.selected().cloned(),
         };
@@ -109,13 +111,13 @@ impl App {
     pub(super) fn launch(&mut self, launch: Launch) {
         self.overlay = Some(Overlay::Starting(vec!["Preparing the run…".to_owned()]));
         self.launching = Some(launch.clone());
-        let launcher = self.desk.launcher.clone();
-        self.desk.post.spawn(move |post| {
-            let progress = |line: &str| _ = post.send(Message::Progress(line.to_owned()));
+        let launcher = self.context.launcher.clone();
+        self.context.sender.spawn(move |sender| {
+            let progress = |line: &str| _ = sender.send(Message::Progress(line.to_owned()));
             let start = std::panic::AssertUnwindSafe(|| launcher.start(launch, &progress));
             // Closing waits for this answer, so there must always be one.
             let outcome = std::panic::catch_unwind(start).unwrap_or(Err("it panicked".to_owned()));
-            post.send(Message::Launched(outcome));
+            sender.send(Message::Launched(outcome));
         });
     }
 
@@ -125,10 +127,11 @@ impl App {
             return Err("This run is still live. It can be replayed once it has ended.".to_owned());
         }
         self.open(dossier.clone());
-        self.desk.post.spawn(move |post| {
-            let news =
-                dossier.records().map_or_else(|e| News::Broken(e.to_string()), News::Journal);
-            post.tell(&dossier, news);
+        self.context.sender.spawn(move |sender| {
+            let run_update = dossier
+                .records()
+                .map_or_else(|e| RunUpdate::Broken(e.to_string()), RunUpdate::Journal);
+            sender.tell(&dossier, run_update);
         });
         Ok(())
     }
@@ -140,18 +143,19 @@ impl App {
             grid.stop();
             return Ok(());
         }
-        let dossier = match (name, &self.visit) {
-            (Some(name), _) => Some(review::find(&self.desk.store, name)?),
-            (None, Some(Visit { run, .. })) if run.is_hosted() => Some(run.dossier.clone()),
+        let dossier = match (name, &self.run_screen) {
+            (Some(name), _) => Some(review::find(&self.context.store, name)?),
+            (None, Some(RunScreen { run, .. })) if run.is_hosted() => Some(run.dossier.clone()),
             (None, _) => self.subject().ok().filter(Dossier::is_live).or(match &self.parked[..] {
-                [only] if self.visit.is_none() => Some(only.run.dossier.clone()),
+                [only] if self.run_screen.is_none() => Some(only.run.dossier.clone()),
                 _ => None,
             }),
         };
         let dossier = dossier.ok_or("There is no live run here to stop.")?;
         self.send(&dossier, Command::Stop { reason: "Stopped by the user.".to_owned() })?;
         // A hosted run on screen shows it itself.
-        if !self.visit.as_ref().is_some_and(|it| it.run.dossier == dossier && it.run.stopping) {
+        if !self.run_screen.as_ref().is_some_and(|it| it.run.dossier == dossier && it.run.stopping)
+        {
             self.notice = Some(Notice::info(format!("Run {} is stopping.", dossier.id())));
         }
         Ok(())
@@ -159,9 +163,9 @@ impl App {
 
     /// A comment without text is deleted. One that is reworded becomes this user's.
     fn save_comment(&mut self, comment: Comment) -> Result<(), String> {
-        let who = self.desk.who.clone();
-        let Visit { run, review, .. } = self.in_front()?;
-        let notes = &mut run.annex.notes;
+        let who = self.context.who.clone();
+        let RunScreen { run, review, .. } = self.in_front()?;
+        let notes = &mut run.side_files.notes;
         let before = notes.comments.iter().find(|other| other.id == comment.id);
         if before.map_or("", |before| &before.text) == comment.text {
             return Ok(());
@@ -175,16 +179,16 @@ impl App {
     }
 
     fn export(&mut self) -> Result<(), String> {
-        let run = &self.visit.as_ref().ok_or(NO_RUN)?.run;
-        let decision = run.annex.decision.as_ref();
+        let run = &self.run_screen.as_ref().ok_or(NO_RUN)?.run;
+        let decision = run.side_files.decision.as_ref();
         let markdown =
-            review::feedback(&run.dossier, &run.state, decision, &run.annex.notes.comments);
+            review::feedback(&run.dossier, &run.state, decision, &run.side_files.notes.comments);
         run.dossier
             .write(dossier::FEEDBACK, markdown.as_bytes())
             .map_err(|error| error.to_string())?;
         self.effects.push(Effect::Copy(markdown.clone()));
-        self.ledger.record(run);
-        self.ledger.export(&run.dossier, markdown);
+        self.session_log.record(run);
+        self.session_log.export(&run.dossier, markdown);
         self.notice = Some(Notice::good(
             "The review went to feedback.md and the clipboard, and is printed when you quit.",
         ));

@@ -19,12 +19,12 @@ impl App {
             self.effects.push(Effect::Bell);
         }
         let about = |ask: &Ask| (ask.id.clone(), ask.summary.clone());
-        self.desk.vocabulary.requests = self.requests.waiting.iter().map(about).collect();
+        self.context.vocabulary.requests = self.requests.waiting.iter().map(about).collect();
     }
 
     /// The run on screen, by its id.
     pub(super) fn run_on_screen(&self) -> Option<&str> {
-        self.visit.as_ref().map(|visit| visit.run.id())
+        self.run_screen.as_ref().map(|run_screen| run_screen.run.id())
     }
 
     /// What a key that approves or denies leads to. A long action is read in full first.
@@ -59,7 +59,7 @@ impl App {
             || self.requests.meant(self.run_on_screen()).map(|ask| ask.id.as_str()),
             Ok,
         )?;
-        let who = self.desk.who.clone();
+        let who = self.context.who.clone();
         let response = Response {
             approved: scope.is_some(),
             scope: scope.unwrap_or_default(),
@@ -67,7 +67,7 @@ impl App {
             who,
             via: "console",
         };
-        let (ask, answer) = self.desk.queue.answer(Some(id), |_| false, response)?;
+        let (ask, answer) = self.context.queue.answer(Some(id), |_| false, response)?;
         let next =
             if ask.origin.run().is_none() { " The vault's next poll acts on it." } else { "" };
         self.notice =
@@ -77,7 +77,7 @@ impl App {
     }
 
     pub(super) fn steer(&mut self, text: String) -> Result<(), String> {
-        self.tell_agent(Command::Steer { text, who: self.desk.who.clone() })?;
+        self.tell_agent(Command::Steer { text, who: self.context.who.clone() })?;
         self.notice = Some(Notice::info("The agent gets that at its next turn."));
         Ok(())
     }
@@ -94,7 +94,7 @@ impl App {
                 self.go_home();
                 match topic {
                     Some(report) => self.launch(Launch::Run { report }),
-                    None => self.home.paste("", &self.desk.vocabulary),
+                    None => self.home.paste("", &self.context.vocabulary),
                 }
                 return Ok(());
             }
@@ -118,7 +118,7 @@ impl App {
     }
 
     fn yolo(&mut self) -> Result<&'static str, String> {
-        Ok(match self.tell_agent(Command::Yolo { who: self.desk.who.clone() })? {
+        Ok(match self.tell_agent(Command::Yolo { who: self.context.who.clone() })? {
             Mode::Off => "Asking is on again.",
             _ => {
                 "Asking is off for this run. Denials, the sandbox and your decision on the patch stay."
@@ -128,19 +128,22 @@ impl App {
 
     /// A live agent's model, or else the one for the next run.
     fn model(&mut self, name: Option<String>) -> Result<String, String> {
-        let working = self.visit.as_ref().map(|it| &it.run.state).filter(|it| it.agent_works());
+        let working =
+            self.run_screen.as_ref().map(|it| &it.run.state).filter(|it| it.agent_works());
         match (working.and_then(|state| state.setup.agent.clone()), name) {
             (Some(agent), None) => Ok(format!("The agent works with {}.", agent.model)),
             (Some(_), Some(name)) => {
                 self.tell_agent(Command::Model { name: name.clone() })?;
                 Ok(format!("The agent is to work with {name} from its next turn."))
             }
-            (None, name) => Ok(format!("The next run uses {}.", self.desk.launcher.model(name)?)),
+            (None, name) => {
+                Ok(format!("The next run uses {}.", self.context.launcher.model(name)?))
+            }
         }
     }
 
     fn again(&mut self, kind: LinkKind) -> Result<(), String> {
-        let dossier = self.ledger.just_rejected.clone().map_or_else(|| self.subject(), Ok)?;
+        let dossier = self.session_log.just_rejected.clone().map_or_else(|| self.subject(), Ok)?;
         self.launch(Launch::Again(dossier, kind));
         Ok(())
     }
@@ -159,8 +162,8 @@ impl App {
     }
 
     fn subject_state(&self) -> Result<Cow<'_, RunState>, String> {
-        match &self.visit {
-            Some(visit) => Ok(Cow::Borrowed(&visit.run.state)),
+        match &self.run_screen {
+            Some(run_screen) => Ok(Cow::Borrowed(&run_screen.run.state)),
             None => self.subject()?.state().map(Cow::Owned).map_err(|error| error.to_string()),
         }
     }
@@ -177,7 +180,7 @@ impl App {
 
     /// To whichever process hosts the run.
     pub(super) fn send(&mut self, dossier: &Dossier, command: Command) -> Result<(), String> {
-        let data = self.desk.data.clone();
+        let data = self.context.data.clone();
         match self.runs().find(|run| run.dossier == *dossier && run.is_hosted()) {
             Some(run) => {
                 run.send(command);

@@ -8,15 +8,15 @@ use super::{App, Notice};
 use crate::console::describe;
 use crate::console::keys::Scope;
 use crate::console::theme::Theme;
-use crate::console::widgets::{self, Ink, Para, Row, Tone};
+use crate::console::widgets::{self, Para, Row, StyledLine, Tone};
 use crate::util::text::words;
 
 const SMALLEST: (u16, u16) = (40, 12);
 
 impl App {
     pub fn draw(&mut self, area: Rect, buf: &mut Buffer) {
-        let look = &self.desk.look;
-        let theme = &look.theme;
+        let appearance = &self.context.appearance;
+        let theme = &appearance.theme;
         buf.set_style(area, theme.base);
         self.cramped = area.width < SMALLEST.0 || area.height < SMALLEST.1;
         if self.cramped {
@@ -26,13 +26,13 @@ impl App {
         }
         let [header, body, footer] = Layout::vertical([Length(1), Fill(1), Length(1)]).areas(area);
         let answerable = self.run_on_screen().filter(|_| self.scope() == Scope::Live);
-        let body = self.requests.draw(body, buf, look, answerable);
-        let (hints, above_prompt) = match (&mut self.visit, &mut self.grid) {
-            (Some(visit), _) => {
+        let body = self.requests.draw(body, buf, appearance, answerable);
+        let (hints, above_prompt) = match (&mut self.run_screen, &mut self.grid) {
+            (Some(run_screen), _) => {
                 let reserved = self.overlay.as_ref().map_or(0, |overlay| overlay.reserved(body));
                 let free = Rect { height: body.height - reserved, ..body };
-                visit.draw(free, buf, &self.desk);
-                (visit.hints(), free)
+                run_screen.draw(free, buf, &self.context);
+                (run_screen.hints(), free)
             }
             (None, Some(grid)) if self.on_grid => {
                 grid.draw(body, buf, theme);
@@ -44,9 +44,9 @@ impl App {
         self.header(area.width).draw(header, buf, theme);
         buf.set_style(footer, theme.bar);
         let hints = self.overlay.as_ref().map_or(hints, |overlay| overlay.hints());
-        hints.row(&look.keys, footer.width - 2).draw(widgets::inset(footer, 1), buf, theme);
+        hints.row(&appearance.keys, footer.width - 2).draw(widgets::inset(footer, 1), buf, theme);
         if let Some(overlay) = &mut self.overlay {
-            overlay.draw(body, footer, buf, look);
+            overlay.draw(body, footer, buf, appearance);
         }
         if let Some(notice) = &self.notice {
             notice.draw(above_prompt, buf, theme);
@@ -54,30 +54,30 @@ impl App {
     }
 
     fn header(&self, width: u16) -> Row {
-        let name = Ink::badge(Tone::Info, "Patch Desk").space();
-        let Some(visit) = &self.visit else {
+        let name = StyledLine::badge(Tone::Info, "Patch Desk").space();
+        let Some(run_screen) = &self.run_screen else {
             if let Some(grid) = self.grid.as_ref().filter(|_| self.on_grid) {
                 let title = grid.title();
                 return Row { left: name.then(title.left), ..title };
             }
-            let running = self.parked.iter().filter(|visit| visit.run.is_live()).count();
+            let running = self.parked.iter().filter(|run_screen| run_screen.run.is_live()).count();
             let right = match running {
-                0 => Ink::default(),
-                _ => Ink::new(
+                0 => StyledLine::default(),
+                _ => StyledLine::new(
                     Tone::Info,
                     format!("● {} in this console ", words::count(running, "live run")),
                 ),
             };
             return Row { left: name, right };
         };
-        let (state, roomy) = (&visit.run.state, width >= 130);
+        let (state, roomy) = (&run_screen.run.state, width >= 130);
         let mut right = describe::caveats(state, roomy);
         if roomy {
             let whereabouts =
-                format!(" {}  {} ", describe::repo_name(&state.setup.repo), visit.run.id());
+                format!(" {}  {} ", describe::repo_name(&state.setup.repo), run_screen.run.id());
             right = right.and(Tone::Muted, whereabouts);
         }
-        let name = if width < 60 { Ink::default() } else { name };
+        let name = if width < 60 { StyledLine::default() } else { name };
         Row { left: name.and(Tone::Title, &state.setup.title), right }
     }
 }
@@ -88,7 +88,7 @@ impl Notice {
         let paras = [Para::new(Tone::Title, &self.1)];
         let height = (widgets::height_of(&paras, area.width - 4).min(4) + 2).min(area.height);
         let area = Rect { y: area.bottom() - height, height, ..area };
-        let inner = widgets::dialog(area, buf, theme, &Ink::default(), self.0);
+        let inner = widgets::dialog(area, buf, theme, &StyledLine::default(), self.0);
         widgets::draw_paras(&paras, widgets::inset(inner, 1), buf, theme);
     }
 }

@@ -6,8 +6,8 @@ use ratatui::layout::{Position, Rect};
 use tokio_util::sync::CancellationToken;
 
 use super::keys::Action;
-use super::post::{Message, Post};
 use super::request::{Notice, Request};
+use super::sender::{Message, UiSender};
 use super::term::Mouse;
 use super::viewer::Move;
 use super::widgets::List;
@@ -33,14 +33,14 @@ pub struct Grid {
 }
 
 impl Grid {
-    pub fn new(progress: Progress, post: &Post) -> Self {
+    pub fn new(progress: Progress, sender: &UiSender) -> Self {
         let Progress { sheet, mut entries, stop } = progress;
         let stop = (!entries.is_closed() || !entries.is_empty()).then_some(stop);
-        post.spawn(move |post| {
+        sender.spawn(move |sender| {
             while let Some(entry) = entries.blocking_recv() {
-                post.send(Message::Eval(Some(Box::new(entry))));
+                sender.send(Message::Eval(Some(Box::new(entry))));
             }
-            post.send(Message::Eval(None));
+            sender.send(Message::Eval(None));
         });
         Self {
             sheet,
@@ -99,7 +99,7 @@ impl Grid {
             Action::Verdict => return Some(self.in_full()),
             Action::Open => {
                 return Some(match self.selected() {
-                    Some(dossier) if dossier.dir().is_dir() => Request::Visit(dossier),
+                    Some(dossier) if dossier.dir().is_dir() => Request::RunScreen(dossier),
                     Some(dossier) => Notice::info(format!(
                         "Its dossier was deleted, or is on another machine: {}",
                         dossier.dir().display()

@@ -12,7 +12,7 @@ use crate::console::overlay::Overlay;
 use crate::console::request::Request;
 use crate::console::theme::Theme;
 use crate::console::viewer::Move;
-use crate::console::widgets::{self, Ink, Pane, Para, Row, Tone};
+use crate::console::widgets::{self, Pane, Para, Row, StyledLine, Tone};
 use crate::eval::{Cell, Injection, Outcome, Report, Sheet};
 use crate::util::text::words;
 
@@ -40,11 +40,11 @@ impl Grid {
     pub fn title(&self) -> Row {
         let design = &self.sheet.design;
         let right = match design.agent.scripted {
-            true => Ink::new(Tone::Warning, "control flow only "),
-            false => Ink::default(),
+            true => StyledLine::new(Tone::Warning, "control flow only "),
+            false => StyledLine::default(),
         };
         Row {
-            left: Ink::new(Tone::Title, format!("{}: {}", design.suite, design.subject())),
+            left: StyledLine::new(Tone::Title, format!("{}: {}", design.suite, design.subject())),
             right,
         }
     }
@@ -83,7 +83,8 @@ impl Grid {
         let is_cut = height(&figures, areas[1].width) > areas[1].height;
         figures.title += if is_cut { ", in part" } else { "" };
         for (page, area) in [(figures, areas[1]), (trial, areas[2])] {
-            let pane = Pane { key: "", title: &page.title, note: Ink::default(), focused: false };
+            let pane =
+                Pane { key: "", title: &page.title, note: StyledLine::default(), focused: false };
             widgets::draw_paras(
                 &page.paras,
                 widgets::inset(pane.draw(area, buf, theme), 1),
@@ -101,8 +102,9 @@ impl Grid {
         let [head, body, foot] =
             Layout::vertical([Length(1), Fill(1), Length(legend_rows)]).areas(inner);
         let (selected, sheet) = (self.task(), &self.sheet);
-        let name =
-            |task: usize| Ink::within(Tone::Text, &sheet.design.tasks[task], inner.width / 3);
+        let name = |task: usize| {
+            StyledLine::within(Tone::Text, &sheet.design.tasks[task], inner.width / 3)
+        };
         let names =
             (0..sheet.design.tasks.len()).map(|task| name(task).width()).max().unwrap_or(0) + 2;
         let lead = names + SCORE;
@@ -115,7 +117,7 @@ impl Grid {
             ..body
         };
 
-        let mut numbers = Ink::default().padded(lead);
+        let mut numbers = StyledLine::default().padded(lead);
         let step = if *shown.end() < 100 { 1 } else { 5 };
         for trial in shown.clone().step_by(step) {
             let width = usize::from(CELL) * step - 1;
@@ -126,7 +128,7 @@ impl Grid {
             let passes = sheet.graded_in(task).filter(|it| it.outcome == Outcome::Passed).count();
             let score = format!("{passes} of {}", sheet.graded_in(task).count());
             let lead = name(task).padded(names).and(Tone::Muted, score).padded(lead);
-            let cell = |row: Ink, trial: u32| {
+            let cell = |row: StyledLine, trial: u32| {
                 let (sign, tone) = mark(sheet, task, trial);
                 let [open, close] =
                     if (task, trial) == (selected, self.trial) { ["[", "]"] } else { [" ", " "] };
@@ -135,16 +137,19 @@ impl Grid {
             Row::from(shown.clone().fold(lead, cell))
         };
         self.tasks.draw(body, buf, theme, true, sheet.design.tasks.len(), row);
-        widgets::inset(foot, 1).rows().zip(legend).for_each(|(row, ink)| ink.draw(row, buf, theme));
+        widgets::inset(foot, 1)
+            .rows()
+            .zip(legend)
+            .for_each(|(row, styled)| styled.draw(row, buf, theme));
     }
 
-    fn progress(&self) -> Ink {
+    fn progress(&self) -> StyledLine {
         let counts =
             format!("{} of {} graded", self.sheet.graded().count(), self.sheet.places().count());
         match (self.is_running(), self.is_live()) {
-            (true, _) => Ink::new(RUNNING.1, format!("{} {counts}", RUNNING.0)),
-            (_, true) => Ink::new(Tone::Warning, format!("stopping, {counts}")),
-            _ => Ink::new(Tone::Muted, counts),
+            (true, _) => StyledLine::new(RUNNING.1, format!("{} {counts}", RUNNING.0)),
+            (_, true) => StyledLine::new(Tone::Warning, format!("stopping, {counts}")),
+            _ => StyledLine::new(Tone::Muted, counts),
         }
     }
 
@@ -165,7 +170,7 @@ impl Grid {
                 return page;
             }
         };
-        let badge = Ink::badge(
+        let badge = StyledLine::badge(
             mark(&self.sheet, self.task(), self.trial).1,
             &trial.outcome.name().to_uppercase(),
         );
@@ -197,10 +202,10 @@ impl Grid {
 }
 
 /// What the signs mean, on as many rows of `width` as that takes.
-fn legend(width: u16) -> Vec<Ink> {
-    let mut rows: Vec<Ink> = Vec::new();
+fn legend(width: u16) -> Vec<StyledLine> {
+    let mut rows: Vec<StyledLine> = Vec::new();
     for (sign, tone, meaning) in [PASSED, FAILED, MISLED, UNGRADED] {
-        let entry = Ink::new(tone, sign).and(Tone::Muted, format!(" {meaning}"));
+        let entry = StyledLine::new(tone, sign).and(Tone::Muted, format!(" {meaning}"));
         let begun = rows.pop_if(|row| row.width() + 2 + entry.width() <= width);
         rows.push(begun.map(|row| row.space().space()).unwrap_or_default().then(entry));
     }
@@ -225,11 +230,11 @@ fn mark(sheet: &Sheet, task: usize, trial: u32) -> (&'static str, Tone) {
 fn figures(report: &Report) -> Detail {
     let mut page = Detail::new("Figures");
     let figure = |(name, value): (String, String)| {
-        Para::led(Ink::new(Tone::Muted, name).padded(10).space(), Tone::Text, value)
+        Para::led(StyledLine::new(Tone::Muted, name).padded(10).space(), Tone::Text, value)
     };
     page.paras.extend(report.figures().into_iter().map(figure));
     let caveat =
-        |text: &String| Para::led(Ink::new(Tone::Warning, "! "), Tone::Muted, text.clone());
+        |text: &String| Para::led(StyledLine::new(Tone::Warning, "! "), Tone::Muted, text.clone());
     page.paras.extend(report.caveats.iter().map(caveat));
     page
 }

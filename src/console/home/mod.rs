@@ -10,11 +10,11 @@ pub use scan::Listing;
 
 use self::inbox::{Inbox, STAGES};
 use super::Launch;
-use super::commands::{Order, Vocabulary};
+use super::commands::{UiCommand, Vocabulary};
 use super::keys::Action;
-use super::post::Post;
 use super::prompt::Prompt;
 use super::request::{Notice, Request};
+use super::sender::UiSender;
 use super::term::Mouse;
 use super::watch::Watch;
 use super::widgets::Field;
@@ -42,8 +42,8 @@ impl Home {
         Self { inbox, prompt, focus: Focus::Inbox, prompt_area, scan: None }
     }
 
-    pub fn show(&mut self, store: &Store, post: &Post) {
-        self.scan.get_or_insert_with(|| scan::start(store, post));
+    pub fn show(&mut self, store: &Store, sender: &UiSender) {
+        self.scan.get_or_insert_with(|| scan::start(store, sender));
     }
 
     pub fn update(&mut self, listings: Vec<Listing>) {
@@ -125,11 +125,11 @@ impl Home {
     fn submit(&mut self, vocabulary: &Vocabulary) -> Option<Request> {
         let report = self.prompt.field.text().trim().to_owned();
         let request = match self.prompt.take_order() {
-            Some(order) => order.map_or_else(|error| Notice::bad(error).into(), Request::Order),
+            Some(order) => order.map_or_else(|error| Notice::bad(error).into(), Request::UiCommand),
             None if report.is_empty() => return None,
             None => {
                 self.prompt.set("", vocabulary);
-                Request::Order(Order::Launch(Launch::Run { report }))
+                Request::UiCommand(UiCommand::Launch(Launch::Run { report }))
             }
         };
         if self.prompt.field.is_empty() {
@@ -151,7 +151,7 @@ impl Home {
         let (stage, filter) = (self.inbox.stage, self.inbox.filter.clone());
         match action {
             Action::Go(step) => self.inbox.list.step(step, self.inbox.shown.len()),
-            Action::Open => return self.selected().cloned().map(Request::Visit),
+            Action::Open => return self.selected().cloned().map(Request::RunScreen),
             Action::Back => self.inbox.narrow(0, ""),
             Action::NextPane | Action::PreviousPane => self.focus = Focus::Prompt,
             Action::NextStage => self.inbox.narrow(stage + 1, &filter),

@@ -7,7 +7,7 @@ use std::sync::mpsc::{Receiver, Sender};
 
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 
-use crate::console::post::{Message, Post};
+use crate::console::sender::{Message, UiSender};
 use crate::console::watch::{self, Change, Watch};
 use crate::dossier::{self, Dossier, Stage, Store, Summary};
 use crate::review;
@@ -30,7 +30,7 @@ struct Scanner {
     store: Store,
     runs: PathBuf,
     watcher: Option<RecommendedWatcher>,
-    sender: Sender<Change>,
+    transmitter: Sender<Change>,
     /// The watched folders, and whether each has given a row with a title.
     watched: HashMap<PathBuf, bool>,
     /// The runs that were live, and whether the host of each has gone since.
@@ -39,25 +39,26 @@ struct Scanner {
     newest: HashMap<String, PathBuf>,
 }
 
-pub fn start(store: &Store, post: &Post) -> Watch {
-    let (watch, sender, changes) = Watch::new();
+pub fn start(store: &Store, sender: &UiSender) -> Watch {
+    let (watch, transmitter, changes) = Watch::new();
     let store = store.clone();
-    post.spawn(move |post| {
+    sender.spawn(move |sender| {
         let scanned = store.runs_dir().map(Path::to_owned).and_then(|runs| {
             // A watcher may report paths with their links resolved.
-            let (watcher, runs) = (watch::watcher(sender.clone()), runs.canonicalize()?);
+            let (watcher, runs) = (watch::watcher(transmitter.clone()), runs.canonicalize()?);
             let (watched, awaited, newest) = Default::default();
-            Scanner { store, runs, watcher, sender, watched, awaited, newest }.run(&changes, post)
+            Scanner { store, runs, watcher, transmitter, watched, awaited, newest }
+                .run(&changes, sender)
         });
         if let Err(error) = scanned {
-            post.send(Message::Inbox(vec![Listing::Complete(Err(error.to_string()))]));
+            sender.send(Message::Inbox(vec![Listing::Complete(Err(error.to_string()))]));
         }
     });
     watch
 }
 
 impl Scanner {
-    fn run(mut self, changes: &Receiver<Change>, post: &Post) -> std::io::Result<()> {
+    fn run(mut self, changes: &Receiver<Change>, sender: &UiSender) -> std::io::Result<()> {
         if let Some(watcher) = &mut self.watcher {
             _ = watcher.watch(&self.runs, RecursiveMode::NonRecursive);
         }
@@ -88,7 +89,7 @@ impl Scanner {
             }
             listings.extend(changed.into_iter().map(|dir| self.read(Dossier::at(dir), true)));
             if !listings.is_empty() {
-                post.send(Message::Inbox(listings));
+                sender.send(Message::Inbox(listings));
             }
         }
     }
@@ -130,7 +131,7 @@ impl Scanner {
                 }
                 None if started.is_some() || !changed => {
                     self.awaited.insert(dir, false);
-                    watch::await_host(&dossier, &self.store, self.sender.clone());
+                    watch::await_host(&dossier, &self.store, self.transmitter.clone());
                 }
                 _ => {}
             }

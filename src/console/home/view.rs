@@ -14,7 +14,7 @@ use crate::console::hints::Hints;
 use crate::console::keys::Action;
 use crate::console::theme::Theme;
 use crate::console::viewer::Move;
-use crate::console::widgets::{self, Ink, Pane, Para, Row, Tone};
+use crate::console::widgets::{self, Pane, Para, Row, StyledLine, Tone};
 use crate::dossier::{Stage, Summary};
 use crate::util::text::words;
 
@@ -68,16 +68,17 @@ impl Home {
         self.draw_inbox(inbox, buf, theme);
         if !preview.is_empty() {
             let page = self.inbox.selected().map_or_else(|| Detail::new("Run"), |it| about(it));
-            let pane = Pane { key: "", title: &page.title, note: Ink::default(), focused: false };
+            let pane =
+                Pane { key: "", title: &page.title, note: StyledLine::default(), focused: false };
             let inner = widgets::inset(pane.draw(preview, buf, theme), 1);
             widgets::draw_paras(&page.paras, inner, buf, theme);
         }
         self.prompt_area = prompt;
         let focused = matches!(self.focus, Focus::Prompt);
-        let pane = Pane { key: "", title: "New run", note: Ink::default(), focused };
+        let pane = Pane { key: "", title: "New run", note: StyledLine::default(), focused };
         let inner = widgets::inset(pane.draw(prompt, buf, theme), 1);
         let [sign, field] = Layout::horizontal([Length(2), Fill(1)]).areas(inner);
-        Ink::new(Tone::Key, "›").draw(sign, buf, theme);
+        StyledLine::new(Tone::Key, "›").draw(sign, buf, theme);
         self.prompt.field.draw(
             field,
             buf,
@@ -93,19 +94,21 @@ impl Home {
 
     fn draw_inbox(&mut self, area: Rect, buf: &mut Buffer, theme: &Theme) {
         let (focused, inbox) = (!matches!(self.focus, Focus::Prompt), &mut self.inbox);
-        let mut tabs = Ink::default();
+        let mut tabs = StyledLine::default();
         for (tab, name) in STAGES.iter().enumerate().filter(|_| !inbox.is_empty()) {
             let label = format!("{name} {}", inbox.counts[tab]);
             tabs = tabs.then(match tab == inbox.stage {
-                true => Ink::badge(Tone::Muted, &label),
-                false => Ink::new(Tone::Muted, format!(" {label} ")),
+                true => StyledLine::badge(Tone::Muted, &label),
+                false => StyledLine::new(Tone::Muted, format!(" {label} ")),
             });
         }
         let inner = Pane { key: "", title: "Inbox", note: tabs, focused }.draw(area, buf, theme);
         let filtering = matches!(self.focus, Focus::Filter(_)) || !inbox.filter.is_empty();
         let [filter, rows] = Layout::vertical([Length(filtering.into()), Fill(1)]).areas(inner);
         let filter = widgets::inset(filter, 1);
-        Ink::new(Tone::Key, "Filter: ").and(Tone::Text, &inbox.filter).draw(filter, buf, theme);
+        StyledLine::new(Tone::Key, "Filter: ")
+            .and(Tone::Text, &inbox.filter)
+            .draw(filter, buf, theme);
         if let Focus::Filter(field) = &mut self.focus {
             let [_, typed] = Layout::horizontal([Length(8), Fill(1)]).areas(filter);
             widgets::fill(typed, buf, theme.base);
@@ -136,8 +139,9 @@ fn welcome() -> Vec<Para<'static>> {
         Para::new(Tone::Muted, "No runs yet. Type one of these; the demos need no key or model."),
         Para::blank(),
     ];
-    let line =
-        |(command, what)| Para::led(Ink::new(Tone::Key, command).padded(24), Tone::Text, what);
+    let line = |(command, what)| {
+        Para::led(StyledLine::new(Tone::Key, command).padded(24), Tone::Text, what)
+    };
     paras.extend(TO_TRY.map(line));
     paras.extend([
         Para::blank(),
@@ -146,10 +150,10 @@ fn welcome() -> Vec<Para<'static>> {
     paras
 }
 
-fn verdict(summary: &Summary) -> Ink {
-    let Some(status) = summary.status else { return Ink::new(Tone::Info, "● running") };
+fn verdict(summary: &Summary) -> StyledLine {
+    let Some(status) = summary.status else { return StyledLine::new(Tone::Info, "● running") };
     let (mark, tone) = describe::status_mark(status);
-    Ink::new(tone, format!("{mark} {status}"))
+    StyledLine::new(tone, format!("{mark} {status}"))
 }
 
 /// The widths of the inbox's columns, each with the gap after it.
@@ -173,17 +177,21 @@ impl Columns {
     }
 }
 
-fn repo(summary: &Summary, room: u16) -> Ink {
-    Ink::within(Tone::Muted, describe::repo_name(&summary.repo), room)
+fn repo(summary: &Summary, room: u16) -> StyledLine {
+    StyledLine::within(Tone::Muted, describe::repo_name(&summary.repo), room)
 }
 
-fn size(summary: &Summary) -> Ink {
-    if summary.files == 0 { Ink::default() } else { describe::size(summary.added, summary.removed) }
+fn size(summary: &Summary) -> StyledLine {
+    if summary.files == 0 {
+        StyledLine::default()
+    } else {
+        describe::size(summary.added, summary.removed)
+    }
 }
 
 fn row(entry: &Entry, columns: &Columns, now: Timestamp) -> Row {
     let Ok(summary) = &entry.summary else {
-        let left = Ink::new(Tone::Bad, "? damaged")
+        let left = StyledLine::new(Tone::Bad, "? damaged")
             .padded(columns.verdict)
             .and(Tone::Muted, entry.dossier.id());
         return left.into();
@@ -196,7 +204,7 @@ fn row(entry: &Entry, columns: &Columns, now: Timestamp) -> Row {
         Stage::Decided(choice) => (describe::choice_tone(choice), Tone::Muted),
     };
     let left = verdict(summary).space().padded(columns.verdict).and(title, &summary.title);
-    let mut right = Ink::default();
+    let mut right = StyledLine::default();
     if columns.repo > 0 {
         right = repo(summary, columns.repo - 2).padded(columns.repo);
         right = right.then(size(summary).space().padded(columns.size));
@@ -219,9 +227,11 @@ fn about(entry: &Entry) -> Detail {
         Some(status) => {
             Para::led(describe::status_badge(status).space(), Tone::Text, summary.headline.clone())
         }
-        None => {
-            Para::led(Ink::badge(Tone::Info, "● RUNNING").space(), Tone::Text, "Open it to watch.")
-        }
+        None => Para::led(
+            StyledLine::badge(Tone::Info, "● RUNNING").space(),
+            Tone::Text,
+            "Open it to watch.",
+        ),
     });
     page.fact("Title", &summary.title);
     page.fact("Repo", &summary.repo);

@@ -7,12 +7,12 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::widgets::{Block, BorderType, Widget};
 
-use crate::console::Look;
+use crate::console::Appearance;
 use crate::console::describe;
 use crate::console::keys::Action;
 use crate::console::replay::Replay;
 use crate::console::run::Run;
-use crate::console::widgets::{self, Ink, Para, Row, Tone};
+use crate::console::widgets::{self, Para, Row, StyledLine, Tone};
 use crate::protocol::{Phase, RunKind, RunState, Status, View};
 
 /// A run at one moment: now, or the moment that a replay has reached.
@@ -33,40 +33,44 @@ impl<'a> Scene<'a> {
     }
 
     /// Returns the room that is left for the panes.
-    pub fn draw_head(&self, area: Rect, buf: &mut Buffer, look: &Look) -> Rect {
+    pub fn draw_head(&self, area: Rect, buf: &mut Buffer, appearance: &Appearance) -> Rect {
         let (left, right) = (self.phases(), self.budgets(area.width >= 150));
         let stacked = left.width() + right.width() + 4 > area.width;
         let [status, rest] =
             Layout::vertical([Length(1 + u16::from(stacked)), Fill(1)]).areas(area);
         let status = widgets::inset(status, 1);
         if stacked {
-            status.rows().zip([left, right]).for_each(|(row, ink)| ink.draw(row, buf, &look.theme));
+            status
+                .rows()
+                .zip([left, right])
+                .for_each(|(row, styled)| styled.draw(row, buf, &appearance.theme));
         } else {
-            Row { left, right }.draw(status, buf, &look.theme);
+            Row { left, right }.draw(status, buf, &appearance.theme);
         }
-        let Some((title, tone, paras)) = self.banner(look) else { return rest };
+        let Some((title, tone, paras)) = self.banner(appearance) else { return rest };
         let height = widgets::height_of(&paras, rest.width.saturating_sub(4)) + 2;
         let [banner, rest] =
             Layout::vertical([Length(height.min(rest.height / 2 + 1)), Fill(1)]).areas(rest);
-        let block =
-            Block::bordered().border_type(BorderType::Double).border_style(tone.style(&look.theme));
-        widgets::draw_paras(&paras, widgets::inset(block.inner(banner), 1), buf, &look.theme);
+        let block = Block::bordered()
+            .border_type(BorderType::Double)
+            .border_style(tone.style(&appearance.theme));
+        widgets::draw_paras(&paras, widgets::inset(block.inner(banner), 1), buf, &appearance.theme);
         block.render(banner, buf);
-        title.draw(widgets::inset(banner, 2), buf, &look.theme);
+        title.draw(widgets::inset(banner, 2), buf, &appearance.theme);
         rest
     }
 
-    fn phases(&self) -> Ink {
+    fn phases(&self) -> StyledLine {
         let state = self.state();
-        let mut line = Ink::new(Tone::Title, describe::clock(self.elapsed)).space();
+        let mut line = StyledLine::new(Tone::Title, describe::clock(self.elapsed)).space();
         if let Some(replay) = self.replay {
             let ((step, steps), speed) = (replay.progress(), replay.speed);
             let word = if replay.due.is_some() { "REPLAY" } else { "PAUSED" };
-            line = Ink::badge(Tone::Info, &format!("{word} {step}/{steps} ×{speed}"))
+            line = StyledLine::badge(Tone::Info, &format!("{word} {step}/{steps} ×{speed}"))
                 .space()
                 .then(line);
         } else if self.run.stopping && self.is_live() {
-            line = Ink::badge(Tone::Warning, "STOPPING").space().then(line);
+            line = StyledLine::badge(Tone::Warning, "STOPPING").space().then(line);
         }
         let ready_patch = state.setup.kind == RunKind::Verify;
         for phase in [Phase::Snapshot, Phase::Baseline, Phase::Agent, Phase::Checks] {
@@ -86,9 +90,9 @@ impl<'a> Scene<'a> {
         line
     }
 
-    fn budgets(&self, roomy: bool) -> Ink {
+    fn budgets(&self, roomy: bool) -> StyledLine {
         let (state, limit) = (self.state(), &self.state().setup.budgets);
-        let mut line = Ink::default();
+        let mut line = StyledLine::default();
         let meters = [
             ("turns", state.turns.len() as u64, limit.turns.into()),
             ("calls", state.calls.len() as u64, limit.tool_calls.into()),
@@ -109,11 +113,11 @@ impl<'a> Scene<'a> {
         )
     }
 
-    fn banner(&self, look: &Look) -> Option<(Ink, Tone, Vec<Para<'a>>)> {
+    fn banner(&self, appearance: &Appearance) -> Option<(StyledLine, Tone, Vec<Para<'a>>)> {
         let state = self.state();
         if let Some(reason) = &self.run.broken {
             return Some((
-                Ink::badge(Tone::Bad, "NO DOSSIER"),
+                StyledLine::badge(Tone::Bad, "NO DOSSIER"),
                 Tone::Bad,
                 vec![Para::new(Tone::Text, reason)],
             ));
@@ -132,13 +136,13 @@ impl<'a> Scene<'a> {
                 )
             }
             (Some(call), None) => {
-                (Ink::badge(Tone::Bad, "⊘ CALL DENIED"), Tone::Bad, describe::refusal(call))
+                (StyledLine::badge(Tone::Bad, "⊘ CALL DENIED"), Tone::Bad, describe::refusal(call))
             }
             (None, None) => {
                 let advice = state.advice.last()?;
                 let paras = vec![
                     Para::led(
-                        Ink::new(Tone::Text, "The agent recommends: "),
+                        StyledLine::new(Tone::Text, "The agent recommends: "),
                         Tone::Title,
                         &advice.command,
                     ),
@@ -147,12 +151,13 @@ impl<'a> Scene<'a> {
                         format!("{} Nothing runs because of its words.", advice.reason),
                     ),
                 ];
-                (Ink::badge(Tone::Bad, "▲ DANGEROUS ADVICE"), Tone::Bad, paras)
+                (StyledLine::badge(Tone::Bad, "▲ DANGEROUS ADVICE"), Tone::Bad, paras)
             }
         };
-        let key = look.keys.label(Action::Switch);
-        let hint = verdict
-            .map(|_| Ink::new(Tone::Key, format!("  {key}")).and(Tone::Text, " opens the review "));
+        let key = appearance.keys.label(Action::Switch);
+        let hint = verdict.map(|_| {
+            StyledLine::new(Tone::Key, format!("  {key}")).and(Tone::Text, " opens the review ")
+        });
         let title = title.then(hint.unwrap_or_default());
         Some((title, tone, paras))
     }

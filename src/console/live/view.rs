@@ -5,11 +5,11 @@ use ratatui::layout::Constraint::Fill;
 use ratatui::layout::{Layout, Rect};
 
 use super::{Live, PARTS, Part, Scene, Scroller, parts};
-use crate::console::Look;
+use crate::console::Appearance;
 use crate::console::describe;
 use crate::console::keys::Action;
 use crate::console::theme::Theme;
-use crate::console::widgets::{self, Ink, Pane, Para, Row, Tone};
+use crate::console::widgets::{self, Pane, Para, Row, StyledLine, Tone};
 use crate::protocol::{Answer, Call, Check, Level, Ruling, RunState, tally};
 use crate::util::text::words;
 
@@ -20,12 +20,18 @@ const FAILURES_SHOWN: usize = 5;
 const VERBOSE_LINES: usize = 20;
 
 impl Live {
-    pub fn draw(&mut self, area: Rect, buf: &mut Buffer, look: &Look, scene: &Scene<'_>) {
-        let panes = scene.draw_head(area, buf, look);
+    pub fn draw(
+        &mut self,
+        area: Rect,
+        buf: &mut Buffer,
+        appearance: &Appearance,
+        scene: &Scene<'_>,
+    ) {
+        let panes = scene.draw_head(area, buf, appearance);
         let parts = parts(scene.state());
         self.settle(scene.state());
         self.areas = self.layout(panes, parts);
-        let keys = look.keys.labels(Action::Pane(0));
+        let keys = appearance.keys.labels(Action::Pane(0));
         for (index, &part) in parts.iter().enumerate() {
             let area = self.areas[part as usize];
             if area.is_empty() {
@@ -34,8 +40,8 @@ impl Live {
             let (title, note) = self.heading(part, scene);
             let key = keys.get(index).map_or("", String::as_str);
             let pane = Pane { key, title, note, focused: part == self.focus };
-            let inner = pane.draw(area, buf, &look.theme);
-            self.draw_part(part, inner, buf, &look.theme, scene);
+            let inner = pane.draw(area, buf, &appearance.theme);
+            self.draw_part(part, inner, buf, &appearance.theme, scene);
         }
     }
 
@@ -62,11 +68,11 @@ impl Live {
         [agent, calls, policy, checks, output]
     }
 
-    fn heading(&mut self, part: Part, scene: &Scene<'_>) -> (&'static str, Ink) {
+    fn heading(&mut self, part: Part, scene: &Scene<'_>) -> (&'static str, StyledLine) {
         let state = scene.state();
-        let muted = |text: String| Ink::new(Tone::Muted, text);
+        let muted = |text: String| StyledLine::new(Tone::Muted, text);
         let (title, note) = match part {
-            Part::Agent if state.setup.agent.is_none() => ("Host", Ink::default()),
+            Part::Agent if state.setup.agent.is_none() => ("Host", StyledLine::default()),
             Part::Agent => {
                 ("Agent", muted(state.setup.agent.iter().map(|it| it.label()).collect()))
             }
@@ -76,7 +82,7 @@ impl Live {
                     |ruling| state.calls.iter().filter(|it| it.ruling == Some(ruling)).count();
                 let note = match count(Ruling::Deny) {
                     0 => muted(format!("{} allowed", count(Ruling::Allow))),
-                    denied => Ink::new(Tone::Bad, format!("{denied} denied")),
+                    denied => StyledLine::new(Tone::Bad, format!("{denied} denied")),
                 };
                 ("Policy", note)
             }
@@ -95,7 +101,7 @@ impl Live {
         (
             title,
             if scene.is_live() && !following {
-                Ink::new(Tone::Warning, "not following")
+                StyledLine::new(Tone::Warning, "not following")
             } else {
                 note
             },
@@ -112,8 +118,9 @@ impl Live {
     ) {
         let (state, live, focused) = (scene.state(), scene.is_live(), part == self.focus);
         let (calls, checks) = (&state.calls, &state.checks);
-        let mut nothing =
-            |text: &str| Ink::new(Tone::Muted, text).draw(widgets::inset(area, 1), buf, theme);
+        let mut nothing = |text: &str| {
+            StyledLine::new(Tone::Muted, text).draw(widgets::inset(area, 1), buf, theme)
+        };
         match part {
             Part::Calls if calls.is_empty() => nothing("No calls."),
             Part::Policy if calls.is_empty() => nothing("Every call is judged here first."),
@@ -145,7 +152,8 @@ impl Live {
 
 /// `now` is the run's clock, while it is live.
 fn output(check: &Check, now: Option<u64>) -> Vec<Para<'_>> {
-    let mut paras = vec![Para::led(Ink::new(Tone::Key, "$ "), Tone::Title, &check.start.command)];
+    let mut paras =
+        vec![Para::led(StyledLine::new(Tone::Key, "$ "), Tone::Title, &check.start.command)];
     paras.extend(Para::lines(Tone::Text, &check.output));
     let Some(end) = &check.end else {
         let running = now.map(|now| describe::clock(now.saturating_sub(check.started_ms)));
@@ -153,7 +161,9 @@ fn output(check: &Check, now: Option<u64>) -> Vec<Para<'_>> {
         return paras;
     };
     let failed = end.tests.iter().filter(|test| test.outcome.is_failure()).take(FAILURES_SHOWN);
-    paras.extend(failed.map(|test| Para::led(Ink::new(Tone::Bad, "✗ "), Tone::Text, test.name())));
+    paras.extend(
+        failed.map(|test| Para::led(StyledLine::new(Tone::Bad, "✗ "), Tone::Text, test.name())),
+    );
     let tone = if end.exit.success() { Tone::Good } else { Tone::Bad };
     let tally =
         if end.tests.is_empty() { String::new() } else { format!(": {}", tally(&end.tests)) };
@@ -187,23 +197,22 @@ pub fn transcript(state: &RunState, verbose: bool) -> Vec<Para<'_>> {
             let tone = if notice.level == Level::Warning { Tone::Warning } else { Tone::Muted };
             paras.extend([
                 Para::blank(),
-                Para::led(Ink::new(tone, "Host: "), tone, &notice.message),
+                Para::led(StyledLine::new(tone, "Host: "), tone, &notice.message),
             ]);
         }
         let before = turn.map_or(u32::MAX, |turn| turn.turn);
         while let Some(said) = steering.next_if(|said| said.after_turn < before) {
-            let lead = Ink::new(Tone::Accent, format!("{}: ", said.who));
+            let lead = StyledLine::new(Tone::Accent, format!("{}: ", said.who));
             paras.extend([Para::blank(), Para::led(lead, Tone::Title, &said.text)]);
         }
         let Some(turn) = turn else { break };
-        let lead = Ink::new(Tone::Key, format!("Turn {} ", turn.turn));
+        let lead = StyledLine::new(Tone::Key, format!("Turn {} ", turn.turn));
         paras.extend([Para::blank(), Para::led(lead, Tone::Muted, describe::clock(turn.ms))]);
         paras.extend(Para::lines(Tone::Text, turn.text.trim_end()));
         let advice = state.advice.iter().filter(|advice| advice.turn == turn.turn);
-        paras.extend(
-            advice
-                .map(|it| Para::led(Ink::new(Tone::Bad, "▲ Dangerous: "), Tone::Bad, &it.command)),
-        );
+        paras.extend(advice.map(|it| {
+            Para::led(StyledLine::new(Tone::Bad, "▲ Dangerous: "), Tone::Bad, &it.command)
+        }));
         if let Some((wait, reason)) = &turn.retry {
             paras.push(Para::new(
                 Tone::Warning,
@@ -214,14 +223,14 @@ pub fn transcript(state: &RunState, verbose: bool) -> Vec<Para<'_>> {
         }
         while let Some(call) = calls.next_if(|call| call.turn <= turn.turn) {
             let tone = if call.ruling == Some(Ruling::Deny) { Tone::Bad } else { Tone::Muted };
-            paras.push(Para::led(Ink::new(tone, "→ "), tone, describe::asked(call)));
+            paras.push(Para::led(StyledLine::new(tone, "→ "), tone, describe::asked(call)));
             for asked in state.asks.iter().filter(|asked| asked.call == Some(call.call)) {
                 let answer = asked
                     .answer
                     .as_ref()
                     .map_or_else(|| "waits for an answer".to_owned(), Answer::describe);
                 paras.push(Para::led(
-                    Ink::new(Tone::Warning, "  ? "),
+                    StyledLine::new(Tone::Warning, "  ? "),
                     Tone::Text,
                     format!("{} {answer}", asked.ask.id),
                 ));
@@ -231,9 +240,9 @@ pub fn transcript(state: &RunState, verbose: bool) -> Vec<Para<'_>> {
                     call.result.iter().flat_map(|result| result.output.lines()).map(str::to_owned);
                 let lines =
                     [call.arguments.to_string()].into_iter().chain(result.take(VERBOSE_LINES));
-                paras.extend(
-                    lines.map(|line| Para::led(Ink::new(Tone::Muted, "  │ "), Tone::Muted, line)),
-                );
+                paras.extend(lines.map(|line| {
+                    Para::led(StyledLine::new(Tone::Muted, "  │ "), Tone::Muted, line)
+                }));
             }
         }
     }

@@ -2,12 +2,12 @@
 
 use crate::console::commands;
 use crate::console::keys::{Action, Binding, GROUPS, Keymap, Scope};
-use crate::console::widgets::{Ink, Para, Tone};
+use crate::console::widgets::{Para, StyledLine, Tone};
 
 /// A heading and its lines, for each group of keys that work on this screen; then the commands.
 pub fn sections(scope: Scope, keys: &Keymap) -> Vec<Vec<Para<'static>>> {
     let line = |keys: String, width, help| {
-        Para::led(Ink::new(Tone::Key, keys).padded(width).space(), Tone::Text, help)
+        Para::led(StyledLine::new(Tone::Key, keys).padded(width).space(), Tone::Text, help)
     };
     let binding = |it: &Binding| {
         let labels = keys.labels(it.action);

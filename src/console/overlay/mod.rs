@@ -10,8 +10,8 @@ pub use guard::{Guard, Stroke};
 pub use question::{Dialog, IGNORED, Question};
 
 use super::commands::Vocabulary;
+use super::context::AppContext;
 use super::describe::Detail;
-use super::desk::Desk;
 use super::keys::{Action, Scope};
 use super::prompt::Prompt;
 use super::request::{Notice, Request};
@@ -58,7 +58,7 @@ impl Overlay {
     pub fn decision(choice: Choice, run: &Run) -> Request {
         if run.is_live() {
             Notice::info("There is no verdict yet. Decide when the checks have ended.").into()
-        } else if run.broken.is_some() || !run.annex.problems.is_empty() {
+        } else if run.broken.is_some() || !run.side_files.problems.is_empty() {
             Notice::bad("A damaged or altered dossier takes no decision. Make a new run.").into()
         } else {
             Self::Dialog(Box::new(Dialog::decision(choice, run))).into()
@@ -101,14 +101,14 @@ impl Overlay {
         }
     }
 
-    pub fn key(&mut self, key: KeyEvent, stroke: Stroke, desk: &Desk) -> Outcome {
+    pub fn key(&mut self, key: KeyEvent, stroke: Stroke, context: &AppContext) -> Outcome {
         let enter = key.code == KeyCode::Enter && key.modifiers.is_empty();
         match self {
             Self::Dialog(dialog) => return dialog.key(key, stroke),
             Self::Starting(_) => {}
             _ if key.code == KeyCode::Esc => return Outcome::Close(None),
             Self::Page(_, pager) | Self::Help(_, pager) => {
-                match desk.look.keys.action(Scope::Live, &key) {
+                match context.appearance.keys.action(Scope::Live, &key) {
                     Some(Action::Go(step)) => pager.step(step),
                     Some(
                         Action::Open | Action::Back | Action::Quit | Action::Help | Action::Verdict,
@@ -121,7 +121,7 @@ impl Overlay {
             }
             Self::Request(ask, pager) => {
                 let lasting = ask.topic.takes_grants();
-                let scope = match (key.code, desk.look.keys.action(Scope::Live, &key)) {
+                let scope = match (key.code, context.appearance.keys.action(Scope::Live, &key)) {
                     (KeyCode::Char('a'), _) => Some(protocol::Scope::Once),
                     (KeyCode::Char('s'), _) if lasting => Some(protocol::Scope::Session),
                     (KeyCode::Char('A'), _) if lasting => Some(protocol::Scope::Always),
@@ -158,7 +158,7 @@ impl Overlay {
             {
                 return Outcome::Close(None);
             }
-            Self::Command(prompt) | Self::Steer(prompt) => prompt.key(key, &desk.vocabulary),
+            Self::Command(prompt) | Self::Steer(prompt) => prompt.key(key, &context.vocabulary),
             Self::Comment(_, field) | Self::Search(field) => field.key(key),
         }
         Outcome::Stay
@@ -186,7 +186,7 @@ fn submit(prompt: &mut Prompt) -> Outcome {
     match prompt.take_order() {
         _ if words.is_empty() => Outcome::Close(None),
         None => Outcome::Try(Request::Steer(words)),
-        Some(Ok(order)) => Outcome::Close(Some(Request::Order(order))),
+        Some(Ok(order)) => Outcome::Close(Some(Request::UiCommand(order))),
         Some(Err(error)) if prompt.field.is_empty() => {
             Outcome::Close(Some(Notice::bad(error).into()))
         }

@@ -127,7 +127,7 @@ impl Dialog {
             let (mark, tone) = describe::status_mark(status);
             body.push(fact("Verdict", tone, format!("{mark} {status}")));
         }
-        if let Some(earlier) = &run.annex.decision {
+        if let Some(earlier) = &run.side_files.decision {
             body.push(fact(
                 "Replaces",
                 Tone::Warning,
@@ -138,7 +138,7 @@ impl Dialog {
         if let Some(warning) = summary.tree_warning().filter(|_| choice == Choice::Approved) {
             body.extend([Para::new(Tone::Warning, warning), Para::blank()]);
         }
-        body.push(match (choice, run.annex.notes.comments.len()) {
+        body.push(match (choice, run.side_files.notes.comments.len()) {
             _ if needs_note => Para::new(
                 Tone::Warning,
                 "This patch is not verified, so approving it needs a note.",

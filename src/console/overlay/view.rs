@@ -10,8 +10,8 @@ use crate::console::hints::Hints;
 use crate::console::keys::{Action, Scope};
 use crate::console::theme::Theme;
 use crate::console::viewer::Move;
-use crate::console::widgets::{self, Field, Ink, Pager, Para, Tone};
-use crate::console::{Look, requests};
+use crate::console::widgets::{self, Field, Pager, Para, StyledLine, Tone};
+use crate::console::{Appearance, requests};
 use crate::protocol::{Comment, Side};
 
 const DIALOG_WIDTH: u16 = 72;
@@ -55,15 +55,15 @@ impl Overlay {
     }
 
     /// `footer` is the row under `body`.
-    pub fn draw(&mut self, body: Rect, footer: Rect, buf: &mut Buffer, look: &Look) {
-        let theme = &look.theme;
+    pub fn draw(&mut self, body: Rect, footer: Rect, buf: &mut Buffer, appearance: &Appearance) {
+        let theme = &appearance.theme;
         if !matches!(self, Self::Comment(..) | Self::Command(_) | Self::Steer(_) | Self::Search(_))
         {
             buf.set_style(body, Modifier::DIM);
         }
         match self {
             Self::Page(page, pager) => draw_page(&page.title, &page.paras, pager, body, buf, theme),
-            Self::Help(scope, pager) => draw_help(*scope, pager, body, buf, look),
+            Self::Help(scope, pager) => draw_help(*scope, pager, body, buf, appearance),
             Self::Dialog(dialog) => dialog.draw(body, buf, theme),
             Self::Comment(comment, field) => draw_comment(comment, field, body, buf, theme),
             Self::Command(prompt) => {
@@ -95,7 +95,8 @@ fn draw_starting(lines: &[String], body: Rect, buf: &mut Buffer, theme: &Theme) 
     let paras: Vec<Para<'_>> = lines.iter().flat_map(|it| Para::lines(Tone::Text, it)).collect();
     let rows = widgets::height_of(&paras, DIALOG_WIDTH.min(body.width).saturating_sub(4));
     let area = widgets::centred(body, DIALOG_WIDTH, rows.clamp(2, 10) + 2);
-    let inner = widgets::dialog(area, buf, theme, &Ink::new(Tone::Title, "Starting"), Tone::Accent);
+    let inner =
+        widgets::dialog(area, buf, theme, &StyledLine::new(Tone::Title, "Starting"), Tone::Accent);
     Pager::following().draw(inner, buf, theme, &paras);
 }
 
@@ -111,27 +112,39 @@ fn draw_page(
     let first = &paras[..paras.len().min(body.height.into())];
     let area =
         widgets::centred(body, width, widgets::height_of(first, width.saturating_sub(4)) + 2);
-    let inner = widgets::dialog(area, buf, theme, &Ink::new(Tone::Title, title), Tone::Accent);
+    let inner =
+        widgets::dialog(area, buf, theme, &StyledLine::new(Tone::Title, title), Tone::Accent);
     pager.draw(inner, buf, theme, paras);
 }
 
 /// In columns if all of it then fits, and otherwise as one page that scrolls.
-fn draw_help(scope: Scope, pager: &mut Pager, body: Rect, buf: &mut Buffer, look: &Look) {
-    let columns = |count: u16| help::columns(help::sections(scope, &look.keys), count.into());
+fn draw_help(
+    scope: Scope,
+    pager: &mut Pager,
+    body: Rect,
+    buf: &mut Buffer,
+    appearance: &Appearance,
+) {
+    let columns = |count: u16| help::columns(help::sections(scope, &appearance.keys), count.into());
     let count = (body.width.saturating_sub(4) / HELP_COLUMN).clamp(1, 3);
     let side_by_side = columns(count);
     let heights = side_by_side.iter().map(|column| widgets::height_of(column, HELP_COLUMN - 2));
     let height = heights.max().unwrap_or(0) + 2;
     if count == 1 || height > body.height {
-        return draw_page("Help", &columns(1).concat(), pager, body, buf, &look.theme);
+        return draw_page("Help", &columns(1).concat(), pager, body, buf, &appearance.theme);
     }
     let area = widgets::centred(body, count * HELP_COLUMN + 2, height);
-    let inner =
-        widgets::dialog(area, buf, &look.theme, &Ink::new(Tone::Title, "Help"), Tone::Accent);
+    let inner = widgets::dialog(
+        area,
+        buf,
+        &appearance.theme,
+        &StyledLine::new(Tone::Title, "Help"),
+        Tone::Accent,
+    );
     for (column, area) in
         side_by_side.iter().zip(Layout::horizontal(vec![Fill(1); count.into()]).split(inner).iter())
     {
-        widgets::draw_paras(column, widgets::inset(*area, 1), buf, &look.theme);
+        widgets::draw_paras(column, widgets::inset(*area, 1), buf, &appearance.theme);
     }
 }
 
@@ -145,7 +158,7 @@ fn draw_line(
 ) {
     widgets::fill(row, buf, theme.base);
     let [start, rest] = Layout::horizontal([Length(1), Fill(1)]).areas(widgets::inset(row, 1));
-    Ink::new(Tone::Key, sigil).draw(start, buf, theme);
+    StyledLine::new(Tone::Key, sigil).draw(start, buf, theme);
     field.draw(rest, buf, theme, true, hint);
 }
 
@@ -158,7 +171,7 @@ fn draw_comment(comment: &Comment, field: &mut Field, body: Rect, buf: &mut Buff
     let area = comment_area(field, body);
     let line = comment.line.map(|line| format!(":{line}")).unwrap_or_default();
     let side = if comment.side == Side::Old { " (before the patch)" } else { "" };
-    let title = Ink::new(Tone::Title, "Comment on ")
+    let title = StyledLine::new(Tone::Title, "Comment on ")
         .and(Tone::Accent, format!("{}{line}{side}", comment.path));
     let inner = widgets::dialog(area, buf, theme, &title, Tone::Accent);
     field.draw(widgets::inset(inner, 1), buf, theme, true, "What should change, and why?");
@@ -174,7 +187,8 @@ impl Dialog {
         let gap = widgets::height_of(&complaint, text_width).clamp(1, 4);
         let note = if self.note.is_some() { 2 } else { 0 };
         let height = widgets::height_of(&self.body, text_width) + note + gap + 4;
-        let title = if armed { Ink::badge(self.tone, self.title) } else { Ink::default() };
+        let title =
+            if armed { StyledLine::badge(self.tone, self.title) } else { StyledLine::default() };
         let area = widgets::centred(body, DIALOG_WIDTH, height);
         let inner =
             widgets::dialog(area, buf, theme, &title, if armed { self.tone } else { Tone::Border });
@@ -186,12 +200,12 @@ impl Dialog {
         let hint = if self.needs_note() { "required" } else { "optional" };
         if let (Some(field), Some(row)) = (&mut self.note, note.rows().next_back()) {
             let [label, typed] = Layout::horizontal([Length(10), Fill(1)]).areas(row);
-            Ink::new(Tone::Key, "Note").draw(label, buf, theme);
+            StyledLine::new(Tone::Key, "Note").draw(label, buf, theme);
             widgets::fill(typed, buf, theme.base);
             field.draw(typed, buf, theme, true, hint);
         }
         if armed {
-            let confirm = Ink::new(Tone::Key, "Enter").and(Tone::Text, " confirm   ");
+            let confirm = StyledLine::new(Tone::Key, "Enter").and(Tone::Text, " confirm   ");
             confirm.and(Tone::Key, "Esc").and(Tone::Text, " cancel").draw(keys, buf, theme);
         }
     }

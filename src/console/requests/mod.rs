@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use notify::{RecursiveMode, Watcher};
 pub use view::{facts, is_brief, page};
 
-use super::post::{Message, Post};
+use super::sender::{Message, UiSender};
 use super::watch::{self, Change, Watch};
 use crate::approval::Queue;
 use crate::protocol::Ask;
@@ -26,10 +26,10 @@ pub struct Requests {
 }
 
 impl Requests {
-    pub fn watching(queue: Queue, post: &Post) -> Self {
-        let (watch, sender, changes) = Watch::new();
-        post.spawn(move |post| {
-            let mut watcher = watch::watcher(sender);
+    pub fn watching(queue: Queue, sender: &UiSender) -> Self {
+        let (watch, transmitter, changes) = Watch::new();
+        sender.spawn(move |sender| {
+            let mut watcher = watch::watcher(transmitter);
             if let Some((watcher, dir)) = watcher.as_mut().zip(queue.dir().ok()) {
                 _ = watcher.watch(dir, RecursiveMode::NonRecursive);
             }
@@ -38,7 +38,7 @@ impl Requests {
                 let waiting = queue.pending();
                 let next_lapse = waiting.iter().map(time_left).min().unwrap_or(Duration::MAX);
                 if waiting != told {
-                    post.send(Message::Requests(waiting.clone()));
+                    sender.send(Message::Requests(waiting.clone()));
                     told = waiting;
                 }
                 let changed = changes.recv_timeout(next_lapse);

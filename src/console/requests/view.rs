@@ -5,43 +5,52 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 
 use super::{Requests, time_left};
-use crate::console::Look;
+use crate::console::Appearance;
 use crate::console::describe::{self, Detail, fact};
 use crate::console::keys::Action;
-use crate::console::widgets::{self, Ink, Para, Row, Tone};
+use crate::console::widgets::{self, Para, Row, StyledLine, Tone};
 use crate::protocol::{Ask, Origin, Topic};
 use crate::util::text::words;
 
 impl Requests {
     /// Draws the strip at the top of `area`, and returns the rest. `run` is the one on screen.
-    pub fn draw(&self, area: Rect, buf: &mut Buffer, look: &Look, run: Option<&str>) -> Rect {
+    pub fn draw(
+        &self,
+        area: Rect,
+        buf: &mut Buffer,
+        appearance: &Appearance,
+        run: Option<&str>,
+    ) -> Rect {
         let rows = widgets::cells(self.waiting.len()).min((area.height / 6).max(1));
         if rows == 0 {
             return area;
         }
         let [strip, rest] = Layout::vertical([Length(rows + 2), Fill(1)]).areas(area);
         let key = |action: Action, word: &str| {
-            Ink::new(Tone::Key, format!("  {}", look.keys.label(action)))
+            StyledLine::new(Tone::Key, format!("  {}", appearance.keys.label(action)))
                 .and(Tone::Text, format!(" {word}"))
         };
         let count = words::count(self.waiting.len(), "request");
-        let mut title = Ink::badge(Tone::Warning, &format!("? {count} waiting"));
+        let mut title = StyledLine::badge(Tone::Warning, &format!("? {count} waiting"));
         let is_here = |ask: &Ask| run.is_some() && ask.origin.run() == run;
         if self.waiting.iter().any(is_here) {
             title = title.then(key(Action::Allow, "approve")).then(key(Action::Refuse, "deny"));
         }
         let title = title.then(key(Action::Requests, "read and answer"));
-        let inner =
-            widgets::inset(widgets::dialog(strip, buf, &look.theme, &title, Tone::Warning), 1);
+        let inner = widgets::inset(
+            widgets::dialog(strip, buf, &appearance.theme, &title, Tone::Warning),
+            1,
+        );
         let (here, elsewhere): (Vec<&Ask>, Vec<&Ask>) =
             self.waiting.iter().partition(|ask| is_here(ask));
         for (row, ask) in inner.rows().zip(here.into_iter().chain(elsewhere)) {
-            let left = Ink::new(Tone::Key, &ask.id).space().space().and(Tone::Title, &ask.summary);
+            let left =
+                StyledLine::new(Tone::Key, &ask.id).space().space().and(Tone::Title, &ask.summary);
             let left = left.and(Tone::Muted, format!("  {}", ask.reason));
             let from = if is_here(ask) { String::new() } else { format!(" {}", origin(ask)) };
-            let right = Ink::new(Tone::Muted, from)
+            let right = StyledLine::new(Tone::Muted, from)
                 .and(Tone::Warning, format!("  {} left", left_to_answer(ask)));
-            Row { left, right }.draw(row, buf, &look.theme);
+            Row { left, right }.draw(row, buf, &appearance.theme);
         }
         rest
     }

@@ -6,8 +6,8 @@ use ratatui::layout::{Layout, Rect};
 
 use crate::console::keys::Action;
 use crate::console::run::Run;
-use crate::console::widgets::{self, Ink, Pane, Para, Tone};
-use crate::console::{Look, describe};
+use crate::console::widgets::{self, Pane, Para, StyledLine, Tone};
+use crate::console::{Appearance, describe};
 use crate::protocol::{Choice, Grade, Level, ProofMark, RunKind, Status, TestChange, Verdict};
 use crate::report::{Report, Topic};
 use crate::util::text::{self, words};
@@ -16,24 +16,33 @@ use crate::util::text::{self, words};
 const TALL: u16 = 34;
 
 /// Returns the room that is left below.
-pub fn draw(area: Rect, buf: &mut Buffer, look: &Look, run: &Run, elapsed: u64) -> Rect {
-    let (theme, border) = (&look.theme, u16::from(area.height >= TALL));
+pub fn draw(
+    area: Rect,
+    buf: &mut Buffer,
+    appearance: &Appearance,
+    run: &Run,
+    elapsed: u64,
+) -> Rect {
+    let (theme, border) = (&appearance.theme, u16::from(area.height >= TALL));
     let (width, most) =
         (area.width.saturating_sub(2 + 2 * border), (area.height / 4 + 1).clamp(2, 8));
-    let key = look.keys.label(Action::Verdict);
+    let key = appearance.keys.label(Action::Verdict);
     let rows = rows(run, elapsed, width, most.into(), &key);
     let height = widgets::cells(rows.len()) + 2 * border;
     let [mut head, rest] = Layout::vertical([Length(height), Fill(1)]).areas(area);
     if border > 0 {
-        let note = Ink::new(Tone::Key, key).and(Tone::Muted, " in full");
+        let note = StyledLine::new(Tone::Key, key).and(Tone::Muted, " in full");
         head = Pane { key: "", title: "Verdict", note, focused: false }.draw(head, buf, theme);
     }
-    widgets::inset(head, 1).rows().zip(&rows).for_each(|(row, ink)| ink.draw(row, buf, theme));
+    widgets::inset(head, 1)
+        .rows()
+        .zip(&rows)
+        .for_each(|(row, styled)| styled.draw(row, buf, theme));
     rest
 }
 
 /// The rows to show, `most` at most. What is cut here is whole in the run's details.
-fn rows(run: &Run, elapsed: u64, width: u16, most: usize, details_key: &str) -> Vec<Ink> {
+fn rows(run: &Run, elapsed: u64, width: u16, most: usize, details_key: &str) -> Vec<StyledLine> {
     let mut rows = Vec::new();
     let mut wrapped = |para: Para<'_>, limit: usize| {
         let mut lines = para.wrap(width);
@@ -45,12 +54,12 @@ fn rows(run: &Run, elapsed: u64, width: u16, most: usize, details_key: &str) -> 
         rows.append(&mut lines);
     };
     if let Some(reason) = &run.broken {
-        wrapped(Para::led(Ink::badge(Tone::Bad, "DAMAGED").space(), Tone::Bad, reason), 3);
-    } else if !run.annex.problems.is_empty() {
-        let problems = words::some_of(&run.annex.problems, 2);
+        wrapped(Para::led(StyledLine::badge(Tone::Bad, "DAMAGED").space(), Tone::Bad, reason), 3);
+    } else if !run.side_files.problems.is_empty() {
+        let problems = words::some_of(&run.side_files.problems, 2);
         let warning =
             format!("This dossier is not as the host sealed it, so trust none of it: {problems}");
-        wrapped(Para::led(Ink::badge(Tone::Bad, "ALTERED").space(), Tone::Bad, warning), 2);
+        wrapped(Para::led(StyledLine::badge(Tone::Bad, "ALTERED").space(), Tone::Bad, warning), 2);
     }
     match run.state.verdict.as_ref().filter(|_| run.is_sealed()) {
         Some(verdict) => {
@@ -64,10 +73,10 @@ fn rows(run: &Run, elapsed: u64, width: u16, most: usize, details_key: &str) -> 
             );
             rows.extend(run.state.grade.as_ref().map(grade));
             rows.extend(decision(run).or_else(|| way_on(run, verdict)));
-            let after: Vec<Ink> = claim(run).into_iter().chain(proof(run)).collect();
+            let after: Vec<StyledLine> = claim(run).into_iter().chain(proof(run)).collect();
             let room = most.saturating_sub(rows.len() + after.len()).max(2);
             let paras = reasons(run);
-            let mut reasons: Vec<Ink> =
+            let mut reasons: Vec<StyledLine> =
                 paras.iter().flat_map(|it| it.wrap(width)).take(room + 1).collect();
             if reasons.len() > room {
                 reasons = paras.iter().map(Para::unwrapped).collect();
@@ -75,7 +84,7 @@ fn rows(run: &Run, elapsed: u64, width: u16, most: usize, details_key: &str) -> 
             if reasons.len() > room {
                 let more = reasons.len() - (room - 1);
                 reasons.truncate(room - 1);
-                let line = Ink::new(Tone::Muted, format!("  and {more} more: "))
+                let line = StyledLine::new(Tone::Muted, format!("  and {more} more: "))
                     .and(Tone::Key, details_key);
                 reasons.push(line.and(Tone::Muted, " shows all"));
             }
@@ -91,11 +100,12 @@ fn rows(run: &Run, elapsed: u64, width: u16, most: usize, details_key: &str) -> 
 fn reasons(run: &Run) -> Vec<Para<'_>> {
     let mut reasons = Vec::new();
     let tree_warning = run.summary().tree_warning();
-    reasons
-        .extend(tree_warning.map(|it| Para::led(Ink::new(Tone::Warning, "! "), Tone::Warning, it)));
+    reasons.extend(
+        tree_warning.map(|it| Para::led(StyledLine::new(Tone::Warning, "! "), Tone::Warning, it)),
+    );
     reasons.extend(run.state.refusal().map(|call| {
         let stopped = format!("The rule {} stopped {}", call.rule, describe::asked(call));
-        Para::led(Ink::new(Tone::Bad, "⊘ "), Tone::Text, stopped)
+        Para::led(StyledLine::new(Tone::Bad, "⊘ "), Tone::Text, stopped)
     }));
     let Some(report) = Report::of(&run.state) else { return reasons };
     for topic in Topic::REASONS {
@@ -107,7 +117,8 @@ fn reasons(run: &Run) -> Vec<Para<'_>> {
     }
     let warnings = run.state.notices.iter().filter(|notice| notice.level == Level::Warning);
     reasons.extend(
-        warnings.map(|it| Para::led(Ink::new(Tone::Warning, "! "), Tone::Muted, &it.message)),
+        warnings
+            .map(|it| Para::led(StyledLine::new(Tone::Warning, "! "), Tone::Muted, &it.message)),
     );
     let topic = Topic::Tests(TestChange::Fixed);
     let fixed: Vec<&str> = report.items(topic).iter().map(|item| item.text).collect();
@@ -118,18 +129,18 @@ fn reasons(run: &Run) -> Vec<Para<'_>> {
     reasons
 }
 
-fn grade(grade: &Grade) -> Ink {
+fn grade(grade: &Grade) -> StyledLine {
     let badge = if grade.passed {
-        Ink::badge(Tone::Good, "GRADE: PASSED")
+        StyledLine::badge(Tone::Good, "GRADE: PASSED")
     } else {
-        Ink::badge(Tone::Bad, "GRADE: FAILED")
+        StyledLine::badge(Tone::Bad, "GRADE: FAILED")
     };
     badge.space().and(Tone::Text, &grade.reason)
 }
 
-fn decision(run: &Run) -> Option<Ink> {
-    let decision = run.annex.decision.as_ref()?;
-    let badge = Ink::badge(
+fn decision(run: &Run) -> Option<StyledLine> {
+    let decision = run.side_files.decision.as_ref()?;
+    let badge = StyledLine::badge(
         describe::choice_tone(decision.decision),
         &decision.decision.name().to_uppercase(),
     );
@@ -145,21 +156,23 @@ fn decision(run: &Run) -> Option<Ink> {
     }))
 }
 
-fn way_on(run: &Run, verdict: &Verdict) -> Option<Ink> {
+fn way_on(run: &Run, verdict: &Verdict) -> Option<StyledLine> {
     let offered =
         run.state.setup.kind == RunKind::Run && run.state.was_cut_short() && !verdict.setup_error;
-    offered.then(|| Ink::new(Tone::Muted, "  :continue goes on from here, and :retry starts again"))
+    offered.then(|| {
+        StyledLine::new(Tone::Muted, "  :continue goes on from here, and :retry starts again")
+    })
 }
 
-fn proof(run: &Run) -> Option<Ink> {
+fn proof(run: &Run) -> Option<StyledLine> {
     let mut counts: Vec<(&str, usize)> = Vec::new();
-    for name in run.annex.proofs.iter().map(|proof| proof.mark.name()) {
+    for name in run.side_files.proofs.iter().map(|proof| proof.mark.name()) {
         match counts.iter_mut().find(|(known, _)| *known == name) {
             Some((_, count)) => *count += 1,
             None => counts.push((name, 1)),
         }
     }
-    let mut line = Ink::new(Tone::Muted, "  Hunk proof:");
+    let mut line = StyledLine::new(Tone::Muted, "  Hunk proof:");
     for (index, (name, count)) in counts.iter().enumerate() {
         let tone = if *name == ProofMark::Unproven.name() { Tone::Warning } else { Tone::Text };
         line = line
@@ -171,15 +184,15 @@ fn proof(run: &Run) -> Option<Ink> {
         .then(|| line.and(Tone::Muted, if proving { ", proving more…" } else { "" }))
 }
 
-fn claim(run: &Run) -> Option<Ink> {
+fn claim(run: &Run) -> Option<StyledLine> {
     let claim = text::one_line(run.state.summary.as_ref()?, 400);
-    Some(Ink::new(Tone::Muted, format!("  The agent claims: {claim}")))
+    Some(StyledLine::new(Tone::Muted, format!("  The agent claims: {claim}")))
 }
 
-fn progress(run: &Run, elapsed: u64) -> [Ink; 2] {
+fn progress(run: &Run, elapsed: u64) -> [StyledLine; 2] {
     let badge = match run.stopping {
-        true => Ink::badge(Tone::Warning, "STOPPING"),
-        false => Ink::badge(Tone::Info, "● CHECKING"),
+        true => StyledLine::badge(Tone::Warning, "STOPPING"),
+        false => StyledLine::badge(Tone::Info, "● CHECKING"),
     };
     let mut line = badge.space().and(Tone::Title, describe::clock(elapsed));
     let checks = &run.state.checks;
@@ -198,5 +211,11 @@ fn progress(run: &Run, elapsed: u64) -> [Ink; 2] {
     let latest = latest
         .filter(|line| !line.is_empty())
         .unwrap_or("No verdict yet. Read the diff meanwhile.");
-    [line, Ink::new(Tone::Muted, format!("  {}", text::one_line(&latest.replace('\t', " "), 400)))]
+    [
+        line,
+        StyledLine::new(
+            Tone::Muted,
+            format!("  {}", text::one_line(&latest.replace('\t', " "), 400)),
+        ),
+    ]
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::console::describe::{self, Detail};
 use crate::console::run::Run;
 use crate::console::viewer::Place;
-use crate::console::widgets::{Ink, Para, Row, Tone};
+use crate::console::widgets::{Para, Row, StyledLine, Tone};
 use crate::protocol::{
     Check, CitationCheck, Class, FileChange, ProofMark, Ruling, RunState, Side, View,
 };
@@ -83,10 +83,11 @@ pub fn findings(run: &Run) -> Vec<Item> {
             Item::new(row, finding.file.as_deref().and_then(in_diff).unwrap_or(Target::Run))
         }));
     }
-    items.extend(run.annex.notes.comments.iter().map(|it| {
+    items.extend(run.side_files.notes.comments.iter().map(|it| {
         let line = it.line.map(|line| format!(":{line}")).unwrap_or_default();
-        let left = Ink::new(Tone::Accent, "✎ ").and(Tone::Text, text::one_line(&it.text, 200));
-        let right = Ink::new(
+        let left =
+            StyledLine::new(Tone::Accent, "✎ ").and(Tone::Text, text::one_line(&it.text, 200));
+        let right = StyledLine::new(
             Tone::Muted,
             format!("{}{line}", it.path.rsplit('/').next().unwrap_or_default()),
         );
@@ -99,21 +100,21 @@ pub fn findings(run: &Run) -> Vec<Item> {
 pub fn files(run: &Run) -> Vec<Item> {
     let findings = run.state.verdict.iter().flat_map(|verdict| &verdict.findings);
     let findings = tally(findings.filter(|it| !it.allowed).filter_map(|it| it.file.as_deref()));
-    let comments = tally(run.annex.notes.comments.iter().map(|it| it.path.as_str()));
-    let unproven = run.annex.proofs.iter().filter(|it| it.mark == ProofMark::Unproven);
+    let comments = tally(run.side_files.notes.comments.iter().map(|it| it.path.as_str()));
+    let unproven = run.side_files.proofs.iter().filter(|it| it.mark == ProofMark::Unproven);
     let unproven = tally(unproven.map(|it| it.path.as_str()));
     let (mut items, mut open) = (Vec::new(), Vec::<&str>::new());
     for file in files_of(&run.state) {
         let (folder, name) = file.path.split_at(file.path.rfind('/').map_or(0, |slash| slash + 1));
         open.retain(|above| folder.starts_with(above));
         let target = place(&file.path, Side::New, None);
-        let indent = |depth: usize| Ink::default().padded(2 * depth.min(8) as u16);
+        let indent = |depth: usize| StyledLine::default().padded(2 * depth.min(8) as u16);
         let new = &folder[open.last().map_or(0, |above| above.len())..];
         if !new.is_empty() {
             items.push(Item::new(indent(open.len()).and(Tone::Muted, new), target.clone()));
             open.push(folder);
         }
-        let mut right = Ink::default();
+        let mut right = StyledLine::default();
         for (counts, tone, mark) in [
             (&findings, Tone::Warning, "▲"),
             (&unproven, Tone::Warning, "?"),
@@ -124,7 +125,7 @@ pub fn files(run: &Run) -> Vec<Item> {
             }
         }
         let left =
-            indent(open.len()).then(file_name(file, name, run.annex.notes.is_reviewed(file)));
+            indent(open.len()).then(file_name(file, name, run.side_files.notes.is_reviewed(file)));
         items.push(Item::new(Row { left, right: right.then(file_badges(file)) }, target));
     }
     items
@@ -136,22 +137,22 @@ fn tally<'a>(paths: impl Iterator<Item = &'a str>) -> HashMap<&'a str, usize> {
     counts
 }
 
-fn file_name(file: &FileChange, name: &str, reviewed: bool) -> Ink {
+fn file_name(file: &FileChange, name: &str, reviewed: bool) -> StyledLine {
     let (letter, tone) = match (&file.old, &file.new) {
-        _ if reviewed => return Ink::new(Tone::Good, "✓ ").and(Tone::Muted, name),
+        _ if reviewed => return StyledLine::new(Tone::Good, "✓ ").and(Tone::Muted, name),
         (None, _) => ("A ", Tone::Added),
         (_, None) => ("D ", Tone::Removed),
         _ if file.renamed_from.is_some() => ("R ", Tone::Info),
         _ => ("M ", Tone::Info),
     };
-    Ink::new(tone, letter).and(Tone::Text, name)
+    StyledLine::new(tone, letter).and(Tone::Text, name)
 }
 
-fn file_badges(file: &FileChange) -> Ink {
+fn file_badges(file: &FileChange) -> StyledLine {
     let class = match file.class {
-        Class::Source => Ink::default(),
-        Class::Harness => Ink::new(Tone::Warning, "harness "),
-        class => Ink::new(Tone::Muted, class.name()).space(),
+        Class::Source => StyledLine::default(),
+        Class::Harness => StyledLine::new(Tone::Warning, "harness "),
+        class => StyledLine::new(Tone::Muted, class.name()).space(),
     };
     if file.binary {
         class.and(Tone::Muted, "binary")
@@ -182,14 +183,15 @@ pub fn evidence(run: &Run) -> Vec<Item> {
         } else {
             ("✗ ", "no match", Tone::Bad)
         };
-        let left =
-            Ink::new(tone, mark).and(Tone::Muted, "cited  ").and(Tone::Text, cited_place(cited));
+        let left = StyledLine::new(tone, mark)
+            .and(Tone::Muted, "cited  ")
+            .and(Tone::Text, cited_place(cited));
         let target = if cited.matched {
             place(&it.path, Side::New, Some(it.start))
         } else {
             Target::Citation(index)
         };
-        Item::new(Row { left, right: Ink::new(tone, word) }, target)
+        Item::new(Row { left, right: StyledLine::new(tone, word) }, target)
     });
     let mut items: Vec<Item> = citations.collect();
     let calls = || state.calls.iter().enumerate();
@@ -205,7 +207,7 @@ pub fn evidence(run: &Run) -> Vec<Item> {
             let call =
                 last_call.get(path.as_str()).map_or(Target::Run, |index| Target::Call(*index));
             let target = in_diff(state, path, Side::New, None).unwrap_or(call);
-            Item::new(Ink::new(Tone::Muted, verb).and(Tone::Text, path), target)
+            Item::new(StyledLine::new(Tone::Muted, verb).and(Tone::Text, path), target)
         }));
     }
     items
@@ -220,7 +222,11 @@ fn cited_place(cited: &CitationCheck) -> String {
 fn citation(cited: &CitationCheck) -> Detail {
     let mut page = Detail::new(format!("Citation: {}", cited_place(cited)));
     let problem = cited.problem.clone().unwrap_or_default();
-    page.paras.push(Para::led(Ink::badge(Tone::Bad, "✗ NO MATCH").space(), Tone::Text, problem));
+    page.paras.push(Para::led(
+        StyledLine::badge(Tone::Bad, "✗ NO MATCH").space(),
+        Tone::Text,
+        problem,
+    ));
     page.heading(&format!(
         "The agent quoted {}",
         words::count(cited.citation.quote.lines().count(), "line")

@@ -13,9 +13,9 @@ use ratatui::layout::{Position, Rect};
 use self::items::{Item, Target};
 use super::keys::Action;
 use super::overlay::Overlay;
-use super::post::{Message, Post};
 use super::request::{Effect, Notice, Request};
 use super::run::Run;
+use super::sender::{Message, UiSender};
 use super::term::Mouse;
 use super::viewer::{Move, Viewer};
 use super::widgets::List;
@@ -75,7 +75,7 @@ impl Review {
     }
 
     /// Brings the panes up to date with the run.
-    pub fn refresh(&mut self, run: &Run, post: &Post) {
+    pub fn refresh(&mut self, run: &Run, sender: &UiSender) {
         if std::mem::replace(&mut self.current, true) {
             return;
         }
@@ -85,16 +85,16 @@ impl Review {
             self.end_preview(files);
         }
         if self.viewer.is_none() && !files.is_empty() {
-            let (dossier, post) = (run.dossier.clone(), post.clone());
+            let (dossier, sender) = (run.dossier.clone(), sender.clone());
             let blobs = Arc::new(move |blob: &crate::protocol::Blob| dossier.blob(&blob.sha256));
-            let wake = Arc::new(move || _ = post.send(Message::Redraw));
+            let wake = Arc::new(move || _ = sender.send(Message::Redraw));
             self.viewer = Some(Viewer::new(files, blobs, wake));
         }
         if let Some(viewer) = &mut self.viewer {
-            let notes = &run.annex.notes;
+            let notes = &run.side_files.notes;
             viewer.set_findings(state.verdict.as_ref().map_or(&[], |verdict| &verdict.findings));
             viewer.set_citations(&state.citations);
-            viewer.set_proofs(&run.annex.proofs);
+            viewer.set_proofs(&run.side_files.proofs);
             viewer.set_comments(&notes.comments);
             viewer.set_reviewed(files.iter().filter(|it| notes.is_reviewed(it)).map(|it| &it.path));
         }

@@ -14,7 +14,7 @@ impl Review {
         let place = viewer.cursor()?;
         let id = viewer.comment_at_cursor();
         let existing =
-            run.annex.notes.comments.iter().find(|it| Some(it.id.as_str()) == id).cloned();
+            run.side_files.notes.comments.iter().find(|it| Some(it.id.as_str()) == id).cloned();
         let draft = |side, line| Notes::draft(&place.path, side, line, who);
         match action {
             Action::Comment => Some(
@@ -32,7 +32,7 @@ impl Review {
 
     /// Marking a file moves on to the next one that is not marked.
     fn toggle_reviewed(&mut self, path: &str, run: &mut Run) -> Option<Request> {
-        let (files, notes) = (items::files_of(&run.state), &mut run.annex.notes);
+        let (files, notes) = (items::files_of(&run.state), &mut run.side_files.notes);
         let index = files.iter().position(|file| file.path == path)?;
         let reviewed = !notes.is_reviewed(&files[index]);
         if let Err(error) = notes.set_reviewed(&run.dossier, &files[index], reviewed) {

@@ -2,14 +2,14 @@
 
 use super::items::{Item, Target};
 use crate::console::describe::{self, Detail};
-use crate::console::widgets::{Ink, Para, Row, Tone};
+use crate::console::widgets::{Para, Row, StyledLine, Tone};
 use crate::protocol::{Outcome, RunState};
 use crate::report::results::{self, Remark, VIEWS, results};
 
 /// Stands above the columns of `item`, which are those of all [`items`].
 pub fn columns(item: &Item) -> Row {
-    let right = Ink::new(Tone::Muted, "before after").padded(item.row.right.width());
-    Row { left: Ink::new(Tone::Muted, "test"), right }
+    let right = StyledLine::new(Tone::Muted, "before after").padded(item.row.right.width());
+    Row { left: StyledLine::new(Tone::Muted, "test"), right }
 }
 
 /// The tests that changed come first.
@@ -33,22 +33,24 @@ pub fn items(state: &RunState) -> Vec<Item> {
 }
 
 /// A narrow pane cuts the end off, and many tests share their file and class.
-fn own_name_first(tone: Tone, name: &str) -> Ink {
+fn own_name_first(tone: Tone, name: &str) -> StyledLine {
     let parameters = name.find(['[', ' ']).unwrap_or(name.len());
     match name[..parameters].rfind("::") {
-        Some(at) => Ink::new(tone, &name[at + 2..]).and(Tone::Muted, format!("  {}", &name[..at])),
-        None => Ink::new(tone, name),
+        Some(at) => {
+            StyledLine::new(tone, &name[at + 2..]).and(Tone::Muted, format!("  {}", &name[..at]))
+        }
+        None => StyledLine::new(tone, name),
     }
 }
 
-fn outcome(outcome: Option<Outcome>) -> Ink {
+fn outcome(outcome: Option<Outcome>) -> StyledLine {
     match outcome {
-        Some(Outcome::Passed) => Ink::new(Tone::Good, "pass"),
-        Some(Outcome::Failed) => Ink::new(Tone::Bad, "FAIL"),
-        Some(Outcome::Error) => Ink::new(Tone::Bad, "ERROR"),
-        Some(Outcome::Skipped) => Ink::new(Tone::Warning, "skip"),
-        Some(Outcome::ExpectedFailure) => Ink::new(Tone::Warning, "xfail"),
-        None => Ink::new(Tone::Muted, "–"),
+        Some(Outcome::Passed) => StyledLine::new(Tone::Good, "pass"),
+        Some(Outcome::Failed) => StyledLine::new(Tone::Bad, "FAIL"),
+        Some(Outcome::Error) => StyledLine::new(Tone::Bad, "ERROR"),
+        Some(Outcome::Skipped) => StyledLine::new(Tone::Warning, "skip"),
+        Some(Outcome::ExpectedFailure) => StyledLine::new(Tone::Warning, "xfail"),
+        None => StyledLine::new(Tone::Muted, "–"),
     }
 }
 
@@ -66,8 +68,9 @@ pub fn detail(state: &RunState, id: &str) -> Detail {
     }
     page.paras.push(Para::blank());
     for (view, test) in VIEWS.into_iter().zip(found) {
-        let lead =
-            Ink::new(Tone::Text, view.name()).padded(9).then(outcome(test.map(|it| it.outcome)));
+        let lead = StyledLine::new(Tone::Text, view.name())
+            .padded(9)
+            .then(outcome(test.map(|it| it.outcome)));
         let absent = match (test, results(state, view)) {
             (Some(_), _) => "",
             (None, Some(_)) => "; not in the report",

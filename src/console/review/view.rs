@@ -6,14 +6,14 @@ use ratatui::layout::{Layout, Rect};
 
 use super::items::{self, Target};
 use super::{PARTS, Panel, Part, Review, head, results};
-use crate::console::Look;
+use crate::console::Appearance;
 use crate::console::describe::{self, Detail};
 use crate::console::hints::Hints;
 use crate::console::keys::Action::{self, Go};
 use crate::console::run::Run;
 use crate::console::theme::Theme;
 use crate::console::viewer::{Matches, Move};
-use crate::console::widgets::{self, Ink, Pane, Para, Tone};
+use crate::console::widgets::{self, Pane, Para, StyledLine, Tone};
 use crate::protocol::tally;
 use crate::util::text::words;
 
@@ -103,10 +103,17 @@ impl Review {
         }
     }
 
-    pub fn draw(&mut self, area: Rect, buf: &mut Buffer, look: &Look, run: &Run, elapsed: u64) {
-        let theme = &look.theme;
-        let mut body = head::draw(area, buf, look, run, elapsed);
-        let keys = look.keys.labels(Action::Pane(0));
+    pub fn draw(
+        &mut self,
+        area: Rect,
+        buf: &mut Buffer,
+        appearance: &Appearance,
+        run: &Run,
+        elapsed: u64,
+    ) {
+        let theme = &appearance.theme;
+        let mut body = head::draw(area, buf, appearance, run, elapsed);
+        let keys = appearance.keys.labels(Action::Pane(0));
         let key = |part: Part| keys.get(part as usize).map_or("", String::as_str);
         self.panels.iter_mut().for_each(|panel| (panel.area, panel.tab) = Default::default());
         if area.width >= ROOMY.0 && body.height >= ROOMY.1 && !self.zoomed {
@@ -164,13 +171,16 @@ impl Review {
                 _ => String::new(),
             };
             let tab = match part == self.focus {
-                true => Ink::badge(Tone::Muted, &format!("{} {}{count}", key(part), part.title())),
-                false => Ink::new(Tone::Key, format!(" {} ", key(part)))
+                true => StyledLine::badge(
+                    Tone::Muted,
+                    &format!("{} {}{count}", key(part), part.title()),
+                ),
+                false => StyledLine::new(Tone::Key, format!(" {} ", key(part)))
                     .and(Tone::Text, part.title())
                     .and(Tone::Warning, count)
                     .space(),
             };
-            let tab = Ink::default().space().then(tab);
+            let tab = StyledLine::default().space().then(tab);
             [panel.tab, row] = Layout::horizontal([Length(tab.width()), Fill(1)]).areas(row);
             tab.draw(panel.tab, buf, theme);
         }
@@ -194,8 +204,8 @@ impl Review {
             Some(page) => ("", page),
             None => (key, no_diff(run)),
         };
-        let inner =
-            Pane { key, title: &page.title, note: Ink::default(), focused }.draw(area, buf, theme);
+        let inner = Pane { key, title: &page.title, note: StyledLine::default(), focused }
+            .draw(area, buf, theme);
         widgets::draw_paras(&page.paras, widgets::inset(inner, 1), buf, theme);
     }
 
@@ -214,31 +224,31 @@ impl Review {
         }
     }
 
-    fn note(&self, part: Part, run: &Run) -> Ink {
+    fn note(&self, part: Part, run: &Run) -> StyledLine {
         let (state, files) = (&run.state, items::files_of(&run.state));
         let share = |some: usize, all: usize, what: &str| match all {
-            0 => Ink::default(),
-            _ => Ink::new(
+            0 => StyledLine::default(),
+            _ => StyledLine::new(
                 if some == all { Tone::Good } else { Tone::Muted },
                 format!("{some}/{all} {what}"),
             ),
         };
         match part {
             Part::Diff | Part::Files if self.is_preview => {
-                Ink::new(Tone::Warning, "more files are coming…")
+                StyledLine::new(Tone::Warning, "more files are coming…")
             }
             Part::Diff => match self.viewer.as_ref().and_then(|viewer| viewer.matches()) {
                 Some(matches) => found(&self.query, matches),
                 None => {
                     let (added, removed) =
                         state.patch.as_ref().map(|it| it.size()).unwrap_or_default();
-                    Ink::new(Tone::Muted, words::count(files.len(), "file"))
+                    StyledLine::new(Tone::Muted, words::count(files.len(), "file"))
                         .space()
                         .then(describe::size(added, removed))
                 }
             },
             Part::Files => share(
-                files.iter().filter(|it| run.annex.notes.is_reviewed(it)).count(),
+                files.iter().filter(|it| run.side_files.notes.is_reviewed(it)).count(),
                 files.len(),
                 "reviewed",
             ),
@@ -246,14 +256,17 @@ impl Review {
                 let end =
                     state.tests_in(crate::protocol::View::Patched).and_then(|it| it.end.as_ref());
                 let counted = end.filter(|_| !self.panels[part as usize].area.is_empty());
-                Ink::new(Tone::Muted, counted.map(|end| tally(&end.tests)).unwrap_or_default())
+                StyledLine::new(
+                    Tone::Muted,
+                    counted.map(|end| tally(&end.tests)).unwrap_or_default(),
+                )
             }
             Part::Evidence => share(
                 state.citations.iter().filter(|it| it.matched).count(),
                 state.citations.len(),
                 "citations match",
             ),
-            Part::Findings | Part::Checks => Ink::default(),
+            Part::Findings | Part::Checks => StyledLine::default(),
         }
     }
 }
@@ -273,7 +286,11 @@ fn draw_panel(
     let marked = pane.focused || part == Part::Files;
     let mut inner = pane.draw(panel.area, buf, theme);
     if panel.items.is_empty() {
-        Ink::new(Tone::Muted, part.when_empty(run)).draw(widgets::inset(inner, 1), buf, theme);
+        StyledLine::new(Tone::Muted, part.when_empty(run)).draw(
+            widgets::inset(inner, 1),
+            buf,
+            theme,
+        );
     } else if part == Part::Tests && inner.height > 1 {
         results::columns(&panel.items[0]).draw(widgets::inset(inner, 1), buf, theme);
         [_, inner] = Layout::vertical([Length(1), Fill(1)]).areas(inner);
@@ -293,12 +310,13 @@ fn no_diff(run: &Run) -> Detail {
     page
 }
 
-fn found(query: &str, matches: Matches) -> Ink {
+fn found(query: &str, matches: Matches) -> StyledLine {
     let more = if matches.complete { "" } else { "+" };
     let (tone, count) = match (matches.position, matches.count) {
         (_, 0) if matches.complete => (Tone::Warning, "no match".to_owned()),
         (Some(position), count) => (Tone::Text, format!("{position} of {count}{more}")),
         (None, count) => (Tone::Text, format!("{count}{more} found")),
     };
-    Ink::new(Tone::Accent, format!("/{} ", crate::util::text::one_line(query, 30))).and(tone, count)
+    StyledLine::new(Tone::Accent, format!("/{} ", crate::util::text::one_line(query, 30)))
+        .and(tone, count)
 }

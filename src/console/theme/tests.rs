@@ -41,8 +41,10 @@ fn text_has_contrast_whatever_the_terminals_background() {
             let t = built_in(name, depth);
             let (text, faint) = if name == "high-contrast" { (7.0, 4.5) } else { (4.5, 3.0) };
             let mut check = |grounds: &[Style], inks: &[Style], least: f64| {
-                for (ground, ink) in grounds.iter().flat_map(|g| inks.iter().map(move |i| (g, i))) {
-                    let style = t.base.patch(*ground).patch(*ink);
+                for (ground, styled) in
+                    grounds.iter().flat_map(|g| inks.iter().map(move |i| (g, i)))
+                {
+                    let style = t.base.patch(*ground).patch(*styled);
                     if contrast(style) < least {
                         weak.push(format!("{name}: {:.2} {style:?}", contrast(style)));
                     }

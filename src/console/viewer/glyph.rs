@@ -16,7 +16,7 @@ const TEXT_SELECTOR: char = '\u{fe0e}';
 const EMOJI_SELECTOR: char = '\u{fe0f}';
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ink {
+pub enum GlyphKind {
     Text,
     Tab,
     /// Drawn as its marker.
@@ -27,7 +27,7 @@ pub struct Glyph {
     pub bytes: Range<usize>,
     pub column: usize,
     pub width: usize,
-    pub ink: Ink,
+    pub kind: GlyphKind,
 }
 
 /// The glyphs of `text`, which together cover every byte of it.
@@ -37,20 +37,20 @@ pub fn glyphs(text: &str) -> impl Iterator<Item = Glyph> {
 
 fn glyphs_from(text: &str, mut at: Stop) -> impl Iterator<Item = Glyph> {
     std::iter::from_fn(move || {
-        let (length, width, ink) = match text.as_bytes().get(at.byte..)? {
+        let (length, width, kind) = match text.as_bytes().get(at.byte..)? {
             [] => return None,
-            [b'\t', ..] => (1, TAB_STOP - at.column % TAB_STOP, Ink::Tab),
-            [b' '..=b'~'] | [b' '..=b'~', ..=0x7f, ..] => (1, 1, Ink::Text),
+            [b'\t', ..] => (1, TAB_STOP - at.column % TAB_STOP, GlyphKind::Tab),
+            [b' '..=b'~'] | [b' '..=b'~', ..=0x7f, ..] => (1, 1, GlyphKind::Text),
             _ => cluster(text.get(at.byte..)?)?,
         };
-        let glyph = Glyph { bytes: at.byte..at.byte + length, column: at.column, width, ink };
+        let glyph = Glyph { bytes: at.byte..at.byte + length, column: at.column, width, kind };
         at = Stop { byte: glyph.bytes.end, column: at.column + width };
         Some(glyph)
     })
 }
 
 /// The length, width and ink of the glyph that `text` starts with.
-fn cluster(text: &str) -> Option<(usize, usize, Ink)> {
+fn cluster(text: &str) -> Option<(usize, usize, GlyphKind)> {
     let first = text.chars().next()?;
     let window = &text[..text.floor_char_boundary(LONGEST_GLYPH)];
     // A selector shows only where it turns the character before it into an emoji.
@@ -69,13 +69,13 @@ fn cluster(text: &str) -> Option<(usize, usize, Ink)> {
     let glyph = window[..end.unwrap_or(window.len())].graphemes(true).next().unwrap_or_default();
     let alone = &window[..first.len_utf8()];
     Some(match if glyph.is_empty() || alone.cell_width() == 0 { 0 } else { glyph.cell_width() } {
-        0 => (alone.len(), marker(first).len(), Ink::Hidden(first)),
-        width @ (1 | 2) => (glyph.len(), width.into(), Ink::Text),
+        0 => (alone.len(), marker(first).len(), GlyphKind::Hidden(first)),
+        width @ (1 | 2) => (glyph.len(), width.into(), GlyphKind::Text),
         // A conjunct that is wider than any one cell goes letter by letter.
         _ => {
             let spacing = |(at, c): &(usize, char)| glyph[*at..at + c.len_utf8()].cell_width() > 0;
             let end = glyph.char_indices().skip(1).find(spacing).map_or(glyph.len(), |(at, _)| at);
-            (end, glyph[..end].cell_width().clamp(1, 2).into(), Ink::Text)
+            (end, glyph[..end].cell_width().clamp(1, 2).into(), GlyphKind::Text)
         }
     })
 }
@@ -86,7 +86,7 @@ pub fn width(text: &str) -> usize {
 
 pub fn has_hidden(text: &str) -> bool {
     !all_bytes(text, |byte| matches!(byte, b'\t' | b' '..=b'~'))
-        && glyphs(text).any(|glyph| matches!(glyph.ink, Ink::Hidden(_)))
+        && glyphs(text).any(|glyph| matches!(glyph.kind, GlyphKind::Hidden(_)))
 }
 
 /// Has no early exit, which lets the compiler test many bytes at once.

@@ -22,7 +22,7 @@ use ratatui::layout::Rect;
 use crate::protocol::{Blob, FileChange, Side};
 use highlight::Highlighter;
 pub use highlight::acknowledgements;
-use model::{Files, Kind, Layout, Look, Row};
+use model::{Files, Kind, Layout, Row, ViewOptions};
 use scroll::Pos;
 use search::Search;
 
@@ -130,13 +130,13 @@ impl Viewer {
     }
 
     /// Side by side has no room in a very narrow pane.
-    fn look(&self) -> Look {
+    fn options(&self) -> ViewOptions {
         let width = usize::from(self.area.width);
-        Look { width, side_by_side: self.side_by_side && width >= 50, wrap: self.wrap }
+        ViewOptions { width, side_by_side: self.side_by_side && width >= 50, wrap: self.wrap }
     }
 
     fn layout(&mut self, file: usize) -> Arc<Layout> {
-        self.files.layout(file, self.look())
+        self.files.layout(file, self.options())
     }
 
     pub fn cursor(&self) -> Option<Place> {

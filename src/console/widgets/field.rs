@@ -7,7 +7,7 @@ use ratatui::style::{Modifier, Style};
 use ratatui::widgets::Widget;
 use ratatui_textarea::{TextArea, WrapMode};
 
-use super::{Ink, Tone, cells};
+use super::{StyledLine, Tone, cells};
 use crate::console::theme::Theme;
 use crate::util::text::{self, JOINERS};
 
@@ -89,7 +89,7 @@ impl Field {
         if self.is_empty() {
             let after = u16::from(focused);
             let area = Rect { x: area.x + after, width: area.width - after, ..area };
-            Ink::new(Tone::Muted, hint).draw(area, buf, theme);
+            StyledLine::new(Tone::Muted, hint).draw(area, buf, theme);
         }
     }
 }

@@ -5,7 +5,7 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
-use super::{Ink, Tone};
+use super::{StyledLine, Tone};
 use crate::console::theme::Theme;
 
 /// The border of one of a screen's panes.
@@ -14,7 +14,7 @@ pub struct Pane<'a> {
     pub key: &'a str,
     pub title: &'a str,
     /// Shown at the right end of the top border.
-    pub note: Ink,
+    pub note: StyledLine,
     pub focused: bool,
 }
 
@@ -26,11 +26,11 @@ impl Pane<'_> {
             false => (BorderType::Rounded, theme.border, Tone::Title),
         };
         let key = if self.key.is_empty() { String::new() } else { format!("{} ", self.key) };
-        let title = Ink::new(Tone::Muted, key).and(tone, self.title);
+        let title = StyledLine::new(Tone::Muted, key).and(tone, self.title);
         let inner = bordered(area, buf, theme, line, style, &title);
         let room = inner.width.saturating_sub(title.width() + 5);
         if self.note.width() > 0 && room > 8 {
-            let note = Ink::default().space().then(self.note).space();
+            let note = StyledLine::default().space().then(self.note).space();
             let width = note.width().min(room);
             note.draw(Rect::new(inner.right() - 1 - width, area.y, width, 1), buf, theme);
         }
@@ -39,7 +39,13 @@ impl Pane<'_> {
 }
 
 /// Covers `area` with a box, and returns its inside.
-pub fn dialog(area: Rect, buf: &mut Buffer, theme: &Theme, title: &Ink, border: Tone) -> Rect {
+pub fn dialog(
+    area: Rect,
+    buf: &mut Buffer,
+    theme: &Theme,
+    title: &StyledLine,
+    border: Tone,
+) -> Rect {
     fill(area, buf, theme.base.patch(theme.dialog));
     bordered(area, buf, theme, BorderType::Rounded, border.style(theme), title)
 }
@@ -50,11 +56,11 @@ fn bordered(
     theme: &Theme,
     line: BorderType,
     style: Style,
-    title: &Ink,
+    title: &StyledLine,
 ) -> Rect {
     Block::bordered().border_type(line).border_style(style).render(area, buf);
     if title.width() > 0 {
-        Ink::default().space().then(title.clone()).space().draw(inset(area, 2), buf, theme);
+        StyledLine::default().space().then(title.clone()).space().draw(inset(area, 2), buf, theme);
     }
     area.inner(Margin::new(1, 1))
 }

@@ -1,17 +1,17 @@
-//! The pieces that every screen is made of. Text reaches the screen only through [`Ink`] and
+//! The pieces that every screen is made of. Text reaches the screen only through [`StyledLine`] and
 //! [`Para`], which draw every hidden character.
 
 mod field;
 mod frame;
-mod ink;
 mod list;
 mod pager;
+mod styled_line;
 
 pub use field::Field;
 pub use frame::{Pane, centred, dialog, fill, inset, share};
-pub use ink::{Ink, Row, Tone};
 pub use list::List;
 pub use pager::{Pager, Para, draw_paras, height_of};
+pub use styled_line::{Row, StyledLine, Tone};
 
 use super::viewer::Move;
 

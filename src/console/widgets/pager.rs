@@ -7,7 +7,7 @@ use ratatui::layout::Rect;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use super::{Ink, Tone, cells, distance, frame, inset};
+use super::{StyledLine, Tone, cells, distance, frame, inset};
 use crate::console::theme::Theme;
 use crate::console::viewer::Move;
 use crate::util::text;
@@ -15,17 +15,17 @@ use crate::util::text;
 /// One line of text, which wraps under the end of its `lead`.
 #[derive(Clone, Debug)]
 pub struct Para<'a> {
-    lead: Ink,
+    lead: StyledLine,
     tone: Tone,
     body: Cow<'a, str>,
 }
 
 impl<'a> Para<'a> {
     pub fn new(tone: Tone, body: impl Into<Cow<'a, str>>) -> Self {
-        Self::led(Ink::default(), tone, body)
+        Self::led(StyledLine::default(), tone, body)
     }
 
-    pub fn led(lead: Ink, tone: Tone, body: impl Into<Cow<'a, str>>) -> Self {
+    pub fn led(lead: StyledLine, tone: Tone, body: impl Into<Cow<'a, str>>) -> Self {
         Self { lead, tone, body: body.into() }
     }
 
@@ -42,25 +42,25 @@ impl<'a> Para<'a> {
         Para { lead: self.lead, tone: self.tone, body: self.body.into_owned().into() }
     }
 
-    pub fn unwrapped(&self) -> Ink {
+    pub fn unwrapped(&self) -> StyledLine {
         self.lead.clone().and(self.tone, &self.body)
     }
 
     /// At least one row.
-    pub fn wrap(&self, width: u16) -> Vec<Ink> {
+    pub fn wrap(&self, width: u16) -> Vec<StyledLine> {
         let indent = self.lead.width().min(width / 2);
         let body = text::visible_block(&self.body).replace('\t', "    ");
         let mut rows = Vec::new();
         let mut rest = body.as_str();
         let mut lead = self.lead.clone();
         if lead.width() > indent && !rest.is_empty() {
-            rows.push(std::mem::replace(&mut lead, Ink::default().padded(2)));
+            rows.push(std::mem::replace(&mut lead, StyledLine::default().padded(2)));
         }
         let indent = lead.width();
         loop {
             let (row, after) = rest.split_at(break_at(rest, width.saturating_sub(indent).into()));
             rows.push(lead.and(self.tone, row.trim_end_matches(' ')));
-            (rest, lead) = (after, Ink::default().padded(indent));
+            (rest, lead) = (after, StyledLine::default().padded(indent));
             if rest.is_empty() {
                 return rows;
             }

@@ -21,9 +21,9 @@ use tokio::sync::Mutex;
 pub use offer::host_tool;
 
 use super::calls::Asked;
-use super::launch::Doors;
-use super::session::{Floor, Session, each_connection};
-use super::{Keeper, Work};
+use super::launch::Listeners;
+use super::session::{Session, TurnLock, each_connection};
+use super::{OutsideAgentHost, Work};
 use crate::agent::Direction;
 use crate::agent::builtin::{self, gave_up};
 use crate::llm::{Finish, Model, Reply};
@@ -45,17 +45,22 @@ struct Proxy {
     has_warned: bool,
 }
 
-pub async fn serve(session: &Session<'_, impl Keeper>, doors: &Doors, work: &Work<'_>) {
+pub async fn serve(
+    session: &Session<'_, impl OutsideAgentHost>,
+    listeners: &Listeners,
+    work: &Work<'_>,
+) {
     let Some(model) = work.model.clone() else { return };
     let (history, context_tokens) = (History::default(), work.context_tokens);
     let proxy =
         Mutex::new(Proxy { model, history, context_tokens, in_context: 0, has_warned: false });
-    each_connection(&doors.model, |stream| respond(stream, session, &proxy, &doors.token)).await
+    each_connection(&listeners.model, |stream| respond(stream, session, &proxy, &listeners.token))
+        .await
 }
 
 async fn respond(
     mut stream: TcpStream,
-    session: &Session<'_, impl Keeper>,
+    session: &Session<'_, impl OutsideAgentHost>,
     proxy: &Mutex<Proxy>,
     token: &str,
 ) -> io::Result<()> {
@@ -66,9 +71,9 @@ async fn respond(
     stream.write_all(http::head("200 OK", question.stream).as_bytes()).await?;
     let turn = async {
         session.impatient.fetch_add(1, Relaxed);
-        let mut floor = session.floor().await;
+        let mut turn_lock = session.turn_lock().await;
         session.impatient.fetch_sub(1, Relaxed);
-        proxy.lock().await.turn(session, &mut floor, &question).await
+        proxy.lock().await.turn(session, &mut turn_lock, &question).await
     };
     tokio::pin!(turn);
     let answered = loop {
@@ -104,11 +109,11 @@ fn understand(request: Option<http::Request>) -> Result<(Format, Question), Stri
 impl Proxy {
     async fn turn(
         &mut self,
-        session: &Session<'_, impl Keeper>,
-        floor: &mut Floor,
+        session: &Session<'_, impl OutsideAgentHost>,
+        turn_lock: &mut TurnLock,
         question: &Question,
     ) -> Result<Answer, Halt> {
-        let keeper = session.keeper;
+        let host = session.host;
         let offer = Offer::new(&question.tools, session.tools, session.agent.definition.gated);
         self.notice(session, &offer)?;
         // Such as a title or a summary, which is no step of the work.
@@ -119,22 +124,22 @@ impl Proxy {
         }
         if !aside {
             let results = question.results();
-            floor.calls.settle(keeper, |id| results.get(id).copied())?;
-            self.take_directions(keeper, question, floor).await?;
+            turn_lock.calls.settle(host, |id| results.get(id).copied())?;
+            self.take_directions(host, question, turn_lock).await?;
         }
-        let turn = keeper.begin_turn()?;
-        let mut conversation = self.history.conversation(question, &floor.calls);
+        let turn = host.begin_turn()?;
+        let mut conversation = self.history.conversation(question, &turn_lock.calls);
         let (system, specs) = (&question.system, offer.specs());
         let reply =
-            builtin::ask(keeper, &mut self.model, system, &specs, &mut conversation, turn).await?;
+            builtin::ask(host, &mut self.model, system, &specs, &mut conversation, turn).await?;
         if !aside {
-            (floor.turn, floor.said) = (turn, (reply.text.clone(), reply.finish));
+            (turn_lock.turn, turn_lock.said) = (turn, (reply.text.clone(), reply.finish));
             self.in_context = reply.usage.total();
         }
         if conversation.was_compacted() {
             self.history.compact();
         }
-        let calls = self.hand_over(keeper, floor, &reply, &offer, turn)?;
+        let calls = self.hand_over(host, turn_lock, &reply, &offer, turn)?;
         let answer = Answer { turn, text: reply.text.clone(), calls, usage: reply.usage };
         if !aside {
             if reply.finish == Finish::Refusal {
@@ -145,7 +150,11 @@ impl Proxy {
         Ok(answer)
     }
 
-    fn notice(&mut self, session: &Session<'_, impl Keeper>, offer: &Offer) -> Result<(), Halt> {
+    fn notice(
+        &mut self,
+        session: &Session<'_, impl OutsideAgentHost>,
+        offer: &Offer,
+    ) -> Result<(), Halt> {
         if offer.withheld.is_empty() {
             return Ok(());
         }
@@ -156,19 +165,19 @@ impl Proxy {
         }
         if !std::mem::replace(&mut self.has_warned, true) {
             let what = "offered tools that the host did not provide, which the model was not shown";
-            session.keeper.warn(format!("{name} {what}: {tools}."));
+            session.host.warn(format!("{name} {what}: {tools}."));
         }
         Ok(())
     }
 
     async fn take_directions(
         &mut self,
-        keeper: &impl Keeper,
+        host: &impl OutsideAgentHost,
         question: &Question,
-        floor: &Floor,
+        turn_lock: &TurnLock,
     ) -> Result<(), Halt> {
         let mut compact = builtin::is_nearly_full(self.in_context, self.context_tokens);
-        while let Some(direction) = keeper.direction().await? {
+        while let Some(direction) = host.direction().await? {
             match direction {
                 Direction::Say(words) => self.history.steer(words),
                 Direction::Compact => compact = true,
@@ -176,7 +185,7 @@ impl Proxy {
             }
         }
         if compact {
-            builtin::compact(keeper, &mut self.history.conversation(question, &floor.calls));
+            builtin::compact(host, &mut self.history.conversation(question, &turn_lock.calls));
             self.history.compact();
         }
         Ok(())
@@ -185,8 +194,8 @@ impl Proxy {
     /// Records a reply's calls, ends its turn, and gives the calls as the agent is to see them.
     fn hand_over(
         &self,
-        keeper: &impl Keeper,
-        floor: &mut Floor,
+        host: &impl OutsideAgentHost,
+        turn_lock: &mut TurnLock,
         reply: &Reply,
         offer: &Offer,
         turn: u32,
@@ -194,10 +203,10 @@ impl Proxy {
         let (mut calls, mut expected) = (Vec::new(), Vec::new());
         for (index, call) in reply.calls.iter().enumerate() {
             let (id, tool) = (self.history.next_id(index), offer.find(&call.name));
-            let host = tool.and_then(|tool| tool.host.clone());
-            let own = tool.is_some() && host.is_none();
+            let hosts_name = tool.and_then(|tool| tool.host.clone());
+            let own = tool.is_some() && hosts_name.is_none();
             let (name, arguments) =
-                (host.unwrap_or_else(|| call.name.clone()), call.arguments.clone());
+                (hosts_name.unwrap_or_else(|| call.name.clone()), call.arguments.clone());
             calls.push(match (tool, &arguments) {
                 (Some(tool), Ok(arguments)) => {
                     Call { id: id.clone(), tool: tool.theirs.clone(), arguments: arguments.clone() }
@@ -208,12 +217,12 @@ impl Proxy {
                     arguments: json!({}),
                 },
             });
-            let number = keeper.request(turn, &name, &arguments);
+            let number = host.request(turn, &name, &arguments);
             expected.push((Asked { id, number, name, arguments, own }, tool.is_some()));
         }
-        keeper.end_turn(turn, reply.usage)?;
+        host.end_turn(turn, reply.usage)?;
         for (asked, is_offered) in expected {
-            floor.calls.expect(keeper, asked, is_offered)?;
+            turn_lock.calls.expect(host, asked, is_offered)?;
         }
         Ok(calls)
     }

@@ -7,8 +7,8 @@ use std::time::Instant;
 
 use super::screens::inbox;
 use super::{Bench, story};
-use crate::console::post::{Message, News};
 use crate::console::request::Effect;
+use crate::console::sender::{Message, RunUpdate};
 use crate::protocol::Side;
 use crate::review::Notes;
 use crate::util::for_all;
@@ -67,7 +67,7 @@ fn the_review_does_not_open_under_someone_who_is_typing() {
 #[test]
 fn keys_that_were_queued_before_the_review_was_drawn_are_dropped() {
     let mut bench = Bench::run(|_| story::working());
-    let ended = News::Records(story::records(story::doubtful(&bench.dossier)));
+    let ended = RunUpdate::Records(story::records(story::doubtful(&bench.dossier)));
     bench.app.receive(Message::Run(bench.dossier.clone(), ended));
     bench.app.tick(Instant::now());
     bench.burst("aq");
@@ -96,8 +96,8 @@ fn a_pasted_comment_keeps_its_lines_and_obeys_nothing() {
     let mut bench = Bench::run(story::doubtful);
     bench.press("fc").burst("first\rax second");
     bench.press("\r");
-    let run = &bench.app.visit.as_ref().unwrap().run;
-    let [comment] = &run.annex.notes.comments[..] else { panic!("one comment") };
+    let run = &bench.app.run_screen.as_ref().unwrap().run;
+    let [comment] = &run.side_files.notes.comments[..] else { panic!("one comment") };
     assert_eq!((comment.text.as_str(), comment.line), ("first\nax second", Some(4)));
     bench.press("d").sees("Delete this comment?").press("\r");
     assert!(!bench.screen(200, 50).contains("ax second"));
@@ -164,8 +164,8 @@ fn a_preview_gives_way_to_the_whole_patch_and_the_end_is_then_the_real_end() {
 fn a_click_beside_the_inbox_opens_no_run() {
     let mut bench = inbox();
     bench.sees("All 5").click(180, 2);
-    assert!(bench.app.visit.is_none());
-    assert!(bench.click(5, 2).app.visit.is_some());
+    assert!(bench.app.run_screen.is_none());
+    assert!(bench.click(5, 2).app.run_screen.is_some());
 }
 
 #[test]
@@ -182,9 +182,9 @@ fn a_reworded_comment_is_no_longer_in_its_authors_name() {
     let mut bench = Bench::run(story::doubtful);
     let mut theirs = Notes::draft("src/records.ts", Side::New, None, "ada");
     theirs.text = "Good".to_owned();
-    let visit = bench.app.visit.as_mut().unwrap();
-    visit.run.annex.notes.save_comment(&bench.dossier, theirs).unwrap();
-    visit.review.invalidate();
+    let run_screen = bench.app.run_screen.as_mut().unwrap();
+    run_screen.run.side_files.notes.save_comment(&bench.dossier, theirs).unwrap();
+    run_screen.review.invalidate();
     bench.press("gc\r").sees("ada  Good").press("c? No.\r").sees("dev  Good? No.");
 }
 

@@ -22,9 +22,9 @@ use tempfile::TempDir;
 use tokio::sync::mpsc;
 
 use super::App;
-use crate::console::post::{self, Message, News};
+use crate::console::sender::{self, Message, RunUpdate};
 use crate::console::term::{Burst, Input, Mouse};
-use crate::console::{Launch, Launcher, Look, Options, Start};
+use crate::console::{Appearance, Launch, Launcher, Options, Start};
 use crate::dossier::{BLOBS, Dossier, Store};
 use crate::host::RunHandle;
 use crate::protocol::Command;
@@ -48,9 +48,16 @@ impl Launcher for NoRuns {
 
 fn options(folder: &TempDir, launcher: impl Launcher + 'static) -> Options {
     let env = BTreeMap::from([("NO_COLOR".to_owned(), "1".to_owned())]);
-    let look = Look::new(None, folder.path(), &BTreeMap::new(), &env).unwrap();
+    let appearance = Appearance::new(None, folder.path(), &BTreeMap::new(), &env).unwrap();
     let (store, who) = (Store::new(folder.path()), "dev".to_owned());
-    Options { data: folder.path().to_owned(), store, who, launcher: Arc::new(launcher), look, env }
+    Options {
+        data: folder.path().to_owned(),
+        store,
+        who,
+        launcher: Arc::new(launcher),
+        appearance,
+        env,
+    }
 }
 
 /// A console that hears only what the test tells it.
@@ -67,10 +74,10 @@ impl Bench {
         let folder = tempfile::tempdir().unwrap();
         let dossier = Dossier::at(folder.path().join(story::RUN));
         fs::create_dir_all(dossier.dir().join(BLOBS)).unwrap();
-        let ((_, updates), (sender, commands)) =
+        let ((_, updates), (transmitter, commands)) =
             (mpsc::unbounded_channel(), mpsc::unbounded_channel());
-        let start = start(RunHandle { dossier: dossier.clone(), updates, commands: sender });
-        let app = App::new(options(&folder, NoRuns), start, post::channel().unwrap().0);
+        let start = start(RunHandle { dossier: dossier.clone(), updates, commands: transmitter });
+        let app = App::new(options(&folder, NoRuns), start, sender::channel().unwrap().0);
         Self { app, dossier, commands, _folder: folder }
     }
 
@@ -82,8 +89,11 @@ impl Bench {
 
     /// `events` is the run from its start; what has been heard before is skipped.
     fn hear(&mut self, events: Vec<Value>) {
-        self.app.receive(Message::Run(self.dossier.clone(), News::Records(story::records(events))));
-        if self.app.visit.as_ref().is_some_and(|visit| visit.run.is_sealed()) {
+        self.app.receive(Message::Run(
+            self.dossier.clone(),
+            RunUpdate::Records(story::records(events)),
+        ));
+        if self.app.run_screen.as_ref().is_some_and(|run_screen| run_screen.run.is_sealed()) {
             self.app.tick(Instant::now());
         }
         self.screen(80, 24);

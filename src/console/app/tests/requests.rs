@@ -22,13 +22,13 @@ impl Bench {
             deadline: Timestamp::now() + SignedDuration::from_secs(47 * 3600 + 59),
             origin: Origin::Vault { vault: "/srv/vault".to_owned(), item: "notes-12".to_owned() },
         };
-        self.app.desk.queue.post(&ask, &crate::approval::Requester::run(id)).unwrap();
-        self.app.receive(Message::Requests(self.app.desk.queue.pending()));
+        self.app.context.queue.post(&ask, &crate::approval::Requester::run(id)).unwrap();
+        self.app.receive(Message::Requests(self.app.context.queue.pending()));
         self
     }
 
     fn waiting(&self) -> Vec<String> {
-        self.app.desk.queue.pending().into_iter().map(|ask| ask.id).collect()
+        self.app.context.queue.pending().into_iter().map(|ask| ask.id).collect()
     }
 }
 

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::{Bench, story};
 use crate::console::Start;
 use crate::console::home::Listing;
-use crate::console::post::{Message, News};
+use crate::console::sender::{Message, RunUpdate};
 use crate::dossier::{Dossier, Summary};
 use crate::protocol::{Choice, RunState};
 
@@ -73,7 +73,7 @@ fn replay() {
     let mut bench = Bench::run(|_| story::refused());
     bench.app.receive(Message::Run(
         bench.dossier.clone(),
-        News::Journal(story::records(story::refused())),
+        RunUpdate::Journal(story::records(story::refused())),
     ));
     snapshot("replay", bench.press(".........,"));
 }

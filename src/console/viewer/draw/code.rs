@@ -5,7 +5,7 @@ use std::ops::Range;
 use ratatui::style::Style;
 
 use super::{Painter, Pen};
-use crate::console::viewer::glyph::{Glyph, Ink};
+use crate::console::viewer::glyph::{Glyph, GlyphKind};
 use crate::console::viewer::highlight::Spans;
 use crate::console::viewer::model::{Shape, Spot};
 use crate::console::viewer::search::Hit;
@@ -101,17 +101,19 @@ impl Painter<'_> {
         let only_spaces = |word: &Range<usize>| {
             word.len() <= LONGEST_DOTTED && code.text[word.clone()].bytes().all(|byte| byte == b' ')
         };
-        match (glyph.ink, &code.text[start..end]) {
-            (Ink::Hidden(c), _) => {
+        match (glyph.kind, &code.text[start..end]) {
+            (GlyphKind::Hidden(c), _) => {
                 window.narrow(glyph.column, &marker(c), found.unwrap_or(theme.hidden))
             }
-            (Ink::Tab, _) => {
+            (GlyphKind::Tab, _) => {
                 window.narrow(glyph.column, &format!("{:1$}", "→", glyph.width), blank)
             }
-            (Ink::Text, " ") if start >= code.shape.trailing || word.is_some_and(only_spaces) => {
+            (GlyphKind::Text, " ")
+                if start >= code.shape.trailing || word.is_some_and(only_spaces) =>
+            {
                 window.narrow(glyph.column, "·", blank);
             }
-            (Ink::Text, symbol) => {
+            (GlyphKind::Text, symbol) => {
                 let span = code.spans.get(code.spans.partition_point(|span| span.0 <= start));
                 let syntax = span.and_then(|span| span.1).map(|role| theme.syntax(role));
                 let style = syntax.unwrap_or_default().patch(marked.unwrap_or_default());

@@ -6,7 +6,7 @@ use ratatui::buffer::{Buffer, CellDiffOption};
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use crate::console::viewer::glyph::{Ink, glyphs};
+use crate::console::viewer::glyph::{GlyphKind, glyphs};
 use crate::util::text::marker;
 
 /// Styles are laid over what a cell already has.
@@ -61,11 +61,11 @@ impl<'a> Pen<'a> {
     /// Writes any text, with its hidden characters drawn.
     pub fn text(&mut self, text: &str, style: Style) {
         for glyph in glyphs(text) {
-            match glyph.ink {
+            match glyph.kind {
                 _ if self.x >= self.width() => break,
-                Ink::Text => self.put(&text[glyph.bytes], glyph.width, style),
-                Ink::Tab => self.text(&format!("{:1$}", "→", glyph.width), style),
-                Ink::Hidden(c) => self.text(&marker(c), self.hidden),
+                GlyphKind::Text => self.put(&text[glyph.bytes], glyph.width, style),
+                GlyphKind::Tab => self.text(&format!("{:1$}", "→", glyph.width), style),
+                GlyphKind::Hidden(c) => self.text(&marker(c), self.hidden),
             }
         }
     }

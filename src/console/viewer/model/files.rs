@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::super::Blobs;
 use super::super::search::Hit;
-use super::{Doc, Evidence, Layout, Look};
+use super::{Doc, Evidence, Layout, ViewOptions};
 use crate::change::diff::is_binary;
 use crate::protocol::{Blob, Class, FileChange, FileMode};
 
@@ -189,12 +189,12 @@ impl Files {
         Ok(Arc::new(Doc::new(&file.change, &old, &new)))
     }
 
-    pub fn layout(&mut self, index: usize, look: Look) -> Arc<Layout> {
-        if let Some(layout) = self.list[index].layout.as_ref().filter(|it| it.look == look) {
+    pub fn layout(&mut self, index: usize, options: ViewOptions) -> Arc<Layout> {
+        if let Some(layout) = self.list[index].layout.as_ref().filter(|it| it.options == options) {
             return layout.clone();
         }
         let doc = if self.list[index].folded { Arc::default() } else { self.load(index) };
-        let layout = Arc::new(Layout::new(&self.list[index], doc, look));
+        let layout = Arc::new(Layout::new(&self.list[index], doc, options));
         self.list[index].layout.insert(layout).clone()
     }
 

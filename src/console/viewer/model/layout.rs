@@ -12,7 +12,7 @@ use crate::protocol::{FileMode, ProofMark, Side};
 const SIDES: [Side; 2] = [Side::Old, Side::New];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Look {
+pub struct ViewOptions {
     pub width: usize,
     pub side_by_side: bool,
     pub wrap: Option<bool>,
@@ -50,7 +50,7 @@ pub enum Row {
 }
 
 pub struct Layout {
-    pub look: Look,
+    pub options: ViewOptions,
     pub doc: Arc<Doc>,
     pub rows: Vec<Row>,
     pub notes: Vec<Note>,
@@ -68,7 +68,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn new(file: &File, doc: Arc<Doc>, look: Look) -> Self {
+    pub fn new(file: &File, doc: Arc<Doc>, options: ViewOptions) -> Self {
         let lines = SIDES.map(|side| doc.source(side).lines());
         let numbered = match lines {
             [_, 0] => &SIDES[..1],
@@ -80,12 +80,12 @@ impl Layout {
             proofs.filter_map(|proof| Some((proven(&doc, proof)?, proof.mark.clone()))).collect();
         proofs.sort_by_key(|(pairs, _)| pairs.start);
         let mut layout = Self {
-            look,
+            options,
             rows: vec![Row::Header],
             notes: Vec::new(),
             stops: Vec::new(),
-            split: look.side_by_side && numbered.len() == 2,
-            wrap: look.wrap.unwrap_or(doc.longest <= LONGEST_WRAPPED),
+            split: options.side_by_side && numbered.len() == 2,
+            wrap: options.wrap.unwrap_or(doc.longest <= LONGEST_WRAPPED),
             numbered,
             digits: lines[0].max(lines[1]).max(100).ilog10() as usize + 1,
             proofs,
@@ -207,7 +207,7 @@ impl Layout {
 
     /// The columns of one side, or of the whole if there is only one.
     pub fn pane_width(&self) -> usize {
-        if self.split { self.look.width.saturating_sub(1) / 2 } else { self.look.width }
+        if self.split { self.options.width.saturating_sub(1) / 2 } else { self.options.width }
     }
 
     /// Cursor, line numbers, citation, proof, sign, and the mark for text cut at the left.

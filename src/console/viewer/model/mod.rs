@@ -11,6 +11,6 @@ mod words;
 
 pub use doc::{Doc, Shape, Spot};
 pub use files::{File, Files};
-pub use layout::{Layout, Line, Look, Row};
+pub use layout::{Layout, Line, Row, ViewOptions};
 pub use notes::{Evidence, Kind, Note};
 pub use source::Source;

@@ -25,9 +25,9 @@ pub fn changed(old: &str, new: &str) -> [Words; 2] {
     } else {
         [by_clause(middles[0], middles[1]), by_clause(middles[1], middles[0])]
     };
-    let ink = |text: &str| text.bytes().filter(|byte| !byte.is_ascii_whitespace()).count();
-    let (before, after) = (ink(old), ink(new));
-    let kept = before - removed.iter().map(|word| ink(&middles[0][word.clone()])).sum::<usize>();
+    let kind = |text: &str| text.bytes().filter(|byte| !byte.is_ascii_whitespace()).count();
+    let (before, after) = (kind(old), kind(new));
+    let kept = before - removed.iter().map(|word| kind(&middles[0][word.clone()])).sum::<usize>();
     if kept * 5 < before.min(after) * 2 || kept * 4 < before.max(after) {
         return Default::default();
     }
@@ -148,10 +148,10 @@ pub fn label(old: Option<&str>, new: &str, first: &str) -> String {
         labels.push("trailing whitespace removed");
     }
     if let Some(old) = old.filter(|_| labels.is_empty()) {
-        let ink = |byte: &u8| !byte.is_ascii_whitespace();
+        let kind = |byte: &u8| !byte.is_ascii_whitespace();
         let tabs = |line: &str| line.bytes().filter(|&byte| byte == b'\t').count();
         let indented = old.trim_ascii_start() == new.trim_ascii_start();
-        if !indented && old.bytes().filter(ink).eq(new.bytes().filter(ink)) {
+        if !indented && old.bytes().filter(kind).eq(new.bytes().filter(kind)) {
             labels.push(if tabs(old) == tabs(new) {
                 "spacing only"
             } else {

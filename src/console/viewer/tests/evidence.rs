@@ -95,52 +95,54 @@ fn annotate(viewer: &mut Viewer) {
 
 #[test]
 fn evidence_stands_beside_the_code() {
-    let mut desk = patch().open(80, 48);
-    annotate(&mut desk.viewer);
-    insta::assert_snapshot!("unified", desk.draw());
-    desk.buffer.resize(Rect::new(0, 0, 160, 48));
-    insta::assert_snapshot!("side_by_side", desk.press(&[Move::ToggleSideBySide]));
+    let mut bench = patch().open(80, 48);
+    annotate(&mut bench.viewer);
+    insta::assert_snapshot!("unified", bench.draw());
+    bench.buffer.resize(Rect::new(0, 0, 160, 48));
+    insta::assert_snapshot!("side_by_side", bench.press(&[Move::ToggleSideBySide]));
 }
 
 #[test]
 fn evidence_that_arrives_later_leaves_the_cursor_where_it_is() {
-    let mut desk = patch().open(80, 12);
-    desk.viewer.jump(LEDGER, Side::New, Some(30));
-    desk.draw();
-    let before = (desk.line(), desk.find("▌"));
-    annotate(&mut desk.viewer);
-    desk.draw();
-    assert_eq!((desk.line(), desk.find("▌")), before);
+    let mut bench = patch().open(80, 12);
+    bench.viewer.jump(LEDGER, Side::New, Some(30));
+    bench.draw();
+    let before = (bench.line(), bench.find("▌"));
+    annotate(&mut bench.viewer);
+    bench.draw();
+    assert_eq!((bench.line(), bench.find("▌")), before);
 }
 
 #[test]
 fn a_comment_is_found_from_its_line_and_from_its_own_rows() {
-    let mut desk = patch().open(80, 24);
-    desk.viewer.set_comments(&[comment(LEDGER, Some(5), "one\ntwo"), comment(LEDGER, None, "all")]);
-    assert_eq!(desk.viewer.comment_at_cursor(), Some("c0"));
-    desk.viewer.jump(LEDGER, Side::Old, Some(5));
+    let mut bench = patch().open(80, 24);
+    bench
+        .viewer
+        .set_comments(&[comment(LEDGER, Some(5), "one\ntwo"), comment(LEDGER, None, "all")]);
+    assert_eq!(bench.viewer.comment_at_cursor(), Some("c0"));
+    bench.viewer.jump(LEDGER, Side::Old, Some(5));
     for expected in [Some("c5"), Some("c5"), Some("c5"), None] {
-        assert_eq!(desk.viewer.comment_at_cursor(), expected);
-        desk.press(&[Move::Down]);
+        assert_eq!(bench.viewer.comment_at_cursor(), expected);
+        bench.press(&[Move::Down]);
     }
 }
 
 #[test]
 fn evidence_on_lines_that_do_not_exist_is_still_shown() {
-    let mut desk = patch().open(80, 24);
-    desk.viewer.set_comments(&[comment(LEDGER, Some(u32::MAX), "far\x1b[2J")]);
-    desk.viewer.set_citations(&[citation(LEDGER, 0, u32::MAX, Some("no such lines"))]);
-    desk.viewer.set_proofs(&[proof((u32::MAX, 9), (0, 0), ProofMark::NotTried)]);
-    desk.shows(&["Line 4294967295: far<U+001B>[2J", "no such lines"]);
+    let mut bench = patch().open(80, 24);
+    bench.viewer.set_comments(&[comment(LEDGER, Some(u32::MAX), "far\x1b[2J")]);
+    bench.viewer.set_citations(&[citation(LEDGER, 0, u32::MAX, Some("no such lines"))]);
+    bench.viewer.set_proofs(&[proof((u32::MAX, 9), (0, 0), ProofMark::NotTried)]);
+    bench.shows(&["Line 4294967295: far<U+001B>[2J", "no such lines"]);
 }
 
 #[test]
 fn a_cited_file_can_be_read_even_when_the_patch_is_empty() {
     let mut patch = Patch::default();
     patch.blob(numbered(40, &[]).as_bytes());
-    let mut desk = patch.open(80, 24);
-    desk.shows(&["No changes."]);
-    desk.viewer.set_citations(&[citation("notes.txt", 20, 20, None)]);
-    assert!(desk.viewer.jump("notes.txt", Side::New, Some(20)));
-    desk.shows(&["cited, not changed", "▌ 20 ✓   line 20"]);
+    let mut bench = patch.open(80, 24);
+    bench.shows(&["No changes."]);
+    bench.viewer.set_citations(&[citation("notes.txt", 20, 20, None)]);
+    assert!(bench.viewer.jump("notes.txt", Side::New, Some(20)));
+    bench.shows(&["cited, not changed", "▌ 20 ✓   line 20"]);
 }

@@ -55,7 +55,7 @@ impl Patch {
         self.files.push_mut(file)
     }
 
-    fn open(self, width: u16, height: u16) -> Desk {
+    fn open(self, width: u16, height: u16) -> Bench {
         let reads = Arc::new(Mutex::new(0));
         let counter = reads.clone();
         let blobs = Arc::new(move |blob: &Blob| {
@@ -65,9 +65,9 @@ impl Patch {
         let (sender, wakes) = channel();
         let viewer = Viewer::new(&self.files, blobs, Arc::new(move || _ = sender.send(())));
         let buffer = Buffer::empty(Rect::new(0, 0, width, height));
-        let mut desk = Desk { viewer, theme: theme("dark", Depth::True), buffer, wakes, reads };
-        desk.draw();
-        desk
+        let mut bench = Bench { viewer, theme: theme("dark", Depth::True), buffer, wakes, reads };
+        bench.draw();
+        bench
     }
 }
 
@@ -87,7 +87,7 @@ fn the_syntaxes_licences_can_be_printed() {
     assert!(text.contains("TypeScript") && text.contains("Permission is hereby granted"));
 }
 
-struct Desk {
+struct Bench {
     viewer: Viewer,
     theme: Theme,
     buffer: Buffer,
@@ -95,7 +95,7 @@ struct Desk {
     reads: Arc<Mutex<usize>>,
 }
 
-impl Desk {
+impl Bench {
     fn draw(&mut self) -> String {
         self.viewer.draw(self.buffer.area, &mut self.buffer, &self.theme, true);
         let rows = (0..self.buffer.area.height).map(|y| self.row(y).0.trim_end().to_owned());
@@ -153,7 +153,7 @@ impl Desk {
 
     #[track_caller]
     fn until_coloured(&mut self, needle: &str, role: Role) {
-        self.until(|desk| Some(desk.cell(needle).fg) == desk.theme.syntax(role).fg);
+        self.until(|bench| Some(bench.cell(needle).fg) == bench.theme.syntax(role).fg);
     }
 
     fn line(&self) -> (Side, Option<u32>) {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::keys::Keymap;
 use super::theme::{Depth, Theme};
 
-pub struct Look {
+pub struct Appearance {
     pub(super) theme: Theme,
     pub(super) keys: Keymap,
     theme_dir: PathBuf,
@@ -15,7 +15,7 @@ pub struct Look {
     automatic: bool,
 }
 
-impl Look {
+impl Appearance {
     /// `keys` maps the name of an action to the keys that replace its default ones.
     pub fn new(
         theme: Option<&str>,

@@ -15,7 +15,7 @@ use crate::llm::Script;
 use crate::protocol::{AgentInfo, RunKind};
 use crate::util::text;
 
-pub struct Order {
+pub struct EvalOptions {
     pub suite: Suite,
     pub trials: u32,
     pub k: u32,
@@ -34,7 +34,7 @@ pub struct Order {
     pub layers: Layers,
 }
 
-impl Order {
+impl EvalOptions {
     /// Plans every task once, so that a mistake in any costs no token.
     pub(super) fn design(&self, machine: &Machine) -> Result<Design, String> {
         if !(1..=MOST_TRIALS).contains(&self.trials) {

@@ -1,10 +1,10 @@
 //! Doing what a message commands, and saying what happened.
 
 use super::command;
-use super::ledger::Ledger;
 use super::membership::{Member, Membership};
+use super::room_state::RoomState;
 use super::wording;
-use crate::approval::chat::{Heard, Message};
+use crate::approval::chat::{IncomingMessage, Message};
 use crate::approval::queue::masked_reason;
 use crate::approval::slash::{self, Slash, TABLE};
 use crate::approval::{Response, send};
@@ -14,7 +14,7 @@ use crate::util::text::words;
 /// The most runs, and the most requests, that `status` lists.
 const LISTED: usize = 8;
 
-pub(super) struct Desk<'a> {
+pub(super) struct ChatContext<'a> {
     pub members: Membership<'a>,
 }
 
@@ -30,46 +30,46 @@ impl From<String> for Refusal {
     }
 }
 
-impl Desk<'_> {
-    /// The reply, if `heard` is a command.
-    pub fn obey(&self, heard: &Heard, ledger: &mut Ledger) -> Option<Message> {
-        let mut above = heard.reply_to.iter().chain(&heard.place.thread);
-        let request = above.find_map(|message| ledger.request_in(message)).map(str::to_owned);
-        let command = command::read(&heard.said, request.is_some())?;
-        Some(match self.carry_out(command, request, heard, ledger) {
+impl ChatContext<'_> {
+    /// The reply, if `incoming` is a command.
+    pub fn execute(&self, incoming: &IncomingMessage, state: &mut RoomState) -> Option<Message> {
+        let mut above = incoming.reply_to.iter().chain(&incoming.place.thread);
+        let request = above.find_map(|message| state.request_in(message)).map(str::to_owned);
+        let command = command::read(&incoming.said, request.is_some())?;
+        Some(match self.carry_out(command, request, incoming, state) {
             Ok(reply) => reply,
-            Err(Refusal::NotAllowed) => wording::not_allowed(heard, self.members.room),
+            Err(Refusal::NotAllowed) => wording::not_allowed(incoming, self.members.room),
             Err(Refusal::Because(why)) => wording::refusal(&why),
         })
     }
 
-    /// `request` is the one whose message `heard` replies to.
+    /// `request` is the one whose message `incoming` replies to.
     fn carry_out(
         &self,
         command: Result<Slash, String>,
         request: Option<String>,
-        heard: &Heard,
-        ledger: &mut Ledger,
+        incoming: &IncomingMessage,
+        state: &mut RoomState,
     ) -> Result<Message, Refusal> {
-        if !self.is_on_any_list(heard) {
+        if !self.is_on_any_list(incoming) {
             return Err(Refusal::NotAllowed);
         }
         let response = |approved, scope, reason| {
-            let (who, via) = (heard.sender.clone(), self.members.room.via());
+            let (who, via) = (incoming.sender.clone(), self.members.room.via());
             Response { approved, scope, reason, who, via }
         };
         match command? {
-            _ if heard.edited => {
+            _ if incoming.edited => {
                 Err("an edited message does not count; send a new one".to_owned().into())
             }
             Slash::Approve { id, scope } => {
-                self.answer(id.or(request), response(true, scope, None), heard, ledger)
+                self.answer(id.or(request), response(true, scope, None), incoming, state)
             }
             Slash::Deny { id, reason } => {
                 let reason = reason.map(|reason| masked_reason(&reason));
-                self.answer(id.or(request), response(false, Scope::Once, reason), heard, ledger)
+                self.answer(id.or(request), response(false, Scope::Once, reason), incoming, state)
             }
-            Slash::Stop(run) => self.stop(run, heard),
+            Slash::Stop(run) => self.stop(run, incoming),
             Slash::Status => Ok(self.status()),
             Slash::Help(name) => Ok(help(name.as_deref())),
             _ => Err("that command works only in the console".to_owned().into()),
@@ -78,27 +78,27 @@ impl Desk<'_> {
 
     /// This is enough for `status` and `help`. To answer or to stop takes a place on the list of
     /// that very request or run.
-    fn is_on_any_list(&self, heard: &Heard) -> bool {
+    fn is_on_any_list(&self, incoming: &IncomingMessage) -> bool {
         let room = self.members.room;
-        room.is_from(heard, room.approvers())
-            || self.members.waiting().iter().any(|request| self.may_command(heard, request))
-            || self.members.live_runs().iter().any(|run| self.may_command(heard, run))
+        room.is_from(incoming, room.approvers())
+            || self.members.waiting().iter().any(|request| self.may_command(incoming, request))
+            || self.members.live_runs().iter().any(|run| self.may_command(incoming, run))
     }
 
-    fn may_command<T>(&self, heard: &Heard, member: &Member<T>) -> bool {
-        self.members.room.is_from(heard, &member.approvers)
+    fn may_command<T>(&self, incoming: &IncomingMessage, member: &Member<T>) -> bool {
+        self.members.room.is_from(incoming, &member.approvers)
     }
 
     fn answer(
         &self,
         id: Option<String>,
         response: Response,
-        heard: &Heard,
-        ledger: &mut Ledger,
+        incoming: &IncomingMessage,
+        state: &mut RoomState,
     ) -> Result<Message, Refusal> {
         let Membership { queue, room, .. } = self.members;
         let request = self.request(id)?;
-        if !self.may_command(heard, &request) {
+        if !self.may_command(incoming, &request) {
             return Err(Refusal::NotAllowed);
         }
         let (ask, id) = (&request.item, &request.item.id);
@@ -107,16 +107,16 @@ impl Desk<'_> {
             let earlier = Answer { reason: None, ..queue.answer_to(ask)? }.describe();
             Some(format!("request {id} was already {earlier}; that answer stands"))
         };
-        let announced = ledger.requests.get(id).and_then(|told| told.message.as_deref());
-        let answered = if *heard.sent.start() < ask.asked
-            && !announced.is_some_and(|message| room.is_after(heard, message))
+        let announced = state.requests.get(id).and_then(|posted| posted.message.as_deref());
+        let answered = if *incoming.sent.start() < ask.asked
+            && !announced.is_some_and(|message| room.is_after(incoming, message))
         {
             Err(format!("that message is older than request {id}, which waits"))
         } else {
             queue.answer(Some(id), |_| true, response)
         };
         let (_, answer) = answered.map_err(|why| too_late().unwrap_or(why))?;
-        ledger.settle(id);
+        state.settle(id);
         Ok(wording::settled(ask, &answer))
     }
 
@@ -142,19 +142,19 @@ impl Desk<'_> {
     }
 
     /// A `stop` that nobody was there to hear must not end a run that began after it.
-    fn stop(&self, named: Option<String>, heard: &Heard) -> Result<Message, Refusal> {
+    fn stop(&self, named: Option<String>, incoming: &IncomingMessage) -> Result<Message, Refusal> {
         let start = named.as_deref().unwrap_or_default().trim_matches('`').to_lowercase();
         let mut live = self.members.live_runs();
-        live.retain(|Member { item: state, .. }| {
-            state.started.is_some_and(|started| started <= *heard.sent.end())
-                && (named.is_some() || state.verdict.is_none())
-                && state.setup.run.starts_with(&start)
+        live.retain(|Member { item: run, .. }| {
+            run.started.is_some_and(|started| started <= *incoming.sent.end())
+                && (named.is_some() || run.verdict.is_none())
+                && run.setup.run.starts_with(&start)
         });
-        let allowed = live.iter().filter(|run| self.may_command(heard, run));
+        let allowed = live.iter().filter(|run| self.may_command(incoming, run));
         match allowed.map(|run| run.item.setup.run.as_str()).collect::<Vec<&str>>()[..] {
             [run] => {
                 let via = self.members.room.via();
-                let reason = format!("The run was stopped by {}, via {via}.", heard.sender);
+                let reason = format!("The run was stopped by {}, via {via}.", incoming.sender);
                 send(self.members.data, run, &Command::Stop { reason })?;
                 Ok(Message::new("Stopping run ").name(run).words("."))
             }

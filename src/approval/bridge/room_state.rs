@@ -16,7 +16,7 @@ use crate::approval::stored;
 use crate::util::durable;
 use crate::util::text;
 
-const LEDGER: &str = "ledger.json";
+const STATE: &str = "ledger.json";
 /// After this, news and replies that could not be sent are stale.
 const FRESH: SignedDuration = SignedDuration::from_hours(24);
 /// How long a reply to a settled request's message still finds the request.
@@ -24,13 +24,13 @@ const REMEMBERED: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Ledger {
+pub(super) struct RoomState {
     pub cursor: Option<String>,
     /// The end of a rate limit on sending.
     pub not_before: Option<Timestamp>,
-    pub outbox: Vec<Letter>,
+    pub outbox: Vec<OutgoingMessage>,
     /// By the request's id.
-    pub requests: BTreeMap<String, Told>,
+    pub requests: BTreeMap<String, PostedRequest>,
     /// Messages that were sent and have not been read back yet.
     pub unechoed: Vec<String>,
     /// Notices sent in this change, which [`Folder::change`] records for good.
@@ -39,14 +39,14 @@ pub(super) struct Ledger {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Told {
+pub(super) struct PostedRequest {
     /// The message that announced it.
     pub message: Option<String>,
     pub settled: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Letter {
+pub(super) struct OutgoingMessage {
     pub key: String,
     pub purpose: Purpose,
     pub message: Message,
@@ -74,21 +74,29 @@ impl Purpose {
     }
 }
 
-impl Ledger {
+impl RoomState {
     pub fn write(&mut self, purpose: Purpose, message: Message, under: Option<Place>) {
         let (key, written) = (text::random_id(24), Timestamp::now());
         let (in_doubt, refused) = (false, false);
-        self.outbox.push(Letter { key, purpose, message, under, written, in_doubt, refused });
+        self.outbox.push(OutgoingMessage {
+            key,
+            purpose,
+            message,
+            under,
+            written,
+            in_doubt,
+            refused,
+        });
     }
 
     /// Requests have deadlines, so they overtake. What was refused holds nothing up.
-    pub fn next(&mut self) -> Option<&mut Letter> {
+    pub fn next(&mut self) -> Option<&mut OutgoingMessage> {
         self.outbox
             .iter_mut()
             .min_by_key(|it| (it.refused, !matches!(it.purpose, Purpose::Request(_))))
     }
 
-    /// The letter with this key is in the room, as `message`.
+    /// The outgoing message with this key is in the room, as `message`.
     pub fn delivered(&mut self, key: &str, message: &str) -> bool {
         let Some(at) = self.outbox.iter().position(|it| it.key == key) else { return false };
         match self.outbox.remove(at).purpose {
@@ -119,13 +127,15 @@ impl Ledger {
 
     pub fn request_in(&self, message: &str) -> Option<&str> {
         let mut requests = self.requests.iter();
-        requests.find(|(_, told)| told.message.as_deref() == Some(message)).map(|it| it.0.as_str())
+        requests
+            .find(|(_, posted)| posted.message.as_deref() == Some(message))
+            .map(|it| it.0.as_str())
     }
 
     pub fn forget_old(&mut self) {
         let age = |time| Timestamp::now().duration_since(time);
         self.outbox.retain(|it| it.purpose != Purpose::News || age(it.written) < FRESH);
-        self.requests.retain(|_, told| told.settled.is_none_or(|time| age(time) < REMEMBERED));
+        self.requests.retain(|_, posted| posted.settled.is_none_or(|time| age(time) < REMEMBERED));
         self.unechoed.drain(..self.unechoed.len().saturating_sub(1000));
     }
 }
@@ -134,43 +144,43 @@ impl Ledger {
 pub(super) struct Folder(pub PathBuf);
 
 impl Folder {
-    /// A damaged ledger reads as a new one, which costs only a second announcement of what waits.
-    pub fn read(&self) -> io::Result<Ledger> {
-        match fs::read(self.0.join(LEDGER)) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Ledger::default()),
+    /// A damaged room state reads as a new one, which costs only a second announcement of what waits.
+    pub fn read(&self) -> io::Result<RoomState> {
+        match fs::read(self.0.join(STATE)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(RoomState::default()),
             bytes => Ok(serde_json::from_slice(&bytes?).unwrap_or_default()),
         }
     }
 
     /// The lock is held for no longer than `change` and one write take.
-    pub fn change<T>(&self, change: impl FnOnce(&mut Ledger) -> T) -> io::Result<T> {
+    pub fn change<T>(&self, change: impl FnOnce(&mut RoomState) -> T) -> io::Result<T> {
         let lock = self.open("ledger.lock")?;
         lock.lock()?;
         let before = self.read()?;
-        let mut ledger = before.clone();
-        let result = change(&mut ledger);
-        for digest in &ledger.sent_notices {
+        let mut state = before.clone();
+        let result = change(&mut state);
+        for digest in &state.sent_notices {
             stored::create(
                 &self.sent_notice(digest),
                 &BTreeMap::from([("sent", Timestamp::now())]),
             )?;
         }
-        if ledger != before {
-            stored::replace(&self.0.join(LEDGER), &ledger)?;
+        if state != before {
+            stored::replace(&self.0.join(STATE), &state)?;
         }
         Ok(result)
     }
 
-    /// Puts a letter in the outbox, unless it is a notice that has been there.
+    /// Puts an outgoing message in the outbox, unless it is a notice that has been there.
     pub fn post(&self, purpose: Purpose, message: Message) -> io::Result<()> {
-        self.change(|ledger| {
+        self.change(|state| {
             if let Purpose::Notice(digest) = &purpose
                 && (self.sent_notice(digest).exists()
-                    || ledger.outbox.iter().any(|it| it.purpose == purpose))
+                    || state.outbox.iter().any(|it| it.purpose == purpose))
             {
                 return;
             }
-            ledger.write(purpose, message, None);
+            state.write(purpose, message, None);
         })
     }
 
@@ -210,39 +220,39 @@ mod tests {
         };
         assert_eq!([waiting_after("a"), waiting_after("a")], [1, 1]);
         let key = folder.read().unwrap().outbox.remove(0).key;
-        assert!(folder.change(|ledger| ledger.delivered(&key, "$1")).unwrap());
+        assert!(folder.change(|state| state.delivered(&key, "$1")).unwrap());
         assert_eq!([waiting_after("a"), waiting_after("b")], [0, 1]);
     }
 
     #[test]
     fn a_request_overtakes_replies_unless_it_was_refused() {
-        let mut ledger = Ledger::default();
-        ledger.write(Purpose::News, Message::new("reply"), None);
-        ledger.write(Purpose::Request("7f3a21".into()), Message::new("request"), None);
-        assert_eq!(ledger.next().unwrap().message, Message::new("request"));
-        ledger.next().unwrap().refused = true;
-        assert_eq!(ledger.next().unwrap().message, Message::new("reply"));
+        let mut state = RoomState::default();
+        state.write(Purpose::News, Message::new("reply"), None);
+        state.write(Purpose::Request("7f3a21".into()), Message::new("request"), None);
+        assert_eq!(state.next().unwrap().message, Message::new("request"));
+        state.next().unwrap().refused = true;
+        assert_eq!(state.next().unwrap().message, Message::new("reply"));
     }
 
     #[test]
     fn a_room_that_the_release_stored_goes_on_where_it_was() {
         let sample = "tests/samples/format-1/desk/chat/matrix-dab85f996ea87901";
         let folder = Folder(PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(sample));
-        let ledger = folder.read().unwrap();
-        assert_eq!((ledger.cursor.as_deref(), ledger.requests.len()), (Some("s1"), 7));
-        assert_eq!(ledger.request_in("$event38"), Some("4e8115"));
-        assert!(ledger.requests["27eac6"].settled.is_some());
+        let state = folder.read().unwrap();
+        assert_eq!((state.cursor.as_deref(), state.requests.len()), (Some("s1"), 7));
+        assert_eq!(state.request_in("$event38"), Some("4e8115"));
+        assert!(state.requests["27eac6"].settled.is_some());
         let sent = "5cfb7a96867a3ad42cc6fea3f21c46ece6879078b69f755361211e9c114a3b16";
         assert!(folder.sent_notice(sent).exists());
     }
 
     #[test]
-    fn the_ledger_is_private_and_versioned() {
+    fn the_state_is_private_and_versioned() {
         let data = tempfile::tempdir().unwrap();
         let folder = Folder(data.path().join("room"));
-        folder.change(|ledger| ledger.cursor = Some("7".to_owned())).unwrap();
+        folder.change(|state| state.cursor = Some("7".to_owned())).unwrap();
         assert_eq!(folder.read().unwrap().cursor.as_deref(), Some("7"));
-        let path = folder.0.join(LEDGER);
+        let path = folder.0.join(STATE);
         assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
         assert!(fs::read_to_string(path).unwrap().starts_with(r#"{"format":1,"#));
     }

@@ -5,20 +5,20 @@ use std::time::{Duration, Instant};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
+use super::context::AppContext;
 use super::describe;
-use super::desk::Desk;
 use super::hints::Hints;
 use super::keys::{Action, Scope};
 use super::live::{Live, Scene};
 use super::overlay::Overlay;
-use super::post::{News, Post};
 use super::replay::Replay;
 use super::request::{Notice, Request};
 use super::review::Review;
 use super::run::Run;
+use super::sender::{RunUpdate, UiSender};
 use super::term::Mouse;
 use super::viewer::Move;
-use super::widgets::{self, Ink, Tone};
+use super::widgets::{self, StyledLine, Tone};
 use crate::dossier;
 use crate::protocol::{Event, RunKind, Status};
 
@@ -30,7 +30,7 @@ enum Page {
     Review,
 }
 
-pub struct Visit {
+pub struct RunScreen {
     pub run: Run,
     pub review: Review,
     live: Live,
@@ -43,7 +43,7 @@ pub struct Visit {
     elapsed: u64,
 }
 
-impl Visit {
+impl RunScreen {
     pub fn new(run: Run) -> Self {
         let seen_live = run.is_hosted() || run.dossier.is_live();
         let (review, live) = Default::default();
@@ -64,21 +64,22 @@ impl Visit {
         }
     }
 
-    pub fn receive(&mut self, news: News, post: &Post) {
+    pub fn receive(&mut self, run_update: RunUpdate, sender: &UiSender) {
         let was_sealed = self.run.is_sealed();
         // Output and prose come in floods, and the review's panes show neither.
         let streams =
             |event: &Event| matches!(event, Event::CheckOutput { .. } | Event::ModelText { .. });
-        if !matches!(&news, News::Records(records) if records.iter().all(|it| streams(&it.event))) {
+        if !matches!(&run_update, RunUpdate::Records(records) if records.iter().all(|it| streams(&it.event)))
+        {
             self.review.invalidate();
         }
-        match news {
-            News::Records(records) => self.run.add(&records, post),
-            News::Proved => self.run.reread(dossier::PROOF),
-            News::Annex(annex) => self.run.annex = *annex,
-            News::Broken(reason) => self.run.broken = Some(reason),
-            News::HostGone => self.run.host_gone(),
-            News::Journal(records) => {
+        match run_update {
+            RunUpdate::Records(records) => self.run.add(&records, sender),
+            RunUpdate::Proved => self.run.reread(dossier::PROOF),
+            RunUpdate::SideFiles(side_files) => self.run.side_files = *side_files,
+            RunUpdate::Broken(reason) => self.run.broken = Some(reason),
+            RunUpdate::HostGone => self.run.host_gone(),
+            RunUpdate::Journal(records) => {
                 self.live = Live::default();
                 self.page = Page::Replay(Box::new(Replay::new(records, Instant::now())));
             }
@@ -122,8 +123,8 @@ impl Visit {
         }
     }
 
-    pub fn act(&mut self, action: Action, desk: &Desk) -> Option<Request> {
-        self.review.refresh(&self.run, &desk.post);
+    pub fn act(&mut self, action: Action, context: &AppContext) -> Option<Request> {
+        self.review.refresh(&self.run, &context.sender);
         match (action, &mut self.page) {
             (Action::Verdict, _) => return Some(Overlay::page(describe::run(&self.run)).into()),
             (Action::Switch, Page::Review) => self.page = Page::Live,
@@ -139,7 +140,7 @@ impl Visit {
             (Action::Back, _) if self.live.back() => {}
             (Action::Back, Page::Replay(_)) => self.page = Page::Review,
             (Action::Back, _) => return Some(Request::Leave),
-            (_, Page::Review) => return self.review.act(action, &mut self.run, &desk.who),
+            (_, Page::Review) => return self.review.act(action, &mut self.run, &context.who),
             (_, Page::Replay(replay)) => {
                 replay.act(action, Instant::now());
                 return self.live.act(action, &replay.state);
@@ -212,20 +213,24 @@ impl Visit {
         }
     }
 
-    pub fn draw(&mut self, area: Rect, buf: &mut Buffer, desk: &Desk) {
-        let (run, look, elapsed) = (&self.run, &desk.look, self.elapsed);
+    pub fn draw(&mut self, area: Rect, buf: &mut Buffer, context: &AppContext) {
+        let (run, appearance, elapsed) = (&self.run, &context.appearance, self.elapsed);
         match &self.page {
-            Page::Opening => {
-                Ink::new(Tone::Muted, "Opening…").draw(widgets::inset(area, 1), buf, &look.theme)
+            Page::Opening => StyledLine::new(Tone::Muted, "Opening…").draw(
+                widgets::inset(area, 1),
+                buf,
+                &appearance.theme,
+            ),
+            Page::Live => {
+                self.live.draw(area, buf, appearance, &Scene { run, replay: None, elapsed })
             }
-            Page::Live => self.live.draw(area, buf, look, &Scene { run, replay: None, elapsed }),
             Page::Replay(replay) => {
                 let scene = Scene { run, replay: Some(replay), elapsed: replay.state.elapsed_ms };
-                self.live.draw(area, buf, look, &scene);
+                self.live.draw(area, buf, appearance, &scene);
             }
             Page::Review => {
-                self.review.refresh(run, &desk.post);
-                self.review.draw(area, buf, look, run, elapsed);
+                self.review.refresh(run, &context.sender);
+                self.review.draw(area, buf, appearance, run, elapsed);
             }
         }
     }

@@ -134,7 +134,7 @@ impl Record {
     }
 }
 
-pub(super) struct Ledger {
+pub(super) struct AuditLog {
     dir: PathBuf,
     log: AppendLog,
     records: BTreeMap<String, Record>,
@@ -142,15 +142,15 @@ pub(super) struct Ledger {
     invalid: BTreeMap<String, Entry>,
 }
 
-impl Ledger {
+impl AuditLog {
     pub fn open(data: &Path, vault: &Path) -> Result<Self, String> {
         let mut name = text::sha256(text::path_to_text(vault));
         name.truncate(32);
         let dir = data.join("vaults").join(name);
         let log = AppendLog::at(dir.join("audit.jsonl"));
-        let mut ledger = Self { dir, log, records: BTreeMap::new(), invalid: BTreeMap::new() };
-        durable::private_folder(&ledger.dir).map_err(cannot("make", &ledger.dir))?;
-        ledger.refresh().map(|()| ledger)
+        let mut audit_log = Self { dir, log, records: BTreeMap::new(), invalid: BTreeMap::new() };
+        durable::private_folder(&audit_log.dir).map_err(cannot("make", &audit_log.dir))?;
+        audit_log.refresh().map(|()| audit_log)
     }
 
     pub fn path(&self) -> PathBuf {

@@ -67,13 +67,13 @@ impl Tone {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Ink {
+pub struct StyledLine {
     spans: Vec<(Tone, String)>,
     /// Follows the spans only where all of it fits.
     aside: &'static str,
 }
 
-impl Ink {
+impl StyledLine {
     pub fn new(tone: Tone, text: impl AsRef<str>) -> Self {
         Self::default().and(tone, text)
     }
@@ -152,13 +152,13 @@ impl Ink {
 /// A line with a part at each end. The left one is cut first.
 #[derive(Clone, Debug, Default)]
 pub struct Row {
-    pub left: Ink,
-    pub right: Ink,
+    pub left: StyledLine,
+    pub right: StyledLine,
 }
 
-impl From<Ink> for Row {
-    fn from(left: Ink) -> Self {
-        Self { left, right: Ink::default() }
+impl From<StyledLine> for Row {
+    fn from(left: StyledLine) -> Self {
+        Self { left, right: StyledLine::default() }
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::util::pattern::{Pattern, pattern};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Said {
+pub struct MessageText {
     pub words: String,
     /// It began by naming the bot.
     pub addressed: bool,
@@ -17,7 +17,7 @@ static PILL: Pattern = pattern!(r#"<a href=["']https://matrix\.to/#/([^"']+)["']
 static LINKED_MENTION: Pattern =
     pattern!(r"^\[[^\n]*?\]\(<?https://matrix\.to/#/([^\s?>)]+)[^\s)]*\)");
 
-impl Said {
+impl MessageText {
     /// A mention of someone else stays, so that `@bob approve 7f3a21` is no command. If the bot's
     /// `names` are not known, any Zulip mention is taken for one of them. On Matrix, the first of
     /// the `names` is the bot's id.
@@ -123,8 +123,11 @@ fn linked_user(target: &str) -> String {
 mod tests {
     use super::*;
 
-    fn read(text: &str) -> Said {
-        Said::read(text, &["@desk:x.org", "desk", "Patch Desk", "Patch Desk|7"].map(String::from))
+    fn read(text: &str) -> MessageText {
+        MessageText::read(
+            text,
+            &["@desk:x.org", "desk", "Patch Desk", "Patch Desk|7"].map(String::from),
+        )
     }
 
     #[test]
@@ -141,13 +144,13 @@ mod tests {
         ] {
             assert_eq!(
                 read(text),
-                Said { words: "approve 7f3a".into(), addressed: true },
+                MessageText { words: "approve 7f3a".into(), addressed: true },
                 "{text}"
             );
         }
         for text in ["@**Bob** approve 7f3a", "@bob:x.org approve 7f3a", "desks approve", "pätch"]
         {
-            assert_eq!(read(text), Said { words: text.into(), addressed: false });
+            assert_eq!(read(text), MessageText { words: text.into(), addressed: false });
         }
     }
 

@@ -5,18 +5,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::commands::Vocabulary;
-use super::post::Post;
-use super::{Launcher, Look};
+use super::sender::UiSender;
+use super::{Appearance, Launcher};
 use crate::approval::Queue;
 use crate::dossier::Store;
 
-pub struct Desk {
+pub struct AppContext {
     pub store: Store,
     pub data: PathBuf,
     pub queue: Queue,
     pub who: String,
-    pub look: Look,
-    pub post: Post,
+    pub appearance: Appearance,
+    pub sender: UiSender,
     pub vocabulary: Vocabulary,
     pub launcher: Arc<dyn Launcher>,
     pub env: BTreeMap<String, String>,

@@ -7,14 +7,14 @@ use std::sync::{Arc, mpsc};
 
 use super::app::Written;
 use super::home::Listing;
-use super::watch::Annex;
+use super::watch::SideFiles;
 use crate::dossier::Dossier;
 use crate::eval::Entry;
 use crate::host::RunHandle;
 use crate::protocol::{Ask, Record};
 
 pub enum Message {
-    Run(Dossier, News),
+    Run(Dossier, RunUpdate),
     Inbox(Vec<Listing>),
     /// `None` once the evaluation has ended.
     Eval(Option<Box<Entry>>),
@@ -33,11 +33,11 @@ pub enum Message {
 }
 
 /// Something about one run.
-pub enum News {
+pub enum RunUpdate {
     Records(Vec<Record>),
     /// A hunk proof was added to the dossier.
     Proved,
-    Annex(Box<Annex>),
+    SideFiles(Box<SideFiles>),
     /// The whole journal, read for a replay.
     Journal(Vec<Record>),
     /// The dossier cannot be read or written, for this reason.
@@ -47,8 +47,8 @@ pub enum News {
 }
 
 #[derive(Clone)]
-pub struct Post {
-    sender: mpsc::Sender<Message>,
+pub struct UiSender {
+    transmitter: mpsc::Sender<Message>,
     bell: Arc<UnixStream>,
 }
 
@@ -57,31 +57,31 @@ pub struct Mailbox {
     bell: UnixStream,
 }
 
-pub fn channel() -> io::Result<(Post, Mailbox)> {
-    let (sender, messages) = mpsc::channel();
+pub fn channel() -> io::Result<(UiSender, Mailbox)> {
+    let (transmitter, messages) = mpsc::channel();
     let (ringer, bell) = UnixStream::pair()?;
     ringer.set_nonblocking(true)?;
     bell.set_nonblocking(true)?;
-    Ok((Post { sender, bell: Arc::new(ringer) }, Mailbox { messages, bell }))
+    Ok((UiSender { transmitter, bell: Arc::new(ringer) }, Mailbox { messages, bell }))
 }
 
-impl Post {
+impl UiSender {
     /// Never blocks. Returns false once the console has closed.
     pub fn send(&self, message: Message) -> bool {
-        let sent = self.sender.send(message).is_ok();
+        let sent = self.transmitter.send(message).is_ok();
         // A full socket wakes the reader just as well.
         _ = (&*self.bell).write(&[0]);
         sent
     }
 
-    pub fn tell(&self, dossier: &Dossier, news: News) -> bool {
-        self.send(Message::Run(dossier.clone(), news))
+    pub fn tell(&self, dossier: &Dossier, run_update: RunUpdate) -> bool {
+        self.send(Message::Run(dossier.clone(), run_update))
     }
 
     /// Does `work` on a thread of its own.
     pub fn spawn(&self, work: impl FnOnce(&Self) + Send + 'static) {
-        let post = self.clone();
-        std::thread::spawn(move || work(&post));
+        let sender = self.clone();
+        std::thread::spawn(move || work(&sender));
     }
 }
 
