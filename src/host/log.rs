@@ -61,13 +61,15 @@ impl<'a> Log<'a> {
         }
         self.flush();
         let written = self.head().written;
-        let masked = |bytes: &[u8]| secret::mask(&text::clean_log(bytes)).into_owned();
+        // The outer edge of each margin is a cut too, so none of it is kept.
+        let kept = |text: &str| self.half.min(text.len() - MARGIN.min(text.len() / 8));
         // Only a first line that is longer than the head is cut.
         let long_line = if written == 0 { output.len().min(self.half + MARGIN) } else { 0 };
-        let head = masked(&output[..long_line]);
-        let head = &head[..head.floor_char_boundary(self.half)];
-        let tail = masked(&output[output.len().saturating_sub(self.half + MARGIN).max(written)..]);
-        let tail = &tail[tail.ceil_char_boundary(tail.len().saturating_sub(self.half))..];
+        let head = text::clean_log(&output[..long_line]);
+        let head = secret::mask_part(&head, 0..kept(&head));
+        let tail_start = output.len().saturating_sub(self.half + MARGIN).max(written);
+        let tail = text::clean_log(&output[tail_start..]);
+        let tail = &*secret::mask_part(&tail, tail.len() - kept(&tail)..tail.len());
         let tail = tail
             .split_once('\n')
             .map(|(_, whole)| whole)

@@ -17,6 +17,8 @@ use super::{is_secret_name, shapes};
 pub const MASK: &str = "[masked]";
 /// No shorter text can hold a secret.
 const SHORTEST: usize = 6;
+/// No secret is longer.
+const LONGEST: usize = 16 << 10;
 /// How much of a file is searched for credentials. Settings are far smaller, and data is not.
 const LARGEST_FILE: u64 = 256 << 10;
 
@@ -84,16 +86,28 @@ fn finder() -> Option<Arc<Finder>> {
 
 /// `text` with [`MASK`] in the place of each secret. It keeps its number of lines.
 pub fn mask(text: &str) -> Cow<'_, str> {
-    let spans = spans(text);
-    if spans.is_empty() {
-        return Cow::Borrowed(text);
+    mask_part(text, 0..text.len())
+}
+
+/// Masks the part of `text` that a cut keeps. The text around it is searched too, so a secret that
+/// lies across the cut is masked as well. The part narrows to whole characters.
+pub fn mask_part(text: &str, part: Range<usize>) -> Cow<'_, str> {
+    let mut from = text.ceil_char_boundary(part.start);
+    let end = text.floor_char_boundary(part.end).max(from);
+    let offset = text.floor_char_boundary(from.saturating_sub(LONGEST));
+    let around = &text[offset..text.ceil_char_boundary(end + LONGEST)];
+    let mut masked = String::new();
+    for span in spans(around).iter().map(|span| offset + span.start..offset + span.end) {
+        if span.end > from && span.start < end {
+            masked.extend([&text[from..span.start.max(from)], MASK]);
+            from = span.end.min(end);
+        }
     }
-    let (mut masked, mut from) = (String::with_capacity(text.len()), 0);
-    for span in spans {
-        masked.extend([&text[from..span.start], MASK]);
-        from = span.end;
+    if masked.is_empty() {
+        Cow::Borrowed(&text[from..end])
+    } else {
+        Cow::Owned(masked + &text[from..end])
     }
-    Cow::Owned(masked + &text[from..])
 }
 
 /// Where the secrets in `text` are, in order. Those that overlap count as one.

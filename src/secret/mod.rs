@@ -15,7 +15,7 @@ mod shapes;
 mod values;
 
 pub use files::{Sign, is_config, is_secret_file, sign_of};
-pub use gate::{MASK, learn, learn_environment, learn_file, mask, maskable};
+pub use gate::{MASK, learn, learn_environment, learn_file, mask, mask_part, maskable};
 pub use restore::restore;
 pub use shapes::{find_credential, without_login};
 pub use values::{Reach, holds_credential, is_secret_name};

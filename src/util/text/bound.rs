@@ -6,25 +6,17 @@ use std::borrow::Cow;
 
 use crate::secret;
 
-/// How far beyond a cut the text is masked. No secret is longer.
-const MARGIN: usize = 16 << 10;
-
 /// At most about `limit` bytes of `text`: its head, a line that counts the gap, and its tail.
 pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {
         return Cow::Borrowed(text);
     }
     let half = limit / 2;
-    let start = secret::mask(&text[..text.floor_char_boundary(half + MARGIN)]);
-    if text.len() <= half + MARGIN && start.len() <= limit {
-        return start;
-    }
-    let end =
-        secret::mask(&text[text.ceil_char_boundary(text.len().saturating_sub(half + MARGIN))..]);
-    let head = &start[..start.floor_char_boundary(half)];
-    let tail = &end[end.ceil_char_boundary(end.len().saturating_sub(half))..];
-    let gap = text.len().saturating_sub(head.len() + tail.len());
-    Cow::Owned(format!("{head}\n[… {gap} bytes left out …]\n{tail}"))
+    let (head_end, tail_start) =
+        (text.floor_char_boundary(half), text.ceil_char_boundary(text.len() - half));
+    let [head, tail] =
+        [0..head_end, tail_start..text.len()].map(|part| secret::mask_part(text, part));
+    Cow::Owned(format!("{head}\n[… {} bytes left out …]\n{tail}", tail_start - head_end))
 }
 
 /// At most the first `limit` bytes of `text`, with no sign of the cut.
@@ -32,19 +24,14 @@ pub fn head(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {
         return Cow::Borrowed(text);
     }
-    let start = secret::mask(&text[..text.floor_char_boundary(limit + MARGIN)]);
-    Cow::Owned(start[..start.floor_char_boundary(limit)].to_owned())
+    secret::mask_part(text, 0..limit)
 }
 
 /// The first line that is not blank, cut to `limit` characters with an ellipsis.
 pub fn one_line(text: &str, limit: usize) -> String {
     let line = text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
     let Some((end, _)) = line.char_indices().nth(limit) else { return line.to_owned() };
-    let start = secret::mask(&line[..line.floor_char_boundary(end + MARGIN)]);
-    match start.char_indices().nth(limit) {
-        Some((end, _)) => format!("{}…", start[..end].trim_end()),
-        None => start.into_owned(),
-    }
+    format!("{}…", secret::mask_part(line, 0..end).trim_end())
 }
 
 #[cfg(test)]
@@ -63,6 +50,16 @@ mod tests {
         for limit in 0..text.len() {
             for cut in [clip(&text, limit), head(&text, limit), one_line(&text, limit).into()] {
                 assert!(!cut.contains('Z'), "{cut}");
+            }
+        }
+    }
+
+    #[test]
+    fn no_cut_leaves_part_of_a_secret_in_text_that_masking_shrinks() {
+        let text = format!("ghp_{}..", "Z9".repeat(18)).repeat(2000);
+        for limit in 20_000..20_042 {
+            for cut in [clip(&text, limit), head(&text, limit), one_line(&text, limit).into()] {
+                assert!(!cut.contains('Z'), "{limit}");
             }
         }
     }

@@ -62,7 +62,7 @@ fn put(tree: &mut Files, (path, kind): (&str, u8), bytes: Vec<u8>) {
     let within = |inner: &str, outer: &str| inner.starts_with(&format!("{outer}/"));
     tree.retain(|other, _| !within(other, path) && !within(path, other));
     let content = match kind {
-        0 => with_mode("a", FileMode::Symlink),
+        0 => with_mode("t", FileMode::Symlink),
         1 => with_mode("../t", FileMode::Symlink),
         2 | 3 => with_mode(bytes, FileMode::Executable),
         4 | 5 => Content::regular([&[0], &bytes[..]].concat()),
