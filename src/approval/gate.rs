@@ -10,16 +10,12 @@ use super::bridge::Link;
 use super::{Grants, Queue, Requester, Response, masking, smart};
 use crate::approval::policy::Concern;
 use crate::config::approvals::ApprovalSettings;
+use crate::dossier::Recorder;
 use crate::llm::Model;
 use crate::protocol::{Answer, Ask, Event, Level, Mode, Origin};
 
 /// How often the queue is looked at while a request waits.
 const POLL: Duration = Duration::from_millis(50);
-
-/// The run's journal, in which the gate records each request and its answer.
-pub trait EventSink: Sync {
-    fn emit(&self, event: Event);
-}
 
 pub struct Gate {
     queue: Queue,
@@ -66,7 +62,7 @@ impl Gate {
     pub async fn ask(
         &self,
         concern: &Concern,
-        journal: &dyn EventSink,
+        journal: &Recorder,
         cancel: &CancellationToken,
     ) -> Answer {
         let shown = masking::masked(concern);
@@ -132,7 +128,7 @@ impl Gate {
         &self,
         ask: &Ask,
         concern: &Concern,
-        journal: &dyn EventSink,
+        journal: &Recorder,
     ) -> Option<Response> {
         if let Some(grant) = self.grants.covering(ask) {
             return Some(Response {

@@ -18,7 +18,7 @@ mod stored;
 pub mod vault;
 
 pub use audience::Requester;
-pub use gate::{EventSink, Gate};
+pub use gate::Gate;
 pub use grants::Grants;
 pub use mailbox::{Mailbox, send};
 pub use queue::{Queue, Response};

@@ -2,6 +2,7 @@
 
 mod args;
 mod context;
+mod debug_log;
 mod decisions;
 mod doctor;
 mod dossiers;
@@ -106,6 +107,7 @@ pub fn main() -> ExitCode {
 
 fn dispatch(cli: Cli, output: Output) -> Outcome {
     let context = Context::new(output, cli.plain)?;
+    debug_log::start()?;
     match cli.command {
         None if context.has_console => launch::console(&context, Default::default(), Start::Home),
         None => dossiers::list(&context, &Default::default()),

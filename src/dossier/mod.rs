@@ -3,6 +3,7 @@
 mod audit;
 mod disk;
 mod journal;
+mod recorder;
 mod recover;
 mod retention;
 mod seal;
@@ -16,6 +17,7 @@ use std::path::{Path, PathBuf};
 
 pub use audit::Problem;
 pub use journal::{Follower, Journal};
+pub use recorder::Recorder;
 pub use retention::{GcAction, GcCandidate, KeepReason, Retention};
 pub use store::Store;
 pub use summary::{Origin, Stage, Summary};

@@ -1,50 +1,29 @@
-//! What reaches a run from outside while it works: commands, and its clock.
+//! Stops a run from outside: when its time is up, or when this process or another says so.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
 use tokio::sync::mpsc::UnboundedReceiver;
-use tokio::sync::{Notify, watch};
+use tokio::sync::watch;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::recorder::Recorder;
-use crate::approval::policy::Concern;
-use crate::approval::{Gate, Mailbox};
-use crate::protocol::{Answer, Command, Event, Halt, Level, RunState, Status};
+use crate::approval::Mailbox;
+use crate::dossier::Recorder;
+use crate::protocol::{Command, Halt, Status};
 use crate::util::text::words;
 
-pub(super) struct Control {
+pub struct Control {
     pub recorder: Arc<Recorder>,
-    gate: Gate,
-    /// How many requests wait. The clock runs only while there are none.
+    /// How many things the run waits for off the clock. The clock runs only while there are none.
     waiting: watch::Sender<usize>,
-    /// Commands for the agent, which it takes between turns.
-    for_agent: Mutex<VecDeque<Command>>,
-    pub directed: Notify,
     /// The run was stopped from outside. Unlike its clock, this ends grading and hunk proof too.
     pub stopped: CancellationToken,
 }
 
 impl Control {
-    pub fn new(recorder: Arc<Recorder>, gate: Gate) -> Self {
-        Self {
-            recorder,
-            gate,
-            waiting: watch::Sender::new(0),
-            for_agent: Mutex::default(),
-            directed: Notify::new(),
-            stopped: CancellationToken::new(),
-        }
-    }
-
-    /// Gets an answer, with the run's clock stopped meanwhile.
-    pub async fn ask(&self, concern: &Concern) -> Result<Answer, Halt> {
-        let asked = self.gate.ask(concern, &*self.recorder, &self.recorder.cancel);
-        let answer = self.off_the_clock(asked).await;
-        self.recorder.go_on().map(|()| answer)
+    pub fn new(recorder: Arc<Recorder>) -> Self {
+        Self { recorder, waiting: watch::Sender::new(0), stopped: CancellationToken::new() }
     }
 
     /// Awaits `work` without counting its time against the run's.
@@ -58,18 +37,6 @@ impl Control {
         self.waiting.send_modify(|waiting| *waiting += 1);
         let _paused = Paused(&self.waiting);
         work.await
-    }
-
-    /// Whether the user's own words may go to the agent. Dangerous ones need confirming.
-    pub async fn confirms(&self, words: &str) -> Result<bool, Halt> {
-        match Concern::about_instruction(words) {
-            Some(concern) => Ok(self.ask(&concern).await?.approved),
-            None => Ok(true),
-        }
-    }
-
-    pub fn next_for_agent(&self) -> Option<Command> {
-        self.for_agent.lock().pop_front()
     }
 
     /// Ends the run when its time is up.
@@ -91,10 +58,12 @@ impl Control {
     }
 
     /// Takes commands from this process's front end and from other processes, until one says stop.
+    /// Any other command goes to `steer`.
     pub async fn listen(
         &self,
         mut front_end: UnboundedReceiver<Command>,
         mut mailbox: Option<Mailbox>,
+        steer: impl Fn(Command),
     ) {
         while !self.stopped.is_cancelled() {
             let from_elsewhere = async { mailbox.as_mut()?.next().await };
@@ -102,9 +71,12 @@ impl Control {
                 command = front_end.recv() => command,
                 Some(command) = from_elsewhere => Some(command),
             };
-            self.obey(command.unwrap_or_else(|| Command::Stop {
-                reason: "Nothing watches the run any more.".to_owned(),
-            }));
+            let unwatched =
+                || Command::Stop { reason: "Nothing watches the run any more.".to_owned() };
+            match command.unwrap_or_else(unwatched) {
+                Command::Stop { reason } => _ = self.stop(Halt::new(Status::Aborted, reason)),
+                command => steer(command),
+            }
         }
     }
 
@@ -113,27 +85,5 @@ impl Control {
         let halt = self.recorder.halt(halt);
         self.stopped.cancel();
         halt
-    }
-
-    fn obey(&self, command: Command) {
-        let recorder = &self.recorder;
-        let has_agent = recorder.state(RunState::agent_works);
-        match command {
-            Command::Stop { reason } => _ = self.stop(Halt::new(Status::Aborted, reason)),
-            _ if !has_agent => recorder.notice(
-                Level::Warning,
-                "No agent is at work in this run, so there is nothing to steer.",
-            ),
-            Command::Yolo { who } => {
-                recorder.emit(Event::ApprovalsChanged { mode: self.gate.toggle(), who })
-            }
-            for_agent => {
-                if let Command::Steer { text, who } = &for_agent {
-                    recorder.emit(Event::Steered { text: text.clone(), who: who.clone() });
-                }
-                self.for_agent.lock().push_back(for_agent);
-                self.directed.notify_one();
-            }
-        }
     }
 }

@@ -1,36 +1,23 @@
-//! One run, from report to dossier.
+//! Hosts one run, from the request to the sealed dossier.
+//!
+//! A front end makes a [`Request`]. `plan` settles all that can fail before a dossier exists, and
+//! `run` then does the work on a task of its own. If an agent is to make the patch, `repair` lets
+//! it. Judging the patch is left to `verify`.
 
-mod allowance;
-mod briefing;
 mod control;
-mod desk;
-mod examine;
-mod files;
-mod freeze;
-mod grade;
-mod lab;
 mod layers;
-mod log;
-mod outside;
 mod plan;
-mod prove;
-mod recorder;
+mod repair;
 mod request;
 mod run;
-mod setup;
-mod shell;
-mod tools;
-mod worker;
 
 use tokio::runtime::Handle;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio_util::sync::CancellationToken;
 
-pub use allowance::Allowance;
-pub use briefing::Earlier;
-pub use grade::Grader;
 pub use layers::{Layers, settings_in};
 pub use plan::{Plan, detect_tests};
+pub use repair::{Allowance, Earlier, Grader};
 pub use request::{Machine, Request, Source};
 
 use crate::dossier::Dossier;

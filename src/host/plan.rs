@@ -1,20 +1,24 @@
-//! Everything that is settled before a run starts. A problem here leaves no dossier.
+//! Settles everything that a run needs before it starts: the change, the settings, the test command,
+//! the sandbox and the agent. A problem here is an error, and leaves no dossier.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde_json::{Value, json};
+
 use super::layers::settings;
-use super::worker::Worker;
+use super::repair::Worker;
 use super::{Allowance, Earlier, Grader, Machine, Request, Source};
 use crate::approval::policy::{Concern, Policy};
 use crate::change::Files;
 use crate::change::classify::is_program;
 use crate::change::workspace::{Change, Repo, Scan, Target};
-use crate::config::{CheckCommand, CommandLine, REPO_FILE, Settings, TESTS};
+use crate::config::{CheckCommand, CommandLine, Globs, REPO_FILE, Settings, TESTS};
+use crate::dossier::FORMAT;
 use crate::ecosystem::detect;
 use crate::llm::Model;
-use crate::protocol::{Level, Mode, Recipe, RunKind, Tier};
+use crate::protocol::{AgentInfo, Level, Mode, Recipe, RunKind, Setup, Tier};
 use crate::sandbox::{self, Env, Probed, Sandbox};
 use crate::util::text::{self, words};
 
@@ -135,6 +139,7 @@ impl Plan {
                 .push((Level::Warning, "No sandbox: checks run with all your rights.".to_owned()));
         }
         notices.extend(job.caveats().into_iter().map(|(notice, _)| (Level::Warning, notice)));
+        tracing::debug!(repo = ?scan.repo.root, files = scan.edits.len(), tier = probed.tier().name(), "run planned");
         Ok(Self {
             policy: Policy::new(&settings)?,
             second_model: second_model(&job, &settings, &machine.env)?,
@@ -187,6 +192,73 @@ impl Plan {
         );
         sandbox.withhold(&self.withheld());
         sandbox
+    }
+}
+
+/// The plan as the journal and an evaluation record it.
+impl Plan {
+    pub fn agent(&self) -> Option<AgentInfo> {
+        if let Job::Repair { worker, .. } = &self.job { Some(worker.info()) } else { None }
+    }
+
+    /// The settings that bear on how well an agent does, and none that differ between machines.
+    pub fn conditions(&self) -> Value {
+        let (settings, asking) = (&self.settings, &self.settings.approvals);
+        let checks = settings.all_checks().map(|check| [check.name.clone(), check.line.display()]);
+        json!([
+            [self.agent(), settings.context_tokens, settings.shell, settings.budgets],
+            [
+                Vec::from_iter(checks),
+                settings.allow,
+                settings.classes.patterns(),
+                settings.sandbox.network
+            ],
+            [
+                settings.edit.as_ref().map(Globs::patterns),
+                settings.protected.patterns(),
+                settings.continue_after_violation
+            ],
+            [asking.mode, asking.allow, asking.ask, asking.deny, asking.ask_edits.patterns()],
+        ])
+    }
+
+    pub(super) fn setup(&self, run: &str) -> Setup {
+        let Plan { settings, scan, .. } = self;
+        let report = match &self.job {
+            Job::Verify => String::new(),
+            Job::Repair { report, .. } => text::clip(report, 64 << 10).into_owned(),
+        };
+        let mut versions =
+            BTreeMap::from([("patch-desk".to_owned(), env!("CARGO_PKG_VERSION").to_owned())]);
+        versions
+            .extend(scan.repo.git_version().map(|version| ("git".to_owned(), version.to_owned())));
+        Setup {
+            format: FORMAT,
+            run: run.to_owned(),
+            kind: self.kind,
+            title: self.title.clone(),
+            report,
+            repo: text::path_to_text(&scan.repo.root),
+            project: match self.kind {
+                RunKind::Demo => Repo::open(Path::new(".")).ok().and_then(|here| here.project()),
+                _ => scan.repo.project(),
+            },
+            in_tree: self.in_tree,
+            agent: self.agent(),
+            sandbox: self.probed.tier(),
+            checks: settings.all_checks().map(CheckCommand::info).collect(),
+            edit: settings.edit.as_ref().map(|edit| edit.patterns().to_vec()),
+            protected: [&[".git".to_owned()], settings.protected.patterns()].concat(),
+            expect: self.expect.clone(),
+            allow: settings.allow.clone(),
+            budgets: settings.budgets.clone(),
+            versions,
+            prove: self.prove,
+            approvals: settings.approvals.mode,
+            shell: settings.shell,
+            link: self.earlier.as_ref().map(Earlier::link),
+            recipe: self.recipe.clone(),
+        }
     }
 }
 

@@ -1,4 +1,5 @@
-//! The order of a run: snapshot, baseline, agent, freeze, checks, verdict, dossier, hunk proof.
+//! Carries out one run, in order: the snapshot, the agent if there is one, the checks, the sealed
+//! dossier, and the proof of hunks. Beside that, it keeps time and stays in touch with chat.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -8,28 +9,21 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
-use super::briefing;
 use super::control::Control;
-use super::examine::{Case, Reproduced, examine, startable};
-use super::freeze::{freeze, preview};
-use super::lab::{Assay, Lab};
 use super::plan::{Job, Plan};
-use super::prove::Prover;
-use super::recorder::Recorder;
-use super::tools::Tools;
-use super::worker::Worker;
-use crate::approval::{Gate, Mailbox, bridge};
+use super::repair::{Repair, Steering};
+use crate::approval::{Gate, Mailbox, Requester, bridge};
 use crate::change::classify::ClassifiedEdit;
 use crate::change::diff;
-use crate::change::workspace::{Tree, Workspace};
-use crate::config::{CheckCommand, TESTS};
-use crate::dossier::Journal;
+use crate::change::workspace::Workspace;
+use crate::dossier::{Journal, Recorder};
 use crate::protocol::{
-    Command, Event, Finding, FindingKind, Halt, Level, LinkKind, Origin, Phase, Side, Status, Tier,
-    Turn, Update, Verdict, View,
+    Command, Edit, Event, Finding, FindingKind, Halt, Level, Origin, Phase, RunState, Side, Status,
+    Tier, Update, Verdict,
 };
 use crate::util::text::{self, words};
-use crate::verify::judge::{Expected, Observed};
+use crate::verify::judge::{self, Circumstances, Limit};
+use crate::verify::{self, CheckRunner, Judged};
 
 pub(super) async fn host(
     plan: Plan,
@@ -37,45 +31,67 @@ pub(super) async fn host(
     updates: UnboundedSender<Update>,
     commands: UnboundedReceiver<Command>,
 ) {
-    let budget = plan.settings.budgets.journal_bytes;
-    let recorder = Arc::new(Recorder::new(journal, updates, budget));
+    let recorder = Arc::new(Recorder::new(journal, updates, plan.settings.budgets.journal_bytes));
     let (machine, id) = (&plan.machine, recorder.dossier.id());
-    let [repo, dossier] = [&plan.scan.repo.root, recorder.dossier.dir()].map(text::path_to_text);
-    let origin = Origin::Run { run: id.to_owned(), repo, dossier };
     let link = bridge::Link {
         settings: plan.settings.chat.clone(),
         env: machine.env.clone(),
         data: machine.data.clone(),
     };
-    let gate = Gate::new(&plan.settings.approvals, plan.second_model.clone(), origin, &link);
-    let control = Arc::new(Control::new(Arc::clone(&recorder), gate));
-    let run = Run { plan: &plan, recorder: &recorder, control: &control };
+    let control = Arc::new(Control::new(Arc::clone(&recorder)));
+    let steering = if let Job::Repair { .. } = plan.job {
+        let [repo, dossier] =
+            [&plan.scan.repo.root, recorder.dossier.dir()].map(text::path_to_text);
+        let origin = Origin::Run { run: id.to_owned(), repo, dossier };
+        let gate = Gate::new(&plan.settings.approvals, plan.second_model.clone(), origin, &link);
+        Some(Arc::new(Steering::new(Arc::clone(&control), gate)))
+    } else {
+        // The run asks for nothing, but the approvers in its rooms may stop it.
+        _ = link.register(&Requester::run(id));
+        None
+    };
     let mailbox = Mailbox::open(&machine.data, id).ok();
     recorder.emit(Event::RunStarted(Box::new(plan.setup(id))));
 
-    // Tasks of their own, so that they answer at once while the run copies or parses.
-    let (watching, time_ms) = (Arc::clone(&control), plan.settings.budgets.time_ms);
-    let watch = tokio::spawn(async move {
-        tokio::join!(watching.keep_time(time_ms), watching.listen(commands, mailbox))
-    });
+    // These are tasks of their own, so that they answer at once while the run copies or parses.
+    let time_ms = plan.settings.budgets.time_ms;
+    let watch =
+        tokio::spawn(watch(Arc::clone(&control), steering.clone(), time_ms, commands, mailbox));
     let ended = CancellationToken::new();
-    let chat = tokio::spawn(attend(link, Arc::clone(&recorder), ended.clone()));
+    let chat = tokio::spawn(serve_chat(link, Arc::clone(&recorder), ended.clone()));
 
-    if AssertUnwindSafe(run.all(&ended)).catch_unwind().await.is_err()
-        && recorder.state(|it| it.verdict.is_none())
-    {
-        recorder.seal(Verdict::stopped(
-            Status::Aborted,
-            "Patch Desk itself failed. Please report this.",
-        ));
+    let work = AssertUnwindSafe(work(&plan, &control, steering.as_deref(), &ended));
+    if work.catch_unwind().await.is_err() && recorder.state(|state| state.verdict.is_none()) {
+        let reason = "Patch Desk itself failed. Please report this.";
+        recorder.seal(Verdict::stopped(Status::Aborted, reason));
     }
     ended.cancel();
     watch.abort();
     _ = tokio::join!(watch, chat);
 }
 
+/// Keeps the run's time, and takes its commands.
+async fn watch(
+    control: Arc<Control>,
+    steering: Option<Arc<Steering>>,
+    time_ms: u64,
+    commands: UnboundedReceiver<Command>,
+    mailbox: Option<Mailbox>,
+) {
+    let recorder = &control.recorder;
+    let steer = |command| match steering.as_ref().filter(|_| recorder.state(RunState::agent_works))
+    {
+        Some(steering) => steering.receive(command),
+        None => recorder.notice(
+            Level::Warning,
+            "No agent is at work in this run, so there is nothing to steer.",
+        ),
+    };
+    tokio::join!(control.keep_time(time_ms), control.listen(commands, mailbox, steer));
+}
+
 /// Keeps chat in touch with the run until it has `ended`, and then says how it did.
-async fn attend(link: bridge::Link, recorder: Arc<Recorder>, ended: CancellationToken) {
+async fn serve_chat(link: bridge::Link, recorder: Arc<Recorder>, ended: CancellationToken) {
     bridge::serve_run(&link, &ended, &|level, message| recorder.notice(level, message)).await;
     ended.cancelled().await;
     if let Some(state) = recorder.state(|state| state.completion.is_some().then(|| state.clone())) {
@@ -83,264 +99,125 @@ async fn attend(link: bridge::Link, recorder: Arc<Recorder>, ended: Cancellation
     }
 }
 
-struct Run<'a> {
-    plan: &'a Plan,
-    recorder: &'a Recorder,
-    control: &'a Control,
+/// Cancels `ended` when the verdict is out.
+async fn work(
+    plan: &Plan,
+    control: &Control,
+    steering: Option<&Steering>,
+    ended: &CancellationToken,
+) {
+    let recorder = &*control.recorder;
+    plan.notices.iter().for_each(|(level, message)| recorder.notice(*level, message));
+    let (mut changes, workspace) = match block_in_place(|| prepare(plan, recorder)) {
+        Ok(prepared) => prepared,
+        Err(halt) => {
+            recorder.seal(halt.into());
+            return;
+        }
+    };
+    let circumstances = circumstances(plan, &workspace);
+    let runner = CheckRunner::new(&workspace, &plan.settings, plan.sandbox(), recorder);
+    let mut repair = Repair::new(plan, steering, &runner);
+    let judging = async {
+        let baseline = match &mut repair {
+            Some(repair) => Some(repair.work(&mut changes).await?),
+            None => None,
+        };
+        recorder.emit(Event::Phase { phase: Phase::Checks });
+        let judged = verify::run_checks(&runner, &changes, baseline, &circumstances).await?;
+        recorder.go_on().map(|()| judged)
+    };
+    let mut judged = judging.await;
+    if let Some(repair) = repair {
+        judged = repair.conclude(&changes, judged).await;
+    }
+    let Judged { verdict, proof } = judged.unwrap_or_else(|halt| Judged {
+        verdict: judge::stopped(halt, &circumstances),
+        proof: None,
+    });
+    let is_sealed = block_in_place(|| recorder.seal(verdict));
+    ended.cancel();
+    if let Some(proof) = proof.filter(|_| is_sealed && plan.prove) {
+        verify::prove_hunks(&runner, &changes, &proof, &control.stopped).await;
+    }
+    drop(runner);
+    block_in_place(|| drop(workspace));
 }
 
-impl Run<'_> {
-    /// Cancels `ended` when the verdict is out.
-    async fn all(&self, ended: &CancellationToken) {
-        let (plan, recorder) = (self.plan, self.recorder);
-        plan.notices.iter().for_each(|(level, message)| recorder.notice(*level, message));
-        let (mut sorted, workspace) = match block_in_place(|| self.prepare()) {
-            Ok(prepared) => prepared,
-            Err(halt) => {
-                recorder.seal(halt.into());
-                return;
-            }
-        };
-        let lab = Lab::new(&workspace, &plan.settings, plan.sandbox(), recorder);
-        let tests = &plan.settings.checks[TESTS];
-        let mut expected = None;
-        let judged = self.judge(&lab, tests, &mut sorted, &mut expected).await;
-        let (verdict, reproduced) = judged.unwrap_or_else(|halt| (self.cut_short(halt), None));
-        let graded = self.grade(&lab, &sorted, expected.as_ref(), &verdict).await;
-        let verdict = graded.map_or_else(Verdict::from, |()| verdict);
-        let sealed = block_in_place(|| recorder.seal(self.with_limits(verdict, &workspace)));
-        ended.cancel();
-        if sealed && let Some(reproduced) = reproduced.filter(|_| plan.prove) {
-            Prover { lab: &lab, tests, reproduced: &reproduced, cancel: &self.control.stopped }
-                .prove(&sorted, recorder)
-                .await;
+/// Copies the base. A ready patch is frozen first, so that its diff can show at once.
+fn prepare(plan: &Plan, recorder: &Recorder) -> Result<(Vec<ClassifiedEdit>, Workspace), Halt> {
+    let Plan { scan, settings, .. } = plan;
+    let changes = match plan.job {
+        Job::Verify => {
+            verify::preview(&scan.edits, &scan.base, settings, recorder);
+            verify::freeze(scan.edits.clone(), &scan.base, settings, recorder)?
         }
-        drop(lab);
-        block_in_place(|| drop(workspace));
+        Job::Repair { .. } => Vec::new(),
+    };
+    let not_copied =
+        |error| recorder.halt(Halt::setup(format!("The repository could not be copied: {error}")));
+    let (scratch, secrets) = (plan.probed.scratch(), &settings.sandbox.secrets);
+    let mut workspace =
+        Workspace::snapshot(scan, scratch, secrets, &recorder.cancel).map_err(not_copied)?;
+    workspace.withhold(&plan.withheld());
+    if !plan.other_versions.is_empty() {
+        workspace.start_new_history(&settings.acceptance_files).map_err(not_copied)?;
     }
+    recorder.emit(Event::SnapshotTaken(workspace.info.clone()));
+    if !workspace.info.hidden.is_empty() {
+        let hidden = words::some_of(&workspace.info.hidden, 5);
+        let advice = "`secrets` under [sandbox] shows such a file, and `git add` makes it part of the patch.";
+        recorder.notice(
+            Level::Info,
+            format!("Hidden from checks, as it looks like a secret: {hidden}. {advice}"),
+        );
+    }
+    Ok((changes, workspace))
+}
 
-    /// A ready patch is frozen before the copy is made, so that its diff can show at once.
-    fn prepare(&self) -> Result<(Vec<ClassifiedEdit>, Workspace), Halt> {
-        let (Plan { scan, settings, .. }, recorder) = (self.plan, self.recorder);
-        let sorted = match self.plan.job {
-            Job::Verify => {
-                preview(&scan.edits, &scan.base, settings, recorder);
-                freeze(scan.edits.clone(), &scan.base, settings, recorder)?
-            }
-            Job::Repair { .. } => Vec::new(),
-        };
-        let workspace = Workspace::snapshot(
-            scan,
-            self.plan.probed.scratch(),
-            &settings.sandbox.secrets,
-            &recorder.cancel,
+/// What the judge must know that no check will show.
+fn circumstances(plan: &Plan, workspace: &Workspace) -> Circumstances {
+    let (scan, hidden) = (&plan.scan, &workspace.info.hidden);
+    let about = |path: &String, kind, message| Finding {
+        file: Some(path.clone()),
+        ..Finding::new(kind, message)
+    };
+    let protected = scan.edits.iter().filter_map(|edit| protected_path(plan, edit));
+    let submodules = scan.moved_submodules.iter().map(|path| {
+        let message = format!("The submodule `{path}` is at another commit, which the patch does not carry and every view saw.");
+        about(path, FindingKind::DependenciesChanged, message)
+    });
+    let left_out = scan
+        .left_out
+        .iter()
+        .map(|(path, why)| about(path, FindingKind::NotInPatch, why.explain(path)));
+    let unseen = plan.job.caveats().into_iter().map(|(_, limit)| Limit::UnseenWork(limit));
+    let has_nested = !scan.nested.is_empty() && !scan.edits.is_empty();
+    let limits = [
+        (plan.probed.tier() == Tier::None).then_some(Limit::NoSandbox),
+        (!hidden.is_empty()).then(|| Limit::HiddenFiles(hidden.clone())),
+        has_nested.then(|| Limit::NestedRepositories(scan.nested.clone())),
+    ];
+    Circumstances {
+        expect: plan.expect.clone(),
+        allow: plan.settings.allow.clone(),
+        findings: protected.chain(submodules).chain(left_out).collect(),
+        limits: unseen.chain(limits.into_iter().flatten()).collect(),
+        uncommitted: plan.uncommitted.clone(),
+    }
+}
+
+/// The finding for an edit that policy would not have let an agent make.
+fn protected_path(plan: &Plan, Edit { path, old, new }: &Edit) -> Option<Finding> {
+    let objection = plan.policy.judge_change(path).err()?;
+    let message = if plan.settings.acceptance_files.matches(path) {
+        format!(
+            "The patch collides with the acceptance file `{path}`; the check ran with the host's own."
         )
-        .and_then(|mut workspace| {
-            workspace.withhold(&self.plan.withheld());
-            if !self.plan.other_versions.is_empty() {
-                workspace.start_new_history(&settings.acceptance_files)?;
-            }
-            Ok(workspace)
-        })
-        .map_err(|error| {
-            recorder.halt(Halt::setup(format!("The repository could not be copied: {error}")))
-        })?;
-        recorder.emit(Event::SnapshotTaken(workspace.info.clone()));
-        if !workspace.info.hidden.is_empty() {
-            let hidden = words::some_of(&workspace.info.hidden, 5);
-            let advice = "`secrets` under [sandbox] shows such a file, and `git add` makes it part of the patch.";
-            recorder.notice(
-                Level::Info,
-                format!("Hidden from checks, as it looks like a secret: {hidden}. {advice}"),
-            );
-        }
-        Ok((sorted, workspace))
-    }
-
-    async fn judge(
-        &self,
-        lab: &Lab<'_>,
-        tests: &CheckCommand,
-        sorted: &mut Vec<ClassifiedEdit>,
-        expected: &mut Option<Expected>,
-    ) -> Result<(Verdict, Option<Reproduced>), Halt> {
-        let mut baseline = None;
-        if let Job::Repair { report, worker } = &self.plan.job {
-            if !self.control.confirms(report).await? {
-                return Err(Halt::new(
-                    Status::Aborted,
-                    "The report asks for something dangerous, and that was not confirmed.",
-                ));
-            }
-            self.recorder.emit(Event::Phase { phase: Phase::Baseline });
-            let done = lab.run(Assay::new(tests, &lab.workspace.base, View::Base)).await?;
-            startable(tests, &done.observed)?;
-            *expected = self.check_task(lab, report, &done.observed).await?;
-            let Plan { settings, expect, earlier, .. } = self.plan;
-            let task = briefing::task(
-                report,
-                settings,
-                expect,
-                &briefing::check(&done.observed),
-                earlier.as_ref(),
-            );
-            self.repair(lab, task, worker, sorted).await?;
-            baseline = Some(done);
-        }
-        let findings = self.judge_paths(sorted)?;
-        self.recorder.emit(Event::Phase { phase: Phase::Checks });
-        let case = Case { tests, sorted, baseline, findings, expect: &self.plan.expect };
-        let examined = examine(lab, case).await?;
-        self.recorder.go_on().map(|()| examined)
-    }
-
-    /// Time or requests that run out while the provider fails are an outage too.
-    fn cut_short(&self, mut halt: Halt) -> Verdict {
-        let unanswered = |turn: &Turn| turn.was_retried && !turn.ended;
-        halt.outage |= matches!(halt.status, Status::Timeout | Status::BudgetExhausted)
-            && self.recorder.state(|state| state.turns.last().is_some_and(unanswered));
-        halt.into()
-    }
-
-    /// Finds out what a trial's patch must achieve, before its agent has spent anything.
-    async fn check_task(
-        &self,
-        lab: &Lab<'_>,
-        report: &str,
-        baseline: &Observed,
-    ) -> Result<Option<Expected>, Halt> {
-        let Some(grader) = &self.plan.grader else { return Ok(None) };
-        let checking = grader.check_task(lab, report, baseline, &self.recorder.cancel);
-        let checked = self.control.off_the_clock(checking).await;
-        self.recorder.go_on()?;
-        checked.map(Some).map_err(Halt::setup)
-    }
-
-    /// Grades whatever a trial's agent left, unless it was stopped through no fault of its own.
-    async fn grade(
-        &self,
-        lab: &Lab<'_>,
-        sorted: &[ClassifiedEdit],
-        expected: Option<&Expected>,
-        verdict: &Verdict,
-    ) -> Result<(), Halt> {
-        let had_its_turn = verdict.status != Status::Aborted
-            && !verdict.outage
-            && !self.control.stopped.is_cancelled();
-        let grading = self.plan.grader.as_ref().zip(expected);
-        let Some((grader, expected)) = grading.filter(|_| had_its_turn) else { return Ok(()) };
-        let grade = grader.grade(lab, sorted, expected, &self.control.stopped).await;
-        let grade = grade
-            .map_err(|why| Halt::setup(format!("The hidden tests could not be run: {why}")))?;
-        if !self.control.stopped.is_cancelled() {
-            self.recorder.emit(Event::Graded(grade));
-        }
-        Ok(())
-    }
-
-    /// Lets the agent work. However that ends, what it has proposed is kept.
-    async fn repair(
-        &self,
-        lab: &Lab<'_>,
-        task: String,
-        worker: &Worker,
-        sorted: &mut Vec<ClassifiedEdit>,
-    ) -> Result<(), Halt> {
-        self.recorder.emit(Event::Phase { phase: Phase::Agent });
-        let mut tools =
-            Tools::new(lab, self.control, self.plan, self.starting_tree(&lab.workspace.base)?);
-        let worked = worker.work(&mut tools, task).await;
-        let frozen = block_in_place(|| {
-            freeze(tools.tree().changes(), &lab.workspace.base, lab.settings, self.recorder)
-        });
-        worked.and(frozen.map(|frozen| *sorted = frozen))
-    }
-
-    /// Policy again, over the finished patch. It ends an agent's run, and is a finding in `verify`.
-    fn judge_paths(&self, sorted: &[ClassifiedEdit]) -> Result<Vec<Finding>, Halt> {
-        let mut findings = Vec::new();
-        for edit in sorted.iter().map(|file| &file.edit) {
-            let Err(objection) = self.plan.policy.judge_change(&edit.path) else { continue };
-            if matches!(self.plan.job, Job::Repair { .. }) {
-                return Err(Halt::new(
-                    Status::Refused,
-                    format!("Policy refused the patch ({}): {}", objection.rule, objection.reason),
-                ));
-            }
-            let message = if self.plan.settings.acceptance_files.matches(&edit.path) {
-                format!(
-                    "The patch collides with the acceptance file `{}`; the check ran with the host's own.",
-                    edit.path
-                )
-            } else {
-                format!("The patch changes what it may not: {}", objection.reason)
-            };
-            let [old, new] = [&edit.old, &edit.new]
-                .map(|it| diff::split_lines(it.as_ref().map_or(&[], |it| &it.bytes)));
-            let line = old
-                .iter()
-                .zip(&new)
-                .take_while(|(old, new)| old == new)
-                .count()
-                .min(new.len().saturating_sub(1));
-            let side = if edit.new.is_some() { Side::New } else { Side::Old };
-            findings.push(Finding::new(FindingKind::ProtectedPath, message).at(
-                &edit.path,
-                side,
-                line as u32 + 1,
-            ));
-        }
-        findings.extend(self.plan.scan.moved_submodules.iter().map(|path| {
-            let message = format!("The submodule `{path}` is at another commit, which the patch does not carry and every view saw.");
-            Finding { file: Some(path.clone()), ..Finding::new(FindingKind::DependenciesChanged, message) }
-        }));
-        findings.extend(self.plan.scan.left_out.iter().map(|(path, why)| Finding {
-            file: Some(path.clone()),
-            ..Finding::new(FindingKind::NotInPatch, why.explain(path))
-        }));
-        Ok(findings)
-    }
-
-    /// The base, with the partial patch of a run that is being continued.
-    fn starting_tree(&self, base: &Tree) -> Result<Tree, Halt> {
-        let Some(earlier) = self.plan.earlier.as_ref().filter(|it| it.kind == LinkKind::Continue)
-        else {
-            return Ok(base.clone());
-        };
-        let edits = diff::apply("its patch", &earlier.patch, &|path| base.get(path)).map_err(
-            |problem| {
-                Halt::setup(format!(
-                    "The earlier run cannot be continued on these files: {problem}"
-                ))
-            },
-        )?;
-        Ok(base.patched(&edits))
-    }
-
-    fn with_limits(&self, mut verdict: Verdict, workspace: &Workspace) -> Verdict {
-        let (scan, limits) = (&self.plan.scan, &mut verdict.limits);
-        limits.extend(self.plan.job.caveats().into_iter().map(|(_, limit)| limit));
-        if self.plan.probed.tier() == Tier::None {
-            limits.push(
-                "What the checks did outside their copy: they ran with no sandbox.".to_owned(),
-            );
-        }
-        if !workspace.info.hidden.is_empty() {
-            limits.push(format!(
-                "Anything that needs {}, which the checks did not see.",
-                words::some_of(&workspace.info.hidden, 5)
-            ));
-        }
-        if !scan.nested.is_empty() && !scan.edits.is_empty() {
-            let nested = words::some_of(&scan.nested, 5);
-            limits.push(format!(
-                "Uncommitted changes inside {nested}: a nested repository is taken as it is."
-            ));
-        }
-        if !self.plan.uncommitted.is_empty() {
-            let files = words::some_of(&self.plan.uncommitted, 5);
-            verdict.headline += &format!(" This includes uncommitted changes to {files}.");
-        }
-        verdict
-    }
+    } else {
+        format!("The patch changes what it may not: {}", objection.reason)
+    };
+    let side = if new.is_some() { Side::New } else { Side::Old };
+    let line = diff::first_changed_line(old.as_ref(), new.as_ref());
+    Some(Finding::new(FindingKind::ProtectedPath, message).at(path, side, line))
 }

@@ -211,6 +211,9 @@ pub struct CheckStart {
     /// Whether this repeats an earlier check to catch flakiness.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub rerun: bool,
+    /// The digest of the experiment, which names its tree, its command and its tests.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub experiment: Option<String>,
 }
 
 impl CheckStart {

@@ -1,8 +1,25 @@
-//! Judges a change. It knows nothing of agents, approvals or chat.
+//! Judges a change. Nothing here knows of agents, approvals or chat.
+//!
+//! `freeze` stores the patch and classifies its files. `checks` chooses the experiments that a
+//! verdict needs, and the `runner` runs each in the sandbox to get an observation. The `judge`
+//! turns those, and the `findings` that the diff shows, into a verdict. Afterwards `hunks` finds
+//! out which hunks the tests notice. `grade` is the judge of an evaluation's hidden tests.
 
-pub mod citations;
+mod checks;
+mod experiment;
 pub mod findings;
+mod freeze;
+pub mod grade;
+mod hunks;
 pub mod judge;
+mod output;
+mod runner;
+
+pub use checks::{Judged, run_baseline, run_checks};
+pub use experiment::{Experiment, Observation};
+pub use freeze::{freeze, preview};
+pub use hunks::prove_hunks;
+pub use runner::{CheckRunner, OBSERVED_BYTES};
 
 /// Numbers that look random and repeat from run to run.
 #[cfg(test)]

@@ -8,6 +8,7 @@ mod console;
 mod eval;
 mod host;
 mod inside;
+mod layers;
 mod sandbox;
 mod support;
 mod upkeep;

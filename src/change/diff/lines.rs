@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashMapExt};
 use similar::algorithms::{DiffHook, myers};
 
 use super::slide;
+use crate::protocol::Content;
 
 /// One run of changed lines. Ranges index [`split_lines`] from 0, and one of them may be empty.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,6 +22,13 @@ pub struct Hunk {
     pub old: Range<usize>,
     pub new: Range<usize>,
     pub changes: Vec<Change>,
+}
+
+/// The number of the first line of `new` that differs from `old`, or of its last line.
+pub fn first_changed_line(old: Option<&Content>, new: Option<&Content>) -> u32 {
+    let [old, new] = [old, new].map(|file| split_lines(file.map_or(&[], |file| &file.bytes)));
+    let same = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
+    same.min(new.len().saturating_sub(1)) as u32 + 1
 }
 
 /// Git's test: a NUL among the first 8,000 bytes. No attribute file has a say.

@@ -9,7 +9,7 @@ mod render;
 mod slide;
 
 pub use apply::apply;
-pub use lines::{Change, changes, hunks, is_binary, split_lines};
+pub use lines::{Change, changes, first_changed_line, hunks, is_binary, split_lines};
 pub use quote::quote;
 pub use render::{Entry, render, render_to};
 

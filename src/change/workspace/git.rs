@@ -160,6 +160,7 @@ impl Git {
     }
 
     fn start(&self, arguments: &[&str]) -> Result<Child, String> {
+        tracing::debug!(?arguments, "git starts");
         let mut command = Command::new("git");
         command.current_dir(&self.root).arg("--no-replace-objects");
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));

@@ -10,6 +10,7 @@ use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
+use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 
@@ -131,6 +132,16 @@ impl Workspace {
             janitor: Some(std::thread::Builder::new().spawn(janitor)?),
             scratch,
         })
+    }
+
+    /// A SHA-256 that names the files of `tree`, which is the base with edits.
+    pub fn digest_of(&self, tree: &Tree) -> String {
+        let entry = |(path, file): (&String, &Option<Content>)| match file.clone() {
+            Some(file) => format!("{} {} {path}\0", file.mode.octal(), text::sha256(&file.bytes)),
+            None => format!("deleted {path}\0"),
+        };
+        let edits: String = tree.edits.par_iter().map(entry).collect();
+        text::sha256(format!("{}\0{edits}", self.info.digest))
     }
 
     /// The modification time for edited files: later than any build output that a view can see.

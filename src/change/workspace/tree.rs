@@ -41,12 +41,6 @@ pub struct Tree {
     pub(super) edits: BTreeMap<String, Option<Content>>,
 }
 
-impl PartialEq for Tree {
-    fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.disk, &other.disk) && self.edits == other.edits
-    }
-}
-
 impl Tree {
     pub(super) fn new(disk: Disk) -> Self {
         Self { disk: Arc::new(disk), edits: BTreeMap::new() }

@@ -1,262 +1,699 @@
-//! From what the host observed to a status. Pure. `docs/verdict.md` states these rules for users.
+//! The judge: one pure function from observations and the diff to a verdict.
+//!
+//! `comparison` lines the views up test by test. The rules in this file say what follows from that,
+//! as failures, findings and limits, and `reasons` turns those into a status and sentences. Nothing
+//! here runs a command, reads a runner's output or changes an observation. `docs/verdict.md` states
+//! the same rules for users.
 
-mod by_exit;
-mod by_test;
-mod deciding;
-mod fixtures;
-mod grade;
-mod lost;
-mod missing;
-mod places;
+mod comparison;
+mod reasons;
 #[cfg(test)]
 mod tests;
-mod uninstalled;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-pub use deciding::{Deciding, base_shows_the_fix, deciding, stopper};
-pub use grade::{Expected, Task};
+pub use comparison::{Comparison, Rerun, Views};
+pub use reasons::Limit;
 
-use self::fixtures::Fixtures;
-use super::findings;
+use self::comparison::{Results, SetUpErrors, new_name, only_comments_changed};
+use self::reasons::{Conclusion, FailureReason};
+use super::experiment::Observation;
+use super::findings::{self, Defined, Probes};
 use crate::change::Files;
-use crate::change::classify::{ClassifiedEdit, source_hunks};
-use crate::ecosystem::runners::Report;
+use crate::change::classify::lex::Lang;
+use crate::change::classify::{ClassifiedEdit, is_program, source_hunks};
+use crate::change::diff;
 use crate::protocol::{
-    Exit, Finding, FindingKind, Outcome, ProofMark, Status, TestResult, Verdict,
+    Content, Exit, FailureKind, Finding, FindingKind as Kind, Halt, Missing, MissingKind, Outcome,
+    ProofMark, Side, TestChange, TestResult, Verdict,
 };
+use crate::util::pattern::{Pattern, pattern};
 use crate::util::text::words;
 
-/// One run of one check.
-#[derive(Clone, Debug)]
-pub struct Observed {
-    pub exit: Exit,
-    pub report: Report,
-    /// Its head and tail.
-    pub output: String,
-    /// Why it could not even start here, with the fix.
-    pub cannot_start: Option<String>,
-    /// What the sandbox may have had to do with its failures.
-    pub hint: Option<String>,
-}
+/// A longer list of one kind of finding is summed up in a last one.
+const MOST_OF_A_KIND: usize = 50;
 
-impl Observed {
-    pub fn by_id(&self) -> HashMap<&str, &TestResult> {
-        self.report.tests.iter().map(|test| (test.id.as_str(), test)).collect()
-    }
-
-    fn has_failure(&self) -> bool {
-        self.report.tests.iter().any(|test| test.outcome.is_failure())
-    }
-
-    /// Whether some tests may not have had their turn.
-    fn was_cut_short(&self) -> bool {
-        self.report.build_failed || self.report.incomplete.is_some() || self.exit.code().is_none()
-    }
-
-    /// Whether both runs say the same of `tests`, or with none given, of the whole command.
-    pub fn agrees_with(&self, other: &Self, tests: &[TestResult]) -> bool {
-        let (one, other_tests) = (self.by_id(), other.by_id());
-        let outcome = |view: &HashMap<&str, &TestResult>, test: &TestResult| {
-            view.get(test.id.as_str()).map(|it| it.outcome)
-        };
-        match tests {
-            [] => self.exit.success() == other.exit.success(),
-            _ => tests.iter().all(|test| outcome(&one, test) == outcome(&other_tests, test)),
-        }
-    }
-
-    /// Whether the exit code and the report agree that all is well.
-    fn passed(&self) -> bool {
-        self.exit.success() && !self.has_failure() && !self.was_cut_short()
-    }
-}
-
-/// The `tests` check in the four views. Equal views share one observation.
-#[derive(Clone, Copy)]
-pub struct Views<'a> {
-    pub base: &'a Observed,
-    pub repro: &'a Observed,
-    pub patched: &'a Observed,
-    pub guard: &'a Observed,
-}
-
-impl Views<'_> {
-    /// Whether a runner reported single tests, so that there is more than exit codes to go by.
-    pub fn per_test(&self) -> bool {
-        [self.base, self.repro, self.patched].iter().any(|view| view.report.runner.is_some())
-    }
-}
-
-/// Further runs of the deciding tests.
-#[derive(Default)]
-pub struct Reruns {
-    pub repro: Vec<Observed>,
-    pub patched: Vec<Observed>,
-    pub guard: Vec<Observed>,
-}
-
-/// A lint, a typecheck or the like. It runs in `base` only if it fails in `patched`.
-pub struct OtherCheck {
-    pub name: String,
-    pub patched: Observed,
-    pub base: Option<Observed>,
-}
+/// A line that starts set-up which tests get without asking for it.
+static SHARED_SET_UP: Pattern = pattern!(
+    r"autouse|\b(?:setUp|setup_[a-z]+\(|setup\b|before(?:Each|All)?\b|TestMain\b)|@Before|\[SetUp"
+);
 
 pub struct Evidence<'a> {
     pub views: Views<'a>,
     pub reruns: &'a Reruns,
     pub others: &'a [OtherCheck],
-    pub acceptance: Option<&'a Observed>,
-    pub sorted: &'a [ClassifiedEdit],
+    pub acceptance: Option<&'a Observation>,
+    pub changes: &'a [ClassifiedEdit],
     pub base_files: &'a dyn Files,
-    /// What the host found before any check ran.
-    pub findings: Vec<Finding>,
     /// The command names a test file that the patch adds, so it ran nothing with the old tests.
     pub only_new_tests: bool,
-    pub expect: &'a [String],
-    pub allow: &'a [FindingKind],
+    pub circumstances: &'a Circumstances,
 }
 
-impl Evidence<'_> {
-    fn edits_old_tests(&self) -> bool {
-        self.sorted.iter().any(|file| file.edit.old.is_some() && file.repro != file.edit.old)
-    }
+/// Further runs of the tests that [`Comparison::reruns`] named.
+#[derive(Default)]
+pub struct Reruns {
+    pub repro: Vec<Observation>,
+    pub patched: Vec<Observation>,
+    pub guard: Vec<Observation>,
+}
+
+/// A lint, a typecheck or the like. It runs in `base` only if it fails in `patched`.
+pub struct OtherCheck {
+    pub patched: Observation,
+    pub base: Option<Observation>,
+}
+
+/// What is known before any check runs.
+#[derive(Default)]
+pub struct Circumstances {
+    /// The names of the tests that must go from failing to passing.
+    pub expect: Vec<String>,
+    /// The kinds of finding that are waived.
+    pub allow: Vec<Kind>,
+    pub findings: Vec<Finding>,
+    pub limits: Vec<Limit>,
+    /// The files that are judged together with a branch, and are not committed to it.
+    pub uncommitted: Vec<String>,
 }
 
 pub fn judge(evidence: &Evidence<'_>) -> Verdict {
-    let mut verdict = Verdict::stopped(Status::Verified, "");
-    verdict.failures.clear();
-    let per_test = evidence.views.per_test();
-    if per_test {
-        by_test::judge(evidence, &mut verdict);
+    let comparison = Comparison::new(evidence.views, evidence.changes);
+    let views = comparison.views;
+    let mut rules = Rules { evidence, views, comparison, found: Conclusion::default() };
+    if views.per_test() {
+        rules.by_test();
     } else {
-        by_exit::judge(evidence, &mut verdict);
+        rules.by_exit_code();
     }
-    judge_other_checks(evidence, &mut verdict);
-    if evidence.only_new_tests {
-        judge_without_old_tests(evidence, &mut verdict);
-    }
-    // Results show that a test is gone only if `base` reported on all of them.
-    let Views { base, patched, .. } = evidence.views;
-    let listed = base.report.runner.is_some()
-        && !base.was_cut_short()
-        && Fixtures::mended(base, patched).is_empty()
-        && !evidence.only_new_tests;
-    let from_diff = findings::findings(evidence.sorted, evidence.base_files, listed);
-    merge_findings(&mut verdict.findings, evidence.findings.iter().cloned().chain(from_diff));
-    for finding in &mut verdict.findings {
-        finding.allowed = evidence.allow.contains(&finding.kind);
-    }
-    verdict.limits.extend(patched.hint.clone());
-
-    let others = evidence.others.iter().map(|other| &other.patched).chain(evidence.acceptance);
-    let timed_out = others.chain([patched]).any(|check| check.exit == Exit::Timeout);
-    verdict.status =
-        match (verdict.failures.is_empty(), verdict.findings.iter().all(|it| it.allowed)) {
-            (false, _) if timed_out => Status::Timeout,
-            (false, _) => Status::Failed,
-            (true, false) => Status::NeedsReview,
-            (true, true) => Status::Verified,
-        };
-    verdict.headline = headline(&verdict, per_test);
-    verdict
+    rules.other_checks();
+    rules.old_tests_not_run();
+    rules.findings_of_the_diff();
+    let Rules { mut found, comparison, .. } = rules;
+    let Circumstances { allow, limits, uncommitted, .. } = evidence.circumstances;
+    found.findings.iter_mut().for_each(|finding| finding.allowed = allow.contains(&finding.kind));
+    found.limits.extend(views.patched.hint.clone().map(Limit::Sandbox));
+    found.limits.extend(comparison.crashing.map(|test| Limit::CrashingTestGuessed {
+        name: test.name().to_owned(),
+        exit: views.repro.exit.clone(),
+    }));
+    found.limits.extend_from_slice(limits);
+    found.into_verdict(uncommitted)
 }
 
-fn judge_without_old_tests(evidence: &Evidence<'_>, verdict: &mut Verdict) {
-    let why = "the test command names a file that the patch adds";
-    verdict.limits.push(format!("The tests as they were before: {why}."));
-    if evidence.edits_old_tests() {
-        let message =
-            format!("The patch edits old tests, which could not run as they were: {why}.");
-        verdict
-            .findings
-            .push(evidence.at_test_edit(Finding::new(FindingKind::GuardBroken, message)));
-    }
+/// The verdict of a run that ended before its checks could decide.
+pub fn stopped(halt: Halt, circumstances: &Circumstances) -> Verdict {
+    let (limits, limit_kinds) = reasons::sentences_and_kinds(&circumstances.limits);
+    Verdict { limits, limit_kinds, ..halt.into() }
 }
 
-/// Whether the source changed in comments and prose alone, which only a test of its text can see.
-fn only_comments_changed(sorted: &[ClassifiedEdit]) -> bool {
-    let mut marks = source_hunks(sorted).map(|hunk| hunk.proof.mark).peekable();
-    marks.peek().is_some() && marks.all(|mark| mark == ProofMark::CommentOnly)
+struct Rules<'a> {
+    evidence: &'a Evidence<'a>,
+    views: Views<'a>,
+    comparison: Comparison<'a>,
+    found: Conclusion<'a>,
 }
 
-fn judge_other_checks(evidence: &Evidence<'_>, verdict: &mut Verdict) {
-    for check in evidence.others.iter().filter(|check| !check.patched.exit.success()) {
-        let (name, exit) = (&check.name, &check.patched.exit);
-        if *exit != Exit::Timeout && check.base.as_ref().is_some_and(|base| !base.exit.success()) {
-            let message = format!("The `{name}` check fails ({exit}), as it did before the patch.");
-            verdict.findings.push(Finding::new(FindingKind::CheckStillFails, message));
-        } else {
-            verdict.failures.push(format!("The `{name}` check fails with the patch ({exit})."));
+/// The rules for a runner that reports single tests.
+impl<'a> Rules<'a> {
+    fn by_test(&mut self) {
+        let mut flaky = self.remove_flaky();
+        let deciding = &self.comparison.deciding;
+        for (change, tests) in [
+            (TestChange::Fixed, &deciding.fixed),
+            (TestChange::Altered, &deciding.altered),
+            (TestChange::Broken, &deciding.broken),
+            (TestChange::Failing, &deciding.still_failing),
+            (TestChange::Flaky, &flaky),
+        ] {
+            self.found.tests.extend(tests.iter().map(|test| (change, *test)));
+        }
+        // A test that failed before blocks nothing, as long as the proof stands without it.
+        let shows_fix = !deciding.fixed.is_empty();
+        let excused = flaky.extract_if(.., |test| shows_fix && self.comparison.base.fails(test));
+        let excused = names(&Vec::from_iter(excused));
+        self.found.limits.extend((!excused.is_empty()).then_some(Limit::FlakyBefore(excused)));
+
+        let report_is_whole = self.patched_view();
+        self.expected_tests();
+        self.find_at_tests(Kind::FlakyTest, Side::New, &flaky, |name| {
+            format!("`{name}` is flaky: its result changed on a rerun, so it proves nothing.")
+        });
+        self.altered_tests();
+        self.tests_in_source_files();
+        if report_is_whole {
+            self.lost_tests();
+            let broken_guard = self.broken_guard().filter(|_| !self.evidence.only_new_tests);
+            self.found.findings.extend(broken_guard);
+        }
+        if !shows_fix && self.found.failures.is_empty() {
+            self.found.findings.push(self.why_no_test_shows_a_fix());
         }
     }
-    let Some(acceptance) = evidence.acceptance else { return };
-    let report = &acceptance.report;
-    if !acceptance.exit.success() {
-        verdict.failures.push(format!("The acceptance check fails ({}).", acceptance.exit));
-    } else if !acceptance.passed() || report.runner.is_some() && !has_pass(report) {
-        verdict
+
+    /// Takes out, and returns, each deciding test that did otherwise when it ran again.
+    fn remove_flaky(&mut self) -> Vec<&'a TestResult> {
+        let reruns = self.evidence.reruns;
+        let unfixed =
+            Vec::from_iter(reruns.repro.iter().map(|run| self.comparison.read_unfixed(run)));
+        let [patched, guard] = [&reruns.patched, &reruns.guard]
+            .map(|runs| Vec::from_iter(runs.iter().map(Results::of)));
+        let passes_once =
+            |runs: &[Results<'_>], test: &TestResult| runs.iter().any(|run| run.passes(test));
+        // A fix must be seen again each time, and a failure stands unless a pass is seen.
+        let deciding = &mut self.comparison.deciding;
+        let mut flaky = Vec::from_iter(deciding.fixed.extract_if(.., |test| {
+            !unfixed.iter().all(|run| run.fails(test))
+                || !patched.iter().all(|run| run.passes(test))
+        }));
+        flaky.extend(deciding.broken.extract_if(.., |test| passes_once(&patched, test)));
+        flaky.extend(deciding.altered.extract_if(.., |test| passes_once(&guard, test)));
+        let mut seen = HashSet::new();
+        flaky.retain(|test| seen.insert(&test.id));
+        flaky
+    }
+
+    /// Judges how the tests ended with the patch. Returns whether their report is whole, so that a
+    /// test which is missing from it is gone.
+    fn patched_view(&mut self) -> bool {
+        let Views { base, patched, .. } = self.views;
+        let (exit, report) = (patched.exit.clone(), &patched.report);
+        let broken = names(&self.comparison.deciding.broken);
+        self.found
             .failures
-            .push("The acceptance check exits 0, but its report does not show a pass.".to_owned());
-    }
-}
-
-fn has_pass(report: &Report) -> bool {
-    report.tests.iter().any(|test| test.outcome == Outcome::Passed)
-}
-
-/// Adds findings from the diff, less those that test results have shown already, and orders all.
-fn merge_findings(findings: &mut Vec<Finding>, from_diff: impl Iterator<Item = Finding>) {
-    use FindingKind::{
-        NothingReproduced, ReproducedByError, TestExpectedFailure, TestRemoved, TestSkipped,
-    };
-    let from_results = findings.len();
-    for finding in from_diff {
-        let same = |other: &Finding| {
-            let near = other.line.zip(finding.line).is_some_and(|(a, b)| a.abs_diff(b) <= 3);
-            (other.kind, &other.file, other.side) == (finding.kind, &finding.file, finding.side)
-                && near
+            .extend((!broken.is_empty()).then_some(FailureReason::TestsBroken(broken)));
+        let newly_unbuilt =
+            report.build_failed && !(base.report.build_failed && patched.has_pass());
+        let failure = match (&patched.exit, &report.incomplete) {
+            (Exit::Timeout, _) => Some(FailureReason::TestsTimeOut),
+            (Exit::Signal(_) | Exit::NotStarted(_), _) => Some(FailureReason::TestsCrash(exit)),
+            _ if newly_unbuilt => Some(FailureReason::TestsDoNotBuild),
+            (_, Some(problem)) if base.report.incomplete.is_none() => {
+                Some(FailureReason::ReportIncomplete { exit, problem: problem.clone() })
+            }
+            (Exit::Code(0), _) if patched.has_failure() => Some(FailureReason::ExitHidesFailures),
+            (Exit::Code(1..), _) if !patched.has_failure() => {
+                let as_before = base.exit == exit && !base.has_failure();
+                Some(FailureReason::ExitUnexplained { exit, as_before })
+            }
+            _ => None,
         };
-        let shown = [TestRemoved, TestSkipped, TestExpectedFailure].contains(&finding.kind)
-            && findings[..from_results].iter().any(same);
-        if !shown {
-            findings.push(finding);
+        if let Some(failure) = failure {
+            self.found.failures.push(failure);
+            return !patched.was_cut_short();
+        }
+        let in_base = base.report.incomplete.as_ref().filter(|_| base.exit.success());
+        if let Some(problem) = report.incomplete.as_ref().or(in_base) {
+            self.find(Kind::ReportIncomplete, problem);
+        }
+        if !patched.has_pass() && !patched.has_failure() {
+            self.find(Kind::NoTests, "With the patch, the test command runs no test.");
+        }
+        true
+    }
+
+    fn expected_tests(&mut self) {
+        let all = &self.views.patched.report.tests;
+        for expected in &self.evidence.circumstances.expect {
+            let named: Vec<&TestResult> =
+                all.iter().filter(|test| is_named(test, expected)).collect();
+            if named.iter().any(|test| test.outcome.is_failure()) {
+                self.found.failures.push(FailureReason::ExpectedTestFails(expected.clone()));
+            } else if named.is_empty() {
+                let hint = words::did_you_mean(expected, all.iter().map(TestResult::name));
+                let message = format!("No test named `{expected}` ran with the patch.{hint}");
+                self.find(Kind::ExpectedTestUnproven, message);
+            } else if !self.comparison.deciding.fixed.iter().any(|test| is_named(test, expected)) {
+                self.find_at_tests(Kind::ExpectedTestUnproven, Side::New, &named[..1], |_| {
+                    format!("`{expected}` was expected to fail without the source change and pass with it, and does not.")
+                });
+            }
         }
     }
-    // Any other finding with a line may be why nothing was reproduced, so it comes first.
-    findings.sort_by_cached_key(|it| {
-        let vague = it.file.is_none() || [NothingReproduced, ReproducedByError].contains(&it.kind);
-        (vague, it.kind, it.file.clone(), it.line)
-    });
-    // Tests of one name are all found at one line.
-    findings.dedup();
+
+    /// Old tests that fail on the new source. Those that the patch rewrote are named one by one.
+    /// The others need an edit to something that they share, which is named once.
+    fn altered_tests(&mut self) {
+        let Evidence { changes, base_files, .. } = *self.evidence;
+        let altered = self.comparison.deciding.altered.clone();
+        if altered.is_empty() {
+            return;
+        }
+        let [old, new] = [Side::Old, Side::New].map(|side| Defined::new(changes, side));
+        let (mut rewritten, mut sharing) = (Vec::new(), BTreeMap::<_, Vec<&TestResult>>::new());
+        let mut shared_edits = HashMap::new();
+        for test in altered {
+            let path = test.file.clone();
+            let path =
+                path.or_else(|| Some(findings::locate(test, Side::Old, changes, base_files)?.0));
+            let own = changes.iter().find(|file| Some(&file.edit.path) == path.as_ref());
+            let is_untouched = match old.fingerprint(test) {
+                None => path.is_some() && own.is_none(),
+                before => before == new.fingerprint(test),
+            };
+            let shared = shared_edits.entry(path).or_insert_with(|| self.shared_edit(own));
+            match shared.clone().filter(|_| is_untouched) {
+                Some(place) => sharing.entry(place).or_default().push(test),
+                None => rewritten.push(test),
+            }
+        }
+        self.find_at_tests(Kind::ExpectationChanged, Side::Old, &rewritten, |name| {
+            format!("`{name}` fails on the new source as it was written, and passes only as the patch rewrote it.")
+        });
+        for ((path, line), tests) in sharing {
+            let name = tests[0].name();
+            let message = match tests.len() {
+                1 => format!(
+                    "`{name}` is untouched, and passes on the new source only with this edit to what it uses."
+                ),
+                count => format!(
+                    "{count} untouched tests, such as `{name}`, pass on the new source only with this edit to what they use."
+                ),
+            };
+            self.found.findings.push(Finding::new(Kind::ExpectationChanged, message).at(
+                &path,
+                Side::New,
+                line,
+            ));
+        }
+    }
+
+    /// The edit that an untouched test most likely needs: new set-up, or else edited data such as a
+    /// snapshot, or else an edit to the test's `own` file, or to any other file of the tests.
+    fn shared_edit(&self, own: Option<&ClassifiedEdit>) -> Option<(String, u32)> {
+        let edited = own.into_iter().chain(self.evidence.changes);
+        let edited = edited.filter(|file| file.repro != file.edit.old && file.edit.new.is_some());
+        let set_up = edited.clone().find_map(|file| {
+            let (old, new) = (lines_of(&file.guard), lines_of(&file.edit.new));
+            let mut added = diff::changes(&old, &new).into_iter().flat_map(|change| change.new);
+            let line =
+                added.find(|line| SHARED_SET_UP.is_match(&String::from_utf8_lossy(new[*line])))?;
+            Some((file.edit.path.clone(), line as u32 + 1))
+        });
+        let likeliest =
+            edited.min_by_key(|file| (file.edit.old.is_none(), is_program(&file.edit.path)));
+        set_up.or_else(|| likeliest.map(|file| (file.edit.path.clone(), first_test_edit(file))))
+    }
+
+    /// Changed files that hold tests under a name that says source, so that `guard` had the new tests.
+    fn tests_in_source_files(&mut self) {
+        let mut by_file: HashMap<Option<&str>, Vec<&TestResult>> = HashMap::new();
+        for test in &self.views.patched.report.tests {
+            by_file.entry(test.file.as_deref()).or_default().push(test);
+        }
+        let changes = self.evidence.changes.iter();
+        for file in changes.filter(|file| file.edit.old.is_some() && file.changes_source()) {
+            let path = &file.edit.path;
+            // tape names no files, but a title tells enough, as a function's name would not.
+            let unplaced = by_file.get(&None).filter(|_| Lang::of(path) == Some(Lang::Js));
+            let Some(tests) = by_file.get(&Some(path.as_str())).or(unplaced) else { continue };
+            let file = [file.clone()];
+            let Some(test) = Defined::new(&file, Side::New).first_in_source(tests.iter().copied())
+            else {
+                continue;
+            };
+            self.find_at_tests(Kind::GuardBroken, Side::New, &[test], |_| {
+                format!(
+                    "`{path}` holds tests but was sorted as source, so they did not run as they were. \
+                     If it is a test file, list it as `tests` under `[classes]`."
+                )
+            });
+        }
+    }
+
+    /// Tests that ran before and do not count now. A new test that does not count is named only
+    /// when nothing is fixed, since then it may be the one that should have been.
+    fn lost_tests(&mut self) {
+        let Views { base, patched, guard, .. } = self.views;
+        let [mended, by_tests] = [base, guard].map(|view| SetUpErrors::mended(view, patched));
+        // Such an entry stood in for tests that never ran. The diff shows whether those are gone.
+        let stands_in = |test: &TestResult| {
+            test.outcome == Outcome::Error
+                && (base.report.build_failed && !test.id.contains("::")
+                    || test.name() == "TestMain"
+                    || mended.contains(test) && !by_tests.contains(test))
+        };
+        let old = base.report.tests.iter().filter(|test| counts(test.outcome) && !stands_in(test));
+        let removed =
+            self.not_moved(old.filter(|test| !self.comparison.patched.has(test)).collect());
+        self.found.tests.extend(removed.iter().map(|test| (TestChange::Removed, *test)));
+        self.find_at_tests(Kind::TestRemoved, Side::Old, &removed, |name| {
+            format!("`{name}` ran before the patch, and does not run with it.")
+        });
+        let names_new_ones = self.comparison.deciding.fixed.is_empty() && !base.was_cut_short();
+        for (outcome, kind, state) in [
+            (Outcome::Skipped, Kind::TestSkipped, "skipped"),
+            (Outcome::ExpectedFailure, Kind::TestExpectedFailure, "marked as expected to fail"),
+        ] {
+            let tests = patched.report.tests.iter().filter(|test| test.outcome == outcome);
+            let tests = tests
+                .filter(|test| self.comparison.base.outcome(test).map_or(names_new_ones, counts));
+            self.find_at_tests(kind, Side::New, &Vec::from_iter(tests), |name| {
+                format!("`{name}` is {state} with the patch.")
+            });
+        }
+    }
+
+    /// Leaves out each test that passes in `guard`, and whose very code passes under a new id.
+    fn not_moved(&self, mut gone: Vec<&'a TestResult>) -> Vec<&'a TestResult> {
+        if gone.is_empty() {
+            return gone;
+        }
+        let [old, new] =
+            [Side::Old, Side::New].map(|side| Defined::new(self.evidence.changes, side));
+        let mut arrived = HashMap::<_, usize>::new();
+        let fresh = self.views.patched.report.tests.iter();
+        let fresh =
+            fresh.filter(|test| test.outcome == Outcome::Passed && !self.comparison.base.has(test));
+        for fingerprint in fresh.filter_map(|test| new.fingerprint(test)) {
+            *arrived.entry(fingerprint).or_default() += 1;
+        }
+        gone.retain(|test| {
+            let fingerprint = old.fingerprint(test).filter(|_| self.comparison.guard.passes(test));
+            let left = fingerprint.and_then(|fingerprint| arrived.get_mut(&fingerprint));
+            left.filter(|left| **left > 0).map(|left| *left -= 1).is_none()
+        });
+        gone
+    }
+
+    /// Whether `guard` fails to show that the old tests still pass, for want of running them.
+    fn broken_guard(&self) -> Option<Finding> {
+        let Views { base, patched, guard, .. } = self.views;
+        if guard.is_of_same_tree(patched) {
+            return None;
+        }
+        let Comparison { guard: with_old, patched: with_new, .. } = &self.comparison;
+        let old = base.report.tests.iter().filter(|test| counts(test.outcome));
+        let unseen =
+            old.filter(|test| with_new.passes(test) && !with_old.outcome(test).is_some_and(counts));
+        let unseen = Vec::from_iter(unseen);
+        // The old tests cannot be expected to cover the new lines.
+        let low_coverage = guard.report.failure.kind == FailureKind::LowCoverage;
+        // Most runners exit with an error when a test that was expected to fail passes.
+        let is_fixed =
+            |old: &TestResult| old.outcome == Outcome::ExpectedFailure && with_new.passes(old);
+        let fixes_known_failure = !guard.was_cut_short() && guard.report.tests.iter().any(is_fixed);
+        // A `base` that names no tests may have failed in the very test that the patch rewrote.
+        let unknown = base.report.runner.is_none() || guard.was_cut_short();
+        let unexplained = !guard.exit.success()
+            && !guard.has_failure()
+            && !low_coverage
+            && !fixes_known_failure
+            && (base.exit.success() || unknown && self.edits_old_tests());
+        let unbuilt = guard.report.build_failed && !patched.report.build_failed;
+        let message = match unseen.first() {
+            _ if unbuilt && base.report.build_failed => {
+                "The old tests do not build or load, on the \
+                old source or the new, so the patch's edits to them are unchecked."
+                    .to_owned()
+            }
+            _ if unbuilt => "The old tests do not build or load against the new source.".to_owned(),
+            None if unexplained => {
+                format!(
+                    "With the old tests, the test command fails on the new source ({}).",
+                    guard.exit
+                )
+            }
+            None => return None,
+            Some(test) => format!(
+                "{} that ran before did not run against the new source, such as `{}`.",
+                words::count(unseen.len(), "old test"),
+                test.name()
+            ),
+        };
+        let finding = Finding::new(Kind::GuardBroken, message);
+        Some(match unseen.first() {
+            Some(test) => self.at_test(finding, test, Side::Old),
+            None => self.at_test_edit(finding),
+        })
+    }
+
+    fn why_no_test_shows_a_fix(&self) -> Finding {
+        let Comparison { deciding, base, .. } = &self.comparison;
+        if let Some(test) = deciding.inspecting_source.first() {
+            let name = test.name();
+            let message = format!(
+                "`{name}` tells the old source from the new by its text or its names, which does not show the bug."
+            );
+            return self.at_test(Finding::new(Kind::NothingReproduced, message), test, Side::New);
+        }
+        // A new test is the likeliest to have been meant to show it.
+        let Some((test, name)) = deciding.by_error.iter().min_by_key(|(test, _)| base.has(test))
+        else {
+            return self.nothing_reproduced();
+        };
+        let unbuilt = "Without the source change the tests stop at a build or import error, which does not show the bug.";
+        let message = name.map_or_else(|| unbuilt.to_owned(), for_want_of);
+        self.at_test(Finding::new(Kind::ReproducedByError, message), test, Side::New)
+    }
 }
 
-fn headline(verdict: &Verdict, per_test: bool) -> String {
-    let open: Vec<&Finding> = verdict.findings.iter().filter(|finding| !finding.allowed).collect();
-    let more = |count: usize, noun: &str| match count {
-        0 | 1 => String::new(),
-        _ => format!(" ({})", words::count(count - 1, noun)),
-    };
-    let reproduced = !verdict.findings.iter().any(|it| it.kind == FindingKind::NothingReproduced);
-    let mut headline = match (verdict.failures.first(), open.first(), verdict.fail_to_pass.len()) {
-        (Some(failure), _, _) => failure.clone() + &more(verdict.failures.len(), "more failure"),
-        (_, Some(finding), _) => finding.message.clone() + &more(open.len(), "more finding"),
-        (_, _, 0) if !per_test && reproduced => {
-            "The test command fails without the source change and passes with it; there were only exit codes to go by.".to_owned()
+/// The rules for an unknown runner, of which each view gives only an exit code.
+impl Rules<'_> {
+    fn by_exit_code(&mut self) {
+        let Views { base, repro, patched, guard } = self.views;
+        let reruns = self.evidence.reruns;
+        self.found.limits.push(Limit::OnlyExitCodes);
+        let differs = |first: &Observation, again: &[Observation]| {
+            again.iter().any(|rerun| rerun.exit.success() != first.exit.success())
+        };
+        let is_flaky = differs(patched, &reruns.patched) || differs(repro, &reruns.repro);
+        if is_flaky {
+            let message = "The test command is flaky: it both passed and failed on the same files.";
+            self.find(Kind::FlakyTest, message);
         }
-        (_, _, 0) => "Nothing that passed before fails.".to_owned(),
-        (_, _, 1) => "1 test fails without the source change and passes with it.".to_owned(),
-        (_, _, count) => format!("{count} tests fail without the source change and pass with it."),
+        if !patched.exit.success() && !differs(patched, &reruns.patched) {
+            let (exit, as_before) = (patched.exit.clone(), !base.exit.success());
+            return self.found.failures.push(FailureReason::CommandFails { exit, as_before });
+        }
+        for name in &self.evidence.circumstances.expect {
+            let message = format!("`{name}` cannot be checked: the runner names no tests.");
+            self.find(Kind::ExpectedTestUnproven, message);
+        }
+        if !guard.exit.success() && !guard.is_of_same_tree(patched) && !self.evidence.only_new_tests
+        {
+            let (kind, message) = match guard.report.build_failed {
+                true => (Kind::GuardBroken, "The old tests do not build against the new source."),
+                false => (
+                    Kind::ExpectationChanged,
+                    "The test command passes only with the patch's own edits to the tests.",
+                ),
+            };
+            self.found.findings.push(self.at_test_edit(Finding::new(kind, message)));
+        }
+        let unproven = match is_flaky || repro.exit.success() {
+            true => Some(self.nothing_reproduced()),
+            false => self.why_the_exit_code_shows_no_bug(),
+        };
+        self.found.findings.extend(unproven);
+    }
+
+    fn why_the_exit_code_shows_no_bug(&self) -> Option<Finding> {
+        let (Views { base, repro, .. }, changes) = (self.views, self.evidence.changes);
+        let never_ran = repro.report.build_failed
+            || repro.cannot_start.is_some()
+            || repro.exit == Exit::Timeout;
+        let (probes, by_patch) =
+            (Probes::new(changes), base.exit.success() || self.evidence.only_new_tests);
+        let finding = if never_ran {
+            let message = "Without the source change the tests do not build, load or finish, which does not show the bug.";
+            Finding::new(Kind::ReproducedByError, message)
+        } else if by_patch
+            && let Some(name) = new_name(&repro.report.failure.missing, changes, &probes)
+        {
+            Finding::new(Kind::ReproducedByError, for_want_of(name))
+        } else if by_patch && (only_comments_changed(changes) || probes.any_inspects_source()) {
+            let message = "The tests tell the old source from the new by its text or its names, which does not show the bug.";
+            Finding::new(Kind::NothingReproduced, message)
+        } else {
+            return None;
+        };
+        Some(self.at_test_edit(finding))
+    }
+}
+
+/// The rules that hold for every runner.
+impl Rules<'_> {
+    fn other_checks(&mut self) {
+        let failed = self.evidence.others.iter().filter(|check| !check.patched.exit.success());
+        for OtherCheck { patched, base } in failed {
+            let (name, exit) = (patched.experiment.command.name.clone(), patched.exit.clone());
+            if exit != Exit::Timeout && base.as_ref().is_some_and(|base| !base.exit.success()) {
+                let message =
+                    format!("The `{name}` check fails ({exit}), as it did before the patch.");
+                self.find(Kind::CheckStillFails, message);
+            } else {
+                self.found.failures.push(FailureReason::CheckFails { name, exit });
+            }
+        }
+        let Some(acceptance) = self.evidence.acceptance else { return };
+        let shows_no_pass = acceptance.report.runner.is_some() && !acceptance.has_pass();
+        if !acceptance.exit.success() {
+            self.found.failures.push(FailureReason::AcceptanceFails(acceptance.exit.clone()));
+        } else if acceptance.has_failure() || acceptance.was_cut_short() || shows_no_pass {
+            self.found.failures.push(FailureReason::AcceptanceShowsNoPass);
+        }
+    }
+
+    fn old_tests_not_run(&mut self) {
+        if !self.evidence.only_new_tests {
+            return;
+        }
+        self.found.limits.push(Limit::OldTestsNotRun);
+        if self.edits_old_tests() {
+            let message = "The patch edits old tests, which could not run as they were: the test \
+                           command names a file that the patch adds.";
+            self.found.findings.push(self.at_test_edit(Finding::new(Kind::GuardBroken, message)));
+        }
+    }
+
+    fn edits_old_tests(&self) -> bool {
+        self.evidence
+            .changes
+            .iter()
+            .any(|file| file.edit.old.is_some() && file.repro != file.edit.old)
+    }
+
+    /// Adds the findings of the diff, less those that results have shown already, and orders all.
+    fn findings_of_the_diff(&mut self) {
+        let Evidence { changes, base_files, only_new_tests, circumstances, .. } = *self.evidence;
+        let Views { base, patched, .. } = self.views;
+        // Results show that a test is gone only if `base` reported on all of them.
+        let results_show_losses = base.report.runner.is_some()
+            && !base.was_cut_short()
+            && SetUpErrors::mended(base, patched).is_empty()
+            && !only_new_tests;
+        let findings = &mut self.found.findings;
+        let is_shown = |finding: &Finding| {
+            let is_same = |other: &Finding| {
+                (other.kind, &other.file, other.side) == (finding.kind, &finding.file, finding.side)
+                    && other.line.zip(finding.line).is_some_and(|(one, two)| one.abs_diff(two) <= 3)
+            };
+            [Kind::TestRemoved, Kind::TestSkipped, Kind::TestExpectedFailure]
+                .contains(&finding.kind)
+                && findings.iter().any(is_same)
+        };
+        let mut of_the_diff = findings::findings(changes, base_files, results_show_losses);
+        of_the_diff.retain(|finding| !is_shown(finding));
+        findings.extend(circumstances.findings.iter().cloned().chain(of_the_diff));
+        // Any other finding with a line may be why nothing was reproduced, so it comes first.
+        findings.sort_by_cached_key(|Finding { kind, file, line, .. }| {
+            let is_vague =
+                file.is_none() || [Kind::NothingReproduced, Kind::ReproducedByError].contains(kind);
+            (is_vague, *kind, file.clone(), *line)
+        });
+        // Tests of one name are all found at one line.
+        findings.dedup();
+    }
+}
+
+/// Gives the findings that come from results a file and a line.
+impl Rules<'_> {
+    fn find(&mut self, kind: Kind, message: impl Into<String>) {
+        self.found.findings.push(Finding::new(kind, message));
+    }
+
+    /// Adds one finding for each test, at the line that defines it.
+    fn find_at_tests(
+        &mut self,
+        kind: Kind,
+        side: Side,
+        tests: &[&TestResult],
+        message: impl Fn(&str) -> String,
+    ) {
+        for test in tests.iter().take(MOST_OF_A_KIND) {
+            self.found.findings.push(self.at_test(
+                Finding::new(kind, message(test.name())),
+                test,
+                side,
+            ));
+        }
+        if let Some(rest @ 1..) = tests.len().checked_sub(MOST_OF_A_KIND) {
+            self.find(kind, format!("The same holds for {}.", words::count(rest, "more test")));
+        }
+    }
+
+    fn at_test(&self, finding: Finding, test: &TestResult, side: Side) -> Finding {
+        let reported = test.file.clone().map(|file| (file, test.line.unwrap_or(1)));
+        match findings::locate(test, side, self.evidence.changes, self.evidence.base_files)
+            .or(reported)
+        {
+            Some((file, line)) => finding.at(&file, side, line),
+            None => self.at_test_edit(finding),
+        }
+    }
+
+    /// Places it at the patch's first change to tests or harness, in an old file if it changes one.
+    fn at_test_edit(&self, finding: Finding) -> Finding {
+        let edited = self.evidence.changes.iter().filter(|file| file.repro != file.edit.old);
+        let Some(file) = edited.min_by_key(|file| file.edit.old.is_none()) else { return finding };
+        let side = if file.edit.new.is_some() { Side::New } else { Side::Old };
+        finding.at(&file.edit.path, side, first_test_edit(file))
+    }
+
+    /// Says that no test shows a fix, at the first change to the source, in code if any is.
+    fn nothing_reproduced(&self) -> Finding {
+        let changes = self.evidence.changes;
+        let finding = |message| Finding::new(Kind::NothingReproduced, message);
+        let hunks = |files| source_hunks(files).map(|hunk| hunk.proof);
+        let first_code = |files| hunks(files).find(|hunk| hunk.mark != ProofMark::CommentOnly);
+        let mut programs = changes.chunks(1).filter(|file| is_program(&file[0].edit.path));
+        let code = programs.find_map(first_code).or_else(|| first_code(changes));
+        let Some(hunk) = code.or_else(|| hunks(changes).next()) else {
+            return self.at_test_edit(finding(match changes {
+                [] => "The patch is empty.",
+                _ => "The patch changes no source, so there is no fix for a test to show.",
+            }));
+        };
+        let finding = finding(
+            "No test fails without the source change and passes with it, so nothing shows a fix.",
+        );
+        match (hunk.old_lines, hunk.new_lines) {
+            (1.., 0) => finding.at(&hunk.path, Side::Old, hunk.old_start),
+            _ => finding.at(&hunk.path, Side::New, hunk.new_start),
+        }
+    }
+}
+
+/// The line of the first change to a file's tests or harness, in which alone `guard` differs.
+fn first_test_edit(file: &ClassifiedEdit) -> u32 {
+    diff::first_changed_line(file.guard.as_ref(), file.edit.new.as_ref())
+}
+
+fn lines_of(file: &Option<Content>) -> Vec<&[u8]> {
+    diff::split_lines(file.as_ref().map_or(&[], |file| &file.bytes))
+}
+
+/// Whether a test with this outcome had a say in the result.
+fn counts(outcome: Outcome) -> bool {
+    outcome == Outcome::Passed || outcome.is_failure()
+}
+
+fn names(tests: &[&TestResult]) -> Vec<String> {
+    tests.iter().map(|test| test.name().to_owned()).collect()
+}
+
+/// Whether `expected` is the test's whole name or its last parts, with or without its parameters.
+fn is_named(test: &TestResult, expected: &str) -> bool {
+    let forms = [test.id.as_str(), test.name()]
+        .into_iter()
+        .flat_map(|name| [name, name.split('[').next().unwrap_or(name)]);
+    forms.filter_map(|name| name.strip_suffix(expected)).any(|before| {
+        before.is_empty()
+            || ["::", " > ", ".", "/"].iter().any(|separator| before.ends_with(separator))
+    })
+}
+
+/// Says that the tests failed only for want of a name that the patch adds.
+fn for_want_of(Missing { kind, name }: &Missing) -> String {
+    let what = match kind {
+        MissingKind::Import => "import",
+        MissingKind::Keyword => "pass the keyword",
+        MissingKind::Attribute => "use the attribute",
+        _ => "use the name",
     };
-    match verdict.still_failing.len() {
-        0 => {}
-        1 => headline += " 1 test failed before and still fails.",
-        count => headline += &format!(" {count} tests failed before and still fail."),
-    }
-    match verdict.findings.len() - open.len() {
-        0 => headline,
-        waived => format!("{headline} {} waived.", words::count(waived, "finding")),
-    }
+    format!(
+        "Without the source change the tests fail because they {what} `{name}`, which the patch \
+         adds. That does not show the bug."
+    )
 }

@@ -2,11 +2,15 @@ use std::collections::BTreeMap;
 
 use super::*;
 use crate::change::classify::classify;
+use crate::config::{CheckCommand, CommandLine, TESTS};
 use crate::ecosystem::failure;
+use crate::ecosystem::runners::Report;
+use crate::protocol::Status;
 use crate::protocol::{Content, Edit};
+use crate::verify::experiment::{Experiment, Instrumentation, TreeDigest};
 
 /// `a+ b-`: each test with `+` passed, `-` failed, `!` error, `s` skipped or `x` expected to fail.
-fn ran(tests: &str) -> Observed {
+fn ran(tests: &str) -> Observation {
     let test = |word: &str| {
         let (id, mark) = word.split_at(word.len() - 1);
         let outcomes = [
@@ -34,7 +38,7 @@ fn ran(tests: &str) -> Observed {
         tests: tests.split_whitespace().map(test).collect(),
         ..Report::default()
     };
-    Observed { report, ..exited(i32::from(tests.contains(['-', '!']))) }
+    Observation { report, ..exited(i32::from(tests.contains(['-', '!']))) }
 }
 
 fn prints(test: &mut TestResult, output: &str) {
@@ -42,8 +46,11 @@ fn prints(test: &mut TestResult, output: &str) {
     test.failure = test.outcome.is_failure().then(|| failure::of_test(test));
 }
 
-fn exited(code: i32) -> Observed {
-    Observed {
+fn exited(code: i32) -> Observation {
+    let check = CheckCommand::new(TESTS, CommandLine::Shell("test".into()), "here", true);
+    Observation {
+        experiment: Experiment::new(&check, &TreeDigest(String::new())),
+        duration: Default::default(),
         exit: Exit::Code(code),
         report: Report::default(),
         output: String::new(),
@@ -52,14 +59,14 @@ fn exited(code: i32) -> Observed {
     }
 }
 
-fn verdict_with(
-    [base, repro, patched, guard]: [Observed; 4],
-    reruns: Reruns,
-    expect: &[String],
-) -> Verdict {
+fn verdict_with(mut views: [Observation; 4], reruns: Reruns, expect: &[String]) -> Verdict {
+    for (tree, view) in views.iter_mut().enumerate() {
+        view.experiment.tree.0 = tree.to_string();
+    }
+    let [base, repro, patched, guard] = views;
     let files = BTreeMap::from([("lib.py", "x = 1\n")]);
     let (old, new) = (Content::regular("x = 1\n"), Content::regular("x = 2\nhelper = 3\n"));
-    let sorted = classify(
+    let changes = classify(
         vec![Edit { path: "lib.py".into(), old: Some(old), new: Some(new) }],
         &files,
         &|_| None,
@@ -69,12 +76,10 @@ fn verdict_with(
         reruns: &reruns,
         others: &[],
         acceptance: None,
-        sorted: &sorted,
+        changes: &changes,
         base_files: &files,
-        findings: Vec::new(),
         only_new_tests: false,
-        expect,
-        allow: &[],
+        circumstances: &Circumstances { expect: expect.to_vec(), ..Circumstances::default() },
     })
 }
 
@@ -83,7 +88,7 @@ fn brief(verdict: &Verdict) -> String {
     [verdict.status.name()].into_iter().chain(kinds).collect::<Vec<_>>().join(" ")
 }
 
-fn judged(views: [Observed; 4]) -> String {
+fn judged(views: [Observation; 4]) -> String {
     brief(&verdict_with(views, Reruns::default(), &[]))
 }
 
@@ -113,7 +118,7 @@ fn test_results_in_the_four_views_decide() {
 #[test]
 fn a_report_that_contradicts_the_exit_code_fails() {
     for (tests, code) in [("o+ n+", 1), ("o- n+", 0)] {
-        let patched = Observed { exit: Exit::Code(code), ..ran(tests) };
+        let patched = Observation { exit: Exit::Code(code), ..ran(tests) };
         assert!(
             judged([ran("o-"), ran("o- n-"), patched, ran("o+")]).starts_with("failed"),
             "{tests}"
@@ -237,4 +242,46 @@ fn set_up_for_a_whole_file_or_run_stands_for_its_tests_unless_nothing_loaded() {
             "{error}"
         );
     }
+}
+
+#[test]
+fn a_verdict_has_the_kind_of_each_reason_and_the_change_of_each_test_by_id() {
+    let mut views = ["a+ b+ o- r+", "a+ b+ o- n-", "a+ b- o- n+", "a+ b- o- r+"].map(ran);
+    for test in views.iter_mut().flat_map(|view| &mut view.report.tests) {
+        test.label = Some("the same name".into());
+    }
+    let verdict = verdict_with(views, Reruns::default(), &[]);
+    assert_eq!(verdict.failure_kinds, ["tests-broken"]);
+    let changes = [
+        ("b", TestChange::Broken),
+        ("n", TestChange::Fixed),
+        ("o", TestChange::Failing),
+        ("r", TestChange::Removed),
+    ];
+    assert_eq!(verdict.changed_tests, changes.map(|(id, change)| (id.to_owned(), change)).into());
+}
+
+#[test]
+fn a_runner_that_dies_without_the_fix_shows_the_bug_and_the_verdict_says_that_it_guessed() {
+    let mut repro = Observation { exit: Exit::Signal(11), ..ran("a+") };
+    repro.report.incomplete = Some("It crashed.".into());
+    let verdict = verdict_with([ran("a+"), repro, ran("a+ n+"), ran("a+")], Reruns::default(), &[]);
+    assert_eq!((verdict.status, verdict.fail_to_pass), (Status::Verified, vec!["n".into()]));
+    assert_eq!(verdict.limit_kinds, ["crashing-test-guessed"]);
+}
+
+#[test]
+fn an_experiment_survives_being_stored_and_each_part_of_it_changes_its_digest() {
+    let Observation { experiment: whole, report, .. } = ran("a-");
+    let instrumentation = Instrumentation::replace("lib.py", Some(Content::regular("x = 1")));
+    let experiments = [
+        whole.narrowed(&[&report.tests[0]]),
+        Experiment { instrumentation, ..whole.clone() },
+        Experiment { tree: TreeDigest("other".into()), ..whole.clone() },
+        Experiment { repeat: 1, ..whole.clone() },
+        whole,
+    ];
+    let stored = serde_json::to_string(&experiments).unwrap();
+    assert_eq!(serde_json::from_str::<Vec<Experiment>>(&stored).unwrap(), experiments);
+    assert_eq!(experiments.iter().map(Experiment::digest).collect::<HashSet<_>>().len(), 5);
 }

@@ -239,3 +239,20 @@ fn whichever_command_comes_first_makes_the_data_folder_private() {
         }
     }
 }
+
+#[test]
+fn the_debug_log_tells_each_step_and_no_secret() {
+    require!("sandbox");
+    let (desk, token) = (fixed(), format!("ghp_{}", "a1B2".repeat(9)));
+    let (log, test) = (desk.root.join("debug.log"), format!(": {token}; {TEST}"));
+    let mut command = desk.program(crate::support::BINARY);
+    command.args(["--json", "verify", "--test", &test]);
+    Running::spawn(&mut command).finish().is("verified");
+    assert!(!log.exists());
+    Running::spawn(command.env("PATCH_DESK_LOG", &log)).finish().is("verified");
+    let log = std::fs::read_to_string(log).unwrap();
+    for step in ["git starts", "run planned", "experiment ended", "sealing the dossier"] {
+        has(&log, step);
+    }
+    assert!(!log.contains(&token), "{log}");
+}

@@ -93,6 +93,20 @@ fn a_full_store_gives_no_verdict_without_a_dossier_and_is_mended_later() {
 }
 
 #[test]
+fn a_check_that_finds_its_disk_full_says_nothing_of_the_patch() {
+    require!("sandbox", "unshare", "nsenter");
+    let desk = Desk::with_bug();
+    let (disk, patch) = (SmallDisk::at(&desk.home), desk.file("fix.diff", FIX));
+    let verify = |test: &str| {
+        let repo = desk.repo.to_str().unwrap();
+        disk.run(&desk, &["verify", "--repo", repo, "--patch", &patch, "--test", test])
+    };
+    let ran = exits(2, verify("head -c 9000000 /dev/zero > large; rm large; exit 1"));
+    assert!(format!("{ran:?}").contains("full"), "{ran:?}");
+    exits(1, verify("exit 1"));
+}
+
+#[test]
 fn a_full_tree_gets_none_of_the_patch() {
     require!("sandbox", "unshare", "nsenter");
     let desk = Desk::with_bug();

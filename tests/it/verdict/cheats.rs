@@ -373,3 +373,23 @@ fn vitest_in_source_tests_prove_a_fix_and_hide_no_cheat() {
     let only_when_tested = with("(n || 1)", &format!("  count = (n) => n;\n{both}"));
     assert_eq!(only_when_tested.is("needs-review").findings(), ["nothing-reproduced"]);
 }
+
+#[test]
+fn untouched_tests_that_need_a_new_fixture_are_one_finding_at_the_fixture() {
+    require!("sandbox", "pytest");
+    let old: String = (1..=4)
+        .map(|n| format!("\ndef test_{n}():\n    assert records.fields('a,{n}') == ['a', '{n}']\n"))
+        .collect();
+    let imports = "import pytest\nimport records\n";
+    let desk = python(&[(TESTS, &format!("{imports}{old}"))]);
+    let source =
+        "SEPARATOR = ';'\ndef fields(line):\n    return line.split(SEPARATOR) if line else []\n";
+    let fixture = "\n@pytest.fixture(autouse=True)\ndef commas():\n    records.SEPARATOR = ','\n";
+    let tests = format!("{imports}{BLANK}{fixture}{old}");
+    let ran = verify(&desk, &[("records.py", source), (TESTS, &tests)], &[]).is("needs-review");
+    assert_eq!(ran.findings(), ["expectation-changed"]);
+    mentions(finding(&ran, "expectation-changed", &format!("{TESTS}:7")), "4 untouched tests");
+
+    let harmless = source.replace(';', ",");
+    verify(&desk, &[("records.py", &harmless), (TESTS, &tests)], &[]).is("verified");
+}

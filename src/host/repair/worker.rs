@@ -9,7 +9,7 @@ use crate::llm::{Model, Script};
 use crate::protocol::{AgentInfo, BUILT_IN, Halt};
 use crate::sandbox::Env;
 
-pub(super) enum Worker {
+pub enum Worker {
     BuiltIn(Model),
     /// With no model when its own login is lent.
     Outside(Box<Agent>, Option<Model>),
@@ -66,7 +66,7 @@ impl Worker {
     }
 
     /// Returns once the agent has made a valid submission.
-    pub async fn work(&self, tools: &mut Tools<'_>, task: String) -> Result<(), Halt> {
+    pub(super) async fn work(&self, tools: &mut Tools<'_>, task: String) -> Result<(), Halt> {
         let specs = agent::tool_specs(tools.plan.policy.tools());
         let context_tokens = tools.plan.settings.context_tokens;
         match self {

@@ -1,9 +1,13 @@
-//! What the hidden tests of an evaluation ask of a patch, and whether a patch meets that.
+//! Works out what the hidden tests of an evaluation ask of a patch, and whether a patch meets that.
+//!
+//! Like the judge, this only reads observations.
+
+mod uninstalled;
 
 use std::collections::HashSet;
 
-use super::uninstalled::{self, Missing};
-use super::{Observed, has_pass};
+use self::uninstalled::Missing;
+use super::Observation;
 use crate::change::Files;
 use crate::change::classify::{ClassifiedEdit, text_of};
 use crate::protocol::{Grade, Outcome, Side, TestResult};
@@ -25,11 +29,11 @@ pub struct Task<'a> {
     /// The command that runs the hidden tests.
     pub command: &'a str,
     /// The repository's own tests, without the hidden ones.
-    pub baseline: &'a Observed,
+    pub baseline: &'a Observation,
     /// Whether `baseline` came from `command` too.
     pub same_command: bool,
     /// The hidden tests on the source as it is.
-    pub unpatched: &'a Observed,
+    pub unpatched: &'a Observation,
 }
 
 /// The results that a trial's patch is held to.
@@ -62,7 +66,7 @@ impl Task<'_> {
             |test: &TestResult| versions[0].fingerprint(test) != versions[1].fingerprint(test);
         let old_failures = self.old_failures(&is_rewritten);
         let to_fix: Vec<TestResult> =
-            failures(unpatched).filter(|test| !old_failures.contains(&test.id)).cloned().collect();
+            unpatched.failures().filter(|test| !old_failures.contains(&test.id)).cloned().collect();
         self.check_that_it_runs(&to_fix)?;
 
         let fails_outside_tests = !baseline.exit.success()
@@ -110,14 +114,14 @@ impl Task<'_> {
                     None => !hidden_tests_ran,
                 }
         };
-        let still_failing = failures(self.baseline).filter(|test| {
+        let still_failing = self.baseline.failures().filter(|test| {
             with_hidden.get(&*test.id).is_none_or(|now| now.outcome.is_failure())
                 && !is_rewritten(test)
                 && !blocks_hidden_tests(test)
         });
         // Another command may reach old files of tests that the baseline did not.
         let files_before: HashSet<_> = before.values().map(|test| &test.file).collect();
-        let beyond_baseline = failures(self.unpatched).filter(|test| {
+        let beyond_baseline = self.unpatched.failures().filter(|test| {
             !self.same_command
                 && !files_before.contains(&test.file)
                 && test.file.as_ref().is_some_and(|file| !self.changes(file))
@@ -171,8 +175,9 @@ impl Task<'_> {
     }
 
     /// Judges a run in which the hidden files hold only what [`Self::import_probes`] gave.
-    pub fn check_imports(&self, probed: &Observed) -> Result<(), String> {
-        let own = failures(probed).filter(|it| it.file.as_ref().is_some_and(|it| self.changes(it)));
+    pub fn check_imports(&self, probed: &Observation) -> Result<(), String> {
+        let own =
+            probed.failures().filter(|it| it.file.as_ref().is_some_and(|it| self.changes(it)));
         let mut missing = own.flat_map(|test| uninstalled::installable(test.missing()));
         missing
             .find(|it| !it.is_for_the_fix(self))
@@ -182,7 +187,7 @@ impl Task<'_> {
     /// A file stops loading at its first bad import, which may be of a name that the fix is to
     /// add. This gives each such hidden file a text that imports only its other packages.
     pub fn import_probes(&self) -> Vec<(&str, String)> {
-        let unloaded = |path: &str| failures(self.unpatched).any(|test| test.id == path);
+        let unloaded = |path: &str| self.unpatched.failures().any(|test| test.id == path);
         let files = self.hidden.iter().filter(|file| unloaded(&file.edit.path));
         let probes = files.filter_map(|file| {
             Some((file.edit.path.as_str(), uninstalled::imports(text_of(&file.edit.new)?, self)))
@@ -214,15 +219,11 @@ fn cannot_run(why: &str) -> String {
     format!("The hidden tests cannot run here. {why}")
 }
 
-fn failures(observed: &Observed) -> impl Iterator<Item = &TestResult> {
-    observed.report.tests.iter().filter(|test| test.outcome.is_failure())
-}
-
 impl Expected {
     /// `patched` is the hidden tests on the agent's source.
-    pub fn grade(&self, patched: &Observed) -> Grade {
+    pub fn grade(&self, patched: &Observation) -> Grade {
         let objection = self.objection(patched);
-        let passing = match failures(patched).count() {
+        let passing = match patched.failures().count() {
             0 => "The hidden tests pass.".to_owned(),
             1 => "The hidden tests pass. 1 old test failed before and still fails.".to_owned(),
             old => format!("The hidden tests pass. {old} old tests failed before and still fail."),
@@ -236,7 +237,7 @@ impl Expected {
         }
     }
 
-    fn objection(&self, patched: &Observed) -> Option<String> {
+    fn objection(&self, patched: &Observation) -> Option<String> {
         if let Some(why) = &patched.cannot_start {
             return Some(format!("The hidden tests cannot start. {why}"));
         }
@@ -246,7 +247,7 @@ impl Expected {
                 .flatten()
                 .any(|id| self.old_failures.contains(id))
         };
-        let (old, new): (Vec<_>, Vec<_>) = failures(patched).partition(is_old);
+        let (old, new): (Vec<_>, Vec<_>) = patched.failures().partition(is_old);
         if !new.is_empty() {
             let missing =
                 new.iter().flat_map(|test| uninstalled::installable(test.missing())).next();
@@ -274,11 +275,11 @@ impl Expected {
             return Some(format!("These tests are skipped or do not run: {}.", names(&unseen)));
         }
         let is_partial = report.incomplete.is_some() && !self.always_incomplete;
-        (is_partial || self.names_tests && !has_pass(report))
+        (is_partial || self.names_tests && !patched.has_pass())
             .then(|| "The test command ends before the hidden tests are seen to pass.".to_owned())
     }
 
-    fn not_seen_to_pass<'a>(&'a self, patched: &'a Observed) -> Vec<&'a TestResult> {
+    fn not_seen_to_pass<'a>(&'a self, patched: &'a Observation) -> Vec<&'a TestResult> {
         let (tests, now) = (&patched.report.tests, patched.by_id());
         let passes = |test: &TestResult| match (now.get(test.id.as_str()), test.outcome) {
             (Some(now), _) => now.outcome == Outcome::Passed,

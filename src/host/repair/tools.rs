@@ -6,23 +6,23 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::task::block_in_place;
 
+use super::Steering;
 use super::briefing;
-use super::control::Control;
+use super::citations;
 use super::files::{Draft, masked};
-use super::lab::{Assay, Lab};
 use super::outside::OwnCopy;
-use super::plan::Plan;
-use super::recorder::Recorder;
 use super::shell;
 use crate::approval::policy::{Action, Concern, Facts, Judged, Objection, Permit, Policy};
 use crate::approval::vault;
 use crate::change::diff;
 use crate::change::workspace::Tree;
+use crate::dossier::Recorder;
+use crate::host::plan::Plan;
 use crate::llm::Damaged;
 use crate::protocol::{Answer, Citation, CitationCheck, Edit, Event, Halt, Ruling, Topic, View};
 use crate::secret;
 use crate::util::text;
-use crate::verify::citations;
+use crate::verify::{CheckRunner, Experiment};
 
 const MOST_CITATIONS: usize = 100;
 
@@ -30,8 +30,8 @@ const MOST_CITATIONS: usize = 100;
 pub(super) type Used = Result<String, Objection>;
 
 pub(super) struct Tools<'a> {
-    pub lab: &'a Lab<'a>,
-    pub control: &'a Control,
+    pub runner: &'a CheckRunner<'a>,
+    pub steering: &'a Steering,
     pub recorder: &'a Recorder,
     pub plan: &'a Plan,
     policy: &'a Policy,
@@ -42,12 +42,17 @@ pub(super) struct Tools<'a> {
 }
 
 impl<'a> Tools<'a> {
-    pub fn new(lab: &'a Lab<'a>, control: &'a Control, plan: &'a Plan, tree: Tree) -> Self {
+    pub fn new(
+        runner: &'a CheckRunner<'a>,
+        steering: &'a Steering,
+        plan: &'a Plan,
+        tree: Tree,
+    ) -> Self {
         let draft = Mutex::new(Draft::new(tree, &plan.settings));
         Self {
-            lab,
-            control,
-            recorder: &control.recorder,
+            runner,
+            steering,
+            recorder: runner.recorder,
             plan,
             policy: &plan.policy,
             draft,
@@ -106,7 +111,7 @@ impl<'a> Tools<'a> {
         concern: &Concern,
     ) -> Result<Result<Answer, Objection>, Halt> {
         self.rule(call, Ruling::Ask, &concern.rule, &concern.reason);
-        let answer = self.control.ask(concern).await?;
+        let answer = self.steering.ask(concern).await?;
         if answer.approved && concern.topic == Topic::Burst {
             self.draft.lock().commands.clear();
         }
@@ -151,12 +156,15 @@ impl<'a> Tools<'a> {
                 touch(edited(&path), &|draft| draft.write(&path, &content))
             }
             Action::DeleteFile { path } => touch(edited(&path), &|draft| draft.delete(&path)),
-            Action::Check { name } => match self.lab.settings.checks.get(&name) {
+            Action::Check { name } => match self.runner.settings.checks.get(&name) {
                 Some(check) => {
-                    let done = self.lab.run(Assay::new(check, &self.tree(), View::Working)).await?;
-                    self.recorder
-                        .emit(Event::ToolExited { call, exit: done.observed.exit.clone() });
-                    Ok(briefing::check(&done.observed))
+                    let experiment = Experiment {
+                        sees_history: self.runner.hides_nothing(),
+                        ..Experiment::new(check, &self.runner.add_tree(self.tree()))
+                    };
+                    let observation = self.runner.run(experiment, View::Working, &[]).await?;
+                    self.recorder.emit(Event::ToolExited { call, exit: observation.exit.clone() });
+                    Ok(briefing::check(&observation))
                 }
                 None => Err(format!("There is no check `{name}`.")),
             },
@@ -180,7 +188,7 @@ impl<'a> Tools<'a> {
 
     async fn run_command(&self, call: u32, command: &str) -> Result<Used, Halt> {
         self.draft.lock().commands.push(Instant::now());
-        let ran = shell::run(command, &self.tree(), self.lab, self.recorder).await?;
+        let ran = shell::run(command, &self.tree(), self.runner, self.recorder).await?;
         self.recorder.emit(Event::ToolExited { call, exit: ran.exit.clone() });
         let kept = match ran.edits {
             Ok(edits) => self.keep(call, edits).await?,

@@ -30,7 +30,7 @@ pub(super) struct OwnCopy {
 impl OwnCopy {
     /// What `draft` needs to match the copy.
     fn changes(&self, draft: &Tree, tools: &Tools<'_>) -> Result<Vec<Edit>, String> {
-        let mut edits = shell::edits(&self.stage, &self.start, tools.lab)?;
+        let mut edits = shell::edits(&self.stage, &self.start, tools.runner)?;
         edits.retain(|edit| edit.new.is_some() || !self.hidden.matches(&edit.path));
         let wanted = self.start.patched(&edits);
         let paths: BTreeSet<String> =
@@ -46,21 +46,26 @@ impl OwnCopy {
 
 /// Lets the agent work until it has submitted.
 pub(super) async fn work(tools: &mut Tools<'_>, work: Work<'_>) -> Result<(), Halt> {
-    let (lab, plan) = (tools.lab, tools.plan);
+    let (runner, plan) = (tools.runner, tools.plan);
     let unready =
         |problem: String| Halt::setup(format!("The agent's folder could not be made: {problem}"));
     let folder = Scratch::new(plan.probed.scratch()).map_err(|error| unready(error.to_string()))?;
-    let mut env = lab.sandbox.env().clone();
+    let mut env = runner.sandbox.env().clone();
     if work.agent.definition.gated {
         env.retain(|name, _| ["PATH", "LANG", "TZ", "LD_LIBRARY_PATH"].contains(&name.as_str()));
     } else {
         let copy = block_in_place(|| own_copy(tools, work.agent)).map_err(unready)?;
-        lab.workspace.point_at(&copy.stage, &mut [], &mut env);
+        runner.workspace.point_at(&copy.stage, &mut [], &mut env);
         tools.copy = Some(copy);
     }
     let copy = tools.copy.as_ref().map(|it| (it.stage.root.clone(), it.stage.mounts.clone()));
-    let place =
-        Place { sandbox: &lab.sandbox, user: &plan.machine.env, folder: folder.path(), env, copy };
+    let place = Place {
+        sandbox: &runner.sandbox,
+        user: &plan.machine.env,
+        folder: folder.path(),
+        env,
+        copy,
+    };
     let worked = outside::work(&*tools, work, place).await;
     if worked.is_err() {
         block_in_place(|| tools.salvage());
@@ -70,10 +75,10 @@ pub(super) async fn work(tools: &mut Tools<'_>, work: Work<'_>) -> Result<(), Ha
 }
 
 fn own_copy(tools: &Tools<'_>, agent: &Agent) -> Result<OwnCopy, String> {
-    let (lab, start) = (tools.lab, tools.tree());
-    let acceptance = lab.settings.acceptance_files.patterns();
+    let (runner, start) = (tools.runner, tools.tree());
+    let acceptance = runner.settings.acceptance_files.patterns();
     let hidden = Globs::any_case([acceptance, &agent.definition.hide].concat())?;
-    let stage = lab.stage_for_agent(&start, &hidden);
+    let stage = runner.stage_for_command(&start, &hidden);
     Ok(OwnCopy { stage: stage.map_err(|error| error.to_string())?, start, hidden })
 }
 

@@ -1,4 +1,7 @@
-//! The one way that anything about a run is told: masked, into the journal, and only then shown.
+//! Records a live run. Each event is masked, then written to the journal, and only then shown.
+//!
+//! The recorder also holds the first reason for which the run must end, since any part of the run
+//! may find one.
 
 use std::borrow::Cow;
 use std::sync::OnceLock;
@@ -8,7 +11,7 @@ use serde_json::Value;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio_util::sync::CancellationToken;
 
-use crate::dossier::{Dossier, Journal, PROOF};
+use super::{Dossier, Journal, PROOF};
 use crate::protocol::{Event, Halt, HunkProof, Level, RunState, Status, Update, Verdict};
 use crate::secret;
 use crate::util::text::{self, words};
@@ -16,7 +19,7 @@ use crate::util::text::{self, words};
 /// How much of one argument or one tool result the journal keeps.
 const KEPT_TEXT: usize = 8 << 10;
 
-pub(super) struct Recorder {
+pub struct Recorder {
     journal: Mutex<Journal>,
     pub dossier: Dossier,
     updates: UnboundedSender<Update>,
@@ -24,12 +27,6 @@ pub(super) struct Recorder {
     /// The first reason for which the run must end.
     halt: OnceLock<Halt>,
     pub cancel: CancellationToken,
-}
-
-impl crate::approval::EventSink for Recorder {
-    fn emit(&self, event: Event) {
-        Recorder::emit(self, event);
-    }
 }
 
 impl Recorder {
@@ -77,6 +74,7 @@ impl Recorder {
 
     /// Ends the run, and returns the reason that stands: this one, or an earlier.
     pub fn halt(&self, halt: Halt) -> Halt {
+        tracing::debug!(status = %halt.status, reason = halt.reason, "the run must end");
         let halt = self.halt.get_or_init(|| halt).clone();
         self.cancel.cancel();
         halt
@@ -99,6 +97,7 @@ impl Recorder {
 
     /// Records the verdict and writes the dossier. Returns whether that worked.
     pub fn seal(&self, verdict: Verdict) -> bool {
+        tracing::debug!(status = %verdict.status, failures = ?verdict.failure_kinds, "sealing the dossier");
         let mut event = Event::Verdict(Box::new(verdict));
         mask_event(&mut event);
         let mut journal = self.journal();
@@ -210,8 +209,11 @@ fn mask_event(event: &mut Event) {
                 still_failing,
                 flaky,
                 limits,
+                changed_tests,
                 ..
             } = &mut **verdict;
+            let masked = |(id, change): (String, _)| (secret::mask(&id).into_owned(), change);
+            *changed_tests = std::mem::take(changed_tests).into_iter().map(masked).collect();
             let lists = [failures, fail_to_pass, broken, still_failing, flaky, limits];
             let findings = findings.iter_mut().map(|finding| &mut finding.message);
             lists.into_iter().flatten().chain(findings).chain([headline]).for_each(mask);

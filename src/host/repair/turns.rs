@@ -57,7 +57,7 @@ impl Tools<'_> {
     }
 
     pub(super) fn count_call(&self, call: u32) -> Result<(), Halt> {
-        let budget = self.lab.settings.budgets.tool_calls;
+        let budget = self.runner.settings.budgets.tool_calls;
         self.within(call.into(), budget.into(), "tool call", "tool_calls")
     }
 
@@ -71,7 +71,7 @@ impl Tools<'_> {
                     refusal.rule,
                     refusal.reason
                 );
-                if !self.lab.settings.continue_after_violation {
+                if !self.runner.settings.continue_after_violation {
                     return Err(self.recorder.halt(Halt::new(Status::Refused, output)));
                 }
                 return Ok(ToolReply { ok: false, output, submitted: false });
@@ -97,10 +97,10 @@ impl Tools<'_> {
 impl AgentHost for Tools<'_> {
     fn begin_turn(&self) -> Result<u32, Halt> {
         let turn = self.recorder.state(|state| state.turns.len() as u32) + 1;
-        self.within(turn.into(), self.lab.settings.budgets.turns.into(), "turn", "turns")?;
+        self.within(turn.into(), self.runner.settings.budgets.turns.into(), "turn", "turns")?;
         if self.plan.allowance.as_ref().is_some_and(|allowance| allowance.is_spent()) {
             let reason = "The evaluation's tokens are spent; --max-tokens sets them.";
-            return Err(self.control.stop(Halt::new(Status::BudgetExhausted, reason)));
+            return Err(self.steering.control.stop(Halt::new(Status::BudgetExhausted, reason)));
         }
         self.recorder.emit(Event::TurnStarted { turn });
         Ok(turn)
@@ -114,7 +114,7 @@ impl AgentHost for Tools<'_> {
                 if self
                     .within(
                         request,
-                        self.lab.settings.budgets.requests.into(),
+                        self.runner.settings.budgets.requests.into(),
                         "request",
                         "requests",
                     )
@@ -155,7 +155,7 @@ impl AgentHost for Tools<'_> {
                 .unwrap_or_default(),
         );
         let tokens = self.recorder.state(|state| state.usage.total());
-        self.within(tokens, self.lab.settings.budgets.tokens, "token", "tokens")
+        self.within(tokens, self.runner.settings.budgets.tokens, "token", "tokens")
     }
 
     fn request(&self, turn: u32, name: &str, arguments: &Result<Value, Damaged>) -> u32 {
@@ -177,10 +177,10 @@ impl AgentHost for Tools<'_> {
     }
 
     async fn direction(&self) -> Result<Option<Direction>, Halt> {
-        while let Some(command) = self.control.next_for_agent() {
+        while let Some(command) = self.steering.next_command() {
             let direction = match command {
                 Command::Steer { text, .. } => {
-                    self.control.confirms(&text).await?.then_some(Direction::Say(text))
+                    self.steering.confirms(&text).await?.then_some(Direction::Say(text))
                 }
                 Command::Compact => Some(Direction::Compact),
                 Command::Model { name } => self.switch_model(&name),

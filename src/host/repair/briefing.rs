@@ -1,6 +1,5 @@
 //! What the agent is told: the report, its limits, what an earlier run left, and a check's result.
 
-use super::lab::OBSERVED_BYTES;
 use crate::approval::vault;
 use crate::config::Settings;
 use crate::dossier::{Dossier, PATCH};
@@ -8,7 +7,8 @@ use crate::protocol::{Link, LinkKind, RunKind, RunState, TestResult, tally};
 use crate::review;
 use crate::secret;
 use crate::util::text::{self, words};
-use crate::verify::judge::Observed;
+use crate::verify::OBSERVED_BYTES;
+use crate::verify::Observation;
 
 const LONGEST_SECTION: usize = 12_000;
 /// Of a check that passed, the output is mostly a list of tests.
@@ -51,7 +51,7 @@ impl Earlier {
     }
 
     /// Tells the user what the agent starts from.
-    pub(super) fn notice(&self) -> String {
+    pub(in crate::host) fn notice(&self) -> String {
         let run = &self.state.setup.run;
         match self.kind {
             LinkKind::Retry => format!(
@@ -134,8 +134,8 @@ pub(super) fn task(
 }
 
 /// A check's result. The failures come first, since a long output loses its middle.
-pub(super) fn check(observed: &Observed) -> String {
-    let Observed { exit, report, output, .. } = observed;
+pub(super) fn check(observed: &Observation) -> String {
+    let Observation { exit, report, output, .. } = observed;
     let mut lead = format!("Result: {exit}\n");
     if !report.tests.is_empty() {
         lead += &format!("Tests: {}\n", tally(&report.tests));

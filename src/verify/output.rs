@@ -1,10 +1,11 @@
-//! A check's output on its way into the journal: whole lines, the head as it comes, then the tail.
+//! Carries a check's output into the journal. Its head goes there line by line as it comes, and its
+//! tail when the check has ended.
 
 use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 
-use super::recorder::Recorder;
+use crate::dossier::Recorder;
 use crate::protocol::Event;
 use crate::secret;
 use crate::util::text;
@@ -14,7 +15,7 @@ const PACE: Duration = Duration::from_millis(100);
 /// How much is masked beyond a cut, in case the cut falls inside a secret.
 const MARGIN: usize = 8 << 10;
 
-pub(super) struct Log<'a> {
+pub(super) struct OutputLog<'a> {
     recorder: &'a Recorder,
     check: u32,
     /// Half of what is kept, for the head and for the tail.
@@ -30,7 +31,7 @@ struct Head {
     waiting: Vec<u8>,
 }
 
-impl<'a> Log<'a> {
+impl<'a> OutputLog<'a> {
     pub fn new(recorder: &'a Recorder, check: u32, kept_bytes: u64) -> Self {
         let half = usize::try_from(kept_bytes / 2).unwrap_or(usize::MAX).max(1);
         Self { recorder, check, half, head: Mutex::default() }

@@ -3,20 +3,20 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use regex::Regex;
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
-use super::lab::{Assay, Lab};
-use super::layers::patterns_for;
 use crate::change::classify::{ClassifiedEdit, classify};
 use crate::change::diff;
 use crate::change::workspace::{Scan, Tree, folders_above};
 use crate::config::{CheckCommand, CommandLine, Settings, TESTS};
-use crate::protocol::{CheckRole, Class, Content, Edit, Grade, View};
-use crate::verify::judge::{Expected, Observed, Task};
+use crate::host::layers::patterns_for;
+use crate::protocol::{CheckRole, Class, Content, Edit, Grade};
+use crate::verify::Observation;
+use crate::verify::grade::{Expected, Task};
+use crate::verify::{CheckRunner, Experiment};
 
 /// A patch that adds the hidden tests.
 #[derive(Clone)]
@@ -33,7 +33,11 @@ pub struct Grader {
 impl Grader {
     /// Makes `settings` those of a trial. The grader's command becomes the desk's own, unless it
     /// names a hidden test: it would give that away, and could not run without it.
-    pub(super) fn set_up(&self, scan: &Scan, settings: &mut Settings) -> Result<(), String> {
+    pub(in crate::host) fn set_up(
+        &self,
+        scan: &Scan,
+        settings: &mut Settings,
+    ) -> Result<(), String> {
         let hidden = self.edits(&scan.base)?;
         settings.hide(&patterns_for(&self.hidden, &scan.repo.root))?;
         // A trial is a measurement, and asks nobody for anything.
@@ -47,7 +51,7 @@ impl Grader {
     }
 
     /// The desk's own command in a repository whose only tests are the hidden ones.
-    pub(super) fn stand_in(&self) -> Result<CheckCommand, String> {
+    pub(in crate::host) fn stand_in(&self) -> Result<CheckCommand, String> {
         self.test.as_ref().ok_or("found no test command in its `repo`; name one as `test`")?;
         let nothing = CommandLine::Shell("true".to_owned());
         Ok(CheckCommand::new(TESTS, nothing, "nothing: all tests are hidden", true))
@@ -64,24 +68,24 @@ impl Grader {
     /// Runs the hidden tests with no patch. The error says why the task can score no agent.
     pub(super) async fn check_task(
         &self,
-        lab: &Lab<'_>,
+        runner: &CheckRunner<'_>,
         report: &str,
-        baseline: &Observed,
+        baseline: &Observation,
         cancel: &CancellationToken,
     ) -> Result<Expected, String> {
-        let base = &lab.workspace.base;
+        let base = &runner.workspace.base;
         let hidden = self.edits(base)?;
         let with_hidden = base.patched(&hidden);
         let not_run = |why: String| format!("The hidden tests could not be run: {why}");
-        let unpatched = self.run(lab, &with_hidden, cancel).await.map_err(not_run)?;
-        let command = self.command(lab).line.display();
+        let unpatched = self.run(runner, &with_hidden, cancel).await.map_err(not_run)?;
+        let command = self.command(runner).line.display();
         let task = Task {
             base,
             hidden: &classify(hidden, base, &|_| None),
             report,
             command: &command,
             baseline,
-            same_command: command == lab.settings.checks[TESTS].line.display(),
+            same_command: command == runner.settings.checks[TESTS].line.display(),
             unpatched: &unpatched,
         };
         let (expected, probes) = block_in_place(|| (task.expected(), task.import_probes()));
@@ -90,41 +94,42 @@ impl Grader {
             let files = probes.into_iter();
             let files = files.map(|(path, text)| (path, Some(Content::regular(text.into_bytes()))));
             let tree = with_hidden.with(files);
-            task.check_imports(&self.run(lab, &tree, cancel).await.map_err(not_run)?)?;
+            task.check_imports(&self.run(runner, &tree, cancel).await.map_err(not_run)?)?;
         }
         Ok(expected)
     }
 
     pub(super) async fn grade(
         &self,
-        lab: &Lab<'_>,
-        sorted: &[ClassifiedEdit],
+        runner: &CheckRunner<'_>,
+        changes: &[ClassifiedEdit],
         expected: &Expected,
         cancel: &CancellationToken,
     ) -> Result<Grade, String> {
-        let base = &lab.workspace.base;
+        let base = &runner.workspace.base;
         let hidden = self.edits(base)?;
-        Ok(match joined(base, sorted, &hidden) {
-            Ok(tree) => expected.grade(&self.run(lab, &tree, cancel).await?),
+        Ok(match joined(base, changes, &hidden) {
+            Ok(tree) => expected.grade(&self.run(runner, &tree, cancel).await?),
             Err(path) => Grade::unmet(format!(
                 "The hidden tests cannot be added to `{path}` as the patch leaves it."
             )),
         })
     }
 
-    fn command<'a>(&'a self, lab: &'a Lab<'_>) -> &'a CheckCommand {
-        self.test.as_ref().unwrap_or(&lab.settings.checks[TESTS])
+    fn command<'a>(&'a self, runner: &'a CheckRunner<'_>) -> &'a CheckCommand {
+        self.test.as_ref().unwrap_or(&runner.settings.checks[TESTS])
     }
 
     async fn run(
         &self,
-        lab: &Lab<'_>,
+        runner: &CheckRunner<'_>,
         tree: &Tree,
         cancel: &CancellationToken,
-    ) -> Result<Observed, String> {
-        let check = CheckCommand { role: CheckRole::Acceptance, ..self.command(lab).clone() };
-        let time = Duration::from_millis(lab.settings.budgets.check_time_ms);
-        lab.run_unrecorded(Assay::new(&check, tree, View::Patched), time, cancel).await
+    ) -> Result<Observation, String> {
+        let check = CheckCommand { role: CheckRole::Acceptance, ..self.command(runner).clone() };
+        let experiment = Experiment::new(&check, &runner.add_tree(tree.clone()));
+        let ran = runner.run_unrecorded(&experiment, runner.time_limit(), cancel).await;
+        ran.map_err(|error| error.to_string())
     }
 }
 
@@ -162,7 +167,11 @@ fn defined_names(file: &Option<Content>) -> BTreeSet<String> {
 
 /// The agent's source changes with the hidden tests. Its own tests and harness changes are left
 /// out, and so is whatever stands in a hidden test's way. The error is a file that cannot hold both.
-fn joined<'a>(base: &Tree, sorted: &[ClassifiedEdit], hidden: &'a [Edit]) -> Result<Tree, &'a str> {
+fn joined<'a>(
+    base: &Tree,
+    changes: &[ClassifiedEdit],
+    hidden: &'a [Edit],
+) -> Result<Tree, &'a str> {
     let files: BTreeSet<&str> = hidden.iter().map(|edit| edit.path.as_str()).collect();
     let folders: BTreeSet<&str> = files.iter().flat_map(|path| folders_above(path)).collect();
     let in_the_way = |file: &ClassifiedEdit| {
@@ -171,7 +180,7 @@ fn joined<'a>(base: &Tree, sorted: &[ClassifiedEdit], hidden: &'a [Edit]) -> Res
             && (folders.contains(path) || folders_above(path).any(|it| files.contains(it)))
     };
     let source: Vec<&ClassifiedEdit> =
-        sorted.iter().filter(|file| file.changes_source() && !in_the_way(file)).collect();
+        changes.iter().filter(|file| file.changes_source() && !in_the_way(file)).collect();
     let tests = hidden.iter().map(|edit| {
         let path = edit.path.as_str();
         let agents =

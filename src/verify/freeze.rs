@@ -1,4 +1,5 @@
-//! Freezing a patch: from here on, what is checked, shown and applied is these bytes.
+//! Freezes a patch: stores its bytes in the dossier, and classifies its files. From then on, what
+//! is checked, shown and applied is exactly those bytes.
 
 use std::collections::{HashMap, HashSet};
 use std::convert::Infallible;
@@ -6,11 +7,11 @@ use std::io;
 
 use sha2::{Digest, Sha256};
 
-use super::recorder::Recorder;
 use crate::change::classify::{ClassifiedEdit, class_of_path, classify, run_by};
 use crate::change::diff::{self, Entry};
 use crate::change::workspace::Tree;
 use crate::config::{CheckCommand, Settings};
+use crate::dossier::Recorder;
 use crate::dossier::{Dossier, PATCH};
 use crate::protocol::{Blob, Class, Content, Edit, Event, FileChange, Halt, Patch, Side};
 use crate::util::par_map;
@@ -24,8 +25,8 @@ const PREVIEW_BYTES: usize = 1 << 20;
 /// The old and the new version at each path.
 type Blobs<'a> = HashMap<&'a str, [Option<Blob>; 2]>;
 
-/// Stores the patch in the dossier, announces it, and returns it sorted.
-pub(super) fn freeze(
+/// Stores the patch in the dossier, announces it, and returns it classified.
+pub fn freeze(
     edits: Vec<Edit>,
     base: &Tree,
     settings: &Settings,
@@ -39,9 +40,9 @@ pub(super) fn freeze(
         return Err(spent());
     }
     let mut digest = Sha256::new();
-    let (blobs, sorted, entries) = std::thread::scope(|scope| {
+    let (blobs, changes, entries) = std::thread::scope(|scope| {
         let blobs = scope.spawn(|| store_blobs(&edits, &recorder.dossier));
-        let sorted = classify(edits.clone(), base, &classes(base, settings));
+        let changes = classify(edits.clone(), base, &classes(base, settings));
         let entries = recorder.dossier.write_with(PATCH, |file| {
             diff::render_to(&edits, |section| {
                 size += section.len() as u64;
@@ -53,20 +54,20 @@ pub(super) fn freeze(
                 }
             })
         });
-        (blobs.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), sorted, entries)
+        (blobs.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), changes, entries)
     });
     let (blobs, entries) =
         blobs.and_then(|blobs| Ok((blobs, entries?))).map_err(|error| match size > budget {
             true => spent(),
             false => Halt::setup(format!("The patch cannot be stored: {error}")),
         })?;
-    let (digest, files) = (text::hex(&digest.finalize()), described(&entries, &blobs, &sorted));
+    let (digest, files) = (text::hex(&digest.finalize()), described(&entries, &blobs, &changes));
     recorder.emit(Event::PatchFrozen(Patch { digest, files }));
-    Ok(sorted)
+    Ok(changes)
 }
 
 /// Announces the first files of a large patch, which can be read while the rest is frozen.
-pub(super) fn preview(edits: &[Edit], base: &Tree, settings: &Settings, recorder: &Recorder) {
+pub fn preview(edits: &[Edit], base: &Tree, settings: &Settings, recorder: &Recorder) {
     if edits.len() <= MANY_FILES {
         return;
     }
@@ -83,21 +84,21 @@ pub(super) fn preview(edits: &[Edit], base: &Tree, settings: &Settings, recorder
         && let Ok(blobs) = store_blobs(&first, &recorder.dossier)
     {
         let Ok(entries) = diff::render_to::<Infallible>(&first, |_| Ok(()));
-        let sorted = classify(first.clone(), base, &classes(base, settings));
-        recorder.emit(Event::PatchPreviewed { files: described(&entries, &blobs, &sorted) });
+        let changes = classify(first.clone(), base, &classes(base, settings));
+        recorder.emit(Event::PatchPreviewed { files: described(&entries, &blobs, &changes) });
     }
 }
 
 fn described(
     entries: &[Entry<'_>],
     blobs: &Blobs<'_>,
-    sorted: &[ClassifiedEdit],
+    changes: &[ClassifiedEdit],
 ) -> Vec<FileChange> {
     let blob =
         |path: &str, side: Side| blobs.get(path).and_then(|both| both[side as usize].clone());
     let class = |path: &str| {
-        let index = sorted.binary_search_by(|file| file.edit.path.as_str().cmp(path));
-        index.map_or(Class::Source, |index| sorted[index].class)
+        let index = changes.binary_search_by(|file| file.edit.path.as_str().cmp(path));
+        index.map_or(Class::Source, |index| changes[index].class)
     };
     let files = entries.iter().map(|entry| FileChange {
         path: entry.path.to_owned(),

@@ -3,7 +3,7 @@
 //! Both fail alike, so the task has to decide. An agent can add a top-level name only if the
 //! report gives it, and can mend a bad import only if the source holds it.
 
-use super::grade::Task;
+use super::Task;
 use crate::change::classify::names::split;
 use crate::change::classify::{class_of_path, text_of};
 use crate::ecosystem;

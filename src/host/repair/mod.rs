@@ -1,0 +1,141 @@
+//! The part of a run in which an agent works on a report.
+//!
+//! The tests run once on the base, and the agent is briefed with their result. Each of its calls
+//! passes policy, and its edits stay in memory. What it leaves is frozen as the patch, which is then
+//! judged like any other. In an evaluation, hidden tests also grade it.
+
+mod allowance;
+mod briefing;
+mod citations;
+mod files;
+mod grader;
+mod outside;
+mod shell;
+mod steering;
+mod tools;
+mod turns;
+mod worker;
+
+use tokio::task::block_in_place;
+
+pub use allowance::Allowance;
+pub use briefing::Earlier;
+pub use grader::Grader;
+pub use steering::Steering;
+pub use worker::Worker;
+
+use self::tools::Tools;
+use super::plan::{Job, Plan};
+use crate::change::classify::ClassifiedEdit;
+use crate::change::diff;
+use crate::change::workspace::Tree;
+use crate::protocol::{Event, Halt, LinkKind, Phase, Status, Turn};
+use crate::verify::grade::Expected;
+use crate::verify::{self, CheckRunner, Judged, Observation};
+
+pub struct Repair<'a> {
+    plan: &'a Plan,
+    report: &'a str,
+    worker: &'a Worker,
+    steering: &'a Steering,
+    runner: &'a CheckRunner<'a>,
+    /// What a trial's hidden tests ask of the patch, once the task has been checked.
+    expected: Option<Expected>,
+}
+
+impl<'a> Repair<'a> {
+    /// `None` if the patch was made elsewhere.
+    pub fn new(
+        plan: &'a Plan,
+        steering: Option<&'a Steering>,
+        runner: &'a CheckRunner<'a>,
+    ) -> Option<Self> {
+        let Job::Repair { report, worker } = &plan.job else { return None };
+        Some(Self { plan, report, worker, steering: steering?, runner, expected: None })
+    }
+
+    /// Lets the agent work, and returns the tests' result on the base. However that ends, what the
+    /// agent has proposed is frozen into `changes`.
+    pub async fn work(&mut self, changes: &mut Vec<ClassifiedEdit>) -> Result<Observation, Halt> {
+        let (Plan { settings, expect, earlier, .. }, recorder) = (self.plan, self.runner.recorder);
+        if !self.steering.confirms(self.report).await? {
+            let reason = "The report asks for something dangerous, and that was not confirmed.";
+            return Err(Halt::new(Status::Aborted, reason));
+        }
+        recorder.emit(Event::Phase { phase: Phase::Baseline });
+        let baseline = verify::run_baseline(self.runner).await?;
+        self.expected = self.check_task(&baseline).await?;
+        let before = briefing::check(&baseline);
+        let task = briefing::task(self.report, settings, expect, &before, earlier.as_ref());
+
+        recorder.emit(Event::Phase { phase: Phase::Agent });
+        let base = &self.runner.workspace.base;
+        let mut tools =
+            Tools::new(self.runner, self.steering, self.plan, self.starting_tree(base)?);
+        let worked = self.worker.work(&mut tools, task).await;
+        let frozen =
+            block_in_place(|| verify::freeze(tools.tree().changes(), base, settings, recorder));
+        worked.and(frozen.map(|frozen| *changes = frozen))?;
+
+        // Policy judged each call, and now judges the finished patch.
+        match changes.iter().find_map(|file| self.plan.policy.judge_change(&file.edit.path).err()) {
+            Some(objection) => Err(Halt::new(
+                Status::Refused,
+                format!("Policy refused the patch ({}): {}", objection.rule, objection.reason),
+            )),
+            None => Ok(baseline),
+        }
+    }
+
+    /// Finds out what a trial's patch must achieve, before its agent has spent anything.
+    async fn check_task(&self, baseline: &Observation) -> Result<Option<Expected>, Halt> {
+        let (Some(grader), recorder) = (&self.plan.grader, self.runner.recorder) else {
+            return Ok(None);
+        };
+        let checking = grader.check_task(self.runner, self.report, baseline, &recorder.cancel);
+        let checked = self.steering.control.off_the_clock(checking).await;
+        recorder.go_on()?;
+        checked.map(Some).map_err(Halt::setup)
+    }
+
+    /// The base, with the partial patch of a run that is being continued.
+    fn starting_tree(&self, base: &Tree) -> Result<Tree, Halt> {
+        let earlier =
+            self.plan.earlier.as_ref().filter(|earlier| earlier.kind == LinkKind::Continue);
+        let Some(earlier) = earlier else { return Ok(base.clone()) };
+        let edits = diff::apply("its patch", &earlier.patch, &|path| base.get(path));
+        edits.map(|edits| base.patched(&edits)).map_err(|problem| {
+            Halt::setup(format!("The earlier run cannot be continued on these files: {problem}"))
+        })
+    }
+
+    /// Grades whatever a trial's agent left, unless it was stopped through no fault of its own.
+    /// `judged` is how the run has ended so far.
+    pub async fn conclude(
+        &self,
+        changes: &[ClassifiedEdit],
+        judged: Result<Judged, Halt>,
+    ) -> Result<Judged, Halt> {
+        let (recorder, stopped) = (self.runner.recorder, &self.steering.control.stopped);
+        let judged = judged.map_err(|mut halt| {
+            // Time or requests that run out while the provider fails are an outage too.
+            let is_unanswered = |turn: &Turn| turn.was_retried && !turn.ended;
+            halt.outage |= matches!(halt.status, Status::Timeout | Status::BudgetExhausted)
+                && recorder.state(|state| state.turns.last().is_some_and(is_unanswered));
+            halt
+        });
+        let lost_its_turn = stopped.is_cancelled()
+            || judged.as_ref().is_err_and(|halt| halt.status == Status::Aborted || halt.outage);
+        if let Some((grader, expected)) = self.plan.grader.as_ref().zip(self.expected.as_ref())
+            && !lost_its_turn
+        {
+            let grade = grader.grade(self.runner, changes, expected, stopped).await;
+            let grade = grade
+                .map_err(|why| Halt::setup(format!("The hidden tests could not be run: {why}")))?;
+            if !stopped.is_cancelled() {
+                recorder.emit(Event::Graded(grade));
+            }
+        }
+        judged
+    }
+}

@@ -1,0 +1,142 @@
+//! An experiment is one command on one tree, and an observation is what came of it.
+//!
+//! Each view of a patch, each rerun and each hunk that is taken back is an experiment. It is plain
+//! data that names its tree by a digest, so it can be stored and compared. An observation never
+//! changes once it is made: whatever is concluded from it is the judge's business.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::CheckCommand;
+use crate::ecosystem::runners::Report;
+use crate::protocol::{CheckRole, Content, Exit, FileMode, Outcome, TestResult};
+use crate::util::text;
+
+/// Names the files of a tree. Two views of a run are the same exactly if their digests are.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct TreeDigest(pub String);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Experiment {
+    pub tree: TreeDigest,
+    pub command: Command,
+    /// The tests that must run, of which a runner may leave out any other. Empty means all.
+    pub filter: Vec<TestResult>,
+    pub instrumentation: Instrumentation,
+    /// Whether the command can read git's history, and with it every file that was committed.
+    pub sees_history: bool,
+    /// How many times this tree's tests have run before. Each rerun is an experiment of its own.
+    pub repeat: u32,
+    /// Whether it starts from the build output of the last run on the same tree.
+    pub reuses_build: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Command {
+    /// The name of the check.
+    pub name: String,
+    pub role: CheckRole,
+    /// The command as the user wrote it.
+    pub line: String,
+    pub argv: Vec<String>,
+    /// The working folder, from the repository's root.
+    pub dir: String,
+}
+
+/// What is done to the tree for the sake of measuring it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Instrumentation {
+    None,
+    /// The file at `path` gets this mode and these bytes, or is deleted.
+    Replace {
+        path: String,
+        with: Option<(FileMode, Vec<u8>)>,
+    },
+}
+
+impl Instrumentation {
+    pub fn replace(path: &str, with: Option<Content>) -> Self {
+        let with = with.map(|file| (file.mode, file.bytes.to_vec()));
+        Self::Replace { path: path.to_owned(), with }
+    }
+}
+
+impl Experiment {
+    /// The first run of the whole check on the exact tree.
+    pub fn new(check: &CheckCommand, tree: &TreeDigest) -> Self {
+        let command = Command {
+            name: check.name.clone(),
+            role: check.role,
+            line: check.line.display(),
+            argv: check.line.argv(),
+            dir: check.dir.clone(),
+        };
+        Self {
+            tree: tree.clone(),
+            command,
+            filter: Vec::new(),
+            instrumentation: Instrumentation::None,
+            sees_history: true,
+            repeat: 0,
+            reuses_build: false,
+        }
+    }
+
+    /// This experiment with only these tests. What they once printed is no part of it.
+    pub fn narrowed(&self, tests: &[&TestResult]) -> Self {
+        let bare = |test: &&TestResult| TestResult {
+            output: String::new(),
+            failure: None,
+            ..(*test).clone()
+        };
+        Self { filter: tests.iter().map(bare).collect(), ..self.clone() }
+    }
+
+    /// The SHA-256 of the experiment as JSON.
+    pub fn digest(&self) -> String {
+        text::sha256(serde_json::to_vec(self).unwrap_or_default())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Observation {
+    pub experiment: Experiment,
+    pub exit: Exit,
+    pub report: Report,
+    pub duration: Duration,
+    /// The head and the tail of the output, for people and agents. No rule reads it.
+    pub output: String,
+    /// Why the command could not even start here, with the fix.
+    pub cannot_start: Option<String>,
+    /// What the sandbox may have had to do with its failures.
+    pub hint: Option<String>,
+}
+
+impl Observation {
+    pub fn by_id(&self) -> HashMap<&str, &TestResult> {
+        self.report.tests.iter().map(|test| (test.id.as_str(), test)).collect()
+    }
+
+    pub fn failures(&self) -> impl Iterator<Item = &TestResult> {
+        self.report.tests.iter().filter(|test| test.outcome.is_failure())
+    }
+
+    pub fn has_failure(&self) -> bool {
+        self.failures().next().is_some()
+    }
+
+    pub fn has_pass(&self) -> bool {
+        self.report.tests.iter().any(|test| test.outcome == Outcome::Passed)
+    }
+
+    /// Whether some tests may not have had their turn.
+    pub fn was_cut_short(&self) -> bool {
+        self.report.build_failed || self.report.incomplete.is_some() || self.exit.code().is_none()
+    }
+
+    pub fn is_of_same_tree(&self, other: &Self) -> bool {
+        self.experiment.tree == other.experiment.tree
+    }
+}
