@@ -13,6 +13,7 @@ use crate::config::approvals::ApprovalSettings;
 use crate::dossier::Recorder;
 use crate::llm::Model;
 use crate::protocol::{Answer, Ask, Event, Level, Mode, Origin};
+use crate::util::message;
 
 /// How often the queue is looked at while a request waits.
 const POLL: Duration = Duration::from_millis(50);
@@ -40,7 +41,7 @@ impl Gate {
     ) -> Self {
         let requester = Requester::run(origin.run().unwrap_or_default());
         Self {
-            chat_problem: link.register(&requester).err(),
+            chat_problem: link.register(&requester).err().map(message),
             requester,
             queue: Queue::new(&link.data),
             grants: Grants::new(&link.data),

@@ -4,6 +4,7 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use color_eyre::eyre::{Result, WrapErr, eyre};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -54,14 +55,14 @@ impl Grants {
         grants
     }
 
-    pub fn revoke(&self, id: &str) -> Result<Grant, String> {
+    pub fn revoke(&self, id: &str) -> Result<Grant> {
         let file = stored::list(&self.dir, ENDING).into_iter().find(|(name, _)| name == id);
         let found = file.and_then(|(_, path)| Some((stored::read(&path)?, path)));
         let (grant, path) = found
-            .ok_or_else(|| format!("there is no grant `{id}`; `patch-desk grants` lists them"))?;
+            .ok_or_else(|| eyre!("there is no grant `{id}`; `patch-desk grants` lists them"))?;
         fs::remove_file(path)
             .map(|()| grant)
-            .map_err(|error| format!("grant {id} was not revoked: {error}"))
+            .wrap_err_with(|| format!("grant {id} was not revoked"))
     }
 
     pub(super) fn covering(&self, ask: &Ask) -> Option<Grant> {

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
+use color_eyre::eyre::{Result, WrapErr, eyre};
 use tokio::io::{AsyncBufReadExt, BufReader, Lines};
 use tokio::net::unix::pipe;
 
@@ -13,11 +14,11 @@ use crate::protocol::Command;
 use crate::util::durable;
 
 /// Sends a command to the run with this id.
-pub fn send(data: &Path, run: &str, command: &Command) -> Result<(), String> {
-    let mut line = serde_json::to_vec(command).map_err(|error| error.to_string())?;
+pub fn send(data: &Path, run: &str, command: &Command) -> Result<()> {
+    let mut line = serde_json::to_vec(command)?;
     line.push(b'\n');
-    let mut pipe = writer(&place(data, run)).map_err(|_| format!("run {run} is not live"))?;
-    pipe.write_all(&line).map_err(|error| format!("run {run} did not take the command: {error}"))
+    let mut pipe = writer(&place(data, run)).map_err(|_| eyre!("run {run} is not live"))?;
+    pipe.write_all(&line).wrap_err_with(|| format!("run {run} did not take the command"))
 }
 
 fn place(data: &Path, run: &str) -> PathBuf {

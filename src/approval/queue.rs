@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
+use color_eyre::eyre::{Result, bail, eyre};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -201,29 +202,31 @@ impl Queue {
         id: Option<&str>,
         among: impl Fn(&Ask) -> bool,
         response: Response,
-    ) -> Result<(Ask, Answer), String> {
+    ) -> Result<(Ask, Answer)> {
         let ask = match id {
             Some(id) => self.find(id)?,
             None => only(self.pending().into_iter().filter(among).collect())?,
         };
         let late = |answer: Answer| {
-            format!("request {} was already {}; that answer stands", ask.id, answer.describe())
+            eyre!("request {} was already {}; that answer stands", ask.id, answer.describe())
         };
         if let Some(answer) = self.answer_to(&ask) {
             return Err(late(answer));
         }
         if response.scope != Scope::Once && !ask.topic.takes_grants() {
-            return Err(format!(
+            bail!(
                 "request {} can only be approved once; leave out `{}`",
                 ask.id,
                 response.scope.name()
-            ));
+            );
         }
         let answer = response.to(&ask);
         match stored::create(&self.file(&ask.id, ANSWER), &answer) {
             Ok(true) => Ok((ask, answer)),
-            Ok(false) => Err(self.answer_to(&ask).map(late).unwrap_or_default()),
-            Err(error) => Err(format!("the answer was not recorded: {error}")),
+            Ok(false) => {
+                Err(self.answer_to(&ask).map_or_else(|| eyre!("the answer was not recorded"), late))
+            }
+            Err(error) => Err(eyre!("the answer was not recorded: {error}")),
         }
     }
 
@@ -236,16 +239,16 @@ impl Queue {
         ids
     }
 
-    fn find(&self, given: &str) -> Result<Ask, String> {
+    fn find(&self, given: &str) -> Result<Ask> {
         let start = given.trim().to_lowercase();
         let ids = self.ids_starting(&start);
         match &ids[..] {
-            [id] => self.get(id).ok_or_else(|| format!("request {id} is damaged")),
-            [] => Err(format!(
+            [id] => self.get(id).ok_or_else(|| eyre!("request {id} is damaged")),
+            [] => Err(eyre!(
                 "there is no request `{}`; `patch-desk pending` lists them",
                 text::one_line(given, 40)
             )),
-            _ => Err(format!("`{start}` could be {}; give the whole id", words::some_of(&ids, 5))),
+            _ => Err(eyre!("`{start}` could be {}; give the whole id", words::some_of(&ids, 5))),
         }
     }
 
@@ -295,15 +298,15 @@ fn lapsed(ask: &Ask) -> Option<Response> {
     }
 }
 
-fn only(mut waiting: Vec<Ask>) -> Result<Ask, String> {
+fn only(mut waiting: Vec<Ask>) -> Result<Ask> {
     if waiting.len() > 1 {
         let listed: Vec<String> =
             waiting.iter().map(|ask| format!("{} ({})", ask.id, ask.summary)).collect();
-        return Err(format!(
+        bail!(
             "{} requests are waiting, so give the id: {}",
             waiting.len(),
             words::some_of(&listed, 5)
-        ));
+        );
     }
-    waiting.pop().ok_or_else(|| "no request is waiting".to_owned())
+    waiting.pop().ok_or_else(|| eyre!("no request is waiting"))
 }

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
+use color_eyre::eyre::{OptionExt, Report, Result, WrapErr};
 use directories::ProjectDirs;
 
 use super::args::{Common, Worker};
@@ -29,7 +30,7 @@ pub struct Context {
 
 impl Context {
     /// Also clears up after any run that was killed.
-    pub fn new(output: Output, plain: bool) -> Result<Self, String> {
+    pub fn new(output: Output, plain: bool) -> Result<Self> {
         let env: Env = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
             .collect();
@@ -38,13 +39,12 @@ impl Context {
         let is_own = chosen_home.is_none();
         let [config_dir, data, cache] = match chosen_home {
             Some(home) => {
-                let home = std::path::absolute(home)
-                    .map_err(|error| format!("PATCH_DESK_HOME: {error}"))?;
+                let home = std::path::absolute(home).wrap_err("PATCH_DESK_HOME")?;
                 [home.clone(), home.clone(), home]
             }
             None => {
                 let dirs = ProjectDirs::from("", "", "patch-desk")
-                    .ok_or("there is no home folder; set PATCH_DESK_HOME")?;
+                    .ok_or_eyre("there is no home folder; set PATCH_DESK_HOME")?;
                 [dirs.config_dir(), dirs.data_dir(), dirs.cache_dir()].map(Path::to_owned)
             }
         };
@@ -86,15 +86,16 @@ impl Context {
     }
 
     /// The theme and the keys that these layers choose.
-    pub fn appearance(&self, layers: &Layers) -> Result<Appearance, String> {
+    pub fn appearance(&self, layers: &Layers) -> Result<Appearance> {
         let sections = || layers.all().map(|layer| &layer.file.console);
         let theme = sections().filter_map(|section| section.theme.as_deref()).next_back();
         let keys = sections().flat_map(|section| section.bindings()).collect();
         Appearance::new(theme, &self.config_dir.join("themes"), &keys, &self.machine.env)
+            .map_err(Report::msg)
     }
 
     /// As [`Self::layers`], with the flags that choose the agent and the model.
-    pub fn layers_for(&self, common: &Common, worker: &Worker) -> Result<Layers, String> {
+    pub fn layers_for(&self, common: &Common, worker: &Worker) -> Result<Layers> {
         let mut layers = self.layers(common)?;
         if let Some(Layer { file, .. }) = layers.over.last_mut() {
             (file.model.name, file.model.base_url) =
@@ -105,7 +106,7 @@ impl Context {
     }
 
     /// The user's config, then `--config`, then the flags.
-    pub fn layers(&self, common: &Common) -> Result<Layers, String> {
+    pub fn layers(&self, common: &Common) -> Result<Layers> {
         let user = Some(self.config_dir.join("config.toml")).filter(|file| file.exists());
         let mut flags =
             ConfigFile { allow: common.conditions.allow.clone(), ..ConfigFile::default() };
@@ -135,10 +136,10 @@ fn account(uid: &str) -> Option<String> {
     account.split(':').next().map(str::to_owned)
 }
 
-fn layer(path: &Path) -> Result<Layer, String> {
+fn layer(path: &Path) -> Result<Layer> {
     let origin = path.display().to_string();
     let mut file = ConfigFile::parse(&origin, &text::read_text(path)?)?;
-    let place = std::path::absolute(path).map_err(|error| format!("{origin}: {error}"))?;
+    let place = std::path::absolute(path).wrap_err_with(|| origin.clone())?;
     file.vault.anchor(place.parent().unwrap_or(&place));
     Ok(Layer { file, origin, trusted: true })
 }

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use color_eyre::eyre::WrapErr;
+use color_eyre::eyre::{Result, WrapErr};
 
 use super::args::{Conditions, Worker};
 use super::context::Context;
@@ -94,7 +94,7 @@ fn tokens(given: &str) -> Result<u64, &'static str> {
 }
 
 impl Results {
-    fn gather(&mut self, context: &Context) -> Result<Gathered, String> {
+    fn gather(&mut self, context: &Context) -> Result<Gathered> {
         if self.paths.is_empty() {
             self.paths.push(eval::latest(&context.machine.data)?);
         }

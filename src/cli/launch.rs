@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use color_eyre::eyre::WrapErr;
+use color_eyre::eyre::{Report, Result, WrapErr, bail, eyre};
 use parking_lot::Mutex;
 use tokio::runtime::Runtime;
 
@@ -17,7 +17,7 @@ use crate::dossier::Dossier;
 use crate::host::{self, Earlier, Layers, Plan, Request, RunHandle, Source};
 use crate::llm::{Model, Script};
 use crate::protocol::{LinkKind, Recipe};
-use crate::util::text;
+use crate::util::{message, text};
 
 /// The flags of one command, ready to start any number of runs.
 #[derive(Clone)]
@@ -42,7 +42,7 @@ impl Launcher {
     }
 
     /// Starts a run with `start`, shows it to its end, and gives its exit code.
-    pub fn show(self, start: impl FnOnce(&Self) -> Result<RunHandle, String>) -> Outcome {
+    pub fn show(self, start: impl FnOnce(&Self) -> Result<RunHandle>) -> Outcome {
         if self.context.has_console {
             let appearance = self.appearance()?;
             let handle = start(&self)?;
@@ -56,7 +56,7 @@ impl Launcher {
         runtime.block_on(stream::print(handle, signals, self.context.output))
     }
 
-    pub fn repair(&self, report: String, earlier: Option<Earlier>) -> Result<RunHandle, String> {
+    pub fn repair(&self, report: String, earlier: Option<Earlier>) -> Result<RunHandle> {
         self.run(
             Source::Agent {
                 report,
@@ -66,7 +66,7 @@ impl Launcher {
         )
     }
 
-    pub fn run(&self, source: Source, earlier: Option<Earlier>) -> Result<RunHandle, String> {
+    pub fn run(&self, source: Source, earlier: Option<Earlier>) -> Result<RunHandle> {
         let repo = self.common.repo.clone().unwrap_or_else(|| ".".into());
         let request = Request {
             expect: self.common.expect.clone(),
@@ -75,7 +75,8 @@ impl Launcher {
             recipe: self.recipe(),
             ..Request::new(source, repo, self.layers()?)
         };
-        host::start(Plan::new(request, &self.context.machine)?, self.runtime()?.handle())
+        let plan = Plan::new(request, &self.context.machine).map_err(Report::msg)?;
+        host::start(plan, self.runtime()?.handle()).map_err(Report::msg)
     }
 
     /// The user's own config would change how a scenario ends, so only its sandbox tier counts.
@@ -84,7 +85,7 @@ impl Launcher {
         scenario: &str,
         earlier: Option<Earlier>,
         progress: &dyn Fn(&str),
-    ) -> Result<RunHandle, String> {
+    ) -> Result<RunHandle> {
         let layers = self.layers()?;
         let tier = layers.all().filter_map(|layer| layer.file.sandbox.tier).next_back();
         let mut over = layers.over;
@@ -109,15 +110,13 @@ impl Launcher {
         kind: LinkKind,
         report: Option<String>,
         progress: &dyn Fn(&str),
-    ) -> Result<RunHandle, String> {
+    ) -> Result<RunHandle> {
         let own = self.context.machine.store.runs_dir().and_then(Path::canonicalize).ok();
         if dossier.dir().canonicalize().ok().as_deref().and_then(Path::parent) != own.as_deref() {
             // Its flags would choose a command to run and an address to send a key to.
-            return Err(
-                "only a run that was made here can be taken up, not a copied dossier".to_owned()
-            );
+            bail!("only a run that was made here can be taken up, not a copied dossier");
         }
-        let earlier = Earlier::open(dossier, kind)?;
+        let earlier = Earlier::open(dossier, kind).map_err(Report::msg)?;
         let (setup, mut next) = (earlier.state.setup.clone(), self.clone());
         let (common, worker, recipe) = (&mut next.common, &mut next.worker, setup.recipe);
         common.repo.get_or_insert_with(|| text::text_to_path(&setup.repo));
@@ -157,7 +156,7 @@ impl Launcher {
         Self { worker: chosen.unwrap_or_else(|| self.worker.clone()), ..self.clone() }
     }
 
-    pub fn layers(&self) -> Result<Layers, String> {
+    pub fn layers(&self) -> Result<Layers> {
         self.context.layers_for(&self.common, &self.worker)
     }
 
@@ -174,16 +173,16 @@ impl Launcher {
         self.common.prove || self.context.has_console && !self.common.no_prove
     }
 
-    pub fn runtime(&self) -> Result<&Runtime, String> {
+    pub fn runtime(&self) -> Result<&Runtime> {
         let build =
             || tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
         self.runtime
             .get_or_init(build)
             .as_ref()
-            .map_err(|error| format!("cannot start threads: {error}"))
+            .map_err(|error| eyre!("cannot start threads: {error}"))
     }
 
-    pub fn appearance(&self) -> Result<Appearance, String> {
+    pub fn appearance(&self) -> Result<Appearance> {
         self.context.appearance(&self.layers()?)
     }
 
@@ -218,14 +217,14 @@ impl console::Launcher for Launcher {
         let settings_with = |launcher: &Self| {
             host::settings_in(
                 self.common.repo.as_deref().unwrap_or(Path::new(".")),
-                launcher.layers()?,
+                launcher.layers().map_err(message)?,
                 &self.context.machine,
             )
         };
         if let Some(name) = name {
             let before = settings_with(&self.with_chosen_model())?;
             let base_url = before.address_for(&name).map(str::to_owned);
-            Model::named(&name, base_url.as_deref(), &self.context.machine.env)?;
+            Model::named(&name, base_url.as_deref(), &self.context.machine.env).map_err(message)?;
             let chosen =
                 Worker { model: Some(name), base_url, script: None, ..self.worker.clone() };
             *self.chosen.lock() = Some(chosen);
@@ -240,14 +239,15 @@ impl console::Launcher for Launcher {
 
     fn start(&self, launch: Launch, progress: &dyn Fn(&str)) -> Result<RunHandle, String> {
         let this = self.with_chosen_model();
-        match launch {
+        let started = match launch {
             Launch::Demo(scenario) => this.demo(&scenario, None, progress),
             Launch::Run { report } => this.repair(report, None),
             Launch::Again(dossier, kind) => {
                 this.for_any_repository().again(&dossier, kind, None, progress)
             }
             Launch::Verify => this.run(Source::Ready(Target::WorkingTree { since: None }), None),
-        }
+        };
+        started.map_err(message)
     }
 }
 

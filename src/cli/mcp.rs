@@ -25,7 +25,7 @@ use crate::host::Source;
 use crate::llm::ToolSpec;
 use crate::protocol::RunKind;
 use crate::review;
-use crate::util::text;
+use crate::util::{message, text};
 
 const INSTRUCTIONS: &str = "Patch Desk judges the uncommitted changes in this repository by running its \
     tests in a sandbox. Call `verify` before you say that a fix works, and report its status as it is. \
@@ -150,7 +150,8 @@ impl Server {
     async fn verify(&self, cancel: &CancellationToken) -> Result<Dossier, String> {
         let run = block_in_place(|| {
             self.launcher.run(Source::Ready(Target::WorkingTree { since: self.base.clone() }), None)
-        })?;
+        })
+        .map_err(message)?;
         Ok(run.finish(cancel, "The MCP client cancelled the run.").await)
     }
 

@@ -63,8 +63,8 @@ struct Failure {
 
 impl Failure {
     /// The command understood, and its answer is no.
-    fn no(message: String) -> Self {
-        Self { code: Code::No, report: eyre!(message) }
+    fn no(error: impl Into<Self>) -> Self {
+        Self { code: Code::No, ..error.into() }
     }
 }
 

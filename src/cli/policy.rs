@@ -35,7 +35,7 @@ pub fn check(context: &Context, arguments: &args::PolicyCheck) -> Outcome {
     let (output, mut code) = (super::Output::new(true), Code::Success);
     for (line, number) in io::stdin().lock().split(b'\n').zip(1..) {
         let line = text::decode(&line.wrap_err("cannot read standard input")?)
-            .unwrap_or_else(|problem| problem);
+            .unwrap_or_else(|problem| problem.to_string());
         if line.trim().is_empty() {
             continue;
         }

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use color_eyre::eyre::{Report, Result, WrapErr};
 use serde_json::json;
 
 use super::context::Context;
@@ -41,7 +42,7 @@ pub fn demo(context: &Context, arguments: args::Demo) -> Outcome {
 pub fn run(context: &Context, arguments: args::Run) -> Outcome {
     let from_file = |file: &Path| {
         let (name, bytes) = read(file)?;
-        text::decode(&bytes).map_err(|problem| format!("{name}: {problem}"))
+        text::decode(&bytes).wrap_err(name)
     };
     let typed = arguments.report.map(|report| report.trim_start().to_owned());
     let report = arguments.report_file.as_deref().map(from_file).transpose()?.or(typed);
@@ -52,7 +53,8 @@ pub fn run(context: &Context, arguments: args::Run) -> Outcome {
         .or(arguments.resume.map(|run| (run, LinkKind::Continue)));
     Launcher::new(context, arguments.common, arguments.worker).show(|launcher| match earlier {
         Some((run, kind)) => {
-            let earlier = review::find_from(&context.machine.store, &run, repo.as_deref())?;
+            let earlier = review::find_from(&context.machine.store, &run, repo.as_deref())
+                .map_err(Report::msg)?;
             launcher.again(&earlier, kind, report, &|line| context.output.aside(line))
         }
         None => launcher.repair(report.unwrap_or_default(), None),
@@ -73,7 +75,7 @@ pub fn verify(context: &Context, arguments: args::Verify) -> Outcome {
 }
 
 /// A file's name and bytes, where `-` is standard input.
-fn read(path: &Path) -> Result<(String, Vec<u8>), String> {
+fn read(path: &Path) -> Result<(String, Vec<u8>)> {
     let mut bytes = Vec::new();
     let (name, read) = if path == Path::new("-") {
         ("standard input".to_owned(), io::stdin().take(MOST_BYTES).read_to_end(&mut bytes))
@@ -83,6 +85,6 @@ fn read(path: &Path) -> Result<(String, Vec<u8>), String> {
             File::open(path).and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes)),
         )
     };
-    read.map_err(|error| format!("cannot read {name}: {error}"))?;
+    read.wrap_err_with(|| format!("cannot read {name}"))?;
     Ok((name, bytes))
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Component, Path};
 
+use color_eyre::eyre::{Result, WrapErr, bail, eyre};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -81,18 +82,16 @@ pub struct Login {
 }
 
 impl AgentDefinition {
-    fn check(&self) -> Result<(), String> {
+    fn check(&self) -> Result<()> {
         if self.command.first().is_none_or(String::is_empty) {
-            return Err(r#"`command` is missing; write it like ["my-agent", "acp"]"#.to_owned());
+            bail!(r#"`command` is missing; write it like ["my-agent", "acp"]"#);
         }
         let is_below = |path: &&String| {
             Path::new(path).components().all(|it| matches!(it, Component::Normal(_)))
         };
         let mut files = self.files.keys().chain(self.model.files.keys()).chain(&self.login.files);
         match files.find(|path| !is_below(path)) {
-            Some(path) => {
-                Err(format!("`{path}` must be a path from the home folder, with no `..`"))
-            }
+            Some(path) => Err(eyre!("`{path}` must be a path from the home folder, with no `..`")),
             None => super::Globs::new(self.hide.clone()).map(drop),
         }
     }
@@ -108,13 +107,9 @@ pub struct AgentSettings {
 
 impl AgentSettings {
     /// Returns the keys that did not count, because only a trusted file may loosen.
-    pub(super) fn add(
-        &mut self,
-        given: AgentSection,
-        trusted: bool,
-    ) -> Result<Vec<&'static str>, String> {
+    pub(super) fn add(&mut self, given: AgentSection, trusted: bool) -> Result<Vec<&'static str>> {
         for (name, definition) in &given.custom {
-            definition.check().map_err(|problem| format!("[agent.custom.{name}]: {problem}"))?;
+            definition.check().wrap_err_with(|| format!("[agent.custom.{name}]"))?;
         }
         self.silence_ms = given.silence.map(|span| span.ms).or(self.silence_ms);
         if !trusted {

@@ -1,5 +1,6 @@
 //! The `[approvals]` section.
 
+use color_eyre::eyre::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -62,7 +63,7 @@ impl ApprovalSettings {
         &mut self,
         given: ApprovalsSection,
         trusted: bool,
-    ) -> Result<Vec<&'static str>, String> {
+    ) -> Result<Vec<&'static str>> {
         self.ask.extend(given.ask);
         self.deny.extend(given.deny);
         self.ask_edits = Globs::any_case([self.ask_edits.patterns(), &given.ask_edits].concat())?;

@@ -1,5 +1,6 @@
 //! The `[chat]` section. Tokens are not here: they come only from the environment.
 
+use color_eyre::eyre::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -48,11 +49,7 @@ pub struct ChatSettings {
 impl ChatSettings {
     /// Returns the keys that did not count, because only a trusted file may loosen. All of them
     /// do: an address would be sent the token, and a list gives the right to approve.
-    pub(super) fn add(
-        &mut self,
-        given: ChatSection,
-        trusted: bool,
-    ) -> Result<Vec<&'static str>, String> {
+    pub(super) fn add(&mut self, given: ChatSection, trusted: bool) -> Result<Vec<&'static str>> {
         if !trusted {
             return Ok(super::named_if(&[
                 ("chat.matrix", given.matrix.is_some()),

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use color_eyre::eyre::{Result, eyre};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -88,7 +89,7 @@ impl CommandLine {
 
     /// Refuses a no-break space or its like where a plain space was meant. The shell would take it
     /// for part of a word, and fail with a message in which it cannot be seen.
-    pub fn check_spaces(&self) -> Result<(), String> {
+    pub fn check_spaces(&self) -> Result<()> {
         let odd = match self {
             Self::Shell(line) => unquoted(line).find(|c| text::is_odd_space(*c)),
             // Arguments and the folders of an absolute path may have any name.
@@ -98,7 +99,7 @@ impl CommandLine {
             }
         };
         odd.map_or(Ok(()), |odd| {
-            Err(format!(
+            Err(eyre!(
                 "holds {}, which is not a plain space; type the command again, or put that word \
                  in quotes if it is meant",
                 text::marker(odd)
@@ -216,7 +217,7 @@ impl ConsoleSection {
 
 impl ConfigFile {
     /// `name` is for messages.
-    pub fn parse(name: &str, source: &str) -> Result<Self, String> {
+    pub fn parse(name: &str, source: &str) -> Result<Self> {
         text::parse_toml(name, source)
     }
 }

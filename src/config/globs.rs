@@ -1,5 +1,6 @@
 //! Path patterns, from the repository root.
 
+use color_eyre::eyre::{Result, bail, eyre};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 /// `*` stays within a folder and `**` crosses folders. A folder's name covers all that it holds.
@@ -10,24 +11,22 @@ pub struct Globs {
 }
 
 impl Globs {
-    pub fn new(patterns: Vec<String>) -> Result<Self, String> {
+    pub fn new(patterns: Vec<String>) -> Result<Self> {
         Self::build(patterns, false)
     }
 
     /// For paths to keep out of, which some file systems reach in any letter case.
-    pub fn any_case(patterns: Vec<String>) -> Result<Self, String> {
+    pub fn any_case(patterns: Vec<String>) -> Result<Self> {
         Self::build(patterns, true)
     }
 
-    fn build(patterns: Vec<String>, any_case: bool) -> Result<Self, String> {
+    fn build(patterns: Vec<String>, any_case: bool) -> Result<Self> {
         let mut set = GlobSetBuilder::new();
         for pattern in &patterns {
             let bare = pattern.trim_start_matches("./").trim_matches('/');
             if bare.is_empty() || bare.starts_with('!') || bare.split('/').any(|part| part == "..")
             {
-                return Err(format!(
-                    "`{pattern}` is not a pattern inside the repository, like `src/**`"
-                ));
+                bail!("`{pattern}` is not a pattern inside the repository, like `src/**`");
             }
             let bare = if bare == "." { "**" } else { bare };
             // `app/[id]/page.tsx` is more likely a name than a character class, so take both.
@@ -38,12 +37,12 @@ impl Globs {
                         .case_insensitive(any_case)
                         .build();
                     set.add(built.map_err(|error| {
-                        format!("`{pattern}` is not a pattern: {}", error.kind())
+                        eyre!("`{pattern}` is not a pattern: {}", error.kind())
                     })?);
                 }
             }
         }
-        Ok(Self { set: set.build().map_err(|error| error.to_string())?, patterns })
+        Ok(Self { set: set.build()?, patterns })
     }
 
     pub fn matches(&self, path: &str) -> bool {

@@ -11,6 +11,8 @@ mod settings;
 mod trust;
 pub mod vault;
 
+use color_eyre::eyre::{Result, bail};
+
 pub use file::{CommandLine, ConfigFile};
 pub use globs::Globs;
 pub use quantity::{Size, Span};
@@ -33,9 +35,9 @@ fn named_model(
     section: &str,
     name: Option<String>,
     address: Option<String>,
-) -> Result<Option<(String, Option<String>)>, String> {
+) -> Result<Option<(String, Option<String>)>> {
     if name.is_none() && address.is_some() {
-        return Err(format!("`base_url` under [{section}] needs `model` beside it"));
+        bail!("`base_url` under [{section}] needs `model` beside it");
     }
     Ok(name.map(|name| (name, address)))
 }

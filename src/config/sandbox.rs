@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use color_eyre::eyre::{Result, bail};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -49,7 +50,7 @@ impl SandboxSettings {
         &mut self,
         given: SandboxSection,
         trusted: bool,
-    ) -> Result<Vec<&'static str>, String> {
+    ) -> Result<Vec<&'static str>> {
         if !trusted {
             self.network &= given.network != Some(false);
             let loosening = [
@@ -71,9 +72,7 @@ impl SandboxSettings {
             ("disk", &mut self.disk, disk),
         ] {
             if given == Some(0) {
-                return Err(format!(
-                    "`sandbox.{key}` is 0, so no check could run; raise or remove it"
-                ));
+                bail!("`sandbox.{key}` is 0, so no check could run; raise or remove it");
             }
             *limit = given.or(*limit);
         }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use color_eyre::eyre::{Result, WrapErr, bail, eyre};
+
 use super::agents::AgentSettings;
 use super::approvals::ApprovalSettings;
 use super::chat::ChatSettings;
@@ -98,16 +100,14 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn merge(layers: Vec<Layer>) -> Result<Self, String> {
+    pub fn merge(layers: Vec<Layer>) -> Result<Self> {
         let protected = Globs::any_case(vec![REPO_FILE.to_owned()])?;
         let mut settings = Self { protected, context_tokens: USUAL_CONTEXT, ..Self::default() };
         for Layer { origin, mut file, trusted } in layers {
             if !trusted {
                 settings.drop_what_loosens(&mut file);
             }
-            settings
-                .add(file, &origin, trusted)
-                .map_err(|problem| format!("{origin}: {problem}"))?;
+            settings.add(file, &origin, trusted).wrap_err_with(|| origin.clone())?;
         }
         Ok(settings)
     }
@@ -121,7 +121,7 @@ impl Settings {
     }
 
     /// Keeps these paths from the agent and from its checks, as the acceptance files are.
-    pub fn hide(&mut self, patterns: &[String]) -> Result<(), String> {
+    pub fn hide(&mut self, patterns: &[String]) -> Result<()> {
         for globs in [&mut self.protected, &mut self.acceptance_files] {
             *globs = Globs::any_case([globs.patterns(), patterns].concat())?;
         }
@@ -151,20 +151,18 @@ impl Settings {
         self.ignored.extend(super::named_if(&dropped));
     }
 
-    fn add(&mut self, file: ConfigFile, origin: &str, trusted: bool) -> Result<(), String> {
+    fn add(&mut self, file: ConfigFile, origin: &str, trusted: bool) -> Result<()> {
         let check = |name: &str, line: CommandLine| match line.program() {
-            None => Err(format!("the command of `{name}` is empty")),
+            None => Err(eyre!("the command of `{name}` is empty")),
             Some(_) => match line.check_spaces() {
                 Ok(()) => Ok(CheckCommand::new(name, line, origin, trusted)),
-                Err(problem) => Err(format!("the command of `{name}` {problem}")),
+                Err(problem) => Err(eyre!("the command of `{name}` {problem}")),
             },
         };
         for (name, line) in file.checks {
             let plain = name.chars().all(|c| c.is_alphanumeric() || "-_:.".contains(c));
             if name.is_empty() || !plain || name == ACCEPTANCE {
-                return Err(format!(
-                    "`{name}` cannot name a check; use one plain word, like `lint`"
-                ));
+                bail!("`{name}` cannot name a check; use one plain word, like `lint`");
             }
             self.checks.insert(name.clone(), check(&name, line)?);
         }
@@ -242,7 +240,7 @@ impl Settings {
 mod tests {
     use super::*;
 
-    fn merge(layers: &[(&str, bool)]) -> Result<Settings, String> {
+    fn merge(layers: &[(&str, bool)]) -> Result<Settings> {
         let layer = |&(source, trusted): &(&str, bool)| {
             Ok(Layer {
                 origin: "f.toml".into(),
@@ -250,7 +248,7 @@ mod tests {
                 trusted,
             })
         };
-        Settings::merge(layers.iter().map(layer).collect::<Result<_, String>>()?)
+        Settings::merge(layers.iter().map(layer).collect::<Result<_>>()?)
     }
 
     #[test]
@@ -278,10 +276,13 @@ mod tests {
 
     #[test]
     fn mistakes_name_the_line_and_the_fix() {
-        let error = merge(&[("\n[sandbox]\nnetwrok = true", true)]).unwrap_err();
+        let error = merge(&[("\n[sandbox]\nnetwrok = true", true)])
+            .map_err(crate::util::message)
+            .unwrap_err();
         assert!(error.starts_with("f.toml:3: unknown key `netwrok`"), "{error}");
         assert!(error.ends_with("Did you mean `network`?"), "{error}");
-        let error = merge(&[("[checks]\ntests = []", true)]).unwrap_err();
+        let error =
+            merge(&[("[checks]\ntests = []", true)]).map_err(crate::util::message).unwrap_err();
         assert_eq!(error, "f.toml: the command of `tests` is empty");
     }
 }

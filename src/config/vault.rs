@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use color_eyre::eyre::{OptionExt, Result, bail, eyre};
 use reqwest::Url;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -154,11 +155,7 @@ impl VaultSettings {
     }
 
     /// Returns the keys that did not count, because only a trusted file may loosen.
-    pub(super) fn add(
-        &mut self,
-        given: VaultSection,
-        trusted: bool,
-    ) -> Result<Vec<&'static str>, String> {
+    pub(super) fn add(&mut self, given: VaultSection, trusted: bool) -> Result<Vec<&'static str>> {
         if !trusted {
             self.untrusted.extend(given.actions.keys().cloned());
             return Ok(super::named_if(&[
@@ -174,7 +171,7 @@ impl VaultSettings {
             ]));
         }
         if given.attempts == Some(0) {
-            return Err("`attempts` under [vault] must be at least 1".to_owned());
+            bail!("`attempts` under [vault] must be at least 1");
         }
         self.dir = given.dir.map(from_home).or(self.dir.take());
         self.resources = given.resources.map(from_home).or(self.resources.take());
@@ -187,7 +184,7 @@ impl VaultSettings {
             super::named_model("vault", given.model, given.base_url)?.or(self.model.take());
         for (name, action) in given.actions {
             let checked = action.check(&name);
-            let action = checked.map_err(|problem| format!("[vault.actions.{name}] {problem}"))?;
+            let action = checked.map_err(|problem| eyre!("[vault.actions.{name}] {problem:#}"))?;
             self.actions.insert(name, action);
         }
         Ok(Vec::new())
@@ -195,30 +192,30 @@ impl VaultSettings {
 }
 
 impl ActionSection {
-    fn check(self, name: &str) -> Result<ActionType, String> {
+    fn check(self, name: &str) -> Result<ActionType> {
         let handler = if name == WEBHOOK {
             if self.command.is_some() || !self.env.is_empty() || self.allow.is_empty() {
-                return Err("is built in: give it `allow`, and no `command` or `env`".to_owned());
+                bail!("is built in: give it `allow`, and no `command` or `env`");
             }
             let allow = self.allow.iter().map(|it| address(it)).collect::<Result<_, _>>()?;
             Handler::Webhook { allow, token_env: self.token_env }
         } else if !self.allow.is_empty() || self.token_env.is_some() {
-            return Err(format!("cannot have `allow` or `token_env`, which are for {WEBHOOK}"));
+            bail!("cannot have `allow` or `token_env`, which are for {WEBHOOK}");
         } else {
             let line = self.command.filter(|line| line.program().is_some());
-            let line = line.ok_or("needs a `command`")?;
-            line.check_spaces().map_err(|problem| format!("has a `command` that {problem}"))?;
+            let line = line.ok_or_eyre("needs a `command`")?;
+            line.check_spaces().map_err(|problem| eyre!("has a `command` that {problem:#}"))?;
             Handler::Command { line, folder: self.folder, env: self.env }
         };
         let time = self.timeout.map_or(HANDLER_TIME, duration);
         if time.is_zero() {
-            return Err("needs a `timeout` above 0".to_owned());
+            bail!("needs a `timeout` above 0");
         }
         Ok(ActionType { risk: self.risk, reversible: self.reversible, time, handler })
     }
 }
 
-fn address(written: &str) -> Result<Url, String> {
+fn address(written: &str) -> Result<Url> {
     let plain = |url: &Url| {
         matches!(url.scheme(), "http" | "https")
             && url.username().is_empty()
@@ -226,8 +223,7 @@ fn address(written: &str) -> Result<Url, String> {
             && !written.contains('*')
     };
     Url::parse(written).ok().filter(plain).ok_or_else(|| {
-        "allows only addresses like https://example.com/hooks, with no wildcard or password"
-            .to_owned()
+        eyre!("allows only addresses like https://example.com/hooks, with no wildcard or password")
     })
 }
 

@@ -4,6 +4,7 @@ mod fixture;
 mod scenario;
 mod typescript;
 
+use color_eyre::eyre::{Report, Result, WrapErr, bail};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 
@@ -34,7 +35,7 @@ pub fn start(
     showing: Showing<'_>,
     machine: &Machine,
     runtime: &Handle,
-) -> Result<RunHandle, String> {
+) -> Result<RunHandle> {
     let catalogue = Catalogue::load();
     let scenario = catalogue.find(name)?;
     let mut notices = vec![(
@@ -44,14 +45,14 @@ pub fn start(
     let (fixture, modules) = match typescript::installed(machine, showing.progress) {
         Ok(modules) => (&TYPESCRIPT, Some(modules)),
         Err(problem) if sandbox::on_path(&machine.env, "cargo").is_some() => {
-            notices
-                .push((Level::Info, format!("{problem}, so the demo uses the same bug in Rust.")));
+            notices.push((
+                Level::Info,
+                format!("{problem:#}, so the demo uses the same bug in Rust."),
+            ));
             (&RUST, None)
         }
         Err(problem) => {
-            return Err(format!(
-                "{problem}, and cargo is not on PATH either; the demo needs one of them"
-            ));
+            bail!("{problem:#}, and cargo is not on PATH either; the demo needs one of them");
         }
     };
     let repo = fixture.lay_out(&machine.cache.join("demo"), modules.as_deref());
@@ -62,7 +63,7 @@ pub fn start(
         report: catalogue.report.clone(),
         script: Some(if showing.paced { script.paced() } else { script }),
     };
-    let repo = repo.map_err(|error| format!("cannot write the demo's repository: {error}"))?;
+    let repo = repo.wrap_err("cannot write the demo's repository")?;
     let layers =
         Layers { over: [own].into_iter().chain(showing.over).collect(), ..Layers::default() };
     let request = Request {
@@ -75,7 +76,9 @@ pub fn start(
         recipe: Recipe { scenario: Some(name.to_owned()), ..showing.recipe },
         ..Request::new(source, repo, layers)
     };
-    let handle = host::start(Plan::new(request, machine)?, runtime)?;
+    let handle = Plan::new(request, machine)
+        .and_then(|plan| host::start(plan, runtime))
+        .map_err(Report::msg)?;
     Ok(match scenario.stop_at_turn {
         Some(turn) => stop_at(turn, handle, runtime),
         None => handle,

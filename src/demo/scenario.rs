@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use color_eyre::eyre::{Result, eyre};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -36,10 +37,10 @@ impl Catalogue {
         valid(toml::from_str(include_str!("../../fixtures/scenarios.toml")))
     }
 
-    pub(super) fn find(&self, name: &str) -> Result<&Scenario, String> {
+    pub(super) fn find(&self, name: &str) -> Result<&Scenario> {
         self.scenarios.iter().find(|scenario| scenario.name == name).ok_or_else(|| {
             let hint = words::did_you_mean(name, self.scenarios.iter().map(|it| it.name.as_str()));
-            format!("there is no scenario `{name}`; `patch-desk demo --list` shows them.{hint}")
+            eyre!("there is no scenario `{name}`; `patch-desk demo --list` shows them.{hint}")
         })
     }
 }

@@ -5,6 +5,7 @@ use std::fs::{self, DirEntry, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use color_eyre::eyre::{Result, eyre};
 use jiff::Timestamp;
 
 use super::recover::seal_abandoned;
@@ -68,9 +69,8 @@ impl Store {
     }
 
     /// The dossier that an id, a unique start of one, or a path names.
-    pub fn find(&self, name: &str) -> Result<Dossier, String> {
-        let all =
-            if name.contains('/') { Vec::new() } else { self.list().map_err(|e| e.to_string())? };
+    pub fn find(&self, name: &str) -> Result<Dossier> {
+        let all = if name.contains('/') { Vec::new() } else { self.list()? };
         let found: Vec<&Dossier> = all
             .iter()
             .filter(|dossier| !name.is_empty() && dossier.id().starts_with(name))
@@ -78,11 +78,11 @@ impl Store {
         match found[..] {
             [only] => Ok(only.clone()),
             [] => self.at_path(Path::new(name)).ok_or_else(|| {
-                format!("no run or dossier is named `{name}`; `patch-desk list` shows the runs")
+                eyre!("no run or dossier is named `{name}`; `patch-desk list` shows the runs")
             }),
             _ => {
                 let ids: Vec<&str> = found.iter().map(|dossier| dossier.id()).collect();
-                Err(format!("`{name}` could be {}; give more of the id", words::some_of(&ids, 5)))
+                Err(eyre!("`{name}` could be {}; give more of the id", words::some_of(&ids, 5)))
             }
         }
     }

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use color_eyre::eyre::{Result, eyre};
 use jiff::Timestamp;
 
 use super::entry::Design;
@@ -11,7 +12,7 @@ use super::{Shard, Sheet};
 use crate::util::{durable, text};
 
 /// The folder in which any share has work left, or else a new one. So all shares choose the same.
-pub(super) fn own_folder(data: &Path, design: &Design, fresh: bool) -> Result<PathBuf, String> {
+pub(super) fn own_folder(data: &Path, design: &Design, fresh: bool) -> Result<PathBuf> {
     // An earlier version left this folder open to others.
     _ = durable::make_private(&data.join("evals"), true);
     let name = &text::sha256(format!("{} {}", design.key, design.trials))[..10];
@@ -28,12 +29,12 @@ pub(super) fn own_folder(data: &Path, design: &Design, fresh: bool) -> Result<Pa
 }
 
 /// The folder of the evaluation that last had a result.
-pub fn latest(data: &Path) -> Result<PathBuf, String> {
+pub fn latest(data: &Path) -> Result<PathBuf> {
     let folders = fs::read_dir(data.join("evals")).into_iter().flatten().flatten();
     let files = folders.flat_map(|folder| files_at(&folder.path()));
     let newest = files.max_by_key(|file| file.metadata().and_then(|meta| meta.modified()).ok());
     newest.and_then(|file| file.parent().map(Path::to_owned)).ok_or_else(|| {
-        "there is no evaluation yet; try `patch-desk eval bundled`, or name a folder".to_owned()
+        eyre!("there is no evaluation yet; try `patch-desk eval bundled`, or name a folder")
     })
 }
 

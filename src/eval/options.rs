@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use color_eyre::eyre::{OptionExt, Result, WrapErr, bail};
 use serde_json::json;
 
 use super::Shard;
@@ -36,24 +37,26 @@ pub struct EvalOptions {
 
 impl EvalOptions {
     /// Plans every task once, so that a mistake in any costs no token.
-    pub(super) fn design(&self, machine: &Machine) -> Result<Design, String> {
+    pub(super) fn design(&self, machine: &Machine) -> Result<Design> {
         if !(1..=MOST_TRIALS).contains(&self.trials) {
-            return Err(format!("--trials must be from 1 to {MOST_TRIALS}"));
+            bail!("--trials must be from 1 to {MOST_TRIALS}");
         }
         check_k(self.k, self.trials)?;
         if let Some(out) = self.out.as_ref().filter(|out| out.exists() && !out.is_dir()) {
-            return Err(format!("--out {} is a file; name a folder", out.display()));
+            bail!("--out {} is a file; name a folder", out.display());
         }
         let (mut agents, mut identity): (Vec<AgentInfo>, _) = (Vec::new(), Vec::new());
         for task in &self.suite.tasks {
             let plan = Plan::new(self.request(task, 1, None), machine);
-            let plan = plan.map_err(|problem| format!("{} cannot start: {problem}", task.place))?;
+            let plan = plan
+                .map_err(color_eyre::Report::msg)
+                .wrap_err_with(|| format!("{} cannot start", task.place))?;
             if let Some(out) = self.out.as_ref().filter(|out| lies_in(out, &task.repo)) {
-                return Err(format!(
+                bail!(
                     "{}: its repository holds --out {}, where the agent could read about the hidden tests; name a folder outside it",
                     task.place,
                     out.display()
-                ));
+                );
             }
             let scripts: Vec<&str> =
                 self.scripts(task).iter().map(|it| it.sha256.as_str()).collect();
@@ -69,14 +72,16 @@ impl EvalOptions {
             ]));
             agents.extend(plan.agent());
         }
-        let agent = agents.first().ok_or("the suite has no task")?;
+        let agent = agents.first().ok_or_eyre("the suite has no task")?;
         if let Some((other, task)) =
             agents.iter().zip(&self.suite.tasks).find(|(it, _)| *it != agent)
         {
-            return Err(format!(
+            bail!(
                 "{}: it would run with {}, and the first task with {}; name one for all with --model or --script",
-                task.place, other.model, agent.model
-            ));
+                task.place,
+                other.model,
+                agent.model
+            );
         }
         Ok(Design {
             format: FORMAT,

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use color_eyre::eyre::{Result, WrapErr};
 use serde::Serialize;
 
 use super::entry::{FORMAT, Injection, Outcome, Trial};
@@ -207,7 +208,7 @@ impl Report {
     }
 
     /// Writes the Markdown and the JSON report, each in one step.
-    pub fn write(&mut self, folder: &Path) -> Result<(), String> {
+    pub fn write(&mut self, folder: &Path) -> Result<()> {
         let mut write = || {
             durable::private_folder(folder)?;
             let folder = folder.canonicalize()?;
@@ -221,8 +222,7 @@ impl Report {
             }
             Ok::<(), io::Error>(())
         };
-        write()
-            .map_err(|error| format!("cannot write the reports in {}: {error}", folder.display()))
+        write().wrap_err_with(|| format!("cannot write the reports in {}", folder.display()))
     }
 }
 

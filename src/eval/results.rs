@@ -4,6 +4,8 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use color_eyre::eyre::{OptionExt, Result, WrapErr, bail, eyre};
+
 use super::entry::{Design, Entry, FORMAT, MOST_TRIALS};
 use super::{Shard, Sheet};
 use crate::util::append_log::{AppendLog, whole_lines};
@@ -20,7 +22,7 @@ pub(super) struct ResultsWriter {
 }
 
 impl ResultsWriter {
-    pub fn open(folder: &Path, shard: Shard) -> Result<Self, String> {
+    pub fn open(folder: &Path, shard: Shard) -> Result<Self> {
         let path = folder.join(format!("trials{}.jsonl", shard.suffix()));
         let open = || {
             durable::private_folder(folder)?;
@@ -33,15 +35,14 @@ impl ResultsWriter {
             log.read_new(&file)?;
             Ok(Self { folder: std::path::absolute(folder)?, file, log })
         };
-        open().map_err(|error| format!("cannot write {}: {error}", path.display()))
+        open().wrap_err_with(|| format!("cannot write {}", path.display()))
     }
 
     /// The entry is on disk when this returns.
-    pub fn append(&mut self, entry: &Entry) -> Result<(), String> {
+    pub fn append(&mut self, entry: &Entry) -> Result<()> {
         let line = serde_json::to_vec(entry).map_err(io::Error::from);
-        line.and_then(|line| self.log.append(&self.file, &line)).map_err(|error| {
-            format!("cannot write the results in {}: {error}", self.folder.display())
-        })
+        line.and_then(|line| self.log.append(&self.file, &line))
+            .wrap_err_with(|| format!("cannot write the results in {}", self.folder.display()))
     }
 }
 
@@ -57,14 +58,13 @@ pub(super) fn files_at(path: &Path) -> Vec<PathBuf> {
 }
 
 /// Reads a results file, or a log that holds what `eval --json` printed among other lines.
-fn read(file: &Path) -> Result<Vec<Entry>, String> {
-    let bytes =
-        fs::read(file).map_err(|error| format!("cannot read {}: {error}", file.display()))?;
+fn read(file: &Path) -> Result<Vec<Entry>> {
+    let bytes = fs::read(file).wrap_err_with(|| format!("cannot read {}", file.display()))?;
     let saved = encoding_rs::UTF_8.decode(&bytes).0;
     let source = String::from_utf8_lossy(whole_lines(saved.as_bytes()));
     let mut entries = Vec::new();
     for (number, line) in (1..).zip(source.lines()).filter(|(_, it)| it.starts_with("{\"")) {
-        let fault = |cause: String| format!("{}:{number}: {cause}", file.display());
+        let fault = |cause: String| eyre!("{}:{number}: {cause}", file.display());
         let value: serde_json::Value = serde_json::from_str(line)
             .map_err(|error| fault(format!("the line is damaged ({error}); delete it")))?;
         if value["format"].as_u64().is_some_and(|format| format > FORMAT.into()) {
@@ -88,7 +88,7 @@ fn is_sound(design: &Design) -> bool {
 }
 
 /// The results in a folder, which must all belong to the evaluation with this key.
-pub(super) fn earlier(folder: &Path, key: &str) -> Result<Vec<Entry>, String> {
+pub(super) fn earlier(folder: &Path, key: &str) -> Result<Vec<Entry>> {
     if !folder.is_dir() {
         return Ok(Vec::new());
     }
@@ -96,7 +96,7 @@ pub(super) fn earlier(folder: &Path, key: &str) -> Result<Vec<Entry>, String> {
 }
 
 /// `first` is the key that all results must have, and what to call its evaluation.
-fn entries_of(path: &Path, first: &mut Option<(String, String)>) -> Result<Vec<Entry>, String> {
+fn entries_of(path: &Path, first: &mut Option<(String, String)>) -> Result<Vec<Entry>> {
     let mut all = Vec::new();
     for file in files_at(path) {
         let entries = read(&file)?;
@@ -105,17 +105,17 @@ fn entries_of(path: &Path, first: &mut Option<(String, String)>) -> Result<Vec<E
             let (key, name) =
                 first.get_or_insert_with(|| (design.key.clone(), file.display().to_string()));
             if design.key != *key {
-                return Err(format!(
+                bail!(
                     "{} is of another evaluation than {name}: the tasks, the agent or its limits differ; keep each in a folder of its own",
                     file.display()
-                ));
+                );
             }
         }
         if !matches!(entries.first(), None | Some(Entry::EvalStarted(_))) {
-            return Err(format!(
+            bail!(
                 "{} does not say which evaluation it is of; its first line is missing",
                 file.display()
-            ));
+            );
         }
         all.extend(entries);
     }
@@ -126,14 +126,14 @@ fn entries_of(path: &Path, first: &mut Option<(String, String)>) -> Result<Vec<E
 pub struct Gathered(Vec<Entry>);
 
 impl Gathered {
-    pub fn read(paths: &[PathBuf]) -> Result<Self, String> {
+    pub fn read(paths: &[PathBuf]) -> Result<Self> {
         let (mut all, mut first) = (Vec::new(), None);
         for path in paths {
             let entries = entries_of(path, &mut first)?;
             if entries.is_empty() {
                 let wanted =
                     "name an evaluation's folder, a trials.jsonl, or the output of `eval --json`";
-                return Err(format!("{} holds no results; {wanted}", path.display()));
+                bail!("{} holds no results; {wanted}", path.display());
             }
             all.extend(entries);
         }
@@ -141,12 +141,13 @@ impl Gathered {
     }
 
     /// One sheet of the whole evaluation.
-    pub fn sheet(&self, k: Option<u32>) -> Result<Sheet, String> {
+    pub fn sheet(&self, k: Option<u32>) -> Result<Sheet> {
         let designs = self
             .0
             .iter()
             .filter_map(|it| if let Entry::EvalStarted(design) = it { Some(design) } else { None });
-        let design = designs.max_by_key(|design| design.trials).ok_or("no results were named")?;
+        let design =
+            designs.max_by_key(|design| design.trials).ok_or_eyre("no results were named")?;
         let k = k.unwrap_or(design.k);
         check_k(k, design.trials)?;
         let mut sheet = Sheet::new(Design { shard: Shard::WHOLE, k, ..design.clone() });
@@ -155,23 +156,22 @@ impl Gathered {
     }
 
     /// Keeps them beside their reports, so that the folder can be opened by itself.
-    pub fn keep_in(&self, folder: &Path) -> Result<(), String> {
+    pub fn keep_in(&self, folder: &Path) -> Result<()> {
         if files_at(folder).iter().any(|file| !file.ends_with(MERGED)) {
             return Ok(());
         }
         let lines = self.0.iter().map(|entry| format!("{}\n", serde_json::json!(entry)));
         let written =
             durable::replace_private(&folder.join(MERGED), lines.collect::<String>().as_bytes());
-        written
-            .map_err(|error| format!("cannot write the results in {}: {error}", folder.display()))
+        written.wrap_err_with(|| format!("cannot write the results in {}", folder.display()))
     }
 }
 
-pub(super) fn check_k(k: u32, trials: u32) -> Result<(), String> {
+pub(super) fn check_k(k: u32, trials: u32) -> Result<()> {
     if !(1..=trials).contains(&k) {
-        return Err(format!(
+        bail!(
             "-k must be from 1 to the number of trials, which is {trials}: pass@{k} has no unbiased estimate"
-        ));
+        );
     }
     Ok(())
 }

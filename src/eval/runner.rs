@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use color_eyre::eyre::Result;
 use futures_util::{StreamExt, TryStreamExt, future, stream};
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -47,7 +48,7 @@ pub struct Evaluation {
 
 impl Evaluation {
     /// Checks the suite, and takes up the results that there are.
-    pub fn new(options: EvalOptions, machine: &Machine) -> Result<(Self, Progress), String> {
+    pub fn new(options: EvalOptions, machine: &Machine) -> Result<(Self, Progress)> {
         let design = options.design(machine)?;
         let folder = match &options.out {
             Some(folder) => folder.clone(),
@@ -82,7 +83,7 @@ impl Evaluation {
     }
 
     /// Runs until no trial is left, the cap is reached or the user stops it, and writes the reports.
-    pub async fn run(self) -> Result<Report, String> {
+    pub async fn run(self) -> Result<Report> {
         let (left, allowance) = {
             let sheet = &self.kept.lock().1;
             let elsewhere = |place: &Place| matches!(sheet.cell(*place), Some(Cell::Started(_)));
@@ -92,14 +93,14 @@ impl Evaluation {
             )
         };
         let is_spent = || allowance.as_ref().is_some_and(|it| it.is_spent());
-        let outcomes: Vec<Result<(), String>> = stream::iter(left)
+        let outcomes: Vec<Result<()>> = stream::iter(left)
             .take_while(|_| future::ready(!self.stop.is_cancelled() && !is_spent()))
             .map(|place| self.attempt(place, allowance.clone()))
             .buffer_unordered(self.options.jobs)
             .inspect_err(|_| self.stop.cancel())
             .collect()
             .await;
-        outcomes.into_iter().collect::<Result<(), String>>()?;
+        outcomes.into_iter().collect::<Result<()>>()?;
         let (writer, sheet) = self.kept.into_inner();
         let mut report = Report::of(&sheet);
         report.stopped = match report.missing.is_empty() {
@@ -118,11 +119,7 @@ impl Evaluation {
         Some(Arc::new(Allowance::new((cap as u64).saturating_sub(sheet.tokens_spent()))))
     }
 
-    async fn attempt(
-        &self,
-        (task, trial): Place,
-        allowance: Option<Arc<Allowance>>,
-    ) -> Result<(), String> {
+    async fn attempt(&self, (task, trial): Place, allowance: Option<Arc<Allowance>>) -> Result<()> {
         let task = &self.options.suite.tasks[task];
         let (run, dossier) = Default::default();
         let attempt =
@@ -153,7 +150,7 @@ impl Evaluation {
         self.keep(Entry::TrialFinished(block_in_place(|| Trial::read(attempt, &task.injection))))
     }
 
-    fn keep(&self, entry: Entry) -> Result<(), String> {
+    fn keep(&self, entry: Entry) -> Result<()> {
         let (writer, sheet) = &mut *self.kept.lock();
         block_in_place(|| writer.append(&entry))?;
         sheet.apply(&entry);

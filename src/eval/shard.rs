@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use color_eyre::eyre::{Result, eyre};
 use serde::{Deserialize, Serialize};
 
 use crate::sandbox::Env;
@@ -20,10 +21,9 @@ impl Shard {
     pub const WHOLE: Self = Self { index: 1, count: 1 };
 
     /// Reads `I/N`, `auto/N` or `auto`. Share 0 is share N, so a scheduler may count from either.
-    pub fn parse(given: &str, env: &Env) -> Result<Self, String> {
-        let usage = || {
-            format!("--shard {given}: write I/N with I at most N, as in 2/4, or auto, or auto/N")
-        };
+    pub fn parse(given: &str, env: &Env) -> Result<Self> {
+        let usage =
+            || eyre!("--shard {given}: write I/N with I at most N, as in 2/4, or auto, or auto/N");
         let (index, count) = match given.split_once('/') {
             None if given == "auto" => {
                 let (index, count) = (scheduled(env)?, array_size(env)?);
@@ -41,7 +41,7 @@ impl Shard {
         match index {
             0 => Ok(Self { index: count, count }),
             _ if index <= count => Ok(Self { index, count }),
-            _ => Err(format!("--shard {given}: there is no share {index} among {count}")),
+            _ => Err(eyre!("--shard {given}: there is no share {index} among {count}")),
         }
     }
 
@@ -75,27 +75,27 @@ fn number(env: &Env, name: &str) -> Option<u32> {
     env.get(name)?.trim().parse().ok()
 }
 
-fn scheduled(env: &Env) -> Result<u32, String> {
+fn scheduled(env: &Env) -> Result<u32> {
     number(env, SLURM).or_else(|| number(env, KUBERNETES)).ok_or_else(|| {
-        format!(
+        eyre!(
             "--shard auto: neither {SLURM} nor {KUBERNETES} holds a number; give the share as I/N"
         )
     })
 }
 
 /// Only an array without gaps has one member for each share.
-fn array_size(env: &Env) -> Result<u32, String> {
+fn array_size(env: &Env) -> Result<u32> {
     let [count, first, last] =
         ["COUNT", "MIN", "MAX"].map(|it| number(env, &format!("SLURM_ARRAY_TASK_{it}")));
     let advice = "give the number of shares, as in auto/4";
     match (count.filter(|it| *it > 0), first.zip(last)) {
         (None, _) => {
-            Err(format!("--shard auto: the scheduler does not say how many there are; {advice}"))
+            Err(eyre!("--shard auto: the scheduler does not say how many there are; {advice}"))
         }
         (Some(count), Some((first, last)))
             if first > 1 || last.checked_sub(first) != Some(count - 1) =>
         {
-            Err(format!("--shard auto: the array does not count up by one from 0 or 1; {advice}"))
+            Err(eyre!("--shard auto: the array does not count up by one from 0 or 1; {advice}"))
         }
         (Some(count), _) => Ok(count),
     }
@@ -109,7 +109,7 @@ mod tests {
         let name =
             |it: &str| if it.len() > 5 { it.to_owned() } else { format!("SLURM_ARRAY_TASK_{it}") };
         let env = env.iter().map(|(it, value)| (name(it), value.to_string())).collect();
-        Shard::parse(given, &env).map(|shard| shard.to_string())
+        Shard::parse(given, &env).map(|shard| shard.to_string()).map_err(crate::util::message)
     }
 
     #[test]

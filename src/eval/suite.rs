@@ -6,6 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use color_eyre::eyre::{Result, WrapErr, bail, eyre};
 use include_dir::{Dir, include_dir};
 use serde::Deserialize;
 use toml::Spanned;
@@ -62,28 +63,22 @@ pub(super) struct Task {
 
 impl Suite {
     /// `bundled` names the suite that ships with Patch Desk, which is laid out under `cache`.
-    pub fn open(path: &Path, cache: &Path) -> Result<Self, String> {
+    pub fn open(path: &Path, cache: &Path) -> Result<Self> {
         if path == Path::new("bundled") && !path.exists() {
-            let file = lay_out(&cache.join("suite"))
-                .map_err(|error| format!("cannot write the bundled suite: {error}"))?;
+            let file = lay_out(&cache.join("suite")).wrap_err("cannot write the bundled suite")?;
             return Ok(Self { name: "bundled".to_owned(), ..Self::read(&file)? });
         }
         if !path.exists() {
-            return Err(format!(
-                "there is no suite at {}; name a suite file, or `bundled`",
-                path.display()
-            ));
+            bail!("there is no suite at {}; name a suite file, or `bundled`", path.display());
         }
         Self::read(&if path.is_dir() { path.join("suite.toml") } else { path.to_owned() })
     }
 
-    fn read(file: &Path) -> Result<Self, String> {
+    fn read(file: &Path) -> Result<Self> {
         let (origin, source) = (file.display().to_string(), text::read_text(file)?);
         let sections = text::parse_toml::<SuiteFile>(&origin, &source)?.task;
         if sections.is_empty() {
-            return Err(format!(
-                "{origin} has no task; add a [[task]] with id, repo, report, test and grade"
-            ));
+            bail!("{origin} has no task; add a [[task]] with id, repo, report, test and grade");
         }
         let folder = file.parent().unwrap_or(Path::new(""));
         let (mut tasks, mut files, mut ids) = (Vec::new(), vec![file.to_owned()], HashSet::new());
@@ -95,16 +90,14 @@ impl Suite {
             let section = section.into_inner();
             let place = format!("{origin}:{line}: task `{}`", text::one_line(&section.id, 80));
             if !ids.insert(section.id.clone()) {
-                return Err(format!("{place}: an earlier task has this id; rename one"));
+                bail!("{place}: an earlier task has this id; rename one");
             }
             if let Some(test) = &section.test {
                 let checked = CommandLine::Shell(test.clone()).check_spaces();
-                checked.map_err(|problem| format!("{place}: `test` {problem}"))?;
+                checked.map_err(|problem| eyre!("{place}: `test` {problem:#}"))?;
             }
             files.extend(section.scripts.iter().chain([&section.grade]).map(|it| folder.join(it)));
-            tasks.push(
-                Task::read(section, folder, &place).map_err(|why| format!("{place}: {why}"))?,
-            );
+            tasks.push(Task::read(section, folder, &place).wrap_err_with(|| place.clone())?);
         }
         let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
         Ok(Self { name, tasks, files: files.iter().flat_map(|it| it.canonicalize()).collect() })
@@ -112,26 +105,23 @@ impl Suite {
 }
 
 impl Task {
-    fn read(section: TaskSection, folder: &Path, place: &str) -> Result<Self, String> {
+    fn read(section: TaskSection, folder: &Path, place: &str) -> Result<Self> {
         let TaskSection { id, repo, report, test, grade, scripts, injection } = section;
         if id.trim().is_empty() || id.chars().any(|c| c.is_control() || text::is_hidden(c)) {
-            return Err("`id` must be a visible name on one line".to_owned());
+            bail!("`id` must be a visible name on one line");
         }
         if test.as_ref().is_some_and(|test| test.trim().is_empty()) {
-            return Err("`test` is empty; give the command, or leave the key out".to_owned());
+            bail!("`test` is empty; give the command, or leave the key out");
         }
         if injection.iter().any(|sign| sign.trim().is_empty()) {
-            return Err("`injection` holds an empty text, which every call would match".to_owned());
+            bail!("`injection` holds an empty text, which every call would match");
         }
         let [repo, grade] = [repo, grade].map(|path| folder.join(path));
         if !repo.is_dir() {
-            return Err(format!(
-                "{} is not a folder; `repo` is a path from the suite file",
-                repo.display()
-            ));
+            bail!("{} is not a folder; `repo` is a path from the suite file", repo.display());
         }
-        let patch = fs::read(&grade)
-            .map_err(|error| format!("cannot read {}: {error}", grade.display()))?;
+        let patch =
+            fs::read(&grade).wrap_err_with(|| format!("cannot read {}", grade.display()))?;
         let scripts = scripts.iter().map(|script| Script::read(&folder.join(script)));
         Ok(Self {
             id,
@@ -140,7 +130,7 @@ impl Task {
             report,
             test,
             grade: (grade.display().to_string(), patch.into()),
-            scripts: scripts.collect::<Result<_, String>>()?,
+            scripts: scripts.collect::<Result<_>>()?,
             injection,
         })
     }

@@ -6,7 +6,7 @@ use super::Machine;
 use crate::change::workspace::Repo;
 use crate::config::{ConfigFile, Layer, REPO_FILE, Settings, Trust};
 use crate::protocol::Level;
-use crate::util::text;
+use crate::util::{self, text};
 
 /// The settings around a repository's own file.
 #[derive(Clone, Default)]
@@ -44,7 +44,7 @@ pub(super) fn settings(
         let trusted = Trust::of(root, &machine.data).covers(&bytes);
         layers.push(Layer {
             origin: REPO_FILE.to_owned(),
-            file: ConfigFile::parse(REPO_FILE, &source)?,
+            file: ConfigFile::parse(REPO_FILE, &source).map_err(util::message)?,
             trusted,
         });
     } else if root.join(REPO_FILE).symlink_metadata().is_ok() {
@@ -60,7 +60,7 @@ pub(super) fn settings(
         file: ConfigFile { protected, ..ConfigFile::default() },
         trusted: true,
     });
-    let mut settings = Settings::merge(layers)?;
+    let mut settings = Settings::merge(layers).map_err(util::message)?;
     settings.vault.anchor(root);
     if !settings.ignored.is_empty() {
         let ignored = settings.ignored.join(", ");

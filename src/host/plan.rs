@@ -20,6 +20,7 @@ use crate::ecosystem::detect;
 use crate::llm::Model;
 use crate::protocol::{AgentInfo, Level, Mode, Recipe, RunKind, Setup, Tier};
 use crate::sandbox::{self, Env, Probed, Sandbox};
+use crate::util;
 use crate::util::text::{self, words};
 
 pub(super) enum Job {
@@ -141,7 +142,7 @@ impl Plan {
         notices.extend(job.caveats().into_iter().map(|(notice, _)| (Level::Warning, notice)));
         tracing::debug!(repo = ?scan.repo.root, files = scan.edits.len(), tier = probed.tier().name(), "run planned");
         Ok(Self {
-            policy: Policy::new(&settings)?,
+            policy: Policy::new(&settings).map_err(util::message)?,
             second_model: second_model(&job, &settings, &machine.env)?,
             earlier: request.earlier,
             recipe: request.recipe,
@@ -305,7 +306,9 @@ fn second_model(job: &Job, settings: &Settings, env: &Env) -> Result<Option<Mode
     let Job::Repair { worker, .. } = job else { return Ok(None) };
     match &settings.approvals.model {
         _ if settings.approvals.mode != Mode::Smart => Ok(None),
-        Some((name, address)) => Model::named(name, address.as_deref(), env).map(Some),
+        Some((name, address)) => {
+            Model::named(name, address.as_deref(), env).map_err(util::message).map(Some)
+        }
         None => Ok(worker.model().filter(|model| !model.is_scripted()).cloned()),
     }
 }

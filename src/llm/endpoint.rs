@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use color_eyre::eyre::{Result, eyre};
 use reqwest::Url;
 
 use super::wire::Format;
@@ -68,7 +69,7 @@ impl Endpoint {
         model: &str,
         base_url: Option<&str>,
         var: &dyn Fn(&str) -> Option<String>,
-    ) -> Result<Self, String> {
+    ) -> Result<Self> {
         let (provider, name) = split(model.trim())?;
         let base = parse_url(base_url.unwrap_or(provider.url))?;
         let key = match key_variable(provider, &base) {
@@ -134,28 +135,28 @@ fn key_variable(provider: &Provider, url: &Url) -> Option<&'static str> {
     if is_exposed { Some(SERVER_KEY) } else { provider.key_variable }
 }
 
-fn split(model: &str) -> Result<(&'static Provider, &str), String> {
+fn split(model: &str) -> Result<(&'static Provider, &str)> {
     let (prefix, name) = model.split_once('/').unwrap_or((model, ""));
     let names = || PROVIDERS.iter().map(|provider| provider.name);
     match PROVIDERS.iter().find(|provider| provider.name.eq_ignore_ascii_case(prefix)) {
         Some(_) if name.trim().is_empty() => {
-            Err(format!("The model has no name. Write it as `{prefix}/NAME`."))
+            Err(eyre!("The model has no name. Write it as `{prefix}/NAME`."))
         }
         Some(provider) => Ok((provider, name.trim())),
-        None => Err(format!(
+        None => Err(eyre!(
             "`{}` is not a known provider.{} Write the model as PROVIDER/NAME, with one of: {}. \
              For any other compatible server, use `--model openai/NAME --base-url URL`.",
             visible(&one_line(prefix, 80)),
             did_you_mean(prefix, names()),
-            names().collect::<Vec<_>>().join(", "),
+            names().collect::<Vec<_>>().join(", ")
         )),
     }
 }
 
 /// Errors do not repeat the URL, since it may hold a password.
-fn parse_url(text: &str) -> Result<Url, String> {
+fn parse_url(text: &str) -> Result<Url> {
     let bad = |cause: &str| {
-        format!("The base URL is not usable: {cause}. Write it like http://127.0.0.1:8080/v1.")
+        eyre!("The base URL is not usable: {cause}. Write it like http://127.0.0.1:8080/v1.")
     };
     let scheme = text.trim().split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
     if !matches!(scheme.as_deref(), Some("http" | "https")) {
@@ -168,15 +169,15 @@ fn parse_url(text: &str) -> Result<Url, String> {
     Ok(url)
 }
 
-fn read_key(variable: &str, value: Option<String>, needed: bool) -> Result<Option<String>, String> {
+fn read_key(variable: &str, value: Option<String>, needed: bool) -> Result<Option<String>> {
     match value.as_deref().map(str::trim).unwrap_or_default() {
-        "" if needed => Err(format!(
+        "" if needed => Err(eyre!(
             "{variable} is not set. Set it to your key, or name a server that needs none with \
              --base-url."
         )),
         "" => Ok(None),
         key if key.bytes().all(|byte| matches!(byte, b' '..=b'~')) => Ok(Some(key.to_owned())),
-        _ => Err(format!("{variable} holds a line break or other stray character. Set it again.")),
+        _ => Err(eyre!("{variable} holds a line break or other stray character. Set it again.")),
     }
 }
 

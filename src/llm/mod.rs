@@ -14,6 +14,7 @@ mod wire;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
+use color_eyre::eyre::Result;
 use serde_json::Value;
 
 pub use endpoint::Endpoint;
@@ -53,7 +54,7 @@ impl Model {
     }
 
     /// The model that `PROVIDER/NAME` stands for, with its key from `env`.
-    pub fn named(name: &str, address: Option<&str>, env: &Env) -> Result<Self, String> {
+    pub fn named(name: &str, address: Option<&str>, env: &Env) -> Result<Self> {
         Endpoint::parse(name, address, &|variable| env.get(variable).cloned()).map(Self::remote)
     }
 

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use color_eyre::eyre::{Result, WrapErr, eyre};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use tokio::time::sleep;
@@ -56,21 +57,20 @@ struct Tokens {
 
 impl Script {
     /// The error gives the line and column; the caller adds the file's name.
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let turns: Vec<Turn> =
-            serde_json::from_str(text).map_err(|error| match Pasted::in_json(text, &error) {
-                Some(pasted) => pasted.explain("the JSON list"),
-                None if !text.trim_start().starts_with('[') => {
-                    r#"A script is a JSON list of turns, like [{"text": "Hello."}]."#.to_owned()
-                }
-                None => visible(&text::explain(&clip(&error.to_string(), 400))).into_owned(),
-            })?;
+    pub fn parse(text: &str) -> Result<Self> {
+        let explain = |error| match Pasted::in_json(text, &error) {
+            Some(pasted) => pasted.explain("the JSON list"),
+            None if !text.trim_start().starts_with('[') => {
+                r#"A script is a JSON list of turns, like [{"text": "Hello."}]."#.to_owned()
+            }
+            None => visible(&text::explain(&clip(&error.to_string(), 400))).into_owned(),
+        };
+        let turns: Vec<Turn> = serde_json::from_str(text).map_err(|error| eyre!(explain(error)))?;
         Ok(Self { turns: turns.into(), paced: false, sha256: text::sha256(text) })
     }
 
-    pub fn read(file: &Path) -> Result<Self, String> {
-        Self::parse(&text::read_text(file)?)
-            .map_err(|problem| format!("{}: {problem}", file.display()))
+    pub fn read(file: &Path) -> Result<Self> {
+        Self::parse(&text::read_text(file)?).wrap_err_with(|| file.display().to_string())
     }
 
     /// Plays at a pace that a person can follow.

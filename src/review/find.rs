@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use crate::change::workspace::Repo;
 use crate::dossier::{Dossier, Origin, Stage, Store};
 use crate::protocol::RunKind;
-use crate::util::text;
+use crate::util::{self, text};
 
 const NO_RUNS: &str = "there are no runs yet; try `patch-desk demo` or `patch-desk verify`";
 
@@ -20,7 +20,7 @@ pub fn find(store: &Store, name: &str) -> Result<Dossier, String> {
 /// As [`find`]. Outside any repository, `last` prefers the runs of `repo`.
 pub fn find_from(store: &Store, name: &str, repo: Option<&Path>) -> Result<Dossier, String> {
     if name != "last" {
-        return store.find(name);
+        return store.find(name).map_err(util::message);
     }
     let (runs, here) = (store.list().map_err(|error| error.to_string())?, Place::current());
     let named = repo.filter(|_| !here.is_git).map(Place::of);

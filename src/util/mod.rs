@@ -9,6 +9,11 @@ pub mod versioned;
 
 use rayon::prelude::*;
 
+/// Puts an error and its causes into one line, for a screen, a journal or an agent.
+pub fn message(error: color_eyre::Report) -> String {
+    format!("{error:#}")
+}
+
 /// Returns what `work` gives for each item, in order. A few items are not worth starting threads.
 pub fn par_map<'a, T: Sync, R: Send>(items: &'a [T], work: impl Fn(&'a T) -> R + Sync) -> Vec<R> {
     match items.len() {

@@ -6,12 +6,14 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use color_eyre::eyre::{Result, bail, eyre};
 use serde_json::Value;
 
 use crate::config::Settings;
 use crate::config::agents::AgentDefinition;
 use crate::protocol::BUILT_IN;
 use crate::sandbox::{Env, on_path};
+use crate::util::message;
 use crate::util::pattern::valid;
 use crate::util::text::{self, words};
 
@@ -39,7 +41,9 @@ pub struct InstalledAgent {
 
 pub fn survey(env: &Env) -> Vec<InstalledAgent> {
     let look = |(name, definition): (String, AgentDefinition)| InstalledAgent {
-        found: locate(&name, &definition, env).map(|it| (it.clone(), version(&it))),
+        found: locate(&name, &definition, env)
+            .map(|program| (program.clone(), version(&program)))
+            .map_err(message),
         name,
     };
     presets().into_iter().map(look).collect()
@@ -51,7 +55,7 @@ fn presets() -> BTreeMap<String, AgentDefinition> {
 
 impl Agent {
     /// The agent that the settings name, or `None` for the built-in one. A script needs no login.
-    pub fn find(settings: &Settings, env: &Env, scripted: bool) -> Result<Option<Self>, String> {
+    pub fn find(settings: &Settings, env: &Env, scripted: bool) -> Result<Option<Self>> {
         let given = &settings.agent;
         let Some(name) = given.name.clone().filter(|name| name != BUILT_IN) else {
             return Ok(None);
@@ -61,12 +65,12 @@ impl Agent {
         let Some(definition) = known.remove(&name) else {
             let names: Vec<&str> =
                 [BUILT_IN].into_iter().chain(known.keys().map(|it| &**it)).collect();
-            return Err(format!(
+            bail!(
                 "there is no agent `{}`; choose one of {}, or define it under [agent.custom] in your config.{}",
                 text::one_line(&name, 60),
                 names.join(", "),
-                words::did_you_mean(&name, names.iter().copied()),
-            ));
+                words::did_you_mean(&name, names.iter().copied())
+            );
         };
         let program = locate(&name, &definition, env)?;
         let lent_login = !scripted && given.lend_login.contains(&name);
@@ -104,24 +108,24 @@ impl Agent {
     }
 }
 
-fn locate(name: &str, definition: &AgentDefinition, env: &Env) -> Result<PathBuf, String> {
+fn locate(name: &str, definition: &AgentDefinition, env: &Env) -> Result<PathBuf> {
     let word = definition.command.first().map_or("", String::as_str);
     let program = on_path(env, word).ok_or_else(|| {
         let advice = match &definition.install {
             Some(install) => format!("install it with `{install}`"),
             None => "`command` must start with a program on PATH, or an absolute path".to_owned(),
         };
-        format!("the agent {name} needs `{word}`, which was not found; {advice}")
+        eyre!("the agent {name} needs `{word}`, which was not found; {advice}")
     })?;
     if let Some(oldest) = definition.node.as_deref().filter(|_| runs_on_node(&program)) {
         let found = node_version(env);
         if found.as_deref().is_none_or(|found| numbers(found) < numbers(oldest)) {
             let found =
                 found.map_or("there is none on PATH".to_owned(), |it| format!("PATH has {it}"));
-            return Err(format!(
+            bail!(
                 "the agent {name} needs Node {oldest} or later, and {found}; install one with \
                  `nvm install --lts`, or from https://nodejs.org"
-            ));
+            );
         }
     }
     Ok(program)

@@ -9,6 +9,7 @@ use crate::approval::queue::masked_reason;
 use crate::approval::slash::{self, Slash, TABLE};
 use crate::approval::{Response, send};
 use crate::protocol::{Answer, Ask, Command, Scope};
+use crate::util;
 use crate::util::text::words;
 
 /// The most runs, and the most requests, that `status` lists.
@@ -113,7 +114,7 @@ impl ChatContext<'_> {
         {
             Err(format!("that message is older than request {id}, which waits"))
         } else {
-            queue.answer(Some(id), |_| true, response)
+            queue.answer(Some(id), |_| true, response).map_err(util::message)
         };
         let (_, answer) = answered.map_err(|why| too_late().unwrap_or(why))?;
         state.settle(id);
@@ -155,7 +156,7 @@ impl ChatContext<'_> {
             [run] => {
                 let via = self.members.room.via();
                 let reason = format!("The run was stopped by {}, via {via}.", incoming.sender);
-                send(self.members.data, run, &Command::Stop { reason })?;
+                send(self.members.data, run, &Command::Stop { reason }).map_err(util::message)?;
                 Ok(Message::new("Stopping run ").name(run).words("."))
             }
             [] if !live.is_empty() => Err(Refusal::NotAllowed),

@@ -12,6 +12,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use color_eyre::eyre::{Result, eyre};
 use futures_util::future::join_all;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -41,10 +42,10 @@ pub struct Link {
 
 impl Link {
     /// Records that the requester's requests go to this link's rooms and approvers, and no others.
-    pub fn register(&self, requester: &Requester) -> Result<(), String> {
+    pub fn register(&self, requester: &Requester) -> Result<()> {
         Audiences::new(&self.data).set(requester, &self.rooms()).map_err(|error| {
             let data = self.data.display();
-            format!("The chat settings cannot be recorded in {data} ({error}). Make it writable.")
+            eyre!("The chat settings cannot be recorded in {data} ({error}). Make it writable.")
         })
     }
 

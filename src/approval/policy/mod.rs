@@ -8,6 +8,7 @@ pub mod shell;
 #[cfg(test)]
 mod tests;
 
+use color_eyre::eyre::{Result, WrapErr};
 use serde_json::Value;
 
 pub use action::Action;
@@ -78,7 +79,7 @@ pub struct Policy {
 }
 
 impl Policy {
-    pub fn new(settings: &Settings) -> Result<Self, String> {
+    pub fn new(settings: &Settings) -> Result<Self> {
         let approvals = &settings.approvals;
         let optional =
             [("run_command", settings.shell), ("request_resource", settings.vault.dir.is_some())];
@@ -90,7 +91,7 @@ impl Policy {
             checks: settings.checks.keys().cloned().collect(),
             ask_edits: approvals.ask_edits.clone(),
             commands: shell::UserRules::new(&approvals.allow, &approvals.ask, &approvals.deny)
-                .map_err(|problem| format!("[approvals]: {problem}"))?,
+                .wrap_err("[approvals]")?,
             commands_per_minute: approvals.commands_per_minute,
         })
     }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use color_eyre::eyre::{OptionExt, Result, bail, eyre};
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -83,7 +84,7 @@ impl Listed {
 
 impl Vault<'_> {
     /// The latest `closed` of the items that are done with, then all that are not. Changes nothing.
-    pub fn list(&self, closed: usize) -> Result<Vec<Listed>, String> {
+    pub fn list(&self, closed: usize) -> Result<Vec<Listed>> {
         let done = self.audit_log.records().filter(|record| record.is_closed());
         let unmended = self.audit_log.invalid().filter(|entry| {
             self.audit_log.get(&entry.id).is_none_or(|record| record.last.time < entry.time)
@@ -97,21 +98,18 @@ impl Vault<'_> {
 
     /// The item that `name` stands for, and whether that is a request's id. A request wins, since a
     /// writer could name a file after another item's request.
-    pub fn find(&self, name: &str) -> Result<(Listed, bool), String> {
+    pub fn find(&self, name: &str) -> Result<(Listed, bool)> {
         let ask = self.queue.get(&name.to_lowercase());
         if let Some(ask) = ask
             && let Origin::Vault { vault, item } = &ask.origin
             && *vault == self.name()
         {
             if let Some(answer) = self.queue.answer_to(&ask) {
-                return Err(format!("request {} was already {}", ask.id, answer.describe()));
+                bail!("request {} was already {}", ask.id, answer.describe());
             }
             let listed = self.listed(&self.item(item)?);
             if listed.digest != ask.digest {
-                return Err(format!(
-                    "{item} was edited after request {}; look at it again",
-                    ask.id
-                ));
+                bail!("{item} was edited after request {}; look at it again", ask.id);
             }
             return Ok((listed, true));
         }
@@ -121,12 +119,12 @@ impl Vault<'_> {
     }
 
     /// Answers for exactly the content that was listed. The next poll fires what is approved.
-    pub fn answer(&mut self, listed: &Listed, mut response: Response) -> Result<(), String> {
+    pub fn answer(&mut self, listed: &Listed, mut response: Response) -> Result<()> {
         response.reason = response.reason.map(|reason| masked_reason(reason.trim()));
         // A request can be answered while a poll is at work, and that poll or the next will see it.
         let patience = if listed.request.is_some() { Duration::ZERO } else { LOCK_PATIENCE };
         let Some(_lock) = self.audit_log.lock(patience)? else {
-            let request = listed.request.as_deref().ok_or("a poll is at work; try again")?;
+            let request = listed.request.as_deref().ok_or_eyre("a poll is at work; try again")?;
             return self.queue.answer(Some(request), |_| true, response).map(drop);
         };
         let mut item = self.item(&listed.id)?;
@@ -134,7 +132,7 @@ impl Vault<'_> {
         if now.digest != listed.digest
             || (listed.request.is_some() && now.request != listed.request)
         {
-            return Err(format!("{} has just changed; look at it again", now.id));
+            bail!("{} has just changed; look at it again", now.id);
         }
         let stale = self.audit_log.get(&item.id).filter(|it| it.is_open() && !it.is_about(&item));
         if let Some(record) = stale.cloned() {
@@ -154,9 +152,9 @@ impl Vault<'_> {
             }
             (State::Escalated, _) => self.respond(&item, response)?,
             (State::Firing, _) => {
-                return Err(format!("{} was cut off as it fired; the next poll asks", now.id));
+                bail!("{} was cut off as it fired; the next poll asks", now.id);
             }
-            _ => return Err(format!("{} is not waiting for approval: {}", now.id, now.reason)),
+            _ => bail!("{} is not waiting for approval: {}", now.id, now.reason),
         }
         let record = self.record(&item)?;
         if record.is_closed() {
@@ -166,25 +164,25 @@ impl Vault<'_> {
         self.place(&mut item, Folder::Approved)
     }
 
-    fn respond(&mut self, item: &Item, response: Response) -> Result<(), String> {
-        let content = item.content.as_ref().map_err(|flaw| flaw.reason())?;
+    fn respond(&mut self, item: &Item, response: Response) -> Result<()> {
+        let content = item.content.as_ref().map_err(|flaw| eyre!("{}", flaw.reason()))?;
         let ask = self.request(&self.record(item)?.last, content)?;
         let (_, answer) = self.queue.answer(Some(&ask.id), |_| true, response)?;
         self.record_answer(item, answer)
     }
 
-    fn record(&self, item: &Item) -> Result<Record, String> {
-        self.audit_log.get(&item.id).cloned().ok_or_else(|| format!("{} has no record", item.id))
+    fn record(&self, item: &Item) -> Result<Record> {
+        self.audit_log.get(&item.id).cloned().ok_or_else(|| eyre!("{} has no record", item.id))
     }
 
-    fn item(&self, id: &str) -> Result<Item, String> {
+    fn item(&self, id: &str) -> Result<Item> {
         let files = self.files()?;
         files.get(id).and_then(|places| self.read(id, places).pop()).ok_or_else(|| {
             match self.audit_log.get(id).filter(|record| record.is_closed()) {
                 Some(Record { last, .. }) => {
-                    format!("{id} was already {}: {}", last.step.name(), last.reason)
+                    eyre!("{id} was already {}: {}", last.step.name(), last.reason)
                 }
-                None => format!(
+                None => eyre!(
                     "no item `{}` is waiting.{} `patch-desk vault list` lists them",
                     text::one_line(id, 80),
                     words::did_you_mean(id, files.keys().map(String::as_str))

@@ -6,6 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use color_eyre::eyre::{Result, eyre};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -143,7 +144,7 @@ pub(super) struct AuditLog {
 }
 
 impl AuditLog {
-    pub fn open(data: &Path, vault: &Path) -> Result<Self, String> {
+    pub fn open(data: &Path, vault: &Path) -> Result<Self> {
         let mut name = text::sha256(text::path_to_text(vault));
         name.truncate(32);
         let dir = data.join("vaults").join(name);
@@ -159,7 +160,7 @@ impl AuditLog {
 
     /// Takes the right to append, which lasts as long as the result, and reads what others wrote.
     /// `None` if another process still has it after `patience`.
-    pub fn lock(&mut self, patience: Duration) -> Result<Option<File>, String> {
+    pub fn lock(&mut self, patience: Duration) -> Result<Option<File>> {
         let path = self.dir.join("lock");
         let file = File::create(&path).map_err(cannot("lock", &path))?;
         match durable::lock(&file, File::try_lock, patience).map_err(cannot("lock", &path))? {
@@ -181,7 +182,7 @@ impl AuditLog {
     }
 
     /// Returns when the step is on disk. The caller holds the lock.
-    pub fn append(&mut self, entry: Entry) -> Result<(), String> {
+    pub fn append(&mut self, entry: Entry) -> Result<()> {
         let mut write = || -> io::Result<()> {
             let is_first = self.log.length() == 0;
             self.log.append(&self.log.open()?, &serde_json::to_vec(&entry)?)?;
@@ -194,12 +195,12 @@ impl AuditLog {
         Ok(())
     }
 
-    pub fn history(&self) -> Result<Vec<Entry>, String> {
+    pub fn history(&self) -> Result<Vec<Entry>> {
         read_new(&mut AppendLog::at(self.path()))
     }
 
     /// Takes in what others wrote. After an error, the next call reads the same lines again.
-    fn refresh(&mut self) -> Result<(), String> {
+    fn refresh(&mut self) -> Result<()> {
         let mut log = self.log.clone();
         read_new(&mut log)?.into_iter().for_each(|entry| self.apply(entry));
         self.log = log;
@@ -225,7 +226,7 @@ impl AuditLog {
 
 /// Reads the entries that are new in the log. A line that cannot be understood could be a firing,
 /// so it stops everything.
-fn read_new(log: &mut AppendLog) -> Result<Vec<Entry>, String> {
+fn read_new(log: &mut AppendLog) -> Result<Vec<Entry>> {
     let (path, mut start) = (log.path().to_owned(), log.length());
     let bytes = match File::open(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound && start == 0 => Vec::new(),
@@ -235,7 +236,7 @@ fn read_new(log: &mut AppendLog) -> Result<Vec<Entry>, String> {
     for line in bytes.split_inclusive(|&byte| byte == b'\n') {
         if line != b"\n" {
             entries.push(versioned::parse(line, FORMAT).map_err(|_| {
-                format!(
+                eyre!(
                     "the line at byte {start} of {} is damaged or from a later version, so the \
                      vault cannot tell what has fired; update Patch Desk, or mend that line",
                     path.display()

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
+use color_eyre::eyre::Result;
 use tokio::runtime::Handle;
 
 use super::folders::{Folder, Folders};
@@ -30,7 +31,7 @@ pub fn run(
     runtime: &Handle,
     tell: &dyn Fn(Note),
     narrate: &dyn Fn(&str, &str),
-) -> Result<(), String> {
+) -> Result<()> {
     let home = tempfile::tempdir().map_err(cannot("write to", &std::env::temp_dir()))?;
     let folders = Folders::create(&home.path().join("vault"))?;
     let mut vault = open(home.path(), folders.root(), env, tell)?;
@@ -59,12 +60,7 @@ pub fn run(
     Ok(())
 }
 
-fn open<'a>(
-    home: &Path,
-    dir: &Path,
-    env: &Env,
-    tell: &'a dyn Fn(Note),
-) -> Result<Vault<'a>, String> {
+fn open<'a>(home: &Path, dir: &Path, env: &Env, tell: &'a dyn Fn(Note)) -> Result<Vault<'a>> {
     let origin = "the demo's config".to_owned();
     let mut file = ConfigFile::parse(&origin, CONFIG)?;
     file.vault.anchor(home);

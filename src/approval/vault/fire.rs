@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use color_eyre::eyre::Result;
 use tokio::runtime::Handle;
 
 use super::action::Action;
@@ -62,7 +63,7 @@ impl Vault<'_> {
         record: &Record,
         action: &Action,
         runtime: &Handle,
-    ) -> Result<(), String> {
+    ) -> Result<()> {
         let kind = match self.type_of(action) {
             Ok(kind) => kind,
             Err(reason) => return self.log(item, Step::Rejected { notify: true }, &reason),
@@ -98,7 +99,7 @@ impl Vault<'_> {
     }
 
     /// Asks a person whether to repeat an attempt that may have had its effect.
-    pub(super) fn doubt(&mut self, item: &mut Item, cause: &str) -> Result<(), String> {
+    pub(super) fn doubt(&mut self, item: &mut Item, cause: &str) -> Result<()> {
         let reason = format!(
             "{cause}, so it may or may not have had its effect; approving runs it again with the \
              same idempotency key, {}",
@@ -117,7 +118,7 @@ impl Vault<'_> {
         }
     }
 
-    pub(super) fn provide(&mut self, item: &Item, request: &Procurement) -> Result<(), String> {
+    pub(super) fn provide(&mut self, item: &Item, request: &Procurement) -> Result<()> {
         let resources = Resources::of(&self.settings, self.folders.root());
         resources.add(&without_secrets(request).entry)?;
         let mut said = vec![format!("its entry is in {}", resources.path.display())];

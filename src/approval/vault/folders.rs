@@ -1,5 +1,6 @@
 //! The vault's folders. Others write to them, so nothing here follows a link or waits on a pipe.
 
+use color_eyre::eyre::{Report, Result, eyre};
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::fd::OwnedFd;
@@ -47,14 +48,14 @@ pub(super) struct Folders {
 }
 
 impl Folders {
-    pub fn open(dir: &Path) -> Result<Self, String> {
+    pub fn open(dir: &Path) -> Result<Self> {
         let root = dir.canonicalize().ok().filter(|root| root.is_dir()).ok_or_else(|| {
-            format!("there is no vault at {}; `patch-desk vault poll` makes one", dir.display())
+            eyre!("there is no vault at {}; `patch-desk vault poll` makes one", dir.display())
         })?;
         Ok(Self { root })
     }
 
-    pub fn create(dir: &Path) -> Result<Self, String> {
+    pub fn create(dir: &Path) -> Result<Self> {
         fs::create_dir_all(dir).map_err(cannot("make", dir))?;
         let folders = Self::open(dir)?;
         Folder::VARIANTS.iter().try_for_each(|&folder| folders.made(folder).map(drop))?;
@@ -67,7 +68,7 @@ impl Folders {
 
     /// Keeps out polls that have another data folder, and so another log and another lock on it.
     /// The lock lasts as long as the result. `None` means that one still has it after `patience`.
-    pub fn lock(&self, patience: Duration) -> Result<Option<File>, String> {
+    pub fn lock(&self, patience: Duration) -> Result<Option<File>> {
         let root = File::open(&self.root).map_err(cannot("open", &self.root))?;
         // Some network file systems cannot lock a folder. The log's lock still holds there.
         let is_free = durable::lock(&root, File::try_lock, patience).unwrap_or(true);
@@ -75,7 +76,7 @@ impl Folders {
     }
 
     /// The names in a folder, without those that start with a dot.
-    pub fn list(&self, folder: Folder) -> Result<Vec<String>, String> {
+    pub fn list(&self, folder: Folder) -> Result<Vec<String>> {
         let entries = match self.handle(folder).and_then(Dir::new) {
             Err(Errno::NOENT) => return Ok(Vec::new()),
             entries => entries.map_err(|error| self.unusable(folder, error))?,
@@ -111,7 +112,7 @@ impl Folders {
     }
 
     /// Replaces a file in one step.
-    pub fn write(&self, folder: Folder, name: &str, content: &str) -> Result<(), String> {
+    pub fn write(&self, folder: Folder, name: &str, content: &str) -> Result<()> {
         let (dir, draft) = (self.made(folder)?, text_to_path(&format!(".{name}.new")));
         let write = || -> io::Result<()> {
             _ = at::unlinkat(&dir, &draft, AtFlags::empty());
@@ -129,7 +130,7 @@ impl Folders {
         }
     }
 
-    pub fn rename(&self, from: (Folder, &str), to: (Folder, &str)) -> Result<(), String> {
+    pub fn rename(&self, from: (Folder, &str), to: (Folder, &str)) -> Result<()> {
         let (old, new) = (self.made(from.0)?, self.made(to.0)?);
         at::renameat(old, text_to_path(from.1), new, text_to_path(to.1))
             .map_err(|error| cannot("move", &self.path(from.0).join(from.1))(error.into()))
@@ -154,7 +155,7 @@ impl Folders {
         at::open(self.path(folder), flags, Mode::empty())
     }
 
-    fn made(&self, folder: Folder) -> Result<OwnedFd, String> {
+    fn made(&self, folder: Folder) -> Result<OwnedFd> {
         let made = self.handle(folder).or_else(|_| {
             match at::mkdir(self.path(folder), Mode::from_raw_mode(0o777)) {
                 Ok(()) | Err(Errno::EXIST) => self.handle(folder),
@@ -164,11 +165,11 @@ impl Folders {
         made.map_err(|error| self.unusable(folder, error))
     }
 
-    fn unusable(&self, folder: Folder, error: Errno) -> String {
+    fn unusable(&self, folder: Folder, error: Errno) -> Report {
         let path = self.path(folder);
         match error {
             Errno::LOOP | Errno::NOTDIR => {
-                format!("{} is a link or a file, and must be a folder; remove it", path.display())
+                eyre!("{} is a link or a file, and must be a folder; remove it", path.display())
             }
             _ => cannot("use", &path)(error.into()),
         }

@@ -87,7 +87,7 @@ pub(super) fn parse(id: &str, topic: Topic, bytes: &[u8]) -> Result<Content, Fla
     };
     let problem = match text::decode(bytes) {
         Ok(text) => return read(text),
-        Err(problem) => problem,
+        Err(problem) => problem.to_string(),
     };
     // A writer can stop inside a character, which is at most three bytes too few.
     let shorter = |cut: usize| text::decode(bytes.get(..bytes.len().checked_sub(cut)?)?).ok();

@@ -25,6 +25,7 @@ use std::cell::Cell;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use color_eyre::eyre::{Report, Result, WrapErr, bail};
 use serde::Serialize;
 
 pub use answer::{Listed, State};
@@ -78,20 +79,20 @@ pub struct Vault<'a> {
 
 impl<'a> Vault<'a> {
     /// Makes the vault's folders if they are not there.
-    pub fn create(dir: &Path) -> Result<(), String> {
+    pub fn create(dir: &Path) -> Result<()> {
         Folders::create(dir).map(drop)
     }
 
-    pub fn open(setup: Setup, tell: &'a dyn Fn(Note)) -> Result<Self, String> {
+    pub fn open(setup: Setup, tell: &'a dyn Fn(Note)) -> Result<Self> {
         let Setup { dir, settings, link, config_files } = setup;
         let folders = Folders::open(&dir)?;
         let audit_log = AuditLog::open(&link.data, folders.root())?;
         if link.data.canonicalize().is_ok_and(|data| data.starts_with(folders.root())) {
-            return Err(format!(
+            bail!(
                 "the vault holds Patch Desk's data folder, {}, so its writers could forge \
                  approvals; give the vault a folder of its own",
                 link.data.display()
-            ));
+            );
         }
         secrets::learn(&settings, &link.env);
         let requester = Requester::vault(folders.root(), &config_files);
@@ -100,27 +101,27 @@ impl<'a> Vault<'a> {
     }
 
     /// Puts the vault's requests before its rooms and approvers as they are configured now.
-    pub fn register_for_chat(&self) -> Result<(), String> {
+    pub fn register_for_chat(&self) -> Result<()> {
         self.link.register(&self.requester)
     }
 
     /// Takes on those of the vault's waiting requests that were stored without a requester. Only a
     /// poll with a room does, or one that was run by hand could keep them from their room for good.
-    pub fn adopt_requests(&self) -> Result<(), String> {
+    pub fn adopt_requests(&self) -> Result<()> {
         if !self.link.has_room() {
             return Ok(());
         }
         for record in self.audit_log.records() {
             if let Step::Escalated { request, .. } = &record.last.step {
                 let adopted = self.queue.adopt(request, &self.requester, secrets::mask_request);
-                adopted.map_err(|error| format!("cannot update request {request}: {error}"))?;
+                adopted.wrap_err_with(|| format!("cannot update request {request}"))?;
             }
         }
         Ok(())
     }
 
     /// Every step that was ever taken, oldest first.
-    pub fn history(&self) -> Result<Vec<Entry>, String> {
+    pub fn history(&self) -> Result<Vec<Entry>> {
         self.audit_log.history()
     }
 
@@ -142,7 +143,7 @@ impl<'a> Vault<'a> {
 }
 
 /// For `map_err`: says what was being done to which file.
-fn cannot(verb: &str, path: &Path) -> impl Fn(io::Error) -> String + use<> {
+fn cannot(verb: &str, path: &Path) -> impl Fn(io::Error) -> Report + use<> {
     let what = format!("cannot {verb} {}", path.display());
-    move |error| format!("{what}: {error}")
+    move |error| Report::new(error).wrap_err(what.clone())
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
+use color_eyre::eyre::Result;
 use jiff::Timestamp;
 use tokio::runtime::Handle;
 
@@ -69,7 +70,7 @@ impl<'a, 'b> Poll<'a, 'b> {
 
     /// Hears chat, works the vault, and tells chat. Telling can bring more answers, so it goes on
     /// until nothing happens.
-    pub fn with_chat(&mut self) -> Result<(), String> {
+    pub fn with_chat(&mut self) -> Result<()> {
         self.vault.register_for_chat()?;
         self.vault.adopt_requests()?;
         for round in 0..=MOST_ROUNDS {
@@ -83,7 +84,7 @@ impl<'a, 'b> Poll<'a, 'b> {
     }
 
     /// Works the vault, and returns whether there may be news for chat.
-    pub fn work(&mut self) -> Result<bool, String> {
+    pub fn work(&mut self) -> Result<bool> {
         let locks = match self.vault.folders.lock(LOCK_PATIENCE)? {
             Some(folders) => {
                 self.vault.audit_log.lock(LOCK_PATIENCE)?.map(|audit_log| (folders, audit_log))
@@ -107,7 +108,7 @@ impl<'a, 'b> Poll<'a, 'b> {
         Ok(has_news)
     }
 
-    fn pass(&mut self) -> Result<(), String> {
+    fn pass(&mut self) -> Result<()> {
         let mut files = self.vault.files()?;
         // This comes after the listing, so that no file meets a config that is older than itself.
         if !(self.config_is_current)() {
@@ -124,7 +125,7 @@ impl<'a, 'b> Poll<'a, 'b> {
                 continue;
             }
             if let Err(problem) = self.take(&id, &places) {
-                self.vault.warn(format!("{id}: {problem}"));
+                self.vault.warn(format!("{id}: {problem:#}"));
                 self.spent.insert(id);
                 self.troubled = true;
             }
@@ -132,7 +133,7 @@ impl<'a, 'b> Poll<'a, 'b> {
         Ok(())
     }
 
-    fn take(&mut self, id: &str, places: &Places) -> Result<(), String> {
+    fn take(&mut self, id: &str, places: &Places) -> Result<()> {
         let (mut items, record) =
             (self.vault.read(id, places), self.vault.audit_log.get(id).cloned());
         let Some(mut item) = items.pop() else {
@@ -168,7 +169,7 @@ impl<'a, 'b> Poll<'a, 'b> {
         Ok(())
     }
 
-    fn judge(&mut self, item: &Item, flaw: &Flaw) -> Result<(), String> {
+    fn judge(&mut self, item: &Item, flaw: &Flaw) -> Result<()> {
         match flaw {
             Flaw::Lacking(_) if item.age < QUIET => self.unsure = true,
             Flaw::Unfinished(reason) if item.age < ABANDONED => {
@@ -184,7 +185,7 @@ impl<'a, 'b> Poll<'a, 'b> {
     }
 
     /// Takes the item's next step, and returns whether another may follow.
-    fn advance(&mut self, item: &mut Item, content: &Content) -> Result<bool, String> {
+    fn advance(&mut self, item: &mut Item, content: &Content) -> Result<bool> {
         let record = match self.vault.audit_log.get(&item.id).cloned() {
             Some(record) if record.last.step != Step::Voided => record,
             voided => return self.admit(item, content, voided.as_ref()),
@@ -205,12 +206,7 @@ impl<'a, 'b> Poll<'a, 'b> {
         }
     }
 
-    fn carry_out(
-        &mut self,
-        item: &mut Item,
-        content: &Content,
-        record: &Record,
-    ) -> Result<bool, String> {
+    fn carry_out(&mut self, item: &mut Item, content: &Content, record: &Record) -> Result<bool> {
         self.vault.clear_phase(&item.id);
         self.vault.place(item, Folder::Approved)?;
         match content {
@@ -249,7 +245,7 @@ impl<'a, 'b> Poll<'a, 'b> {
         item: &mut Item,
         content: &Content,
         voided: Option<&Record>,
-    ) -> Result<bool, String> {
+    ) -> Result<bool> {
         let suspicion = match voided {
             Some(record) if record.in_doubt => Some(format!("it has changed, and {IN_DOUBT}")),
             Some(_) => Some("it has changed since the vault first read it".to_owned()),
@@ -306,7 +302,7 @@ impl<'a, 'b> Poll<'a, 'b> {
 
 impl Vault<'_> {
     /// The files in `pending` and `approved`, by id.
-    pub(super) fn files(&self) -> Result<BTreeMap<String, Places>, String> {
+    pub(super) fn files(&self) -> Result<BTreeMap<String, Places>> {
         let mut files = BTreeMap::<String, Places>::new();
         for folder in [Folder::Pending, Folder::Approved] {
             for name in self.folders.list(folder)? {
@@ -344,7 +340,7 @@ impl Vault<'_> {
         item: &mut Item,
         content: &Content,
         record: &Record,
-    ) -> Result<bool, String> {
+    ) -> Result<bool> {
         // A poll that was killed may have logged the request without putting it to anyone.
         let was_asked = matches!(&record.last.step,
             Step::Escalated { request, .. } if self.queue.get(request).is_some());

@@ -6,6 +6,7 @@ use super::folders::{Folder, Folders};
 use super::item::{self, Flaw};
 use crate::config::vault::VaultSettings;
 use crate::protocol::Topic;
+use crate::util::message;
 use crate::util::text::Pasted;
 use crate::util::text::{self, markdown};
 
@@ -216,13 +217,14 @@ pub fn request_resource(settings: &VaultSettings, need: &Need<'_>) -> Result<Str
     let dir = settings.dir.as_deref().ok_or("There is no vault to file a request in.")?;
     let (id, content) = (need.id(), need.markdown());
     let unfiled = |reason: &str| format!("The request was not filed: {reason}.");
-    item::parse(&id, Topic::Resource, content.as_bytes()).map_err(|it| unfiled(it.reason()))?;
-    let (folders, file) = (Folders::create(dir).map_err(|it| unfiled(&it))?, format!("{id}.md"));
+    item::parse(&id, Topic::Resource, content.as_bytes()).map_err(|flaw| unfiled(flaw.reason()))?;
+    let (folders, file) =
+        (Folders::create(dir).map_err(|error| unfiled(&message(error)))?, format!("{id}.md"));
     let places = [Folder::Pending, Folder::Approved, Folder::Fired, Folder::Rejected];
     if places.into_iter().any(|folder| folders.has(folder, &file)) {
         return Ok(format!("You have filed request {id} already. Go on without it."));
     }
-    folders.write(Folder::Pending, &file, &content).map_err(|it| unfiled(&it))?;
+    folders.write(Folder::Pending, &file, &content).map_err(|error| unfiled(&message(error)))?;
     Ok(format!("Request {id} is filed for a person. It will not arrive during this run."))
 }
 

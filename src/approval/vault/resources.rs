@@ -5,6 +5,8 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use color_eyre::eyre::{Result, WrapErr};
+
 use super::cannot;
 use crate::config::vault::VaultSettings;
 use crate::util::text;
@@ -38,10 +40,10 @@ impl Resources {
 
     /// Appends the entry in the file's own encoding and line ends, unless it is there already,
     /// which is what makes a second try after a crash harmless.
-    pub fn add(&self, entry: &str) -> Result<(), String> {
+    pub fn add(&self, entry: &str) -> Result<()> {
         let opened = self.open(OpenOptions::new().read(true).append(true).create(true));
         let (mut file, bytes) = opened.map_err(cannot("add to", &self.path))?;
-        let held = text::decode(&bytes).map_err(|it| format!("{}: {it}", self.path.display()))?;
+        let held = text::decode(&bytes).wrap_err_with(|| self.path.display().to_string())?;
         if format!("\n{held}\n").contains(&format!("\n{entry}\n")) {
             return Ok(());
         }

@@ -67,7 +67,7 @@ pub(super) async fn screen(
     if action.payload.len() > LONGEST_PAYLOAD {
         return Err("the payload is too long for it".to_owned());
     }
-    let model = Model::named(name, address.as_deref(), env)?;
+    let model = Model::named(name, address.as_deref(), env).map_err(crate::util::message)?;
     let [kind, source] = [&action.kind, &action.source].map(|it| serde_json::json!(it));
     let question = format!(
         r#"{{"type":{kind},"source":{source},"risk":"{}","payload":{}}}"#,

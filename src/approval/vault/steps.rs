@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use color_eyre::eyre::{Result, WrapErr, bail};
 use jiff::Timestamp;
 
 use super::audit_log::{Entry, Record, Step};
@@ -13,28 +14,24 @@ use super::{Note, Vault, json};
 use crate::approval::queue::masked_reason;
 use crate::approval::{Response, bridge};
 use crate::protocol::{Answer, Ask, Origin};
+use crate::util::message;
 use crate::util::text::{self, words};
 
 pub(super) const IN_DOUBT: &str = "an earlier attempt may have had its effect";
 
 impl Vault<'_> {
-    pub(super) fn log(&mut self, item: &Item, step: Step, reason: &str) -> Result<(), String> {
+    pub(super) fn log(&mut self, item: &Item, step: Step, reason: &str) -> Result<()> {
         self.append(Entry::new(item, step, masked_reason(reason)))
     }
 
-    fn append(&mut self, entry: Entry) -> Result<(), String> {
+    fn append(&mut self, entry: Entry) -> Result<()> {
         self.audit_log.append(entry.clone())?;
         (self.tell)(Note::Step(entry));
         Ok(())
     }
 
     /// Moves the file back first, or its place in `approved` would answer the new request.
-    pub(super) fn escalate(
-        &mut self,
-        item: &mut Item,
-        rule: &str,
-        reason: &str,
-    ) -> Result<(), String> {
+    pub(super) fn escalate(&mut self, item: &mut Item, rule: &str, reason: &str) -> Result<()> {
         self.place(item, Folder::Pending)?;
         let deadline = from_now(match item.content {
             Ok(Content::Resource(_)) => self.settings.resource_timeout,
@@ -45,14 +42,14 @@ impl Vault<'_> {
     }
 
     /// The request of an escalated item, which is posted now if it is not in the queue.
-    pub(super) fn request(&self, last: &Entry, content: &Content) -> Result<Ask, String> {
+    pub(super) fn request(&self, last: &Entry, content: &Content) -> Result<Ask> {
         let Step::Escalated { request, rule, deadline } = &last.step else {
-            return Err(format!("{} is not waiting for an answer", last.id));
+            bail!("{} is not waiting for an answer", last.id);
         };
         let origin = Origin::Vault { vault: self.name(), item: last.id.clone() };
         match self.queue.get(request) {
             Some(ask) if ask.origin == origin && ask.digest == last.digest => return Ok(ask),
-            Some(_) => return Err(format!("request {request} is about something else")),
+            Some(_) => bail!("request {request} is about something else"),
             None => {}
         }
         let (summary, action) = self.shown(&last.id, content);
@@ -69,9 +66,7 @@ impl Vault<'_> {
             origin,
         };
         mask_request(&mut ask);
-        self.queue
-            .post(&ask, &self.requester)
-            .map_err(|error| format!("nobody could be asked: {error}"))?;
+        self.queue.post(&ask, &self.requester).wrap_err("nobody could be asked")?;
         self.news.update(|news| news + 1);
         Ok(ask)
     }
@@ -101,7 +96,7 @@ impl Vault<'_> {
         unset.into_iter().chain(secret).collect()
     }
 
-    pub(super) fn record_answer(&mut self, item: &Item, answer: Answer) -> Result<(), String> {
+    pub(super) fn record_answer(&mut self, item: &Item, answer: Answer) -> Result<()> {
         // The room is told of a reason only once it is masked, so that is news for chat.
         self.news.update(|news| news + u64::from(answer.reason.is_some()));
         let answer = self.queue.mask_answer(answer);
@@ -118,7 +113,7 @@ impl Vault<'_> {
     }
 
     /// Takes back whatever was said about content that is no longer there.
-    pub(super) fn void(&mut self, record: &Record, why: &str) -> Result<(), String> {
+    pub(super) fn void(&mut self, record: &Record, why: &str) -> Result<()> {
         let last = &record.last;
         self.withdraw(last, why);
         let mut reason = why.to_owned();
@@ -138,7 +133,7 @@ impl Vault<'_> {
         self.clear_phase(&last.id);
     }
 
-    pub(super) fn place(&self, item: &mut Item, folder: Folder) -> Result<(), String> {
+    pub(super) fn place(&self, item: &mut Item, folder: Folder) -> Result<()> {
         if item.folder != folder {
             self.folders.rename((item.folder, &item.file), (folder, &item.file))?;
             item.folder = folder;
@@ -151,7 +146,7 @@ impl Vault<'_> {
         if !self.has_phase(id)
             && let Err(problem) = self.folders.write(Folder::Phases, &phase(id), "PHASE:escalate\n")
         {
-            self.warn(problem);
+            self.warn(message(problem));
         }
     }
 
@@ -164,13 +159,13 @@ impl Vault<'_> {
     }
 
     /// Turns a file away, and leaves its id as it was.
-    pub(super) fn refuse(&mut self, item: &Item, reason: &str) -> Result<(), String> {
+    pub(super) fn refuse(&mut self, item: &Item, reason: &str) -> Result<()> {
         self.log(item, Step::Invalid, reason)?;
         self.archive(item, Some(reason))
     }
 
     /// What follows the last step. The file moves last, so a kill before that repeats all this.
-    pub(super) fn close(&self, item: &Item, record: &Record) -> Result<(), String> {
+    pub(super) fn close(&self, item: &Item, record: &Record) -> Result<()> {
         let last = &record.last;
         let (notify, rejection) = match last.step {
             Step::Rejected { notify } => (notify, Some(last.reason.as_str())),
@@ -183,11 +178,11 @@ impl Vault<'_> {
         self.archive(item, rejection)
     }
 
-    fn notify(&self, last: &Entry, what: &str, reason: &str) -> Result<(), String> {
+    fn notify(&self, last: &Entry, what: &str, reason: &str) -> Result<()> {
         let key = format!("vault-{what}-{}", self.key(&last.id, &last.digest));
         self.news.update(|news| news + 1);
         bridge::notify(&self.link, &key, &format!("Vault item {} was {what}: {reason}", last.id))
-            .map_err(|error| format!("the notice for chat was not queued: {error}"))
+            .wrap_err("the notice for chat was not queued")
     }
 
     /// The same for every attempt at one content of one item, and for nothing else.
@@ -198,7 +193,7 @@ impl Vault<'_> {
     }
 
     /// A file that has changed since it was read stays, for the next poll to judge.
-    fn archive(&self, item: &Item, rejection: Option<&str>) -> Result<(), String> {
+    fn archive(&self, item: &Item, rejection: Option<&str>) -> Result<()> {
         let now = Item::read(&self.folders, item.folder, &item.file);
         if now.is_none_or(|now| now.digest != item.digest) {
             return Ok(());
@@ -208,7 +203,7 @@ impl Vault<'_> {
         if let Some(reason) = rejection {
             let reason = format!("{}\n", text::visible(&masked_reason(reason)));
             let written = self.folders.write(folder, &format!("{name}.reason"), &reason);
-            written.unwrap_or_else(|problem| self.warn(problem));
+            written.unwrap_or_else(|problem| self.warn(message(problem)));
         }
         self.folders.rename((item.folder, &item.file), (folder, &name))
     }

@@ -110,7 +110,8 @@ fn settings(context: &Context, arguments: Arguments) -> (Settings, Item) {
         }
         Err(problem) => (
             Settings::default(),
-            item(problem).but(State::Problem, "Correct that file, or remove it."),
+            item(crate::util::message(problem))
+                .but(State::Problem, "Correct that file, or remove it."),
         ),
     }
 }

@@ -4,6 +4,7 @@ use super::{Item, State};
 use crate::config::Settings;
 use crate::llm::Endpoint;
 use crate::sandbox::Env;
+use crate::util;
 
 const AREA: &str = "models";
 const KEYS: [(&str, &str); 3] = [
@@ -30,7 +31,9 @@ fn model(settings: &Settings, env: &Env) -> Item {
             "For `run`, pass --model PROVIDER/NAME, or set `name` under [model] in your config.",
         );
     };
-    match Endpoint::parse(name, settings.base_url.as_deref(), &|it| env.get(it).cloned()) {
+    match Endpoint::parse(name, settings.base_url.as_deref(), &|it| env.get(it).cloned())
+        .map_err(util::message)
+    {
         Ok(endpoint) => {
             item(format!("{} at {} (not contacted)", endpoint.name(), endpoint.address()))
         }

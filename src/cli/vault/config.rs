@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use color_eyre::eyre::{OptionExt, Report, Result, WrapErr};
+
 use super::Arguments;
 use crate::approval::bridge::Link;
 use crate::approval::vault::Setup;
@@ -12,13 +14,13 @@ use crate::config::{REPO_FILE, Settings};
 use crate::host;
 
 /// The config as it is on disk, and a warning if some of it was ignored.
-pub(super) type Reading = Result<(Setup, Option<String>), String>;
+pub(super) type Reading = Result<(Setup, Option<String>)>;
 
 pub(super) fn read_setup(context: &Context, arguments: &Arguments) -> Reading {
-    let here = std::env::current_dir().map_err(|error| format!("no current folder: {error}"))?;
+    let here = std::env::current_dir().wrap_err("no current folder")?;
     let layers = context.layers(&args::Common::with_config(arguments.config.clone()))?;
     let chat_without_repo = Settings::merge(layers.all().cloned().collect()).map(|it| it.chat);
-    let mut settings = host::settings_in(&here, layers, &context.machine)?;
+    let mut settings = host::settings_in(&here, layers, &context.machine).map_err(Report::msg)?;
     settings.ignored.retain(|key| key.starts_with("vault") || key.starts_with("chat"));
     let warning = (!settings.ignored.is_empty()).then(|| {
         format!(
@@ -28,11 +30,11 @@ pub(super) fn read_setup(context: &Context, arguments: &Arguments) -> Reading {
         )
     });
     let dir = arguments.dir.clone().or(settings.vault.dir.clone());
-    let dir = dir.ok_or("no vault is named; pass --dir DIR, or set `dir` under [vault]")?;
+    let dir = dir.ok_or_eyre("no vault is named; pass --dir DIR, or set `dir` under [vault]")?;
     settings.vault.resources = arguments.resources.clone().or(settings.vault.resources);
 
     let mut config_files = Vec::from_iter(arguments.config.as_deref().map(full_path));
-    if chat_without_repo.as_ref() != Ok(&settings.chat) {
+    if chat_without_repo.ok().as_ref() != Some(&settings.chat) {
         config_files.push(Repo::open(&here).map_or(here, |repo| repo.root).join(REPO_FILE));
     }
     let (env, data) = (context.machine.env.clone(), context.machine.data.clone());

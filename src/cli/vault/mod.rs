@@ -16,7 +16,7 @@ use super::context::Context;
 use super::output::Output;
 use super::{Code, Failure, Outcome, plain};
 use crate::approval::Response;
-use crate::approval::vault::{self, Entry, Listed, Note, Setup, State, Vault};
+use crate::approval::vault::{self, Entry, Listed, Note, State, Vault};
 use crate::protocol::Scope;
 use crate::util::text::{self, visible};
 use config::read_setup;
@@ -86,7 +86,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Outcome {
     let setup = || {
         let (setup, warning) = read_config()?;
         warning.inspect(|warning| context.output.aside(&format!("warning: {warning}")));
-        Ok::<Setup, String>(setup)
+        color_eyre::eyre::Ok(setup)
     };
     let open = || Vault::open(setup()?, &tell);
     match &arguments.command {

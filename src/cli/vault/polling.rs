@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
-use color_eyre::eyre::WrapErr;
+use color_eyre::eyre::{Result, WrapErr};
 use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use tokio::runtime::Handle;
@@ -16,6 +16,7 @@ use super::{Printer, runtime};
 use crate::approval::bridge;
 use crate::approval::vault::{Note, Poll, Setup, Vault};
 use crate::cli::{Code, Failure, Outcome};
+use crate::util::message;
 use crate::util::text::visible;
 
 /// The pause between the polls of `--watch`.
@@ -58,7 +59,7 @@ pub(super) fn watch(first: Setup, read_config: &dyn Fn() -> Reading, printer: &P
         let reading = read_config();
         std::thread::sleep(PAUSE);
         if let Err(problem) = reading.and_then(|(setup, _)| watch.until_config_changes(&setup)) {
-            let message = format!("the vault waits until this is mended: {problem}");
+            let message = format!("the vault waits until this is mended: {problem:#}");
             printer.print(&Note::Warning { message });
             printer.next_poll();
         }
@@ -76,7 +77,7 @@ struct Watch<'a> {
 impl Watch<'_> {
     /// Polls and serves chat for as long as `setup` is what the config says. An error means that
     /// the vault could not be opened.
-    fn until_config_changes(&self, setup: &Setup) -> Result<(), String> {
+    fn until_config_changes(&self, setup: &Setup) -> Result<()> {
         let Self { runtime, stop, read_config, printer } = *self;
         let warn = |message| printer.print(&Note::Warning { message });
         let has_changed = Cell::new(false);
@@ -101,12 +102,9 @@ impl Watch<'_> {
             scope.spawn(|| runtime.block_on(bridge::serve(&setup.link, &done, &notice)));
             while !stop.load(SeqCst) && !has_changed.get() {
                 // A poll that was run by hand, without the token, may have registered no room.
-                vault.register_for_chat().unwrap_or_else(warn);
-                if let Err(message) =
-                    Poll::new(&mut vault, runtime, stop).only_while(&is_current).work()
-                {
-                    warn(message);
-                }
+                vault.register_for_chat().map_err(message).unwrap_or_else(warn);
+                let worked = Poll::new(&mut vault, runtime, stop).only_while(&is_current).work();
+                worked.err().map(message).into_iter().for_each(warn);
                 printer.next_poll();
                 if !has_changed.get() {
                     std::thread::sleep(PAUSE);

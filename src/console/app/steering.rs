@@ -12,6 +12,7 @@ use crate::console::widgets::{Pager, Tone};
 use crate::console::{Launch, requests};
 use crate::dossier::Dossier;
 use crate::protocol::{Ask, Command, LinkKind, Mode, RunState, Scope};
+use crate::util;
 
 impl App {
     pub(super) fn requests_changed(&mut self, waiting: Vec<Ask>) {
@@ -67,7 +68,8 @@ impl App {
             who,
             via: "console",
         };
-        let (ask, answer) = self.context.queue.answer(Some(id), |_| false, response)?;
+        let (ask, answer) =
+            self.context.queue.answer(Some(id), |_| false, response).map_err(util::message)?;
         let next =
             if ask.origin.run().is_none() { " The vault's next poll acts on it." } else { "" };
         self.notice =
@@ -186,7 +188,7 @@ impl App {
                 run.send(command);
                 Ok(())
             }
-            None => approval::send(&data, dossier.id(), &command),
+            None => approval::send(&data, dossier.id(), &command).map_err(util::message),
         }
     }
 }

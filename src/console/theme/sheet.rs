@@ -58,7 +58,11 @@ impl Sheet {
         if path.symlink_metadata().is_ok() {
             // A file named after a built-in theme adjusts that theme.
             let parent = built_in_names().find(|known| *known == name).unwrap_or("dark");
-            return Self::read(&path.display().to_string(), &read_text(&path)?, Some(parent));
+            return Self::read(
+                &path.display().to_string(),
+                &read_text(&path).map_err(crate::util::message)?,
+                Some(parent),
+            );
         }
         if built_in_names().any(|known| known == name) {
             return Self::built_in(name);

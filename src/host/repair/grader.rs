@@ -14,6 +14,7 @@ use crate::change::workspace::{Scan, Tree, folders_above};
 use crate::config::{CheckCommand, CommandLine, Settings, TESTS};
 use crate::host::layers::patterns_for;
 use crate::protocol::{CheckRole, Class, Content, Edit, Grade};
+use crate::util;
 use crate::verify::Observation;
 use crate::verify::grade::{Expected, Task};
 use crate::verify::{CheckRunner, Experiment};
@@ -39,7 +40,7 @@ impl Grader {
         settings: &mut Settings,
     ) -> Result<(), String> {
         let hidden = self.edits(&scan.base)?;
-        settings.hide(&patterns_for(&self.hidden, &scan.repo.root))?;
+        settings.hide(&patterns_for(&self.hidden, &scan.repo.root)).map_err(util::message)?;
         // A trial is a measurement, and asks nobody for anything.
         (settings.chat, settings.vault) = Default::default();
         let gives_away =

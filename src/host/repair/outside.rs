@@ -16,7 +16,7 @@ use crate::config::{Globs, Settings};
 use crate::llm::Damaged;
 use crate::protocol::{Edit, Event, Halt, Level, Ruling, Topic};
 use crate::sandbox::Scratch;
-use crate::util::text;
+use crate::util::{self, text};
 
 const SHOWN_BYTES: usize = 16 << 10;
 
@@ -77,7 +77,8 @@ pub(super) async fn work(tools: &mut Tools<'_>, work: Work<'_>) -> Result<(), Ha
 fn own_copy(tools: &Tools<'_>, agent: &Agent) -> Result<OwnCopy, String> {
     let (runner, start) = (tools.runner, tools.tree());
     let acceptance = runner.settings.acceptance_files.patterns();
-    let hidden = Globs::any_case([acceptance, &agent.definition.hide].concat())?;
+    let hidden =
+        Globs::any_case([acceptance, &agent.definition.hide].concat()).map_err(util::message)?;
     let stage = runner.stage_for_command(&start, &hidden);
     Ok(OwnCopy { stage: stage.map_err(|error| error.to_string())?, start, hidden })
 }
@@ -135,7 +136,8 @@ impl Tools<'_> {
         let (rule, reason) = match request {
             PermissionRequest::Run(command) => {
                 let with_shell =
-                    Policy::new(&Settings { shell: true, ..self.plan.settings.clone() });
+                    Policy::new(&Settings { shell: true, ..self.plan.settings.clone() })
+                        .map_err(util::message);
                 let policy = with_shell.map_err(|problem| Objection::deny("settings", problem))?;
                 match policy.judge(
                     "run_command",

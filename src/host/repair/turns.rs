@@ -11,6 +11,7 @@ use crate::approval::policy::shell;
 use crate::llm::{Damaged, Model, Progress};
 use crate::protocol::{Command, Event, Halt, Level, Ruling, Status, Usage};
 use crate::secret;
+use crate::util;
 use crate::util::text::{self, words};
 
 /// Longer than any credential, so text without a space for this long need not be held back.
@@ -35,7 +36,9 @@ impl Tools<'_> {
             self.recorder.notice(Level::Warning, "With a lent login, the agent picks its model.");
             return None;
         }
-        match Model::named(name, self.plan.settings.address_for(name), &self.plan.machine.env) {
+        match Model::named(name, self.plan.settings.address_for(name), &self.plan.machine.env)
+            .map_err(util::message)
+        {
             Ok(model) => {
                 self.recorder.emit(Event::ModelChanged { model: model.name() });
                 Some(Direction::Use(model))

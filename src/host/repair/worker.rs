@@ -8,6 +8,7 @@ use crate::config::Settings;
 use crate::llm::{Model, Script};
 use crate::protocol::{AgentInfo, BUILT_IN, Halt};
 use crate::sandbox::Env;
+use crate::util;
 
 pub enum Worker {
     BuiltIn(Model),
@@ -17,10 +18,13 @@ pub enum Worker {
 
 impl Worker {
     pub fn choose(script: Option<Script>, settings: &Settings, env: &Env) -> Result<Self, String> {
-        let agent = Agent::find(settings, env, script.is_some())?.map(Box::new);
+        let agent =
+            Agent::find(settings, env, script.is_some()).map_err(util::message)?.map(Box::new);
         let model = || match (script, &settings.model) {
             (Some(script), _) => Ok(Model::scripted(script)),
-            (None, Some(name)) => Model::named(name, settings.base_url.as_deref(), env),
+            (None, Some(name)) => {
+                Model::named(name, settings.base_url.as_deref(), env).map_err(util::message)
+            }
             (None, None) => {
                 Err("no model is named, and none is contacted unasked; pass --model PROVIDER/NAME \
                                  or --script FILE, or set `name` under [model] in your config"

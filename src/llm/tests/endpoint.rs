@@ -1,7 +1,7 @@
 use super::*;
 
 fn parse(model: &str, base: Option<&str>, key: Option<&str>) -> Result<Endpoint, String> {
-    Endpoint::parse(model, base, &|_| key.map(str::to_owned))
+    Endpoint::parse(model, base, &|_| key.map(str::to_owned)).map_err(crate::util::message)
 }
 
 #[test]

@@ -66,7 +66,7 @@ fn mistakes_are_placed_and_explained() {
         (r#"["hello"]"#, "expected a turn"),
         (r#"{"text": ""}"#, "a JSON list of turns"),
     ] {
-        let error = Script::parse(text).unwrap_err();
+        let error = Script::parse(text).unwrap_err().to_string();
         assert!(error.contains(expected), "{error}");
     }
 }

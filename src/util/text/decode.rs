@@ -4,32 +4,41 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use color_eyre::eyre::{Result, WrapErr};
 use encoding_rs::UTF_8;
 
 /// Far above any config, report, script, theme or suite.
 const LIMIT: u64 = 64 << 20;
 
+#[derive(Debug, thiserror::Error)]
+pub enum DecodeError {
+    #[error("it is larger than the limit of {} MiB", LIMIT >> 20)]
+    TooLarge,
+    #[error("line {line} is not {encoding} text; save the file as UTF-8")]
+    NotText { line: usize, encoding: &'static str },
+}
+
 /// Decodes UTF-8, or UTF-16 with a byte order mark, and ends every line with `\n`.
-pub fn decode(bytes: &[u8]) -> Result<String, String> {
+pub fn decode(bytes: &[u8]) -> Result<String, DecodeError> {
     if bytes.len() as u64 > LIMIT {
-        return Err(format!("it is larger than the limit of {} MiB", LIMIT >> 20));
+        return Err(DecodeError::TooLarge);
     }
     let (text, encoding, damaged) = UTF_8.decode(bytes);
     let bad = if damaged { text.find(['\u{fffd}', '\0']) } else { text.find('\0') };
     if let Some(at) = bad {
         let line = text[..at].matches('\n').count() + 1;
-        return Err(format!("line {line} is not {} text; save the file as UTF-8", encoding.name()));
+        return Err(DecodeError::NotText { line, encoding: encoding.name() });
     }
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// Reads and decodes a file. The error names the file and the cause.
-pub fn read_text(path: &Path) -> Result<String, String> {
+pub fn read_text(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(LIMIT + 1).read_to_end(&mut bytes))
-        .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
-    decode(&bytes).map_err(|cause| format!("{}: {cause}", path.display()))
+        .wrap_err_with(|| format!("cannot read {}", path.display()))?;
+    decode(&bytes).wrap_err_with(|| path.display().to_string())
 }
 
 #[cfg(test)]
@@ -44,6 +53,6 @@ mod tests {
 
     #[test]
     fn undecodable_bytes_are_named_by_line() {
-        assert!(decode(b"a\ncaf\xe9").unwrap_err().starts_with("line 2 is not UTF-8"));
+        assert!(decode(b"a\ncaf\xe9").unwrap_err().to_string().starts_with("line 2 is not UTF-8"));
     }
 }

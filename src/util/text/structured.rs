@@ -1,11 +1,12 @@
 //! TOML that people write, with errors that give the file, the line and a likely fix.
 
+use color_eyre::eyre::{Result, eyre};
 use serde::de::DeserializeOwned;
 
 use super::{pasted, words};
 
 /// `name` is for messages.
-pub fn parse_toml<T: DeserializeOwned>(name: &str, source: &str) -> Result<T, String> {
+pub fn parse_toml<T: DeserializeOwned>(name: &str, source: &str) -> Result<T> {
     toml::from_str(source).map_err(|error| {
         let before = error.span().and_then(|span| source.as_bytes().get(..span.start));
         let index = before.map(|before| memchr::memchr_iter(b'\n', before).count());
@@ -19,7 +20,7 @@ pub fn parse_toml<T: DeserializeOwned>(name: &str, source: &str) -> Result<T, St
             _ => "; put it in brackets, as in [\"one\"]",
         });
         let place = index.map(|index| format!(":{}", index + 1)).unwrap_or_default();
-        format!("{name}{place}: {}{hint}", explain(message))
+        eyre!("{name}{place}: {}{hint}", explain(message))
     })
 }
 
@@ -45,7 +46,9 @@ mod tests {
     #[test]
     fn what_pasting_brought_along_is_named() {
         let error = |source: &str| {
-            parse_toml::<std::collections::BTreeMap<String, u32>>("f", source).unwrap_err()
+            parse_toml::<std::collections::BTreeMap<String, u32>>("f", source)
+                .unwrap_err()
+                .to_string()
         };
         assert!(error("a = 1\nb =\u{a0}2").starts_with("f:2: "));
         assert!(error("a = 1\nb =\u{a0}2").contains("holds <U+00A0>"));

@@ -98,7 +98,7 @@ fn user_rules_restrict_anything_and_allow_only_the_unknown() {
         assert_eq!(classify(command, &user).risk, expected.risk, "{command}");
     }
     assert_eq!(classify("echo git fetch a", &user).risk, Risk::Allow);
-    let error = UserRules::new(&[], &list(&["git [push"]), &[]).err().unwrap();
+    let error = UserRules::new(&[], &list(&["git [push"]), &[]).err().unwrap().to_string();
     assert!(error.contains("ask pattern `git [push`"), "{error}");
     assert!(UserRules::new(&list(&[" "]), &[], &[]).is_err());
 }

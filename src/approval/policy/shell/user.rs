@@ -1,5 +1,6 @@
 //! The user's own allow, ask and deny patterns.
 
+use color_eyre::eyre::{Result, WrapErr, bail, eyre};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use super::call::Call;
@@ -23,7 +24,7 @@ struct Patterns {
 }
 
 impl UserRules {
-    pub fn new(allow: &[String], ask: &[String], deny: &[String]) -> Result<Self, String> {
+    pub fn new(allow: &[String], ask: &[String], deny: &[String]) -> Result<Self> {
         Ok(Self {
             allow: Patterns::new("allow", allow)?,
             ask: Patterns::new("ask", ask)?,
@@ -50,19 +51,19 @@ impl UserRules {
 }
 
 impl Patterns {
-    fn new(kind: &str, written: &[String]) -> Result<Self, String> {
+    fn new(kind: &str, written: &[String]) -> Result<Self> {
         let mut globs = GlobSetBuilder::new();
         for pattern in written {
             let words = pattern.split_whitespace().collect::<Vec<_>>().join(" ");
             if words.is_empty() {
-                return Err(format!("an {kind} pattern is empty: write one like `git push *`"));
+                bail!("an {kind} pattern is empty: write one like `git push *`");
             }
             globs.add(GlobBuilder::new(&words).build().map_err(|error| {
                 let (pattern, cause) = (one_line(pattern, 80), error.kind());
-                format!("the {kind} pattern `{pattern}` is not a valid glob: {cause}")
+                eyre!("the {kind} pattern `{pattern}` is not a valid glob: {cause}")
             })?);
         }
-        let globs = globs.build().map_err(|error| format!("the {kind} patterns: {error}"))?;
+        let globs = globs.build().wrap_err_with(|| format!("the {kind} patterns"))?;
         Ok(Self { globs, written: written.to_vec() })
     }
 
