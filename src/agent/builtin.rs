@@ -36,8 +36,11 @@ pub async fn work(
         }
         let turn = host.begin_turn()?;
         let reply = ask(host, &mut model, PROMPT, tools, &mut conversation, turn).await?;
-        let numbers: Vec<u32> =
-            reply.calls.iter().map(|it| host.request(turn, &it.name, &it.arguments)).collect();
+        let numbers: Vec<u32> = reply
+            .calls
+            .iter()
+            .map(|call| host.request(turn, &call.name, &call.arguments))
+            .collect();
         host.end_turn(turn, reply.usage)?;
         in_context = reply.usage.total();
         if reply.finish == Finish::Refusal

@@ -37,9 +37,11 @@ impl Conversation {
         let mut ids = Vec::new();
         for message in &mut self.messages {
             match message {
-                Message::Assistant(reply) => ids = reply.calls.iter().map(|it| &it.id).collect(),
+                Message::Assistant(reply) => {
+                    ids = reply.calls.iter().map(|call| &call.id).collect()
+                }
                 Message::ToolResults(results) => {
-                    results.iter_mut().zip(&ids).for_each(|(it, id)| it.id.clone_from(id));
+                    results.iter_mut().zip(&ids).for_each(|(result, id)| result.id.clone_from(id));
                 }
                 Message::User(_) => {}
             }
@@ -68,7 +70,7 @@ impl Conversation {
         };
         let last = self.messages.len().saturating_sub(1);
         // The user's words may come after results that the model has yet to see.
-        let latest = self.messages.iter().rposition(|it| !matches!(it, Message::User(_)));
+        let latest = self.messages.iter().rposition(|message| !matches!(message, Message::User(_)));
         for (index, message) in self.messages.iter_mut().enumerate() {
             let limit = if Some(index) == latest { KEPT_BYTES } else { OLD_BYTES };
             match message {
@@ -76,13 +78,13 @@ impl Conversation {
                 Message::User(task) if last == 0 => shorten(task, KEPT_BYTES),
                 Message::User(_) => {}
                 Message::ToolResults(results) => {
-                    results.iter_mut().for_each(|it| shorten(&mut it.output, limit))
+                    results.iter_mut().for_each(|result| shorten(&mut result.output, limit))
                 }
                 Message::Assistant(reply) => {
                     let arguments = reply
                         .calls
                         .iter_mut()
-                        .filter_map(|it| it.arguments.as_mut().ok()?.as_object_mut());
+                        .filter_map(|call| call.arguments.as_mut().ok()?.as_object_mut());
                     for value in arguments.flat_map(|fields| fields.values_mut()) {
                         if let serde_json::Value::String(long) = value {
                             shorten(long, OLD_BYTES);

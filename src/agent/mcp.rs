@@ -90,7 +90,8 @@ fn read(line: Result<Value, rpc::Garbage>) -> Asked {
         Err(_) => Asked::Wrong { id: Value::Null, error: Error::not_json() },
         Ok(None) => Asked::Wrong { id: Value::Null, error: Error::not_a_request() },
         Ok(Some(Message::Request { id, method, params })) if method == "tools/call" => {
-            let arguments = params.get("arguments").filter(|it| !it.is_null()).cloned();
+            let arguments =
+                params.get("arguments").filter(|arguments| !arguments.is_null()).cloned();
             let arguments = arguments.unwrap_or_else(|| json!({}));
             match params["name"].as_str() {
                 Some(name) => Asked::Call { id, name: name.to_owned(), arguments },
@@ -172,11 +173,13 @@ mod tests {
             rpc::request(6, "tools/call", json!(7)),
             json!([]),
         ];
-        let (input, mut output) = (input.map(|it| format!("{it}\n")).concat() + "{", Vec::new());
+        let (input, mut output) =
+            (input.map(|line| format!("{line}\n")).concat() + "{", Vec::new());
         serve(&Waiter, input.as_bytes(), &mut output).await.unwrap();
         let said: Vec<Value> =
             serde_json::Deserializer::from_slice(&output).into_iter().map(Result::unwrap).collect();
-        let codes: Vec<_> = said.iter().filter_map(|it| it["error"]["code"].as_i64()).collect();
+        let codes: Vec<_> =
+            said.iter().filter_map(|answer| answer["error"]["code"].as_i64()).collect();
         assert_eq!(codes, [-32601, -32602, -32600, -32700]);
         assert_eq!(said[1]["result"]["protocolVersion"], "2025-03-26");
         assert_eq!(said[2]["result"]["tools"][0]["name"], "check");

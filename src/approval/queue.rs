@@ -76,7 +76,10 @@ impl Response {
             digest: ask.digest.clone(),
             approved: self.approved,
             scope: self.scope,
-            reason: self.reason.map(|it| it.trim().to_owned()).filter(|it| !it.is_empty()),
+            reason: self
+                .reason
+                .map(|reason| reason.trim().to_owned())
+                .filter(|reason| !reason.is_empty()),
             who: self.who,
             via: self.via.to_owned(),
             answered: Timestamp::now(),
@@ -153,7 +156,7 @@ impl Queue {
                     .to(ask)
             };
             let answer = stored::read(&self.file(&ask.id, ANSWER))
-                .filter(|it: &Answer| it.digest == ask.digest);
+                .filter(|answer: &Answer| answer.digest == ask.digest);
             return Some(answer.unwrap_or_else(unreadable));
         }
         lapsed(ask).map(|response| self.settle(ask, response))

@@ -57,8 +57,8 @@ pub fn list(context: &Context, arguments: &args::List) -> Outcome {
     }
     let mut seen = HashSet::new();
     let summaries = dossiers.iter().map(|dossier| (dossier, listed(dossier, &mut seen)));
-    let wanted = summaries.filter(|(_, it)| {
-        !arguments.awaiting || it.as_ref().is_ok_and(|it| it.stage() == Stage::Awaiting)
+    let wanted = summaries.filter(|(_, read)| {
+        !arguments.awaiting || read.as_ref().is_ok_and(|summary| summary.stage() == Stage::Awaiting)
     });
     for (dossier, summary) in wanted.take(arguments.limit.unwrap_or(usize::MAX)) {
         let summary = match summary {
@@ -72,7 +72,7 @@ pub fn list(context: &Context, arguments: &args::List) -> Outcome {
         };
         let status = summary.status.map_or_else(
             || format!("{:<16}", "live"),
-            |it| output.status(it, &format!("{it:<16}")),
+            |status| output.status(status, &format!("{status:<16}")),
         );
         let decision = summary.standing().unwrap_or("-");
         let age = summary
@@ -152,7 +152,7 @@ fn print(context: &Context, dossier: &Dossier, with_diff: bool) -> Outcome {
     let diff = diff.as_deref().map(text::bytes_to_text);
 
     let run = if state.setup.run.is_empty() { dossier.id() } else { &state.setup.run };
-    let decision = decisions.last().map(|it| it.decision);
+    let decision = decisions.last().map(|last| last.decision);
     let mut summary = Summary {
         run: run.to_owned(),
         decision,

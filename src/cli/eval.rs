@@ -199,7 +199,7 @@ fn measure(context: &Context, arguments: Arguments) -> Outcome {
 /// An outage is counted and is no fault, unless nothing else came of the evaluation.
 fn code(report: &Report) -> Code {
     let lost_to = |outcome: eval::Outcome| {
-        report.missing.iter().filter(|it| it.outcome == Some(outcome)).count()
+        report.missing.iter().filter(|gap| gap.outcome == Some(outcome)).count()
     };
     let (missing, nothing) = (report.missing.len(), report.counts.graded == 0);
     match missing {

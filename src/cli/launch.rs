@@ -137,7 +137,7 @@ impl Launcher {
             Some(scenario) => next.demo(&scenario, Some(earlier), progress),
             None => next.repair(
                 report
-                    .or(Some(setup.report).filter(|it| !it.is_empty()))
+                    .or(Some(setup.report).filter(|stored| !stored.is_empty()))
                     .unwrap_or_else(about_review),
                 Some(earlier),
             ),

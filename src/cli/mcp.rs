@@ -162,10 +162,12 @@ impl Server {
             .list()
             .map_err(|error| error.to_string())?
             .into_iter()
-            .filter(|it| it.id().starts_with(start));
+            .filter(|dossier| dossier.id().starts_with(start));
         // The dossier of a trial names its hidden tests.
         let mut here = named.filter(|dossier| {
-            dossier.summary().is_ok_and(|it| it.repo == self.repo && it.kind != RunKind::Trial)
+            dossier
+                .summary()
+                .is_ok_and(|summary| summary.repo == self.repo && summary.kind != RunKind::Trial)
         });
         here.next().ok_or_else(|| {
             "There is no such run in this repository; call `verify` to make one.".to_owned()
@@ -185,7 +187,7 @@ fn describe(dossier: &Dossier) -> io::Result<String> {
     Ok(format!(
         "run: {}\nstatus: {status}\ndecision: {}\ndossier: {}\n\n{}",
         state.setup.run,
-        decision.as_ref().map_or("none yet", |it| it.decision.name()),
+        decision.as_ref().map_or("none yet", |last| last.decision.name()),
         dossier.dir().display(),
         review::stored_feedback(dossier, &state)?,
     ))

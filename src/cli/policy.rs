@@ -42,7 +42,7 @@ pub fn check(context: &Context, arguments: &args::PolicyCheck) -> Outcome {
         match serde_json::from_str::<Value>(&line)
             .ok()
             .as_ref()
-            .and_then(|it| it["command"].as_str())
+            .and_then(|object| object["command"].as_str())
         {
             Some(command) => output.json(&judge(command)),
             None => {

@@ -108,16 +108,16 @@ pub fn tell(context: &Context, run: &str, words: &[String]) -> Outcome {
                 state()?
                     .setup
                     .agent
-                    .map_or_else(|| "This run has no model.".to_owned(), |it| it.model),
+                    .map_or_else(|| "This run has no model.".to_owned(), |agent| agent.model),
             );
         }
         Some(Slash::Help(name)) => {
-            let entries = slash::TABLE.iter().filter(|it| {
-                name.as_ref().is_none_or(|name| name.trim_start_matches('/') == it.name)
+            let entries = slash::TABLE.iter().filter(|entry| {
+                name.as_ref().is_none_or(|name| name.trim_start_matches('/') == entry.name)
             });
             return reply(
                 entries
-                    .map(|it| format!("/{:<30} {}", it.usage(), it.help))
+                    .map(|entry| format!("/{:<30} {}", entry.usage(), entry.help))
                     .collect::<Vec<String>>()
                     .join("\n"),
             );

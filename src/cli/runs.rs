@@ -36,7 +36,7 @@ pub fn demo(context: &Context, arguments: args::Demo) -> Outcome {
     }
     let worker = args::Worker { agent: arguments.agent, ..Default::default() };
     Launcher::new(context, arguments.common, worker)
-        .show(|it| it.demo(&arguments.scenario, None, &|line| output.aside(line)))
+        .show(|launcher| launcher.demo(&arguments.scenario, None, &|line| output.aside(line)))
 }
 
 pub fn run(context: &Context, arguments: args::Run) -> Outcome {

@@ -87,7 +87,7 @@ impl AgentDefinition {
             bail!(r#"`command` is missing; write it like ["my-agent", "acp"]"#);
         }
         let is_below = |path: &&String| {
-            Path::new(path).components().all(|it| matches!(it, Component::Normal(_)))
+            Path::new(path).components().all(|part| matches!(part, Component::Normal(_)))
         };
         let mut files = self.files.keys().chain(self.model.files.keys()).chain(&self.login.files);
         match files.find(|path| !is_below(path)) {

@@ -38,8 +38,10 @@ impl FromStr for Span {
         let days = trimmed.strip_suffix('d').and_then(|days| days.parse::<u32>().ok());
         let spelt =
             if trimmed.parse::<f64>().is_ok() { format!("{trimmed}s") } else { trimmed.to_owned() };
-        let parsed =
-            spelt.parse::<SignedDuration>().ok().and_then(|it| u64::try_from(it.as_millis()).ok());
+        let parsed = spelt
+            .parse::<SignedDuration>()
+            .ok()
+            .and_then(|span| u64::try_from(span.as_millis()).ok());
         (days.map(|days| u64::from(days) * 24 * HOUR_MS).or(parsed))
             .filter(|&ms| ms <= 100 * 365 * 24 * HOUR_MS)
             .map(|ms| Self { ms })

@@ -65,7 +65,8 @@ impl SandboxSettings {
             ];
             return Ok(super::named_if(&loosening));
         }
-        let (memory, disk) = (given.memory.map(|it| it.bytes), given.disk.map(|it| it.bytes));
+        let (memory, disk) =
+            (given.memory.map(|size| size.bytes), given.disk.map(|size| size.bytes));
         for (key, limit, given) in [
             ("memory", &mut self.memory, memory),
             ("processes", &mut self.processes, given.processes),

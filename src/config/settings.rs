@@ -64,7 +64,7 @@ impl Classes {
         self.0
             .iter()
             .map(|(class, globs)| (*class, globs.patterns()))
-            .filter(|it| !it.1.is_empty())
+            .filter(|class| !class.1.is_empty())
             .collect()
     }
 
@@ -117,7 +117,7 @@ impl Settings {
         let provider = |name: &str| name.split_once('/').map(|(provider, _)| provider.to_owned());
         self.base_url
             .as_deref()
-            .filter(|_| self.model.as_deref().is_none_or(|it| provider(it) == provider(name)))
+            .filter(|_| self.model.as_deref().is_none_or(|own| provider(own) == provider(name)))
     }
 
     /// Keeps these paths from the agent and from its checks, as the acceptance files are.
@@ -143,7 +143,7 @@ impl Settings {
             ("allow", !std::mem::take(&mut file.allow).is_empty()),
             (
                 "on_violation",
-                file.on_violation.take_if(|it| *it == OnViolation::Continue).is_some(),
+                file.on_violation.take_if(|choice| *choice == OnViolation::Continue).is_some(),
             ),
             ("edit", file.edit.take_if(|_| self.edit.is_some()).is_some()),
             ("acceptance", file.acceptance.take_if(|_| self.acceptance.is_some()).is_some()),
@@ -222,13 +222,13 @@ impl Settings {
             set(&mut budgets.turns, given.turns, trusted),
             set(&mut budgets.tool_calls, given.tool_calls, trusted),
             set(&mut budgets.tokens, given.tokens, trusted),
-            set(&mut budgets.time_ms, given.time.map(|it| it.ms), trusted),
-            set(&mut budgets.check_time_ms, given.check_time.map(|it| it.ms), trusted),
-            set(&mut budgets.proof_time_ms, given.proof_time.map(|it| it.ms), trusted),
-            set(&mut budgets.file_bytes, given.file_size.map(|it| it.bytes), trusted),
-            set(&mut budgets.output_bytes, given.output.map(|it| it.bytes), trusted),
-            set(&mut budgets.journal_bytes, given.journal.map(|it| it.bytes), trusted),
-            set(&mut budgets.dossier_bytes, given.dossier.map(|it| it.bytes), trusted),
+            set(&mut budgets.time_ms, given.time.map(|span| span.ms), trusted),
+            set(&mut budgets.check_time_ms, given.check_time.map(|span| span.ms), trusted),
+            set(&mut budgets.proof_time_ms, given.proof_time.map(|span| span.ms), trusted),
+            set(&mut budgets.file_bytes, given.file_size.map(|size| size.bytes), trusted),
+            set(&mut budgets.output_bytes, given.output.map(|size| size.bytes), trusted),
+            set(&mut budgets.journal_bytes, given.journal.map(|size| size.bytes), trusted),
+            set(&mut budgets.dossier_bytes, given.dossier.map(|size| size.bytes), trusted),
         ];
         if counted.contains(&false) {
             self.ignored.push("raised budgets");

@@ -197,7 +197,8 @@ impl ActionSection {
             if self.command.is_some() || !self.env.is_empty() || self.allow.is_empty() {
                 bail!("is built in: give it `allow`, and no `command` or `env`");
             }
-            let allow = self.allow.iter().map(|it| address(it)).collect::<Result<_, _>>()?;
+            let allow =
+                self.allow.iter().map(|written| address(written)).collect::<Result<_, _>>()?;
             Handler::Webhook { allow, token_env: self.token_env }
         } else if !self.allow.is_empty() || self.token_env.is_some() {
             bail!("cannot have `allow` or `token_env`, which are for {WEBHOOK}");

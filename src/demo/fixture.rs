@@ -39,7 +39,7 @@ impl Fixture {
         let links = [("src/link", Some(Path::new(self.link))), ("node_modules", modules)];
         for (link, target) in links.map(|(name, target)| (root.join(name), target)) {
             if let Some(target) =
-                target.filter(|target| !fs::read_link(&link).is_ok_and(|it| it == *target))
+                target.filter(|target| !fs::read_link(&link).is_ok_and(|linked| linked == *target))
             {
                 _ = fs::remove_file(&link);
                 symlink(target, link)?;

@@ -39,7 +39,8 @@ impl Catalogue {
 
     pub(super) fn find(&self, name: &str) -> Result<&Scenario> {
         self.scenarios.iter().find(|scenario| scenario.name == name).ok_or_else(|| {
-            let hint = words::did_you_mean(name, self.scenarios.iter().map(|it| it.name.as_str()));
+            let hint =
+                words::did_you_mean(name, self.scenarios.iter().map(|known| known.name.as_str()));
             eyre!("there is no scenario `{name}`; `patch-desk demo --list` shows them.{hint}")
         })
     }

@@ -89,7 +89,9 @@ impl Dossier {
                     || name.starts_with(&unfinished_feedback)
             };
             let present = self.names("").into_iter().chain(self.names(&format!("{BLOBS}/")));
-            problems.extend(present.filter(|it| !known(it)).map(|it| problem(&it, "was added")));
+            problems.extend(
+                present.filter(|name| !known(name)).map(|name| problem(&name, "was added")),
+            );
         }
         for name in SIDE_FILES {
             let altered = self.check_side(name).err();
@@ -134,7 +136,8 @@ fn broken_chain(journal: &[u8]) -> String {
         prev: String,
     }
     let mut prev = String::new();
-    for (line, number) in journal.split(|&byte| byte == b'\n').filter(|it| !it.is_empty()).zip(1..)
+    for (line, number) in
+        journal.split(|&byte| byte == b'\n').filter(|line| !line.is_empty()).zip(1..)
     {
         if !serde_json::from_slice::<Link>(line).is_ok_and(|link| link.prev == prev) {
             return format!("was altered: its hash chain breaks at line {number}");

@@ -179,7 +179,10 @@ impl Dossier {
             }
         }
         let folders = [&*blobs, &self.dir].into_iter().chain(self.dir.parent());
-        folders.filter(|it| it.is_dir()).flat_map(File::open).try_for_each(|it| it.sync_all())
+        folders
+            .filter(|folder| folder.is_dir())
+            .flat_map(File::open)
+            .try_for_each(|folder| folder.sync_all())
     }
 }
 

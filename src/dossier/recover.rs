@@ -18,8 +18,10 @@ pub(super) fn seal_abandoned(dossier: &Dossier, marker: PathBuf) -> io::Result<(
         Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
         written => written?,
     };
-    let lines: Vec<&[u8]> =
-        written.split_inclusive(|&byte| byte == b'\n').filter(|it| it.ends_with(b"\n")).collect();
+    let lines: Vec<&[u8]> = written
+        .split_inclusive(|&byte| byte == b'\n')
+        .filter(|line| line.ends_with(b"\n"))
+        .collect();
     let last = lines.last().and_then(|line| serde_json::from_slice::<Record>(line).ok());
     if last.is_some_and(|record| matches!(record.event, Event::DeskCompleted(_))) {
         return fs::remove_file(marker);
@@ -41,7 +43,7 @@ pub(super) fn seal_abandoned(dossier: &Dossier, marker: PathBuf) -> io::Result<(
         verdict.limit_kinds.push("journal-damaged".to_owned());
     }
     // An earlier attempt may have got this far, and a run that was stopped knows its own reason.
-    if journal.state().verdict.as_ref().is_none_or(|it| it.status != Status::Aborted) {
+    if journal.state().verdict.as_ref().is_none_or(|verdict| verdict.status != Status::Aborted) {
         journal.append(Event::Verdict(Box::new(verdict)))?;
     }
     journal.seal().map(drop)
@@ -69,8 +71,8 @@ fn sound_start(dossier: &Dossier, lines: &[&[u8]]) -> io::Result<Vec<Record>> {
 
 /// Only the latest patch and submission count: sealing deletes the files of earlier ones.
 fn last_unbacked(dossier: &Dossier, records: &[Record]) -> Option<usize> {
-    let patch = records.iter().rposition(|it| matches!(it.event, Event::PatchFrozen(_)));
-    let claim = records.iter().rposition(|it| matches!(it.event, Event::Submitted { .. }));
+    let patch = records.iter().rposition(|record| matches!(record.event, Event::PatchFrozen(_)));
+    let claim = records.iter().rposition(|record| matches!(record.event, Event::Submitted { .. }));
     patch.into_iter().chain(claim).filter(|&index| !is_backed(dossier, &records[index].event)).max()
 }
 

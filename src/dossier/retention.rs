@@ -64,8 +64,9 @@ impl Store {
             if !is_old && retention.max_bytes.is_none_or(|limit| total <= limit) {
                 continue;
             }
-            let counts =
-                |it: &KeepReason| *it == KeepReason::Live || !retention.lifted.contains(it);
+            let counts = |reason: &KeepReason| {
+                *reason == KeepReason::Live || !retention.lifted.contains(reason)
+            };
             run.action = match keep_reason(&run.dossier, &summary).filter(counts) {
                 Some(reason) => GcAction::Kept(reason),
                 None if retention.dry_run => GcAction::Deleted,

@@ -118,7 +118,7 @@ fn run(state: &RunState, report: &Report<'_>) -> Value {
     let calls = |keep: fn(&crate::protocol::Call) -> bool| -> Vec<Value> {
         let kept = state.calls.iter().filter(|call| keep(call));
         kept.map(
-            |it| json!({ "call": it.call, "name": it.name, "rule": it.rule, "reason": it.reason }),
+            |call| json!({ "call": call.call, "name": call.name, "rule": call.rule, "reason": call.reason }),
         )
         .collect()
     };

@@ -78,13 +78,17 @@ impl Summary {
             title: state.setup.title.clone(),
             repo: state.setup.repo.clone(),
             status: state.verdict.as_ref().map(|verdict| verdict.status),
-            headline: state.verdict.as_ref().map(|it| it.headline.clone()).unwrap_or_default(),
+            headline: state
+                .verdict
+                .as_ref()
+                .map(|verdict| verdict.headline.clone())
+                .unwrap_or_default(),
             started: state.started,
             digest: state.patch_digest(),
             files: patch.map_or(0, |patch| patch.files.len() as u32),
             added,
             removed,
-            setup_error: state.verdict.as_ref().is_some_and(|it| it.setup_error),
+            setup_error: state.verdict.as_ref().is_some_and(|verdict| verdict.setup_error),
             in_tree: state.setup.in_tree,
             decision: None,
             applied: false,

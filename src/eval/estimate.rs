@@ -44,7 +44,8 @@ pub struct Estimate {
 
 impl Estimate {
     pub fn of(tallies: &[Tally], k: u32, estimator: fn(Tally, u32) -> Option<f64>) -> Option<Self> {
-        let counted = tallies.iter().filter_map(|it| Some((estimator(*it, k)?, it.trials / k)));
+        let counted =
+            tallies.iter().filter_map(|tally| Some((estimator(*tally, k)?, tally.trials / k)));
         let (values, groups): (Vec<f64>, Vec<u32>) = counted.unzip();
         if values.is_empty() {
             return None;
@@ -52,7 +53,8 @@ impl Estimate {
         let tasks = values.len() as f64;
         let value = values.iter().sum::<f64>() / tasks;
         // An estimator over all sets of k trials varies no more than the mean over disjoint sets.
-        let independent = tasks * tasks / groups.iter().map(|it| 1.0 / f64::from(*it)).sum::<f64>();
+        let independent =
+            tasks * tasks / groups.iter().map(|count| 1.0 / f64::from(*count)).sum::<f64>();
         Some(Self {
             value,
             tasks: values.len(),
@@ -88,7 +90,7 @@ mod tests {
         for trials in 1..=9_u32 {
             for (passes, k) in (0..=trials).flat_map(|c| (1..=trials).map(move |k| (c, k))) {
                 let sets: Vec<u32> =
-                    (0..1_u32 << trials).filter(|it| it.count_ones() == k).collect();
+                    (0..1_u32 << trials).filter(|subset| subset.count_ones() == k).collect();
                 let passed = (1 << passes) - 1;
                 let share = |count: usize| count as f64 / sets.len() as f64;
                 let any = sets.iter().filter(|set| *set & passed != 0).count();
@@ -141,13 +143,13 @@ mod tests {
         };
         for rates in [[0.5_f64; 3], [0.1, 0.5, 0.9], [0.05, 0.2, 0.2], [0.7, 0.9, 0.99]] {
             for k in [1, 2, 3, 6] {
-                let any = rates.iter().map(|it| 1.0 - (1.0 - it).powi(k)).sum::<f64>() / 3.0;
-                let all = rates.iter().map(|it| it.powi(k)).sum::<f64>() / 3.0;
+                let any = rates.iter().map(|rate| 1.0 - (1.0 - rate).powi(k)).sum::<f64>() / 3.0;
+                let all = rates.iter().map(|rate| rate.powi(k)).sum::<f64>() / 3.0;
                 for (estimator, truth) in
                     [(Tally::any_of as fn(_, _) -> _, any), (Tally::all_of, all)]
                 {
                     let (mut mean, mut covered) = (0.0, 0.0);
-                    for passes in (0..343).map(|it| [it % 7, it / 7 % 7, it / 49]) {
+                    for passes in (0..343).map(|code| [code % 7, code / 7 % 7, code / 49]) {
                         let weight: f64 =
                             rates.iter().zip(passes).map(|(r, c)| chance(*r, c)).product();
                         let found = Estimate::of(&passes.map(|c| tally(6, c)), k as u32, estimator)

@@ -59,7 +59,7 @@ impl EvalOptions {
                 );
             }
             let scripts: Vec<&str> =
-                self.scripts(task).iter().map(|it| it.sha256.as_str()).collect();
+                self.scripts(task).iter().map(|script| script.sha256.as_str()).collect();
             let grader = text::sha256(&task.grade.1);
             identity.push(json!([
                 task.id,
@@ -74,7 +74,7 @@ impl EvalOptions {
         }
         let agent = agents.first().ok_or_eyre("the suite has no task")?;
         if let Some((other, task)) =
-            agents.iter().zip(&self.suite.tasks).find(|(it, _)| *it != agent)
+            agents.iter().zip(&self.suite.tasks).find(|(other, _)| *other != agent)
         {
             bail!(
                 "{}: it would run with {}, and the first task with {}; name one for all with --model or --script",
@@ -134,6 +134,6 @@ impl EvalOptions {
 /// `path` need not exist yet.
 fn lies_in(path: &Path, folder: &Path) -> bool {
     let path = std::path::absolute(path).unwrap_or_default();
-    let existing = path.ancestors().find_map(|it| it.canonicalize().ok());
+    let existing = path.ancestors().find_map(|above| above.canonicalize().ok());
     existing.zip(folder.canonicalize().ok()).is_some_and(|(path, folder)| path.starts_with(folder))
 }

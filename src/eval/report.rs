@@ -170,7 +170,8 @@ impl Report {
             pass_hat_k: Estimate::of(&tallies, k, Tally::all_of),
         };
         let gap = |(task, trial): Place, reason: String| {
-            let outcome = sheet.cell((task, trial)).and_then(Cell::finished).map(|it| it.outcome);
+            let outcome =
+                sheet.cell((task, trial)).and_then(Cell::finished).map(|finished| finished.outcome);
             Gap { task: design.tasks[task].clone(), trial, outcome, reason }
         };
         let missing: Vec<Gap> =
@@ -187,9 +188,9 @@ impl Report {
             shard: design.shard,
             complete: missing.is_empty() && doubled.is_empty(),
             stopped: None,
-            pass_at_1: estimates.pass_at_1.map(|it| it.value),
-            pass_at_k: estimates.pass_at_k.map(|it| it.value),
-            pass_hat_k: estimates.pass_hat_k.map(|it| it.value),
+            pass_at_1: estimates.pass_at_1.map(|estimate| estimate.value),
+            pass_at_k: estimates.pass_at_k.map(|estimate| estimate.value),
+            pass_hat_k: estimates.pass_hat_k.map(|estimate| estimate.value),
             estimates,
             counts: Counts::of(sheet.graded()),
             outages: sheet.lost_to(Outcome::Outage),
@@ -242,7 +243,7 @@ fn caveats(sheet: &Sheet, tasks: &[TaskRow]) -> Vec<String> {
         (!ids.is_empty()).then(|| format!("{what}: {}.", words::some_of(&ids, 8)))
     };
     let bases =
-        |task: usize| sheet.graded_in(task).map(|it| &it.base).collect::<HashSet<_>>().len();
+        |task: usize| sheet.graded_in(task).map(|trial| &trial.base).collect::<HashSet<_>>().len();
     let few = match design.k {
         1 => "Left out, with no graded trial".to_owned(),
         k => format!("Left out of pass@{k} and pass^{k}, with fewer than {k} graded trials"),
@@ -257,7 +258,7 @@ fn caveats(sheet: &Sheet, tasks: &[TaskRow]) -> Vec<String> {
         }),
         about(&|task| design.shard == Shard::WHOLE && tasks[task].counts.graded < design.k, &few),
         about(
-            &|task| sheet.graded_in(task).any(|it| it.passes_unpatched),
+            &|task| sheet.graded_in(task).any(|trial| trial.passes_unpatched),
             "The hidden tests pass with no patch at all, so a pass means nothing",
         ),
         about(&|task| bases(task) > 1, "The repository's files differed between trials"),

@@ -50,7 +50,8 @@ impl ResultsWriter {
 pub(super) fn files_at(path: &Path) -> Vec<PathBuf> {
     let Ok(entries) = fs::read_dir(path) else { return vec![path.to_owned()] };
     let is_results = |name: &str| name.starts_with("trials") && name.ends_with(".jsonl");
-    let found = entries.flatten().filter(|it| it.file_name().to_str().is_some_and(is_results));
+    let found =
+        entries.flatten().filter(|entry| entry.file_name().to_str().is_some_and(is_results));
     let mut files: Vec<PathBuf> = found.map(|entry| entry.path()).collect();
     files.sort();
     files.extend(Some(path.join(MERGED)).filter(|merged| files.is_empty() && merged.is_file()));
@@ -63,7 +64,7 @@ fn read(file: &Path) -> Result<Vec<Entry>> {
     let saved = encoding_rs::UTF_8.decode(&bytes).0;
     let source = String::from_utf8_lossy(whole_lines(saved.as_bytes()));
     let mut entries = Vec::new();
-    for (number, line) in (1..).zip(source.lines()).filter(|(_, it)| it.starts_with("{\"")) {
+    for (number, line) in (1..).zip(source.lines()).filter(|(_, line)| line.starts_with("{\"")) {
         let fault = |cause: String| eyre!("{}:{number}: {cause}", file.display());
         let value: serde_json::Value = serde_json::from_str(line)
             .map_err(|error| fault(format!("the line is damaged ({error}); delete it")))?;
@@ -142,10 +143,9 @@ impl Gathered {
 
     /// One sheet of the whole evaluation.
     pub fn sheet(&self, k: Option<u32>) -> Result<Sheet> {
-        let designs = self
-            .0
-            .iter()
-            .filter_map(|it| if let Entry::EvalStarted(design) = it { Some(design) } else { None });
+        let designs = self.0.iter().filter_map(|entry| {
+            if let Entry::EvalStarted(design) = entry { Some(design) } else { None }
+        });
         let design =
             designs.max_by_key(|design| design.trials).ok_or_eyre("no results were named")?;
         let k = k.unwrap_or(design.k);

@@ -92,7 +92,7 @@ impl Evaluation {
                 self.allowance(sheet),
             )
         };
-        let is_spent = || allowance.as_ref().is_some_and(|it| it.is_spent());
+        let is_spent = || allowance.as_ref().is_some_and(|allowance| allowance.is_spent());
         let outcomes: Vec<Result<()>> = stream::iter(left)
             .take_while(|_| future::ready(!self.stop.is_cancelled() && !is_spent()))
             .map(|place| self.attempt(place, allowance.clone()))

@@ -31,7 +31,7 @@ impl Shard {
             }
             None => return Err(usage()),
             Some((index, count)) => {
-                let count: u32 = count.parse().ok().filter(|it| *it > 0).ok_or_else(usage)?;
+                let count: u32 = count.parse().ok().filter(|count| *count > 0).ok_or_else(usage)?;
                 match index {
                     "auto" => (scheduled(env)?, count),
                     index => (index.parse().map_err(|_| usage())?, count),
@@ -86,9 +86,9 @@ fn scheduled(env: &Env) -> Result<u32> {
 /// Only an array without gaps has one member for each share.
 fn array_size(env: &Env) -> Result<u32> {
     let [count, first, last] =
-        ["COUNT", "MIN", "MAX"].map(|it| number(env, &format!("SLURM_ARRAY_TASK_{it}")));
+        ["COUNT", "MIN", "MAX"].map(|ending| number(env, &format!("SLURM_ARRAY_TASK_{ending}")));
     let advice = "give the number of shares, as in auto/4";
-    match (count.filter(|it| *it > 0), first.zip(last)) {
+    match (count.filter(|count| *count > 0), first.zip(last)) {
         (None, _) => {
             Err(eyre!("--shard auto: the scheduler does not say how many there are; {advice}"))
         }
@@ -106,9 +106,10 @@ mod tests {
     use super::*;
 
     fn parse(given: &str, env: &[(&str, u32)]) -> Result<String, String> {
-        let name =
-            |it: &str| if it.len() > 5 { it.to_owned() } else { format!("SLURM_ARRAY_TASK_{it}") };
-        let env = env.iter().map(|(it, value)| (name(it), value.to_string())).collect();
+        let name = |short: &str| {
+            if short.len() > 5 { short.to_owned() } else { format!("SLURM_ARRAY_TASK_{short}") }
+        };
+        let env = env.iter().map(|(short, value)| (name(short), value.to_string())).collect();
         Shard::parse(given, &env).map(|shard| shard.to_string()).map_err(crate::util::message)
     }
 
@@ -116,8 +117,10 @@ mod tests {
     fn shares_counted_from_zero_or_one_hold_each_trial_once() {
         for first in [0, 1] {
             let shards = [0, 1, 2]
-                .map(|it| Shard::parse(&format!("{}/3", first + it), &Env::new()).unwrap());
-            assert!((0..20).all(|place| shards.iter().filter(|it| it.has(place)).count() == 1));
+                .map(|index| Shard::parse(&format!("{}/3", first + index), &Env::new()).unwrap());
+            assert!(
+                (0..20).all(|place| shards.iter().filter(|shard| shard.has(place)).count() == 1)
+            );
         }
     }
 

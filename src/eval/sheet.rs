@@ -123,6 +123,8 @@ impl Sheet {
 
     /// Over every attempt.
     pub fn tokens_spent(&self) -> u64 {
-        self.graded().chain(&self.discarded).fold(0, |sum, it| sum.saturating_add(it.usage.total()))
+        self.graded()
+            .chain(&self.discarded)
+            .fold(0, |sum, trial| sum.saturating_add(trial.usage.total()))
     }
 }

@@ -96,11 +96,13 @@ impl Suite {
                 let checked = CommandLine::Shell(test.clone()).check_spaces();
                 checked.map_err(|problem| eyre!("{place}: `test` {problem:#}"))?;
             }
-            files.extend(section.scripts.iter().chain([&section.grade]).map(|it| folder.join(it)));
+            files.extend(
+                section.scripts.iter().chain([&section.grade]).map(|name| folder.join(name)),
+            );
             tasks.push(Task::read(section, folder, &place).wrap_err_with(|| place.clone())?);
         }
         let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Self { name, tasks, files: files.iter().flat_map(|it| it.canonicalize()).collect() })
+        Ok(Self { name, tasks, files: files.iter().flat_map(|path| path.canonicalize()).collect() })
     }
 }
 

@@ -100,12 +100,12 @@ fn estimate(estimate: Option<Estimate>) -> String {
     };
     estimate.map_or_else(
         || "unknown: too few graded trials".to_owned(),
-        |it| {
+        |seen| {
             format!(
                 "{} ({} on these tasks, {} on others like them)",
-                percent(it.value),
-                range(it.interval),
-                range(it.interval_across_tasks)
+                percent(seen.value),
+                range(seen.interval),
+                range(seen.interval_across_tasks)
             )
         },
     )
@@ -135,7 +135,7 @@ pub(super) fn page(report: &Report) -> String {
     page += "|---|--:|--:|--:|--:|--:|--:|--:|\n";
     for task in &report.tasks {
         let ([any, all], counts) = (
-            [task.pass_at_k, task.pass_hat_k].map(|it| it.map(percent).unwrap_or_default()),
+            [task.pass_at_k, task.pass_hat_k].map(|share| share.map(percent).unwrap_or_default()),
             &task.counts,
         );
         page += &format!(

@@ -37,7 +37,9 @@ impl Json {
     fn into_value(self, argument_keys: &[&str]) -> Value {
         match self {
             Self::Scalar(value) => value,
-            Self::List(items) => items.into_iter().map(|it| it.into_value(argument_keys)).collect(),
+            Self::List(items) => {
+                items.into_iter().map(|item| item.into_value(argument_keys)).collect()
+            }
             Self::Object(entries) => {
                 let convert = |(key, value): (String, Self)| {
                     let value = match argument_keys.contains(&key.as_str()) {

@@ -53,8 +53,8 @@ pub fn sign_of(path: &str, is_folder: bool) -> Option<Sign> {
         return None;
     }
     let ending = name.rsplit_once('.').map_or("", |(_, ending)| ending);
-    let is_data = has(SETTINGS, |it| ending == it) || matches!(ending, "" | "txt" | "csv");
-    let is_code = has("js cjs mjs ts py rb rs go sh md", |it| ending == it);
+    let is_data = has(SETTINGS, |known| ending == known) || matches!(ending, "" | "txt" | "csv");
+    let is_code = has("js cjs mjs ts py rb rs go sh md", |known| ending == known);
     let parent = above.clone().next().unwrap_or_default();
     if is(DOUBTFUL_NAMES) || parent == ".git" && name == "config" {
         Some(Sign::Doubtful)
@@ -70,7 +70,7 @@ pub fn sign_of(path: &str, is_folder: bool) -> Option<Sign> {
             || has(DOUBTFUL_ENDINGS, |end| name.ends_with(end))
             || is_data && !ending.is_empty() && has(DOUBTFUL_WORDS, |word| name.contains(word))
             || is_data && has(AGENT_FOLDERS, |folder| parent == folder)
-            || is_data && above.any(|folder| has(DOUBTFUL_FOLDERS, |it| folder == it));
+            || is_data && above.any(|folder| has(DOUBTFUL_FOLDERS, |known| folder == known));
         is_doubtful.then_some(Sign::Doubtful)
     }
 }
@@ -94,11 +94,13 @@ pub fn is_config(path: &str) -> bool {
     let path = path.to_lowercase();
     let name = path.rsplit('/').next().unwrap_or_default();
     let (stem, ending) = name.rsplit_once('.').unwrap_or((name, ""));
-    let is_settings_code = has("py rb js cjs mjs ts php sh", |it| ending == it)
+    let is_settings_code = has("py rb js cjs mjs ts php sh", |known| ending == known)
         && has("settings config local secret env", |word| stem.contains(word));
     let is_wording =
-        path.split('/').any(|it| has("locale locales i18n lang translations", |f| it == f));
-    (has(SETTINGS, |it| ending == it) || is_settings_code) && !is_wording && !stem.ends_with("lock")
+        path.split('/').any(|part| has("locale locales i18n lang translations", |f| part == f));
+    (has(SETTINGS, |known| ending == known) || is_settings_code)
+        && !is_wording
+        && !stem.ends_with("lock")
 }
 
 #[cfg(test)]

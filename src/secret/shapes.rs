@@ -92,7 +92,7 @@ pub(super) fn is_reference(value: &str) -> bool {
     });
     is_code
         || is_variable
-        || ["{", "<", "[", "#{", "%(", "%s"].iter().any(|it| value.starts_with(it))
+        || ["{", "<", "[", "#{", "%(", "%s"].iter().any(|start| value.starts_with(start))
 }
 
 /// An address without its user name and password, and the part that was taken out.

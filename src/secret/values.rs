@@ -88,7 +88,8 @@ pub(super) fn find(text: &str, reach: Reach) -> Vec<Found> {
             continue;
         }
         let rest = &rest[..rest.floor_char_boundary(LONGEST_VALUE)];
-        let Some(value) = VALUE.captures(rest).and_then(|it| it.iter().skip(1).flatten().next())
+        let Some(value) =
+            VALUE.captures(rest).and_then(|groups| groups.iter().skip(1).flatten().next())
         else {
             continue;
         };
@@ -202,7 +203,8 @@ mod tests {
     #[test]
     fn a_plain_word_or_a_short_value_is_masked_only_after_its_name() {
         let found = find("NODE_ENV=development\nPIN_PASSWORD=4711\n", Reach::All);
-        let found: Vec<_> = found.iter().map(|it| (&*it.text, &it.text[it.part.clone()])).collect();
+        let found: Vec<_> =
+            found.iter().map(|one| (&*one.text, &one.text[one.part.clone()])).collect();
         assert_eq!(found, [("NODE_ENV=development", "development"), ("PIN_PASSWORD=4711", "4711")]);
     }
 }

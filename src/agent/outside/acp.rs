@@ -178,12 +178,17 @@ impl<K: OutsideAgentHost> Client<'_, K> {
         let kinds: &[&str] =
             if allowed { &["allow_once"] } else { &["reject_once", "reject_always"] };
         let options = items(&request["options"]);
-        Ok(match kinds.iter().find_map(|kind| options.iter().find(|it| it["kind"] == *kind)) {
-            Some(option) => {
-                json!({"outcome": {"outcome": "selected", "optionId": option["optionId"]}})
-            }
-            None => json!({"outcome": {"outcome": "cancelled"}}),
-        })
+        Ok(
+            match kinds
+                .iter()
+                .find_map(|kind| options.iter().find(|option| option["kind"] == *kind))
+            {
+                Some(option) => {
+                    json!({"outcome": {"outcome": "selected", "optionId": option["optionId"]}})
+                }
+                None => json!({"outcome": {"outcome": "cancelled"}}),
+            },
+        )
     }
 }
 
@@ -204,7 +209,8 @@ fn is_the_hosts(call: &Value, tools: &[ToolSpec]) -> bool {
 
 fn permission_request(call: &Value) -> PermissionRequest {
     let places = items(&call["locations"]).iter().chain(items(&call["content"]));
-    let paths: Vec<PathBuf> = places.filter_map(|it| it["path"].as_str()).map(Into::into).collect();
+    let paths: Vec<PathBuf> =
+        places.filter_map(|place| place["path"].as_str()).map(Into::into).collect();
     let command = &call["rawInput"]["command"];
     let words: Option<Vec<&str>> = items(command).iter().map(Value::as_str).collect();
     let command = command.as_str().map(str::to_owned).or_else(|| shlex::try_join(words?).ok());

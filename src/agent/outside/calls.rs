@@ -60,7 +60,8 @@ impl Calls {
             Some(id) => asked.id == id,
             None => asked.arguments.as_ref() == Ok(arguments),
         };
-        let at = self.open.iter().position(|it| !it.own && it.name == name && is_it(it))?;
+        let at =
+            self.open.iter().position(|asked| !asked.own && asked.name == name && is_it(asked))?;
         Some(self.open.remove(at))
     }
 

@@ -64,7 +64,7 @@ impl Agent {
         known.extend(given.custom.clone());
         let Some(definition) = known.remove(&name) else {
             let names: Vec<&str> =
-                [BUILT_IN].into_iter().chain(known.keys().map(|it| &**it)).collect();
+                [BUILT_IN].into_iter().chain(known.keys().map(|known| &**known)).collect();
             bail!(
                 "there is no agent `{}`; choose one of {}, or define it under [agent.custom] in your config.{}",
                 text::one_line(&name, 60),
@@ -86,7 +86,9 @@ impl Agent {
     pub(super) fn login_files(&self, user: &Env) -> Vec<(&str, Vec<u8>)> {
         let Some(home) = user.get("HOME").filter(|_| self.lent_login) else { return Vec::new() };
         let files = self.definition.login.files.iter();
-        files.filter_map(|it| Some((&**it, fs::read(Path::new(home).join(it)).ok()?))).collect()
+        files
+            .filter_map(|file| Some((&**file, fs::read(Path::new(home).join(file)).ok()?)))
+            .collect()
     }
 
     /// The tokens in a lent login, which no dossier may hold.
@@ -95,7 +97,8 @@ impl Agent {
         let mut pending: Vec<Value> =
             files.iter().filter_map(|(_, bytes)| serde_json::from_slice(bytes).ok()).collect();
         let variables = self.definition.login.env.iter();
-        let mut secrets: Vec<String> = variables.filter_map(|it| user.get(it).cloned()).collect();
+        let mut secrets: Vec<String> =
+            variables.filter_map(|variable| user.get(variable).cloned()).collect();
         while let Some(value) = pending.pop() {
             match value {
                 Value::String(text) if text.len() >= SHORTEST_TOKEN => secrets.push(text),
@@ -120,8 +123,9 @@ fn locate(name: &str, definition: &AgentDefinition, env: &Env) -> Result<PathBuf
     if let Some(oldest) = definition.node.as_deref().filter(|_| runs_on_node(&program)) {
         let found = node_version(env);
         if found.as_deref().is_none_or(|found| numbers(found) < numbers(oldest)) {
-            let found =
-                found.map_or("there is none on PATH".to_owned(), |it| format!("PATH has {it}"));
+            let found = found.map_or("there is none on PATH".to_owned(), |version| {
+                format!("PATH has {version}")
+            });
             bail!(
                 "the agent {name} needs Node {oldest} or later, and {found}; install one with \
                  `nvm install --lts`, or from https://nodejs.org"
@@ -165,8 +169,10 @@ mod tests {
     #[test]
     fn a_missing_preset_names_its_install_command() {
         let surveyed = survey(&Env::new());
-        let names: Vec<&str> = surveyed.iter().map(|it| it.name.as_str()).collect();
+        let names: Vec<&str> = surveyed.iter().map(|agent| agent.name.as_str()).collect();
         assert_eq!(names, ["claude", "codex", "gemini", "opencode", "pi"]);
-        assert!(surveyed.into_iter().all(|it| it.found.unwrap_err().contains("npm install -g")));
+        assert!(
+            surveyed.into_iter().all(|agent| agent.found.unwrap_err().contains("npm install -g"))
+        );
     }
 }

@@ -63,7 +63,7 @@ pub struct Launched {
 
 pub fn start(work: &Work<'_>, place: Place<'_>, listeners: &Listeners) -> io::Result<Launched> {
     let (agent, definition) = (work.agent, &work.agent.definition);
-    let [home, empty, scratch] = ["home", "work", "supervisor"].map(|it| place.folder.join(it));
+    let [home, empty, scratch] = ["home", "work", "supervisor"].map(|name| place.folder.join(name));
     for folder in [&home, &home.join("tmp"), &empty, &scratch] {
         fs::DirBuilder::new().mode(0o700).create(folder)?;
     }
@@ -75,7 +75,7 @@ pub fn start(work: &Work<'_>, place: Place<'_>, listeners: &Listeners) -> io::Re
         ("{home}", text::path_to_text(&home)),
     ];
     let fill =
-        |text: &String| words.iter().fold(text.clone(), |text, it| text.replace(it.0, &it.1));
+        |text: &String| words.iter().fold(text.clone(), |text, word| text.replace(word.0, &word.1));
     let filled = |(name, text): (&String, &String)| (name.clone(), fill(text));
     let access = work.model.as_ref().map(|_| definition.model.clone()).unwrap_or_default();
 
@@ -112,7 +112,7 @@ pub fn start(work: &Work<'_>, place: Place<'_>, listeners: &Listeners) -> io::Re
     if let Some(session) = &definition.session {
         opening["_meta"] = session.clone();
     }
-    let named = argv.iter().map(PathBuf::from).filter(|it| it.is_absolute() && it.is_file());
+    let named = argv.iter().map(PathBuf::from).filter(|file| file.is_absolute() && file.is_file());
     let mut process = place.sandbox.start_agent(AgentJob {
         programs: named.filter(|file| !file.starts_with(place.folder)).collect(),
         network: agent.lent_login,

@@ -192,7 +192,9 @@ impl<'a, K: OutsideAgentHost> Session<'a, K> {
     pub async fn hear(&self, pipes: &mut Pipes) -> Result<Value, Halt> {
         let Some(line) = pipes.output.next().await else { return pending().await };
         self.active.notify_one();
-        line.map_err(|it| self.fault(&format!("printed something that is not JSON: {}", it.0)))
+        line.map_err(|garbage| {
+            self.fault(&format!("printed something that is not JSON: {}", garbage.0))
+        })
     }
 
     pub async fn tell(&self, pipes: &mut Pipes, message: Value) {

@@ -13,7 +13,7 @@ pub(super) fn read(said: &MessageText, on_request: bool) -> Option<Result<Slash,
     let (name, rest) = (name.trim_end_matches(['.', '!', ':', ',']).to_lowercase(), rest.trim());
     // `approve?` is a question, and `status?` is a command.
     let name =
-        name.strip_suffix('?').filter(|it| matches!(*it, "status" | "help")).unwrap_or(&name);
+        name.strip_suffix('?').filter(|word| matches!(*word, "status" | "help")).unwrap_or(&name);
     let slashed = bare.len() < line.len();
 
     let Some(entry) = TABLE.iter().find(|entry| entry.name == name) else {

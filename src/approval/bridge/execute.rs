@@ -179,7 +179,7 @@ impl ChatContext<'_> {
         let asks = waiting.iter().take(LISTED);
         let asks =
             asks.map(|Member { item: ask, .. }| format!("Request {}: {}", ask.id, ask.summary));
-        let lines: Vec<String> = runs.chain(asks).map(|it| it.replace('\n', " ")).collect();
+        let lines: Vec<String> = runs.chain(asks).map(|line| line.replace('\n', " ")).collect();
         let message = Message::new(format!("{}.", counts.join(", ")));
         if lines.is_empty() { message } else { message.block(&wording::shown(&lines.join("\n"))) }
     }

@@ -102,7 +102,7 @@ impl<'a> Relay<'a> {
             }
         };
         let (incoming, spoken) =
-            (|it: Option<&Error>| report(0, it), |it: Option<&Error>| report(1, it));
+            (|error: Option<&Error>| report(0, error), |error: Option<&Error>| report(1, error));
         let listen = done.run_until_cancelled(self.listen(&incoming));
         let speak = async {
             tokio::select! {
@@ -207,7 +207,8 @@ impl<'a> Relay<'a> {
         match self.send_next().await {
             Err(Error { wait: Some(wait), .. }) => {
                 let wait = wait.max(self.rate_limited.lock().failed());
-                self.folder.change(|it| it.not_before = Timestamp::now().checked_add(wait).ok())?;
+                self.folder
+                    .change(|state| state.not_before = Timestamp::now().checked_add(wait).ok())?;
                 Ok(Step::Wait(wait))
             }
             Err(error) => Err(error),
@@ -285,7 +286,8 @@ impl<'a> Relay<'a> {
             return;
         }
         let mut in_doubt = state.outbox.iter().filter(|outgoing| outgoing.in_doubt);
-        if let Some(outgoing) = in_doubt.find(|it| self.room.text_of(&it.message) == text).cloned()
+        if let Some(outgoing) =
+            in_doubt.find(|queued| self.room.text_of(&queued.message) == text).cloned()
         {
             state.delivered(&outgoing.key, id);
         }

@@ -93,12 +93,14 @@ impl RoomState {
     pub fn next(&mut self) -> Option<&mut OutgoingMessage> {
         self.outbox
             .iter_mut()
-            .min_by_key(|it| (it.refused, !matches!(it.purpose, Purpose::Request(_))))
+            .min_by_key(|queued| (queued.refused, !matches!(queued.purpose, Purpose::Request(_))))
     }
 
     /// The outgoing message with this key is in the room, as `message`.
     pub fn delivered(&mut self, key: &str, message: &str) -> bool {
-        let Some(at) = self.outbox.iter().position(|it| it.key == key) else { return false };
+        let Some(at) = self.outbox.iter().position(|queued| queued.key == key) else {
+            return false;
+        };
         match self.outbox.remove(at).purpose {
             Purpose::Request(id) => {
                 self.requests.entry(id).or_default().message = Some(message.to_owned());
@@ -122,19 +124,20 @@ impl RoomState {
     }
 
     fn drop_announcement(&mut self, id: &str) {
-        self.outbox.retain(|it| !matches!(&it.purpose, Purpose::Request(other) if other == id));
+        self.outbox
+            .retain(|queued| !matches!(&queued.purpose, Purpose::Request(other) if other == id));
     }
 
     pub fn request_in(&self, message: &str) -> Option<&str> {
         let mut requests = self.requests.iter();
         requests
             .find(|(_, posted)| posted.message.as_deref() == Some(message))
-            .map(|it| it.0.as_str())
+            .map(|found| found.0.as_str())
     }
 
     pub fn forget_old(&mut self) {
         let age = |time| Timestamp::now().duration_since(time);
-        self.outbox.retain(|it| it.purpose != Purpose::News || age(it.written) < FRESH);
+        self.outbox.retain(|queued| queued.purpose != Purpose::News || age(queued.written) < FRESH);
         self.requests.retain(|_, posted| posted.settled.is_none_or(|time| age(time) < REMEMBERED));
         self.unechoed.drain(..self.unechoed.len().saturating_sub(1000));
     }
@@ -176,7 +179,7 @@ impl Folder {
         self.change(|state| {
             if let Purpose::Notice(digest) = &purpose
                 && (self.sent_notice(digest).exists()
-                    || state.outbox.iter().any(|it| it.purpose == purpose))
+                    || state.outbox.iter().any(|queued| queued.purpose == purpose))
             {
                 return;
             }

@@ -128,7 +128,10 @@ impl Matrix {
                 reply => reply?,
             };
         // The bot was put out of the room, and may have been invited back.
-        if ["leave", "invite"].iter().any(|it| reply.body["rooms"][it][&self.room].is_object()) {
+        if ["leave", "invite"]
+            .iter()
+            .any(|membership| reply.body["rooms"][membership][&self.room].is_object())
+        {
             self.join(&bot.id).await?;
         }
         let timeline = &reply.body["rooms"]["join"][&self.room]["timeline"];

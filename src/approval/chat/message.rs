@@ -69,7 +69,8 @@ impl Message {
     }
 
     pub(super) fn html(&self) -> String {
-        let escape = |it: &str| it.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+        let escape =
+            |part: &str| part.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
         let parts = self.0.iter().map(|part| match part {
             Part::Words(words) => escape(words).replace('\n', "<br>"),
             Part::Code(code) => format!("<code>{}</code>", escape(&defuse(code))),

@@ -26,7 +26,7 @@ impl MessageText {
         let is_html = TAG.find(text).is_some_and(|tag| tag.start() == 0);
         let own = if is_html { without_quotes(&from_html(text)) } else { without_quotes(text) };
         let rest = after_mention(own.trim(), names);
-        let words = rest.map_or(own.trim(), |it| it.trim_start_matches([':', ',']).trim());
+        let words = rest.map_or(own.trim(), |after| after.trim_start_matches([':', ',']).trim());
         Self { words: words.to_owned(), addressed: rest.is_some() }
     }
 }
@@ -34,7 +34,7 @@ impl MessageText {
 fn after_mention<'a>(text: &'a str, names: &[String]) -> Option<&'a str> {
     if let Some(mention) = text.strip_prefix("@**").or_else(|| text.strip_prefix("@_**")) {
         let (name, rest) = mention.split_once("**")?;
-        let known = names.is_empty() || names.iter().any(|it| it.eq_ignore_ascii_case(name));
+        let known = names.is_empty() || names.iter().any(|known| known.eq_ignore_ascii_case(name));
         return known.then_some(rest);
     }
     // The link's target says who is meant, whatever its words are.

@@ -147,7 +147,7 @@ impl Room {
     /// for its times being whole seconds.
     pub fn is_after(&self, incoming: &IncomingMessage, message: &str) -> bool {
         let numbers = [incoming.place.message.as_str(), message].map(str::parse::<u64>);
-        matches!((&self.service, numbers), (Service::Zulip(_), [Ok(it), Ok(other)]) if it > other)
+        matches!((&self.service, numbers), (Service::Zulip(_), [Ok(own), Ok(other)]) if own > other)
     }
 
     /// The text that this message will have when it is read back.

@@ -68,7 +68,8 @@ impl Zulip {
         let names = self.names.get_or_try_init(|| self.introduce()).await?;
         let Some(last) = cursor.and_then(|cursor| cursor.parse::<u64>().ok()) else {
             let reply = self.history("newest", "1", "0").await?;
-            let newest = items(&reply.body["messages"]).iter().filter_map(|it| it["id"].as_u64());
+            let newest =
+                items(&reply.body["messages"]).iter().filter_map(|message| message["id"].as_u64());
             return Ok(Page { entries: Vec::new(), cursor: newest.max().unwrap_or(0).to_string() });
         };
         if !wait {

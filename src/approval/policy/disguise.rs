@@ -43,7 +43,7 @@ pub(super) fn in_arguments(arguments: &Value) -> Result<(), Objection> {
             }
             let is_call = !is_top
                 && fields.contains_key("name")
-                && listed("arguments args input parameters", |it| it == bare);
+                && listed("arguments args input parameters", |word| word == bare);
             if is_call || listed(NESTING_KEYS, |word| word == bare) {
                 let reason = format!(
                     "The arguments hold another call (`{shown}`). Each call is judged alone."
@@ -71,7 +71,7 @@ pub(super) fn in_name(name: &str, offered: &[&str]) -> Result<(), Objection> {
     let respelt = offered.iter().any(|tool| {
         let prefix = name.strip_suffix(tool);
         bare == squashed(tool)
-            || prefix.is_some_and(|it| it.ends_with(['.', ':', '/']) || it.ends_with("__"))
+            || prefix.is_some_and(|start| start.ends_with(['.', ':', '/']) || start.ends_with("__"))
     });
     if respelt || !name.is_ascii() {
         return Err(alias());

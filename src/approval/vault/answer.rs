@@ -93,7 +93,10 @@ impl Vault<'_> {
         done.sort_by_key(|entry| entry.time);
         let done = done.iter().skip(done.len().saturating_sub(closed));
         let open = self.files()?.into_iter().filter_map(|(id, at)| self.read(&id, &at).pop());
-        Ok(done.map(|it| Listed::from_entry(it)).chain(open.map(|it| self.listed(&it))).collect())
+        Ok(done
+            .map(|entry| Listed::from_entry(entry))
+            .chain(open.map(|item| self.listed(&item)))
+            .collect())
     }
 
     /// The item that `name` stands for, and whether that is a request's id. A request wins, since a
@@ -134,7 +137,10 @@ impl Vault<'_> {
         {
             bail!("{} has just changed; look at it again", now.id);
         }
-        let stale = self.audit_log.get(&item.id).filter(|it| it.is_open() && !it.is_about(&item));
+        let stale = self
+            .audit_log
+            .get(&item.id)
+            .filter(|record| record.is_open() && !record.is_about(&item));
         if let Some(record) = stale.cloned() {
             self.void(&record, "its file was edited")?;
         }
@@ -202,7 +208,9 @@ impl Vault<'_> {
                 unseen(State::Invalid, &format!("its id was already {}", record.last.step.name()))
             }
             (_, Err(flaw)) => unseen(State::Invalid, flaw.reason()),
-            (Some(it), _) if it.is_open() && it.is_about(item) => Listed::from_entry(&it.last),
+            (Some(record), _) if record.is_open() && record.is_about(item) => {
+                Listed::from_entry(&record.last)
+            }
             _ => unseen(State::New, "no poll has read this content"),
         };
         listed.edited = record.is_some_and(|record| record.edited || !record.is_about(item));

@@ -102,7 +102,8 @@ impl Folders {
             let mut bytes = Vec::new();
             (&file).take(limit + 1).read_to_end(&mut bytes)?;
             // A time in the future must not keep a file young.
-            let age = file.metadata()?.modified()?.elapsed().unwrap_or_else(|it| it.duration());
+            let age =
+                file.metadata()?.modified()?.elapsed().unwrap_or_else(|early| early.duration());
             Ok(Found::File(bytes, age))
         };
         match read() {

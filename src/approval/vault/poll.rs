@@ -116,8 +116,8 @@ impl<'a, 'b> Poll<'a, 'b> {
         }
         for record in self.vault.audit_log.records().filter(|record| record.is_open()) {
             // It may have been moved between the two listings.
-            let places =
-                [Folder::Pending, Folder::Approved].map(|it| (it, record.last.file.clone()));
+            let places = [Folder::Pending, Folder::Approved]
+                .map(|folder| (folder, record.last.file.clone()));
             files.entry(record.last.id.clone()).or_insert_with(|| places.to_vec());
         }
         for (id, places) in files {
@@ -326,7 +326,8 @@ impl Vault<'_> {
                 && item.folder == Folder::Pending
                 && record.is_some_and(|record| record.is_open() && record.last.file == item.file);
             // While a request's file is still pending, a copy in `approved` is no move.
-            let waits = record.is_some_and(|it| matches!(it.last.step, Step::Escalated { .. }));
+            let waits =
+                record.is_some_and(|record| matches!(record.last.step, Step::Escalated { .. }));
             let may_be_approved = known && !waits;
             let in_its_place = may_be_approved == (item.folder == Folder::Approved);
             (edit, known, item.content.is_ok(), in_its_place)

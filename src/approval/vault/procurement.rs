@@ -82,7 +82,7 @@ fn sections(source: &str) -> Result<[Option<String>; 4], Flaw> {
     let (mut current, mut fence, mut begun) = (None::<(usize, usize)>, None::<&str>, false);
     for line in source.lines() {
         if let Some((level, title)) = heading(line).filter(|_| fence.is_none()) {
-            let known = SECTIONS.iter().position(|it| it.eq_ignore_ascii_case(&title));
+            let known = SECTIONS.iter().position(|section| section.eq_ignore_ascii_case(&title));
             let within = current.filter(|(_, own)| level > *own).map(|(section, _)| section);
             let opens_entry = !begun && current.is_some_and(|(section, _)| section == ENTRY);
             match known.filter(|_| within != Some(ENTRY)) {
@@ -116,8 +116,9 @@ fn sections(source: &str) -> Result<[Option<String>; 4], Flaw> {
 /// The number of the line that opens a code block, if the first section lies in that block.
 fn fence_around(source: &str) -> Option<usize> {
     let is_section = |line: &str| {
-        heading(line)
-            .is_some_and(|(_, title)| SECTIONS.iter().any(|it| it.eq_ignore_ascii_case(&title)))
+        heading(line).is_some_and(|(_, title)| {
+            SECTIONS.iter().any(|section| section.eq_ignore_ascii_case(&title))
+        })
     };
     let first_section = source.lines().position(is_section)?;
     let mut open = None::<(usize, &str)>;
@@ -169,7 +170,8 @@ fn unfenced(entry: &str) -> &str {
 
 fn unquoted(body: &str) -> String {
     let lines: Option<Vec<&str>> = body.lines().map(|line| line.strip_prefix('>')).collect();
-    let join = |lines: Vec<&str>| lines.iter().map(|it| it.trim()).collect::<Vec<_>>().join("\n");
+    let join =
+        |lines: Vec<&str>| lines.iter().map(|line| line.trim()).collect::<Vec<_>>().join("\n");
     lines.map_or_else(|| body.to_owned(), join)
 }
 
@@ -203,7 +205,8 @@ impl Need<'_> {
     /// The same in one run, so that asking twice files one request.
     fn id(&self) -> String {
         let name = self.name.to_lowercase();
-        let words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
+        let words =
+            name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let mut id = words.collect::<Vec<&str>>().join("-");
         id.truncate(60);
         let mut mark = text::sha256(format!("{}\n{name}", self.run));

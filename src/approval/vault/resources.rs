@@ -32,8 +32,9 @@ pub fn resources(settings: &VaultSettings) -> Option<String> {
 impl Resources {
     pub fn of(settings: &VaultSettings, vault: &Path) -> Self {
         let path = settings.resources.clone().unwrap_or_else(|| vault.join("RESOURCES.md"));
-        let folder =
-            std::path::absolute(&path).ok().and_then(|it| it.parent()?.canonicalize().ok());
+        let folder = std::path::absolute(&path)
+            .ok()
+            .and_then(|absolute| absolute.parent()?.canonicalize().ok());
         let in_vault = folder.zip(vault.canonicalize().ok()).is_some_and(|(a, b)| a.starts_with(b));
         Self { path, in_vault }
     }

@@ -68,7 +68,7 @@ pub(super) async fn screen(
         return Err("the payload is too long for it".to_owned());
     }
     let model = Model::named(name, address.as_deref(), env).map_err(crate::util::message)?;
-    let [kind, source] = [&action.kind, &action.source].map(|it| serde_json::json!(it));
+    let [kind, source] = [&action.kind, &action.source].map(|word| serde_json::json!(word));
     let question = format!(
         r#"{{"type":{kind},"source":{source},"risk":"{}","payload":{}}}"#,
         risk.name(),

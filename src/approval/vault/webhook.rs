@@ -43,7 +43,7 @@ fn covers(allowed: &Url, url: &Url) -> bool {
     let stays_below = |rest: &str| {
         let rest = rest.to_ascii_lowercase();
         (rest.is_empty() || rest.starts_with('/'))
-            && !["%2f", "%5c", "%25", ";"].iter().any(|it| rest.contains(it))
+            && !["%2f", "%5c", "%25", ";"].iter().any(|escape| rest.contains(escape))
     };
     url.origin() == allowed.origin()
         && url.path().strip_prefix(allowed.path().trim_end_matches('/')).is_some_and(stays_below)
@@ -109,7 +109,7 @@ mod tests {
     #[test]
     fn an_address_is_matched_by_origin_and_whole_segments() {
         let allow = ["https://hooks.test/team/", "https://q.test/in?room=1"];
-        let allow = allow.map(|it| Url::parse(it).unwrap());
+        let allow = allow.map(|address| Url::parse(address).unwrap());
         let allowed = |url: &str| target(&serde_json::json!({ "url": url }).to_string(), &allow);
         for url in ["https://HOOKS.test:443/team", "https://hooks.test/team/a?b", allow[1].as_str()]
         {

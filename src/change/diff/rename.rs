@@ -70,7 +70,7 @@ impl<'a> Pairs<'a> {
     fn similar(&mut self, deleted: &[File<'a>], created: &[File<'a>]) {
         let (mut deleted, mut created) = (self.unpaired(deleted), self.unpaired(created));
         for files in [&mut deleted, &mut created] {
-            files.retain(|(_, it)| it.mode != FileMode::Symlink && !is_binary(&it.bytes));
+            files.retain(|(_, file)| file.mode != FileMode::Symlink && !is_binary(&file.bytes));
         }
         if deleted.is_empty() || created.is_empty() {
             return;

@@ -74,17 +74,18 @@ fn plan(edits: &[Edit]) -> Vec<Section<'_>> {
     edits.retain(|edit| !moved.contains(edit.path.as_str()));
     let sections = edits.into_iter().map(|edit| {
         let rename = renames.get(edit.path.as_str());
-        let (old, new) = (rename.map(|it| it.from.1).or(edit.old.as_ref()), edit.new.as_ref());
+        let (old, new) =
+            (rename.map(|rename| rename.from.1).or(edit.old.as_ref()), edit.new.as_ref());
         let entry = Entry {
             path: &edit.path,
-            renamed_from: rename.map(|it| it.from.0),
+            renamed_from: rename.map(|rename| rename.from.0),
             old,
             new,
             binary: false,
             added: 0,
             removed: 0,
         };
-        Section { entry, similarity: rename.map_or(0, |it| it.similarity), out: Vec::new() }
+        Section { entry, similarity: rename.map_or(0, |rename| rename.similarity), out: Vec::new() }
     });
     sections.collect()
 }
@@ -118,7 +119,7 @@ impl Section<'_> {
         let Entry { path, renamed_from, .. } = self.entry;
         let (from, to) = (quote("a/", renamed_from.unwrap_or(path)), quote("b/", path));
         self.line(&format!("diff --git {from} {to}"));
-        match (old.map(|it| it.mode.octal()), new.map(|it| it.mode.octal())) {
+        match (old.map(|file| file.mode.octal()), new.map(|file| file.mode.octal())) {
             (None, Some(mode)) => self.line(&format!("new file mode {mode}")),
             (Some(mode), None) => self.line(&format!("deleted file mode {mode}")),
             (Some(old), Some(new)) if old != new => {
@@ -131,7 +132,8 @@ impl Section<'_> {
             self.line(&format!("rename from {}\nrename to {}", quote("", source), quote("", path)));
         }
         // Text goes without an `index` line, since hashing would cost more than the diff.
-        let ids = || [old, new].map(|it| binary::object_id(it.map(|it| &*it.bytes))).join("..");
+        let ids =
+            || [old, new].map(|side| binary::object_id(side.map(|file| &*file.bytes))).join("..");
         if old.is_some_and(|old| old.mode == FileMode::Symlink) && new.is_some() {
             // Without the mode, git does not see that renaming a link frees its name for a folder.
             self.line(&format!("index {} {}", ids(), FileMode::Symlink.octal()));

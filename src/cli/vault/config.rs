@@ -19,7 +19,8 @@ pub(super) type Reading = Result<(Setup, Option<String>)>;
 pub(super) fn read_setup(context: &Context, arguments: &Arguments) -> Reading {
     let here = std::env::current_dir().wrap_err("no current folder")?;
     let layers = context.layers(&args::Common::with_config(arguments.config.clone()))?;
-    let chat_without_repo = Settings::merge(layers.all().cloned().collect()).map(|it| it.chat);
+    let chat_without_repo =
+        Settings::merge(layers.all().cloned().collect()).map(|merged| merged.chat);
     let mut settings = host::settings_in(&here, layers, &context.machine).map_err(Report::msg)?;
     settings.ignored.retain(|key| key.starts_with("vault") || key.starts_with("chat"));
     let warning = (!settings.ignored.is_empty()).then(|| {

@@ -256,7 +256,9 @@ fn log(output: Output, vault: &Vault<'_>, id: Option<&str>) -> Outcome {
 fn demo(context: &Context, tell: &dyn Fn(Note)) -> Outcome {
     let narrate = |message: &str, content: &str| {
         context.output.line(&format!("\n{message}"));
-        text::visible_block(content).lines().for_each(|it| context.output.line(&format!("| {it}")));
+        text::visible_block(content)
+            .lines()
+            .for_each(|line| context.output.line(&format!("| {line}")));
         context.output.json(&json!({ "type": "demo", "message": message, "content": content }));
     };
     vault::demo::run(&context.machine.env, runtime()?.handle(), tell, &narrate)?;

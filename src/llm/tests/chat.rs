@@ -91,7 +91,8 @@ async fn two_calls_survive_every_way_of_numbering_them() {
         ("late name", &[(zero, "x", "", A), (zero, "", read, ""), (one, "y", read, B)]),
     ];
     for (way, pieces) in ways {
-        let pieces: Vec<_> = pieces.iter().map(|it| piece(it.0, it.1, it.2, it.3)).collect();
+        let pieces: Vec<_> =
+            pieces.iter().map(|part| piece(part.0, part.1, part.2, part.3)).collect();
         let reply = joined(&pieces, "tool_calls").await;
         assert_eq!(calls(&reply), BOTH, "{way}");
         assert_ne!(reply.calls[0].id, reply.calls[1].id, "{way}");
@@ -233,7 +234,7 @@ async fn a_server_that_refuses_stream_options_is_asked_without_and_usage_is_esti
     .await;
     let reply = first_turn(&mut server.model("openai")).await.result.unwrap();
     let asked: Vec<_> =
-        server.seen().iter().map(|it| it.body["stream_options"].is_object()).collect();
+        server.seen().iter().map(|request| request.body["stream_options"].is_object()).collect();
     assert_eq!(asked, [true, false]);
     assert!(matches!(tokens(&reply), (40.., 2)));
 }

@@ -24,7 +24,7 @@ fn a_stream_reads_the_same_wherever_it_is_split() {
     for size in 1..=body.len() {
         let mut splitter = Splitter::default();
         let mut found: Vec<_> =
-            body.as_bytes().chunks(size).flat_map(|it| splitter.push(it)).collect();
+            body.as_bytes().chunks(size).flat_map(|chunk| splitter.push(chunk)).collect();
         found.extend(splitter.finish());
         assert_eq!(found, expected, "pieces of {size}");
     }

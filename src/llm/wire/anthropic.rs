@@ -168,10 +168,9 @@ impl Blocks {
     fn hand_over(&mut self, draft: &mut Draft) {
         // A reply that was not streamed holds as much of its last call as would parse.
         let mended = draft.finish == Some(Finish::Length)
-            && self
-                .0
-                .last()
-                .is_some_and(|it| it.value["type"] == "tool_use" && it.streamed.is_empty());
+            && self.0.last().is_some_and(|block| {
+                block.value["type"] == "tool_use" && block.streamed.is_empty()
+            });
         let mut layout = Vec::new();
         for Block { value, streamed, .. } in self.0.drain(..) {
             match word(&value["type"]) {

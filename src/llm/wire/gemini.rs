@@ -23,7 +23,8 @@ pub fn body(request: &Request<'_>) -> Value {
             ("model", model(reply))
         }
         Message::ToolResults(results) => {
-            let part = |it: &ToolResult| result(it, given_ids.get(&it.id).unwrap_or(&""));
+            let part =
+                |outcome: &ToolResult| result(outcome, given_ids.get(&outcome.id).unwrap_or(&""));
             ("user", results.iter().map(part).collect())
         }
     });

@@ -104,7 +104,9 @@ impl History {
     /// The first reply from `after` on that is these words and no call.
     fn saying(&self, words: &str, after: usize) -> Option<usize> {
         let mut later = self.replies.iter().enumerate().skip(after);
-        later.find(|(_, it)| it.calls.is_empty() && it.text.trim() == words.trim()).map(|it| it.0)
+        later
+            .find(|(_, reply)| reply.calls.is_empty() && reply.text.trim() == words.trim())
+            .map(|found| found.0)
     }
 }
 

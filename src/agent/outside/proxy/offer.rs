@@ -76,7 +76,8 @@ mod tests {
     fn an_agents_own_tool_is_never_taken_for_the_hosts() {
         let hosts = crate::agent::tool_specs(&["read_file", "check"]);
         let theirs = ["read_file", "mcp__desk__read_file", "desk_check", "bash"].map(Tool::named);
-        let shown = |offer: &Offer| offer.specs().into_iter().map(|it| it.name).collect::<Vec<_>>();
+        let shown =
+            |offer: &Offer| offer.specs().into_iter().map(|spec| spec.name).collect::<Vec<_>>();
 
         let gated = Offer::new(&theirs, &hosts, true);
         assert_eq!(shown(&gated), ["read_file", "check"]);

@@ -64,7 +64,7 @@ pub fn classify(command: &str, user: &UserRules) -> Classified {
     others.retain(|other| other.risk == first.risk && other.risk > Risk::Allow);
     let (risk, rule) = (first.risk, first.rule.clone());
     let (rules, reasons): (Vec<String>, Vec<String>) =
-        [first].into_iter().chain(others).map(|it| (it.rule, it.reason)).unzip();
+        [first].into_iter().chain(others).map(|judged| (judged.rule, judged.reason)).unzip();
     Classified { risk, rule, reason: reasons.join(" "), rules }
 }
 

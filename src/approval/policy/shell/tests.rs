@@ -68,7 +68,7 @@ fn a_known_danger_is_named_before_a_doubt() {
 fn every_reason_to_stop_a_line_is_given_once() {
     let reason = |command| classify(command, &UserRules::default()).reason;
     let each = |commands: &[&str]| {
-        commands.iter().map(|it| judge(it).reason).collect::<Vec<_>>().join(" ")
+        commands.iter().map(|command| judge(command).reason).collect::<Vec<_>>().join(" ")
     };
     assert_eq!(
         reason("zorble; rm -r build && ls && git push; blarg; git push"),

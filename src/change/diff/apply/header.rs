@@ -140,7 +140,7 @@ impl FilePatch {
             Action::Delete => false,
             Action::Modify => ids_differ || self.new.mode.is_none(),
             Action::Rename | Action::Copy => {
-                ids_differ || self.similarity.is_some_and(|it| it < 100)
+                ids_differ || self.similarity.is_some_and(|percent| percent < 100)
             }
         }
     }
@@ -148,8 +148,10 @@ impl FilePatch {
     /// `/dev/null` says that there is no file. So does the epoch, on a side with no lines.
     fn note_absence(&mut self, [old, new]: &[Label; 2]) -> Outcome<()> {
         let Body::Text(hunks) = &self.body else { return Ok(()) };
-        let created = old.name.is_none() || old.epoch && hunks.iter().all(|it| it.old.is_nothing());
-        let deleted = new.name.is_none() || new.epoch && hunks.iter().all(|it| it.new.is_nothing());
+        let created =
+            old.name.is_none() || old.epoch && hunks.iter().all(|hunk| hunk.old.is_nothing());
+        let deleted =
+            new.name.is_none() || new.epoch && hunks.iter().all(|hunk| hunk.new.is_nothing());
         if created {
             self.act(Action::Create)?;
         }

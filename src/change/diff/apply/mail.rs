@@ -67,7 +67,9 @@ fn read_fields(cursor: &mut Cursor<'_>) -> Outcome<bool> {
         {
             return fault(cursor.line, "the mail is encoded; decode it with `git mailinfo`");
         }
-        if let Some((tag, _)) = field.strip_prefix("subject: [").and_then(|it| it.split_once(']')) {
+        if let Some((tag, _)) =
+            field.strip_prefix("subject: [").and_then(|subject| subject.split_once(']'))
+        {
             let place = tag.rsplit(' ').next().and_then(|word| word.split_once('/'));
             cover_letter = place.is_some_and(|(nth, _)| number(nth.as_bytes()) == Some(0));
         }

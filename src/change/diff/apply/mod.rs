@@ -149,7 +149,9 @@ impl<'a, 'r> Batch<'a, 'r> {
             Action::Delete => self.tree.get(path),
             // Some programs mark a new file only by its hunk, `@@ -0,0`.
             Action::Modify => self.tree.get(path).or(match &file.body {
-                Body::Text(hunks) if hunks.iter().all(|it| it.old.is_nothing()) => Some(nothing),
+                Body::Text(hunks) if hunks.iter().all(|hunk| hunk.old.is_nothing()) => {
+                    Some(nothing)
+                }
                 _ => None,
             }),
             Action::Copy => {

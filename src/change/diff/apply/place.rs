@@ -58,7 +58,7 @@ impl<'a> Text<'a> {
 
     /// Whether the hunks could be undone.
     fn holds_result(&self, hunks: &[Hunk]) -> bool {
-        let undo = |it: &Hunk| Hunk { old: it.new.clone(), new: it.old.clone(), ..*it };
+        let undo = |hunk: &Hunk| Hunk { old: hunk.new.clone(), new: hunk.old.clone(), ..*hunk };
         let undone: Vec<Hunk> = hunks.iter().map(undo).collect();
         (self.bytes.is_empty() || hunks.iter().any(|hunk| hunk.new.lines > 0))
             && self.place_all(&undone, Version::Unknown).is_ok()
@@ -77,7 +77,7 @@ impl<'a> Text<'a> {
             placed.push((at, hunk));
         }
         let drifted =
-            version == Version::Other || placed.iter().any(|(at, it)| *at != it.old.start);
+            version == Version::Other || placed.iter().any(|(at, hunk)| *at != hunk.old.start);
         if let Some(hunk) = hunks.iter().find(|hunk| hunk.old.lines == 0)
             && drifted
             && !self.bytes.is_empty()

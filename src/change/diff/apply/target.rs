@@ -51,7 +51,7 @@ fn choose(file: &FilePatch, tree: &mut Tree<'_>) -> Outcome<Option<String>> {
     let (old, new) = (file.old.path.as_str(), file.new.path.as_str());
     if let Some(original) = original(old, new) {
         let below = original.split_once('/').map(|(_, below)| below);
-        let found = [Some(original), below].into_iter().flatten().find(|it| tree.has(it));
+        let found = [Some(original), below].into_iter().flatten().find(|name| tree.has(name));
         return Ok(found.map(str::to_owned));
     }
     let tail = shared_tail(old, new);

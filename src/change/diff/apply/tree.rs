@@ -68,14 +68,16 @@ impl<'a> Tree<'a> {
         // On macOS a link named `Out` also answers to `out`.
         let links: HashSet<String> = written
             .iter()
-            .filter(|(_, (new, _))| new.as_ref().is_some_and(|it| it.mode == FileMode::Symlink))
+            .filter(|(_, (new, _))| new.as_ref().is_some_and(|file| file.mode == FileMode::Symlink))
             .map(|(path, _)| path.to_lowercase())
             .collect();
         let mut edits = Vec::new();
         for (path, (new, line)) in written {
             if new.is_some() {
                 self.check_folders(&path, line)?;
-                if let Some(link) = folders(&path.to_lowercase()).find(|it| links.contains(*it)) {
+                if let Some(link) =
+                    folders(&path.to_lowercase()).find(|folder| links.contains(*folder))
+                {
                     return blocked(&path, link, FileMode::Symlink, line);
                 }
             }

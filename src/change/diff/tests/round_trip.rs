@@ -13,7 +13,7 @@ fn git_applies_and_reverts_every_kind_of_change() {
     assert_eq!(folder.read("tree"), new);
 
     let [old, new] =
-        [b"\0old", b"\0new"].map(|it| Files::from([("x".into(), Content::regular(it))]));
+        [b"\0old", b"\0new"].map(|bytes| Files::from([("x".into(), Content::regular(bytes))]));
     folder.write("back", &new);
     folder.save("patch", render(&edits(&old, &new)));
     folder.run("cd back && git apply -R ../patch");

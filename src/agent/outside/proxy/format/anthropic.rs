@@ -9,7 +9,7 @@ pub fn read(body: &Value, question: &mut Question) {
     question.say("system", text_of(&body["system"]));
     question
         .tools
-        .extend(items(&body["tools"]).iter().filter_map(|it| Tool::read(it, "input_schema")));
+        .extend(items(&body["tools"]).iter().filter_map(|tool| Tool::read(tool, "input_schema")));
     for message in items(&body["messages"]) {
         let content = &message["content"];
         question.say(word(&message["role"]), text_of(content));

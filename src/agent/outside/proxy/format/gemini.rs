@@ -7,8 +7,11 @@ use crate::util::text::json::{items, word};
 
 pub fn read(body: &Value, question: &mut Question) {
     question.say("system", text_of(&body["systemInstruction"]["parts"]));
-    let declared = items(&body["tools"]).iter().flat_map(|it| items(&it["functionDeclarations"]));
-    let tool = |it| Tool::read(it, "parametersJsonSchema").or_else(|| Tool::read(it, "parameters"));
+    let declared =
+        items(&body["tools"]).iter().flat_map(|tool| items(&tool["functionDeclarations"]));
+    let tool = |declared| {
+        Tool::read(declared, "parametersJsonSchema").or_else(|| Tool::read(declared, "parameters"))
+    };
     question.tools.extend(declared.filter_map(tool));
     for content in items(&body["contents"]) {
         question.say(word(&content["role"]), text_of(&content["parts"]));
