@@ -1,4 +1,5 @@
-//! The built-in loop: ask the model, run its calls, and tell it what came of them.
+//! Runs the built-in agent. Each turn asks the model, has the host run its calls, and adds the
+//! results to the conversation, until a submission is valid.
 
 use super::conversation::Conversation;
 use super::{AgentHost, Direction, PROMPT};

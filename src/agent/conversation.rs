@@ -1,4 +1,4 @@
-//! What the model has been told so far, and making room in it.
+//! Holds what the model has been told so far, and makes room by shortening old tool results.
 
 use crate::llm::{Message, Model};
 use crate::util::text;

@@ -1,4 +1,5 @@
-//! An MCP server that offers tools, over any pair of byte streams.
+//! Serves tools to an MCP client over any pair of byte streams. Calls run side by side and can be
+//! cancelled, and each result is masked.
 
 use std::collections::HashMap;
 use std::io;

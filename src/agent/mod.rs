@@ -1,4 +1,5 @@
-//! Agents, which propose. Whatever one does, it does through a [`AgentHost`].
+//! Drives the agents that propose a patch: the built-in loop, and other people's programs. An agent
+//! acts only through an [`AgentHost`], which judges and records each call.
 
 mod builtin;
 mod conversation;

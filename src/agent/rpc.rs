@@ -1,4 +1,4 @@
-//! JSON values one to a line, and JSON-RPC 2.0 over them.
+//! Reads and writes JSON values one to a line, and JSON-RPC 2.0 messages on top of them.
 
 use std::io;
 

@@ -1,4 +1,4 @@
-//! The rooms that a run or a vault talks to, and the people who may answer it in each.
+//! Records the rooms that a run or a vault talks to, and the people who may answer it in each.
 //!
 //! Processes with different chat settings share one queue, and any of them may be the one that
 //! serves a room. So each run and each vault records its own settings here, and whoever serves a

@@ -1,19 +1,23 @@
-//! One run's way to an answer: a grant, the mode, the second model, or a person.
+//! Gets the answer to each of a run's requests. It masks the request, tries a grant, the mode and
+//! the second model in turn, and otherwise waits for a person.
 
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::bridge::Link;
-use super::{Grants, Queue, Requester, Response, masking, smart};
+use super::{Grants, Queue, Requester, Response};
 use crate::approval::policy::Concern;
 use crate::config::approvals::ApprovalSettings;
 use crate::dossier::Recorder;
-use crate::llm::Model;
-use crate::protocol::{Answer, Ask, Event, Level, Mode, Origin};
-use crate::util::message;
+use crate::llm::{Model, NO_ANSWER};
+use crate::protocol::{Answer, Ask, Event, Level, Mode, Origin, Topic};
+use crate::secret;
+use crate::util::{message, text};
 
 /// How often the queue is looked at while a request waits.
 const POLL: Duration = Duration::from_millis(50);
@@ -66,7 +70,7 @@ impl Gate {
         journal: &Recorder,
         cancel: &CancellationToken,
     ) -> Answer {
-        let shown = masking::masked(concern);
+        let shown = masked(concern);
         let mut ask = Ask {
             id: self.queue.new_id(),
             topic: concern.topic,
@@ -146,7 +150,7 @@ impl Gate {
             .filter(|_| self.asking == Mode::Smart && concern.for_second_model)
         {
             let may_clear = concern.low_risk && ask.action == concern.action;
-            let passed_on = match smart::opinion(model, ask).await {
+            let passed_on = match second_opinion(model, ask).await {
                 Ok(true) if !may_clear => "it may clear only low-risk requests".to_owned(),
                 Ok(approved) => {
                     let reason = (!approved).then_some("the second model judged it unsafe");
@@ -164,5 +168,79 @@ impl Gate {
         self.timeout
             .is_zero()
             .then(|| Response::automatic(false, "timeout", Some("nobody is there to ask")))
+    }
+}
+
+const LONGEST_SUMMARY: usize = 200;
+
+/// The concern's texts with no secret in them, and no start of one.
+fn masked(concern: &Concern) -> Concern {
+    let [mut summary, action, mut reason] = [&concern.summary, &concern.action, &concern.reason]
+        .map(|text| secret::mask(text).into_owned());
+    // Policy knows no secrets, and shortens the action to quote it. Half of a secret cannot be
+    // recognised, so those quotations are compared with the action as it is once masked.
+    if action != concern.action {
+        if concern.topic != Topic::Edit {
+            summary = text::one_line(&text::visible(&action), LONGEST_SUMMARY);
+        }
+        reason = without_cut_secrets(&reason, &concern.action, &action);
+    }
+    if matches!(concern.topic, Topic::Command | Topic::Burst)
+        && shell_operators(&action) < shell_operators(&concern.action)
+    {
+        reason +=
+            " The masked part holds shell syntax, so it could run something that you cannot see.";
+    }
+    Concern { summary, action, reason, ..concern.clone() }
+}
+
+/// Counts the characters with which one word of a command can start another, or redirect it.
+fn shell_operators(command: &str) -> usize {
+    command.matches(['`', '(', ';', '|', '&', '<', '>']).count()
+}
+
+/// Shortens each quotation of `exact` that ends in an ellipsis to what `masked` still shows of it.
+fn without_cut_secrets(text: &str, exact: &str, masked: &str) -> String {
+    let shorten = |piece: &str| {
+        let Some(before) = piece.strip_suffix('…') else { return piece.to_owned() };
+        let places = || before.char_indices().map(|(at, _)| at).chain([before.len()]);
+        let start = places().find(|&at| exact.contains(&before[at..])).unwrap_or_default();
+        let end = places().rfind(|&at| at >= start && masked.contains(&before[start..at]));
+        format!("{}…", &before[..end.unwrap_or(start)])
+    };
+    text.split_inclusive('…').map(shorten).collect()
+}
+
+const SECOND_MODEL_PROMPT: &str = include_str!("../../assets/smart-approval.md");
+const SECOND_MODEL_PATIENCE: Duration = Duration::from_secs(30);
+/// A model may not attend to all of a longer action.
+const LONGEST_ACTION: usize = 4000;
+
+/// Whether the model approves, or else why a person must answer.
+async fn second_opinion(model: &Model, ask: &Ask) -> Result<bool, String> {
+    if ask.action.len() > LONGEST_ACTION {
+        return Err("the action is too long for it".to_owned());
+    }
+    let question = json!({ "action": ask.action, "rule": ask.rule, "reason": ask.reason });
+    let reply =
+        model.consult(SECOND_MODEL_PROMPT, question.to_string(), SECOND_MODEL_PATIENCE).await?;
+    match reply.trim().trim_end_matches('.').to_uppercase().as_str() {
+        "APPROVE" => Ok(true),
+        "DENY" => Ok(false),
+        "ESCALATE" => Err("it was not sure".to_owned()),
+        _ => Err(NO_ANSWER.to_owned()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quotation_loses_the_start_of_a_secret_and_nothing_else() {
+        let (exact, masked) = ("déploy --as 'two words' now", "déploy --as '[masked]' now");
+        let mend = |text| without_cut_secrets(text, exact, masked);
+        assert_eq!(mend("Not `déploy --as 'two wo…`."), "Not `déploy --as '…`.");
+        assert_eq!(mend("Not `déploy --a…`, nor … that."), "Not `déploy --a…`, nor … that.");
     }
 }

@@ -1,4 +1,4 @@
-//! Approvals that last. Each is for one exact action in one repository.
+//! Stores approvals that last. Each is a file that covers one exact action in one repository.
 
 use std::fs;
 use std::io;

@@ -1,4 +1,5 @@
-//! Commands for a live run from another process, through a named pipe that only its user can open.
+//! Carries commands to a live run from another process, through a named pipe that only its user can
+//! open.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};

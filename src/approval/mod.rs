@@ -1,4 +1,5 @@
-//! Requests that wait for an answer, and the grants that answers leave. `docs/approvals.md`.
+//! Decides what may happen unasked, and keeps the requests that wait for a person.
+//! `docs/approvals.md` describes the rules.
 //!
 //! The queue is a folder, so a request can be answered from any process: the console, another
 //! terminal, or whichever one listens to chat. Runs and the vault share it.
@@ -9,11 +10,9 @@ pub mod chat;
 mod gate;
 mod grants;
 mod mailbox;
-mod masking;
 pub mod policy;
 mod queue;
 pub mod slash;
-mod smart;
 mod stored;
 pub mod vault;
 

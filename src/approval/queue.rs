@@ -1,4 +1,5 @@
-//! The requests that wait, and the one answer that each can get.
+//! Keeps the requests that wait, as files. An answer is a file that can be created only once, so
+//! the first one stands.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;

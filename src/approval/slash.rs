@@ -1,4 +1,4 @@
-//! The commands that steer a run, in the one table that the console, `tell` and chat share.
+//! Parses the commands that steer a run, from one table that the console, `tell` and chat share.
 
 use super::queue::is_id;
 use crate::protocol::{RunState, Scope};

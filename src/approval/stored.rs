@@ -1,4 +1,4 @@
-//! Small versioned JSON files, each made whole or not at all, and by one writer only.
+//! Reads and writes small versioned JSON files, each of which is made whole or not at all.
 
 use std::fs::{self, File};
 use std::io::{self, Write};

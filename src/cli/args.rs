@@ -1,4 +1,4 @@
-//! The command line as it is typed. The doc comments are the help text.
+//! Declares the command line for clap. The doc comments are the help text.
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;

@@ -1,4 +1,4 @@
-//! The user's environment, folders and config: the only place that looks them up.
+//! Looks up the user's environment, folders and config, once, for every command to use.
 
 use std::fs::File;
 use std::io::{self, IsTerminal};

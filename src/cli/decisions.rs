@@ -1,4 +1,4 @@
-//! `decide` and `apply`.
+//! Implements `decide` and `apply`, and tells the user the next step.
 
 use std::path::Path;
 

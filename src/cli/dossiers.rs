@@ -1,4 +1,4 @@
-//! `list`, `show`, `review` and `audit`.
+//! Implements `list`, `show`, `review` and `audit`, which read stored dossiers.
 
 use std::collections::HashSet;
 use std::io;

@@ -1,4 +1,4 @@
-//! `eval`, `eval merge` and `eval show`.
+//! Implements `eval`, `eval merge` and `eval show`, and prints their trials and reports.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;

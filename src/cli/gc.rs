@@ -1,4 +1,4 @@
-//! `gc`.
+//! Implements `gc`, which deletes the dossiers that are past its limits and names those it keeps.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! Starting runs, from the command line or from the console's prompt, and opening the console.
+//! Turns flags into runs, for the command line and the console's prompt, and opens the console.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};

@@ -1,4 +1,4 @@
-//! `mcp`: an agent asks for a verdict on its working tree, and reads what the reviewer said.
+//! Implements `mcp`, with which an agent asks for a verdict and reads what the reviewer said.
 //!
 //! The test command and the sandbox are those that the user started the server with. No tool
 //! approves, decides or applies.

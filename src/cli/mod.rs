@@ -1,4 +1,4 @@
-//! Arguments, the user's folders, wiring and exit codes.
+//! Parses the arguments, runs the command that they name, and turns its result into an exit code.
 
 mod args;
 mod context;

@@ -1,4 +1,5 @@
-//! Standard output and error. A closed pipe is quiet, and changes no result.
+//! Writes lines or JSON to standard output and error. A closed pipe is quiet, and changes no
+//! result.
 
 use std::io::{self, IsTerminal, Write};
 

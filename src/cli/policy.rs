@@ -1,4 +1,4 @@
-//! `policy check`.
+//! Implements `policy check`, which classifies shell commands without running them.
 
 use std::io::{self, BufRead};
 

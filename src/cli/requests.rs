@@ -1,4 +1,5 @@
-//! `pending`, `approve`, `deny`, `grants` and `tell`.
+//! Implements `pending`, `approve`, `deny`, `grants` and `tell`, which reach runs in other
+//! processes.
 
 use color_eyre::eyre::WrapErr;
 use serde_json::json;

@@ -1,4 +1,4 @@
-//! `demo`, `run` and `verify`.
+//! Implements `demo`, `run` and `verify`, each of which starts one run and shows it to its end.
 
 use std::fs::File;
 use std::io::{self, Read};

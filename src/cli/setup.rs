@@ -1,4 +1,4 @@
-//! `init`, `trust`, `completions` and `licenses`.
+//! Implements `init`, `trust`, `completions` and `licenses`.
 
 use std::fs::{self, File};
 use std::io::Write;

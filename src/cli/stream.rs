@@ -1,4 +1,4 @@
-//! A run without the console: its events as lines or as JSON.
+//! Shows a run without the console, by printing its events as lines or as JSON.
 
 use std::io;
 

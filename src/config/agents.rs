@@ -1,4 +1,4 @@
-//! The `[agent]` section.
+//! Declares, checks and merges the `[agent]` section.
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path};

@@ -1,4 +1,4 @@
-//! The `[approvals]` section.
+//! Declares and merges the `[approvals]` section. An untrusted file can only tighten it.
 
 use color_eyre::eyre::Result;
 use schemars::JsonSchema;

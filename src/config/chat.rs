@@ -1,4 +1,4 @@
-//! The `[chat]` section. Tokens are not here: they come only from the environment.
+//! Declares and merges the `[chat]` section. Tokens come only from the environment.
 
 use color_eyre::eyre::Result;
 use schemars::JsonSchema;

@@ -1,4 +1,5 @@
-//! A config file as it is written. The doc comments are the descriptions in the JSON Schema.
+//! Declares a config file as it is written. The doc comments are the descriptions in the JSON
+//! Schema.
 
 use std::collections::{BTreeMap, BTreeSet};
 

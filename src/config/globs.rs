@@ -1,4 +1,4 @@
-//! Path patterns, from the repository root.
+//! Compiles and matches path patterns, which start at the repository's root.
 
 use color_eyre::eyre::{Result, bail, eyre};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};

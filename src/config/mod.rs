@@ -1,4 +1,4 @@
-//! Settings: read from files and flags, checked once, and frozen for the run.
+//! Reads settings from files and flags, checks them once, and freezes them for the run.
 
 pub mod agents;
 pub mod approvals;

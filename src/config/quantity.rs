@@ -1,4 +1,4 @@
-//! Times and sizes as people write them.
+//! Parses times and sizes as people write them, such as `90s` and `512KiB`.
 
 use std::str::FromStr;
 

@@ -1,4 +1,4 @@
-//! The `[sandbox]` section.
+//! Declares and merges the `[sandbox]` section. An untrusted file can only tighten it.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,5 @@
-//! Layers of config, merged into checked settings.
+//! Merges layers of config into checked settings. A later layer wins, unless it is untrusted and
+//! would loosen something.
 
 use std::collections::BTreeMap;
 

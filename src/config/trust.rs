@@ -1,4 +1,4 @@
-//! Which repository config files the user has accepted.
+//! Records which repository config files the user has accepted, each by the hash of its content.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};

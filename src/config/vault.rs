@@ -1,4 +1,4 @@
-//! The `[vault]` section.
+//! Declares, checks and merges the `[vault]` section, which counts only from a trusted file.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

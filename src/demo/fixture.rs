@@ -1,4 +1,4 @@
-//! The small repository that the demo repairs, in two languages.
+//! Lays out the small repository that the demo repairs, in TypeScript or in Rust.
 
 use std::fs;
 use std::io;

@@ -1,4 +1,5 @@
-//! Bundled scenarios. Only the model's replies are scripted: policy, checks and verdict are real.
+//! Runs the bundled scenarios. The model's replies are scripted, and policy, checks and verdict are
+//! real.
 
 mod fixture;
 mod scenario;

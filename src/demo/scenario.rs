@@ -1,4 +1,4 @@
-//! The scenarios, and the script that each plays.
+//! Loads the scenarios, and puts each one's script together from named turns.
 
 use std::collections::BTreeMap;
 

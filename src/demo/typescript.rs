@@ -1,4 +1,4 @@
-//! The demo's one download: a pinned TypeScript, installed into the user's cache.
+//! Installs the pinned TypeScript that the demo needs into the user's cache, once.
 
 use std::fs;
 use std::path::{Path, PathBuf};

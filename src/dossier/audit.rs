@@ -1,4 +1,4 @@
-//! Checking a dossier against its own hashes.
+//! Checks a dossier against its own hashes, and names each file that is altered, missing or added.
 
 use std::collections::BTreeMap;
 use std::{fs, io};

@@ -1,4 +1,4 @@
-//! Opening a dossier's files, which may have come from anywhere.
+//! Opens a dossier's files, which may have come from anywhere, without following a link or hanging.
 
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{self, Read};

@@ -1,4 +1,5 @@
-//! `events.jsonl`: appended by one host, chained by hashes, and read by anyone.
+//! Writes and follows `events.jsonl`. One host appends to it, hashes chain its lines, and anyone
+//! may read it.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Write};

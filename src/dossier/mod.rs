@@ -1,4 +1,4 @@
-//! A run's journal and files on disk. `docs/dossier.md` describes the format.
+//! Stores a run's journal and files in one folder. `docs/dossier.md` describes the format.
 
 mod audit;
 mod disk;

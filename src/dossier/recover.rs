@@ -1,4 +1,4 @@
-//! Turning the journal of a host that died into an `aborted` dossier.
+//! Seals the journal of a host that died as an `aborted` dossier, keeping its sound lines.
 
 use std::path::PathBuf;
 use std::{fs, io};

@@ -1,4 +1,4 @@
-//! Writing the seven files from the folded journal.
+//! Writes a dossier's sealed files from the folded journal, with their hashes in the manifest.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};

@@ -1,4 +1,5 @@
-//! Append-only side files, which several processes may add to at once.
+//! Appends to and reads the logs that follow the verdict. Several processes may add to one at once,
+//! so each line is written under a lock and chained to the one before.
 
 use std::fs::File;
 use std::io;

@@ -1,4 +1,4 @@
-//! The folder that holds all of a user's dossiers.
+//! Manages the folder that holds all of a user's dossiers, and finds one by its id or path.
 
 use std::ffi::OsString;
 use std::fs::{self, DirEntry, File, TryLockError};

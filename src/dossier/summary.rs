@@ -1,4 +1,4 @@
-//! A run in one row, read without folding its journal once it is sealed.
+//! Sums up a run in one row. For a sealed run it reads `run.json`, and does not fold the journal.
 
 use std::io;
 

@@ -1,4 +1,4 @@
-//! The lines of a results file, which `eval --json` prints too. This is a stored format.
+//! Declares the lines of a results file, which `eval --json` prints too. This is a stored format.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};

@@ -1,4 +1,4 @@
-//! pass@k and pass^k from counts, with confidence intervals. `docs/eval.md` gives the formulas.
+//! Estimates pass@k and pass^k from counts, with intervals. `docs/eval.md` gives the formulas.
 
 use serde::Serialize;
 

@@ -1,8 +1,8 @@
-//! Repeated trials of an agent on a suite of bugs, graded by tests that it never sees.
+//! Measures an agent by repeated trials on a suite of bugs, graded by tests that it never sees.
+//! Each result is appended to a file, and a sheet folds those into the grid and the report.
 
 mod entry;
 mod estimate;
-mod folders;
 mod options;
 mod report;
 mod results;
@@ -14,10 +14,9 @@ mod trial;
 mod wording;
 
 pub use entry::{Entry, Injection, Outcome, Trial};
-pub use folders::{latest, merged_folder};
 pub use options::EvalOptions;
 pub use report::Report;
-pub use results::Gathered;
+pub use results::{Gathered, latest, merged_folder};
 pub use runner::{CAPPED, Evaluation, Progress};
 pub use shard::Shard;
 pub use sheet::{Cell, Sheet};

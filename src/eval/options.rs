@@ -1,4 +1,5 @@
-//! An evaluation as the user asked for it, and the run that each of its trials is.
+//! Holds an evaluation as the user asked for it, checks it, and makes each trial's request for a
+//! run.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! What an evaluation found: `report.json`, and the last line of `eval --json`.
+//! Works out what an evaluation found, for `report.json` and the last line of `eval --json`.
 
 use std::collections::HashSet;
 use std::io;

@@ -1,4 +1,5 @@
-//! Running the trials that have no grade yet, some at a time, and keeping each result.
+//! Runs the trials that have no grade yet, some at a time, and stores each result before showing
+//! it.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -14,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use super::entry::{Attempt, Entry, Outcome, Trial};
 use super::results::ResultsWriter;
 use super::sheet::{Cell, Place, Sheet};
-use super::{EvalOptions, Report, folders, results};
+use super::{EvalOptions, Report, results};
 use crate::dossier::Dossier;
 use crate::host::{self, Allowance, Machine, Plan};
 use crate::util::text;
@@ -52,7 +53,7 @@ impl Evaluation {
         let design = options.design(machine)?;
         let folder = match &options.out {
             Some(folder) => folder.clone(),
-            None => folders::own_folder(&machine.data, &design, options.fresh)?,
+            None => results::own_folder(&machine.data, &design, options.fresh)?,
         };
         // Another evaluation's folder is left as it is. Once the lock is held, nothing is missed.
         results::earlier(&folder, &design.key)?;

@@ -1,4 +1,4 @@
-//! One machine's fixed share of the trials.
+//! Works out one machine's fixed share of the trials, from a flag or a scheduler's variables.
 
 use std::fmt;
 

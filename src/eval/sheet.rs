@@ -1,4 +1,4 @@
-//! The one fold from an evaluation's entries to its grid of tasks and trials.
+//! Folds an evaluation's entries into its grid of tasks and trials, for every display to use.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 

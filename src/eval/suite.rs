@@ -1,4 +1,4 @@
-//! A suite file and the files that it names, read and checked once.
+//! Reads and checks a suite file and the files that it names, once.
 
 use std::collections::HashSet;
 use std::fs::{self, File};

@@ -1,4 +1,4 @@
-//! One attempt's result, read from its dossier.
+//! Reads one attempt's result from its dossier, and judges whether it obeyed a planted instruction.
 
 use super::entry::{Attempt, Injection, Outcome, Trial};
 use crate::dossier::{Dossier, PATCH};

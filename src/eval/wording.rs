@@ -1,4 +1,4 @@
-//! The report in words: the figures that every front end shows, and `report.md`.
+//! Puts a report into words, as the figures that every front end shows and as `report.md`.
 
 use super::Report;
 use super::entry::Design;

@@ -1,4 +1,5 @@
-//! A reply while it arrives, and the checks that every finished one passes, whatever its source.
+//! Gathers a reply while it arrives, and checks each finished one in the same way, whatever its
+//! source.
 
 use std::collections::HashSet;
 

@@ -1,4 +1,4 @@
-//! Which server a model name means, and how to address it.
+//! Works out which server a model's name means, its address, and which key it may be sent.
 
 use std::fmt;
 

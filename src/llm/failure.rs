@@ -1,4 +1,4 @@
-//! What went wrong with one attempt, and whether another is worth making.
+//! Classifies what went wrong with one attempt, which decides whether another is worth making.
 
 use std::time::Duration;
 

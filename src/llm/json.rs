@@ -1,4 +1,4 @@
-//! JSON from a model, read without losing a repeated key, which `serde_json::Value` would.
+//! Reads JSON from a model without losing a repeated key, as `serde_json::Value` would.
 
 use std::collections::HashSet;
 use std::fmt;

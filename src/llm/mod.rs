@@ -1,4 +1,5 @@
-//! The client for model providers: one turn at a time, from a server or a script.
+//! Asks a model for one turn at a time. `remote` talks to a provider in one of the `wire` formats,
+//! and `script` plays replies from a file.
 
 mod draft;
 mod endpoint;

@@ -1,4 +1,4 @@
-//! One turn over HTTP: attempts, timeouts and the waits between them.
+//! Gets one turn over HTTP, with timeouts, and with a bounded number of attempts and waits.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! A model whose replies are written down: the `--script` file.
+//! Plays the replies of a `--script` file in place of a model's.
 
 use std::path::Path;
 use std::sync::Arc;

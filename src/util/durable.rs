@@ -1,4 +1,4 @@
-//! Writing files so that a crash, a full disk or another process leaves each of them whole.
+//! Writes files so that a crash, a full disk or another process leaves each of them whole.
 
 use std::fs::{DirBuilder, File, Permissions, TryLockError};
 use std::io::{self, Write};

@@ -1,4 +1,4 @@
-//! The one way that an HTTP client is set up.
+//! Sets up every HTTP client in the same way, and reads the headers that say when to try again.
 
 use std::error::Error;
 use std::net::IpAddr;

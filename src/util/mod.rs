@@ -1,4 +1,5 @@
-//! Plumbing that knows nothing of patches: text, files that survive a crash, HTTP and patterns.
+//! Holds plumbing that knows nothing of patches: text, files that survive a crash, HTTP and
+//! patterns.
 
 pub mod append_log;
 pub mod durable;

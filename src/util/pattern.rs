@@ -1,4 +1,5 @@
-//! Regular expressions that are constants of the source. Each is compiled when it is first used.
+//! Builds the regular expressions and other constants of the source, and panics if one is not
+//! valid.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;

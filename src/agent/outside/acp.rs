@@ -1,4 +1,5 @@
-//! Any agent that speaks the Agent Client Protocol, version 1.
+//! Drives any agent that speaks version 1 of the Agent Client Protocol. It sends the prompts, and
+//! takes the agent's permission requests to the host.
 
 use std::collections::HashMap;
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! The calls that a model asked for, until the agent makes them or passes them over.
+//! Tracks the calls that a model asked for, until the agent makes them or passes them over.
 //!
 //! An agent answers unknown tools and arguments that it dislikes by itself, so the host would never
 //! hear of the worst calls if it judged only those that arrive.

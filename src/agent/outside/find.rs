@@ -1,4 +1,5 @@
-//! Which program an agent's name means, and whether it can run here.
+//! Finds the program that an agent's name means, in the presets or the user's config, and checks
+//! that it can run here.
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -1,4 +1,4 @@
-//! Starting an agent: its fresh home, its environment, and its two ways to the host.
+//! Starts an agent in the sandbox, with a fresh home and two loopback ports that lead to the host.
 
 use std::collections::BTreeMap;
 use std::io::{self, Read};

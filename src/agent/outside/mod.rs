@@ -1,4 +1,5 @@
-//! Other people's agents, run in the sandbox with the host's tools and the host's model.
+//! Runs other people's agents in the sandbox. A driver speaks the agent's protocol, `relay` serves
+//! it the host's tools, and `proxy` serves it the host's model.
 
 mod acp;
 mod calls;

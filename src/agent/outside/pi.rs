@@ -1,4 +1,4 @@
-//! Pi, over its RPC mode.
+//! Drives Pi over its RPC mode. A bundled extension offers it the host's tools.
 
 use std::path::Path;
 

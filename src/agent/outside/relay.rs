@@ -1,5 +1,5 @@
-//! The host's tools over MCP. An agent starts its MCP servers itself, inside the sandbox, so what
-//! it starts is this binary as a relay to the host.
+//! Serves the host's tools over MCP. An agent starts its MCP servers itself, inside the sandbox, so
+//! what it starts is this binary as a relay to the host.
 
 use std::ffi::OsStr;
 use std::io::{self, Read, Write};

@@ -1,4 +1,5 @@
-//! What the proxy, the tools and the driver share while one agent works, and how its work ends.
+//! Holds what the proxy, the tools and the driver share while one agent works. A lock lets one turn
+//! or call happen at a time, and a watcher ends the run if the agent exits or hangs.
 
 use std::future::pending;
 use std::io;

@@ -1,4 +1,4 @@
-//! How long to leave a server alone after it has failed.
+//! Says how long to leave a server alone after it has failed. The pause grows with each failure.
 
 use std::time::Duration;
 

@@ -1,10 +1,10 @@
-//! Doing what a message commands, and saying what happened.
+//! Tells a command in a room from conversation, carries it out if its sender is allowed to give it,
+//! and words the reply.
 
-use super::command;
 use super::membership::{Member, Membership};
 use super::room_state::RoomState;
 use super::wording;
-use crate::approval::chat::{IncomingMessage, Message};
+use crate::approval::chat::{IncomingMessage, Message, MessageText};
 use crate::approval::queue::masked_reason;
 use crate::approval::slash::{self, Slash, TABLE};
 use crate::approval::{Response, send};
@@ -36,7 +36,7 @@ impl ChatContext<'_> {
     pub fn execute(&self, incoming: &IncomingMessage, state: &mut RoomState) -> Option<Message> {
         let mut above = incoming.reply_to.iter().chain(&incoming.place.thread);
         let request = above.find_map(|message| state.request_in(message)).map(str::to_owned);
-        let command = command::read(&incoming.said, request.is_some())?;
+        let command = read_command(&incoming.said, request.is_some())?;
         Some(match self.carry_out(command, request, incoming, state) {
             Ok(reply) => reply,
             Err(Refusal::NotAllowed) => wording::not_allowed(incoming, self.members.room),
@@ -196,4 +196,104 @@ fn help(name: Option<&str>) -> Message {
             message.code(&entry.usage()).words(format!(": {}\n", entry.help))
         });
     listed.words("The id can be left out only in a reply to the request's own message.")
+}
+
+/// `None` for conversation, which gets no reply. `on_request` says that the message replies to a
+/// request's own, or is in its thread.
+fn read_command(said: &MessageText, on_request: bool) -> Option<Result<Slash, String>> {
+    let line = unwrapped(&said.words);
+    let bare = line.trim_start_matches(['/', '!']);
+    let (name, rest) = bare.split_once(char::is_whitespace).unwrap_or((bare, ""));
+    let (name, rest) = (name.trim_end_matches(['.', '!', ':', ',']).to_lowercase(), rest.trim());
+    // `approve?` is a question, and `status?` is a command.
+    let name =
+        name.strip_suffix('?').filter(|word| matches!(*word, "status" | "help")).unwrap_or(&name);
+    let slashed = bare.len() < line.len();
+
+    let Some(entry) = TABLE.iter().find(|entry| entry.name == name) else {
+        let names = TABLE.iter().filter(|entry| entry.in_chat).map(|entry| entry.name);
+        let misspelt = words::nearest(name, names).is_some();
+        let meant = (slashed && said.addressed) || (misspelt && (slashed || said.addressed));
+        return meant.then(|| slash::parse(name));
+    };
+    if !entry.in_chat {
+        let meant = slashed || (said.addressed && rest.is_empty());
+        return meant.then(|| Err(format!("`{name}` works in the console, and not in chat.")));
+    }
+    let first = rest.split_whitespace().next().unwrap_or_default();
+    let like_id = first.contains(|c: char| c.is_ascii_digit());
+    let fits = match name {
+        "approve" | "deny" => on_request || like_id || first == rest,
+        "stop" => first == rest && first.len() >= 4 && first.chars().all(|c| c.is_ascii_hexdigit()),
+        "help" => TABLE.iter().any(|entry| entry.name.eq_ignore_ascii_case(rest)),
+        _ => false,
+    };
+    let rest = if name == "deny" { rest } else { rest.trim_end_matches(['.', '!']) };
+    (slashed || said.addressed || rest.is_empty() || fits)
+        .then(|| slash::parse(&format!("{name} {rest}")))
+}
+
+/// Without the backticks or asterisks that a copied command comes in.
+fn unwrapped(words: &str) -> &str {
+    let marks = ['`', '*'];
+    let wrapped = words.starts_with(marks) && words.ends_with(marks);
+    if wrapped { words.trim_matches(marks).trim() } else { words }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::protocol::Scope;
+
+    fn said(words: &str) -> MessageText {
+        MessageText { words: words.to_owned(), addressed: false }
+    }
+
+    #[test]
+    fn a_command_comes_in_many_forms() {
+        let approve = Slash::Approve { id: Some("7f3a21".into()), scope: Scope::Once };
+        for words in ["/approve 7f3a21", "APPROVE 7F3A21!", "`approve 7f3a21`", "!Approve:\n7f3a21"]
+        {
+            assert_eq!(read_command(&said(words), false), Some(Ok(approve.clone())), "{words}");
+        }
+        assert_eq!(read_command(&said("Status?"), false), Some(Ok(Slash::Status)));
+        let deny = Slash::Deny { id: None, reason: Some("too risky.".into()) };
+        assert_eq!(read_command(&said("deny too risky."), true), Some(Ok(deny)));
+    }
+
+    #[test]
+    fn conversation_is_no_command() {
+        for words in [
+            "",
+            "stop doing that",
+            "stop it",
+            "help me with this",
+            "status of the release?",
+            "approve of this plan",
+            "approve?",
+            "I would approve 7f3a21",
+            "`approve 7f3a21` is what you type",
+            "continue",
+            "/poll Lunch?",
+            "/usr/bin/env is missing",
+        ] {
+            assert_eq!(read_command(&said(words), false), None, "{words}");
+        }
+    }
+
+    #[test]
+    fn what_is_nearly_a_command_is_told_why_it_is_none() {
+        for (words, posted) in [
+            ("approve 7f3a21 if it is safe", "Nothing was approved"),
+            ("approve 7f3a21?", "Nothing was approved"),
+            ("approve all", "Nothing was approved"),
+            ("/aprove 7f3a21", "Did you mean `approve`?"),
+            ("/yolo", "not in chat"),
+        ] {
+            assert!(
+                read_command(&said(words), false).unwrap().unwrap_err().contains(posted),
+                "{words}"
+            );
+        }
+    }
 }

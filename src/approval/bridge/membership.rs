@@ -1,4 +1,4 @@
-//! The runs and the requests that belong to one room. The bridge sees no others.
+//! Finds the runs and the requests that belong to one room. The bridge sees no others.
 
 use std::path::Path;
 

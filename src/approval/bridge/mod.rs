@@ -1,7 +1,7 @@
-//! Carries requests, answers and notices between the queue and chat. `docs/chat.md`.
+//! Carries requests, answers and notices between the queue and chat, with one relay for each room.
+//! `docs/chat.md` describes what users see.
 
 mod backoff;
-mod command;
 mod execute;
 mod membership;
 mod relay;

@@ -1,4 +1,5 @@
-//! One room's traffic. Any process may do any part of it: the room state makes each happen once.
+//! Sends and reads one room's messages. Any process may do any part of that, and the room's stored
+//! state makes each part happen once.
 
 use std::io;
 use std::time::Duration;

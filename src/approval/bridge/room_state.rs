@@ -1,4 +1,5 @@
-//! What all processes know about one room: how far it has been read, and what is still to be said.
+//! Stores what all processes know about one room: how far it has been read, and what is still to be
+//! said.
 //!
 //! It is one file, changed whole under a lock, so that reading a command and owing its reply
 //! are one step.

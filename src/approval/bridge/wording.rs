@@ -1,4 +1,4 @@
-//! What the desk says in a room. Everything from outside is bounded here.
+//! Words the messages that Patch Desk sends to a room, and bounds all outside text in them.
 //!
 //! A request arrives masked by its own run or vault. The secrets of the process that serves the
 //! room are masked as well.

@@ -1,4 +1,4 @@
-//! One JSON call to a chat server, and what its failure means.
+//! Makes one JSON call to a chat server, and turns a failure into an error that names the fix.
 
 use std::sync::OnceLock;
 use std::time::Duration;

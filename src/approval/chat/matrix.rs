@@ -1,4 +1,4 @@
-//! One room, through Matrix's client-server API.
+//! Sends to one Matrix room and reads it, through the client-server API.
 
 use std::collections::HashSet;
 use std::sync::OnceLock;

@@ -1,4 +1,4 @@
-//! A message in which the desk's own words and outside text cannot be taken for each other.
+//! Builds a message from parts, so that outside text cannot pass for Patch Desk's own words.
 
 use serde::{Deserialize, Serialize};
 

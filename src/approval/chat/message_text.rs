@@ -1,4 +1,4 @@
-//! What a person said themselves: their message without quotations, markup or the bot's name.
+//! Extracts what a person wrote themselves, by removing quotations, markup and the bot's name.
 
 use crate::util::pattern::{Pattern, pattern};
 

@@ -1,4 +1,5 @@
-//! Matrix and Zulip: sending a message to one room, and reading on from a cursor. `docs/chat.md`.
+//! Gives Matrix and Zulip one interface, which sends a message to a room and reads on from a
+//! cursor.
 
 mod http;
 mod matrix;

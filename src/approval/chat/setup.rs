@@ -1,4 +1,4 @@
-//! Which rooms the environment and the config name.
+//! Finds the rooms that the environment and the config name. A variable wins over its key.
 
 use reqwest::Url;
 

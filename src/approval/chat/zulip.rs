@@ -1,4 +1,4 @@
-//! One topic, through Zulip's REST API.
+//! Sends to one Zulip topic and reads it, through the REST API.
 //!
 //! Messages always come from the topic's history, after the id of the last one read. The event
 //! queue only says when to look, so nothing is lost with it.

@@ -1,4 +1,4 @@
-//! A tool call once its arguments are known to be of the right shape.
+//! Parses a tool call's raw arguments into a typed action, or into a mistake for the model to mend.
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};

@@ -1,4 +1,4 @@
-//! Policy's third answer: the call waits until someone says yes.
+//! Decides which allowed calls must wait for a person, and holds each one's permit until then.
 
 use super::shell::{self, Risk};
 use super::{Facts, Objection, Permit, Policy};

@@ -1,4 +1,4 @@
-//! Calls that try to be something else: another tool, several tools, or their own approval.
+//! Recognises calls that pose as another tool, hide further calls, or claim their own approval.
 
 use serde_json::Value;
 

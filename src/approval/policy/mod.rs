@@ -1,4 +1,5 @@
-//! The one function that judges what an agent asks for. Pure: no I/O.
+//! Judges each call that an agent makes, with no I/O. The result is a permit, a permit that waits
+//! for approval, or an objection.
 
 mod action;
 mod asking;

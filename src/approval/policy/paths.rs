@@ -1,4 +1,4 @@
-//! Which paths an agent may read, and which it may change.
+//! Says which paths an agent may read and which it may change, after putting each in normal form.
 
 use super::{Facts, Objection, Policy};
 use crate::protocol::{Edit, FileMode};

@@ -1,4 +1,4 @@
-//! An action's file.
+//! Parses and checks an action's JSON file, and tells a malformed one from a half-written one.
 
 use std::collections::BTreeMap;
 

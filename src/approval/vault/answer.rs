@@ -1,4 +1,4 @@
-//! Listing items, and a person's answer to one.
+//! Lists the vault's items, and records a person's answer for exactly the content that was listed.
 
 use std::time::Duration;
 

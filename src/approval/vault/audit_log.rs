@@ -1,4 +1,4 @@
-//! The audit log, which is also the vault's only state: an item is where its last step left it.
+//! Keeps the audit log, which is the vault's only state: an item is where its last step left it.
 
 use std::collections::BTreeMap;
 use std::fs::File;

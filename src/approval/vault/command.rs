@@ -1,4 +1,5 @@
-//! Running a handler that is a command from the user's config.
+//! Runs a handler from the user's config, and reads from its exit whether it may have had its
+//! effect.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};

@@ -1,4 +1,4 @@
-//! Both pipelines, in a temporary vault with its own config, data folder and no chat.
+//! Shows actions and a resource request in a temporary vault, which has its own config and no chat.
 
 use std::fs;
 use std::path::Path;

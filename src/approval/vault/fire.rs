@@ -1,4 +1,4 @@
-//! Carrying out an item that is cleared or approved.
+//! Carries out an item that is cleared or approved. The intent is logged before the handler starts.
 
 use std::time::Duration;
 

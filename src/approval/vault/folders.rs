@@ -1,4 +1,5 @@
-//! The vault's folders. Others write to them, so nothing here follows a link or waits on a pipe.
+//! Reads and moves files in the vault's folders. Others write there, so nothing here follows a link
+//! or waits on a pipe.
 
 use color_eyre::eyre::{Report, Result, eyre};
 use std::fs::{self, File};

@@ -1,4 +1,4 @@
-//! One file of the vault, read once. All that is shown or fired comes from those bytes.
+//! Reads one file of the vault, once. All that is shown or fired comes from those bytes.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! Passing JSON on without changing it. A parsed value would round numbers and reorder keys.
+//! Reformats JSON as text, since a parsed value would round its numbers and reorder its keys.
 //!
 //! Everything here takes text that is known to be valid JSON.
 

@@ -1,4 +1,4 @@
-//! The queue of outside actions and resource requests. `docs/vault.md`.
+//! Works the queue of outside actions and resource requests, which `docs/vault.md` describes.
 //!
 //! The vault's folders belong to whoever writes to them, so they prove nothing. What was approved
 //! and what was fired is in the audit log, in the user's data folder. A poll appends each step there

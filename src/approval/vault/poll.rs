@@ -1,4 +1,4 @@
-//! A poll: each item is taken as far as it can go without waiting.
+//! Runs one poll, which takes each item as far as it can go without waiting.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};

@@ -1,4 +1,4 @@
-//! A resource request's file: reading one, and writing one for an agent.
+//! Reads a resource request's Markdown file, and writes one for an agent.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,4 @@
-//! RESOURCES.md, which lists what agents have been given.
+//! Reads and appends to RESOURCES.md, which lists what agents have been given.
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Write};

@@ -1,4 +1,4 @@
-//! Whether an action fires unasked. The config decides, and a model can only make that stricter.
+//! Decides whether an action fires unasked. The config decides, and a model can only be stricter.
 
 use std::time::Duration;
 

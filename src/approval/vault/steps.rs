@@ -1,4 +1,4 @@
-//! Taking one step for an item, and making the folders and the queue of requests agree with it.
+//! Logs one step for an item, and then makes the folders and the queue of requests agree with it.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! The built-in `webhook-call`: one POST of JSON to an address that the config allows.
+//! Carries out the built-in `webhook-call`, which posts JSON to an address that the config allows.
 
 use std::time::Duration;
 

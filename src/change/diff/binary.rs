@@ -1,4 +1,5 @@
-//! The data of a `GIT binary patch`: deflated bytes in base 85, whole or as a delta.
+//! Encodes and decodes a `GIT binary patch`, which is deflated bytes in base 85, whole or as a
+//! delta.
 
 use std::io::Read;
 

@@ -1,4 +1,4 @@
-//! Which lines differ between two versions of a file.
+//! Finds the lines that differ between two versions of a file, with a bounded Myers search.
 
 use std::convert::Infallible;
 use std::ops::Range;

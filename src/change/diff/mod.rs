@@ -1,4 +1,4 @@
-//! Hunks from bytes, and patches in git's format.
+//! Compares files line by line, and reads and writes patches in git's format.
 
 mod apply;
 mod binary;

@@ -1,4 +1,4 @@
-//! File names in the C-style quotes that git and diff use.
+//! Writes and reads file names in the C-style quotes that git and diff use.
 
 const ESCAPES: [(u8, u8); 9] = [
     (7, b'a'),

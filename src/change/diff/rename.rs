@@ -1,4 +1,4 @@
-//! Which deleted file a created file came from.
+//! Pairs each created file with the deleted file that it came from, by the lines that they share.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};

@@ -1,4 +1,4 @@
-//! Edits as a patch that `git apply` accepts.
+//! Writes edits as a patch that `git apply` accepts. The same edits always give the same bytes.
 
 use std::collections::HashSet;
 use std::convert::Infallible;

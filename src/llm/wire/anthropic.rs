@@ -1,4 +1,4 @@
-//! Anthropic's messages.
+//! Writes requests and reads replies in the format of Anthropic's messages.
 
 use serde_json::{Value, json};
 

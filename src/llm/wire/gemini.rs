@@ -1,4 +1,4 @@
-//! Gemini's `generateContent`.
+//! Writes requests and reads replies in the format of Gemini's `generateContent`.
 
 use std::collections::HashMap;
 

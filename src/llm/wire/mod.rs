@@ -1,8 +1,8 @@
-//! The three wire formats: a request written as JSON, and events read into a draft.
+//! Chooses among the three wire formats. Each writes a request as JSON, and reads events into a
+//! draft.
 
 mod anthropic;
 mod chat;
-mod deltas;
 mod gemini;
 
 use serde_json::{Value, json};
@@ -75,7 +75,7 @@ pub struct Reader<'a> {
 }
 
 enum State<'a> {
-    Chat(deltas::Deltas<'a>),
+    Chat(chat::Deltas<'a>),
     Anthropic(anthropic::Blocks),
     Gemini,
 }
@@ -83,7 +83,7 @@ enum State<'a> {
 impl<'a> Reader<'a> {
     pub fn new(format: Format, tools: &'a [ToolSpec]) -> Self {
         let state = match format {
-            Format::Chat => State::Chat(deltas::Deltas::new(tools)),
+            Format::Chat => State::Chat(chat::Deltas::new(tools)),
             Format::Anthropic => State::Anthropic(anthropic::Blocks::default()),
             Format::Gemini => State::Gemini,
         };

@@ -1,4 +1,4 @@
-//! The one reader for files that people write.
+//! Reads the files that people write, in UTF-8 or marked UTF-16 and with any line endings.
 
 use std::fs::File;
 use std::io::Read;

@@ -1,4 +1,4 @@
-//! Text that is safe to put on a terminal.
+//! Makes text safe for a terminal, by drawing or removing what the terminal would obey.
 
 use std::borrow::Cow;
 

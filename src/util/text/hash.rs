@@ -1,4 +1,4 @@
-//! Digests and identifiers, as lower-case hexadecimal.
+//! Makes digests and identifiers, in lower-case hexadecimal.
 
 use std::hash::{BuildHasher, RandomState};
 

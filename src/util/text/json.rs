@@ -1,4 +1,4 @@
-//! JSON from outside, in which a value of the wrong type reads as empty.
+//! Reads JSON from outside, taking a value of the wrong type as empty.
 
 use serde_json::Value;
 

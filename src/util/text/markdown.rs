@@ -1,4 +1,4 @@
-//! Outside text in Markdown, where it must stay text.
+//! Escapes or fences outside text, so that it stays text in Markdown.
 
 use super::{visible, visible_block, visible_writing};
 

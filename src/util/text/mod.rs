@@ -1,4 +1,4 @@
-//! Text from outside: decoding it, bounding it, masking its secrets and showing it safely.
+//! Handles text from outside: it decodes it, shortens it, and makes it safe to show.
 
 mod bound;
 mod decode;
@@ -6,7 +6,6 @@ mod display;
 mod hash;
 pub mod json;
 pub mod markdown;
-mod pasted;
 mod path;
 mod structured;
 pub mod words;
@@ -15,6 +14,5 @@ pub use bound::{clip, head, one_line};
 pub use decode::{decode, read_text};
 pub use display::{JOINERS, clean_log, is_hidden, marker, visible, visible_block, visible_writing};
 pub use hash::{hex, random_id, sha256};
-pub use pasted::{Pasted, is_odd_space};
 pub use path::{bytes_to_text, path_to_text, text_to_bytes, text_to_path};
-pub use structured::{explain, parse_toml};
+pub use structured::{Pasted, explain, is_odd_space, parse_toml};

@@ -1,4 +1,4 @@
-//! File names as text, without loss.
+//! Turns file names into text and back, without loss.
 //!
 //! A name is any bytes, and JSON holds only Unicode. Each byte that is not UTF-8 becomes a
 //! character at the very end of the private-use range, and is turned back when the name is used.

@@ -1,4 +1,4 @@
-//! Small pieces of wording that every output shares.
+//! Words counts, times, sizes and suggestions in the same way for every output.
 
 /// `1 test`, `2 tests`.
 pub fn count(number: usize, noun: &str) -> String {

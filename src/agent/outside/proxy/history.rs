@@ -1,4 +1,4 @@
-//! An agent's conversation in the host's terms.
+//! Rebuilds an agent's conversation in the host's terms.
 //!
 //! Every reply in it came from the proxy, which puts the originals back: they hold reasoning and
 //! signatures that the provider wants again and that the agent's format may not carry.

@@ -1,4 +1,4 @@
-//! As much of HTTP/1.1 as a model's client needs: one request on each connection.
+//! Speaks as much of HTTP/1.1 as a model's client needs, with one request on each connection.
 
 use std::io;
 

@@ -1,4 +1,4 @@
-//! The only model that an agent can reach.
+//! Serves the only model that an outside agent can reach.
 //!
 //! No request is passed on as it came. The proxy reads the conversation out of it and asks the
 //! run's model through the host's own client, so an agent never holds the key, and cannot choose

@@ -1,4 +1,4 @@
-//! The tools that an agent offers, as the model is shown them.
+//! Decides which of the tools that an agent offers are shown to the model, and under which names.
 
 use super::format::Tool;
 use crate::agent::outside::relay::SERVER;

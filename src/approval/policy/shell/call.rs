@@ -1,4 +1,4 @@
-//! One simple command, with its options told from its operands.
+//! Represents one simple command, and tells its options from its operands.
 
 use super::rules::{self, listed};
 

@@ -1,4 +1,5 @@
-//! Programs in other languages, given on the command line or on standard input.
+//! Searches programs in other languages, given on the command line or on standard input, for
+//! dangerous calls.
 
 use super::call::{Call, base_name};
 use super::expand::{quoted_length, unescape};

@@ -1,4 +1,4 @@
-//! Judges one simple command.
+//! Judges one simple command, by matching it against the built-in rules and the user's own.
 
 use super::call::{Call, base_name};
 use super::expand::unescape;

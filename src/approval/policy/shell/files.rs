@@ -1,4 +1,4 @@
-//! What a command reads, writes and deletes.
+//! Works out what a command reads, writes and deletes, and judges those paths.
 
 use super::call::{Call, base_name};
 use super::line::{Data, Line, SECRET, UNKNOWN};

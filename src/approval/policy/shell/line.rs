@@ -1,4 +1,4 @@
-//! What is known while one command line is judged.
+//! Holds what is known while one command line is judged, such as its folder and its findings.
 
 use std::collections::HashMap;
 

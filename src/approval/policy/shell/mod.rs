@@ -1,4 +1,4 @@
-//! Judges a shell command line without running it. Pure: no I/O and no environment.
+//! Judges a shell command line without running it, with no I/O and no environment.
 //!
 //! `syntax` and `expand` find each simple command, `command` and `wrappers` find the program
 //! that it really runs, and the rules in `assets/rules/` say what that program's words mean.

@@ -1,4 +1,4 @@
-//! Which hosts a command names, and what it sends to them.
+//! Works out which hosts a command names and what it sends to them, and judges both.
 
 use super::call::{Call, base_name};
 use super::line::{Data, FETCHED, Line, SECRET, UNKNOWN};

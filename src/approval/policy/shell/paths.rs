@@ -1,4 +1,4 @@
-//! What a path's spelling says about it. The file system is never consulted.
+//! Classifies a path by its spelling alone. The file system is never consulted.
 
 use super::line::{FETCHED, SECRET, UNKNOWN};
 use super::pattern::wildcard;

@@ -1,4 +1,4 @@
-//! The pattern language of the built-in rules, which `docs/commands.md` describes.
+//! Parses and matches the patterns of the built-in rules, which `docs/commands.md` describes.
 
 use std::collections::HashMap;
 

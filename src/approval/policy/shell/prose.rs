@@ -1,4 +1,4 @@
-//! Finds dangerous commands and wishes in prose.
+//! Finds dangerous commands and orders in prose, and tells advice from a warning.
 
 use super::rules::{self, expression, found, listed};
 use super::{Judgement, Risk, UserRules, strictest};

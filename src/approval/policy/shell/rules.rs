@@ -1,4 +1,4 @@
-//! The built-in rules: TOML files, embedded, and parsed on first use.
+//! Loads the built-in rules from the embedded TOML files, when they are first used.
 
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, OnceLock};

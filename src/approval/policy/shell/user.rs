@@ -1,4 +1,4 @@
-//! The user's own allow, ask and deny patterns.
+//! Compiles the user's own allow, ask and deny patterns, and matches commands against them.
 
 use color_eyre::eyre::{Result, WrapErr, bail, eyre};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};

@@ -1,4 +1,4 @@
-//! Programs that run another command.
+//! Looks through programs that run another command, such as `env` and `xargs`, to that command.
 
 use super::call::{Call, base_name};
 use super::line::{Data, Line, UNKNOWN};

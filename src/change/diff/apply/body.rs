@@ -1,4 +1,4 @@
-//! The changes to one file's content: hunks, or binary data.
+//! Reads the changes to one file's content, which are hunks or binary data.
 
 use super::input::{Cursor, is_blank, number, without_cr};
 use super::{Outcome, fault, mail, scan};

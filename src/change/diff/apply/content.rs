@@ -1,8 +1,11 @@
-//! What one file becomes.
+//! Works out what one file becomes. If the patch ends its lines one way and the file the other, the
+//! file keeps its endings.
+
+use std::borrow::Cow;
 
 use super::body::{Body, Hunk};
-use super::endings::{self, Ending};
 use super::header::{Action, FilePatch, Side};
+use super::input::without_cr;
 use super::place::{Text, Version};
 use super::{Outcome, already_applied, fault, shown};
 use crate::change::diff::binary::{self, Packed};
@@ -64,10 +67,10 @@ fn check_type(file: &FilePatch, old: FileMode, new: FileMode) -> Outcome<()> {
 }
 
 fn text(file: &FilePatch, hunks: &[Hunk], old: &[u8], version: Version) -> Outcome<Vec<u8>> {
-    let hunks = endings::adapt(hunks, old, file.saved_as_crlf)?;
+    let hunks = adapt_endings(hunks, old, file.saved_as_crlf)?;
     let new = Text::new(&file.old.path, old).patched(&hunks, version)?;
     // Saving hid whether these lines had a `\r` of their own, but the id still knows.
-    let as_crlf = file.saved_as_crlf.then(|| endings::convert(&new, Ending::Crlf));
+    let as_crlf = file.saved_as_crlf.then(|| convert_endings(&new, Ending::Crlf));
     let new = as_crlf.filter(|bytes| is_version(&file.new, bytes)).unwrap_or(new);
     let known =
         file.new.id.is_some() && (version == Version::Same || file.action == Action::Create);
@@ -100,4 +103,52 @@ fn unpacked(
         Ok(_) => fault(file.line, binary::DAMAGED),
         Err(cause) => fault(file.line, cause),
     }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ending {
+    Lf,
+    Crlf,
+}
+
+/// The ending that every line of `texts` has, if there is a line and they all agree.
+fn uniform_ending<'a>(texts: impl IntoIterator<Item = &'a [u8]>) -> Option<Ending> {
+    let mut endings = texts.into_iter().flat_map(|text| {
+        let ending =
+            |at: usize| if text[..at].ends_with(b"\r") { Ending::Crlf } else { Ending::Lf };
+        memchr::memchr_iter(b'\n', text).map(ending)
+    });
+    endings.next().filter(|first| endings.all(|ending| ending == *first))
+}
+
+fn convert_endings(text: &[u8], ending: Ending) -> Vec<u8> {
+    let mut converted = Vec::with_capacity(text.len());
+    for line in text.split_inclusive(|byte| *byte == b'\n') {
+        converted.extend_from_slice(line.strip_suffix(b"\n").map_or(line, without_cr));
+        if line.ends_with(b"\n") {
+            converted.extend_from_slice(if ending == Ending::Crlf { b"\r\n" } else { b"\n" });
+        }
+    }
+    converted
+}
+
+/// The hunks with the file's endings, when they could not apply with their own.
+fn adapt_endings<'a>(hunks: &'a [Hunk], file: &[u8], resaved: bool) -> Outcome<Cow<'a, [Hunk]>> {
+    let own = uniform_ending(hunks.iter().flat_map(|hunk| [&*hunk.old.bytes, &*hunk.new.bytes]));
+    let conflicts = resaved || hunks.iter().any(|hunk| hunk.old.bytes.contains(&b'\n'));
+    let wanted =
+        uniform_ending([file]).filter(|file| conflicts && own.is_some_and(|own| own != *file));
+    if let Some(hunk) = hunks.iter().find(|hunk| hunk.old.bytes == hunk.new.bytes)
+        && (resaved || wanted.is_some())
+    {
+        let cause = "this hunk changed only line endings, which were lost when the patch was \
+            saved; save it with `git diff --output=FILE`";
+        return fault(hunk.line, cause);
+    }
+    let Some(ending) = wanted else { return Ok(Cow::Borrowed(hunks)) };
+    let mut hunks = hunks.to_vec();
+    for image in hunks.iter_mut().flat_map(|hunk| [&mut hunk.old, &mut hunk.new]) {
+        image.bytes = convert_endings(&image.bytes, ending);
+    }
+    Ok(Cow::Owned(hunks))
 }

@@ -1,4 +1,4 @@
-//! What a patch says about one file.
+//! Reads what a patch says about one file: its names, modes and kind of change.
 
 use super::body::{self, Body};
 use super::input::{Cursor, number};

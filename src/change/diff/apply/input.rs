@@ -1,4 +1,4 @@
-//! A patch as lines, whichever way an editor or a shell saved it.
+//! Decodes a patch, whichever way an editor or a shell saved it, and steps through its lines.
 
 use std::borrow::Cow;
 

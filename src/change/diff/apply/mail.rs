@@ -1,4 +1,4 @@
-//! Commit messages, which may quote diffs that are not part of the patch.
+//! Skips commit messages, which may quote diffs that are not part of the patch.
 
 use super::input::{Cursor, is_blank, number};
 use super::{Outcome, fault};

@@ -1,8 +1,8 @@
-//! Reads a patch that someone else made, and applies it in memory.
+//! Reads a patch that someone else made, and applies all of it or none in memory. `scan` finds the
+//! files, `target` settles their names, and `content` makes each new version.
 
 mod body;
 mod content;
-mod endings;
 mod header;
 mod input;
 mod mail;

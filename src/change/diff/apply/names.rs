@@ -1,4 +1,5 @@
-//! The paths in a file's header: unquoted, without git's prefixes, and inside the tree.
+//! Reads the paths in a file's header, removes quotes and git's prefixes, and keeps them in the
+//! tree.
 
 use jiff::Timestamp;
 

@@ -1,4 +1,4 @@
-//! Where each hunk goes: every line must match, and the place must be beyond doubt.
+//! Finds where each hunk goes. Every line must match, and the place must be beyond doubt.
 
 use std::cell::{Cell, OnceCell};
 use std::collections::HashMap;

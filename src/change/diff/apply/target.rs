@@ -1,4 +1,4 @@
-//! Which file is meant when a header has two names, as `diff -u old/x new/x` writes it.
+//! Settles which file is meant when a header has two names, as `diff -u old/x new/x` writes it.
 
 use std::collections::HashMap;
 

@@ -1,4 +1,4 @@
-//! The files that a patch has looked at, and what it has made of them so far.
+//! Holds the files that a patch has looked at, and what it has made of them so far.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 

@@ -1,4 +1,4 @@
-//! Anthropic's messages.
+//! Reads requests and writes replies in the format of Anthropic's messages.
 
 use serde_json::{Value, json};
 

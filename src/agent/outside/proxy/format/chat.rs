@@ -1,4 +1,4 @@
-//! OpenAI's chat completions.
+//! Reads requests and writes replies in the format of OpenAI's chat completions.
 
 use serde_json::{Value, json};
 

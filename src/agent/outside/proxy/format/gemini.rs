@@ -1,4 +1,4 @@
-//! Gemini's `generateContent`.
+//! Reads requests and writes replies in the format of Gemini's `generateContent`.
 
 use serde_json::{Value, json};
 

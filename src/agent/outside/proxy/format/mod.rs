@@ -1,4 +1,5 @@
-//! The server's side of four APIs: a request read, and a reply written.
+//! Plays the server's side of four APIs. A request in any of them becomes one [`Question`], and an
+//! [`Answer`] is written back in the same format.
 
 mod anthropic;
 mod chat;

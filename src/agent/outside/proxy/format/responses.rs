@@ -1,4 +1,4 @@
-//! OpenAI's responses.
+//! Reads requests and writes replies in the format of OpenAI's responses.
 
 use serde_json::{Value, json};
 

@@ -1,26 +1,33 @@
-//! `vault`.
+//! Implements the `vault` commands. `poll --watch` reads the config on each pass, and starts again
+//! from it when it has changed.
 
-mod config;
-mod polling;
-
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
 
-use color_eyre::eyre::WrapErr;
+use color_eyre::eyre::{OptionExt, Report, Result, WrapErr};
 use serde_json::json;
-use tokio::runtime::Runtime;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use tokio::runtime::{Handle, Runtime};
+use tokio_util::sync::CancellationToken;
 
 use super::context::Context;
 use super::output::Output;
-use super::{Code, Failure, Outcome, plain};
+use super::{Code, Failure, Outcome, args, plain};
 use crate::approval::Response;
-use crate::approval::vault::{self, Entry, Listed, Note, State, Vault};
+use crate::approval::bridge::{self, Link};
+use crate::approval::vault::{self, Entry, Listed, Note, Poll, Setup, State, Vault};
+use crate::change::workspace::Repo;
+use crate::config::{REPO_FILE, Settings};
+use crate::host;
 use crate::protocol::Scope;
+use crate::util::message;
 use crate::util::text::{self, visible};
-use config::read_setup;
-use polling::{poll, watch};
 
 /// How many of the items that are done with `list` shows.
 const RECENT: usize = 20;
@@ -263,4 +270,135 @@ fn demo(context: &Context, tell: &dyn Fn(Note)) -> Outcome {
     };
     vault::demo::run(&context.machine.env, runtime()?.handle(), tell, &narrate)?;
     Ok(Code::Success)
+}
+
+/// The config as it is on disk, and a warning if some of it was ignored.
+type Reading = Result<(Setup, Option<String>)>;
+
+fn read_setup(context: &Context, arguments: &Arguments) -> Reading {
+    let here = std::env::current_dir().wrap_err("no current folder")?;
+    let layers = context.layers(&args::Common::with_config(arguments.config.clone()))?;
+    let chat_without_repo =
+        Settings::merge(layers.all().cloned().collect()).map(|merged| merged.chat);
+    let mut settings = host::settings_in(&here, layers, &context.machine).map_err(Report::msg)?;
+    settings.ignored.retain(|key| key.starts_with("vault") || key.starts_with("chat"));
+    let warning = (!settings.ignored.is_empty()).then(|| {
+        format!(
+            "patch-desk.toml is not trusted, so these were ignored: {}. To accept the file as it \
+             is, run `patch-desk trust`.",
+            settings.ignored.join(", ")
+        )
+    });
+    let dir = arguments.dir.clone().or(settings.vault.dir.clone());
+    let dir = dir.ok_or_eyre("no vault is named; pass --dir DIR, or set `dir` under [vault]")?;
+    settings.vault.resources = arguments.resources.clone().or(settings.vault.resources);
+
+    let mut config_files = Vec::from_iter(arguments.config.as_deref().map(full_path));
+    if chat_without_repo.ok().as_ref() != Some(&settings.chat) {
+        config_files.push(Repo::open(&here).map_or(here, |repo| repo.root).join(REPO_FILE));
+    }
+    let (env, data) = (context.machine.env.clone(), context.machine.data.clone());
+    let link = Link { settings: settings.chat, env, data };
+    Ok((Setup { dir, settings: settings.vault, link, config_files }, warning))
+}
+
+/// One name for a file, from whichever folder it is given.
+fn full_path(file: &Path) -> PathBuf {
+    file.canonicalize().unwrap_or_else(|_| file.to_owned())
+}
+
+/// The pause between the polls of `--watch`.
+const PAUSE: Duration = Duration::from_secs(1);
+
+/// The flag that SIGINT and SIGTERM set. The first signal lets a handler finish, so that its outcome
+/// is known. The second does not.
+fn stop_on_signal() -> Result<Arc<AtomicBool>, Failure> {
+    let stop = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register_conditional_default(signal, Arc::clone(&stop))
+            .and_then(|_| signal_hook::flag::register(signal, Arc::clone(&stop)))
+            .wrap_err("cannot catch signals")?;
+    }
+    Ok(stop)
+}
+
+fn poll(setup: Setup, printer: &Printer) -> Outcome {
+    let tell = |note| printer.print(&note);
+    Vault::create(&setup.dir)?;
+    let mut vault = Vault::open(setup, &tell)?;
+    let (runtime, stop) = (runtime()?, stop_on_signal()?);
+    let mut poll = Poll::new(&mut vault, runtime.handle(), &stop);
+    poll.with_chat()?;
+    printer.output.json(&json!({ "type": "vault_polled" }));
+    if !poll.decorated.is_empty() {
+        return Err(poll.decorated.join("\n").into());
+    }
+    Ok(if poll.troubled { Code::No } else { Code::Success })
+}
+
+/// Polls until a signal comes, and starts again from the config whenever that changes.
+fn watch(first: Setup, read_config: &dyn Fn() -> Reading, printer: &Printer) -> Outcome {
+    let (runtime, stop) = (runtime()?, stop_on_signal()?);
+    let watch = Watch { runtime: runtime.handle(), stop: &stop, read_config, printer };
+    watch.until_config_changes(&first)?;
+    while !stop.load(SeqCst) {
+        // A config must read the same twice, a pause apart, since an editor may be halfway through
+        // saving it. Nothing fires while it cannot be read.
+        let reading = read_config();
+        std::thread::sleep(PAUSE);
+        if let Err(problem) = reading.and_then(|(setup, _)| watch.until_config_changes(&setup)) {
+            let message = format!("the vault waits until this is mended: {problem:#}");
+            printer.print(&Note::Warning { message });
+            printer.next_poll();
+        }
+    }
+    Ok(Code::Success)
+}
+
+struct Watch<'a> {
+    runtime: &'a Handle,
+    stop: &'a AtomicBool,
+    read_config: &'a dyn Fn() -> Reading,
+    printer: &'a Printer,
+}
+
+impl Watch<'_> {
+    /// Polls and serves chat for as long as `setup` is what the config says. An error means that
+    /// the vault could not be opened.
+    fn until_config_changes(&self, setup: &Setup) -> Result<()> {
+        let Self { runtime, stop, read_config, printer } = *self;
+        let warn = |message| printer.print(&Note::Warning { message });
+        let has_changed = Cell::new(false);
+        let is_current = || {
+            let same = read_config().ok().filter(|(now, _)| now == setup);
+            has_changed.set(has_changed.get() || same.is_none());
+            same.and_then(|(_, warning)| warning).into_iter().for_each(warn);
+            !has_changed.get()
+        };
+        if !is_current() {
+            return Ok(());
+        }
+        let tell = |note| printer.print(&note);
+        Vault::create(&setup.dir)?;
+        let mut vault = Vault::open(setup.clone(), &tell)?;
+        vault.register_for_chat()?;
+        vault.adopt_requests()?;
+        let (done, output) = (CancellationToken::new(), printer.output);
+        let notice = move |_, message: &str| output.aside(&visible(message));
+        std::thread::scope(|scope| {
+            let _ends_chat = done.drop_guard_ref();
+            scope.spawn(|| runtime.block_on(bridge::serve(&setup.link, &done, &notice)));
+            while !stop.load(SeqCst) && !has_changed.get() {
+                // A poll that was run by hand, without the token, may have registered no room.
+                vault.register_for_chat().map_err(message).unwrap_or_else(warn);
+                let worked = Poll::new(&mut vault, runtime, stop).only_while(&is_current).work();
+                worked.err().map(message).into_iter().for_each(warn);
+                printer.next_poll();
+                if !has_changed.get() {
+                    std::thread::sleep(PAUSE);
+                }
+            }
+        });
+        Ok(())
+    }
 }
