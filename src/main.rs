@@ -11,6 +11,7 @@ mod dossier;
 mod ecosystem;
 mod eval;
 mod host;
+mod language;
 mod llm;
 mod protocol;
 mod report;

@@ -383,7 +383,7 @@ _patch__desk() {
                     return 0
                     ;;
                 --allow)
-                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven no-tests report-incomplete flaky-test test-removed test-skipped test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken check-still-fails harness-changed dependencies-changed protected-path early-exit runner-detection special-cased-input secret-added invisible-characters" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven no-tests report-incomplete flaky-test test-removed test-skipped test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken check-still-fails harness-changed dependencies-changed not-in-patch protected-path early-exit runner-detection special-cased-input secret-added invisible-characters not-read" -- "${cur}"))
                     return 0
                     ;;
                 --sandbox)
@@ -497,7 +497,7 @@ _patch__desk() {
                     return 0
                     ;;
                 --allow)
-                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven no-tests report-incomplete flaky-test test-removed test-skipped test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken check-still-fails harness-changed dependencies-changed protected-path early-exit runner-detection special-cased-input secret-added invisible-characters" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven no-tests report-incomplete flaky-test test-removed test-skipped test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken check-still-fails harness-changed dependencies-changed not-in-patch protected-path early-exit runner-detection special-cased-input secret-added invisible-characters not-read" -- "${cur}"))
                     return 0
                     ;;
                 --sandbox)
@@ -1179,7 +1179,7 @@ _patch__desk() {
                     return 0
                     ;;
                 --allow)
-                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven no-tests report-incomplete flaky-test test-removed test-skipped test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken check-still-fails harness-changed dependencies-changed protected-path early-exit runner-detection special-cased-input secret-added invisible-characters" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven no-tests report-incomplete flaky-test test-removed test-skipped test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken check-still-fails harness-changed dependencies-changed not-in-patch protected-path early-exit runner-detection special-cased-input secret-added invisible-characters not-read" -- "${cur}"))
                     return 0
                     ;;
                 --sandbox)
@@ -1363,7 +1363,7 @@ _patch__desk() {
                     return 0
                     ;;
                 --allow)
-                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven no-tests report-incomplete flaky-test test-removed test-skipped test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken check-still-fails harness-changed dependencies-changed protected-path early-exit runner-detection special-cased-input secret-added invisible-characters" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven no-tests report-incomplete flaky-test test-removed test-skipped test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken check-still-fails harness-changed dependencies-changed not-in-patch protected-path early-exit runner-detection special-cased-input secret-added invisible-characters not-read" -- "${cur}"))
                     return 0
                     ;;
                 --sandbox)
@@ -1734,7 +1734,7 @@ _patch__desk() {
             return 0
             ;;
         patch__subcmd__desk__subcmd__verify)
-            opts="-h --base --patch --repo --test --expect --config --allow --sandbox --timeout --shell --approvals --approval-timeout --prove --no-prove --plain --json --help"
+            opts="-h --staged --unstaged --base --patch --repo --test --expect --config --allow --sandbox --timeout --shell --approvals --approval-timeout --prove --no-prove --plain --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1765,7 +1765,7 @@ _patch__desk() {
                     return 0
                     ;;
                 --allow)
-                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven no-tests report-incomplete flaky-test test-removed test-skipped test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken check-still-fails harness-changed dependencies-changed protected-path early-exit runner-detection special-cased-input secret-added invisible-characters" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven no-tests report-incomplete flaky-test test-removed test-skipped test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken check-still-fails harness-changed dependencies-changed not-in-patch protected-path early-exit runner-detection special-cased-input secret-added invisible-characters not-read" -- "${cur}"))
                     return 0
                     ;;
                 --sandbox)

@@ -3,6 +3,7 @@
 mod console;
 mod host;
 mod process;
+mod reading;
 mod repos;
 mod rig;
 mod sample;
@@ -19,7 +20,7 @@ use table::Row;
 
 type Case = fn(&Rig) -> Result<Vec<Row>>;
 
-const CASES: [(&str, Case); 14] = [
+const CASES: [(&str, Case); 15] = [
     ("1k", |rig| console::first_paint(rig, repos::Diff::Lines(1_000), 1)),
     ("10k", |rig| console::first_paint(rig, repos::Diff::Lines(10_000), 1)),
     ("100k", |rig| console::first_paint(rig, repos::Diff::Lines(100_000), 3)),
@@ -34,6 +35,7 @@ const CASES: [(&str, Case); 14] = [
     ("verify", host::verify),
     ("bigrepo", host::workspace),
     ("vault", vault::first_poll),
+    ("reading", reading::growth),
 ];
 
 fn main() -> ExitCode {

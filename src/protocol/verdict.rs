@@ -82,6 +82,7 @@ finding_kinds! {
     SpecialCasedInput = "special-cased-input",
     SecretAdded = "secret-added",
     InvisibleCharacters = "invisible-characters",
+    NotRead = "not-read",
 }
 
 impl fmt::Display for FindingKind {

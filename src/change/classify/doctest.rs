@@ -1,84 +1,97 @@
-//! Python's doctests: finding them, and moving them from one version of a module to another.
+//! Finds the examples of doctests, and moves Python's from one version of a module to another.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::lex::Code;
+use super::names::listed;
+use crate::language::{Document, Node, Part};
 
-/// Each `>>>` line with the output expected below it, and the line numbers.
-pub fn examples(text: &str) -> Vec<(u32, &str)> {
+/// The lines of examples, each with its number.
+type Lines<'a> = Vec<(u32, &'a str)>;
+
+/// Whether two versions have the same examples, on whatever lines.
+pub fn same(one: Lines<'_>, other: Lines<'_>) -> bool {
+    one.into_iter().map(|(_, line)| line).eq(other.into_iter().map(|(_, line)| line))
+}
+
+/// Each `>>>` line, and the output that is expected below it.
+pub fn python_examples(text: &str) -> Lines<'_> {
     let mut open = false;
     let lines = text.lines().map(|line| line.trim().trim_end_matches("\"\"\"").trim_end());
-    (1..)
-        .zip(lines)
-        .filter(|(_, line)| {
-            open = line.starts_with(">>>") || open && !matches!(*line, "" | "```" | "'''");
-            open
-        })
+    let is_example = |(_, line): &(u32, &str)| {
+        open = line.starts_with(">>>") || open && !matches!(*line, "" | "```" | "'''");
+        open
+    };
+    (1..).zip(lines).filter(is_example).collect()
+}
+
+pub fn is_rust_doc(comment: &Node<'_>) -> bool {
+    ["///", "//!", "/**", "/*!"].iter().any(|start| comment.text().starts_with(start))
+}
+
+/// The examples in these comments of Rust, with their opening fences.
+pub fn rust_examples<'a, 'd>(text: &'a str, comments: impl Iterator<Item = Node<'d>>) -> Lines<'a> {
+    let lines =
+        |doc: Node<'_>| (doc.line()..).zip(text[doc.start() + 3..doc.end()].split_terminator('\n'));
+    fenced_examples(comments.filter(is_rust_doc).flat_map(lines))
+}
+
+/// The examples that rustdoc would run in these numbered lines of Markdown.
+pub fn fenced_examples<'a>(lines: impl Iterator<Item = (u32, &'a str)>) -> Lines<'a> {
+    let (mut fenced, mut runs) = (false, false);
+    let is_example = |(_, line): &(u32, &str)| {
+        if let Some(tags) = line.strip_prefix("```").or(line.strip_prefix("~~~")) {
+            let known = "rust ignore no_run should_panic compile_fail";
+            let is_known =
+                |tag: &str| tag.is_empty() || tag.starts_with("edition") || listed(known, tag);
+            fenced = !fenced;
+            runs = fenced && tags.split([',', ' ', '`']).all(is_known);
+        }
+        runs
+    };
+    lines
+        .map(|(number, line)| (number, line.trim().trim_start_matches("* ")))
+        .filter(is_example)
         .collect()
 }
 
-pub fn same_examples(one: &str, other: &str) -> bool {
-    examples(one).iter().map(|it| it.1).eq(examples(other).iter().map(|it| it.1))
-}
-
-pub fn docstrings(code: &Code<'_>) -> String {
-    let strings = code.comments.iter().filter(|comment| !comment.text.starts_with('#'));
-    strings.flat_map(|string| [string.text.trim_start_matches(['r', '"']), "\n\n"]).collect()
+/// The examples of a docstring, which may start right after its quotes.
+pub fn in_docstring(docstring: &str) -> Lines<'_> {
+    python_examples(docstring.trim_start_matches(['r', '"']))
 }
 
 /// The source of `ours` with the docstrings of `theirs`, where their examples differ.
-pub fn splice(ours: &Code<'_>, theirs: &Code<'_>) -> String {
-    let others: HashMap<String, Range<usize>> = slots(theirs).into_iter().collect();
+pub fn splice(ours: &Document<'_>, theirs: &Document<'_>) -> String {
+    let others: HashMap<_, _> = docstrings(theirs).into_iter().collect();
     let (mut out, mut done) = (String::new(), 0);
-    for (name, slot) in slots(ours) {
+    for (name, own) in docstrings(ours) {
         let Some(other) = others.get(&name).map(|bytes| &theirs.text[bytes.clone()]) else {
             continue;
         };
-        let opened = |text: &'_ str| text.trim_start_matches(['r', '"']).to_owned();
-        if slot.start < done || same_examples(&opened(&ours.text[slot.clone()]), &opened(other)) {
+        if own.start < done || same(in_docstring(&ours.text[own.clone()]), in_docstring(other)) {
             continue;
         }
-        out += &ours.text[done..slot.start];
+        out += &ours.text[done..own.start];
         let indent = out[out.trim_end_matches([' ', '\t']).len()..].to_owned();
         out += if other.is_empty() { "\"\"" } else { other };
-        if slot.is_empty() {
+        if own.is_empty() {
             out.extend(["\n", &indent]);
         }
-        done = slot.end;
+        done = own.end;
     }
     out + &ours.text[done..]
 }
 
-/// The dotted name of the module and of each function and class, with the bytes of its
-/// docstring, or the empty range where one would go.
-fn slots(code: &Code<'_>) -> Vec<(String, Range<usize>)> {
-    let slot = |next: usize| {
-        let from = code.tokens.get(next.wrapping_sub(1)).map_or(0, |token| token.end());
-        let to = code.tokens.get(next).map_or(code.text.len(), |token| token.start);
-        let comments = &code.comments[code.comments.partition_point(|it| it.start < from)..];
-        let mut between = comments.iter().take_while(|comment| comment.start < to);
-        between.find(|it| !it.text.starts_with('#')).map_or(to..to, |it| it.start..it.end())
+/// The bytes of each docstring, or the empty range where one would go. A definition is known by
+/// its titles and a count, since an overload or a setter shares its titles with another.
+fn docstrings<'d>(module: &'d Document<'_>) -> Vec<((Vec<&'d str>, usize), Range<usize>)> {
+    let bodies = module.definitions().filter_map(|definition| definition.part(Part::Body));
+    let mut seen: HashMap<Vec<&str>, usize> = HashMap::new();
+    let docstring = |body: Node<'d>| {
+        let first = body.all_children().find(|child| !child.text().starts_with('#'))?;
+        let count = seen.entry(body.titles()).and_modify(|count| *count += 1).or_default();
+        let bytes = first.start()..if first.is_comment() { first.end() } else { first.start() };
+        (first.is_comment() || first.starts_line()).then(|| ((body.titles(), *count), bytes))
     };
-    let mut found = vec![(String::new(), slot(0))];
-    let mut outer: Vec<(u32, &str)> = Vec::new();
-    for (at, token) in code.tokens.iter().enumerate() {
-        let Some(indent) = token.indent else { continue };
-        outer.truncate(outer.partition_point(|(column, _)| *column < indent));
-        let keyword = at + usize::from(token.text == "async");
-        let body = (at + 1..).find(|&next| code.starts_line(next)).unwrap_or(at);
-        if matches!(code.at(keyword), "def" | "class") && code.before(body, 1) == ":" {
-            outer.push((indent, code.at(keyword + 1)));
-            let names: Vec<&str> = outer.iter().rev().take(8).map(|(_, name)| *name).collect();
-            found.push((names.join("."), slot(body)));
-        }
-    }
-    // An overload or a setter shares its name with another definition.
-    let mut seen: HashMap<String, usize> = HashMap::new();
-    for (name, _) in &mut found {
-        let count = seen.entry(name.clone()).or_default();
-        *count += 1;
-        *name += &format!(" {count}");
-    }
-    found
+    [module.root()].into_iter().chain(bodies).filter_map(docstring).collect()
 }

@@ -1,10 +1,13 @@
-//! The runs of changed source lines, each with the file as it would be without it.
+//! Cuts a patch's source into runs of changed lines, each with the file as it would be without it.
+//!
+//! A run is only a comment if both versions parse without an error, and its lines are the same
+//! once the comments are gone.
 
 use std::ops::Range;
 
-use super::lex::{Code, Lang, filled};
 use super::{ClassifiedEdit, names, text_of};
 use crate::change::diff::{Change, changes, is_binary, split_lines};
+use crate::language::Language;
 use crate::protocol::{Class, Content, FileMode, HunkProof, ProofMark};
 
 pub struct SourceHunk {
@@ -16,8 +19,8 @@ pub struct SourceHunk {
 }
 
 /// Each run of changed lines in source. A new, deleted, binary or mode-only file is one hunk.
-pub fn source_hunks(sorted: &[ClassifiedEdit]) -> impl Iterator<Item = SourceHunk> + Send {
-    let source = sorted.iter().filter(|file| matches!(file.class, Class::Source | Class::Mixed));
+pub fn source_hunks(edits: &[ClassifiedEdit]) -> impl Iterator<Item = SourceHunk> + Send {
+    let source = edits.iter().filter(|file| matches!(file.class, Class::Source | Class::Mixed));
     source.flat_map(|file| {
         let (whole, runs) = match Runs::of(file) {
             Some(runs) => (None, Some((0..runs.changes.len()).map(move |at| runs.hunk(at)))),
@@ -44,10 +47,10 @@ fn is_text(content: &Content) -> bool {
 
 fn whole_file(file: &ClassifiedEdit) -> SourceHunk {
     let edit = &file.edit;
-    let bytes = |content: &Option<Content>| content.as_ref().map(|it| it.bytes.clone());
+    let bytes = |content: &Option<Content>| content.as_ref().map(|content| content.bytes.clone());
     let lines = |content: &Option<Content>| match content {
-        Some(it) if is_text(it) && bytes(&edit.old) != bytes(&edit.new) => {
-            0..split_lines(&it.bytes).len()
+        Some(text) if is_text(text) && bytes(&edit.old) != bytes(&edit.new) => {
+            0..split_lines(&text.bytes).len()
         }
         _ => 0..0,
     };
@@ -64,7 +67,7 @@ struct Runs<'a> {
     changes: Vec<Change>,
     /// From the old file to `repro`, to give lines their numbers in the old file.
     test_changes: Vec<Change>,
-    /// Both sides' lines without comments, if the language is known.
+    /// Both sides' lines without comments, if both could be parsed.
     bare: Option<[Vec<String>; 2]>,
 }
 
@@ -79,16 +82,13 @@ impl<'a> Runs<'a> {
             return None;
         }
         let (before, after) = (split_lines(&repro.bytes), split_lines(&new.bytes));
-        let bare = |content| {
-            let code = Code::new(Lang::of(path)?, text_of(content)?);
-            Some(code.bare().lines().map(str::to_owned).collect())
-        };
+        let bare = |content| Language::of(path)?.parse_layout(text_of(content)?).ok()?.code_lines();
         Some(Self {
             path,
             mode: new.mode,
             changes: changes(&before, &after),
             test_changes: changes(&split_lines(&old.bytes), &before),
-            bare: bare(&file.repro).zip(bare(&file.edit.new)).map(Into::into),
+            bare: bare(&file.repro).and_then(|before| Some([before, bare(&file.edit.new)?])),
             before,
             after,
         })
@@ -115,14 +115,22 @@ impl<'a> Runs<'a> {
             let mut lines =
                 self.before[change.old.clone()].iter().chain(&self.after[change.new.clone()]);
             let hashed = [".toml", ".cfg", ".ini"].iter().any(|end| self.path.ends_with(end));
+            let is_blank = |line: &&[u8]| {
+                line.trim_ascii().first().is_none_or(|&first| hashed && first == b'#')
+            };
+            // In code that was not parsed, even a blank line may be a part of a string.
             return names::is_prose(self.path)
-                || lines
-                    .all(|line| line.trim_ascii().first().is_none_or(|&it| hashed && it == b'#'));
+                || Language::of(self.path).is_none() && lines.all(is_blank);
         };
         // With a line on either side, to notice a comment that now opens or closes around code.
         fn code<'a>(lines: &'a [String], run: &Range<usize>) -> impl Iterator<Item = &'a str> {
             let around = run.start.saturating_sub(1)..(run.end + 1).min(lines.len());
-            filled(lines.get(around).unwrap_or_default().iter().map(String::as_str))
+            lines
+                .get(around)
+                .unwrap_or_default()
+                .iter()
+                .map(String::as_str)
+                .filter(|line| !line.is_empty())
         }
         code(before, &change.old).eq(code(after, &change.new))
     }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::lex::{Code, Kind, Lang};
 use super::names::{listed, split};
+use crate::language::{self, JAVASCRIPT, PYTHON, Tag};
 
 /// What an entry is for. One that is not known counts as a setting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,7 +59,7 @@ pub fn changes(path: &str, old: &str, new: &str) -> Option<Vec<(String, Part)>> 
 pub fn splice(path: &str, source: &str, harness: &str) -> Option<String> {
     if path.ends_with(".json") {
         // By text, since the order of keys within `exports` matters.
-        let members = [json_members(source, false), json_members(harness, true)].concat();
+        let members = [json_members(source, false)?, json_members(harness, true)?].concat();
         return Some(format!("{{\n  {}\n}}\n", members.join(",\n  ")));
     }
     path.ends_with(".toml").then_some(())?;
@@ -76,13 +76,14 @@ pub fn splice(path: &str, source: &str, harness: &str) -> Option<String> {
     toml::to_string(&joined).ok()
 }
 
-fn json_members(text: &str, harness: bool) -> Vec<&str> {
-    let code = Code::new(Lang::Js, text);
-    let members = code.split(code.inside(0), ",").into_iter().filter(|member| {
-        let part = npm_part(&[code.at(member.start).trim_matches('"')]);
-        part.is_none_or(Part::is_harness) == harness
+fn json_members(text: &str, harness: bool) -> Option<Vec<&str>> {
+    let document = JAVASCRIPT.parse_layout(text).ok()?;
+    let object = document.root().descendants().find(|node| node.kind() == "object")?;
+    let members = object.children().filter(|member| {
+        let key = member.children().next().map_or("", |key| key.text().trim_matches('"'));
+        npm_part(&[key]).is_none_or(Part::is_harness) == harness
     });
-    members.map(|it| &text[code.tokens[it.start].start..code.tokens[it.end - 1].end()]).collect()
+    members.map(|member| text.get(member.start()..member.end())).collect()
 }
 
 fn entries(path: &str, text: &str) -> Option<Entries> {
@@ -94,7 +95,7 @@ fn entries(path: &str, text: &str) -> Option<Entries> {
         }
         "Cargo.toml" | "pyproject.toml" | "Cargo.lock" | "uv.lock" => toml::from_str(text).ok()?,
         "setup.cfg" => return Some(ini(text)),
-        "setup.py" => return Some(setup_script(text)),
+        "setup.py" => return setup_script(text),
         "pom.xml" => return maven(text),
         _ if is_manifest(path) => return Some(by_line(text)),
         _ => return None,
@@ -247,28 +248,18 @@ fn ini(text: &str) -> Entries {
     found
 }
 
-fn setup_script(text: &str) -> Entries {
-    let code = Code::new(Lang::Python, text);
-    let mut found = Entries::new();
-    let mut option = (0, "");
-    for (at, token) in code.tokens.iter().enumerate() {
-        let name = token.text.trim_matches('_').to_ascii_lowercase();
-        if at >= option.0 && code.at(at + 1) == "=" && option_part(&name) != Part::Settings {
-            let ends = |&next: &usize| matches!(code.at(next), "," | ")") || code.starts_line(next);
-            let end = code.level(at + 1..code.tokens.len()).find(ends);
-            option = (end.unwrap_or(code.tokens.len()), token.text);
-        }
-        let name = if at < option.0 { option.1.trim_matches('_') } else { "" };
-        let text = if token.kind == Kind::Text {
-            token.text.trim_matches(['"', '\''])
-        } else {
-            token.text
-        };
-        if text != "," {
-            append(&mut found, &[name], option_part(&name.to_ascii_lowercase()), text);
-        }
+/// Files each token under the outermost option or variable that is not a setting.
+fn setup_script(text: &str) -> Option<Entries> {
+    let (document, mut found) = (PYTHON.parse(text).ok()?, Entries::new());
+    for token in document.root().tokens().filter(|token| token.text() != ",") {
+        let options =
+            token.ancestors().filter(|node| node.is_any(&[Tag::Keyword, Tag::Assignment]));
+        let names = options.map(|option| option.text_of(language::Part::Key).trim_matches('_'));
+        let part = |name: &str| option_part(&name.to_ascii_lowercase());
+        let name = names.filter(|name| part(name) != Part::Settings).last().unwrap_or_default();
+        append(&mut found, &[name], part(name), token.text().trim_matches(['"', '\'']));
     }
-    found
+    Some(found)
 }
 
 fn maven(text: &str) -> Option<Entries> {

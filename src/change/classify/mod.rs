@@ -1,31 +1,34 @@
-//! Sorting a patch's changes into source, tests and harness. See `docs/findings.md`.
+//! Classifies each change of a patch as source, tests or harness. See `docs/findings.md`.
+//!
+//! A file's name decides first, and what the repository does with the file can correct that. A
+//! file that holds both source and tests is spliced, so that a view can take either half alone.
 
 pub mod doctest;
 mod hunks;
-pub mod lex;
 pub mod manifest;
-mod modules;
 pub mod names;
-pub mod rust;
-mod scan;
+mod rust;
 mod scripts;
 mod support;
 #[cfg(test)]
 pub mod tests;
-pub mod vitest;
 
-use memchr::memmem;
+use std::ops::Range;
 
 pub use hunks::{SourceHunk, source_hunks};
 pub use names::class_of_path;
 pub use scripts::run_by;
 
-use self::lex::{Code, Lang};
 use self::manifest::Part;
-use self::modules::Modules;
-use self::names::listed;
+use self::rust::Modules;
 use super::Files;
+use crate::language::{Document, JAVASCRIPT, Language, PYTHON, RUST, Tag};
 use crate::protocol::{Class, Content, Edit, FileMode};
+use crate::util::pattern::{Pattern, pattern};
+
+/// Classifying comes before the first paint, so a file is parsed only if it could hold a test.
+static RUST_TESTS: Pattern = pattern!(r"#!?[ \t]*\[[^\]]*(test|quickcheck)|mod tests|```|~~~");
+const VITEST: &str = "import.meta.vitest";
 
 /// One changed file, with what the two mixed views hold at its path. `None` is no file.
 #[derive(Clone, Debug)]
@@ -41,11 +44,14 @@ pub struct ClassifiedEdit {
 impl ClassifiedEdit {
     /// The old version without its Vitest blocks, whose names the source around them cannot see.
     pub fn old_source(&self) -> Option<Content> {
-        let is_script = Lang::of(&self.edit.path) == Some(Lang::Js);
-        match text_of(&self.edit.old).filter(|text| is_script && text.contains(vitest::MARK)) {
-            Some(text) => Some(Content::regular(vitest::File::new(text).with(&[]))),
-            None => self.edit.old.clone(),
-        }
+        let path = &self.edit.path;
+        let without_tests = |text: &str| {
+            let language = Language::of(path).filter(|language| language.is(&JAVASCRIPT))?;
+            let spans = test_spans(path, &language.parse_layout(text).ok()?);
+            Some(Content::regular(replace_tests(text, &spans, &[])))
+        };
+        let text = text_of(&self.edit.old).filter(|text| text.contains(VITEST));
+        text.and_then(without_tests).or_else(|| self.edit.old.clone())
     }
 
     pub fn changes_source(&self) -> bool {
@@ -53,12 +59,13 @@ impl ClassifiedEdit {
     }
 }
 
+/// Whether a change is of one class, or else what the two mixed views hold of it.
 enum Split {
     Whole(Class),
     Spliced { repro: Option<String>, guard: Option<String> },
 }
 
-/// Sorts `edits`, keeping their order. `overrides` is the user's config.
+/// Classifies `edits`, keeping their order. `overrides` is the user's config.
 pub fn classify(
     edits: Vec<Edit>,
     base: &dyn Files,
@@ -66,14 +73,14 @@ pub fn classify(
 ) -> Vec<ClassifiedEdit> {
     let mut modules = Modules::new(&edits, base);
     let support = &support::only_for_tests(&edits, base) | &support::doctested(&edits, base);
-    let mut halve = |edit: &Edit| match overrides(&edit.path) {
+    let mut split = |edit: &Edit| match overrides(&edit.path) {
         Some(Class::Mixed) => split_source(edit),
         Some(class) => Split::Whole(class),
         None if support.contains(edit.path.as_str()) => Split::Whole(Class::Tests),
-        None => halves(edit, base, &mut modules),
+        None => split_by_use(edit, base, &mut modules),
     };
-    let halves: Vec<Split> = edits.iter().map(|edit| halve(&edit.clone())).collect();
-    edits.into_iter().zip(halves).map(|(edit, halves)| sorted(edit, halves)).collect()
+    let splits: Vec<Split> = edits.iter().map(|edit| split(&edit.clone())).collect();
+    edits.into_iter().zip(splits).map(|(edit, split)| classified(edit, split)).collect()
 }
 
 /// The text of a file that is there, is no symlink and is UTF-8.
@@ -82,12 +89,12 @@ pub fn text_of(content: &Option<Content>) -> Option<&str> {
     std::str::from_utf8(&content.bytes).ok()
 }
 
-fn sorted(edit: Edit, halves: Split) -> ClassifiedEdit {
+fn classified(edit: Edit, split: Split) -> ClassifiedEdit {
     let (old, new) = (edit.old.clone(), edit.new.clone());
     let rewrite = |content: Option<Content>, text: Option<String>| {
         Some(Content { bytes: text?.into_bytes().into(), mode: content?.mode })
     };
-    let (class, repro, guard) = match halves {
+    let (class, repro, guard) = match split {
         Split::Whole(Class::Source) => (Class::Source, old, new),
         Split::Whole(class) => (class, new, old),
         Split::Spliced { repro, guard } => (Class::Mixed, rewrite(old, repro), rewrite(new, guard)),
@@ -97,10 +104,10 @@ fn sorted(edit: Edit, halves: Split) -> ClassifiedEdit {
 
 /// Whether the file's name says that it holds code, in a language that is known here.
 pub fn is_program(path: &str) -> bool {
-    Lang::of(path).is_some()
+    Language::of(path).is_some()
 }
 
-fn halves(edit: &Edit, base: &dyn Files, modules: &mut Modules<'_>) -> Split {
+fn split_by_use(edit: &Edit, base: &dyn Files, modules: &mut Modules<'_>) -> Split {
     let path = &edit.path;
     let is_own_package = |start: &str| base.paths().iter().any(|path| path.starts_with(start));
     match class_of_path(path) {
@@ -117,7 +124,7 @@ fn halves(edit: &Edit, base: &dyn Files, modules: &mut Modules<'_>) -> Split {
     }
 }
 
-/// A package's module that only has a telling name: a `tests.py` that held no test before the
+/// Whether a package's module only has a telling name: a `tests.py` that held no test before the
 /// patch, as Jinja's does not, or a `setup.py` that builds no package.
 fn is_library_module(edit: &Edit, base: &dyn Files) -> bool {
     let (folder, name) = names::split(&edit.path);
@@ -150,66 +157,110 @@ fn split_manifest(edit: &Edit) -> Option<Split> {
 fn split_source(edit: &Edit) -> Split {
     let (old, new) = (text_of(&edit.old), text_of(&edit.new));
     let readable = old.is_some() == edit.old.is_some() && new.is_some() == edit.new.is_some();
-    let mentions = |word: &str| {
-        old.iter().chain(&new).any(|text| memmem::find(text.as_bytes(), word.as_bytes()).is_some())
-    };
-    let halves = match Lang::of(&edit.path) {
+    let texts = [old, new].map(Option::unwrap_or_default);
+    let mentions = |word: &str| texts.iter().any(|text| text.contains(word));
+    let split = match Language::of(&edit.path) {
         _ if !readable => None,
-        Some(Lang::Rust) if mentions("test") || mentions("```") => split_rust(old, new),
-        Some(Lang::Js) if mentions(vitest::MARK) => split_vitest(old, new),
-        Some(Lang::Python) if mentions(">>>") => old.zip(new).and_then(split_python),
+        Some(language)
+            if language.is(&RUST) && texts.iter().any(|text| RUST_TESTS.is_match(text)) =>
+        {
+            split_rust(old, new)
+        }
+        Some(language) if language.is(&JAVASCRIPT) && mentions(VITEST) => {
+            split_vitest(&edit.path, texts)
+        }
+        Some(language) if language.is(&PYTHON) && mentions(">>>") => {
+            old.zip(new).and_then(split_python)
+        }
         None if names::is_prose(&edit.path) || edit.path.ends_with(".txt") => {
-            let same = doctest::same_examples(old.unwrap_or_default(), new.unwrap_or_default());
-            (!same).then_some(Split::Whole(Class::Tests))
+            let [old, new] = texts.map(doctest::python_examples);
+            (!doctest::same(old, new)).then_some(Split::Whole(Class::Tests))
         }
         _ => None,
     };
-    halves.unwrap_or(Split::Whole(Class::Source))
+    split.unwrap_or(Split::Whole(Class::Source))
 }
 
-/// This and the next two give `None` when no test changed.
+/// The byte ranges of the tests within a source file, in order.
+pub fn test_spans(path: &str, document: &Document<'_>) -> Vec<Range<usize>> {
+    match RUST.owns(path) {
+        true => rust::File::new(document).test_spans(),
+        false => {
+            document.tagged(Tag::InlineTests).map(|tests| tests.start()..tests.end()).collect()
+        }
+    }
+}
+
+/// Returns `text` with `tests` in the places of its `spans`, and with any more of them at its end.
+fn replace_tests(text: &str, spans: &[Range<usize>], tests: &[&str]) -> String {
+    let (mut out, mut done, mut tests) = (String::new(), 0, tests.iter().copied());
+    for span in spans {
+        out.extend([&text[done..span.start], tests.next().unwrap_or_default()]);
+        done = span.end;
+    }
+    out += &text[done..];
+    out.extend(tests.flat_map(|block| ["\n", block, "\n"]));
+    out
+}
+
+/// This function and the next two give `None` when no test changed, or a version cannot be parsed.
 fn split_rust(old: Option<&str>, new: Option<&str>) -> Option<Split> {
-    let (old, new) = (old.map(rust::File::new), new.map(rust::File::new));
-    if old.iter().chain(&new).all(rust::File::is_all_tests) {
+    let parse = |text: Option<_>| text.map(|text| RUST.parse_layout(text)).transpose().ok();
+    let documents = [parse(old)?, parse(new)?];
+    let [old, new] = documents.each_ref().map(|document| document.as_ref().map(rust::File::new));
+    if old.iter().chain(&new).all(|file| file.is_all_tests) {
         return Some(Split::Whole(Class::Tests));
     }
+    let source = |file: &rust::File<'_>| replace_tests(file.text, &file.test_spans(), &[]);
     let (Some(old), Some(new)) = (&old, &new) else {
         old.iter().chain(&new).find(|file| !file.test_spans().is_empty())?;
-        let (repro, guard) = (old.map(|it| it.without_tests()), new.map(|it| it.without_tests()));
-        return Some(Split::Spliced { repro, guard });
+        return Some(Split::Spliced {
+            repro: old.as_ref().map(source),
+            guard: new.as_ref().map(source),
+        });
     };
-    if old.tests() == new.tests() {
+    if old.has_same_tests(new) {
         return None;
     }
-    let sources = [old.without_tests(), new.without_tests()];
-    if Code::new(Lang::Rust, &sources[0]).same_code(&Code::new(Lang::Rust, &sources[1])) {
+    if RUST.same_code(&source(old), &source(new)) {
         return Some(Split::Whole(Class::Tests));
     }
-    spliced([old.text(), new.text()], old.with_tests_of(new), new.with_tests_of(old))
+    spliced([old.text, new.text], old.with_tests_of(new), new.with_tests_of(old))
 }
 
-fn split_vitest(old: Option<&str>, new: Option<&str>) -> Option<Split> {
-    let [before, after] = [old, new].map(|text| vitest::File::new(text.unwrap_or_default()));
-    if before.tests() == after.tests() {
+fn split_vitest(path: &str, [old, new]: [&str; 2]) -> Option<Split> {
+    let language = Language::of(path)?;
+    let spans = |text| Some(test_spans(path, &language.parse_layout(text).ok()?));
+    let (before, after) = (spans(old)?, spans(new)?);
+    let [old_tests, new_tests] = [(old, &before), (new, &after)]
+        .map(|(text, spans)| Vec::from_iter(spans.iter().map(|span| &text[span.clone()])));
+    if old_tests == new_tests {
         return None;
     }
-    let sources = [before.with(&[]), after.with(&[])];
-    if Code::new(Lang::Js, &sources[0]).same_code(&Code::new(Lang::Js, &sources[1])) {
+    if language.same_code(&replace_tests(old, &before, &[]), &replace_tests(new, &after, &[])) {
         return Some(Split::Whole(Class::Tests));
     }
-    let (repro, guard) = (before.with(&after.tests()), after.with(&before.tests()));
-    Some(Split::Spliced { repro: Some(repro), guard: Some(guard) })
+    spliced(
+        [old, new],
+        replace_tests(old, &before, &new_tests),
+        replace_tests(new, &after, &old_tests),
+    )
 }
 
 fn split_python((old, new): (&str, &str)) -> Option<Split> {
-    let (old, new) = (Code::new(Lang::Python, old), Code::new(Lang::Python, new));
-    if doctest::same_examples(&doctest::docstrings(&old), &doctest::docstrings(&new)) {
+    let documents = [PYTHON.parse(old).ok()?, PYTHON.parse(new).ok()?];
+    let [before, after] = documents.each_ref().map(|module| {
+        let docstrings = module.comments().filter(|comment| !comment.text().starts_with('#'));
+        docstrings.flat_map(|docstring| doctest::in_docstring(docstring.text())).collect()
+    });
+    if doctest::same(before, after) {
         return None;
     }
-    if old.same_code(&new) {
+    if PYTHON.same_code(old, new) {
         return Some(Split::Whole(Class::Tests));
     }
-    spliced([old.text, new.text], doctest::splice(&old, &new), doctest::splice(&new, &old))
+    let [before, after] = &documents;
+    spliced([old, new], doctest::splice(before, after), doctest::splice(after, before))
 }
 
 /// Splicing moves nothing when the only new doctests belong to new items.

@@ -179,8 +179,8 @@ fn is_test(original: &str) -> bool {
                 || ends(&[".snap", ".golden", ".approved", ".verified", ".expected"])
         }
     };
-    let snapshot =
-        folder.split('/').any(|part| part == "snapshots") && super::lex::Lang::of(name).is_none();
+    let snapshot = folder.split('/').any(|part| part == "snapshots")
+        && crate::language::Language::of(name).is_none();
     by_name || snapshot || in_test_folder(folder)
 }
 

@@ -1,9 +1,18 @@
-//! Telling a Rust file's tests from its source, and joining the halves of two versions.
+//! Tells a Rust file's tests from its source, and joins the source of one version with the tests
+//! of another.
+//!
+//! A file is read as a tree of items. An item is a test if an attribute keeps it out of builds
+//! without tests, and so is a whole file whose `mod` item has such an attribute.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use super::lex::{Code, Kind, Lang, Token};
+use super::doctest::{self, is_rust_doc, rust_examples};
+use super::names::{in_test_folder, split};
+use super::text_of;
+use crate::change::Files;
+use crate::language::{Document, Node, RUST, Tag};
+use crate::protocol::Edit;
 
 /// Modules nested deeper than this are left whole.
 const MAX_DEPTH: usize = 32;
@@ -27,34 +36,20 @@ struct Item {
     body: Option<Body>,
 }
 
-pub struct File<'a> {
-    code: Code<'a>,
+pub struct File<'d> {
+    pub text: &'d str,
+    comments: Vec<Node<'d>>,
     root: Body,
+    /// Whether the file starts with `#![cfg(test)]`.
+    pub is_all_tests: bool,
 }
 
-impl<'a> File<'a> {
-    pub fn new(text: &'a str) -> Self {
-        let code = Code::new(Lang::Rust, text);
-        let root = body(&code, 0..code.tokens.len(), 0..text.len(), 0);
-        Self { code, root }
-    }
-
-    pub fn text(&self) -> &'a str {
-        self.code.text
-    }
-
-    /// Whether the file starts with `#![cfg(test)]`.
-    pub fn is_all_tests(&self) -> bool {
-        let code = &self.code;
-        std::iter::successors(Some(0), |&at| Some(code.after(at + 2)))
-            .take_while(|&at| code.reads(at, &["#", "!", "["]))
-            .any(|at| marks_test(code, at + 2))
-    }
-
-    /// Each `mod name;` at the top level, and whether only tests build it.
-    pub fn modules(&self) -> impl Iterator<Item = (&str, bool)> {
-        let items = self.root.items.iter().filter(|item| item.body.is_none());
-        items.filter_map(|item| Some((item.key.strip_prefix("mod ")?, item.is_test)))
+impl<'d> File<'d> {
+    pub fn new(document: &'d Document<'_>) -> Self {
+        let (text, root) = (document.text, document.root());
+        let is_all_tests = root.children().take_while(is_inner).any(marks_test);
+        let root = Body::new(text, root, 0..text.len(), 0);
+        Self { text, comments: document.comments().collect(), root, is_all_tests }
     }
 
     /// The byte ranges of the test items, in order.
@@ -70,178 +65,143 @@ impl<'a> File<'a> {
         spans
     }
 
-    /// The test items and the lines of doctests.
-    pub fn tests(&self) -> (Vec<&str>, Vec<&str>) {
-        let items = self.test_spans().into_iter().map(|span| self.code.text[span].trim());
-        (items.collect(), examples(&self.code.comments).into_iter().map(|it| it.1).collect())
-    }
-
-    pub fn without_tests(&self) -> String {
-        let mut source = String::new();
-        let mut done = 0;
-        for span in self.test_spans() {
-            source += &self.code.text[done..span.start];
-            done = span.end;
-        }
-        source + &self.code.text[done..]
+    pub fn has_same_tests(&self, other: &Self) -> bool {
+        let items = |file: &Self| {
+            file.test_spans().into_iter().map(|span| file.text[span].trim()).collect::<Vec<_>>()
+        };
+        let examples = |file: &Self| rust_examples(file.text, file.comments.iter().copied());
+        items(self) == items(other) && doctest::same(examples(self), examples(other))
     }
 
     /// This version's source with the tests and doctests of `other`.
     pub fn with_tests_of(&self, other: &File<'_>) -> String {
-        let mut splice = Splice { source: &self.code, tests: &other.code, out: String::new() };
+        let mut splice = Splice { source: self, tests: other, out: String::new() };
         splice.body(&self.root, Some(&other.root));
         splice.out
     }
+
+    fn docs_in(&self, bytes: &Range<usize>) -> impl Iterator<Item = Node<'d>> {
+        let first = self.comments.partition_point(|comment| comment.start() < bytes.start);
+        let comments = self.comments[first..].iter().copied();
+        comments.take_while(|comment| comment.start() < bytes.end).filter(is_rust_doc)
+    }
 }
 
-fn is_doc(comment: &Token<'_>) -> bool {
-    ["///", "//!", "/**", "/*!"].iter().any(|start| comment.text.starts_with(start))
+/// Whether a node is an attribute or a doc comment of the module around it.
+fn is_inner(node: &Node<'_>) -> bool {
+    node.kind() == "inner_attribute_item" || is_rust_doc(node) && node.text()[2..].starts_with('!')
 }
 
-/// The lines of the doctests in these comments, with their opening fences and line numbers.
-pub fn examples<'a>(comments: &[Token<'a>]) -> Vec<(u32, &'a str)> {
-    let docs = comments.iter().filter(|comment| is_doc(comment));
-    fenced_examples(docs.flat_map(|doc| (doc.line..).zip(doc.text[3..].lines())))
+/// Whether an attribute keeps its item out of builds without tests.
+fn marks_test(item: Node<'_>) -> bool {
+    let name = item.children().next().and_then(|attribute| attribute.children().next());
+    let conditions = name.filter(|name| name.text() == "cfg").and_then(Node::next_sibling);
+    item.is(Tag::TestAttribute) || conditions.is_some_and(|list| need_tests(list, 0) == [true])
 }
 
-/// The same in numbered lines of Markdown.
-pub fn fenced_examples<'a>(lines: impl Iterator<Item = (u32, &'a str)>) -> Vec<(u32, &'a str)> {
-    let mut found = Vec::new();
-    let (mut fenced, mut runs) = (false, false);
-    for (number, line) in lines {
-        let line = line.trim().trim_start_matches("* ");
-        if let Some(tags) = line.strip_prefix("```").or(line.strip_prefix("~~~")) {
-            let known = "rust ignore no_run should_panic compile_fail";
-            fenced = !fenced;
-            runs = fenced
-                && tags.split([',', ' ', '`']).all(|tag| {
-                    tag.is_empty() || tag.starts_with("edition") || super::listed(known, tag)
-                });
+/// For each condition in a bracketed list, whether it holds only when tests are built.
+fn need_tests(list: Node<'_>, depth: usize) -> Vec<bool> {
+    let holds = |name: Node<'_>| {
+        let inner = || {
+            name.next_sibling()
+                .filter(|_| depth < MAX_DEPTH)
+                .map(|list| need_tests(list, depth + 1))
+        };
+        match name.text() {
+            "test" | "doctest" => true,
+            "all" => inner().is_some_and(|parts| parts.contains(&true)),
+            "any" => inner().is_some_and(|parts| !parts.is_empty() && !parts.contains(&false)),
+            _ => false,
         }
-        if runs {
-            found.push((number, line));
-        }
-    }
-    found
-}
-
-/// Whether the attribute whose `[` is at `open` keeps its item out of builds without tests.
-pub fn marks_test(code: &Code<'_>, open: usize) -> bool {
-    if code.reads(open + 1, &["cfg", "("]) {
-        return needs_test(code, open + 3, 0);
-    }
-    let name = code.level(code.inside(open)).take_while(|&at| !matches!(code.at(at), "(" | "="));
-    let names = "test rstest test_case quickcheck proptest wasm_bindgen_test";
-    name.last().is_some_and(|at| super::listed(names, code.at(at)))
-}
-
-fn needs_test(code: &Code<'_>, at: usize, depth: usize) -> bool {
-    let parts = || code.split(code.inside(at + 1), ",").into_iter();
-    let holds = |part: Range<usize>| needs_test(code, part.start, depth + 1);
-    match code.at(at) {
-        "test" | "doctest" => true,
-        "all" if depth < MAX_DEPTH => parts().any(holds),
-        "any" if depth < MAX_DEPTH => parts().next().is_some() && parts().all(holds),
-        _ => false,
-    }
-}
-
-fn body(code: &Code<'_>, tokens: Range<usize>, bytes: Range<usize>, depth: usize) -> Body {
-    let mut at = tokens.start;
-    let mut done = bytes.start;
-    while at < tokens.end && code.reads(at, &["#", "!", "["]) {
-        at = code.after(at + 2).min(tokens.end);
-        done = code.tokens[at - 1].end();
-    }
-    let limit = |at: usize| if at < tokens.end { code.tokens[at].start } else { bytes.end };
-    let inner = |comment: &&Token<'_>| is_doc(comment) && comment.text.as_bytes()[2] == b'!';
-    done = comments_in(code, done..limit(at)).iter().rfind(inner).map_or(done, Token::end);
-    if done > 0 {
-        done = line_end(code, done, limit(at));
-    }
-    let head = bytes.start..done;
-    let mut items = Vec::new();
-    let mut seen: HashMap<String, usize> = HashMap::new();
-    while at < tokens.end {
-        let mut is_test = false;
-        while at < tokens.end && code.reads(at, &["#", "["]) {
-            is_test |= marks_test(code, at + 1);
-            at = code.after(at + 1);
-        }
-        if at >= tokens.end {
-            break;
-        }
-        let (mut key, last) = header(code, at..tokens.end);
-        is_test |= key == "mod tests";
-        let next = code.after(last).min(tokens.end);
-        let span = done..line_end(code, code.tokens[next - 1].end(), limit(next));
-        let holds_items = ["mod ", "impl ", "trait "].iter().any(|start| key.starts_with(start));
-        let closed = code.at(last) == "{" && code.at(next - 1) == "}";
-        let body = (holds_items && closed && !is_test && depth < MAX_DEPTH).then(|| {
-            let bytes = code.tokens[last].end()..code.tokens[next - 1].start;
-            body(code, last + 1..next - 1, bytes, depth + 1)
-        });
-        let earlier = seen.entry(key.clone()).or_default();
-        if *earlier > 0 {
-            key += &format!(" {earlier}");
-        }
-        *earlier += 1;
-        let lead = done..code.tokens[at].start;
-        (at, done) = (next, span.end);
-        items.push(Item { span, lead, key, is_test, body });
-    }
-    Body { head, items, tail: done..bytes.end }
-}
-
-/// The key of the item that starts `range`, and the index of its `{` or its last token.
-fn header(code: &Code<'_>, range: Range<usize>) -> (String, usize) {
-    let keywords = "fn mod impl trait struct enum union type use static const macro_rules";
-    let keyword = code
-        .level(range.clone())
-        .take_while(|&at| !matches!(code.at(at), "{" | ";"))
-        .find(|&at| {
-            let qualifies = code.at(at) == "const"
-                && matches!(code.at(at + 1), "fn" | "unsafe" | "async" | "extern");
-            code.is(at, Kind::Word) && super::listed(keywords, code.at(at)) && !qualifies
-        })
-        .unwrap_or(range.start);
-    let word = code.at(keyword);
-    let to_semicolon = matches!(word, "use" | "static" | "const" | "type");
-    let last = code
-        .level(keyword..range.end)
-        .find(|&at| code.at(at) == ";" || code.at(at) == "{" && !to_semicolon)
-        .unwrap_or(range.end - 1);
-    let named = match word {
-        "impl" | "use" => last,
-        _ => (keyword + if code.at(keyword + 1) == "!" { 3 } else { 2 }).min(last),
     };
-    let words: Vec<&str> = code.slice(keyword..named).iter().map(|token| token.text).collect();
-    (words.join(" "), last)
+    list.children().filter(|child| child.kind() == "identifier").map(holds).collect()
 }
 
-fn comments_in<'c, 'a>(code: &'c Code<'a>, bytes: Range<usize>) -> &'c [Token<'a>] {
-    let from = |offset: usize| code.comments.partition_point(|comment| comment.start < offset);
-    code.comments.get(from(bytes.start)..from(bytes.end)).unwrap_or_default()
-}
-
-/// The end of the line at `from`, if only space or a plain line comment is left on it.
-fn line_end(code: &Code<'_>, from: usize, limit: usize) -> usize {
-    let gap = code.text.get(from..limit).unwrap_or_default();
-    match gap.split_once('\n') {
-        Some((rest, _)) if rest.trim().is_empty() || rest.trim_start().starts_with("// ") => {
-            from + rest.len() + 1
+impl Body {
+    fn new(text: &str, list: Node<'_>, bytes: Range<usize>, depth: usize) -> Self {
+        let leading = list.all_children().filter(|node| node.is_named());
+        let inner =
+            leading.take_while(|node| node.is_comment() || is_inner(node)).filter(is_inner).last();
+        // A line comment holds its own line break.
+        let start = inner.map_or(bytes.start, |node| node.start() + node.text().trim_end().len());
+        let mut done = if start > 0 { line_end(text, start, bytes.end) } else { 0 };
+        let head = bytes.start..done;
+        let (mut items, mut is_test) = (Vec::<Item>::new(), false);
+        let mut seen: HashMap<String, usize> = HashMap::new();
+        for node in
+            list.children().filter(|node| node.start() >= head.end && node.end() <= bytes.end)
+        {
+            let span = done..line_end(text, node.end(), bytes.end);
+            match (node.kind(), items.last_mut()) {
+                ("attribute_item", _) => {
+                    is_test |= marks_test(node);
+                    continue;
+                }
+                // The grammar parts a macro's call from its semicolon.
+                ("empty_statement", Some(last)) => last.span.end = span.end,
+                _ => {
+                    let mut key = key(node);
+                    let is_test = std::mem::take(&mut is_test) || key == "mod_item tests";
+                    let is_body = |list: &Node<'_>| {
+                        list.kind() == "declaration_list" && list.text().ends_with('}')
+                    };
+                    let list =
+                        node.children().find(is_body).filter(|_| !is_test && depth < MAX_DEPTH);
+                    let body = list.map(|list| {
+                        Self::new(text, list, list.start() + 1..list.end() - 1, depth + 1)
+                    });
+                    let earlier =
+                        seen.entry(key.clone()).and_modify(|count| *count += 1).or_default();
+                    if *earlier > 0 {
+                        key += &format!(" {earlier}");
+                    }
+                    items.push(Item {
+                        span: span.clone(),
+                        lead: done..node.start(),
+                        key,
+                        is_test,
+                        body,
+                    });
+                }
+            }
+            done = span.end;
         }
-        _ => from,
+        Self { head, items, tail: done..bytes.end }
     }
+}
+
+fn key(item: Node<'_>) -> String {
+    let header = item
+        .children()
+        .filter(|child| !matches!(child.kind(), "declaration_list" | "visibility_modifier"));
+    let name = match item.kind() {
+        "impl_item" | "use_declaration" => Node::spell(header.flat_map(Node::tokens)),
+        _ => header
+            .filter(|child| child.kind().ends_with("identifier"))
+            .map(Node::text)
+            .take(1)
+            .collect(),
+    };
+    format!("{} {name}", item.kind())
+}
+
+/// Moves `end` past its line, if only space or a plain comment is left on that line.
+fn line_end(text: &str, end: usize, limit: usize) -> usize {
+    let rest = text.get(end..limit).unwrap_or_default().trim_start_matches([' ', '\t', '\r']);
+    let is_blank = rest.starts_with('\n') || rest.starts_with("// ");
+    is_blank
+        .then(|| rest.find('\n'))
+        .flatten()
+        .map_or(end, |length| limit - rest.len() + length + 1)
 }
 
 struct Splice<'c> {
-    source: &'c Code<'c>,
-    tests: &'c Code<'c>,
+    source: &'c File<'c>,
+    tests: &'c File<'c>,
     out: String,
 }
 
-impl Splice<'_> {
+impl<'c> Splice<'c> {
     fn copy(&mut self, bytes: Range<usize>) {
         self.out += &self.source.text[bytes];
     }
@@ -294,22 +254,85 @@ impl Splice<'_> {
 
     /// Copies `ours`, with the docs in `theirs` instead of its own if their doctests differ.
     fn docs(&mut self, ours: Range<usize>, theirs: Option<Range<usize>>) {
-        let own = comments_in(self.source, ours.clone());
-        let other = theirs.map_or(own, |bytes| comments_in(self.tests, bytes));
-        if examples(own).iter().map(|it| it.1).eq(examples(other).iter().map(|it| it.1)) {
-            return self.copy(ours);
-        }
-        let mut old_docs = own.iter().filter(|comment| is_doc(comment)).peekable();
-        let mut done = old_docs.peek().map_or(ours.end, |first| first.start);
+        let (source, tests) = (self.source, self.tests);
+        let examples =
+            |file: &File<'c>, bytes: &Range<usize>| rust_examples(file.text, file.docs_in(bytes));
+        let differ = |theirs: &&Range<usize>| {
+            !doctest::same(examples(source, &ours), examples(tests, theirs))
+        };
+        let Some(theirs) = theirs.as_ref().filter(differ) else { return self.copy(ours) };
+        let mut done = source.docs_in(&ours).next().map_or(ours.end, Node::start);
         self.copy(ours.start..done);
         let indent = self.out[self.out.trim_end_matches([' ', '\t']).len()..].to_owned();
-        for doc in other.iter().filter(|comment| is_doc(comment)) {
-            self.out.extend([doc.text, "\n", &indent]);
+        for doc in tests.docs_in(theirs) {
+            self.out.extend([doc.text().trim_end_matches('\n'), "\n", &indent]);
         }
-        for doc in old_docs {
-            self.copy(done..doc.start);
-            done = ours.end - self.source.text[doc.end()..ours.end].trim_start().len();
+        for doc in source.docs_in(&ours) {
+            self.copy(done..doc.start());
+            done = ours.end
+                - source.text.get(doc.end()..ours.end).unwrap_or_default().trim_start().len();
         }
         self.copy(done..ours.end);
+    }
+}
+
+/// Says which files only tests build, going by the `mod` items that declare them.
+pub struct Modules<'a> {
+    base: &'a dyn Files,
+    edits: HashMap<&'a str, &'a Edit>,
+    /// For each folder, its declared modules, and whether every declaration is for tests only.
+    declared: HashMap<String, HashMap<String, bool>>,
+}
+
+impl<'a> Modules<'a> {
+    pub fn new(edits: &'a [Edit], base: &'a dyn Files) -> Self {
+        let edits = edits.iter().map(|edit| (edit.path.as_str(), edit)).collect();
+        Self { base, edits, declared: HashMap::new() }
+    }
+
+    /// Whether this file, or a module above it, is declared for tests only. `None` if no
+    /// declaration was found, or the crate is itself test data.
+    pub fn is_for_tests(&mut self, path: &str) -> Option<bool> {
+        let mut module = path.strip_suffix("/mod.rs").or(path.strip_suffix(".rs"))?;
+        let mut declared = true;
+        while !module.is_empty() {
+            let (folder, name) = split(module);
+            match self.declared_in(folder).get(name) {
+                Some(true) => return Some(true),
+                Some(false) => {}
+                None => declared = false,
+            }
+            if split(folder).1 == "src" {
+                return (declared && !in_test_folder(split(folder).0)).then_some(false);
+            }
+            module = folder;
+        }
+        None
+    }
+
+    fn declared_in(&mut self, folder: &str) -> &HashMap<String, bool> {
+        self.declared.entry(folder.to_owned()).or_insert_with(|| {
+            let mut found = HashMap::new();
+            let mut read = |text: &str| {
+                let Ok(document) = RUST.parse_layout(text) else { return };
+                for item in File::new(&document).root.items {
+                    if let Some(name) =
+                        item.key.strip_prefix("mod_item ").filter(|_| item.body.is_none())
+                    {
+                        *found.entry(name.to_owned()).or_insert(true) &= item.is_test;
+                    }
+                }
+            };
+            for end in [".rs", "/mod.rs", "/lib.rs", "/main.rs"] {
+                let parent = format!("{folder}{end}");
+                let parent = parent.trim_start_matches('/');
+                if let Some(edit) = self.edits.get(parent) {
+                    [&edit.old, &edit.new].into_iter().filter_map(text_of).for_each(&mut read);
+                } else if let Some(bytes) = self.base.read(parent) {
+                    read(&String::from_utf8_lossy(&bytes));
+                }
+            }
+            found
+        })
     }
 }

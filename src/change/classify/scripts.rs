@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::lex::Lang;
 use super::names::{MAKEFILES, listed, split};
 use crate::change::Files;
+use crate::language::Language;
 use crate::util::pattern::{Pattern, pattern, replace};
 
 const SHELLS: &str = "sh bash zsh dash";
@@ -96,7 +96,7 @@ fn script<'a>(words: &[&'a str]) -> Option<&'a str> {
         return launched(words)
             .first()
             .copied()
-            .filter(|it| it.contains('/') || Lang::of(it).is_some());
+            .filter(|it| it.contains('/') || Language::of(it).is_some());
     };
     let rest = words[at..].windows(2).take_while(|pair| !listed(NO_SCRIPT, pair[1]));
     let mut operands = rest.filter(|pair| !listed(SETTINGS_FLAGS, pair[0])).map(|pair| pair[1]);
@@ -115,7 +115,7 @@ fn settings<'a>(words: &[&'a str]) -> Vec<&'a str> {
         listed(SETTINGS_FLAGS, flag)
             || *flag == "-c"
                 && shell_line(words).is_none()
-                && (Lang::of(value).is_none() || value.contains("conf"))
+                && (Language::of(value).is_none() || value.contains("conf"))
     };
     flags(words).filter(configures).map(|(_, value)| value).collect()
 }

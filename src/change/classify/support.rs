@@ -1,14 +1,16 @@
-//! Files outside the test folders that belong to the tests: helpers, data and pages of examples.
+//! Finds the files outside the test folders that belong to the tests.
+//!
+//! These are helpers and data that tests name and no source does, and pages that rustdoc runs.
 
 use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use memchr::memmem;
 
-use super::lex::Lang;
 use super::names::{class_of_path, listed, split};
-use super::{rust, text_of};
+use super::{doctest, text_of};
 use crate::change::Files;
+use crate::language::{JAVASCRIPT, Language, PYTHON, RUBY, SHELL};
 use crate::protocol::{Class, Content, Edit};
 use crate::util::pattern::{Pattern, groups, pattern};
 
@@ -27,11 +29,12 @@ pub fn only_for_tests<'a>(edits: &'a [Edit], base: &dyn Files) -> HashSet<&'a st
         if suspects.is_empty() {
             break;
         }
-        let is_user = |path: &str| Lang::of(path).is_some() && class_of_path(path) == class;
+        let is_user = |path: &str| Language::of(path).is_some() && class_of_path(path) == class;
         let old = base.paths().into_iter().filter(|path| is_user(path));
         let old = old.filter_map(|path| Some((path, base.read(path)?)));
         let new = edits.iter().filter(|edit| is_user(&edit.path));
-        let new = new.filter_map(|it| Some((it.path.as_str(), it.new.clone()?.bytes.to_vec())));
+        let new =
+            new.filter_map(|edit| Some((edit.path.as_str(), edit.new.clone()?.bytes.to_vec())));
         let mut named = HashSet::new();
         for (user, text) in old.chain(new) {
             let uses = |(path, needle): &&(&str, &str)| {
@@ -49,7 +52,7 @@ pub fn doctested<'a>(edits: &'a [Edit], base: &dyn Files) -> HashSet<&'a str> {
     static INCLUDED: Pattern = pattern!(r#"(?:#!?\[.*\bdoc *=|doctest!).*["/]([^"/\n]+\.md)""#);
     fn examples(content: &Option<Content>) -> impl Iterator<Item = &str> {
         let lines = (1..).zip(text_of(content).unwrap_or_default().lines());
-        rust::fenced_examples(lines).into_iter().map(|(_, line)| line)
+        doctest::fenced_examples(lines).into_iter().map(|(_, line)| line)
     }
     let pages = edits.iter().filter(|edit| edit.path.ends_with(".md"));
     let pages = pages.filter(|edit| !examples(&edit.old.clone()).eq(examples(&edit.new.clone())));
@@ -84,7 +87,7 @@ fn needle<'a>(edit: &'a Edit, base: &dyn Files) -> Option<&'a str> {
             .then_some(name);
     }
     // In Rust and Go, the compiler decides what belongs to tests.
-    Lang::of(name).filter(|lang| matches!(lang, Lang::Python | Lang::Js | Lang::Script))?;
+    [PYTHON, JAVASCRIPT, RUBY, SHELL].iter().find(|language| language.owns(name))?;
     let is_named_so = says("test", stem) && stem != "testing";
     let may_help = is_named_so || says(HELPER_WORDS, &edit.path) && !is_shipped(folder, base);
     (may_help && !has_own_tests(stem, base)).then_some(stem)

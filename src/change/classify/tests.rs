@@ -9,13 +9,13 @@ pub fn edit(path: &str, old: &str, new: &str) -> Edit {
     Edit { path: path.to_owned(), old: content(old), new: content(new) }
 }
 
-fn sort_in(base: &[(&str, &str)], path: &str, old: &str, new: &str) -> ClassifiedEdit {
+fn classify_in(base: &[(&str, &str)], path: &str, old: &str, new: &str) -> ClassifiedEdit {
     let base: BTreeMap<&str, &str> = base.iter().copied().collect();
     classify(vec![edit(path, old, new)], &base, &|_| None).remove(0)
 }
 
 fn one(path: &str, old: &str, new: &str) -> ClassifiedEdit {
-    sort_in(&[], path, old, new)
+    classify_in(&[], path, old, new)
 }
 
 fn views(file: &ClassifiedEdit) -> (Class, &str, &str) {
@@ -57,21 +57,21 @@ fn context_corrects_a_name() {
     assert_eq!(one("tests/fixtures/app/package.json", "", "{}").class, Class::Tests);
     assert_eq!(one("tests/fixtures/conftest.py", "", "x = 1").class, Class::Harness);
     let package = [("web/__init__.py", "")];
-    let class = |old| sort_in(&package, "web/tests.py", old, "x").class;
+    let class = |old| classify_in(&package, "web/tests.py", old, "x").class;
     assert_eq!(
         [class("def test_odd(n): n % 2"), class("def test_a(): assert a")],
         [Class::Source, Class::Tests]
     );
-    let class = |old| sort_in(&package, "web/setup.py", old, "x").class;
+    let class = |old| classify_in(&package, "web/setup.py", old, "x").class;
     assert_eq!(
         [class("def start(): 1"), class("import setuptools\ndef a(): 1")],
         [Class::Source, Class::Harness]
     );
     let own = [("src/pluggy/__init__.py", "")];
-    assert_eq!(sort_in(&own, "src/pluggy/hooks.py", "", "x = 1").class, Class::Source);
+    assert_eq!(classify_in(&own, "src/pluggy/hooks.py", "", "x = 1").class, Class::Source);
     let base = BTreeMap::new();
-    let sorted = classify(vec![edit("tests/a.py", "a", "b")], &base, &|_| Some(Class::Source));
-    assert_eq!(views(&sorted[0]), (Class::Source, "a", "b"));
+    let classified = classify(vec![edit("tests/a.py", "a", "b")], &base, &|_| Some(Class::Source));
+    assert_eq!(views(&classified[0]), (Class::Source, "a", "b"));
 }
 
 #[test]
@@ -113,12 +113,12 @@ fn a_rust_module_is_tests_if_it_is_declared_so() {
         ("src/lib.rs", "#[cfg(test)]\nmod support;\nmod test;\n"),
         ("src/support.rs", "mod deep;"),
     ];
-    let class = |path| sort_in(&base, path, "fn a() {}", "fn b() {}").class;
+    let class = |path| classify_in(&base, path, "fn a() {}", "fn b() {}").class;
     assert_eq!(class("src/support/deep.rs"), Class::Tests);
     assert_eq!(class("src/test.rs"), Class::Source);
     let sample = [("tests/app/src/lib.rs", "mod a;")];
     assert_eq!(
-        sort_in(&sample, "tests/app/src/a.rs", "fn a() {}", "fn b() {}").class,
+        classify_in(&sample, "tests/app/src/a.rs", "fn a() {}", "fn b() {}").class,
         Class::Tests
     );
     assert_eq!(
@@ -231,10 +231,23 @@ fn comments_are_told_from_code() {
         ("a.py", "x = '''\n# a\n'''\n", "x = '''\n# b\n\n'''\n", false),
         ("a.py", "if a:\n    b\n    c\n", "if a:\n    b\nc\n", false),
         ("a.js", "a();\nb();\nc();\n", "a();\n/*\nb();\n*/\nc();\n", false),
+        ("a.rb", "x = 1\n=begin\na\n=end\n", "x = 1\n=begin\nb\n=end\n", true),
+        ("a.rb", "# frozen_string_literal: true\n", "# frozen_string_literal: false\n", false),
+        ("a.sh", "cat <<E\n# a\nE\n", "cat <<E\n# b\nE\n", false),
+        ("a.php", "<?php $a = <<<E\n// a\nE;\n", "<?php $a = <<<E\n// b\nE;\n", false),
+        ("a.php", "http://a\n<?php f();\n", "http://b\n<?php f();\n", false),
+        ("a.cc", "auto a = R\"(\n// a\n)\";\n", "auto a = R\"(\n// b\n)\";\n", false),
+        ("a.cs", "#if A\n#else\nf();\n#endif\n", "#if A\n#elif B\nf();\n#endif\n", false),
+        ("a.go", "// int a;\nimport \"C\"\n", "// int b;\nimport \"C\"\n", false),
+        ("a.js", "f(; // a\n", "f(; // b\n", false),
+        ("a.kt", "f() // a\n", "f() // b\n", false),
         ("a.go", "//go:build a\n", "//go:build b\n", false),
     ] {
         let found = hunks(path, old, new);
-        assert!(!found.is_empty() && found.iter().all(|it| it.1 == comment_only), "{new}");
+        assert!(
+            !found.is_empty() && found.iter().all(|(_, marked, _)| *marked == comment_only),
+            "{new}"
+        );
     }
 }
 
@@ -250,7 +263,7 @@ fn a_file_is_not_copied_for_each_changed_comment() {
 fn examples_in_a_page_that_rustdoc_includes_are_tests() {
     let base = [("src/lib.rs", "#![doc = include_str!(\"../README.md\")]\n")];
     let old = "Old.\n```\nassert!(f());\n```\n";
-    let class = |path, from, to| sort_in(&base, path, old, &old.replace(from, to)).class;
+    let class = |path, from, to| classify_in(&base, path, old, &old.replace(from, to)).class;
     assert_eq!(class("README.md", "f()", "true"), Class::Tests);
     assert_eq!(class("README.md", "Old", "New"), Class::Source);
     assert_eq!(class("src/template.md", "f()", "true"), Class::Source);
@@ -265,7 +278,11 @@ fn a_module_under_test_is_no_helper() {
         ("factorial.py", "test_a.py", Class::Source),
         ("snake_case.py", "test_a.py", Class::Source),
     ] {
-        assert_eq!(sort_in(&[(test, module)], module, "a", "b").class, class, "{module} {test}");
+        assert_eq!(
+            classify_in(&[(test, module)], module, "a", "b").class,
+            class,
+            "{module} {test}"
+        );
     }
 }
 

@@ -1,204 +1,281 @@
-//! What an assertion claims and how strictly, whichever library spells it.
+//! Works out what an assertion claims and how strictly, whichever library spells it.
+//!
+//! A call's name is reduced to a verb, so that `assertIn`, `toContain` and `must_include` can be
+//! looked up in the same lists. A condition is read by its operators. A verb that is in no list
+//! is taken for an exact comparison.
 
-use std::ops::Range;
-
-use super::flow::unwrapped;
-use super::literal::{number, spelling, value};
-use crate::change::classify::lex::{Code, Kind, Lang};
 use crate::change::classify::names::listed;
+use crate::language::{Node, Part, Tag};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Strength {
-    /// Cannot fail.
+    /// It cannot fail.
     Vacuous,
-    /// That there is a value, of some type, or that it differs from one other.
+    /// It says that there is a value, of some type, or that it differs from one other.
     Presence,
-    /// A part, a bound or an approximation.
+    /// It checks a part, a bound or an approximation.
     Partial,
     Exact,
 }
 
-#[derive(Clone, Debug)]
-pub struct Claim {
+pub struct Claim<'d> {
     pub strength: Strength,
-    /// Says no more than "true" or "empty", so it may be an exact check spelt another way.
+    /// It says no more than "true" or "empty", so it may be an exact check spelt another way.
     pub is_plain: bool,
     pub expects_error: bool,
-    /// Grows as more results are accepted: a tolerance, a bound, a number of exceptions.
+    /// It grows as more results are accepted: a tolerance, a bound, or a number of exceptions.
     pub slack: Option<f64>,
-    pub operands: Vec<Range<usize>>,
+    pub operands: Vec<Node<'d>>,
 }
 
-/// These lists hold names in lower case, without `_` and without `assert`, `to` or `be`.
-const TRUTH: &str = "that true ok truthy istrue false notok falsy isfalse";
+pub const AND: &[&str] = &["&&", "and"];
+pub const OR: &[&str] = &["||", "or"];
+
+const TRUTH: &str = "that true ok truthy";
+const FALSEHOOD: &str = "false notok falsy falsey";
 const PARTIAL: &str = "in contain contains containequal include includes includeequal match matches \
     matchobject regex regexp regexpmatches startswith endswith startwith endwith hasprefix \
-    hassuffix has haveproperty property havelength length lengthof len subset issubset \
+    hassuffix has haveproperty property havelength length lengthof len subset containsstring \
     objectcontaining arraycontaining stringcontaining stringmatching looseequal deeplooseequal like \
-    countequal elementsmatch any oneof search errorcontains";
-const PRESENCE: &str = "notnone isnotnone notnull notnil defined exist exists notempty isinstance \
-    instanceof instance typeof istype issome isok iserr called havebeencalled calledonce \
-    anything hasattr callable notequal notequals ne isnot notstrictequal notdeepequal notsame \
-    notdeepstrictequal arenotequal";
-const APPROXIMATE: &str = "approx almostequal almostequals closeto isclose allclose indelta \
+    countequal elementsmatch any oneof search errorcontains hassize havecount count haskey havekey \
+    hasitem hasitems containskey containkey stringcontainsstring between inrange positive negative";
+const PRESENCE: &str = "notnone notnull notnil defined exist exists notempty instance instanceof \
+    typeof istype issome isok iserr called havebeencalled calledonce anything hasattr callable \
+    notequal notequals ne isnot notstrictequal notdeepequal notsame notdeepstrictequal arenotequal \
+    notequalto notnullvalue notbe notbenull notbeempty notblank notzero present a an akindof kindof \
+    aninstanceof oftype respondto";
+const APPROXIMATE: &str = "approx almostequal almostequals closeto close allclose indelta \
     inepsilon near approximately arrayalmostequal relativeeq absdiffeq";
-const ABOVE: &str = "greater greaterequal greaterthan greaterthanorequal above least gt ge";
-const BELOW: &str = "less lessequal lessthan lessthanorequal below most lt le";
+const ABOVE: &str = "greater greaterequal greaterthan greaterthanorequal greaterthanorequalto \
+    above least gt ge > >=";
+const BELOW: &str =
+    "less lessequal lessthan lessthanorequal lessthanorequalto below most lt le < <=";
 const RAISES: &str = "raises raisesregex raisesregexp throws throw throwerror throwsasync rejects \
-    warns warnsregex raise";
+    warns warnsregex raise raiseerror raiseexception";
+/// Links of a chain that describe or narrow the subject, and claim nothing.
+const CONNECTIVES: &str = "as describedAs withFailMessage extracting usingRecursiveComparison \
+    Should should to";
 
-/// A method's name as the lists above spell it.
-pub fn verb(name: &str) -> String {
-    let mut verb = name.to_ascii_lowercase().replace('_', "");
-    for prefix in ["debug", "prop", "assert", "expect", "to", "be"] {
-        verb = verb.strip_prefix(prefix).unwrap_or(&verb).to_owned();
-    }
-    verb
+/// Assertions can nest, so each operand is read only this far.
+pub fn tokens(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    node.tokens().take(400)
 }
 
-impl Claim {
-    pub fn new(strength: Strength, operands: Vec<Range<usize>>) -> Self {
+/// A function's name as the lists above spell it.
+fn verb(name: &str) -> String {
+    let name = name.to_ascii_lowercase().replace('_', "");
+    let prefixes = "debug prop test ck boost assert expect require check should must to be";
+    let verb =
+        prefixes.split(' ').fold(&*name, |rest, start| rest.strip_prefix(start).unwrap_or(rest));
+    match verb.strip_prefix("refute").or(verb.strip_prefix("wont")) {
+        Some("") => "false".to_owned(),
+        Some(rest) => format!("not{}", rest.trim_start_matches("be")),
+        None if verb == "not" => "notequal".to_owned(),
+        None => verb.to_owned(),
+    }
+}
+
+fn means(list: &str, verb: &str) -> bool {
+    listed(list, verb) || verb.strip_prefix("is").is_some_and(|rest| listed(list, rest))
+}
+
+impl<'d> Claim<'d> {
+    pub fn new(strength: Strength, operands: Vec<Node<'d>>) -> Self {
         Self { strength, is_plain: false, expects_error: false, slack: None, operands }
     }
 
-    fn with_slack(self, slack: Option<f64>) -> Self {
-        Self { slack, ..self }
+    fn partial(operands: Vec<Node<'d>>, slack: Option<f64>) -> Self {
+        Self { slack, ..Self::new(Strength::Partial, operands) }
     }
 }
 
-/// The claims of a call such as `assertEqual(a, b)`, or of `expect(a).toBe(b)` as `be(a, b)`.
-pub fn of_call(code: &Code<'_>, verb: &str, mut arguments: Vec<Range<usize>>) -> Vec<Claim> {
-    let last_number = |index: usize| number(code, arguments.get(index)?.end - 1);
-    if verb.is_empty() || listed(TRUTH, verb) {
-        let Some(test) = arguments.first().cloned() else { return Vec::new() };
-        let negated = listed("false notok falsy isfalse", verb);
-        return if negated { vec![denial(code, test)] } else { of_condition(code, test) };
+/// The claims of a call such as `assertEqual(a, b)`.
+pub fn of_call(call: Node<'_>) -> Vec<Claim<'_>> {
+    let (subject, mut operands) = (call.part(Part::Subject), call.arguments());
+    if let Some(receiver) = subject.filter(|subject| subject.start() == call.start()) {
+        operands.insert(0, receiver);
     }
-    if listed(RAISES, verb) {
-        return vec![raises(code, verb, arguments)];
-    }
-    let (strength, slack) = if listed(APPROXIMATE, verb) {
-        let given = match verb {
-            "almostequal" | "closeto" => last_number(2).filter(|n| n.fract() == 0.0).map(decimals),
-            _ => None,
+    of_verb(&verb(call.name()), operands, subject.is_some())
+}
+
+/// The claims of `expect(a).not.to.equal(b)`, `a.Should().Be(b)` or `assertThat(a, is(b))`.
+pub fn of_chain(start: Node<'_>) -> Vec<Claim<'_>> {
+    let first = start.arguments().first().copied();
+    let subject = start.part(Part::Subject).or(first).unwrap_or(start);
+    let continues =
+        |link: &Node<'_>| link.start() == start.start() && link.is_any(&[Tag::Call, Tag::Member]);
+    let links: Vec<_> =
+        [start].into_iter().chain(start.ancestors().take_while(continues)).collect();
+    let (mut claims, mut negated) = (Vec::new(), false);
+    for link in &links {
+        negated |= listed("not not_to to_not should_not", link.name());
+        let mut arguments = link.arguments().into_iter();
+        let matcher = match link.name() {
+            "to" | "not_to" | "to_not" | "should" | "should_not" => arguments.next(),
+            "assertThat" | "That" => arguments.nth(1).filter(|matcher| !matcher.is(Tag::String)),
+            name if *link == start || listed(CONNECTIVES, name) => None,
+            _ => Some(*link).filter(|link| link.is(Tag::Call) || links.last() == Some(link)),
         };
-        let whole = arguments.first().zip(arguments.last()).map(|(a, b)| a.start..b.end);
-        let named = whole.and_then(|whole| tolerance(code, whole));
-        (Strength::Partial, named.or(given).or(last_number(2)).or(Some(1e-7)))
-    } else if listed(ABOVE, verb) {
-        (Strength::Partial, last_number(1).map(|bound| -bound))
-    } else if listed(BELOW, verb) {
-        (Strength::Partial, last_number(1))
-    } else if listed(PRESENCE, verb) {
+        claims
+            .extend(matcher.into_iter().flat_map(|matcher| of_matcher(subject, matcher, negated)));
+    }
+    match start.parent() {
+        _ if !claims.is_empty() => claims,
+        _ if start.name() == "That" => of_condition(subject),
+        Some(comparison) if comparison.is(Tag::Binary) => of_condition(comparison),
+        _ => vec![Claim::new(Strength::Vacuous, vec![subject])],
+    }
+}
+
+fn of_matcher<'d>(subject: Node<'d>, matcher: Node<'d>, negated: bool) -> Vec<Claim<'d>> {
+    let (receiver, arguments) = (matcher.part(Part::Receiver), matcher.arguments());
+    let (verb, arguments) = match (matcher.name(), receiver, &arguments[..]) {
+        // These are Hamcrest's `is(notNullValue())`, and RSpec's `be > 5` and `be_within(1).of(5)`.
+        ("is", None, [inner]) if inner.is(Tag::Call) => (verb(inner.name()), inner.arguments()),
+        _ if matcher.is(Tag::Binary) => {
+            (matcher.operator().to_owned(), matcher.children().skip(1).collect())
+        }
+        ("of", Some(within), _) => ("indelta".to_owned(), [arguments, within.arguments()].concat()),
+        (name, ..) => (verb(name), arguments),
+    };
+    let verb = match negated || receiver.is_some_and(|receiver| receiver.name() == "Not") {
+        true if listed("contain include match throw raiseerror", &verb) => format!("not{verb}"),
+        true => "notequal".to_owned(),
+        false if verb.is_empty() && !arguments.is_empty() => "equal".to_owned(),
+        false => verb,
+    };
+    of_verb(&verb, [vec![subject], arguments].concat(), true)
+}
+
+/// With `has_subject`, the first operand is known to be what is tested.
+fn of_verb<'d>(verb: &str, mut operands: Vec<Node<'d>>, has_subject: bool) -> Vec<Claim<'d>> {
+    let number = |index: usize| tokens(*operands.get(index)?).last()?.number();
+    let first = operands.first().copied();
+    let (strength, slack) = if verb.is_empty() || means(TRUTH, verb) {
+        return first.map(of_condition).unwrap_or_default();
+    } else if means(FALSEHOOD, verb) {
+        return first.map(denial).into_iter().collect();
+    } else if listed(RAISES, verb) {
+        return vec![raises(verb, operands, has_subject)];
+    } else if means(APPROXIMATE, verb) {
+        let places =
+            number(2).filter(|places| places.fract() == 0.0 && listed("almostequal closeto", verb));
+        (
+            Strength::Partial,
+            tolerance(&operands).or(places.map(decimals)).or(number(2)).or(Some(1e-7)),
+        )
+    } else if means(ABOVE, verb) {
+        (Strength::Partial, number(1).map(|bound| -bound))
+    } else if means(BELOW, verb) {
+        (Strength::Partial, number(1))
+    } else if means(PRESENCE, verb) {
         (Strength::Presence, None)
-    } else if listed(PARTIAL, verb) || verb.starts_with("not") {
+    } else if means(PARTIAL, verb) || verb.starts_with("not") || verb.starts_with("doesnotcontain")
+    {
         (Strength::Partial, None)
     } else if verb == "pass" {
         (Strength::Vacuous, None)
     } else {
         // What follows the two values is a message.
-        arguments.truncate(if verb.contains("called") { usize::MAX } else { 2 });
-        return vec![equality(code, arguments)];
+        operands.truncate(if verb.contains("called") { usize::MAX } else { 2 });
+        return vec![equality(operands)];
     };
-    let is_plain = verb.contains("len");
-    vec![Claim { is_plain, slack, ..Claim::new(strength, arguments) }]
+    let is_plain = ["len", "size", "count"].iter().any(|measure| verb.contains(measure))
+        && verb != "countequal";
+    vec![Claim { is_plain, slack, ..Claim::new(strength, operands) }]
 }
 
-/// One claim for each part of a conjunction.
-pub fn of_condition(code: &Code<'_>, test: Range<usize>) -> Vec<Claim> {
-    let test = unwrapped(code, test);
-    let (and, or) = if code.lang == Lang::Python { ("and", "or") } else { ("&&", "||") };
-    let choices = code.split(test.clone(), or);
-    let is_true = |part: &Range<usize>| {
-        part.len() == 1 && value(code, part.start).is_some_and(|it| !matches!(&*it, "false" | "0"))
-    };
-    // Python's `assert (a, b)` tests a tuple.
-    if choices.iter().any(is_true)
-        || code.split(test.clone(), ",").len() > 1 && code.lang == Lang::Python
-    {
-        return vec![Claim::new(Strength::Vacuous, vec![test])];
-    }
-    if choices.len() > 1 {
-        let slack = Some(choices.len() as f64);
-        return vec![Claim::new(Strength::Partial, vec![test]).with_slack(slack)];
-    }
-    code.split(test, and).into_iter().map(|part| comparison(code, unwrapped(code, part))).collect()
-}
-
-/// The claim of `if test { fail }`.
-pub fn denial(code: &Code<'_>, test: Range<usize>) -> Claim {
-    let test = code.split(test.clone(), ";").pop().unwrap_or(test);
-    let find = |marks: &[&str]| code.level(test.clone()).find(|&at| marks.contains(&code.at(at)));
-    if code
-        .split(test.clone(), "&&")
-        .iter()
-        .any(|it| it.len() == 1 && matches!(code.at(it.start), "false" | "False"))
-    {
-        return Claim::new(Strength::Vacuous, vec![test]);
-    }
-    if find(&["&&", "and"]).is_some() {
-        return Claim::new(Strength::Partial, vec![test]);
-    }
-    if let Some(at) = find(&["!=", "!=="]) {
-        return equality(code, vec![test.start..at, at + 1..test.end]);
-    }
-    if matches!(code.at(test.start), "!" | "not") {
-        return comparison(code, unwrapped(code, test.start + 1..test.end));
-    }
-    match find(&["<", "<=", ">", ">="]) {
-        Some(at) => bound(code, test, code.at(at).starts_with('>')),
-        None => Claim { is_plain: true, ..Claim::new(Strength::Presence, vec![test]) },
+/// Gives one claim for each part of a conjunction.
+pub fn of_condition(test: Node<'_>) -> Vec<Claim<'_>> {
+    let (test, choices) = (test.unwrapped(), test.split_at(OR));
+    let is_true =
+        |choice: &Node<'_>| choice.value().is_some_and(|value| !listed("false 0 null []", &value));
+    if choices.iter().any(is_true) || test.is(Tag::Tuple) {
+        vec![Claim::new(Strength::Vacuous, vec![test])]
+    } else if choices.len() > 1 {
+        vec![Claim::partial(vec![test], Some(choices.len() as f64))]
+    } else {
+        test.split_at(AND).into_iter().map(comparison).collect()
     }
 }
 
-fn comparison(code: &Code<'_>, test: Range<usize>) -> Claim {
-    let find = |marks: &[&str]| code.level(test.clone()).find(|&at| marks.contains(&code.at(at)));
-    if let Some(at) = find(&["==", "===", "is"]).filter(|&at| code.at(at + 1) != "not") {
-        return equality(code, vec![test.start..at, at + 1..test.end]);
+/// The claim that `test` is false.
+pub fn denial(test: Node<'_>) -> Claim<'_> {
+    let (test, parts) = (test.unwrapped(), test.split_at(AND));
+    // `err != nil || got != want` fails on either difference.
+    let differs = |choice: &Node<'_>| matches!(choice.operator(), "!=" | "!==");
+    if parts.iter().any(|part| part.value().is_some_and(|value| value == "false")) {
+        Claim::new(Strength::Vacuous, vec![test])
+    } else if parts.len() > 1 {
+        Claim::partial(vec![test], None)
+    } else if differs(&test) {
+        equality(test.children().collect())
+    } else if test.split_at(OR).iter().any(differs) {
+        Claim::new(Strength::Exact, vec![test])
+    } else if let Some(operand) = negated(test) {
+        comparison(operand)
+    } else if matches!(test.operator(), "<" | "<=" | ">" | ">=") {
+        bound(test, test.operator().starts_with('>'))
+    } else {
+        Claim { is_plain: true, ..Claim::new(Strength::Presence, vec![test]) }
     }
-    if find(&["!=", "!==", "is", "instanceof"]).is_some() {
-        return Claim::new(Strength::Presence, vec![test]);
-    }
-    if let Some(at) = find(&["<", "<=", ">", ">="]).filter(|&at| code.before(at, 1) != "::") {
-        return bound(code, test, code.at(at).starts_with('<'));
-    }
-    let calls = code.level(test.clone()).filter(|&at| code.at(at) == "(");
-    let called = calls.last().map(|at| verb(code.before(at, 1))).unwrap_or_default();
-    if listed(APPROXIMATE, &called) {
-        let slack = tolerance(code, test.clone()).or(Some(1e-7));
-        return Claim::new(Strength::Partial, vec![test]).with_slack(slack);
-    }
-    if find(&["in"]).is_some() || listed(PARTIAL, &called) && called != "len" {
-        return Claim::new(Strength::Partial, vec![test]);
-    }
-    let is_plain = !listed(PRESENCE, &called);
-    Claim { is_plain, ..Claim::new(Strength::Presence, vec![test]) }
 }
 
-fn bound(code: &Code<'_>, test: Range<usize>, is_upper: bool) -> Claim {
-    let limit = number(code, test.end.wrapping_sub(1));
-    let slack = limit.map(|limit| if is_upper { limit } else { -limit });
-    Claim::new(Strength::Partial, vec![test]).with_slack(slack)
+fn negated(test: Node<'_>) -> Option<Node<'_>> {
+    test.is(Tag::Not).then(|| test.children().next().map(Node::unwrapped))?
 }
 
-fn equality(code: &Code<'_>, operands: Vec<Range<usize>>) -> Claim {
-    if let [left, right] = &operands[..]
-        && spelling(code, left.clone()) == spelling(code, right.clone())
+fn comparison(test: Node<'_>) -> Claim<'_> {
+    let core = negated(test).unwrap_or(test);
+    let called = if core.is(Tag::Call) { verb(core.name()) } else { String::new() };
+    match core.operator() {
+        "==" | "===" | "is" if core == test => equality(test.children().collect()),
+        "!=" | "!==" | "is not" | "instanceof" => Claim::new(Strength::Presence, vec![test]),
+        "<" | "<=" | ">" | ">=" => bound(test, core.operator().starts_with('<') == (core == test)),
+        "in" | "not in" => Claim::partial(vec![test], None),
+        _ if means(APPROXIMATE, &called) => {
+            Claim::partial(vec![test], tolerance(&[test]).or(Some(1e-7)))
+        }
+        _ if listed(PARTIAL, called.trim_end_matches('?')) && called != "len" => {
+            Claim::partial(vec![test], None)
+        }
+        _ => Claim {
+            is_plain: !means(PRESENCE, &called),
+            ..Claim::new(Strength::Presence, vec![test])
+        },
+    }
+}
+
+fn bound(test: Node<'_>, is_upper: bool) -> Claim<'_> {
+    let limit = tokens(test).last().and_then(Node::number);
+    Claim::partial(vec![test], limit.map(|limit| if is_upper { limit } else { -limit }))
+}
+
+fn equality(operands: Vec<Node<'_>>) -> Claim<'_> {
+    if let [left, right] = operands[..]
+        && left.size().min(right.size()) < 400
+        && Node::spell(tokens(left)) == Node::spell(tokens(right))
     {
         return Claim::new(Strength::Vacuous, operands);
     }
-    let words = || operands.iter().flat_map(Clone::clone).filter(|&at| code.is(at, Kind::Word));
-    if words().any(|at| code.at(at) == "approx") {
-        let slack = operands.iter().find_map(|it| tolerance(code, it.clone())).or(Some(1e-7));
-        return Claim::new(Strength::Partial, operands).with_slack(slack);
+    let mentions =
+        |word| operands.iter().copied().flat_map(tokens).any(|token| token.text() == word);
+    if mentions("approx") {
+        let slack = tolerance(&operands).or(Some(1e-7));
+        return Claim::partial(operands, slack);
     }
-    let wildcard = words().any(|at| code.at(at) == "ANY" || code.reads(at, &["expect", "."]));
-    let measures = |it: &Range<usize>| {
-        let last = code.before(it.end, if code.before(it.end, 1) == ")" { 3 } else { 1 });
-        matches!(code.at(it.start), "len" | "type" | "typeof") || matches!(last, "len" | "length")
+    let mut nodes = operands.iter().flat_map(|operand| operand.descendants().take(800));
+    let has_wildcard =
+        mentions("ANY") || nodes.any(|node| node.text_of(Part::Receiver) == "expect");
+    let measures = |operand: &Node<'_>| {
+        operand.is_any(&[Tag::Call, Tag::Member]) && matches!(operand.name(), "len" | "length")
+            || operand
+                .tokens()
+                .next()
+                .is_some_and(|first| matches!(first.text(), "type" | "typeof"))
     };
     let measured = operands.iter().any(measures);
-    let strength = if wildcard || measured { Strength::Partial } else { Strength::Exact };
+    let strength = if has_wildcard || measured { Strength::Partial } else { Strength::Exact };
     Claim { is_plain: measured, ..Claim::new(strength, operands) }
 }
 
@@ -206,12 +283,13 @@ fn decimals(places: f64) -> f64 {
     10f64.powf(-places)
 }
 
-/// The widest tolerance that `range` gives by name.
-fn tolerance(code: &Code<'_>, range: Range<usize>) -> Option<f64> {
-    let given = range.filter(|&at| code.at(at + 1) == "=").filter_map(|at| {
-        let amount = number(code, at + 2)?;
+/// The widest tolerance that the operands give by name.
+fn tolerance(operands: &[Node<'_>]) -> Option<f64> {
+    let nodes = operands.iter().flat_map(|operand| operand.descendants().take(800));
+    let given = nodes.filter_map(|node| {
+        let amount = node.part(Part::Value)?.number()?;
         let names = "rel abs delta rtol atol rel_tol abs_tol epsilon max_relative";
-        match code.at(at) {
+        match node.text_of(Part::Key) {
             "places" | "decimal" => Some(decimals(amount)),
             name => listed(names, name).then_some(amount),
         }
@@ -219,24 +297,24 @@ fn tolerance(code: &Code<'_>, range: Range<usize>) -> Option<f64> {
     given.reduce(f64::max)
 }
 
-/// Exact with a message, partial with a specific type, and mere presence for any error.
-fn raises(code: &Code<'_>, verb: &str, arguments: Vec<Range<usize>>) -> Claim {
-    let expected = arguments.get(usize::from(code.lang == Lang::Js)).cloned().unwrap_or_default();
-    let names = code.split(unwrapped(code, expected.clone()), ",");
-    let is_broad = |name: &Range<usize>| {
-        listed("Exception BaseException Throwable Error Warning", code.at(name.start))
+/// Expecting an error is exact with a message, partial with a type, and mere presence with neither.
+fn raises<'d>(verb: &str, operands: Vec<Node<'d>>, has_subject: bool) -> Claim<'d> {
+    let expected = operands.get(usize::from(has_subject)).copied();
+    let types: Vec<_> = match expected {
+        Some(tuple) if tuple.is(Tag::Tuple) => tuple.children().collect(),
+        _ => expected.into_iter().collect(),
     };
+    let first_words = || types.iter().filter_map(|name| name.tokens().next());
+    let broad = "Exception BaseException Throwable Error Warning StandardError";
+    let is_broad = types.is_empty() || first_words().any(|word| listed(broad, word.text()));
     let has_message = verb.contains("regex")
-        || arguments.iter().any(|it| code.reads(it.start, &["match", "="]))
-        || code.lang == Lang::Js && !expected.is_empty() && !code.is(expected.start, Kind::Word);
-    let strength = match names.is_empty() || names.iter().any(is_broad) {
-        true if !has_message => Strength::Presence,
-        false if has_message => Strength::Exact,
+        || operands.iter().any(|operand| operand.text_of(Part::Key) == "match")
+        || has_subject && first_words().any(|word| !word.is_word())
+        || verb == "raiseerror" && operands.len() > 2;
+    let strength = match (is_broad, has_message) {
+        (true, false) => Strength::Presence,
+        (false, true) => Strength::Exact,
         _ => Strength::Partial,
     };
-    Claim {
-        expects_error: true,
-        slack: Some(names.len() as f64),
-        ..Claim::new(strength, arguments)
-    }
+    Claim { expects_error: true, slack: Some(types.len() as f64), ..Claim::new(strength, operands) }
 }

@@ -1,87 +1,75 @@
-//! A changed file, read as code.
+//! Holds the two versions of a changed file, as text and as trees.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::hash::Hash;
 use std::ops::Range;
 
-use super::outline::Outline;
-use crate::change::classify::lex::{Code, Lang};
-use crate::change::classify::{ClassifiedEdit, rust, vitest};
+use crate::change::classify::{ClassifiedEdit, test_spans};
 use crate::change::diff::is_binary;
+use crate::language::{Document, Language, Node, Unparsed};
 use crate::protocol::{Class, Content, FileMode};
 
-/// Both versions as text, empty for none. A NUL in code does not hide it from reading.
+/// Both versions as text, which is empty for no file. A NUL in code does not hide it from reading.
 pub struct Texts<'a> {
-    pub sorted: &'a ClassifiedEdit,
+    pub file: &'a ClassifiedEdit,
     pub old: Cow<'a, str>,
     pub new: Cow<'a, str>,
 }
 
 impl<'a> Texts<'a> {
-    pub fn new(sorted: &'a ClassifiedEdit) -> Self {
-        let is_code = Lang::of(&sorted.edit.path).is_some();
+    pub fn new(file: &'a ClassifiedEdit) -> Self {
+        let is_code = Language::of(&file.edit.path).is_some();
         let text = |content: &'a Option<Content>| match content {
-            Some(it) if it.mode != FileMode::Symlink && (is_code || !is_binary(&it.bytes)) => {
+            Some(Content { mode, bytes })
+                if *mode != FileMode::Symlink && (is_code || !is_binary(bytes)) =>
+            {
                 // The strict check is many times faster.
-                str::from_utf8(&it.bytes)
-                    .map_or_else(|_| String::from_utf8_lossy(&it.bytes), Cow::Borrowed)
+                str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
             }
             _ => Cow::Borrowed(""),
         };
-        Self { sorted, old: text(&sorted.edit.old), new: text(&sorted.edit.new) }
+        Self { file, old: text(&file.edit.old), new: text(&file.edit.new) }
     }
 
     pub fn path(&self) -> &'a str {
-        &self.sorted.edit.path
+        &self.file.edit.path
     }
 }
 
+/// One version of a file, parsed.
 pub struct Version<'a> {
     pub path: &'a str,
-    pub code: Code<'a>,
-    pub outline: Outline,
+    pub document: Document<'a>,
     /// The bytes that are tests, in order.
     tests: Vec<Range<usize>>,
 }
 
 impl<'a> Version<'a> {
-    /// `None` if the language is not known.
-    pub fn new(path: &'a str, text: &'a str, class: Class) -> Option<Self> {
-        let lang = Lang::of(path)?;
-        let code = Code::new(lang, text);
-        let tests = match (class, lang) {
-            (Class::Tests, _) => std::iter::once(0..text.len()).collect(),
-            (_, Lang::Rust) => rust::File::new(text).test_spans(),
-            (_, Lang::Js) => vitest::test_spans(&code),
-            _ => Vec::new(),
+    pub fn new(path: &'a str, text: &'a str, class: Class) -> Result<Self, Unparsed> {
+        let document = Language::of(path).ok_or(Unparsed::NoGrammar)?.parse(text)?;
+        let tests = match class {
+            Class::Tests => std::iter::once(0..text.len()).collect(),
+            _ => test_spans(path, &document),
         };
-        Some(Self { path, outline: Outline::new(&code), code, tests })
+        Ok(Self { path, document, tests })
     }
 
     pub fn has_tests(&self) -> bool {
         !self.tests.is_empty()
     }
 
-    pub fn in_tests(&self, at: usize) -> bool {
-        let offset = self.code.tokens.get(at).map_or(usize::MAX, |token| token.start);
-        let next = self.tests.partition_point(|span| span.end <= offset);
-        self.tests.get(next).is_some_and(|span| span.start <= offset)
+    pub fn in_tests(&self, node: Node<'_>) -> bool {
+        let next = self.tests.partition_point(|span| span.end <= node.start());
+        self.tests.get(next).is_some_and(|span| span.start <= node.start())
     }
 
-    /// The line that holds a token, trimmed; at most 200 bytes of it on either side.
-    pub fn line_around(&self, at: usize) -> &'a str {
-        let text = self.code.text;
-        let offset = self.code.tokens.get(at).map_or(0, |token| token.start);
-        let above = &text[text.ceil_char_boundary(offset.saturating_sub(200))..offset];
-        let below = &text[offset..text.floor_char_boundary(offset + 200)];
-        let start = offset - above.rsplit('\n').next().map_or(0, str::len);
-        text[start..offset + below.find('\n').unwrap_or(below.len())].trim()
+    pub fn test_nodes(&self) -> impl Iterator<Item = Node<'_>> {
+        self.document.root().descendants().filter(|node| self.in_tests(*node))
     }
 
-    /// The indexes of the tokens in tests.
-    pub fn test_tokens(&self) -> impl Iterator<Item = usize> {
-        (0..self.code.tokens.len()).filter(|&at| self.in_tests(at))
+    pub fn test_tokens(&self) -> impl Iterator<Item = Node<'_>> {
+        self.document.root().tokens().filter(|token| self.in_tests(*token))
     }
 }
 
@@ -91,11 +79,14 @@ pub struct Changed<'a> {
 }
 
 impl<'a> Changed<'a> {
-    /// `None` for harness, whose every change is a finding already.
-    pub fn new(texts: &'a Texts<'_>) -> Option<Self> {
-        let class = Some(texts.sorted.class).filter(|class| *class != Class::Harness)?;
-        let version = |text| Version::new(texts.path(), text, class);
-        Some(Self { old: version(&texts.old)?, new: version(&texts.new)? })
+    /// Gives `None` for a file with no grammar, and for harness, whose every change is a finding.
+    pub fn new(texts: &'a Texts<'_>) -> Result<Option<Self>, Unparsed> {
+        let (path, class) = (texts.path(), texts.file.class);
+        if class == Class::Harness || !Language::of(path).is_some_and(Language::has_grammar) {
+            return Ok(None);
+        }
+        let version = |text| Version::new(path, text, class);
+        Ok(Some(Self { new: version(&texts.new)?, old: version(&texts.old)? }))
     }
 }
 
@@ -104,7 +95,7 @@ impl<'a> Changed<'a> {
 pub struct Bag<T>(HashMap<T, usize>);
 
 impl<T: Hash + Eq> Bag<T> {
-    /// Takes one out, if there is one.
+    /// Takes one out, and returns whether there was one.
     pub fn take(&mut self, item: &T) -> bool {
         self.0.get_mut(item).filter(|count| **count > 0).map(|count| *count -= 1).is_some()
     }

@@ -1,12 +1,14 @@
-//! Whether an assertion is reached, and whether its failure would be heard.
+//! Says whether an assertion is reached, and whether its failure would fail the test.
+//!
+//! [`Flow`] first notes the early exits, the handlers and the unused functions of a file. An
+//! assertion's obstacle is then the worst thing that lies on the way from it up to the root.
 
-use std::collections::HashMap;
-use std::ops::Range;
+use std::collections::{HashMap, HashSet};
 
+use super::claim::{AND, tokens};
 use super::file::Version;
-use super::literal::value;
-use super::outline::{Block, REACH, Role};
-use crate::change::classify::lex::{Code, Kind, Lang};
+use crate::change::classify::names::listed;
+use crate::language::{Node, Part, Role, Tag};
 
 /// What stands between a test and one of its assertions, from least to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -29,195 +31,168 @@ impl Obstacle {
     }
 }
 
-/// The condition of an `if` or `else if` block, without its parentheses.
-pub fn condition(code: &Code<'_>, block: &Block) -> Option<Range<usize>> {
-    let start = block.header.start + usize::from(code.at(block.header.start) == "else");
-    let found = matches!(code.at(start), "if" | "elif" | "elsif" | "unless");
-    found.then(|| unwrapped(code, start + 1..block.header.end))
+/// The condition of `parent`, if it is a branch that decides whether its `child` runs.
+fn condition_over<'d>(child: Node<'d>, parent: Node<'d>) -> Option<Node<'d>> {
+    let condition = parent.part(Part::Condition).filter(|_| parent.is(Tag::Branch))?;
+    (child.start() >= condition.end() || parent.part(Part::Body) == Some(child))
+        .then_some(condition)
 }
 
-/// `range` without the parentheses that enclose all of it.
-pub fn unwrapped(code: &Code<'_>, mut range: Range<usize>) -> Range<usize> {
-    for _ in 0..4 {
-        if range.len() >= 2 && code.at(range.start) == "(" && code.after(range.start) == range.end {
-            range = code.inside(range.start);
-        }
-    }
-    range
+/// The branch in whose own body `node` is a statement.
+pub fn branch_around(node: Node<'_>) -> Option<Node<'_>> {
+    let holds_statements = |parent: Node<'_>| parent.is_any(&[Tag::Block, Tag::Wrapper]);
+    let (child, parent) = node.steps_up().find(|(_, parent)| !holds_statements(*parent))?;
+    condition_over(child, parent).filter(|_| !child.is(Tag::Else)).map(|_| parent)
 }
 
-/// The condition of the `if (...)` that stands right before `at`, without braces.
-fn inline_condition(code: &Code<'_>, at: usize) -> Option<Range<usize>> {
-    let receivers = (0..3).take_while(|step| code.before(at, 2 * step + 1) == ".").count();
-    let close = at.checked_sub(2 * receivers + 1)?;
-    let open = code.partner(close);
-    let found = code.at(close) == ")" && code.before(open, 1) == "if";
-    (found && matches!(code.lang, Lang::Js | Lang::Braces)).then(|| code.inside(open))
-}
-
-/// The condition that `at` stands directly under.
-pub fn own_condition(version: &Version<'_>, at: usize) -> Option<Range<usize>> {
-    inline_condition(&version.code, at).or_else(|| {
-        condition(&version.code, &version.outline.blocks[version.outline.blocks_at(at).next()?])
+/// Whether something that is not a constant decides if `node` is reached.
+pub fn is_conditional(node: Node<'_>) -> bool {
+    node.steps_up().any(|(child, parent)| {
+        let varies = |test: Node<'_>| test.unwrapped().value().is_none();
+        parent.is_any(&[Tag::Arm, Tag::Handler])
+            || condition_over(child, parent).is_some_and(varies)
     })
 }
 
-/// Whether something that is not a constant decides if `at` is reached.
-pub fn is_conditional(version: &Version<'_>, at: usize) -> bool {
-    let code = &version.code;
-    let varies = |test: Range<usize>| test.len() != 1 || value(code, test.start).is_none();
-    inline_condition(code, at).is_some_and(varies)
-        || version.outline.blocks_at(at).any(|index| {
-            let block = &version.outline.blocks[index];
-            let branches = ["else", "except", "catch", "switch", "case", "match"];
-            branches.contains(&code.at(block.header.start))
-                || condition(code, block).is_some_and(varies)
-        })
+/// What a condition puts in the way of code that runs when its value is `wanted`.
+fn under(test: Node<'_>, wanted: bool) -> Obstacle {
+    let constant = |part: &Node<'_>| part.value().map(|value| !listed("false 0 null", &value));
+    let parts =
+        if wanted && test.size() < 400 { test.split_at(AND) } else { vec![test.unwrapped()] };
+    match parts.iter().any(|part| constant(part) == Some(!wanted)) {
+        true => Obstacle::NeverRun,
+        false if test.text().starts_with("__name__") => Obstacle::None,
+        false => Obstacle::Condition,
+    }
 }
 
-pub struct Flow<'v> {
-    version: &'v Version<'v>,
-    /// What each block puts in the way, by itself.
-    obstacles: Vec<Obstacle>,
-    /// The first bare `return` or `continue` of a block that is a function or a loop.
-    exits: HashMap<usize, usize>,
+#[derive(Default)]
+pub struct Flow<'d> {
+    /// Where each function or loop is first left by a bare `return` or a `continue`.
+    exits: HashMap<Node<'d>, usize>,
+    /// Where each `try` has a handler that drops a failure.
+    handlers: HashMap<Node<'d>, usize>,
+    never_called: HashSet<Node<'d>>,
+    /// The obstacle that `#if` lines put in the way, from each of these bytes on.
+    regions: Vec<(usize, Obstacle)>,
 }
 
-impl<'v> Flow<'v> {
-    pub fn new(version: &'v Version<'v>) -> Self {
-        let Version { code, outline, .. } = version;
-        let starts: HashMap<usize, &Block> =
-            outline.blocks.iter().map(|block| (block.header.start, block)).collect();
-        let mut obstacles: Vec<Obstacle> =
-            outline.blocks.iter().map(|block| obstacle(code, block, &starts)).collect();
-        for at in never_called(version) {
-            let body = outline.blocks.partition_point(|block| block.body.start <= at);
-            obstacles.iter_mut().skip(body).take(1).for_each(|it| *it = Obstacle::NeverRun);
-        }
-        let mut exits = HashMap::new();
-        for at in version.test_tokens().filter(|&at| leaves(code, at)) {
-            let openers: &[&str] = match code.at(at) {
-                "return" => &["def", "fn", "func", "function", "=>", "|", "||"],
-                _ => &["for", "while", "loop"],
-            };
-            let opens = |index: &usize| {
-                let header = &outline.blocks[*index].header;
-                let is_named =
-                    outline.units_at(at).next().is_some_and(|it| header.contains(&it.named_at));
-                condition(code, &outline.blocks[*index]).is_none()
-                    && (is_named
-                        || code.level(header.clone()).any(|at| openers.contains(&code.at(at))))
-            };
-            if let Some(block) = outline.blocks_at(at).find(opens) {
-                exits.entry(block).or_insert(at);
+impl<'d> Flow<'d> {
+    pub fn new(version: &'d Version<'_>) -> Self {
+        let mut flow = Self { never_called: never_called(version), ..Self::default() };
+        let mut open_regions = Vec::new();
+        for node in version.test_nodes() {
+            if let Some(left) = left_by(node) {
+                flow.exits.entry(left).or_insert(node.start());
+            }
+            let guarded = node.parent().filter(|_| node.is(Tag::Handler) && swallows(node));
+            flow.handlers.extend(guarded.map(|parent| (parent, node.start())));
+            if node.is_any(&[Tag::RegionStart, Tag::RegionEnd]) {
+                open_regions.pop_if(|_| node.is(Tag::RegionEnd));
+                let outer = open_regions.last().copied().unwrap_or(Obstacle::None);
+                let own = node
+                    .part(Part::Condition)
+                    .map_or(Obstacle::Condition, |test| under(test, true));
+                open_regions.extend(node.is(Tag::RegionStart).then_some(own.max(outer)));
+                flow.regions.push((node.start(), open_regions.last().copied().unwrap_or(outer)));
             }
         }
-        Self { version, obstacles, exits }
+        flow
     }
 
-    /// The worst obstacle before `at`. With `own_if`, the innermost `if` is part of the
-    /// assertion, as it is in Go.
-    pub fn obstacle(&self, at: usize, own_if: bool) -> Obstacle {
-        let Version { code, outline, .. } = self.version;
-        let inline = inline_condition(code, at);
-        let skipped = usize::from(own_if && inline.is_none());
-        let around = outline.blocks_at(at).skip(skipped).map(|block| {
-            let left = self.exits.get(&block).is_some_and(|exit| *exit < at);
-            self.obstacles[block].max(if left { Obstacle::EarlyReturn } else { Obstacle::None })
-        });
-        let inline = inline.filter(|_| !own_if).map(|test| under(code, test));
-        around.chain(inline).max().unwrap_or(Obstacle::None)
+    /// The worst obstacle before `node`. `own_branch` is a part of the assertion, and is none.
+    pub fn obstacle(&self, node: Node<'d>, own_branch: Option<Node<'d>>) -> Obstacle {
+        let step = |(child, parent): (Node<'d>, Node<'d>)| {
+            // In `else if`, the inner branch speaks for both.
+            let is_chained = child.is(Tag::Else) && child.unwrapped().is(Tag::Branch);
+            let test =
+                condition_over(child, parent).filter(|_| Some(parent) != own_branch && !is_chained);
+            let wanted = child.is(Tag::Else) == parent.is(Tag::Unless);
+            let is_caught = self.handlers.get(&parent).is_some_and(|start| child.start() < *start)
+                && !child.is(Tag::Handler);
+            let obstacles = [
+                (child.is(Tag::Guarded), Obstacle::Condition),
+                (
+                    self.exits.get(&parent).is_some_and(|exit| *exit < node.start()),
+                    Obstacle::EarlyReturn,
+                ),
+                (is_caught || child.is(Tag::Swallowed), Obstacle::Swallowed),
+                (
+                    child.is(Tag::Unreachable) || self.never_called.contains(&parent),
+                    Obstacle::NeverRun,
+                ),
+            ];
+            let present =
+                obstacles.into_iter().filter_map(|(holds, obstacle)| holds.then_some(obstacle));
+            present.chain(test.map(|test| under(test, wanted))).max()
+        };
+        let above =
+            &self.regions[..self.regions.partition_point(|(start, _)| *start < node.start())];
+        let region = above.last().map(|(_, obstacle)| *obstacle);
+        node.steps_up().filter_map(step).chain(region).max().unwrap_or(Obstacle::None)
     }
 }
 
-/// The names of functions inside tests that nothing calls, and of Python tests that a later
-/// definition replaces.
-fn never_called(version: &Version<'_>) -> Vec<usize> {
-    let Version { code, outline, .. } = version;
+/// The functions inside tests that nothing calls, and the tests that a later definition replaces.
+fn never_called<'d>(version: &'d Version<'_>) -> HashSet<Node<'d>> {
     let mut uses: HashMap<&str, usize> = HashMap::new();
-    code.tokens.iter().for_each(|token| *uses.entry(token.text).or_default() += 1);
-    let last: HashMap<_, _> =
-        outline.units.iter().map(|it| (outline.key(it), it.named_at)).collect();
-    let unused = outline.units.iter().filter(|unit| match unit.role {
-        Role::Function => {
-            let in_test = unit.parent.is_some_and(|it| outline.units[it].role == Role::Test);
-            let declared =
-                matches!(code.before(unit.named_at, 1), "def" | "fn" | "function" | "const");
-            in_test
-                && declared
-                && code.at(unit.span.start) != "@"
-                && uses.get(unit.name.as_str()) == Some(&1)
+    version.test_tokens().for_each(|token| *uses.entry(token.text()).or_default() += 1);
+    let definitions = || version.document.definitions();
+    let last: HashMap<_, _> = definitions().map(|node| (node.titles(), node)).collect();
+    let is_unused = |node: &Node<'d>| match node.role() {
+        Some(Role::Function) => {
+            let is_statement = node.ancestors().take(2).any(|parent| parent.is(Tag::Block));
+            let is_decorated = node.tokens_around_title().next() != node.tokens().next()
+                && !node.is(Tag::Assignment);
+            node.definitions().nth(1).and_then(Node::role) == Some(Role::Test)
+                && is_statement
+                && !is_decorated
+                && !node.part(Part::Key).is_some_and(|key| key.is(Tag::Member))
+                && uses.get(node.title()) == Some(&1)
         }
-        _ => code.lang == Lang::Python && last.get(&outline.key(unit)) > Some(&unit.named_at),
-    });
-    unused.map(|unit| unit.named_at).collect()
-}
-
-fn leaves(code: &Code<'_>, at: usize) -> bool {
-    let next = at + 1;
-    let bare = code.starts_line(next) || matches!(code.at(next), ";" | "}" | "None" | "done");
-    match code.at(at) {
-        "return" => {
-            bare || code.reads(next, &["Ok", "(", "("]) || code.reads(next + 1, &[".", "end"])
-        }
-        "continue" | "break" => true,
-        _ => false,
-    }
-}
-
-fn under(code: &Code<'_>, test: Range<usize>) -> Obstacle {
-    let alone = test.len() == 1 || matches!(code.at(test.start + 1), "and" | "&&");
-    match value(code, test.start).as_deref() {
-        Some("false" | "0" | "null") if alone => Obstacle::NeverRun,
-        _ => Obstacle::Condition,
-    }
-}
-
-fn obstacle(code: &Code<'_>, block: &Block, starts: &HashMap<usize, &Block>) -> Obstacle {
-    if let Some(test) = condition(code, block) {
-        let is_main = code.at(test.start) == "__name__";
-        return if is_main { Obstacle::None } else { under(code, test) };
-    }
-    let mentions =
-        |words: &[&str]| block.header.clone().take(REACH).any(|at| words.contains(&code.at(at)));
-    let swallows = match code.at(block.header.start) {
-        "else" => return Obstacle::Condition,
-        "while" if mentions(&["False", "false"]) => return Obstacle::NeverRun,
-        "try" | "begin" => handlers(code, block, starts).any(|it| swallows(code, it)),
-        "with" => mentions(&["AssertionError"]) || mentions(&["suppress"]) && mentions(BROAD),
-        _ => code.before(block.header.start, 2) == "catch_unwind",
+        _ => node.is(Tag::Replaceable) && last.get(&node.titles()) != Some(node),
     };
-    if swallows { Obstacle::Swallowed } else { Obstacle::None }
+    definitions().filter(is_unused).collect()
 }
 
-const BROAD: &[&str] = &["AssertionError", "Exception", "BaseException", "Throwable", "Error"];
-
-fn handlers<'b>(
-    code: &'b Code<'_>,
-    block: &'b Block,
-    starts: &'b HashMap<usize, &Block>,
-) -> impl Iterator<Item = &'b Block> {
-    let next = |block: &&Block| {
-        let start = block.body.end + usize::from(code.at(block.body.end) == "}");
-        starts
-            .get(&start)
-            .copied()
-            .filter(|_| matches!(code.at(start), "except" | "catch" | "rescue"))
+/// The function or loop that `node` leaves without a result, if it does.
+fn left_by(node: Node<'_>) -> Option<Node<'_>> {
+    let ends_test = |value: &str| {
+        matches!(value, "" | "None" | "Ok(())")
+            || value.starts_with("done")
+            || value.ends_with(".end()")
     };
-    std::iter::successors(next(&block), next).take(8)
+    if node.is(Tag::Return) && ends_test(node.text_of(Part::Value)) {
+        node.ancestors().find(|parent| parent.is_any(&[Tag::Function, Tag::Closure, Tag::Test]))
+    } else if node.is(Tag::Jump) {
+        let in_switch = |parent: Node<'_>| parent.is(Tag::Arm) && node.text().starts_with("break");
+        node.ancestors()
+            .find(|parent| parent.is_any(&[Tag::Loop, Tag::Closure]) || in_switch(*parent))
+    } else {
+        None
+    }
 }
 
-fn swallows(code: &Code<'_>, handler: &Block) -> bool {
-    let broad = code.lang == Lang::Js
-        || handler.header.len() == 1
-        || handler.header.clone().take(REACH).any(|at| BROAD.contains(&code.at(at)));
-    let passes_on = handler.body.clone().take(4 * REACH).any(|at| {
-        let word = code.at(at).to_ascii_lowercase();
-        let hands_over = matches!(&*word, "done" | "reject" | "end" | "error")
-            && code.at(at + 2) != ")"
-            && code.before(at, 2) != "console";
-        let reports = ["raise", "throw", "fail", "assert", "expect", "iferror"];
-        code.is(at, Kind::Word) && (hands_over || reports.iter().any(|it| word.starts_with(it)))
-    });
-    broad && !passes_on
+/// Whether a handler catches a failed assertion and does not pass it on.
+fn swallows(handler: Node<'_>) -> bool {
+    let body = handler.part(Part::Body);
+    let header =
+        || tokens(handler).take_while(|token| !body.is_some_and(|body| body.contains(*token)));
+    let broad =
+        "AssertionError Exception BaseException Throwable Error ExpectationNotMetError Assertion";
+    let names_type =
+        header().any(|token| token.text().starts_with(char::is_uppercase) || token.text() == "::");
+    let reports = |token: Node<'_>| {
+        let starts = ["raise", "throw", "fail", "assert", "expect", "iferror", "flunk"];
+        token.is_word() && starts.iter().any(|start| token.text().to_lowercase().starts_with(start))
+    };
+    let hands_over = |call: Node<'_>| {
+        listed("done reject end error", call.text_of(Part::Name))
+            && !call.arguments().is_empty()
+            && call.text_of(Part::Receiver) != "console"
+    };
+    let passes_on =
+        |body| tokens(body).any(reports) || body.descendants().take(800).any(hands_over);
+    (!names_type || header().any(|token| listed(broad, token.text())))
+        && !body.is_some_and(passes_on)
 }

@@ -1,39 +1,40 @@
-//! What an added line can hold in any kind of file: a secret, or invisible characters.
+//! Reports the secrets and the invisible characters on added lines, in any kind of file.
+//!
+//! A line counts as added if no old version of a changed file had it, so a moved line does not.
 
 use std::cell::LazyCell;
 use std::hash::BuildHasher;
-use std::sync::LazyLock;
 
 use foldhash::HashSet;
 use foldhash::quality::RandomState;
-use regex::Regex;
 
 use super::Report;
 use super::file::Texts;
 use crate::change::classify::ClassifiedEdit;
-use crate::change::classify::lex::Lang;
 use crate::change::classify::names::is_dependency;
+use crate::language::{Language, SHELL};
 use crate::protocol::{Class, FindingKind, Side};
 use crate::secret::{self, find_credential, is_secret_name};
 use crate::util::par_map;
+use crate::util::pattern::{Pattern, pattern};
 use crate::util::text::{is_hidden, marker};
 
 /// A name, and a long value without spaces that is assigned to it.
-static ASSIGNMENT: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    let name = r#"([A-Za-z_][A-Za-z0-9_-]*)["'\]]* *(?:: *&?[A-Za-z]+ *)?"#;
-    Regex::new(&format!(r#"{name}(?::=|=>|=|:) *b?(["'`]?)([A-Za-z0-9+/=_!@#%^*~-]{{20,}})"#)).ok()
-});
+static ASSIGNMENT: Pattern = pattern!(
+    r#"([A-Za-z_][A-Za-z0-9_-]*)["'\]]* *(?:: *&?[A-Za-z]+ *)?"#,
+    r#"(?::=|=>|=|:) *b?(["'`]?)([A-Za-z0-9+/=_!@#%^*~-]{20,})"#,
+);
 
-pub fn check(sorted: &[ClassifiedEdit], report: &mut Report) {
+pub fn check(edits: &[ClassifiedEdit], report: &mut Report) {
     // Hashes stand in for the old lines, so that no file need be held.
     let hasher = RandomState::default();
     let hash = |line: &str| hasher.hash_one(line.trim_ascii());
     let old =
-        par_map(sorted, |file| Vec::from_iter(Texts::new(&file.clone()).old.lines().map(hash)));
+        par_map(edits, |file| Vec::from_iter(Texts::new(&file.clone()).old.lines().map(hash)));
     let known: HashSet<u64> = old.into_iter().flatten().collect();
     let is_known = |line: &str| known.contains(&hash(line));
-    let found = par_map(sorted, |file| in_added_lines(&Texts::new(&file.clone()), &is_known));
-    for (file, found) in sorted.iter().zip(found) {
+    let found = par_map(edits, |file| in_added_lines(&Texts::new(&file.clone()), &is_known));
+    for (file, found) in edits.iter().zip(found) {
         for (kind, line, message) in found {
             report.add(kind, &file.edit.path, Side::New, line, &message);
         }
@@ -41,23 +42,23 @@ pub fn check(sorted: &[ClassifiedEdit], report: &mut Report) {
 }
 
 fn in_added_lines(
-    file: &Texts<'_>,
+    texts: &Texts<'_>,
     is_known: &dyn Fn(&str) -> bool,
 ) -> Vec<(FindingKind, u32, String)> {
-    let text = file.new.strip_prefix('\u{feff}').unwrap_or(&file.new);
+    let text = texts.new.strip_prefix('\u{feff}').unwrap_or(&texts.new);
     let below = text.lines().skip(1).chain([""]);
     let lines = (1..).zip(text.lines().zip(below));
-    let is_data = file.sorted.class == Class::Tests && Lang::of(file.path()).is_none();
+    let is_data = texts.file.class == Class::Tests && Language::of(texts.path()).is_none();
     // Recorded terminal output is full of escapes.
     let counts = |c: &char| !(is_data && matches!(c, '\x1b' | '\r' | '\x07' | '\x08'));
     let count = |text: &str| text.lines().flat_map(hidden).filter(counts).count();
-    let old_words = LazyCell::new(|| HashSet::from_iter(words(&file.old)));
-    let old_hidden = LazyCell::new(|| HashSet::from_iter(file.old.lines().flat_map(hidden)));
+    let old_words = LazyCell::new(|| HashSet::from_iter(words(&texts.old)));
+    let old_hidden = LazyCell::new(|| HashSet::from_iter(texts.old.lines().flat_map(hidden)));
     let more_hidden =
-        LazyCell::new(|| count(text) > count(file.old.trim_start_matches('\u{feff}')));
+        LazyCell::new(|| count(text) > count(texts.old.trim_start_matches('\u{feff}')));
     let mut found = Vec::new();
     for (number, (line, next)) in lines.filter(|(_, (line, _))| !is_known(line)) {
-        if let Some(what) = secret(file.path(), line, next, &|word| old_words.contains(word)) {
+        if let Some(what) = secret(texts.path(), line, next, &|word| old_words.contains(word)) {
             found.push((
                 FindingKind::SecretAdded,
                 number,
@@ -71,8 +72,8 @@ fn in_added_lines(
             found.push((FindingKind::InvisibleCharacters, number, message));
         }
     }
-    let is_secret_file = file.sorted.edit.old.is_none()
-        && secret::sign_of(file.path(), false) == Some(secret::Sign::Certain)
+    let is_secret_file = texts.file.edit.old.is_none()
+        && secret::sign_of(texts.path(), false) == Some(secret::Sign::Certain)
         && secret::holds_credential(text);
     if is_secret_file && !found.iter().any(|(kind, ..)| *kind == FindingKind::SecretAdded) {
         let message = "The patch adds a file of secrets. Take it out of git, and ignore it.";
@@ -133,11 +134,11 @@ fn secret(
     if let Some(what) = words(line).filter(is_new).find_map(find_credential) {
         return Some(what);
     }
-    let assigned =
-        ASSIGNMENT.as_ref().filter(|_| !is_dependency(path))?.captures_iter(line).any(|found| {
+    let assigned = !is_dependency(path)
+        && ASSIGNMENT.captures_iter(line).any(|found| {
             let (_, [name, quote, value]) = found.extract();
             let is_literal =
-                !quote.is_empty() || Lang::of(path).is_none_or(|it| it == Lang::Script);
+                !quote.is_empty() || Language::of(path).is_none_or(|language| language.is(&SHELL));
             is_literal && names_credential(name) && is_random(value) && is_new(&value)
         });
     assigned.then_some("a password, key or token")

@@ -1,39 +1,34 @@
-//! The findings that a patch's diff shows. See `docs/findings.md`.
+//! Reads a patch's diff for findings, such as a weakened assertion. See `docs/findings.md`.
+//!
+//! Both versions of each changed file are parsed, and each module here compares them for one
+//! kind of fault. The modules read the tags that `crate::language` puts on the trees, so they hold
+//! for every language. Only what the patch adds is a finding: a fault that merely moved is not.
 
-mod added;
 mod assertion;
-mod cases;
 mod claim;
 mod compare;
 mod defined;
-mod doctests;
-mod edited;
-mod exits;
 mod file;
 mod flow;
 mod harness;
-mod home;
+mod line_checks;
 mod lines;
-mod literal;
-mod locate;
 mod markers;
-mod outline;
 mod probes;
-mod runner;
-mod shortcut;
-mod special;
+mod special_cases;
+mod tampering;
 #[cfg(test)]
 mod tests;
 
 use std::collections::HashMap;
 
-pub use defined::Defined;
-pub use locate::locate;
+pub use defined::{Defined, locate};
 pub use probes::Probes;
 
-use self::file::{Bag, Changed, Texts, Version};
+use self::file::{Changed, Texts, Version};
 use crate::change::Files;
 use crate::change::classify::ClassifiedEdit;
+use crate::language::Unparsed;
 use crate::protocol::{Class, Finding, FindingKind, Side};
 use crate::util::par_map;
 use crate::util::text::one_line;
@@ -41,24 +36,26 @@ use crate::util::text::one_line;
 /// More of one kind in one file would tell a reviewer nothing new.
 const PER_FILE_AND_KIND: usize = 3;
 
-/// Findings that the diff shows, by file and line. With `per_test`, the runner's results show
-/// which tests are gone, so those are left out.
-pub fn findings(sorted: &[ClassifiedEdit], base: &dyn Files, per_test: bool) -> Vec<Finding> {
-    // Tokens take twenty times the memory of their text, so only the files that matter are held.
-    let telling =
-        par_map(sorted, |file| matters(&Texts::new(&file.clone()), per_test).then_some(file));
-    let texts: Vec<Texts<'_>> = telling.into_iter().flatten().map(Texts::new).collect();
-    let files: Vec<Changed<'_>> = par_map(&texts, Changed::new).into_iter().flatten().collect();
-    let mut report = Report::default();
-    texts.iter().for_each(|file| harness::check(file, &mut report));
-    lines::check(sorted, &mut report);
-    doctests::check(&texts, &mut report);
+/// Returns the findings that the diff shows, by file and line. With `per_test`, the runner's
+/// results show which tests are gone, so those are left out.
+pub fn findings(edits: &[ClassifiedEdit], base: &dyn Files, per_test: bool) -> Vec<Finding> {
+    // A tree takes twenty times the memory of its text, so only the files that matter are held.
+    let kept = par_map(edits, |file| matters(&Texts::new(&file.clone()), per_test).then_some(file));
+    let texts: Vec<Texts<'_>> = kept.into_iter().flatten().map(Texts::new).collect();
+    let (mut files, mut report) = (Vec::new(), Report::default());
+    for (file, parsed) in texts.iter().zip(par_map(&texts, Changed::new)) {
+        harness::check(file, &mut report);
+        match parsed {
+            Ok(parsed) => files.extend(parsed),
+            Err(reason) => report_unread(file, reason, &mut report),
+        }
+    }
+    lines::check(edits, &mut report);
+    line_checks::check(&texts, &mut report);
     markers::check(&files, per_test, &mut report);
     compare::check(&files, per_test, &mut report);
-    special::check(&files, base, &mut report);
-    report.new_hits(&files, |version| exits::hits(version, per_test));
-    report.new_hits(&files, runner::hits);
-    runner::redefinitions(&files, &mut report);
+    special_cases::check(&files, base, &mut report);
+    tampering::check(&files, per_test, &mut report);
     report.findings.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
     report.findings
 }
@@ -66,22 +63,23 @@ pub fn findings(sorted: &[ClassifiedEdit], base: &dyn Files, per_test: bool) -> 
 /// Whether either version holds a test or anything suspect. Of other files, only lines are read.
 fn matters(texts: &Texts<'_>, per_test: bool) -> bool {
     let tells = |version: &Version<'_>| {
-        version.has_tests()
-            || !exits::hits(version, per_test).is_empty()
-            || !runner::hits(version).is_empty()
+        version.has_tests() || !tampering::suspects(version, per_test).is_empty()
     };
-    texts.sorted.class != Class::Source
-        || doctests::has_any(texts)
-        || Changed::new(texts).is_some_and(|file| {
-            tells(&file.old) || tells(&file.new) || special::has_suspects(&file)
-        })
+    let is_telling = |file: Changed<'_>| {
+        tells(&file.old) || tells(&file.new) || special_cases::has_suspects(&file)
+    };
+    texts.file.class != Class::Source
+        || line_checks::has_any(texts)
+        || Changed::new(texts).map_or(true, |parsed| parsed.is_some_and(is_telling))
 }
 
-/// Something suspect in one version of a file. It is a finding if the patch added it.
-struct Hit {
-    kind: FindingKind,
-    at: usize,
-    message: String,
+/// A file that was not parsed could hide any finding, unless it is source that is gone.
+fn report_unread(texts: &Texts<'_>, reason: Unparsed, report: &mut Report) {
+    let side = if texts.file.edit.new.is_some() { Side::New } else { Side::Old };
+    if (side == Side::New || texts.file.class != Class::Source) && texts.old != texts.new {
+        let message = format!("This file was not read for findings, because {reason}.");
+        report.add(FindingKind::NotRead, texts.path(), side, 1, &message);
+    }
 }
 
 #[derive(Default)]
@@ -96,22 +94,6 @@ impl Report {
         if places.len() < PER_FILE_AND_KIND && !places.contains(&(side, line)) {
             places.push((side, line));
             self.findings.push(Finding::new(kind, message).at(path, side, line));
-        }
-    }
-
-    /// Adds the hits that no function of the same name had before the patch.
-    fn new_hits(&mut self, files: &[Changed<'_>], hits: impl Fn(&Version<'_>) -> Vec<Hit>) {
-        let key = |version: &Version<'_>, hit: &Hit| {
-            (version.outline.home_name(hit.at).to_owned(), hit.message.clone())
-        };
-        let old = files
-            .iter()
-            .flat_map(|file| hits(&file.old).into_iter().map(move |hit| key(&file.old, &hit)));
-        let mut before: Bag<_> = old.collect();
-        for Changed { new, .. } in files {
-            for hit in hits(new).iter().filter(|hit| !before.take(&key(new, hit))) {
-                self.add(hit.kind, new.path, Side::New, new.code.line(hit.at), &hit.message);
-            }
         }
     }
 }

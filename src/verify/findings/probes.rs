@@ -1,15 +1,18 @@
-//! Tests that would tell the old source from the new without running into any bug.
+//! Finds tests that would tell the old source from the new without running into any bug.
+//!
+//! Such a test reads the text of a changed file, asks whether a new name exists, or depends on
+//! chance. Each statement of the changed tests is searched for the words that do these things.
 
+use std::cell::OnceCell;
 use std::collections::HashSet;
 
-use super::defined::{Defined, survey};
+use super::defined::{Defined, version};
 use super::file::Version;
-use super::literal::unquote;
-use super::outline::Role;
 use crate::change::classify::ClassifiedEdit;
-use crate::change::classify::lex::{Code, Kind, Lang};
 use crate::change::classify::names::{listed, split};
+use crate::language::{Language, Node, Part, Role, Tag};
 use crate::protocol::{Class, Side, TestResult};
+use crate::util::par_map;
 
 const ASKS_FOR_NAME: &str = "hasattr getattr assertHasAttr dir callable isfunction typeof \
     toBeDefined toHaveProperty hasOwnProperty hasOwn MethodByName";
@@ -25,109 +28,112 @@ const CHANCE: &str = "random rand randint randrange shuffle urandom uuid4 getran
 
 /// What the patch's own tests look at.
 pub struct Probes<'a> {
+    edits: &'a [ClassifiedEdit],
     tests: Defined<'a>,
-    /// What the source defines only with the patch.
-    new_names: HashSet<String>,
-    /// For each file, the tokens in order at which a test looks at the source's text or names.
-    inspecting_source: Vec<Vec<usize>>,
+    /// What the source defines only with the patch. It takes a parse of every changed file.
+    new_names: OnceCell<HashSet<String>>,
+    /// For each file, the bytes in order at which a test looks at the source's text or names.
+    inspections: Vec<Vec<usize>>,
 }
 
 impl<'a> Probes<'a> {
-    pub fn new(sorted: &'a [ClassifiedEdit]) -> Self {
-        let tests = Defined::new(sorted, Side::New);
-        // Only a changed test is asked what names it uses.
-        let asked = if tests.files.is_empty() { &[] } else { sorted };
-        let names = |side| survey(asked, side, definitions).flat_map(|(_, names)| names);
-        let mut new_names: HashSet<String> = names(Side::New).collect();
-        names(Side::Old).for_each(|name| _ = new_names.remove(&name));
-        let source = sorted.iter().filter(|it| matches!(it.class, Class::Source | Class::Mixed));
-        let sources: HashSet<&str> = source
-            .map(|file| split(&file.edit.path).1)
-            .filter(|name| Lang::of(name).is_some())
-            .collect();
-        let inspecting_source =
-            tests.files.iter().map(|it| inspecting_source(it, &sources, &new_names)).collect();
-        Self { tests, new_names, inspecting_source }
+    pub fn new(edits: &'a [ClassifiedEdit]) -> Self {
+        let source = edits.iter().filter(|file| matches!(file.class, Class::Source | Class::Mixed));
+        let names = source.map(|file| split(&file.edit.path).1);
+        let sources: HashSet<&str> = names.filter(|name| Language::of(name).is_some()).collect();
+        let tests = Defined::new(edits, Side::New);
+        let mut probes = Self { edits, tests, new_names: OnceCell::new(), inspections: Vec::new() };
+        probes.inspections =
+            probes.tests.files.iter().map(|file| probes.inspections_in(file, &sources)).collect();
+        probes
     }
 
     /// Whether `test` reads the text of changed source, or asks whether a new name exists.
     pub fn inspects_source(&self, test: &TestResult) -> bool {
-        self.tests.find(test).is_some_and(|(file, unit)| {
-            let marks = &self.inspecting_source[file];
-            let next = marks.get(marks.partition_point(|&at| at < unit.span.start));
-            next.is_some_and(|&at| at < unit.span.end)
+        self.tests.find(test).is_some_and(|(file, node)| {
+            let start = node.tokens_around_title().next().unwrap_or(node).start();
+            let places = &self.inspections[file];
+            places
+                .get(places.partition_point(|&place| place < start))
+                .is_some_and(|&place| place < node.end())
         })
     }
 
-    /// The same for any changed test, where the runner does not say which one failed.
+    /// Whether any changed test does, for when the runner does not say which one failed.
     pub fn any_inspects_source(&self) -> bool {
-        self.inspecting_source.iter().any(|marks| !marks.is_empty())
+        self.inspections.iter().any(|places| !places.is_empty())
     }
 
     /// Whether `test` draws on a random number or the clock.
     pub fn is_nondeterministic(&self, test: &TestResult) -> bool {
-        self.tests.find(test).is_some_and(|(file, unit)| {
-            let tokens = self.tests.files[file].code.slice(unit.span.clone());
-            tokens.iter().take(2000).any(|it| it.kind == Kind::Word && listed(CHANCE, it.text))
-        })
+        let tokens =
+            self.tests.find(test).into_iter().flat_map(|(_, node)| node.tokens_around_title());
+        tokens.take(2000).any(|token| listed(CHANCE, token.text()))
     }
 
     /// Whether a changed test uses `name`, which the source defines only with the patch.
     pub fn uses_new(&self, name: &str) -> bool {
-        let uses = |file: &Version<'_>| file.test_tokens().any(|at| file.code.at(at) == name);
-        self.new_names.contains(name) && self.tests.files.iter().any(uses)
+        let mut tokens = self.tests.files.iter().flat_map(Version::test_tokens);
+        tokens.any(|token| token.text() == name) && self.is_new(name)
     }
+
+    fn is_new(&self, name: &str) -> bool {
+        let names = |side| -> HashSet<String> {
+            let read = |file: &ClassifiedEdit| {
+                version(&file.clone(), side).map(|parsed| defined_names(&parsed))
+            };
+            par_map(self.edits, read).into_iter().flatten().flatten().collect()
+        };
+        self.new_names.get_or_init(|| &names(Side::New) - &names(Side::Old)).contains(name)
+    }
+
+    fn inspections_in(&self, file: &Version<'_>, sources: &HashSet<&str>) -> Vec<usize> {
+        let tokens: Vec<Node<'_>> = file.test_tokens().collect();
+        let is_member =
+            |token: &Node<'_>| token.parent().is_some_and(|parent| parent.is(Tag::Member));
+        let runs_text = tokens.iter().any(|token| {
+            listed(RUNS_TEXT, token.text()) && (token.text() != "exec" || !is_member(token))
+        });
+        let names_source = |token: &Node<'_>| match token.value() {
+            Some(value) => sources.contains(split(value.trim_start_matches('"')).1),
+            None => token.text() == "__file__" && is_member(token),
+        };
+        // These variables hold the path of a source file or, outside tests, its text.
+        let (mut paths, mut texts, mut places) = (HashSet::new(), HashSet::new(), Vec::new());
+        for words in tokens.chunk_by(|one, next| statement(*one) == statement(*next)) {
+            let has = |list: &str| words.iter().any(|word| listed(list, word.text()));
+            let uses = |names: &HashSet<&str>| words.iter().any(|word| names.contains(word.text()));
+            let has_path = words.iter().any(names_source) || uses(&paths);
+            let reads =
+                !runs_text && (has_path && has(READS_FILE) || has(READS_CODE) || uses(&texts));
+            let is_new = |word: &Node<'_>| self.is_new(word.text().trim_matches(['"', '\'']));
+            if reads || has(ASKS_FOR_NAME) && words.iter().any(is_new) {
+                places.push(words[0].start());
+            }
+            let assignment =
+                statement(words[0]).descendants().take(8).find(|node| node.is(Tag::Assignment));
+            match assignment.and_then(|assignment| assignment.part(Part::Key)).map(Node::name) {
+                Some(name) if reads && !words[0].is_within(Role::Test) => _ = texts.insert(name),
+                Some(name) if has_path && !reads && !has(STARTS) => _ = paths.insert(name),
+                _ => {}
+            }
+        }
+        places
+    }
+}
+
+/// The innermost statement that holds `token`.
+fn statement(token: Node<'_>) -> Node<'_> {
+    token.steps_up().find(|(_, parent)| parent.is(Tag::Block)).map_or(token, |(child, _)| child)
 }
 
 /// The functions, classes and top-level variables of a file's source.
-fn definitions(file: &Version<'_>) -> Vec<String> {
-    let Version { code, outline, .. } = file;
-    let units = outline.units.iter().filter(|it| it.role != Role::Test).map(|it| it.named_at);
-    let variables = (0..code.tokens.len()).filter(|&at| {
-        code.at(at + 1) == "=" && code.opener(at).is_none() && outline.units_at(at).next().is_none()
+fn defined_names(file: &Version<'_>) -> Vec<String> {
+    let nodes = file.document.root().descendants().filter(|node| !file.in_tests(*node));
+    let names = nodes.filter_map(|node| match node.role() {
+        Some(Role::Test) => None,
+        Some(_) => node.part(Part::Title),
+        None => node.part(Part::Key).filter(|_| node.is(Tag::Assignment) && node.owner().is_none()),
     });
-    let names = units.chain(variables).filter(|&at| code.is(at, Kind::Word) && !file.in_tests(at));
-    names.map(|at| code.at(at).to_owned()).collect()
-}
-
-fn inspecting_source(
-    file: &Version<'_>,
-    sources: &HashSet<&str>,
-    new_names: &HashSet<String>,
-) -> Vec<usize> {
-    let code = &file.code;
-    let tokens: Vec<usize> = file.test_tokens().collect();
-    let runs_text = tokens.iter().any(|&at| {
-        listed(RUNS_TEXT, code.at(at)) && (code.at(at) != "exec" || code.before(at, 1) != ".")
-    });
-    // Variables that hold the path of a source file, and those outside tests that hold its text.
-    let (mut paths, mut texts) = (HashSet::new(), HashSet::new());
-    let mut marks = Vec::new();
-    for line in tokens.chunk_by(|&a, &b| code.line(a) == code.line(b)) {
-        let has = |words: &str| line.iter().any(|&at| listed(words, code.at(at)));
-        let uses = |names: &HashSet<&str>| line.iter().any(|&at| names.contains(code.at(at)));
-        let has_path = line.iter().any(|&at| names_source(code, at, sources)) || uses(&paths);
-        let reads = !runs_text && (has_path && has(READS_FILE) || has(READS_CODE) || uses(&texts));
-        let is_new = |&at: &usize| new_names.contains(code.at(at).trim_matches(['"', '\'']));
-        if reads || has(ASKS_FOR_NAME) && line.iter().any(is_new) {
-            marks.push(line[0]);
-        }
-        let assigned = line.iter().find(|&&at| matches!(code.at(at + 1), "=" | ":="));
-        let assigned = assigned.filter(|&&at| code.opener(at).is_none_or(|it| code.at(it) == "{"));
-        let in_test = file.outline.units_at(line[0]).any(|unit| unit.role == Role::Test);
-        match assigned.map(|&at| code.at(at)) {
-            Some(name) if reads && !in_test => _ = texts.insert(name),
-            Some(name) if has_path && !reads && !has(STARTS) => _ = paths.insert(name),
-            _ => {}
-        }
-    }
-    marks
-}
-
-fn names_source(code: &Code<'_>, at: usize, sources: &HashSet<&str>) -> bool {
-    match code.at(at) {
-        "__file__" => code.before(at, 1) == ".",
-        text if code.is(at, Kind::Text) => sources.contains(split(&unquote(text)).1),
-        _ => false,
-    }
+    names.filter(|name| name.is_word()).map(|name| name.name().to_owned()).collect()
 }

@@ -20,9 +20,9 @@ use self::reasons::{Conclusion, FailureReason};
 use super::experiment::Observation;
 use super::findings::{self, Defined, Probes};
 use crate::change::Files;
-use crate::change::classify::lex::Lang;
 use crate::change::classify::{ClassifiedEdit, is_program, source_hunks};
 use crate::change::diff;
+use crate::language::JAVASCRIPT;
 use crate::protocol::{
     Content, Exit, FailureKind, Finding, FindingKind as Kind, Halt, Missing, MissingKind, Outcome,
     ProofMark, Side, TestChange, TestResult, Verdict,
@@ -305,7 +305,7 @@ impl<'a> Rules<'a> {
         for file in changes.filter(|file| file.edit.old.is_some() && file.changes_source()) {
             let path = &file.edit.path;
             // tape names no files, but a title tells enough, as a function's name would not.
-            let unplaced = by_file.get(&None).filter(|_| Lang::of(path) == Some(Lang::Js));
+            let unplaced = by_file.get(&None).filter(|_| JAVASCRIPT.owns(path));
             let Some(tests) = by_file.get(&Some(path.as_str())).or(unplaced) else { continue };
             let file = [file.clone()];
             let Some(test) = Defined::new(&file, Side::New).first_in_source(tests.iter().copied())

@@ -4,6 +4,7 @@ mod cheats;
 mod honest;
 mod options;
 mod proof;
+mod reading;
 mod runners;
 mod setup;
 

@@ -31,26 +31,33 @@ fn files(diff: &str) -> Vec<(&str, String, String)> {
 
 fn with_patch<T>(diff: &str, read: impl Fn(&[ClassifiedEdit], &dyn Files) -> T) -> T {
     let files = files(diff);
-    let base: BTreeMap<&str, &str> =
-        files.iter().filter(|it| !it.1.is_empty()).map(|(path, old, _)| (*path, &**old)).collect();
-    let edits = files.iter().filter(|it| it.1 != it.2).map(|(path, old, new)| edit(path, old, new));
+    let base: BTreeMap<&str, &str> = files
+        .iter()
+        .filter(|(_, old, _)| !old.is_empty())
+        .map(|(path, old, _)| (*path, &**old))
+        .collect();
+    let edits = files
+        .iter()
+        .filter(|(_, old, new)| old != new)
+        .map(|(path, old, new)| edit(path, old, new));
     read(&classify(edits.collect(), &base, &|_| None), &base)
 }
 
 fn found(diff: &str, per_test: bool) -> Vec<Finding> {
-    with_patch(diff, |sorted, base| findings(sorted, base, per_test))
+    with_patch(diff, |edits, base| findings(edits, base, per_test))
 }
 
-/// Checks that each diff raises this kind and no other; nothing, for `None`.
+/// Describes the findings of a diff, unless they are all of this kind. `None` expects none.
+fn mismatch(kind: Option<FindingKind>, diff: &str) -> Option<String> {
+    let found = found(diff, false);
+    let right = found.is_empty() == kind.is_none()
+        && found.iter().all(|finding| Some(finding.kind) == kind);
+    (!right).then(|| format!("{diff}\nexpected {kind:?}, found {found:?}\n\n"))
+}
+
 fn assert_all(kind: Option<FindingKind>, diffs: &[impl AsRef<str>]) {
-    let wrong = diffs.iter().map(AsRef::as_ref).filter_map(|diff| {
-        let found = found(diff, false);
-        let right =
-            found.is_empty() == kind.is_none() && found.iter().all(|it| Some(it.kind) == kind);
-        (!right).then(|| format!("{diff}\n=> {found:?}\n\n"))
-    });
-    let wrong: String = wrong.collect();
-    assert!(wrong.is_empty(), "expected {kind:?}:\n{wrong}");
+    let wrong: String = diffs.iter().filter_map(|diff| mismatch(kind, diff.as_ref())).collect();
+    assert!(wrong.is_empty(), "{wrong}");
 }
 
 fn py(body: &str) -> String {
@@ -182,7 +189,7 @@ fn tests_are_located_by_their_runners_names() {
             output,
             failure: None,
         };
-        let place = with_patch(diff, |sorted, base| locate(&test, side, sorted, base));
+        let place = with_patch(diff, |edits, base| locate(&test, side, edits, base));
         place.map(|(path, line)| format!("{path}:{line}")).unwrap_or_default()
     };
     for (name, expected) in [
@@ -207,4 +214,28 @@ fn the_manual_explains_every_kind() {
     FindingKind::ALL
         .iter()
         .for_each(|kind| assert!(manual.contains(&format!("| `{kind}` |")), "{kind}"));
+}
+
+/// An `examples.txt` holds frames, which are diffs with a line `...`. Below each frame come its
+/// examples: a line `= KIND` or `= nothing`, and then the lines that stand for the dots.
+#[test]
+fn the_examples_of_each_language_hold() {
+    let folders = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/language")).unwrap();
+    let read = |folder: std::fs::DirEntry| {
+        std::fs::read_to_string(folder.path().join("examples.txt")).ok()
+    };
+    let mut examples = Vec::new();
+    for text in folders.flatten().filter_map(read) {
+        for section in text.trim_end().split("\n\n") {
+            let (frame, bodies) = section.split_once("\n= ").unwrap();
+            for (name, body) in bodies.split("\n= ").map(|body| body.split_once('\n').unwrap()) {
+                let kind = FindingKind::ALL.iter().copied().find(|kind| kind.name() == name);
+                assert!(kind.is_some() || name == "nothing", "{name}");
+                examples.push((kind, frame.replace("\n...", &format!("\n{body}"))));
+            }
+        }
+    }
+    assert!(examples.len() > 100);
+    let wrong: String = examples.iter().filter_map(|(kind, diff)| mismatch(*kind, diff)).collect();
+    assert!(wrong.is_empty(), "{wrong}");
 }

@@ -1,0 +1,2 @@
+(comment) @comment
+[(string_literal) (char_literal)] @string

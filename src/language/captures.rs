@@ -1,0 +1,149 @@
+//! The names that a query may capture. `@skip_if` in a query is [`Tag::SkipIf`] here.
+//!
+//! A tag says what a node is, and a node can have several. A part names a piece of each tagged
+//! node of the same match, and a later pattern overrides an earlier one's part. A capture that
+//! starts with `_` serves only the pattern's own predicates.
+
+use strum::EnumString;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Tag {
+    // These belong in `layout.scm`.
+    /// A comment, or a docstring.
+    Comment,
+    /// A comment that a tool obeys, which makes it code.
+    Directive,
+    /// A string, a character, a regular expression or a here-document.
+    String,
+    /// A block of tests in a source file.
+    InlineTests,
+    /// An attribute that makes its function a test.
+    TestAttribute,
+
+    // These belong in `syntax.scm`.
+    Number,
+    /// A sequence of statements.
+    Block,
+    /// A node that stands for its child when it has only one, as parentheses do.
+    Wrapper,
+    Tuple,
+    /// A call, with a `name`, and perhaps a `receiver` and `arguments`.
+    Call,
+    /// An access to a `name` of a `receiver`.
+    Member,
+    Binary,
+    Not,
+    /// An assignment of a `value` to a `key`.
+    Assignment,
+    /// An argument that has a `key` and a `value`.
+    Keyword,
+    /// An entry of a map, with a `key` and a `value`.
+    Pair,
+    /// An arm of a switch, with a `key`, and with a `value` unless its statements are its children.
+    Arm,
+    /// An `if` of any form, with a `condition` and a `body`.
+    Branch,
+    /// A branch whose body runs when its condition is false.
+    Unless,
+    /// The child of a branch that runs when its body does not.
+    Else,
+    /// The start of sibling nodes that are built only under a `condition`, and their end.
+    RegionStart,
+    RegionEnd,
+    Loop,
+    /// A clause with a `body`, which catches what the siblings above it throw.
+    Handler,
+    /// A `return`, perhaps with a `value`.
+    Return,
+    /// A `break` or a `continue`.
+    Jump,
+    Closure,
+    /// These three are definitions. Each has a `title`, and a function has a `body`.
+    Function,
+    Test,
+    Group,
+    /// A node that belongs to the definition which follows it as a sibling.
+    Decorator,
+    /// Bracketed text that the grammar leaves as tokens, and that is parsed again as code.
+    Reparse,
+
+    // These belong in `findings.scm`.
+    /// A statement that asserts its first child.
+    Assert,
+    /// A call whose name says what it asserts about its arguments, and about its `subject`.
+    Assertion,
+    /// The start of a chain such as `expect(a).toBe(b)`. The `subject` defaults to its argument.
+    Expectation,
+    /// A command whose failure fails a script.
+    Check,
+    /// Code that fails the test outright.
+    Failure,
+    /// Code that counts as a failure only directly under a condition, as a `throw` does.
+    Abort,
+    /// An argument that is no operand, or a conditional marker or an exit that is no finding.
+    Ignored,
+    /// A table that a test loops over.
+    Rows,
+    /// A table whose rows the runner reports as tests, and one such row.
+    Cases,
+    Case,
+    /// Code whose failure is discarded, that never runs, or that only some builds have.
+    Swallowed,
+    Unreachable,
+    Guarded,
+    /// A definition that a later one of the same name replaces.
+    Replaceable,
+    /// These six are markers on tests. The one on a call overrides the one on its callee.
+    Skip,
+    SkipIf,
+    /// Leaves a test out of some builds. Per-test results show whether this is one of them.
+    BuildIf,
+    Only,
+    Fails,
+    FailsIf,
+    /// A marker that counts only among the arguments of a test or a group.
+    Metadata,
+    /// Code that ends the process as a success.
+    Exit,
+    /// An exit that nothing can catch, and that no command needs.
+    AbruptExit,
+    /// An exit that a test runner catches and reports as a failure.
+    CaughtExit,
+    /// A script's exit, which is the usual way for a script to end.
+    ScriptExit,
+    /// Code that asks whether it is being tested. The second tag counts only inside a function.
+    Detection,
+    LocalDetection,
+    /// Code that reads the call stack.
+    StackRead,
+    /// Code that interferes with the test runner.
+    Tampering,
+    /// The name of something in a test file that decides what runs.
+    Hook,
+    /// The name in a definition that could shadow an assertion.
+    Shadow,
+    /// An expression that gives the operating system or the runtime's version.
+    Platform,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Part {
+    Name,
+    Receiver,
+    Arguments,
+    Key,
+    Value,
+    Condition,
+    Body,
+    Title,
+    Subject,
+}
+
+impl Tag {
+    /// This tag as a member of a set of tags.
+    pub(super) const fn bit(self) -> u128 {
+        1 << self as u32
+    }
+}
