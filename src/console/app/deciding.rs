@@ -4,6 +4,7 @@
 //! screen stays live. They are done one at a time in the order asked for, and the console does not
 //! close before they are.
 
+use std::collections::VecDeque;
 use std::thread::{self, JoinHandle};
 
 use super::{App, Effect, Notice};
@@ -16,12 +17,14 @@ use crate::review::{self, Applied, Ballot, Via};
 use crate::util::text::{self, words};
 
 const RECORDING: &str = "Recording your decision…";
+const APPLYING: &str = "Applying the patch…";
 
 /// The work on dossiers and trees that has been handed to other threads.
 #[derive(Default)]
 pub struct Writes {
     latest: Option<JoinHandle<()>>,
-    unfinished: usize,
+    /// For each unfinished piece of work, the dialog that comes back if it fails, with its note.
+    unfinished: VecDeque<Option<Overlay>>,
 }
 
 /// What came of one piece of that work.
@@ -44,12 +47,17 @@ pub struct Decided {
 
 impl App {
     pub fn is_writing(&self) -> bool {
-        self.writes.unfinished > 0
+        !self.writes.unfinished.is_empty()
+    }
+
+    /// A notice lasts until the next key, so one of these shows that the user has not moved on.
+    fn is_awaited(&self) -> bool {
+        self.notice.as_ref().is_some_and(|Notice(_, text)| text == RECORDING || text == APPLYING)
     }
 
     fn write(&mut self, work: impl FnOnce() -> Result<Written, String> + Send + 'static) {
         let (earlier, sender) = (self.writes.latest.take(), self.context.sender.clone());
-        self.writes.unfinished += 1;
+        self.writes.unfinished.push_back(self.overlay.take_if(|overlay| overlay.dialog().is_some()));
         self.writes.latest = Some(thread::spawn(move || {
             _ = earlier.map(JoinHandle::join);
             // Closing waits for this answer, so there must always be one.
@@ -59,9 +67,16 @@ impl App {
     }
 
     pub(super) fn written(&mut self, outcome: Result<Written, String>) {
-        self.writes.unfinished -= 1;
+        let dialog = self.writes.unfinished.pop_front().flatten();
         match outcome {
-            Err(error) => self.notice = Some(Notice::bad(error)),
+            Err(error) => match dialog.filter(|_| self.is_awaited() && self.overlay.is_none()) {
+                Some(dialog) => {
+                    (self.overlay, self.notice) = (Some(dialog), None);
+                    self.resumed();
+                    self.dialog().into_iter().for_each(|dialog| dialog.complaint = Some(error.clone()));
+                }
+                None => self.notice = Some(Notice::bad(error)),
+            },
             Ok(Written::Decided(decided)) => self.decided(*decided),
             Ok(Written::Approved(dossier, summary)) => {
                 self.overlay.get_or_insert(Overlay::question(Question::Apply(dossier, summary)));
@@ -126,8 +141,7 @@ impl App {
     }
 
     fn decided(&mut self, Decided { dossier, decision, presence, feedback, notice }: Decided) {
-        // A notice lasts until the next key, so this one shows that the user has not moved on.
-        let has_waited = self.notice.as_ref().is_some_and(|Notice(_, text)| text == RECORDING);
+        let has_waited = self.is_awaited();
         self.notice = Some(Notice(describe::choice_tone(decision.decision), notice));
         if let Some(run_screen) =
             self.run_screen.as_mut().filter(|run_screen| run_screen.run.dossier == dossier)
@@ -171,7 +185,7 @@ impl App {
     }
 
     pub(super) fn apply(&mut self, dossier: Dossier) {
-        self.notice = Some(Notice::info("Applying the patch…"));
+        self.notice = Some(Notice::info(APPLYING));
         self.write(move || {
             review::apply(&dossier, None).map(|applied| Written::Applied(dossier, applied))
         });

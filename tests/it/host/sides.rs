@@ -16,7 +16,7 @@ fn with_topic() -> Desk {
     desk.write("notes/topic.md", "Words.\n");
     desk.commit();
     desk.git(&["checkout", "-q", "main"]);
-    desk.write("later.md", "Words.\n");
+    desk.write("later.md", "Other text.\n");
     desk.commit();
     desk.write("src/greet.sh", "exit 7\n");
     desk.write("untracked.md", "Words.\n");

@@ -88,7 +88,7 @@ fn an_unverified_patch_is_not_approved_without_a_note() {
 
 #[test]
 fn a_failed_decision_keeps_its_note_and_says_why() {
-    Bench::run(story::doubtful).press("xwrong fix\r").sees("events.jsonl").sees("wrong fix");
+    Bench::run(story::doubtful).press("xwrong fix\r").awaits_writes().sees("events.jsonl").sees("wrong fix");
 }
 
 #[test]

@@ -66,6 +66,7 @@ struct Bench {
     dossier: Dossier,
     /// What the console asked of the host.
     commands: mpsc::UnboundedReceiver<Command>,
+    mailbox: sender::Mailbox,
     _folder: TempDir,
 }
 
@@ -77,8 +78,9 @@ impl Bench {
         let ((_, updates), (transmitter, commands)) =
             (mpsc::unbounded_channel(), mpsc::unbounded_channel());
         let start = start(RunHandle { dossier: dossier.clone(), updates, commands: transmitter });
-        let app = App::new(options(&folder, NoRuns), start, sender::channel().unwrap().0);
-        Self { app, dossier, commands, _folder: folder }
+        let (sender, mailbox) = sender::channel().unwrap();
+        let app = App::new(options(&folder, NoRuns), start, sender);
+        Self { app, dossier, commands, mailbox, _folder: folder }
     }
 
     fn run(story: impl FnOnce(&Dossier) -> Vec<Value>) -> Self {
@@ -97,6 +99,15 @@ impl Bench {
             self.app.tick(Instant::now());
         }
         self.screen(80, 24);
+    }
+
+    fn awaits_writes(&mut self) -> &mut Self {
+        while self.app.is_writing() {
+            if let written @ Message::Written(_) = self.mailbox.messages.recv().unwrap() {
+                self.app.receive(written);
+            }
+        }
+        self
     }
 
     fn screen(&mut self, width: u16, height: u16) -> String {

@@ -106,7 +106,7 @@ pub fn working() -> Vec<Value> {
 fn ending(status: &str, headline: &str, findings: &Value) -> [Value; 2] {
     [
         json!({"type": "verdict", "status": status, "headline": headline, "failures": [],
-               "findings": findings, "fail_to_pass": [], "broken": [], "still_failing": [],
+               "findings": findings, "fail_to_pass": ["ignores blank lines"], "broken": [], "still_failing": [],
                "flaky": [], "limits": []}),
         json!({"type": "desk_completed", "run": RUN, "status": status, "headline": headline,
                "dossier": "", "digest": "", "fail_to_pass": [], "findings": findings}),
