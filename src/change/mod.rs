@@ -24,7 +24,7 @@ impl Files for Tree {
     }
 
     fn read(&self, path: &str) -> Option<Vec<u8>> {
-        self.get(path).filter(|it| it.mode != FileMode::Symlink).map(|it| it.bytes.to_vec())
+        self.get(path).filter(|file| file.mode != FileMode::Symlink).map(|file| file.bytes.to_vec())
     }
 }
 

@@ -9,7 +9,7 @@ use super::context::Context;
 use super::{Code, Failure, Outcome, args};
 use crate::change::workspace::Repo;
 use crate::protocol::{Choice, Decision, Presence};
-use crate::review::{self, Applied, Ballot, DecideError};
+use crate::review::{self, Applied, DecideError, PendingDecision};
 use crate::util::durable::is_disk_full;
 use crate::util::text::{visible, words};
 
@@ -25,14 +25,14 @@ pub fn decide(context: &Context, arguments: &args::Decide) -> Outcome {
         args::Answer::Approve => Choice::Approved,
         args::Answer::Reject => Choice::Rejected,
     };
-    let ballot = Ballot {
+    let pending = PendingDecision {
         choice,
         note: arguments.note.as_deref().unwrap_or_default(),
         who: &context.who(),
         via: context.via(),
         digest: arguments.digest.as_deref(),
     };
-    let decision = review::decide(&dossier, &ballot).map_err(|error| match error {
+    let decision = review::decide(&dossier, &pending).map_err(|error| match error {
         DecideError::NotRecorded(ref cause) if is_disk_full(cause) => error.to_string().into(),
         _ => Failure::no(error.to_string()),
     })?;

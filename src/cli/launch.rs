@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use color_eyre::eyre::{Report, Result, WrapErr, bail, eyre};
+use color_eyre::eyre::{Result, WrapErr, bail, eyre};
 use parking_lot::Mutex;
 use tokio::runtime::Runtime;
 
@@ -75,8 +75,8 @@ impl Launcher {
             recipe: self.recipe(),
             ..Request::new(source, repo, self.layers()?)
         };
-        let plan = Plan::new(request, &self.context.machine).map_err(Report::msg)?;
-        host::start(plan, self.runtime()?.handle()).map_err(Report::msg)
+        let plan = Plan::new(request, &self.context.machine)?;
+        host::start(plan, self.runtime()?.handle())
     }
 
     /// The user's own config would change how a scenario ends, so only its sandbox tier counts.
@@ -116,7 +116,7 @@ impl Launcher {
             // Its flags would choose a command to run and an address to send a key to.
             bail!("only a run that was made here can be taken up, not a copied dossier");
         }
-        let earlier = Earlier::open(dossier, kind).map_err(Report::msg)?;
+        let earlier = Earlier::open(dossier, kind)?;
         let (setup, mut next) = (earlier.state.setup.clone(), self.clone());
         let (common, worker, recipe) = (&mut next.common, &mut next.worker, setup.recipe);
         common.repo.get_or_insert_with(|| text::text_to_path(&setup.repo));
@@ -220,6 +220,7 @@ impl console::Launcher for Launcher {
                 launcher.layers().map_err(message)?,
                 &self.context.machine,
             )
+            .map_err(message)
         };
         if let Some(name) = name {
             let before = settings_with(&self.with_chosen_model())?;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use color_eyre::eyre::{Report, Result, WrapErr};
+use color_eyre::eyre::{Result, WrapErr};
 use serde_json::json;
 
 use super::context::Context;
@@ -53,8 +53,7 @@ pub fn run(context: &Context, arguments: args::Run) -> Outcome {
         .or(arguments.resume.map(|run| (run, LinkKind::Continue)));
     Launcher::new(context, arguments.common, arguments.worker).show(|launcher| match earlier {
         Some((run, kind)) => {
-            let earlier = review::find_from(&context.machine.store, &run, repo.as_deref())
-                .map_err(Report::msg)?;
+            let earlier = review::find_from(&context.machine.store, &run, repo.as_deref())?;
             launcher.again(&earlier, kind, report, &|line| context.output.aside(line))
         }
         None => launcher.repair(report.unwrap_or_default(), None),

@@ -10,7 +10,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
-use color_eyre::eyre::{OptionExt, Report, Result, WrapErr};
+use color_eyre::eyre::{OptionExt, Result, WrapErr};
 use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use tokio::runtime::{Handle, Runtime};
@@ -280,7 +280,7 @@ fn read_setup(context: &Context, arguments: &Arguments) -> Reading {
     let layers = context.layers(&args::Common::with_config(arguments.config.clone()))?;
     let chat_without_repo =
         Settings::merge(layers.all().cloned().collect()).map(|merged| merged.chat);
-    let mut settings = host::settings_in(&here, layers, &context.machine).map_err(Report::msg)?;
+    let mut settings = host::settings_in(&here, layers, &context.machine)?;
     settings.ignored.retain(|key| key.starts_with("vault") || key.starts_with("chat"));
     let warning = (!settings.ignored.is_empty()).then(|| {
         format!(

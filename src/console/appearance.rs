@@ -1,4 +1,4 @@
-//! The theme and the key bindings, checked before the console opens.
+//! Loads the theme and the key bindings, which are checked before the console opens.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,4 @@
-//! The commands that follow `/` or `:`, with their help and completion.
+//! Parses and completes the commands that follow `/` or `:`.
 
 use super::Launch;
 use crate::approval::slash::{self, Slash};
@@ -66,11 +66,11 @@ impl Command {
 }
 
 pub fn all() -> impl Iterator<Item = Command> {
-    let shared = |it: &slash::Entry| Command {
-        name: it.name,
+    let shared = |entry: &slash::Entry| Command {
+        name: entry.name,
         aliases: &[],
-        argument: it.arguments,
-        help: it.help,
+        argument: entry.arguments,
+        help: entry.help,
         order: None,
     };
     OWN.iter().copied().chain(slash::TABLE.iter().map(shared))
@@ -78,10 +78,15 @@ pub fn all() -> impl Iterator<Item = Command> {
 
 pub fn find(name: &str) -> Result<Command, String> {
     let name = name.to_lowercase();
-    all().find(|it| it.name == name || it.aliases.contains(&name.as_str())).ok_or_else(|| {
-        let near = words::did_you_mean(&name, all().map(|command| command.name));
-        format!("Unknown command `{}`.{near} `help` lists the commands.", text::one_line(&name, 40))
-    })
+    all()
+        .find(|command| command.name == name || command.aliases.contains(&name.as_str()))
+        .ok_or_else(|| {
+            let near = words::did_you_mean(&name, all().map(|command| command.name));
+            format!(
+                "Unknown command `{}`.{near} `help` lists the commands.",
+                text::one_line(&name, 40)
+            )
+        })
 }
 
 /// `line` comes without its `/` or `:`.
@@ -117,7 +122,9 @@ pub struct Suggestion {
 
 pub fn suggest(line: &str, vocabulary: &Vocabulary) -> Vec<Suggestion> {
     let Some((name, start)) = line.split_once(' ') else {
-        let fits = |it: &Command| it.aliases.iter().chain([&it.name]).any(|n| n.starts_with(line));
+        let fits = |command: &Command| {
+            command.aliases.iter().chain([&command.name]).any(|n| n.starts_with(line))
+        };
         let suggestion = |command: Command| Suggestion {
             line: format!("{}{}", command.name, if command.argument.is_empty() { "" } else { " " }),
             shown: command.usage(),
@@ -168,8 +175,12 @@ mod tests {
         let scenarios =
             ["success", "injection"].map(|name| (name.to_owned(), String::new())).into();
         let vocabulary = Vocabulary { scenarios, ..Vocabulary::default() };
-        let lines =
-            |line| suggest(line, &vocabulary).into_iter().map(|it| it.line).collect::<Vec<_>>();
+        let lines = |line| {
+            suggest(line, &vocabulary)
+                .into_iter()
+                .map(|suggestion| suggestion.line)
+                .collect::<Vec<_>>()
+        };
         assert_eq!(lines("re"), ["review ", "replay", "retry"]);
         assert_eq!(lines("approve 7f3a21 s"), ["approve 7f3a21 session"]);
         assert_eq!(lines("patch-desk in"), ["patch-desk injection"]);

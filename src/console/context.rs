@@ -1,4 +1,4 @@
-//! What every screen may use.
+//! Holds what every screen may use.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

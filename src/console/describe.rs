@@ -1,4 +1,4 @@
-//! Calls, checks and verdicts in words, for every screen that shows them.
+//! Puts calls, checks and verdicts into words, for every screen that shows them.
 
 use serde_json::Value;
 
@@ -181,7 +181,7 @@ pub fn call(call: &Call) -> Detail {
     page.heading("Arguments");
     match &call.arguments {
         Value::Object(arguments) => {
-            arguments.iter().for_each(|(name, it)| argument(&mut page, name, it))
+            arguments.iter().for_each(|(name, value)| argument(&mut page, name, value))
         }
         other => page.text(Tone::Text, &format!("{other:#}")),
     }
@@ -287,12 +287,11 @@ pub fn run(run: &Run) -> Detail {
         page.heading("Refused by policy");
         page.paras.extend(refusal(call));
     }
-    let advice = state.advice.iter().map(|it| format!("{}: {}", it.command, it.reason));
+    let advice = state.advice.iter().map(|advice| format!("{}: {}", advice.command, advice.reason));
     page.list("Dangerous commands that the agent recommended", bad, advice);
-    let answered = state
-        .asks
-        .iter()
-        .filter_map(|it| Some(format!("{}: {}", it.ask.summary, it.answer.as_ref()?.describe())));
+    let answered = state.asks.iter().filter_map(|asked| {
+        Some(format!("{}: {}", asked.ask.summary, asked.answer.as_ref()?.describe()))
+    });
     page.list("Requests", (Tone::Warning, "?"), answered);
     if let Some(decision) = &run.side_files.decision {
         page.heading("Decision");
@@ -319,7 +318,11 @@ pub fn run(run: &Run) -> Detail {
         page.list(
             heading,
             mark,
-            state.notices.iter().filter(|it| it.level == level).map(|it| &it.message),
+            state
+                .notices
+                .iter()
+                .filter(|notice| notice.level == level)
+                .map(|notice| &notice.message),
         );
     }
     setup(&mut page, run);
@@ -341,7 +344,10 @@ fn setup(page: &mut Detail, run: &Run) {
         page.fact("Follows", format!("run {}", link.run));
     }
     page.fact("Sandbox", setup.sandbox.name());
-    setup.checks.iter().for_each(|it| page.fact("Check", format!("{}: {}", it.name, it.command)));
+    setup
+        .checks
+        .iter()
+        .for_each(|check| page.fact("Check", format!("{}: {}", check.name, check.command)));
     page.fact("Patch", format!("sha256 {}", state.patch_digest()));
     page.fact("Dossier", text::path_to_text(run.dossier.dir()));
 }

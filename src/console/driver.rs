@@ -1,4 +1,4 @@
-//! The event loop, and every way out of it.
+//! Runs the event loop, and restores the terminal on every way out of it.
 
 use std::io;
 use std::panic::{self, AssertUnwindSafe};
@@ -53,8 +53,9 @@ fn forward_signals(sender: &UiSender) -> io::Result<signal_hook::iterator::Handl
     let mut signals =
         Signals::new([SIGTERM, SIGHUP, SIGINT, SIGQUIT, SIGTSTP, SIGCONT, SIGWINCH, SIGCHLD])?;
     let handle = signals.handle();
-    sender
-        .spawn(move |sender| signals.forever().for_each(|it| _ = sender.send(Message::Signal(it))));
+    sender.spawn(move |sender| {
+        signals.forever().for_each(|signal| _ = sender.send(Message::Signal(signal)))
+    });
     Ok(handle)
 }
 

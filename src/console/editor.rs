@@ -1,4 +1,4 @@
-//! Opening a line of the patch in the user's editor.
+//! Opens a line of the patch in the user's editor.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -25,7 +25,7 @@ pub fn prepare(
     env: &BTreeMap<String, String>,
 ) -> Result<Editing, String> {
     let named = ["VISUAL", "EDITOR"].iter().filter_map(|name| env.get(*name));
-    let editor = named.map(|it| it.trim()).find(|it| !it.is_empty()).unwrap_or("vi");
+    let editor = named.map(|name| name.trim()).find(|name| !name.is_empty()).unwrap_or("vi");
     let (path, copy) =
         file_to_open(run, place).map_err(|error| format!("No file to open: {error}"))?;
     // As in git, the variable is a shell command; the path stays an argument.
@@ -49,7 +49,9 @@ fn file_to_open(run: &Run, place: &Place) -> std::io::Result<(PathBuf, Option<Te
     let bytes = run.dossier.blob(sha256)?;
     let relative = text::text_to_path(&place.path);
     let in_tree = text::text_to_path(&run.state.setup.repo).join(&relative);
-    if in_tree.is_absolute() && in_tree.is_file() && fs::read(&in_tree).is_ok_and(|it| it == bytes)
+    if in_tree.is_absolute()
+        && in_tree.is_file()
+        && fs::read(&in_tree).is_ok_and(|on_disk| on_disk == bytes)
     {
         return Ok((in_tree, None));
     }
@@ -64,7 +66,7 @@ fn file_to_open(run: &Run, place: &Place) -> std::io::Result<(PathBuf, Option<Te
 fn version<'a>(run: &'a Run, place: &Place) -> Option<&'a str> {
     let mut changed = run.state.patch.iter().flat_map(|patch| &patch.files);
     let Some(file) = changed.find(|file| file.path == place.path) else {
-        let cited = run.state.citations.iter().find(|it| it.citation.path == place.path)?;
+        let cited = run.state.citations.iter().find(|cited| cited.citation.path == place.path)?;
         return cited.sha256.as_deref();
     };
     let new = file.new.as_ref().filter(|_| place.side == Side::New);

@@ -1,4 +1,4 @@
-//! The keys that the footer offers.
+//! Chooses the keys that the footer offers.
 
 use super::keys::{Action, Keymap};
 use super::widgets::{Row, StyledLine, Tone};
@@ -23,7 +23,10 @@ impl Hints {
             StyledLine::new(Tone::Key, key).and(Tone::Muted, format!(" {word}"))
         };
         let bound = |actions: Bound| {
-            actions.iter().filter_map(|it| keys.hint(it)).map(move |(key, word)| hint(&key, word))
+            actions
+                .iter()
+                .filter_map(|group| keys.hint(group))
+                .map(move |(key, word)| hint(&key, word))
         };
         let (fixed, actions, always): (Fixed, Bound, Bound) = match *self {
             Self::Fixed(fixed) => (fixed, &[], &[]),

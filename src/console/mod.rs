@@ -1,7 +1,7 @@
-//! The console: state, update and views. The only module that knows ratatui.
+//! Runs the terminal interface. This is the only module that knows ratatui.
 //!
 //! `driver` owns the terminal and feeds `app` with keys and with the messages that other threads
-//! `sender`. `app` hands each to the screen or overlay in front, and carries out what they ask for.
+//! send. `app` hands each to the screen or overlay in front, and carries out what they ask for.
 
 mod app;
 mod appearance;

@@ -1,4 +1,4 @@
-//! A field in which a command can be typed, with the menu that completes it.
+//! The prompt is a field in which a command can be typed, with a menu that completes it.
 
 use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::buffer::Buffer;
@@ -83,7 +83,10 @@ impl Prompt {
 
     fn suggest(&mut self, vocabulary: &Vocabulary) {
         self.taken = None;
-        self.menu = self.command().map(|it| commands::suggest(&it, vocabulary)).unwrap_or_default();
+        self.menu = self
+            .command()
+            .map(|command| commands::suggest(&command, vocabulary))
+            .unwrap_or_default();
     }
 
     /// Draws the menu at the foot of `above`.
@@ -94,7 +97,7 @@ impl Prompt {
         let height = (widgets::cells(self.menu.len()).min(MENU_ROWS) + 2).min(above.height);
         let area = Rect::new(above.x, above.bottom() - height, above.width.min(110), height);
         let inner = widgets::dialog(area, buf, theme, &StyledLine::default(), Tone::Border);
-        let width = self.menu.iter().map(|it| it.shown.len()).max().unwrap_or(0);
+        let width = self.menu.iter().map(|suggestion| suggestion.shown.len()).max().unwrap_or(0);
         let mut list = List::default();
         list.select(self.taken.unwrap_or(0));
         list.draw(inner, buf, theme, self.taken.is_some(), self.menu.len(), |index| {

@@ -1,4 +1,4 @@
-//! Playing a finished run again from its journal.
+//! Plays a finished run again from its journal.
 
 use std::time::{Duration, Instant};
 

@@ -1,4 +1,4 @@
-//! What screens and overlays ask for, and what the console asks of its terminal.
+//! Defines what screens and overlays ask for, and what the console asks of its terminal.
 
 use crate::console::commands::UiCommand;
 use crate::console::editor::Editing;

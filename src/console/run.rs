@@ -1,4 +1,4 @@
-//! A run as the console knows it, whichever process hosts it.
+//! Holds a run as the console knows it, whichever process hosts it.
 
 use std::time::Instant;
 
@@ -131,7 +131,7 @@ impl Run {
 
     /// The run with its decision, and with where its patch was when the console last looked.
     pub fn summary(&self) -> Summary {
-        let decision = self.side_files.decision.as_ref().map(|it| it.decision);
+        let decision = self.side_files.decision.as_ref().map(|decision| decision.decision);
         let mut summary =
             Summary { decision, applied: self.side_files.applied, ..Summary::of(&self.state) };
         summary.set_presence(self.side_files.presence.clone());

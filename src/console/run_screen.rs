@@ -1,4 +1,4 @@
-//! One run, with the screens that show it.
+//! Switches between the live, review and replay screens of one run.
 
 use std::time::{Duration, Instant};
 
@@ -69,7 +69,7 @@ impl RunScreen {
         // Output and prose come in floods, and the review's panes show neither.
         let streams =
             |event: &Event| matches!(event, Event::CheckOutput { .. } | Event::ModelText { .. });
-        if !matches!(&run_update, RunUpdate::Records(records) if records.iter().all(|it| streams(&it.event)))
+        if !matches!(&run_update, RunUpdate::Records(records) if records.iter().all(|record| streams(&record.event)))
         {
             self.review.invalidate();
         }
@@ -95,7 +95,8 @@ impl RunScreen {
             }
         }
         if !was_sealed && self.run.is_sealed() {
-            self.review_due = state.verdict.as_ref().is_some_and(|it| it.status != Status::Refused);
+            self.review_due =
+                state.verdict.as_ref().is_some_and(|verdict| verdict.status != Status::Refused);
         }
     }
 

@@ -1,4 +1,4 @@
-//! How other threads reach the one that draws.
+//! Carries messages from other threads to the one that draws.
 
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};

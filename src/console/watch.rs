@@ -1,4 +1,4 @@
-//! Following a dossier that other processes write, without polling.
+//! Follows a dossier that other processes write, without polling.
 
 use std::fs::File;
 use std::io;

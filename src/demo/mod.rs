@@ -5,7 +5,7 @@ mod fixture;
 mod scenario;
 mod typescript;
 
-use color_eyre::eyre::{Report, Result, WrapErr, bail};
+use color_eyre::eyre::{Result, WrapErr, bail};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 
@@ -77,9 +77,7 @@ pub fn start(
         recipe: Recipe { scenario: Some(name.to_owned()), ..showing.recipe },
         ..Request::new(source, repo, layers)
     };
-    let handle = Plan::new(request, machine)
-        .and_then(|plan| host::start(plan, runtime))
-        .map_err(Report::msg)?;
+    let handle = Plan::new(request, machine).and_then(|plan| host::start(plan, runtime))?;
     Ok(match scenario.stop_at_turn {
         Some(turn) => stop_at(turn, handle, runtime),
         None => handle,

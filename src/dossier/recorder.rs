@@ -106,7 +106,7 @@ impl Recorder {
         match &sealed {
             Ok(records) => records
                 .iter()
-                .for_each(|it| _ = self.updates.send(Update::Record(Box::new(it.clone())))),
+                .for_each(|record| _ = self.updates.send(Update::Record(Box::new(record.clone())))),
             Err(error) => {
                 _ = self
                     .updates
@@ -183,7 +183,10 @@ fn mask_event(event: &mut Event) {
         Event::ApprovalAnswered(answer) => answer.reason.iter_mut().for_each(bound),
         Event::Submitted { summary, citations } => {
             let cited = citations.iter_mut().map(|checked| &mut checked.citation);
-            cited.flat_map(|it| [&mut it.path, &mut it.quote]).chain([summary]).for_each(bound);
+            cited
+                .flat_map(|cited| [&mut cited.path, &mut cited.quote])
+                .chain([summary])
+                .for_each(bound);
         }
         Event::Graded(grade) => [&mut grade.reason, &mut grade.output].into_iter().for_each(bound),
         Event::CheckStarted(start) => {

@@ -135,7 +135,7 @@ impl Evaluation {
                 return self.keep(Entry::TrialFinished(Trial::void(
                     attempt,
                     Outcome::Error,
-                    problem,
+                    crate::util::message(problem),
                 )));
             }
         };

@@ -1,12 +1,15 @@
-//! A run's settings: the repository's own file, between the user's config and the flags.
+//! Merges a run's settings. The repository's own file comes after the user's config, and before
+//! the flags.
 
 use std::path::{Path, PathBuf};
+
+use color_eyre::eyre::{Result, eyre};
 
 use super::Machine;
 use crate::change::workspace::Repo;
 use crate::config::{ConfigFile, Layer, REPO_FILE, Settings, Trust};
 use crate::protocol::Level;
-use crate::util::{self, text};
+use crate::util::text;
 
 /// The settings around a repository's own file.
 #[derive(Clone, Default)]
@@ -26,7 +29,7 @@ impl Layers {
 }
 
 /// The settings for work that has no base: the repository's file is read as it is on disk.
-pub fn settings_in(folder: &Path, layers: Layers, machine: &Machine) -> Result<Settings, String> {
+pub fn settings_in(folder: &Path, layers: Layers, machine: &Machine) -> Result<Settings> {
     let root = Repo::open(folder).map_or_else(|_| folder.to_owned(), |repo| repo.root);
     settings(&layers, &root, std::fs::read(root.join(REPO_FILE)).ok(), machine, &mut Vec::new())
 }
@@ -37,14 +40,14 @@ pub(super) fn settings(
     repo_file: Option<Vec<u8>>,
     machine: &Machine,
     notices: &mut Vec<(Level, String)>,
-) -> Result<Settings, String> {
+) -> Result<Settings> {
     let mut layers = given.under.clone();
     if let Some(bytes) = repo_file {
-        let source = text::decode(&bytes).map_err(|problem| format!("{REPO_FILE}: {problem}"))?;
+        let source = text::decode(&bytes).map_err(|problem| eyre!("{REPO_FILE}: {problem}"))?;
         let trusted = Trust::of(root, &machine.data).covers(&bytes);
         layers.push(Layer {
             origin: REPO_FILE.to_owned(),
-            file: ConfigFile::parse(REPO_FILE, &source).map_err(util::message)?,
+            file: ConfigFile::parse(REPO_FILE, &source)?,
             trusted,
         });
     } else if root.join(REPO_FILE).symlink_metadata().is_ok() {
@@ -60,7 +63,7 @@ pub(super) fn settings(
         file: ConfigFile { protected, ..ConfigFile::default() },
         trusted: true,
     });
-    let mut settings = Settings::merge(layers).map_err(util::message)?;
+    let mut settings = Settings::merge(layers)?;
     settings.vault.anchor(root);
     if !settings.ignored.is_empty() {
         let ignored = settings.ignored.join(", ");

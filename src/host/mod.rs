@@ -11,6 +11,7 @@ mod repair;
 mod request;
 mod run;
 
+use color_eyre::eyre::{Result, WrapErr};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio_util::sync::CancellationToken;
@@ -45,9 +46,8 @@ impl RunHandle {
 }
 
 /// Starts the run. From here on it leaves a dossier, whatever happens.
-pub fn start(plan: Plan, runtime: &Handle) -> Result<RunHandle, String> {
-    let journal =
-        plan.machine.store.create().map_err(|error| format!("cannot start a dossier: {error}"))?;
+pub fn start(plan: Plan, runtime: &Handle) -> Result<RunHandle> {
+    let journal = plan.machine.store.create().wrap_err("cannot start a dossier")?;
     let (send_update, updates) = mpsc::unbounded_channel();
     let (commands, receive_command) = mpsc::unbounded_channel();
     let dossier = journal.dossier().clone();

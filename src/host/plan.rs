@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use color_eyre::eyre::{Report, Result, bail, eyre};
 use serde_json::{Value, json};
 
 use super::layers::settings;
@@ -20,7 +21,6 @@ use crate::ecosystem::detect;
 use crate::llm::Model;
 use crate::protocol::{AgentInfo, Level, Mode, Recipe, RunKind, Setup, Tier};
 use crate::sandbox::{self, Env, Probed, Sandbox};
-use crate::util;
 use crate::util::text::{self, words};
 
 pub(super) enum Job {
@@ -65,7 +65,7 @@ pub struct Plan {
 
 impl Plan {
     /// Reads the repository and the settings, and probes the sandbox. Changes nothing.
-    pub fn new(request: Request, machine: &Machine) -> Result<Self, String> {
+    pub fn new(request: Request, machine: &Machine) -> Result<Self> {
         let open = if request.kind == RunKind::Trial { Repo::rooted_at } else { Repo::open };
         let repo = open(&request.repo)?;
         let mut scratch = machine.scratch.clone();
@@ -76,9 +76,9 @@ impl Plan {
             if request.grader.is_some() { repo.other_versions()? } else { Vec::new() };
         let skipped = [&own[..], &other_versions].concat();
         // The probe takes as long as the scan, and only a trusted repository file can change the tier.
-        let guess = request.layers.all().filter_map(|it| it.file.sandbox.tier).next_back();
+        let guess = request.layers.all().filter_map(|layer| layer.file.sandbox.tier).next_back();
         let (scan, probed) = std::thread::scope(|scope| {
-            let probed = scope.spawn(|| Probed::choose(guess, &scratch));
+            let probed = scope.spawn(|| Probed::choose(guess, &scratch).map_err(Report::msg));
             (scan(repo, &request.source, &skipped, &scratch), probed.join())
         });
         let (scan, uncommitted) = scan?;
@@ -120,14 +120,14 @@ impl Plan {
             && let Some(concern) =
                 Concern::about_instruction(report).filter(|_| settings.approvals.mode != Mode::Off)
         {
-            return Err(format!(
+            bail!(
                 "its report would need confirming ({}); reword it, or pass --approvals off",
                 concern.reason
-            ));
+            );
         }
         let probed = match probed {
             Ok(probed) if settings.sandbox.tier == guess => probed?,
-            _ => Probed::choose(settings.sandbox.tier, &scratch)?,
+            _ => Probed::choose(settings.sandbox.tier, &scratch).map_err(Report::msg)?,
         };
         if settings.approvals.mode == Mode::Off && matches!(job, Job::Repair { .. }) {
             notices.push((
@@ -142,7 +142,7 @@ impl Plan {
         notices.extend(job.caveats().into_iter().map(|(notice, _)| (Level::Warning, notice)));
         tracing::debug!(repo = ?scan.repo.root, files = scan.edits.len(), tier = probed.tier().name(), "run planned");
         Ok(Self {
-            policy: Policy::new(&settings).map_err(util::message)?,
+            policy: Policy::new(&settings)?,
             second_model: second_model(&job, &settings, &machine.env)?,
             earlier: request.earlier,
             recipe: request.recipe,
@@ -269,7 +269,7 @@ fn scan(
     source: &Source,
     skip: &[PathBuf],
     scratch: &[PathBuf],
-) -> Result<(Scan, Vec<String>), String> {
+) -> Result<(Scan, Vec<String>)> {
     let Source::Ready(target) = source else {
         return Ok((repo.scan(&Change::NONE, skip, scratch)?, Vec::new()));
     };
@@ -292,7 +292,7 @@ fn scan(
                 format!("{name} changes no file")
             }
         };
-        return Err(format!("nothing to verify: {why}"));
+        bail!("nothing to verify: {why}");
     }
     let uncommitted = match target {
         Target::WorkingTree { since: Some(_) } => scan.repo.clone().uncommitted(skip, scratch)?,
@@ -302,45 +302,38 @@ fn scan(
 }
 
 /// The model that is named for approvals, or else the run's own.
-fn second_model(job: &Job, settings: &Settings, env: &Env) -> Result<Option<Model>, String> {
+fn second_model(job: &Job, settings: &Settings, env: &Env) -> Result<Option<Model>> {
     let Job::Repair { worker, .. } = job else { return Ok(None) };
     match &settings.approvals.model {
         _ if settings.approvals.mode != Mode::Smart => Ok(None),
-        Some((name, address)) => {
-            Model::named(name, address.as_deref(), env).map_err(util::message).map(Some)
-        }
+        Some((name, address)) => Model::named(name, address.as_deref(), env).map(Some),
         None => Ok(worker.model().filter(|model| !model.is_scripted()).cloned()),
     }
 }
 
 /// The command that the repository's own files call for.
-pub fn detect_tests(scan: &Scan, env: &Env) -> Result<CheckCommand, String> {
+pub fn detect_tests(scan: &Scan, env: &Env) -> Result<CheckCommand> {
     let changed =
         scan.edits.iter().map(|edit| edit.path.rsplit_once('/').map_or("", |(folder, _)| folder));
     let mut seen = BTreeSet::new();
     let near: Vec<&str> = [scan.repo.here.as_str()]
         .into_iter()
         .chain(changed)
-        .filter(|it| seen.insert(*it))
+        .filter(|folder| seen.insert(*folder))
         .collect();
     let found = detect::tests(&scan.base, &scan.repo.root, &near, &|name| {
         sandbox::on_path(env, name).is_some()
     });
     let found = found.ok_or_else(|| {
         let root = scan.repo.root.display();
-        format!("found no test command in {root}; name one with --test COMMAND, or as `tests` under [checks] in {REPO_FILE}")
+        eyre!("found no test command in {root}; name one with --test COMMAND, or as `tests` under [checks] in {REPO_FILE}")
     })?;
     let line = CommandLine::Shell(found.command);
     Ok(CheckCommand { dir: found.dir, ..CheckCommand::new(TESTS, line, &found.origin, false) })
 }
 
 /// The work to do, and a title for it.
-fn job(
-    source: Source,
-    scan: &Scan,
-    settings: &Settings,
-    env: &Env,
-) -> Result<(Job, String), String> {
+fn job(source: Source, scan: &Scan, settings: &Settings, env: &Env) -> Result<(Job, String)> {
     let mut paths: Vec<&str> = scan.edits.iter().map(|edit| edit.path.as_str()).collect();
     // A title has room for two, and a changelog says less about a patch than its code does.
     paths.sort_by_key(|path| !is_program(path));
@@ -358,7 +351,7 @@ fn job(
         }
         Source::Agent { report, script } => {
             if report.trim().is_empty() {
-                return Err("the bug report is empty; say what goes wrong".to_owned());
+                bail!("the bug report is empty; say what goes wrong");
             }
             let worker = Worker::choose(script, settings, env)?;
             let title = text::one_line(report.trim_start_matches(['#', ' ', '\n']), 100);

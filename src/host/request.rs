@@ -1,4 +1,4 @@
-//! What a front end hands the host to get a run.
+//! Describes a run as a front end asks for it.
 
 use std::path::PathBuf;
 use std::sync::Arc;

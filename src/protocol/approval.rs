@@ -1,4 +1,5 @@
-//! A request for leave to do one thing, and its answer. Neither is a verdict or a decision.
+//! Defines a request for permission to do one thing, and its answer. Neither is a verdict or a
+//! decision.
 
 use jiff::Timestamp;
 use schemars::JsonSchema;

@@ -1,33 +1,33 @@
-//! A file's bytes, which in a large patch are out of memory until they are looked at.
+//! Holds a file's bytes. In a large patch they stay out of memory until they are looked at.
 
 use std::fmt;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
 /// Where bytes are kept out of memory. What was put there never changes.
-pub trait Shelf: Send + Sync {
+pub trait SpillFile: Send + Sync {
     fn read(&self, at: u64, length: usize) -> Vec<u8>;
 }
 
-/// Cheap to clone. Shelved bytes stay in memory for as long as the value through which they were
+/// Cheap to clone. Spilled bytes stay in memory for as long as the value through which they were
 /// read, and a clone starts out without them. So a pass over every file of a patch looks at clones.
 pub struct Bytes(Kept);
 
 enum Kept {
     Held(Arc<[u8]>),
-    Shelved { shelf: Arc<dyn Shelf>, at: u64, length: usize, read: OnceLock<Vec<u8>> },
+    Spilled { spill_file: Arc<dyn SpillFile>, at: u64, length: usize, read: OnceLock<Vec<u8>> },
 }
 
 impl Bytes {
-    pub fn shelved(shelf: Arc<dyn Shelf>, at: u64, length: usize) -> Self {
-        Self(Kept::Shelved { shelf, at, length, read: OnceLock::new() })
+    pub fn spilled(spill_file: Arc<dyn SpillFile>, at: u64, length: usize) -> Self {
+        Self(Kept::Spilled { spill_file, at, length, read: OnceLock::new() })
     }
 
     /// Reads nothing.
     pub fn len(&self) -> usize {
         match &self.0 {
             Kept::Held(bytes) => bytes.len(),
-            Kept::Shelved { length, .. } => *length,
+            Kept::Spilled { length, .. } => *length,
         }
     }
 }
@@ -36,8 +36,8 @@ impl Clone for Bytes {
     fn clone(&self) -> Self {
         match &self.0 {
             Kept::Held(bytes) => Self(Kept::Held(Arc::clone(bytes))),
-            Kept::Shelved { shelf, at, length, .. } => {
-                Self::shelved(Arc::clone(shelf), *at, *length)
+            Kept::Spilled { spill_file, at, length, .. } => {
+                Self::spilled(Arc::clone(spill_file), *at, *length)
             }
         }
     }
@@ -49,8 +49,8 @@ impl Deref for Bytes {
     fn deref(&self) -> &[u8] {
         match &self.0 {
             Kept::Held(bytes) => bytes,
-            Kept::Shelved { shelf, at, length, read } => {
-                read.get_or_init(|| shelf.read(*at, *length))
+            Kept::Spilled { spill_file, at, length, read } => {
+                read.get_or_init(|| spill_file.read(*at, *length))
             }
         }
     }
@@ -66,9 +66,10 @@ impl PartialEq for Bytes {
     fn eq(&self, other: &Self) -> bool {
         let is_the_same = match (&self.0, &other.0) {
             (Kept::Held(one), Kept::Held(two)) => Arc::ptr_eq(one, two),
-            (Kept::Shelved { shelf: one, at, .. }, Kept::Shelved { shelf: two, at: there, .. }) => {
-                Arc::ptr_eq(one, two) && at == there
-            }
+            (
+                Kept::Spilled { spill_file: one, at, .. },
+                Kept::Spilled { spill_file: two, at: there, .. },
+            ) => Arc::ptr_eq(one, two) && at == there,
             _ => false,
         };
         self.len() == other.len() && (is_the_same || *self.clone() == *other.clone())

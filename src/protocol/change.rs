@@ -1,4 +1,4 @@
-//! A patch, both as bytes in memory and as the description that a dossier stores.
+//! Defines a patch, both as bytes in memory and as the description that a dossier stores.
 
 use serde::{Deserialize, Serialize};
 

@@ -1,4 +1,4 @@
-//! What the host saw when it ran a command.
+//! Defines what the host records when it runs a command.
 
 use std::fmt;
 

@@ -1,4 +1,4 @@
-//! What is added to a dossier after the verdict: hunk proof, comments and the human decision.
+//! Defines what is added to a dossier after the verdict: hunk proof, comments and the decision.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};

@@ -1,4 +1,4 @@
-//! Everything that can happen in a run, and what can be asked of one.
+//! Defines everything that can happen in a run, and what can be asked of one.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};

@@ -1,4 +1,5 @@
-//! The vocabulary of a run: events out, commands in, and the fold from events to state. No I/O.
+//! Defines the types that every other module shares. A run sends events out and takes commands in,
+//! and one fold turns its events into its state. Nothing here does I/O.
 //!
 //! These types are also the stored format of a dossier. A new field needs `#[serde(default)]`,
 //! and no name may change.
@@ -15,7 +16,7 @@ mod tier;
 mod verdict;
 
 pub use approval::{Answer, Ask, Mode, Origin, Scope, Topic};
-pub use bytes::{Bytes, Shelf};
+pub use bytes::{Bytes, SpillFile};
 pub use change::{Blob, Class, Content, Edit, FileChange, FileMode, Patch};
 pub use check::{
     CheckEnd, CheckRole, CheckStart, Exit, Failure, FailureKind, Missing, MissingKind, Outcome,

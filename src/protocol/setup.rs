@@ -1,4 +1,4 @@
-//! What is fixed when a run starts.
+//! Defines what is fixed when a run starts.
 
 use std::collections::BTreeMap;
 

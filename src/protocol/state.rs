@@ -1,4 +1,4 @@
-//! The one fold from events to a run's state. Every display and every dossier file derives from it.
+//! Folds a run's events into its state. Every display and every dossier file derives from that.
 
 use std::collections::BTreeSet;
 
@@ -190,7 +190,7 @@ impl RunState {
                 self.asks.push(Asked { ask: *ask, call, answer: None });
             }
             Event::ApprovalAnswered(answer) => {
-                if let Some(asked) = self.asks.iter_mut().rfind(|it| it.ask.id == answer.id) {
+                if let Some(asked) = self.asks.iter_mut().rfind(|asked| asked.ask.id == answer.id) {
                     asked.answer = Some(answer);
                 }
             }
@@ -275,19 +275,19 @@ impl RunState {
     }
 
     fn with_turn(&mut self, turn: u32, change: impl FnOnce(&mut Turn)) {
-        if let Some(found) = self.turns.iter_mut().rfind(|it| it.turn == turn) {
+        if let Some(found) = self.turns.iter_mut().rfind(|known| known.turn == turn) {
             change(found);
         }
     }
 
     fn with_call(&mut self, call: u32, change: impl FnOnce(&mut Call)) {
-        if let Some(found) = self.calls.iter_mut().rfind(|it| it.call == call) {
+        if let Some(found) = self.calls.iter_mut().rfind(|known| known.call == call) {
             change(found);
         }
     }
 
     fn with_check(&mut self, check: u32, change: impl FnOnce(&mut Check)) {
-        if let Some(found) = self.checks.iter_mut().rfind(|it| it.start.check == check) {
+        if let Some(found) = self.checks.iter_mut().rfind(|known| known.start.check == check) {
             change(found);
         }
     }

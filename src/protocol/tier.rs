@@ -1,4 +1,4 @@
-//! The sandbox tiers.
+//! Names the kinds of sandbox.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

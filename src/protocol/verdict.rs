@@ -1,4 +1,4 @@
-//! The machine's verdict and the evidence that it rests on.
+//! Defines the verdict as it is stored, with its findings and the agent's citations.
 
 use std::collections::BTreeMap;
 use std::fmt;

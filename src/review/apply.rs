@@ -1,9 +1,10 @@
-//! Applying an approved patch to the working tree.
+//! Applies an approved patch to the working tree.
 
 use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use color_eyre::eyre::{Result, WrapErr, bail, eyre};
 use jiff::Timestamp;
 use serde_json::json;
 
@@ -25,8 +26,8 @@ pub enum Applied {
 }
 
 /// Applies all of the patch or none, to `repo` or else to the repository that the run was made in.
-pub fn apply(dossier: &Dossier, repo: Option<&Path>) -> Result<Applied, String> {
-    let _kept = dossier.keep().map_err(|error| error.to_string())?;
+pub fn apply(dossier: &Dossier, repo: Option<&Path>) -> Result<Applied> {
+    let _kept = dossier.keep()?;
     let state = open_sealed(dossier)?;
     check_approval(dossier, &state.setup.run)?;
     let root = match repo {
@@ -48,30 +49,30 @@ pub fn apply(dossier: &Dossier, repo: Option<&Path>) -> Result<Applied, String> 
         let line = json!({ "at": Timestamp::now(), "repo": text::path_to_text(&root) });
         _ = dossier.append_side(APPLIED, &line);
     }
-    let paths: Vec<String> = replacements.into_iter().map(|it| it.path).collect();
+    let paths: Vec<String> = replacements.into_iter().map(|replacement| replacement.path).collect();
     Ok(if paths.is_empty() { Applied::Already } else { Applied::Now { root, paths } })
 }
 
-fn check_approval(dossier: &Dossier, run: &str) -> Result<(), String> {
+fn check_approval(dossier: &Dossier, run: &str) -> Result<()> {
     dossier.check_side(DECISIONS).map_err(|error| {
-        format!("{DECISIONS} was altered: {error}; move it away and decide again")
+        eyre!("{DECISIONS} was altered: {error}; move it away and decide again")
     })?;
-    let decision = dossier.decisions().map_err(|error| error.to_string())?.pop();
+    let decision = dossier.decisions()?.pop();
     let Some(decision) = decision else {
         let review = format!("patch-desk review {}", dossier.argument());
-        return Err(format!("run {run} has no decision; approve it in `{review}`"));
+        bail!("run {run} has no decision; approve it in `{review}`");
     };
     if decision.decision != Choice::Approved {
-        return Err(format!("run {run} was rejected by {}", decision.who));
+        bail!("run {run} was rejected by {}", decision.who);
     }
-    if decision.digests != dossier.digests().map_err(|error| error.to_string())? {
-        return Err(format!("the approval of run {run} is for another patch or other evidence"));
+    if decision.digests != dossier.digests()? {
+        bail!("the approval of run {run} is for another patch or other evidence");
     }
     Ok(())
 }
 
 /// A dossier from elsewhere could name any folder, so it counts only if the user is working there.
-fn recorded_root(dossier: &Dossier, recorded: &str) -> Result<PathBuf, String> {
+fn recorded_root(dossier: &Dossier, recorded: &str) -> Result<PathBuf> {
     let root = text::text_to_path(recorded);
     let problem = if dossier.is_copy() && !is_current(&root) {
         format!("this dossier is a copy, made in {recorded}")
@@ -81,7 +82,7 @@ fn recorded_root(dossier: &Dossier, recorded: &str) -> Result<PathBuf, String> {
         return Ok(root);
     };
     let run = dossier.argument();
-    Err(format!("{problem}; name the working tree with `patch-desk apply {run} --repo DIR`"))
+    Err(eyre!("{problem}; name the working tree with `patch-desk apply {run} --repo DIR`"))
 }
 
 /// The command that applies this dossier, which was made in the repository `recorded`.
@@ -90,12 +91,7 @@ pub fn apply_command(dossier: &Dossier, recorded: &str) -> String {
     format!("patch-desk apply {}{repo}", dossier.argument())
 }
 
-fn plan(
-    dossier: &Dossier,
-    root: &Path,
-    patch: &Patch,
-    edits: &[Edit],
-) -> Result<Vec<Replacement>, String> {
+fn plan(dossier: &Dossier, root: &Path, patch: &Patch, edits: &[Edit]) -> Result<Vec<Replacement>> {
     let moved_from: HashMap<&str, &str> =
         patch.files.iter().map(|file| (file.path.as_str(), file.old_path())).collect();
     let deleted = edits.iter().filter(|edit| edit.new.is_none());
@@ -103,16 +99,16 @@ fn plan(
         deleted.map(|edit| (edit.path.to_lowercase(), edit.path.as_str())).collect();
     let (mut replacements, mut drifted) = (Vec::new(), Vec::new());
     for Edit { path, old, new } in edits {
-        let stays = |link: &&str| edits::find(edits, link).is_none_or(|it| it.new.is_some());
+        let stays = |link: &&str| edits::find(edits, link).is_none_or(|edit| edit.new.is_some());
         if let Some(link) = workspace::linked_folder(root, path).filter(stays)
             && new.is_some()
         {
-            return Err(format!("`{link}` is now a symlink, so nothing was applied"));
+            bail!("`{link}` is now a symlink, so nothing was applied");
         }
-        let now = workspace::read_file(root, path).map_err(|error| format!("{path}: {error}"))?;
+        let now = workspace::read_file(root, path).wrap_err_with(|| format!("{path}"))?;
         let twin = deleted.get(&path.to_lowercase()).filter(|_| old.is_none());
         let now = now.filter(|_| twin.is_none_or(|twin| !is_same_file(root, twin, path)));
-        let mode_changes = old.as_ref().map(|it| it.mode) != new.as_ref().map(|it| it.mode);
+        let mode_changes = old.as_ref().map(|file| file.mode) != new.as_ref().map(|file| file.mode);
         if is(now.as_ref(), new.as_ref(), mode_changes) {
             continue;
         }
@@ -129,12 +125,12 @@ fn plan(
         });
     }
     if !drifted.is_empty() {
-        return Err(format!(
+        bail!(
             "nothing was applied: {} changed since the run (drift); undo that, or check the patch \
              again with `patch-desk verify --patch {}`",
             words::some_of(&drifted, 10),
             words::shell_word(&text::path_to_text(&dossier.dir().join(PATCH))),
-        ));
+        );
     }
     Ok(replacements)
 }

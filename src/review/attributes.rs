@@ -1,4 +1,4 @@
-//! Giving a replacement the owner, permissions and attributes of the file that it replaces.
+//! Gives a new file the owner, permissions and attributes of the file that it replaces.
 
 use std::fs::{self, File, Permissions};
 use std::io;

@@ -1,4 +1,4 @@
-//! Recording the human decision.
+//! Checks a person's decision against the sealed dossier, and records it.
 
 use std::io;
 
@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use super::{Notes, feedback, open_sealed, presence};
 use crate::dossier::{DECISIONS, Dossier, FEEDBACK};
 use crate::protocol::{Choice, Decision, Presence, RunState, Status};
+use crate::util;
 
 /// A shorter digest could match by chance.
 const SHORTEST_DIGEST: usize = 8;
@@ -32,7 +33,7 @@ impl Via {
 }
 
 /// A decision that is yet to be checked and recorded.
-pub struct Ballot<'a> {
+pub struct PendingDecision<'a> {
     pub choice: Choice,
     pub note: &'a str,
     pub who: &'a str,
@@ -56,18 +57,18 @@ pub enum DecideError {
 }
 
 /// Appends the decision, with the comments as they stand. A rejection also writes `feedback.md`.
-pub fn decide(dossier: &Dossier, ballot: &Ballot<'_>) -> Result<Decision, DecideError> {
+pub fn decide(dossier: &Dossier, pending: &PendingDecision<'_>) -> Result<Decision, DecideError> {
     let _kept = dossier.keep()?;
-    let state = open_sealed(dossier).map_err(DecideError::Refused)?;
+    let state = open_sealed(dossier).map_err(util::message).map_err(DecideError::Refused)?;
     let digests = dossier.digests()?;
-    check(ballot, &state, &digests.patch).map_err(DecideError::Refused)?;
-    let note = ballot.note.trim();
+    check(pending, &state, &digests.patch).map_err(DecideError::Refused)?;
+    let note = pending.note.trim();
     let now = state.setup.in_tree.then(|| presence(dossier)).flatten();
     let decision = Decision {
-        decision: ballot.choice,
-        who: ballot.who.to_owned(),
+        decision: pending.choice,
+        who: pending.who.to_owned(),
         at: Timestamp::now(),
-        via: ballot.via.name().to_owned(),
+        via: pending.via.name().to_owned(),
         note: Some(note.to_owned()).filter(|note| !note.is_empty()),
         comments: Notes::load(dossier)?.comments,
         digests,
@@ -76,7 +77,7 @@ pub fn decide(dossier: &Dossier, ballot: &Ballot<'_>) -> Result<Decision, Decide
     // Lines after a damaged one could never be read back.
     dossier.decisions()?;
     dossier.sync()?;
-    if ballot.choice == Choice::Rejected {
+    if pending.choice == Choice::Rejected {
         let markdown = feedback(dossier, &state, Some(&decision), &decision.comments);
         dossier.write(FEEDBACK, markdown.as_bytes())?;
     }
@@ -85,23 +86,27 @@ pub fn decide(dossier: &Dossier, ballot: &Ballot<'_>) -> Result<Decision, Decide
 }
 
 /// Says why this decision cannot be taken on the patch with this digest.
-fn check(ballot: &Ballot<'_>, state: &RunState, patch_digest: &str) -> Result<(), String> {
-    let approving = ballot.choice == Choice::Approved;
-    match ballot.digest.map(|digest| digest.trim().trim_start_matches("sha256:").to_lowercase()) {
+fn check(
+    pending: &PendingDecision<'_>,
+    state: &RunState,
+    patch_digest: &str,
+) -> Result<(), String> {
+    let approving = pending.choice == Choice::Approved;
+    match pending.digest.map(|digest| digest.trim().trim_start_matches("sha256:").to_lowercase()) {
         Some(given) if given.len() < SHORTEST_DIGEST => {
             return Err(format!("give at least {SHORTEST_DIGEST} digits of the patch's digest"));
         }
         Some(given) if !patch_digest.starts_with(&given) => {
             return Err("that is not the digest of this run's patch; `show` prints it".to_owned());
         }
-        None if approving && ballot.via == Via::Scripted => {
+        None if approving && pending.via == Via::Scripted => {
             return Err("with no terminal, approving needs --digest with the SHA-256 of \
                         patch.diff, which `show` prints"
                 .to_owned());
         }
         _ => {}
     }
-    if approving && ballot.note.trim().is_empty() && needs_note(state) {
+    if approving && pending.note.trim().is_empty() && needs_note(state) {
         return Err("this patch is not verified, so approving it needs a note (--note)".to_owned());
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! A review as Markdown that any agent can act on.
+//! Writes a review as Markdown that any agent can act on.
 
 use std::io;
 
@@ -97,9 +97,12 @@ fn commented_line(dossier: &Dossier, state: &RunState, comment: &Comment) -> Opt
     let sha256 = match (changed.find(|file| file.path == comment.path), comment.side) {
         (Some(file), Side::Old) => &file.old.as_ref()?.sha256,
         (Some(file), Side::New) => &file.new.as_ref()?.sha256,
-        (None, _) => {
-            state.citations.iter().find(|it| it.citation.path == comment.path)?.sha256.as_ref()?
-        }
+        (None, _) => state
+            .citations
+            .iter()
+            .find(|cited| cited.citation.path == comment.path)?
+            .sha256
+            .as_ref()?,
     };
     let file = text::bytes_to_text(&dossier.blob(sha256).ok()?);
     let index = usize::try_from(comment.line?).ok()?.checked_sub(1)?;

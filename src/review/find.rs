@@ -5,37 +5,39 @@
 
 use std::path::{Path, PathBuf};
 
+use color_eyre::eyre::{Result, eyre};
+
 use crate::change::workspace::Repo;
 use crate::dossier::{Dossier, Origin, Stage, Store};
 use crate::protocol::RunKind;
-use crate::util::{self, text};
+use crate::util::text;
 
 const NO_RUNS: &str = "there are no runs yet; try `patch-desk demo` or `patch-desk verify`";
 
 /// The run that `name` means in the current folder.
-pub fn find(store: &Store, name: &str) -> Result<Dossier, String> {
+pub fn find(store: &Store, name: &str) -> Result<Dossier> {
     find_from(store, name, None)
 }
 
 /// As [`find`]. Outside any repository, `last` prefers the runs of `repo`.
-pub fn find_from(store: &Store, name: &str, repo: Option<&Path>) -> Result<Dossier, String> {
+pub fn find_from(store: &Store, name: &str, repo: Option<&Path>) -> Result<Dossier> {
     if name != "last" {
-        return store.find(name).map_err(util::message);
+        return store.find(name);
     }
-    let (runs, here) = (store.list().map_err(|error| error.to_string())?, Place::current());
+    let (runs, here) = (store.list()?, Place::current());
     let named = repo.filter(|_| !here.is_git).map(Place::of);
     let own = named.iter().chain([&here]).find_map(|place| place.runs(&runs).next());
     let mut all = runs.iter().filter(|run| !matches!(run.origin(), Origin::NotStarted));
     if !here.is_git {
-        return own.or_else(|| all.next()).cloned().ok_or_else(|| NO_RUNS.to_owned());
+        return own.or_else(|| all.next()).cloned().ok_or_else(|| eyre!(NO_RUNS));
     }
     // Demos and trials await no `apply` to anybody's files, so they are safe to mean from anywhere.
     let is_practice = |run: &&Dossier| {
         matches!(run.origin(), Origin::Known { kind: RunKind::Demo | RunKind::Trial, .. })
     };
     own.or_else(|| all.clone().find(is_practice)).cloned().ok_or_else(|| match all.next() {
-        None => NO_RUNS.to_owned(),
-        Some(other) => format!(
+        None => eyre!(NO_RUNS),
+        Some(other) => eyre!(
             "this repository has no runs, and `last` means only its own; name another \
              repository's run by its id, such as {} (`patch-desk list` shows them)",
             other.id()
@@ -44,9 +46,10 @@ pub fn find_from(store: &Store, name: &str, repo: Option<&Path>) -> Result<Dossi
 }
 
 /// The newest run that awaits a decision: this repository's, if it has any runs.
-pub fn next_to_review(store: &Store) -> Result<Dossier, String> {
-    let (runs, here) = (store.list().map_err(|error| error.to_string())?, Place::current());
-    let awaits = |run: &&Dossier| run.summary().is_ok_and(|it| it.stage() == Stage::Awaiting);
+pub fn next_to_review(store: &Store) -> Result<Dossier> {
+    let (runs, here) = (store.list()?, Place::current());
+    let awaits =
+        |run: &&Dossier| run.summary().is_ok_and(|summary| summary.stage() == Stage::Awaiting);
     let mut own = here.runs(&runs).peekable();
     let waiting = if own.peek().is_some() { own.find(awaits) } else { runs.iter().find(awaits) };
     waiting.map_or_else(|| find(store, "last"), |run| Ok(run.clone()))
@@ -68,7 +71,7 @@ impl Place {
     fn of(folder: &Path) -> Self {
         let repo = Repo::open(folder).ok();
         let project = repo.as_ref().and_then(Repo::project);
-        let worktrees = repo.into_iter().flat_map(|it| [it.other_worktrees(), vec![it.root]]);
+        let worktrees = repo.into_iter().flat_map(|repo| [repo.other_worktrees(), vec![repo.root]]);
         Self {
             folder: folder.canonicalize().unwrap_or_default(),
             is_git: project.is_some(),

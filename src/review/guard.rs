@@ -1,4 +1,5 @@
-//! A second process that outlives `apply`, so that killing the first cannot leave half a patch.
+//! Starts a second process that outlives `apply`, so that killing the first cannot leave half a
+//! patch.
 
 use std::fs::File;
 use std::io;
@@ -7,6 +8,7 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 
+use color_eyre::eyre::Result;
 use signal_hook::SigId;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
@@ -45,7 +47,7 @@ impl Drop for Guarded {
 }
 
 /// The guard's whole life: it waits for the process that started it to die, and clears up.
-pub fn guard(root: &Path) -> Result<(), String> {
+pub fn guard(root: &Path) -> Result<()> {
     ignore_signals();
     _ = io::copy(&mut io::stdin(), &mut io::sink());
     let _turn = take_turn(root);

@@ -1,4 +1,4 @@
-//! Comments and reviewed marks, kept as a log so that two reviewers overwrite nothing.
+//! Keeps comments and reviewed marks in a log, so that two reviewers overwrite nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -91,5 +91,5 @@ impl Notes {
 
 /// A mark holds for these two versions of the file, and no others.
 fn content(file: &FileChange) -> String {
-    [&file.old, &file.new].map(|blob| blob.as_ref().map_or("none", |it| &it.sha256)).join("..")
+    [&file.old, &file.new].map(|blob| blob.as_ref().map_or("none", |blob| &blob.sha256)).join("..")
 }

@@ -107,7 +107,7 @@ fn in_tree(root: &Path, versions: &Versions<'_>) -> Presence {
         let could_match = [old, new]
             .into_iter()
             .flatten()
-            .any(|it| size.as_ref().is_ok_and(|size| *size == it.size));
+            .any(|blob| size.as_ref().is_ok_and(|size| *size == blob.size));
         let now = match could_match {
             true => workspace::read_file(root, path).ok().flatten(),
             false => None,

@@ -34,7 +34,8 @@ pub fn freeze(
 ) -> Result<Vec<ClassifiedEdit>, Halt> {
     let budget = settings.budgets.dossier_bytes;
     let contents = edits.iter().flat_map(|edit| edit.old.iter().chain(&edit.new));
-    let mut size = recorder.journal_bytes() + contents.map(|it| it.bytes.len() as u64).sum::<u64>();
+    let mut size =
+        recorder.journal_bytes() + contents.map(|file| file.bytes.len() as u64).sum::<u64>();
     let spent = || recorder.spent(&format!("{} for the dossier", words::size(budget)), "dossier");
     if size > budget {
         return Err(spent());
@@ -73,10 +74,10 @@ pub fn preview(edits: &[Edit], base: &Tree, settings: &Settings, recorder: &Reco
     }
     // Only the whole patch shows which new file is a deleted one under another name.
     let may_rename =
-        edits.iter().any(|it| it.old.is_none()) && edits.iter().any(|it| it.new.is_none());
+        edits.iter().any(|edit| edit.old.is_none()) && edits.iter().any(|edit| edit.new.is_none());
     let mut size = 0;
     let is_quick = |edit: &&Edit| {
-        size += edit.old.iter().chain(&edit.new).map(|it| it.bytes.len()).sum::<usize>();
+        size += edit.old.iter().chain(&edit.new).map(|file| file.bytes.len()).sum::<usize>();
         size <= PREVIEW_BYTES && !(may_rename && (edit.old.is_none() || edit.new.is_none()))
     };
     let first: Vec<Edit> = edits.iter().take(PREVIEW_FILES).take_while(is_quick).cloned().collect();

@@ -74,7 +74,7 @@ impl<'a> OutputLog<'a> {
         let tail = tail
             .split_once('\n')
             .map(|(_, whole)| whole)
-            .filter(|it| !it.is_empty())
+            .filter(|whole| !whole.is_empty())
             .unwrap_or(tail);
         let left_out = total.saturating_sub((written + head.len() + tail.len()) as u64);
         let gap = if head.is_empty() { "" } else { "\n" };

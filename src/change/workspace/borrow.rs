@@ -1,5 +1,5 @@
-//! The copy's `.git`: the repository's refs and index, its objects on loan, and none of its config
-//! or hooks.
+//! Makes the copy's `.git`. It has the repository's refs and index, borrows its objects, and has
+//! none of its config or hooks.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -53,7 +53,7 @@ pub(super) fn borrow_git(
     let lenders = lenders(&objects).into_iter().map(|at| Mount::ReadOnly { from: at.clone(), at });
     let mounts: Vec<Mount> =
         [Mount::ReadOnly { from: objects, at: link }].into_iter().chain(lenders).collect();
-    let list: String = mounts.iter().map(|it| text::path_to_text(it.at()) + "\n").collect();
+    let list: String = mounts.iter().map(|mount| text::path_to_text(mount.at()) + "\n").collect();
     fs::write(common.join("objects/info/alternates"), text::text_to_bytes(&list))?;
     Ok(mounts)
 }

@@ -25,7 +25,7 @@ impl Repo {
         files: impl Iterator<Item = io::Result<Version<'a>>>,
     ) -> bool {
         let Some(git) = &self.git else { return false };
-        let ids = |(path, version): Version<'a>| (path, version.map(|it| object_ids(git, it)));
+        let ids = |(path, version): Version<'a>| (path, version.map(|file| object_ids(git, file)));
         let Ok(wanted) = files.map(|file| file.map(ids)).collect::<io::Result<Vec<_>>>() else {
             return false;
         };

@@ -1,4 +1,4 @@
-//! Copying many files quickly, with their modes and modification times.
+//! Copies many files quickly, with their modes and modification times.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Write};

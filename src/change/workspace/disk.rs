@@ -1,4 +1,4 @@
-//! Single files on disk, never reached through a symlink.
+//! Reads and writes single files on disk, and never reaches one through a symlink.
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Write};

@@ -8,6 +8,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::os::unix::fs::MetadataExt;
 
+use color_eyre::eyre::Result;
+
 use super::committed::object_id;
 use super::disk::read_raw;
 use super::git::{Git, fields};
@@ -29,7 +31,7 @@ pub(super) fn filtered<'a>(
     git: &Git,
     history: &History,
     paths: impl Iterator<Item = &'a String>,
-) -> Result<BTreeMap<String, bool>, String> {
+) -> Result<BTreeMap<String, bool>> {
     let drivers = drivers_by_path(git, paths)?;
     if drivers.is_empty() {
         return Ok(BTreeMap::new());
@@ -41,7 +43,7 @@ pub(super) fn filtered<'a>(
         let ids = file.map(|(bytes, _)| object_id(git, &bytes)).zip(index.get(*path));
         ids.is_some_and(|(id, indexed)| id == indexed.object)
     });
-    let (as_is, others): (Vec<_>, Vec<_>) = paths.iter().zip(stored_as_is).partition(|it| it.1);
+    let (as_is, others): (Vec<_>, Vec<_>) = paths.iter().zip(stored_as_is).partition(|file| file.1);
     let harmless: BTreeSet<&String> = as_is.iter().map(|(path, _)| &drivers[**path]).collect();
 
     let objects: Vec<&str> =
@@ -61,7 +63,8 @@ pub(super) fn filtered<'a>(
     for (path, _) in others {
         let (driver, indexed) = (&drivers[*path], index.get(*path));
         // A filter that leaves other files alone, and kept this one's size, left it alone too.
-        let kept_size = indexed.map_or_else(|| !resizing.contains(driver), |it| !was_resized(it));
+        let kept_size =
+            indexed.map_or_else(|| !resizing.contains(driver), |indexed| !was_resized(indexed));
         if harmless.contains(driver) && kept_size {
             continue;
         }
@@ -78,7 +81,7 @@ pub(super) fn filtered<'a>(
 fn drivers_by_path<'a>(
     git: &Git,
     paths: impl Iterator<Item = &'a String>,
-) -> Result<BTreeMap<String, String>, String> {
+) -> Result<BTreeMap<String, String>> {
     let configured: BTreeSet<&str> = git.filters().filter(|name| *name != "lfs").collect();
     let mut drivers = BTreeMap::new();
     if configured.is_empty() {
@@ -101,7 +104,7 @@ fn drivers_by_path<'a>(
 }
 
 /// Reads `ls-files --debug`, in which the lines about each file follow its name and a NUL.
-fn read_index(git: &Git) -> Result<HashMap<String, Indexed>, String> {
+fn read_index(git: &Git) -> Result<HashMap<String, Indexed>> {
     let output = text::bytes_to_text(&git.run(&["ls-files", "-z", "--stage", "--debug"])?);
     let (mut index, mut rest) = (HashMap::new(), output.as_str());
     while let Some((entry, after)) = rest.split_once('\0') {

@@ -1,8 +1,10 @@
-//! Keeping a repository's history from a trial, since a later commit may hold the fix.
+//! Keeps a repository's history from a trial, since a later commit may hold the fix.
 
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+
+use color_eyre::eyre::Result;
 
 use super::borrow::lenders;
 use super::git::Git;
@@ -15,7 +17,7 @@ use crate::util::text;
 impl Repo {
     /// The folders that hold other versions of these files: git's stores of objects, and any
     /// worktree inside this one. Empty if the files are in no git repository.
-    pub fn other_versions(&self) -> Result<Vec<PathBuf>, String> {
+    pub fn other_versions(&self) -> Result<Vec<PathBuf>> {
         // A folder of a larger repository is opened without that repository.
         let Some(git) = Git::discover(&self.root)? else { return Ok(Vec::new()) };
         let objects = git.common.join("objects");
@@ -32,7 +34,7 @@ impl Workspace {
         let inside = places.iter().filter_map(|place| place.strip_prefix(&self.root).ok());
         for place in inside.filter(|place| !place.starts_with(".git")) {
             let path = text::path_to_text(place);
-            self.ignored.grafts.retain(|graft| !Path::new(&graft.path).starts_with(&path));
+            self.ignored.mounted.retain(|mounted| !Path::new(&mounted.path).starts_with(&path));
             if !self.base.disk.files.contains_key(&path) {
                 let copied = self.base.disk.dir.join(place);
                 if std::fs::remove_file(&copied).is_err() {

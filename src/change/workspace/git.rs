@@ -1,11 +1,13 @@
-//! Reading a repository with git, which is kept from writing anything or running anything.
+//! Runs git to read a repository, with settings that keep it from writing or running anything.
 
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
-use super::shelf::Keeper;
+use color_eyre::eyre::{OptionExt, Result, WrapErr, bail, eyre};
+
+use super::spill::SpillWriter;
 use crate::protocol::Bytes;
 use crate::util::text;
 
@@ -46,12 +48,12 @@ impl Git {
             let named = std::fs::read_to_string(entry.path().join("gitdir")).ok()?;
             Some(entry.path().join(named.trim_end_matches('\n')))
         });
-        let markers = linked.chain([self.common.clone()]).filter(|it| it.ends_with(".git"));
+        let markers = linked.chain([self.common.clone()]).filter(|marker| marker.ends_with(".git"));
         markers.filter_map(|marker| marker.parent()?.canonicalize().ok()).collect()
     }
 
     /// The repository that `folder` is in, if any.
-    pub fn discover(folder: &Path) -> Result<Option<Self>, String> {
+    pub fn discover(folder: &Path) -> Result<Option<Self>> {
         if !folder.ancestors().any(|above| above.join(".git").exists()) {
             return Ok(None);
         }
@@ -70,19 +72,19 @@ impl Git {
             (git.run(&[&["rev-parse"], &places[..]].concat()), config.join(), version.join())
         });
         let found = match found {
-            Err(error) if error.contains("not a git repository") => return Ok(None),
+            Err(error) if error.to_string().contains("not a git repository") => return Ok(None),
             found => text::bytes_to_text(&found?),
         };
         let mut lines = found.lines();
         let mut path = || {
             let path = folder.join(text::text_to_path(lines.next().unwrap_or_default()));
-            path.canonicalize().map_err(|error| format!("{}: {error}", path.display()))
+            path.canonicalize().wrap_err_with(|| format!("{}", path.display()))
         };
         (git.root, git.dir, git.common) = (path()?, path()?, path()?);
-        let version = version.map_err(|_| "git version failed")??;
+        let version = version.map_err(|_| eyre!("git version failed"))??;
         git.version = version.trim_start_matches("git version ").to_owned();
         git.head = lines.next().map(str::to_owned);
-        git.config = fields(&config.map_err(|_| "git config failed")??)
+        git.config = fields(&config.map_err(|_| eyre!("git config failed"))??)
             .map(|entry| match entry.split_once('\n') {
                 Some((key, value)) => (key.to_owned(), value.to_owned()),
                 None => (entry, "true".to_owned()),
@@ -105,14 +107,14 @@ impl Git {
         }
     }
 
-    pub fn run(&self, arguments: &[&str]) -> Result<Vec<u8>, String> {
+    pub fn run(&self, arguments: &[&str]) -> Result<Vec<u8>> {
         finish(self.start(arguments)?, arguments)
     }
 
     /// As [`Self::run`], with `input` on git's standard input.
-    pub fn feed(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>, String> {
+    pub fn feed(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
         let mut child = self.start(arguments)?;
-        let mut stdin = child.stdin.take().ok_or("git has no standard input")?;
+        let mut stdin = child.stdin.take().ok_or_eyre("git has no standard input")?;
         std::thread::scope(|scope| {
             scope.spawn(move || stdin.write_all(input));
             finish(child, arguments)
@@ -126,7 +128,7 @@ impl Git {
         keys.filter(|(_, key)| matches!(*key, "clean" | "process")).map(|(name, _)| name)
     }
 
-    pub fn line(&self, arguments: &[&str]) -> Result<String, String> {
+    pub fn line(&self, arguments: &[&str]) -> Result<String> {
         Ok(text::bytes_to_text(self.run(arguments)?.trim_ascii()))
     }
 
@@ -136,7 +138,7 @@ impl Git {
     }
 
     /// The blobs with these names, in order; `None` for one that is not there.
-    pub fn blobs(&self, names: &[&str], keeper: &Keeper) -> Result<Vec<Option<Bytes>>, String> {
+    pub fn blobs(&self, names: &[&str], spill: &SpillWriter) -> Result<Vec<Option<Bytes>>> {
         if names.is_empty() {
             return Ok(Vec::new());
         }
@@ -144,22 +146,22 @@ impl Git {
         let arguments = ["cat-file", "--batch", "--buffer"];
         let mut child = self.start(&arguments)?;
         let pipes = child.stdin.take().zip(child.stdout.take());
-        let (mut stdin, stdout) = pipes.ok_or("git cat-file has no pipes")?;
+        let (mut stdin, stdout) = pipes.ok_or_eyre("git cat-file has no pipes")?;
         let (blobs, ended) = std::thread::scope(|scope| {
             scope.spawn(move || stdin.write_all(&input));
             let ended = scope.spawn(|| finish(child, &arguments));
             let mut output = BufReader::with_capacity(1 << 16, stdout);
             let blobs: io::Result<_> =
-                names.iter().map(|_| next_blob(&mut output, keeper)).collect();
+                names.iter().map(|_| next_blob(&mut output, spill)).collect();
             // Or git would wait for ever for a reader that gave up.
             drop(output);
             (blobs, ended.join())
         });
-        ended.map_err(|_| "git cat-file failed")??;
-        blobs.map_err(|error| format!("git cat-file stopped short: {error}"))
+        ended.map_err(|_| eyre!("git cat-file failed"))??;
+        blobs.wrap_err("git cat-file stopped short")
     }
 
-    fn start(&self, arguments: &[&str]) -> Result<Child, String> {
+    fn start(&self, arguments: &[&str]) -> Result<Child> {
         tracing::debug!(?arguments, "git starts");
         let mut command = Command::new("git");
         command.current_dir(&self.root).arg("--no-replace-objects");
@@ -173,21 +175,21 @@ impl Git {
         command.envs([("GIT_OPTIONAL_LOCKS", "0"), ("GIT_NO_LAZY_FETCH", "1"), ("LC_ALL", "C")]);
         INHERITED.iter().for_each(|name| _ = command.env_remove(name));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        command.spawn().map_err(|error| format!("cannot run git ({error}); install it"))
+        command.spawn().map_err(|error| eyre!("cannot run git ({error}); install it"))
     }
 }
 
-fn finish(child: Child, arguments: &[&str]) -> Result<Vec<u8>, String> {
-    let output = child.wait_with_output().map_err(|error| format!("git: {error}"))?;
+fn finish(child: Child, arguments: &[&str]) -> Result<Vec<u8>> {
+    let output = child.wait_with_output().wrap_err("git")?;
     if !output.status.success() {
         let said = String::from_utf8_lossy(&output.stderr);
-        return Err(format!("git {} failed: {}", arguments[0], said.trim()));
+        bail!("git {} failed: {}", arguments[0], said.trim());
     }
     Ok(output.stdout)
 }
 
 /// One answer of `cat-file --batch`, read as it comes, so that the whole is never held twice.
-fn next_blob(output: &mut impl BufRead, keeper: &Keeper) -> io::Result<Option<Bytes>> {
+fn next_blob(output: &mut impl BufRead, spill: &SpillWriter) -> io::Result<Option<Bytes>> {
     let mut bytes = Vec::new();
     if output.read_until(b'\n', &mut bytes)? == 0 {
         return Err(io::ErrorKind::UnexpectedEof.into());
@@ -201,7 +203,7 @@ fn next_blob(output: &mut impl BufRead, keeper: &Keeper) -> io::Result<Option<By
     output.take(size).read_to_end(&mut bytes)?;
     // The newline after it, which is missing if the blob was cut short.
     output.read_exact(&mut [0])?;
-    Ok(is_blob.then(|| keeper.keep(&bytes)))
+    Ok(is_blob.then(|| spill.keep(&bytes)))
 }
 
 /// The entries of output that `-z` separates.

@@ -1,15 +1,17 @@
-//! What git knows about the files: which are tracked, and what they were in the base commit.
+//! Asks git which files are tracked, and what a commit or the index holds for those that may differ
+//! from the working tree.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::io::Read;
 
+use color_eyre::eyre::{Result, bail, eyre};
 use flate2::bufread::ZlibDecoder;
 
 use super::folders_above;
 use super::git::{Git, fields};
-use super::shelf::Keeper;
 use super::sides::Version;
+use super::spill::SpillWriter;
 use crate::change::diff;
 use crate::protocol::{Bytes, Content, FileMode};
 use crate::util::par_map;
@@ -40,7 +42,7 @@ pub(super) struct History {
 
 impl History {
     /// Of a version that git does not store, only the tracked paths are read.
-    pub fn read(git: &Git, version: &Version) -> Result<Self, String> {
+    pub fn read(git: &Git, version: &Version) -> Result<Self> {
         // The other commands would expand a sparse index, which writes to the object store.
         let (diff, list): (&[&str], &[&str]) = match (git.flag("index.sparse"), version) {
             (Some(true), _) => (&["diff", "--no-abbrev"], &["ls-files", "--sparse"]),
@@ -65,7 +67,7 @@ impl History {
                 continue;
             };
             if *version == Version::Index && tag.eq_ignore_ascii_case("M") {
-                return Err(format!("`{path}` has a merge conflict; resolve it, and `git add` it"));
+                bail!("`{path}` has a merge conflict; resolve it, and `git add` it");
             }
             let committed = committed(mode, object);
             if committed.mode == SUBMODULE {
@@ -83,17 +85,18 @@ impl History {
             }
             history.tracked.insert(path.to_owned());
         }
-        let differences = differences.map_err(|_| "git diff-index failed")??.unwrap_or_default();
+        let differences =
+            differences.map_err(|_| eyre!("git diff-index failed"))??.unwrap_or_default();
         let mut entries = fields(&differences);
         while let Some((about, path)) = entries.next().zip(entries.next()) {
             let about: Vec<&str> = about.trim_start_matches(':').split(' ').collect();
             let [old_mode, new_mode, object, ..] = about[..] else { continue };
             if [old_mode, new_mode].iter().any(|mode| committed(mode, "").mode == SUBMODULE) {
                 history.moved_submodules.push(path);
-            } else if folders_above(&path).chain([&*path]).any(|it| left_out.contains(it)) {
-                return Err(format!(
+            } else if folders_above(&path).chain([&*path]).any(|part| left_out.contains(part)) {
+                bail!(
                     "`{path}` has changed but is not checked out; add its folder with `git sparse-checkout add`"
-                ));
+                );
             } else {
                 history.tracked.insert(path.clone());
                 history.suspects.insert(path, committed(old_mode, object));
@@ -106,14 +109,14 @@ impl History {
     pub fn stored(
         &self,
         git: &Git,
-        keeper: &Keeper,
-    ) -> Result<BTreeMap<String, Option<Content>>, String> {
+        spill: &SpillWriter,
+    ) -> Result<BTreeMap<String, Option<Content>>> {
         let present = self.suspects.values().filter(|committed| committed.mode != 0);
         let ids: Vec<&str> = present.map(|committed| committed.object.as_str()).collect();
-        let mut blobs = objects(git, &ids, keeper)?.into_iter();
+        let mut blobs = objects(git, &ids, spill)?.into_iter();
         let mut stored = BTreeMap::new();
         for (path, committed) in &self.suspects {
-            let missing = || format!("git does not have the base's `{path}`; fetch it first");
+            let missing = || eyre!("git does not have the base's `{path}`; fetch it first");
             let content = (committed.mode != 0).then(|| {
                 let mode = FileMode::from_bits(committed.mode).unwrap_or(FileMode::Regular);
                 blobs.next().flatten().map(|bytes| Content { bytes, mode }).ok_or_else(missing)
@@ -126,28 +129,28 @@ impl History {
 
 /// The blobs with these ids, in order. Inflating is most of the wait for a large change, so the
 /// cores share it.
-fn objects(git: &Git, ids: &[&str], keeper: &Keeper) -> Result<Vec<Option<Bytes>>, String> {
-    let loose = par_map(ids, |id| loose_blob(git, id, keeper));
+fn objects(git: &Git, ids: &[&str], spill: &SpillWriter) -> Result<Vec<Option<Bytes>>> {
+    let loose = par_map(ids, |id| loose_blob(git, id, spill));
     let packed: Vec<&str> =
         ids.iter().zip(&loose).filter(|(_, blob)| blob.is_none()).map(|(id, _)| *id).collect();
     let (first, second) = packed.split_at(if packed.len() > 200 { packed.len() / 2 } else { 0 });
     let (first, second) = std::thread::scope(|scope| {
-        let first = scope.spawn(|| git.blobs(first, keeper));
-        (first.join(), git.blobs(second, keeper))
+        let first = scope.spawn(|| git.blobs(first, spill));
+        (first.join(), git.blobs(second, spill))
     });
-    let mut packed = first.map_err(|_| "git cat-file failed")??.into_iter().chain(second?);
+    let mut packed = first.map_err(|_| eyre!("git cat-file failed"))??.into_iter().chain(second?);
     Ok(loose.into_iter().map(|blob| blob.or_else(|| packed.next().flatten())).collect())
 }
 
 /// A blob that has a file to itself, which takes git twice as long to hand over as it takes to
 /// read. Anything unusual is left to git.
-fn loose_blob(git: &Git, id: &str, keeper: &Keeper) -> Option<Bytes> {
+fn loose_blob(git: &Git, id: &str, spill: &SpillWriter) -> Option<Bytes> {
     let (folder, name) = id.split_at_checked(2)?;
     let deflated = fs::read(git.common.join("objects").join(folder).join(name)).ok()?;
     let mut object = Vec::with_capacity(deflated.len() * 4);
     ZlibDecoder::new(deflated.as_slice()).take(LARGEST_LOOSE).read_to_end(&mut object).ok()?;
     let (header, bytes) = object.split_at(memchr::memchr(0, &object)? + 1);
-    (header == format!("blob {}\0", bytes.len()).as_bytes()).then(|| keeper.keep(bytes))
+    (header == format!("blob {}\0", bytes.len()).as_bytes()).then(|| spill.keep(bytes))
 }
 
 fn committed(mode: &str, object: &str) -> Committed {
@@ -251,15 +254,16 @@ mod tests {
         let packed = add("packed\n");
         git.run(&["repack", "-adq"]).unwrap();
         let (loose, empty) = (add("loose\0\n"), add(""));
-        let keeper = Keeper::default();
+        let spill = SpillWriter::default();
         assert!(
-            loose_blob(&git, &loose, &keeper).is_some()
-                && loose_blob(&git, &packed, &keeper).is_none()
+            loose_blob(&git, &loose, &spill).is_some()
+                && loose_blob(&git, &packed, &spill).is_none()
         );
         let (tree, missing) = (git.line(&["write-tree"]).unwrap(), "1".repeat(packed.len()));
 
-        let found = objects(&git, &[&missing, &loose, &tree, &packed, &empty], &keeper).unwrap();
-        let found: Vec<_> = found.iter().map(|it| str::from_utf8(it.as_deref()?).ok()).collect();
+        let found = objects(&git, &[&missing, &loose, &tree, &packed, &empty], &spill).unwrap();
+        let found: Vec<_> =
+            found.iter().map(|blob| str::from_utf8(blob.as_deref()?).ok()).collect();
         assert_eq!(found, [None, Some("loose\0\n"), None, Some("packed\n"), Some("")]);
     }
 }

@@ -1,4 +1,4 @@
-//! How ignored files reach a check: small ones are copied with the snapshot, large ones are
+//! Decides how ignored files reach a check. Small ones are copied with the snapshot, large ones are
 //! mounted from the working tree, and those that look like secrets stay hidden.
 
 use std::collections::VecDeque;
@@ -25,7 +25,7 @@ pub(super) const NODE_MODULES: &str = "node_modules";
 
 /// An ignored file or folder that is too large to copy.
 #[derive(Debug)]
-pub(super) struct Graft {
+pub(super) struct MountedPath {
     pub path: String,
     /// Where it is on disk.
     pub from: PathBuf,
@@ -38,7 +38,7 @@ pub(super) struct Graft {
 pub(super) struct Ignored {
     pub folders: Vec<String>,
     pub files: Vec<String>,
-    pub grafts: Vec<Graft>,
+    pub mounted: Vec<MountedPath>,
     /// Secrets that checks do not see.
     pub hidden: Vec<String>,
 }
@@ -62,7 +62,7 @@ impl Ignored {
                 let is_output = !installed
                     || full.ends_with("target")
                     || full.join("CACHEDIR.TAG").exists() && !is_environment(&full);
-                all.grafts.push(Graft {
+                all.mounted.push(MountedPath {
                     path: path.clone(),
                     is_folder: full.is_dir(),
                     from: full,
@@ -81,12 +81,12 @@ impl Ignored {
         for paths in [&mut self.folders, &mut self.files, &mut self.hidden] {
             paths.retain(is_other);
         }
-        self.grafts.retain(|graft| is_other(&graft.path));
+        self.mounted.retain(|mounted| is_other(&mounted.path));
         let mut lent = Self::default();
         lent.add(lender, NODE_MODULES, true, &Globs::default());
         self.hidden.append(&mut lent.hidden);
         let (path, from) = (NODE_MODULES.to_owned(), lender.join(NODE_MODULES));
-        self.grafts.push(Graft { path, from, is_folder: true, is_output: false });
+        self.mounted.push(MountedPath { path, from, is_folder: true, is_output: false });
     }
 
     /// Adds `top` and all below it. Says `false` when that is too much to copy, and then only the

@@ -1,4 +1,8 @@
-//! The snapshot of a repository, the edits made to it, and the views that checks see.
+//! Reads a change from a repository, and makes the copies in which checks run.
+//!
+//! A [`Scan`] reads the two sides of a [`Change`] without copying anything. A [`Workspace`] then
+//! copies the base once. Every view is a [`Tree`], which is that copy with edits held in memory, and
+//! a [`Stage`] puts one on disk for one command. The user's own files are only ever read.
 
 mod borrow;
 mod committed;
@@ -14,9 +18,9 @@ mod relocate;
 mod rewrite;
 mod rules;
 mod scan;
-mod shelf;
 mod sides;
 mod snapshot;
+mod spill;
 mod stage;
 mod tree;
 mod unpack;

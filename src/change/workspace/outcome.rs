@@ -1,4 +1,4 @@
-//! What a command made of the files in its view.
+//! Finds the files that a command changed in its view.
 
 use std::collections::BTreeSet;
 use std::os::unix::fs::FileTypeExt;
@@ -24,14 +24,14 @@ impl Workspace {
         let belongs = |path: &str| {
             is_inside(path)
                 && tree.entry(path) != Entry::Ignored
-                && !folders_above(path).any(|it| generated.contains(&it))
+                && !folders_above(path).any(|folder| generated.contains(&folder))
         };
         let present: BTreeSet<&str> = files.iter().map(String::as_str).collect();
         // In an upper layer, anything but a plain folder hides all that was at its path.
         let opaque: BTreeSet<&str> = folders
             .iter()
             .map(String::as_str)
-            .filter(|it| is_opaque(&layer.join(text::text_to_path(it))))
+            .filter(|folder| is_opaque(&layer.join(text::text_to_path(folder))))
             .collect();
         let mounted = stage.root == self.root;
         let gone = |path: &&str| {

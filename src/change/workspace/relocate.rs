@@ -1,5 +1,5 @@
-//! A copy at another path would test the original's code, through editable installs, script
-//! headers and absolute links. This points them at the copy.
+//! Points editable installs, script headers and absolute links at a copy. Otherwise a copy at
+//! another path would test the original's code.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -95,7 +95,7 @@ fn leads_to(place: &Path, target: &Path) -> PathBuf {
 fn name_for<'a>(original: &Path, path: &'a Path) -> Option<&'a Path> {
     let names = path
         .ancestors()
-        .filter(|it| *it == original || it.canonicalize().is_ok_and(|real| real == original));
+        .filter(|path| *path == original || path.canonicalize().is_ok_and(|real| real == original));
     names.last()
 }
 
@@ -136,7 +136,7 @@ pub(super) fn outdate_builds(copy: &Path, files: &[String], time: SystemTime) ->
         } else if is_built
             && file.ends_with(".rs")
             && !file.contains("/out/")
-            && place.symlink_metadata().is_ok_and(|it| it.is_file())
+            && place.symlink_metadata().is_ok_and(|meta| meta.is_file())
         {
             File::open(place)?.set_modified(time)?;
         }
@@ -148,7 +148,7 @@ fn may_name_the_repository(file: &str, place: &Path) -> bool {
     let (folder, name) = file.rsplit_once('/').unwrap_or(("", file));
     let in_environment = || {
         let marks =
-            |dir: &Path| ["pyvenv.cfg", "conda-meta"].iter().any(|it| dir.join(it).exists());
+            |dir: &Path| ["pyvenv.cfg", "conda-meta"].iter().any(|name| dir.join(name).exists());
         place.ancestors().nth(2).is_some_and(marks)
     };
     let editable =

@@ -1,4 +1,4 @@
-//! An agent's edits, which keep every byte that they do not target.
+//! Makes an agent's edits, and keeps every byte that they do not target.
 //!
 //! An agent sees text with `\n` and no byte order mark. The file keeps its own line endings and
 //! its mark, unless the agent spells out carriage returns itself.

@@ -1,4 +1,4 @@
-//! The base's ignore rules, which decide what is part of the tree and of the patch.
+//! Holds the base's ignore rules, which decide what is part of the tree and of the patch.
 
 use std::collections::HashMap;
 use std::path::Path;

@@ -10,14 +10,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use color_eyre::eyre::{Report, Result, WrapErr, bail, eyre};
+
 use super::disk::{folders_above, read_raw};
 use super::filters::filtered;
 use super::git::Git;
 use super::history::{History, checked_out};
 use super::ignored::NODE_MODULES;
 use super::rules::Rules;
-use super::shelf::Keeper;
 use super::sides::{Change, Target, Version};
+use super::spill::SpillWriter;
 use super::tree::{Disk, Entry, Tree};
 use super::walk::{GENERATED, Walk};
 use crate::change::diff;
@@ -89,15 +91,16 @@ impl Repo {
     pub(super) fn lender_of_modules(&self) -> Option<PathBuf> {
         let own = self.root.join(NODE_MODULES);
         let mut others = self.other_worktrees();
-        others.retain(|it| it.join(NODE_MODULES).is_dir());
+        others.retain(|other| other.join(NODE_MODULES).is_dir());
         if own.is_symlink() {
             let target = own.canonicalize().ok()?;
-            return others.into_iter().find(|it| it.join(NODE_MODULES) == target);
+            return others.into_iter().find(|other| other.join(NODE_MODULES) == target);
         }
         let mut entries = std::fs::read_dir(&own).into_iter().flatten().flatten();
-        let only_caches = entries.all(|it| it.file_name().as_encoded_bytes().starts_with(b"."));
-        let around = others.into_iter().filter(|it| only_caches && self.root.starts_with(it));
-        around.max_by_key(|it| it.components().count())
+        let only_caches =
+            entries.all(|entry| entry.file_name().as_encoded_bytes().starts_with(b"."));
+        let around = others.into_iter().filter(|other| only_caches && self.root.starts_with(other));
+        around.max_by_key(|other| other.components().count())
     }
 
     pub fn other_worktrees(&self) -> Vec<PathBuf> {
@@ -106,10 +109,10 @@ impl Repo {
     }
 
     /// The git repository that holds `folder`, or else the folder itself.
-    pub fn open(folder: &Path) -> Result<Self, String> {
+    pub fn open(folder: &Path) -> Result<Self> {
         let folder =
             folder.canonicalize().ok().filter(|folder| folder.is_dir()).ok_or_else(|| {
-                format!("{} is not a folder; name the repository with --repo", folder.display())
+                eyre!("{} is not a folder; name the repository with --repo", folder.display())
             })?;
         let mut git = Git::discover(&folder)?;
         let here = git.as_ref().and_then(|git| folder.strip_prefix(&git.root).ok());
@@ -120,13 +123,13 @@ impl Repo {
         }
         let root = git.as_ref().map_or(folder, |git| git.root.clone());
         if root.to_str().is_none() || root.parent().is_none() {
-            return Err(format!("{} cannot be a repository's path; move it", root.display()));
+            bail!("{} cannot be a repository's path; move it", root.display());
         }
         Ok(Self { root, here, git })
     }
 
     /// `folder` as the root, even if it lies inside a git repository.
-    pub fn rooted_at(folder: &Path) -> Result<Self, String> {
+    pub fn rooted_at(folder: &Path) -> Result<Self> {
         let repo = Self::open(folder)?;
         Ok(match repo.here.as_str() {
             "" => repo,
@@ -144,7 +147,7 @@ impl Repo {
     }
 
     /// The files in which the working tree differs from `HEAD`.
-    pub fn uncommitted(self, skip: &[PathBuf], scratch: &[PathBuf]) -> Result<Vec<String>, String> {
+    pub fn uncommitted(self, skip: &[PathBuf], scratch: &[PathBuf]) -> Result<Vec<String>> {
         let change = self.resolve(&Target::WorkingTree { since: None })?;
         let Scan { edits, left_out, .. } = self.scan(&change, skip, scratch)?;
         let left_out = left_out.into_iter().map(|(path, _)| path);
@@ -153,7 +156,7 @@ impl Repo {
 
     /// Learns the credentials in the repository's files, so that they are masked from now on.
     pub fn learn_secrets(self) {
-        _ = self.scan(&Change::NONE, &[], &[]).map(|it| it.survey_ignored(&Globs::default()));
+        _ = self.scan(&Change::NONE, &[], &[]).map(|scan| scan.survey_ignored(&Globs::default()));
     }
 
     pub fn git_version(&self) -> Option<&str> {
@@ -161,15 +164,11 @@ impl Repo {
     }
 
     /// `skip` are folders to leave out, should they be inside. A large change is kept in `scratch`.
-    pub fn scan(
-        self,
-        change: &Change,
-        skip: &[PathBuf],
-        scratch: &[PathBuf],
-    ) -> Result<Scan, String> {
-        let (started, keeper, git) = (SystemTime::now(), Keeper::new(scratch), self.git.as_ref());
-        let base = GitSide::read(git, &change.base, &keeper)?;
-        let head = change.head.revision().map(|_| GitSide::read(git, &change.head, &keeper));
+    pub fn scan(self, change: &Change, skip: &[PathBuf], scratch: &[PathBuf]) -> Result<Scan> {
+        let (started, spill, git) =
+            (SystemTime::now(), SpillWriter::new(scratch), self.git.as_ref());
+        let base = GitSide::read(git, &change.base, &spill)?;
+        let head = change.head.revision().map(|_| GitSide::read(git, &change.head, &spill));
         let head = head.transpose()?;
         let sides = || [Some(&base), head.as_ref()].into_iter().flatten();
         let revision = match &change.base {
@@ -208,7 +207,7 @@ impl Repo {
                 stored.retain(|path, _| !filtered.contains_key(path));
                 let unfetched;
                 (*differences, unfetched) =
-                    compare(git, revision, &Vec::from_iter(stored), &keeper)?;
+                    compare(git, revision, &Vec::from_iter(stored), &spill)?;
                 let changed = filtered.iter().filter(|(_, changed)| **changed);
                 left_out.extend(changed.map(|(path, _)| (path.clone(), LeftOut::Filtered)));
                 left_out.extend(unfetched.into_iter().map(|path| (path, LeftOut::NotFetched)));
@@ -258,10 +257,10 @@ struct GitSide<'a> {
 }
 
 impl<'a> GitSide<'a> {
-    fn read(git: Option<&Git>, version: &'a Version, keeper: &Keeper) -> Result<Self, String> {
+    fn read(git: Option<&Git>, version: &'a Version, spill: &SpillWriter) -> Result<Self> {
         let Some(git) = git else { return Ok(Self::default()) };
         let history = History::read(git, version)?;
-        Ok(Self { revision: version.revision(), stored: history.stored(git, keeper)?, history })
+        Ok(Self { revision: version.revision(), stored: history.stored(git, spill)?, history })
     }
 }
 
@@ -271,7 +270,7 @@ fn sides_of(
     change: &Change,
     on_disk: &Tree,
     [from_base, from_head]: &[Vec<Edit>; 2],
-) -> Result<(Tree, Vec<Edit>), String> {
+) -> Result<(Tree, Vec<Edit>)> {
     let mut working = on_disk.patched(from_base).patched(from_head);
     let mut base = match &change.base {
         Version::Patch { name, bytes } => apply_patch(&mut working, name, bytes)?,
@@ -287,19 +286,19 @@ fn sides_of(
 
 /// Returns `tree` with the patch. From here on `tree` holds the files that the patch was applied
 /// to in memory, so that they stay as they were if the user saves one.
-fn apply_patch(tree: &mut Tree, name: &str, bytes: &[u8]) -> Result<Tree, String> {
-    let edits = diff::apply(name, bytes, &|path| tree.get(path))?;
+fn apply_patch(tree: &mut Tree, name: &str, bytes: &[u8]) -> Result<Tree> {
+    let edits = diff::apply(name, bytes, &|path| tree.get(path)).map_err(Report::msg)?;
     let patched = tree.patched(&edits);
     for Edit { path, old, .. } in edits.iter().filter(|edit| edit.new.is_some()) {
         if patched.is_folder(path) || patched.entry(path) == Entry::BelowFile {
-            return Err(format!(
+            bail!(
                 "{name} would make `{path}` where a folder or a file is in the way; move that, or make the patch again on this tree"
-            ));
+            );
         }
         if old.is_none() && tree.is_installed(path) {
-            return Err(format!(
+            bail!(
                 "the patch writes `{path}`, which is among the ignored files on disk; those belong to no patch"
-            ));
+            );
         }
     }
     *tree = tree.unpatched(&edits);
@@ -312,15 +311,14 @@ fn compare(
     git: &Git,
     commit: &str,
     committed: &[(String, Option<Content>)],
-    keeper: &Keeper,
-) -> Result<(Vec<Edit>, Vec<String>), String> {
+    spill: &SpillWriter,
+) -> Result<(Vec<Edit>, Vec<String>)> {
     let compared = par_map(committed, |(path, stored)| {
-        let new =
-            read_raw(&git.root, path).map_err(|error| format!("cannot read {path}: {error}"))?;
+        let new = read_raw(&git.root, path).wrap_err_with(|| format!("cannot read {path}"))?;
         let on_disk = new.as_ref().map(|(bytes, mode)| (&bytes[..], *mode));
         let old = stored.clone().map(|stored| checked_out(git, (commit, path), stored, on_disk));
-        let new = new.map(|(bytes, mode)| Content { bytes: keeper.keep(&bytes), mode });
-        Ok::<_, String>(match old {
+        let new = new.map(|(bytes, mode)| Content { bytes: spill.keep(&bytes), mode });
+        Ok::<_, Report>(match old {
             Some(None) => Err(path.clone()),
             old => {
                 let edit = Edit { path: path.clone(), old: old.flatten(), new };
@@ -351,11 +349,12 @@ fn disowns(git: &Git, folder: &str) -> bool {
 /// The user's global ignore list, then this clone's.
 fn excludes(git: &Git) -> [Vec<u8>; 2] {
     let global = match git.config("core.excludesfile") {
-        Some(_) => {
-            git.line(&["config", "--path", "core.excludesfile"]).ok().map(|it| git.root.join(it))
-        }
+        Some(_) => git
+            .line(&["config", "--path", "core.excludesfile"])
+            .ok()
+            .map(|path| git.root.join(path)),
         None => ignore::gitignore::gitconfig_excludes_path(),
     };
     [global, Some(git.common.join("info/exclude"))]
-        .map(|it| it.and_then(|it| fs::read(it).ok()).unwrap_or_default())
+        .map(|path| path.and_then(|path| fs::read(path).ok()).unwrap_or_default())
 }

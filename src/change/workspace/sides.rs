@@ -4,6 +4,8 @@
 //! gives a [`Change`]. Nothing is checked out: a scan reads each side as a set of differences from
 //! the working tree.
 
+use color_eyre::eyre::{Result, bail, eyre};
+
 use super::Repo;
 use super::git::Git;
 use crate::util::text::words;
@@ -66,16 +68,16 @@ pub enum Target {
 }
 
 impl Repo {
-    pub fn resolve(&self, target: &Target) -> Result<Change, String> {
+    pub fn resolve(&self, target: &Target) -> Result<Change> {
         let root = self.root.display();
         let git = || {
             self.git.as_ref().ok_or_else(|| {
-                format!("{root} is not a git repository, so there is no base to compare with; pass the change with --patch FILE")
+                eyre!("{root} is not a git repository, so there is no base to compare with; pass the change with --patch FILE")
             })
         };
         let head = || {
             git()?.head.clone().ok_or_else(|| {
-                format!("{root} has no commit to compare with; commit the base first, or pass the change with --patch FILE")
+                eyre!("{root} has no commit to compare with; commit the base first, or pass the change with --patch FILE")
             })
         };
         let (base, head) = match target {
@@ -99,11 +101,11 @@ impl Repo {
 }
 
 /// The base and the head that a branch, a commit or a range stands for.
-fn commits_of(git: &Git, name: &str, since: Option<&str>) -> Result<[String; 2], String> {
+fn commits_of(git: &Git, name: &str, since: Option<&str>) -> Result<[String; 2]> {
     let or_head = |end| if end == "" { "HEAD" } else { end };
     if let Some((from, to)) = name.split_once("..") {
         if since.is_some() {
-            return Err(format!("the range {name} names its own base; leave out --base"));
+            bail!("the range {name} names its own base; leave out --base");
         }
         return match to.strip_prefix('.').map(or_head) {
             Some(to) => Ok([merge_base(git, or_head(from), to)?, commit(git, to)?]),
@@ -119,7 +121,7 @@ fn commits_of(git: &Git, name: &str, since: Option<&str>) -> Result<[String; 2],
 }
 
 /// The default branch, if `name` is any other branch.
-fn default_branch_beside(git: &Git, name: &str) -> Result<Option<String>, String> {
+fn default_branch_beside(git: &Git, name: &str) -> Result<Option<String>> {
     let full =
         git.line(&["rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", name])?;
     let on_remote = || Some(full.strip_prefix("refs/remotes/")?.split_once('/')?.1);
@@ -143,32 +145,32 @@ fn default_branch_beside(git: &Git, name: &str) -> Result<Option<String>, String
             return Ok(Some(nearest));
         }
     }
-    Err(format!("found no default branch to compare {name} with; name one with --base"))
+    Err(eyre!("found no default branch to compare {name} with; name one with --base"))
 }
 
-fn first_parent(git: &Git, name: &str, id: &str) -> Result<String, String> {
+fn first_parent(git: &Git, name: &str, id: &str) -> Result<String> {
     // The commit's own text has its parent even where a shallow clone hides that.
     let text = git.line(&["cat-file", "commit", id])?;
     let mut header = text.lines().take_while(|line| !line.is_empty());
     match header.find_map(|line| line.strip_prefix("parent ")) {
         Some(parent) => commit(git, parent).map_err(|_| {
-            format!("this clone does not have the parent of {name}; run `git fetch --deepen 1`")
+            eyre!("this clone does not have the parent of {name}; run `git fetch --deepen 1`")
         }),
         None => git.line(&["hash-object", "-t", "tree", "/dev/null"]),
     }
 }
 
-fn commit(git: &Git, revision: &str) -> Result<String, String> {
+fn commit(git: &Git, revision: &str) -> Result<String> {
     let spec = format!("{revision}^{{commit}}");
     git.line(&["rev-parse", "--verify", "--quiet", "--end-of-options", &spec]).map_err(|_| {
         let names = git.line(&["for-each-ref", "--format=%(refname:short)"]).unwrap_or_default();
         let hint = words::did_you_mean(revision, names.lines());
-        format!("{revision}: git knows no such commit; check the name, or fetch it.{hint}")
+        eyre!("{revision}: git knows no such commit; check the name, or fetch it.{hint}")
     })
 }
 
-fn merge_base(git: &Git, one: &str, other: &str) -> Result<String, String> {
+fn merge_base(git: &Git, one: &str, other: &str) -> Result<String> {
     git.line(&["merge-base", &commit(git, one)?, &commit(git, other)?]).map_err(|_| {
-        format!("{one} and {other} share no history here; in a shallow clone, run `git fetch --unshallow`")
+        eyre!("{one} and {other} share no history here; in a shallow clone, run `git fetch --unshallow`")
     })
 }

@@ -1,4 +1,4 @@
-//! The private copy of the base, from which every view is made.
+//! Makes the private copy of the base, from which every view is made.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -9,6 +9,7 @@ use std::sync::mpsc;
 use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
 
+use color_eyre::eyre::Result;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
@@ -18,7 +19,7 @@ use super::borrow::borrow_git;
 use super::copy::{Copied, copy_files, copy_readable, make_folders};
 use super::history::checked_out;
 use super::ignored::{self, Ignored, NODE_MODULES};
-use super::shelf::Keeper;
+use super::spill::SpillWriter;
 use super::stage::put;
 use super::tree::{Disk, Entry, Tree};
 use super::{Scan, read_file};
@@ -44,7 +45,7 @@ pub struct Workspace {
     built: Mutex<(Option<SystemTime>, SystemTime)>,
     /// Takes folders to delete, so that no verdict waits for that.
     pub(super) discard: mpsc::Sender<Option<PathBuf>>,
-    janitor: Option<JoinHandle<()>>,
+    cleaner: Option<JoinHandle<()>>,
     pub(super) scratch: Scratch,
 }
 
@@ -91,9 +92,9 @@ impl Workspace {
         let files = copy_base(scan, &dir, cancel)?;
         make_folders(&dir, &ignored.folders)?;
         copy_readable(root, &dir, &ignored.files, cancel)?;
-        for graft in &ignored.grafts {
-            let place = dir.join(text::text_to_path(&graft.path));
-            if graft.is_folder { fs::create_dir_all(place)? } else { fs::write(place, "")? }
+        for mounted in &ignored.mounted {
+            let place = dir.join(text::text_to_path(&mounted.path));
+            if mounted.is_folder { fs::create_dir_all(place)? } else { fs::write(place, "")? }
         }
         let git = scan.repo.git.as_ref();
         let objects = git.map(|git| borrow_git(git, &dir, scratch.path(), cancel)).transpose()?;
@@ -113,7 +114,7 @@ impl Workspace {
         let files =
             files.into_iter().map(|(path, file)| (path.to_owned(), is_link(&file))).collect();
         let (discard, discarded) = mpsc::channel::<Option<PathBuf>>();
-        let janitor =
+        let cleaner =
             move || discarded.iter().map_while(|dir| dir).for_each(|dir| remove_tree(&dir));
         Ok(Self {
             root: root.clone(),
@@ -129,7 +130,7 @@ impl Workspace {
             stages: AtomicU32::new(0),
             built: Mutex::new((built, SystemTime::now())),
             discard,
-            janitor: Some(std::thread::Builder::new().spawn(janitor)?),
+            cleaner: Some(std::thread::Builder::new().spawn(cleaner)?),
             scratch,
         })
     }
@@ -165,13 +166,13 @@ impl Workspace {
 impl Drop for Workspace {
     fn drop(&mut self) {
         _ = self.discard.send(None);
-        _ = self.janitor.take().map(JoinHandle::join);
+        _ = self.cleaner.take().map(JoinHandle::join);
     }
 }
 
 fn last_built(ignored: &Ignored) -> Option<SystemTime> {
-    let output = ignored.grafts.iter().filter(|graft| graft.is_output);
-    output.map(|graft| ignored::last_built(&graft.from, 2)).max().flatten()
+    let output = ignored.mounted.iter().filter(|mounted| mounted.is_output);
+    output.map(|mounted| ignored::last_built(&mounted.from, 2)).max().flatten()
 }
 
 /// Copies the working tree, then puts back the base's version of each file that differs.
@@ -215,14 +216,14 @@ fn committed<'a>(
     scan: &Scan,
     dir: &Path,
     paths: &[&'a str],
-) -> Result<Vec<(&'a str, Option<Content>)>, String> {
+) -> Result<Vec<(&'a str, Option<Content>)>> {
     let Some((git, (revision, _))) = scan.repo.git.as_ref().zip(scan.compared.as_ref()) else {
         return Ok(Vec::new());
     };
     let paths: Vec<&str> = paths.iter().copied().filter(|path| !path.contains('\n')).collect();
     let names: Vec<String> = paths.iter().map(|path| format!("{revision}:{path}")).collect();
-    let blobs =
-        git.blobs(&names.iter().map(String::as_str).collect::<Vec<&str>>(), &Keeper::default())?;
+    let blobs = git
+        .blobs(&names.iter().map(String::as_str).collect::<Vec<&str>>(), &SpillWriter::default())?;
     let restore = |(path, bytes): (&'a str, Option<Bytes>)| {
         let stored = Content::regular(bytes?);
         let Some(copy) = read_file(dir, path).ok()? else { return Some((path, Some(stored))) };

@@ -1,4 +1,4 @@
-//! One view made ready for one command: mounted over the snapshot, or copied from it.
+//! Makes one view ready for one command, by mounting it over the snapshot or by copying that.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -12,7 +12,7 @@ use std::time::{Duration, SystemTime};
 use tokio_util::sync::CancellationToken;
 
 use super::copy::{copy_folder, list_below};
-use super::ignored::{Graft, NODE_MODULES};
+use super::ignored::{MountedPath, NODE_MODULES};
 use super::walk::join;
 use super::{Entry, Tree, Workspace, folders_above, linked_folder, relocate, write_file};
 use crate::config::Globs;
@@ -129,28 +129,30 @@ impl Workspace {
             upper,
             at: self.root.clone(),
         });
-        for (index, graft) in self.ignored.grafts.iter().enumerate() {
-            let at = self.root.join(text::text_to_path(&graft.path));
-            let from = graft.from.clone();
-            let displaced =
-                matches!(tree.entry(&graft.path), Entry::File | Entry::Symlink | Entry::BelowFile);
+        for (index, mounted) in self.ignored.mounted.iter().enumerate() {
+            let at = self.root.join(text::text_to_path(&mounted.path));
+            let from = mounted.from.clone();
+            let displaced = matches!(
+                tree.entry(&mounted.path),
+                Entry::File | Entry::Symlink | Entry::BelowFile
+            );
             if displaced || from.is_symlink() || !from.exists() {
                 continue;
             }
-            if !graft.is_folder {
+            if !mounted.is_folder {
                 stage.mounts.push(Mount::ReadOnly { from, at });
                 continue;
             }
-            let name = format!("graft-{index}");
+            let name = format!("mounted-{index}");
             let upper = stage.dir.join(&name);
-            if graft.is_output && at.ends_with("target") {
+            if mounted.is_output && at.ends_with("target") {
                 take_over(&name, &upper);
             }
             fs::create_dir_all(&upper)?;
-            for secret in self.hidden_in(&graft.path) {
+            for secret in self.hidden_in(&mounted.path) {
                 put(&upper, secret, None, Some(&from), stage.edit_time)?;
             }
-            stage.layers.push((graft.path.clone(), upper.clone()));
+            stage.layers.push((mounted.path.clone(), upper.clone()));
             stage.mounts.push(Mount::Overlay { lower: from, upper, at });
         }
         Ok(())
@@ -164,19 +166,19 @@ impl Workspace {
     ) -> io::Result<()> {
         let to = stage.root.clone();
         let mut copied = copy_folder(&self.base.disk.dir, &to, cancel)?;
-        for graft in &self.ignored.grafts {
-            let (from, at) = (&graft.from, to.join(text::text_to_path(&graft.path)));
+        for mounted in &self.ignored.mounted {
+            let (from, at) = (&mounted.from, to.join(text::text_to_path(&mounted.path)));
             if from.is_symlink() || !from.exists() {
                 continue;
             }
-            if !graft.is_folder {
+            if !mounted.is_folder {
                 fs::copy(from, at)?;
                 continue;
             }
-            let (files, lent) = relocate::bring(from, &at, self.may_lend(graft, tree), cancel)?;
-            copied.extend(files.iter().map(|file| join(&graft.path, file)));
+            let (files, lent) = relocate::bring(from, &at, self.may_lend(mounted, tree), cancel)?;
+            copied.extend(files.iter().map(|file| join(&mounted.path, file)));
             stage.mounts.extend(lent);
-            for secret in self.hidden_in(&graft.path) {
+            for secret in self.hidden_in(&mounted.path) {
                 put(&at, secret, None, None, SystemTime::now())?;
             }
         }
@@ -186,15 +188,16 @@ impl Workspace {
     }
 
     /// Whether a view could show this folder just as it is in the working tree.
-    fn may_lend(&self, graft: &Graft, tree: &Tree) -> bool {
-        let below = format!("{}/", graft.path);
+    fn may_lend(&self, mounted: &MountedPath, tree: &Tree) -> bool {
+        let below = format!("{}/", mounted.path);
         // Node resolves links, and would then look for other packages in the working tree.
-        let is_other_modules = |path: &String| path.ends_with(NODE_MODULES) && *path != graft.path;
-        let has_others = graft.path.ends_with(NODE_MODULES)
+        let is_other_modules =
+            |path: &String| path.ends_with(NODE_MODULES) && *path != mounted.path;
+        let has_others = mounted.path.ends_with(NODE_MODULES)
             && self.base.disk.ignored.iter().any(is_other_modules);
-        !graft.is_output
+        !mounted.is_output
             && !has_others
-            && self.hidden_in(&graft.path).next().is_none()
+            && self.hidden_in(&mounted.path).next().is_none()
             && !tree
                 .edits
                 .keys()
@@ -220,12 +223,12 @@ impl Stage {
                 let modified = place
                     .symlink_metadata()
                     .ok()
-                    .filter(|it| it.is_file())
-                    .and_then(|it| it.modified().ok());
+                    .filter(|meta| meta.is_file())
+                    .and_then(|meta| meta.modified().ok());
                 // A report that came with the tree is stale, even if the command touched it.
                 let brought = || {
                     tree.get(&path)
-                        .is_some_and(|it| fs::read(&place).is_ok_and(|now| *now == *it.bytes))
+                        .is_some_and(|file| fs::read(&place).is_ok_and(|now| *now == *file.bytes))
                 };
                 if modified.is_some_and(|modified| modified >= self.ready) && !brought() {
                     written.push((path, place));
@@ -299,13 +302,15 @@ pub(super) fn put(
 /// import one as a package.
 fn hide_emptied(upper: &Path, lower: &Path, deleted: &[&str]) -> io::Result<()> {
     let folders: BTreeSet<&str> = deleted.iter().flat_map(|path| folders_above(path)).collect();
-    for folder in folders.into_iter().rev().filter(|it| linked_folder(upper, it).is_none()) {
+    for folder in folders.into_iter().rev().filter(|folder| linked_folder(upper, folder).is_none())
+    {
         let [place, below] = [upper, lower].map(|layer| layer.join(text::text_to_path(folder)));
         let is_gone = |entry: fs::DirEntry| {
             let meta = place.join(entry.file_name()).symlink_metadata();
             meta.is_ok_and(|meta| meta.file_type().is_char_device())
         };
-        let adds_nothing = |dir: &Path| fs::read_dir(dir).is_ok_and(|it| it.flatten().all(is_gone));
+        let adds_nothing =
+            |dir: &Path| fs::read_dir(dir).is_ok_and(|entries| entries.flatten().all(is_gone));
         if !place.is_symlink() && adds_nothing(&place) && adds_nothing(&below) {
             remove_tree(&place);
             whiteout(&place)?;

@@ -1,4 +1,4 @@
-//! Files on disk with edits in memory over them.
+//! A tree is one version of a repository: files on disk, with edits held in memory over them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -84,8 +84,9 @@ impl Tree {
 
     /// Whether this path is, or is inside, an ignored file or folder that is on disk.
     pub fn is_installed(&self, path: &str) -> bool {
-        let listed =
-            |path: &str| self.disk.ignored.binary_search_by(|it| it.as_str().cmp(path)).is_ok();
+        let listed = |path: &str| {
+            self.disk.ignored.binary_search_by(|ignored| ignored.as_str().cmp(path)).is_ok()
+        };
         folders_above(path).any(listed) || listed(path)
     }
 

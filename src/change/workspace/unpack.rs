@@ -1,4 +1,4 @@
-//! Laying out a folder that is built into the binary.
+//! Writes out a folder that is built into the binary.
 
 use std::fs::{self, File};
 use std::io;
@@ -20,7 +20,8 @@ pub fn unpack(folder: &Dir<'_>, root: &Path) -> io::Result<File> {
                 fs::create_dir_all(path)?;
                 pending.extend(inner.entries());
             }
-            DirEntry::File(file) if fs::read(&path).is_ok_and(|it| it == file.contents()) => {}
+            DirEntry::File(file) if fs::read(&path).is_ok_and(|bytes| bytes == file.contents()) => {
+            }
             DirEntry::File(file) => fs::write(path, file.contents())?,
         }
     }

@@ -1,9 +1,11 @@
-//! Listing a working tree.
+//! Lists the files of a working tree, and tells the ignored ones from the rest.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+
+use color_eyre::eyre::{Result, bail};
 
 use super::folders_above;
 use super::git::Git;
@@ -46,7 +48,7 @@ pub(super) struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    pub fn list(&self, rules: &mut Rules) -> Result<Listing, String> {
+    pub fn list(&self, rules: &mut Rules) -> Result<Listing> {
         let holding: HashSet<&str> =
             self.tracked.iter().flat_map(|path| folders_above(path)).collect();
         let mut listing = Listing::default();
@@ -58,11 +60,13 @@ impl Walk<'_> {
                 Ok(entries) => entries.flatten().collect(),
                 // As git does. A database's data folder, say, belongs to another user.
                 Err(_) if !has_tracked => continue,
-                Err(error) => return Err(format!("cannot read {}: {error}", dir.display())),
+                Err(error) => bail!("cannot read {}: {error}", dir.display()),
             };
-            let names: Vec<String> =
-                entries.iter().map(|it| text::path_to_text(it.file_name().as_ref())).collect();
-            let has = |name: &str| names.iter().any(|it| it == name);
+            let names: Vec<String> = entries
+                .iter()
+                .map(|entry| text::path_to_text(entry.file_name().as_ref()))
+                .collect();
+            let has = |name: &str| names.iter().any(|other| other == name);
             let on_disk = has(IGNORE_FILE).then(|| fs::read(dir.join(IGNORE_FILE)).ok()).flatten();
             if !has_tracked && self.is_generated(&folder, has, on_disk.as_deref()) {
                 listing.ignored.push(folder);
@@ -146,14 +150,15 @@ impl Walk<'_> {
         }
         let rules = String::from_utf8_lossy(rules.unwrap_or_default());
         let lines = rules.lines().map(str::trim).filter(|line| !line.is_empty());
-        let (comments, rules): (Vec<&str>, Vec<&str>) = lines.partition(|it| it.starts_with('#'));
+        let (comments, rules): (Vec<&str>, Vec<&str>) =
+            lines.partition(|line| line.starts_with('#'));
         let name = folder.rsplit('/').next().unwrap_or(folder);
         let is_a_tools = name.starts_with('.')
             || GENERATED.contains(&name)
             || comments
                 .iter()
-                .map(|it| it.to_lowercase())
-                .any(|it| TOOL_MARKS.iter().any(|mark| it.contains(mark)));
+                .map(|comment| comment.to_lowercase())
+                .any(|comment| TOOL_MARKS.iter().any(|mark| comment.contains(mark)));
         rules == ["*"] && (is_a_tools || !self.is_since_base(&join(folder, IGNORE_FILE)))
     }
 

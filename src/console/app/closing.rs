@@ -1,4 +1,4 @@
-//! Stopping the runs when the console closes, and what is printed afterwards.
+//! Stops the runs when the console closes, and writes what is printed afterwards.
 
 use super::App;
 use crate::console::Closed;
@@ -119,7 +119,8 @@ impl App {
     pub fn close(self) -> Closed {
         let SessionLog { first, entries, .. } = self.session_log;
         let exports = entries.iter().map(|entry| text::visible_block(&entry.markdown).into_owned());
-        let parts = exports.filter(|it| !it.is_empty()).chain(entries.iter().map(Entry::print));
+        let parts =
+            exports.filter(|markdown| !markdown.is_empty()).chain(entries.iter().map(Entry::print));
         let print = parts.collect::<Vec<String>>().join("\n");
         let first = entries.into_iter().find(|entry| Some(&entry.dossier) == first.as_ref());
         Closed { verdict: first.and_then(|entry| entry.verdict.ok()), print }

@@ -13,7 +13,7 @@ use crate::console::overlay::{Overlay, Question};
 use crate::console::sender::Message;
 use crate::dossier::{Dossier, Stage, Summary};
 use crate::protocol::{Choice, Decision, Presence};
-use crate::review::{self, Applied, Ballot, Via};
+use crate::review::{self, Applied, PendingDecision, Via};
 use crate::util::text::{self, words};
 
 const RECORDING: &str = "Recording your decision…";
@@ -57,7 +57,9 @@ impl App {
 
     fn write(&mut self, work: impl FnOnce() -> Result<Written, String> + Send + 'static) {
         let (earlier, sender) = (self.writes.latest.take(), self.context.sender.clone());
-        self.writes.unfinished.push_back(self.overlay.take_if(|overlay| overlay.dialog().is_some()));
+        self.writes
+            .unfinished
+            .push_back(self.overlay.take_if(|overlay| overlay.dialog().is_some()));
         self.writes.latest = Some(thread::spawn(move || {
             _ = earlier.map(JoinHandle::join);
             // Closing waits for this answer, so there must always be one.
@@ -73,7 +75,9 @@ impl App {
                 Some(dialog) => {
                     (self.overlay, self.notice) = (Some(dialog), None);
                     self.resumed();
-                    self.dialog().into_iter().for_each(|dialog| dialog.complaint = Some(error.clone()));
+                    self.dialog()
+                        .into_iter()
+                        .for_each(|dialog| dialog.complaint = Some(error.clone()));
                 }
                 None => self.notice = Some(Notice::bad(error)),
             },
@@ -108,9 +112,14 @@ impl App {
         }
         self.notice = Some(Notice::info(RECORDING));
         self.write(move || {
-            let ballot =
-                Ballot { choice, note: &note, who: &who, via: Via::Console, digest: Some(&digest) };
-            let decision = review::decide(&dossier, &ballot).map_err(|error| error.to_string())?;
+            let pending = PendingDecision {
+                choice,
+                note: &note,
+                who: &who,
+                via: Via::Console,
+                digest: Some(&digest),
+            };
+            let decision = review::decide(&dossier, &pending).map_err(|error| error.to_string())?;
             let presence = review::presence(&dossier);
             summary.decision = Some(choice);
             summary.set_presence(presence.clone());
@@ -169,7 +178,9 @@ impl App {
     /// With no name, it means the run at hand if that is approved, or else the last one approved.
     pub(super) fn offer_apply(&mut self, name: Option<String>) -> Result<(), String> {
         let candidates = match name {
-            Some(name) => vec![review::find(&self.context.store, &name)?],
+            Some(name) => {
+                vec![review::find(&self.context.store, &name).map_err(crate::util::message)?]
+            }
             None => self.subject().into_iter().chain(self.session_log.approved.clone()).collect(),
         };
         self.write(move || {
@@ -187,7 +198,9 @@ impl App {
     pub(super) fn apply(&mut self, dossier: Dossier) {
         self.notice = Some(Notice::info(APPLYING));
         self.write(move || {
-            review::apply(&dossier, None).map(|applied| Written::Applied(dossier, applied))
+            review::apply(&dossier, None)
+                .map(|applied| Written::Applied(dossier, applied))
+                .map_err(crate::util::message)
         });
     }
 }

@@ -1,4 +1,4 @@
-//! Who gets a key, a paste or a click.
+//! Decides who gets a key, a paste or a click.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::layout::Position;
@@ -23,7 +23,9 @@ impl App {
         // Words that come all at once are a pasted report, whatever keys their letters are.
         let is_key = |input: &Input, c| *input == Input::Key(KeyCode::Char(c).into());
         let words = burst.inputs.split_first().is_some_and(|(first, rest)| {
-            !is_key(first, ':') && !is_key(first, '/') && rest.iter().any(|it| is_key(it, ' '))
+            !is_key(first, ':')
+                && !is_key(first, '/')
+                && rest.iter().any(|input| is_key(input, ' '))
         });
         if words && self.scope() == Scope::Home && self.overlay.is_none() {
             self.home.paste("", &self.context.vocabulary);

@@ -1,4 +1,4 @@
-//! The console's state: which screen is in front, what covers it, and the runs that it holds.
+//! Holds the console's state: which screen is in front, what covers it, and the runs that it hosts.
 
 mod closing;
 mod deciding;
@@ -117,7 +117,7 @@ impl App {
             Message::Run(dossier, run_update) => self.hear(&dossier, run_update),
             Message::Inbox(listings) => self.home.update(listings),
             Message::Eval(entry) => {
-                self.grid.iter_mut().for_each(|it| it.receive(entry.as_deref()))
+                self.grid.iter_mut().for_each(|grid| grid.receive(entry.as_deref()))
             }
             Message::Requests(waiting) => self.requests_changed(waiting),
             Message::Progress(line) => {
@@ -129,10 +129,11 @@ impl App {
             Message::Written(outcome) => self.written(outcome),
             Message::Next(decided, next) => {
                 let still_there =
-                    self.run_screen.as_ref().is_some_and(|it| it.run.dossier == decided);
+                    self.run_screen.as_ref().is_some_and(|screen| screen.run.dossier == decided);
                 // From the dossier, since a late reading of its side files can lack the decision.
                 let decision = decided.decisions().unwrap_or_default().pop();
-                let is_rejected = decision.is_some_and(|it| it.decision == Choice::Rejected);
+                let is_rejected =
+                    decision.is_some_and(|decision| decision.decision == Choice::Rejected);
                 // The notice lasts until the next key, so the user has not moved since deciding.
                 if let Some(Notice(_, text)) =
                     self.notice.as_mut().filter(|_| still_there && self.overlay.is_none())
@@ -148,7 +149,7 @@ impl App {
 
     fn hear(&mut self, dossier: &Dossier, run_update: RunUpdate) {
         let is_live_in_front =
-            |app: &Self| app.run_screen.as_ref().is_some_and(|it| it.run.is_live());
+            |app: &Self| app.run_screen.as_ref().is_some_and(|screen| screen.run.is_live());
         let was_live = is_live_in_front(self);
         let mut run_screens = self.run_screen.iter_mut().chain(&mut self.parked);
         if let Some(run_screen) = run_screens.find(|run_screen| run_screen.run.dossier == *dossier)
@@ -196,12 +197,13 @@ impl App {
             return;
         }
         self.park();
-        self.run_screen = Some(match self.parked.iter().position(|it| it.run.dossier == dossier) {
-            Some(index) => self.parked.swap_remove(index),
-            None => {
-                RunScreen::new(Run::watched(dossier, &self.context.store, &self.context.sender))
-            }
-        });
+        self.run_screen =
+            Some(match self.parked.iter().position(|screen| screen.run.dossier == dossier) {
+                Some(index) => self.parked.swap_remove(index),
+                None => {
+                    RunScreen::new(Run::watched(dossier, &self.context.store, &self.context.sender))
+                }
+            });
     }
 
     fn go_home(&mut self) {

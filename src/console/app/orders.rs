@@ -1,4 +1,4 @@
-//! Carrying out what the user asked for.
+//! Carries out what the user asked for.
 
 use super::{App, Effect, Notice, Request};
 use crate::console::commands::UiCommand;
@@ -47,7 +47,7 @@ impl App {
                 let editing = self
                     .run_screen
                     .as_ref()
-                    .map(|it| editor::prepare(&it.run, &place, &self.context.env));
+                    .map(|screen| editor::prepare(&screen.run, &place, &self.context.env));
                 self.effects
                     .extend(editing.transpose()?.map(|editing| Effect::Edit(Box::new(editing))));
             }
@@ -64,7 +64,9 @@ impl App {
     fn execute(&mut self, order: UiCommand) -> Result<(), String> {
         match order {
             UiCommand::Launch(launch) => self.launch(launch),
-            UiCommand::Open(name) => self.open(review::find(&self.context.store, &name)?),
+            UiCommand::Open(name) => {
+                self.open(review::find(&self.context.store, &name).map_err(crate::util::message)?)
+            }
             UiCommand::Inbox => self.go_home(),
             UiCommand::Grid => {
                 self.grid
@@ -144,7 +146,9 @@ impl App {
             return Ok(());
         }
         let dossier = match (name, &self.run_screen) {
-            (Some(name), _) => Some(review::find(&self.context.store, name)?),
+            (Some(name), _) => {
+                Some(review::find(&self.context.store, name).map_err(crate::util::message)?)
+            }
             (None, Some(RunScreen { run, .. })) if run.is_hosted() => Some(run.dossier.clone()),
             (None, _) => self.subject().ok().filter(Dossier::is_live).or(match &self.parked[..] {
                 [only] if self.run_screen.is_none() => Some(only.run.dossier.clone()),
@@ -154,7 +158,10 @@ impl App {
         let dossier = dossier.ok_or("There is no live run here to stop.")?;
         self.send(&dossier, Command::Stop { reason: "Stopped by the user.".to_owned() })?;
         // A hosted run on screen shows it itself.
-        if !self.run_screen.as_ref().is_some_and(|it| it.run.dossier == dossier && it.run.stopping)
+        if !self
+            .run_screen
+            .as_ref()
+            .is_some_and(|screen| screen.run.dossier == dossier && screen.run.stopping)
         {
             self.notice = Some(Notice::info(format!("Run {} is stopping.", dossier.id())));
         }

@@ -1,4 +1,4 @@
-//! Answering requests, and the commands that steer a run.
+//! Answers requests, and sends the commands that steer a run.
 
 use std::borrow::Cow;
 
@@ -130,8 +130,11 @@ impl App {
 
     /// A live agent's model, or else the one for the next run.
     fn model(&mut self, name: Option<String>) -> Result<String, String> {
-        let working =
-            self.run_screen.as_ref().map(|it| &it.run.state).filter(|it| it.agent_works());
+        let working = self
+            .run_screen
+            .as_ref()
+            .map(|screen| &screen.run.state)
+            .filter(|state| state.agent_works());
         match (working.and_then(|state| state.setup.agent.clone()), name) {
             (Some(agent), None) => Ok(format!("The agent works with {}.", agent.model)),
             (Some(_), Some(name)) => {

@@ -1,4 +1,4 @@
-//! The frame around every screen: header, footer, notice and overlay.
+//! Draws the frame around every screen: header, footer, notice and overlay.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};

@@ -1,4 +1,4 @@
-//! An evaluation's screen: a row for each task, a cell for each trial, and the figures so far.
+//! Shows an evaluation, with a row for each task, a cell for each trial, and the figures so far.
 
 mod view;
 

@@ -1,4 +1,4 @@
-//! Drawing an evaluation's screen.
+//! Draws an evaluation's screen.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
@@ -125,7 +125,8 @@ impl Grid {
         }
         numbers.draw(widgets::inset(head, 1), buf, theme);
         let row = |task: usize| {
-            let passes = sheet.graded_in(task).filter(|it| it.outcome == Outcome::Passed).count();
+            let passes =
+                sheet.graded_in(task).filter(|trial| trial.outcome == Outcome::Passed).count();
             let score = format!("{passes} of {}", sheet.graded_in(task).count());
             let lead = name(task).padded(names).and(Tone::Muted, score).padded(lead);
             let cell = |row: StyledLine, trial: u32| {

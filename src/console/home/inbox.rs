@@ -1,4 +1,4 @@
-//! The runs of the inbox, in the order in which they want attention.
+//! Orders the runs of the inbox by how much they want attention.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -89,7 +89,7 @@ impl Inbox {
         }
         self.arrange();
         if let Some(index) =
-            held.and_then(|held| self.shown.iter().position(|it| it.dossier == held.dossier))
+            held.and_then(|held| self.shown.iter().position(|entry| entry.dossier == held.dossier))
         {
             self.list.select(index);
         }
@@ -104,10 +104,11 @@ impl Inbox {
     fn arrange(&mut self) {
         let filter = self.filter.to_lowercase();
         let passes =
-            |entry: &&Rc<Entry>| filter.split_whitespace().all(|it| entry.words.contains(it));
+            |entry: &&Rc<Entry>| filter.split_whitespace().all(|word| entry.words.contains(word));
         self.shown = self.all.values().rev().filter(passes).cloned().collect();
         let on = |tab: usize, entry: &Entry| tab == 0 || entry.stage() == tab;
-        self.counts = std::array::from_fn(|tab| self.shown.iter().filter(|it| on(tab, it)).count());
+        self.counts =
+            std::array::from_fn(|tab| self.shown.iter().filter(|entry| on(tab, entry)).count());
         self.shown.retain(|entry| on(self.stage, entry));
         self.shown.sort_by_key(|entry| entry.stage());
     }

@@ -1,4 +1,4 @@
-//! The home screen: the inbox of runs, and a prompt for a bug report or a command.
+//! The home screen shows the inbox of runs, and a prompt for a bug report or a command.
 
 mod inbox;
 mod scan;

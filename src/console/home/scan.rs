@@ -1,4 +1,4 @@
-//! Reading the store for the inbox, newest first, and again wherever it changes.
+//! Reads the store for the inbox, newest first, and again wherever it changes.
 
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsStr;
@@ -117,7 +117,9 @@ impl Scanner {
             || stage == Some(Stage::Live)
             || (self.watched.len() < MOST_WATCHED && matches!(stage, None | Some(Stage::Awaiting)));
         if wanted && !self.watched.contains_key(&dir) {
-            self.watcher.iter_mut().for_each(|it| _ = it.watch(&dir, RecursiveMode::NonRecursive));
+            self.watcher
+                .iter_mut()
+                .for_each(|watcher| _ = watcher.watch(&dir, RecursiveMode::NonRecursive));
             self.watched.insert(dir.clone(), false);
             // It may have changed just before the watch began.
             summary = dossier.summary();

@@ -1,4 +1,4 @@
-//! Drawing the home screen.
+//! Draws the home screen.
 
 use std::rc::Rc;
 
@@ -67,7 +67,8 @@ impl Home {
         let [inbox, preview] = split.areas(top);
         self.draw_inbox(inbox, buf, theme);
         if !preview.is_empty() {
-            let page = self.inbox.selected().map_or_else(|| Detail::new("Run"), |it| about(it));
+            let page =
+                self.inbox.selected().map_or_else(|| Detail::new("Run"), |entry| about(entry));
             let pane =
                 Pane { key: "", title: &page.title, note: StyledLine::default(), focused: false };
             let inner = widgets::inset(pane.draw(preview, buf, theme), 1);

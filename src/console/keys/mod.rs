@@ -1,4 +1,4 @@
-//! Key bindings: one table for the keys, the help, the footer and the manual.
+//! Binds keys to actions. One table serves the keys, the help, the footer and the manual.
 
 mod table;
 
@@ -167,7 +167,10 @@ fn holder(
     key: &KeyEvent,
 ) -> Option<&'static str> {
     let meets = |other: &Binding| other.scopes.iter().any(|scope| binding.scopes.contains(scope));
-    bound.iter().find(|(other, keys)| meets(other) && keys.contains(key)).map(|(it, _)| it.name)
+    bound
+        .iter()
+        .find(|(other, keys)| meets(other) && keys.contains(key))
+        .map(|(binding, _)| binding.name)
 }
 
 fn parse(name: &str) -> Result<KeyEvent, String> {

@@ -1,4 +1,4 @@
-//! Every action, with its name in the config, its default keys and its words in the help.
+//! Lists every action, with its name in the config, its default keys and its words in the help.
 
 use super::Action::{self, *};
 use super::Scope::{self, Grid, Home, Live, Replay, Review};

@@ -1,4 +1,4 @@
-//! What stands above the live panes: the phase, the budgets, and a refusal or the verdict.
+//! Draws what stands above the live panes: the phase, the budgets, and a refusal or the verdict.
 
 use std::cmp::Ordering;
 

@@ -1,4 +1,4 @@
-//! The panes of a run as it happens, or as it is replayed.
+//! Holds the panes that show a run as it happens, or as it is replayed.
 
 mod head;
 mod view;

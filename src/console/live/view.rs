@@ -1,4 +1,4 @@
-//! Drawing the live panes.
+//! Draws the live panes.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::Fill;
@@ -74,12 +74,12 @@ impl Live {
         let (title, note) = match part {
             Part::Agent if state.setup.agent.is_none() => ("Host", StyledLine::default()),
             Part::Agent => {
-                ("Agent", muted(state.setup.agent.iter().map(|it| it.label()).collect()))
+                ("Agent", muted(state.setup.agent.iter().map(|agent| agent.label()).collect()))
             }
             Part::Calls => ("Tool calls", muted(state.calls.len().to_string())),
             Part::Policy => {
                 let count =
-                    |ruling| state.calls.iter().filter(|it| it.ruling == Some(ruling)).count();
+                    |ruling| state.calls.iter().filter(|call| call.ruling == Some(ruling)).count();
                 let note = match count(Ruling::Deny) {
                     0 => muted(format!("{} allowed", count(Ruling::Allow))),
                     denied => StyledLine::new(Tone::Bad, format!("{denied} denied")),
@@ -90,7 +90,7 @@ impl Live {
             Part::Output => {
                 let name = self
                     .check(state)
-                    .map(|it| format!("{} on {}", it.start.name, it.start.views()));
+                    .map(|check| format!("{} on {}", check.start.name, check.start.views()));
                 ("Output", muted(name.unwrap_or_default()))
             }
         };
@@ -133,8 +133,8 @@ impl Live {
             Part::Policy => {
                 let longest = calls.iter().map(|call| call.rule.len()).max().unwrap_or(0);
                 let column = widgets::cells(longest + "invalid ".len());
-                self.policy.draw(area, buf, theme, focused, calls.len(), |it| {
-                    policy_row(&calls[it], column)
+                self.policy.draw(area, buf, theme, focused, calls.len(), |index| {
+                    policy_row(&calls[index], column)
                 });
             }
             Part::Checks => {
@@ -193,7 +193,9 @@ pub fn transcript(state: &RunState, verbose: bool) -> Vec<Para<'_>> {
     let mut calls = state.calls.iter().peekable();
     let mut steering = state.steering.iter().peekable();
     for turn in state.turns.iter().map(Some).chain([None]) {
-        while let Some(notice) = notices.next_if(|it| turn.is_none_or(|turn| it.ms <= turn.ms)) {
+        while let Some(notice) =
+            notices.next_if(|notice| turn.is_none_or(|turn| notice.ms <= turn.ms))
+        {
             let tone = if notice.level == Level::Warning { Tone::Warning } else { Tone::Muted };
             paras.extend([
                 Para::blank(),
@@ -210,8 +212,8 @@ pub fn transcript(state: &RunState, verbose: bool) -> Vec<Para<'_>> {
         paras.extend([Para::blank(), Para::led(lead, Tone::Muted, describe::clock(turn.ms))]);
         paras.extend(Para::lines(Tone::Text, turn.text.trim_end()));
         let advice = state.advice.iter().filter(|advice| advice.turn == turn.turn);
-        paras.extend(advice.map(|it| {
-            Para::led(StyledLine::new(Tone::Bad, "▲ Dangerous: "), Tone::Bad, &it.command)
+        paras.extend(advice.map(|advice| {
+            Para::led(StyledLine::new(Tone::Bad, "▲ Dangerous: "), Tone::Bad, &advice.command)
         }));
         if let Some((wait, reason)) = &turn.retry {
             paras.push(Para::new(

@@ -1,4 +1,4 @@
-//! The help, drawn from the tables of keys and commands.
+//! Builds the help from the tables of keys and commands.
 
 use crate::console::commands;
 use crate::console::keys::{Action, Binding, GROUPS, Keymap, Scope};
@@ -9,15 +9,15 @@ pub fn sections(scope: Scope, keys: &Keymap) -> Vec<Vec<Para<'static>>> {
     let line = |keys: String, width, help| {
         Para::led(StyledLine::new(Tone::Key, keys).padded(width).space(), Tone::Text, help)
     };
-    let binding = |it: &Binding| {
-        let labels = keys.labels(it.action);
-        (it.scopes.contains(&scope) && !labels.is_empty())
-            .then(|| line(labels.join(" "), 12, it.help))
+    let binding = |binding: &Binding| {
+        let labels = keys.labels(binding.action);
+        (binding.scopes.contains(&scope) && !labels.is_empty())
+            .then(|| line(labels.join(" "), 12, binding.help))
     };
     let mut sections = Vec::new();
     for (title, bindings) in GROUPS {
         let mut lines: Vec<Para<'_>> = bindings.iter().filter_map(binding).collect();
-        if bindings.iter().any(|it| it.action == Action::Quit) {
+        if bindings.iter().any(|binding| binding.action == Action::Quit) {
             lines.push(line("Ctrl-c".to_owned(), 12, "Stop the live run"));
         }
         if !lines.is_empty() {
@@ -26,7 +26,8 @@ pub fn sections(scope: Scope, keys: &Keymap) -> Vec<Vec<Para<'static>>> {
         }
     }
     let sigil = if scope == Scope::Home { "/".to_owned() } else { keys.label(Action::Command) };
-    let commands = commands::all().map(|it| line(format!("{sigil}{}", it.usage()), 22, it.help));
+    let commands = commands::all()
+        .map(|command| line(format!("{sigil}{}", command.usage()), 22, command.help));
     sections.push([Para::new(Tone::Title, "Commands")].into_iter().chain(commands).collect());
     sections
 }

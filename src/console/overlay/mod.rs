@@ -1,4 +1,4 @@
-//! Whatever is in front of a screen and takes its keys. There is at most one.
+//! An overlay lies in front of a screen and takes its keys. There is at most one.
 
 mod guard;
 mod help;

@@ -1,4 +1,4 @@
-//! The dialogs that Enter confirms.
+//! Defines the dialogs that Enter confirms.
 
 use crossterm::event::{KeyCode, KeyEvent};
 

@@ -1,4 +1,4 @@
-//! Drawing the overlays.
+//! Draws the overlays.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
@@ -92,7 +92,8 @@ impl Overlay {
 }
 
 fn draw_starting(lines: &[String], body: Rect, buf: &mut Buffer, theme: &Theme) {
-    let paras: Vec<Para<'_>> = lines.iter().flat_map(|it| Para::lines(Tone::Text, it)).collect();
+    let paras: Vec<Para<'_>> =
+        lines.iter().flat_map(|line| Para::lines(Tone::Text, line)).collect();
     let rows = widgets::height_of(&paras, DIALOG_WIDTH.min(body.width).saturating_sub(4));
     let area = widgets::centred(body, DIALOG_WIDTH, rows.clamp(2, 10) + 2);
     let inner =
@@ -182,8 +183,11 @@ impl Dialog {
     fn draw(&mut self, body: Rect, buf: &mut Buffer, theme: &Theme) {
         let armed = self.guard == Guard::Armed;
         let text_width = DIALOG_WIDTH.min(body.width).saturating_sub(6);
-        let complaint =
-            self.complaint.iter().map(|it| Para::new(Tone::Warning, it)).collect::<Vec<_>>();
+        let complaint = self
+            .complaint
+            .iter()
+            .map(|complaint| Para::new(Tone::Warning, complaint))
+            .collect::<Vec<_>>();
         let gap = widgets::height_of(&complaint, text_width).clamp(1, 4);
         let note = if self.note.is_some() { 2 } else { 0 };
         let height = widgets::height_of(&self.body, text_width) + note + gap + 4;

@@ -1,5 +1,5 @@
-//! The requests that wait for an answer, from any run and any vault. They never take the focus:
-//! a strip shows them, and a key opens one.
+//! Follows the requests that wait for an answer, from any run and any vault. They never take the
+//! focus: a strip shows them, and a key opens one.
 
 mod view;
 
@@ -47,7 +47,7 @@ impl Requests {
                     || changed
                         .into_iter()
                         .chain(changes.try_iter())
-                        .any(|it| matches!(it, Change::Closed))
+                        .any(|change| matches!(change, Change::Closed))
                 {
                     return;
                 }

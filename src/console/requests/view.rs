@@ -1,4 +1,4 @@
-//! The strip of waiting requests, and one request in full.
+//! Draws the strip of waiting requests, and one request in full.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};

@@ -1,4 +1,4 @@
-//! What stands above the diff: the verdict with its reasons, or the checks' progress.
+//! Draws what stands above the diff: the verdict with its reasons, or the checks' progress.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
@@ -77,7 +77,7 @@ fn rows(run: &Run, elapsed: u64, width: u16, most: usize, details_key: &str) -> 
             let room = most.saturating_sub(rows.len() + after.len()).max(2);
             let paras = reasons(run);
             let mut reasons: Vec<StyledLine> =
-                paras.iter().flat_map(|it| it.wrap(width)).take(room + 1).collect();
+                paras.iter().flat_map(|para| para.wrap(width)).take(room + 1).collect();
             if reasons.len() > room {
                 reasons = paras.iter().map(Para::unwrapped).collect();
             }
@@ -100,9 +100,10 @@ fn rows(run: &Run, elapsed: u64, width: u16, most: usize, details_key: &str) -> 
 fn reasons(run: &Run) -> Vec<Para<'_>> {
     let mut reasons = Vec::new();
     let tree_warning = run.summary().tree_warning();
-    reasons.extend(
-        tree_warning.map(|it| Para::led(StyledLine::new(Tone::Warning, "! "), Tone::Warning, it)),
-    );
+    reasons
+        .extend(tree_warning.map(|warning| {
+            Para::led(StyledLine::new(Tone::Warning, "! "), Tone::Warning, warning)
+        }));
     reasons.extend(run.state.refusal().map(|call| {
         let stopped = format!("The rule {} stopped {}", call.rule, describe::asked(call));
         Para::led(StyledLine::new(Tone::Bad, "⊘ "), Tone::Text, stopped)
@@ -116,10 +117,9 @@ fn reasons(run: &Run) -> Vec<Para<'_>> {
         }));
     }
     let warnings = run.state.notices.iter().filter(|notice| notice.level == Level::Warning);
-    reasons.extend(
-        warnings
-            .map(|it| Para::led(StyledLine::new(Tone::Warning, "! "), Tone::Muted, &it.message)),
-    );
+    reasons.extend(warnings.map(|notice| {
+        Para::led(StyledLine::new(Tone::Warning, "! "), Tone::Muted, &notice.message)
+    }));
     let topic = Topic::Tests(TestChange::Fixed);
     let fixed: Vec<&str> = report.items(topic).iter().map(|item| item.text).collect();
     if report.status == Status::Verified && !fixed.is_empty() {

@@ -1,4 +1,4 @@
-//! The rows of the review's side panes, and where each of them leads.
+//! Builds the rows of the review's side panes, and says where each of them leads.
 
 use std::collections::HashMap;
 
@@ -83,15 +83,15 @@ pub fn findings(run: &Run) -> Vec<Item> {
             Item::new(row, finding.file.as_deref().and_then(in_diff).unwrap_or(Target::Run))
         }));
     }
-    items.extend(run.side_files.notes.comments.iter().map(|it| {
-        let line = it.line.map(|line| format!(":{line}")).unwrap_or_default();
+    items.extend(run.side_files.notes.comments.iter().map(|comment| {
+        let line = comment.line.map(|line| format!(":{line}")).unwrap_or_default();
         let left =
-            StyledLine::new(Tone::Accent, "✎ ").and(Tone::Text, text::one_line(&it.text, 200));
+            StyledLine::new(Tone::Accent, "✎ ").and(Tone::Text, text::one_line(&comment.text, 200));
         let right = StyledLine::new(
             Tone::Muted,
-            format!("{}{line}", it.path.rsplit('/').next().unwrap_or_default()),
+            format!("{}{line}", comment.path.rsplit('/').next().unwrap_or_default()),
         );
-        Item::new(Row { left, right }, place(&it.path, it.side, it.line))
+        Item::new(Row { left, right }, place(&comment.path, comment.side, comment.line))
     }));
     items
 }
@@ -99,10 +99,12 @@ pub fn findings(run: &Run) -> Vec<Item> {
 /// A tree, in the order of the diff. Folders with nothing else in between share a row.
 pub fn files(run: &Run) -> Vec<Item> {
     let findings = run.state.verdict.iter().flat_map(|verdict| &verdict.findings);
-    let findings = tally(findings.filter(|it| !it.allowed).filter_map(|it| it.file.as_deref()));
-    let comments = tally(run.side_files.notes.comments.iter().map(|it| it.path.as_str()));
-    let unproven = run.side_files.proofs.iter().filter(|it| it.mark == ProofMark::Unproven);
-    let unproven = tally(unproven.map(|it| it.path.as_str()));
+    let findings = tally(
+        findings.filter(|finding| !finding.allowed).filter_map(|finding| finding.file.as_deref()),
+    );
+    let comments = tally(run.side_files.notes.comments.iter().map(|comment| comment.path.as_str()));
+    let unproven = run.side_files.proofs.iter().filter(|proof| proof.mark == ProofMark::Unproven);
+    let unproven = tally(unproven.map(|proof| proof.path.as_str()));
     let (mut items, mut open) = (Vec::new(), Vec::<&str>::new());
     for file in files_of(&run.state) {
         let (folder, name) = file.path.split_at(file.path.rfind('/').map_or(0, |slash| slash + 1));

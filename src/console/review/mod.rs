@@ -1,4 +1,4 @@
-//! The review screen: the verdict on top, and the diff with its evidence beside it.
+//! The review screen has the verdict on top, and below it the diff with its evidence.
 
 mod head;
 mod items;
@@ -96,7 +96,9 @@ impl Review {
             viewer.set_citations(&state.citations);
             viewer.set_proofs(&run.side_files.proofs);
             viewer.set_comments(&notes.comments);
-            viewer.set_reviewed(files.iter().filter(|it| notes.is_reviewed(it)).map(|it| &it.path));
+            viewer.set_reviewed(
+                files.iter().filter(|file| notes.is_reviewed(file)).map(|file| &file.path),
+            );
         }
         for (part, panel) in PARTS.into_iter().zip(&mut self.panels) {
             panel.items = match part {
@@ -179,8 +181,9 @@ impl Review {
     }
 
     pub fn mouse(&mut self, mouse: Mouse, at: Position) {
-        let under =
-            |area: fn(&Panel) -> Rect| self.panels.iter().position(|it| area(it).contains(at));
+        let under = |area: fn(&Panel) -> Rect| {
+            self.panels.iter().position(|panel| area(panel).contains(at))
+        };
         if let Some(index) = under(|panel| panel.tab).filter(|_| mouse == Mouse::Click) {
             return self.focus_on(PARTS[index]);
         }
@@ -266,8 +269,11 @@ impl Review {
     }
 
     fn next_finding(&mut self, run: &Run) -> Option<Request> {
-        let count =
-            run.state.verdict.as_ref().map_or(0, |it| it.failures.len() + it.findings.len());
+        let count = run
+            .state
+            .verdict
+            .as_ref()
+            .map_or(0, |verdict| verdict.failures.len() + verdict.findings.len());
         if count == 0 {
             return Some(Notice::info("There are no findings.").into());
         }

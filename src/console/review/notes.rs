@@ -1,4 +1,4 @@
-//! Comments and reviewed marks, as the keys make them.
+//! Turns keys into comments and reviewed marks.
 
 use super::{Review, items};
 use crate::console::keys::Action;
@@ -13,8 +13,13 @@ impl Review {
         let viewer = self.viewer.as_ref()?;
         let place = viewer.cursor()?;
         let id = viewer.comment_at_cursor();
-        let existing =
-            run.side_files.notes.comments.iter().find(|it| Some(it.id.as_str()) == id).cloned();
+        let existing = run
+            .side_files
+            .notes
+            .comments
+            .iter()
+            .find(|comment| Some(comment.id.as_str()) == id)
+            .cloned();
         let draft = |side, line| Notes::draft(&place.path, side, line, who);
         match action {
             Action::Comment => Some(

@@ -70,7 +70,7 @@ pub fn detail(state: &RunState, id: &str) -> Detail {
     for (view, test) in VIEWS.into_iter().zip(found) {
         let lead = StyledLine::new(Tone::Text, view.name())
             .padded(9)
-            .then(outcome(test.map(|it| it.outcome)));
+            .then(outcome(test.map(|test| test.outcome)));
         let absent = match (test, results(state, view)) {
             (Some(_), _) => "",
             (None, Some(_)) => "; not in the report",

@@ -1,4 +1,4 @@
-//! Drawing the review screen.
+//! Draws the review screen.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
@@ -241,20 +241,21 @@ impl Review {
                 Some(matches) => found(&self.query, matches),
                 None => {
                     let (added, removed) =
-                        state.patch.as_ref().map(|it| it.size()).unwrap_or_default();
+                        state.patch.as_ref().map(|patch| patch.size()).unwrap_or_default();
                     StyledLine::new(Tone::Muted, words::count(files.len(), "file"))
                         .space()
                         .then(describe::size(added, removed))
                 }
             },
             Part::Files => share(
-                files.iter().filter(|it| run.side_files.notes.is_reviewed(it)).count(),
+                files.iter().filter(|file| run.side_files.notes.is_reviewed(file)).count(),
                 files.len(),
                 "reviewed",
             ),
             Part::Tests => {
-                let end =
-                    state.tests_in(crate::protocol::View::Patched).and_then(|it| it.end.as_ref());
+                let end = state
+                    .tests_in(crate::protocol::View::Patched)
+                    .and_then(|check| check.end.as_ref());
                 let counted = end.filter(|_| !self.panels[part as usize].area.is_empty());
                 StyledLine::new(
                     Tone::Muted,
@@ -262,7 +263,7 @@ impl Review {
                 )
             }
             Part::Evidence => share(
-                state.citations.iter().filter(|it| it.matched).count(),
+                state.citations.iter().filter(|cited| cited.matched).count(),
                 state.citations.len(),
                 "citations match",
             ),

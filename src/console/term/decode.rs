@@ -1,4 +1,4 @@
-//! From a terminal's bytes to keys.
+//! Turns a terminal's bytes into keys.
 //!
 //! crossterm's reader will not do: it takes a late answer to the colour query for keys, and spins
 //! for ever on a terminal that has closed.

@@ -1,4 +1,4 @@
-//! Reading the terminal in bursts, so that typing can be told from pasting.
+//! Reads the terminal in bursts, so that typing can be told from pasting.
 
 use std::io::{self, Read};
 use std::os::fd::BorrowedFd;
@@ -57,7 +57,8 @@ impl Keyboard {
             if count == 0 {
                 return Err(io::ErrorKind::UnexpectedEof.into());
             }
-            if self.last_read.replace(Instant::now()).is_some_and(|it| it.elapsed() > ABANDONED) {
+            if self.last_read.replace(Instant::now()).is_some_and(|last| last.elapsed() > ABANDONED)
+            {
                 self.decoder.abandon(&mut burst.inputs);
             }
             self.decoder.feed(&bytes[..count], &mut burst.inputs);

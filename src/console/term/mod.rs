@@ -1,4 +1,4 @@
-//! The terminal: taking it over, drawing on it, and giving it back whatever happens.
+//! Takes the terminal over, draws on it, and gives it back whatever happens.
 
 mod decode;
 mod input;

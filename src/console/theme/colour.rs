@@ -1,4 +1,4 @@
-//! Colours, and what becomes of them on a terminal that has fewer.
+//! Parses colours, and fits them to a terminal that has fewer.
 
 use ratatui::style::Color;
 

@@ -1,4 +1,4 @@
-//! The console's styles, read from TOML files and fitted to the colours that a terminal has.
+//! Holds the console's styles, which are read from TOML files and fitted to the terminal's colours.
 
 mod colour;
 mod sheet;

@@ -1,4 +1,4 @@
-//! Reading a theme file, and those that it extends.
+//! Reads a theme file, and those that it extends.
 
 use std::collections::HashMap;
 use std::ops::Range;

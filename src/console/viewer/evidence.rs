@@ -1,4 +1,4 @@
-//! Handing findings, citations, proofs and comments to the files that they are about.
+//! Hands findings, citations, proofs and comments to the files that they are about.
 
 use super::Viewer;
 use super::model::Evidence;
@@ -6,7 +6,11 @@ use crate::protocol::{CitationCheck, Comment, Finding, HunkProof};
 
 impl Viewer {
     pub fn set_findings(&mut self, findings: &[Finding]) {
-        self.share_out(findings, |finding| finding.file.as_deref(), |it| &mut it.findings);
+        self.share_out(
+            findings,
+            |finding| finding.file.as_deref(),
+            |evidence| &mut evidence.findings,
+        );
     }
 
     /// A cited file that the patch does not change is added at the end of the scroll.
@@ -16,15 +20,19 @@ impl Viewer {
                 self.files.add_cited(&check.citation.path, sha256);
             }
         }
-        self.share_out(citations, |check| Some(&check.citation.path), |it| &mut it.citations);
+        self.share_out(
+            citations,
+            |check| Some(&check.citation.path),
+            |evidence| &mut evidence.citations,
+        );
     }
 
     pub fn set_proofs(&mut self, proofs: &[HunkProof]) {
-        self.share_out(proofs, |proof| Some(&proof.path), |it| &mut it.proofs);
+        self.share_out(proofs, |proof| Some(&proof.path), |evidence| &mut evidence.proofs);
     }
 
     pub fn set_comments(&mut self, comments: &[Comment]) {
-        self.share_out(comments, |comment| Some(&comment.path), |it| &mut it.comments);
+        self.share_out(comments, |comment| Some(&comment.path), |evidence| &mut evidence.comments);
     }
 
     /// The paths of all the files that are marked as reviewed.

@@ -1,4 +1,4 @@
-//! From the bytes of a line to the columns of a screen.
+//! Maps the bytes of a line to the columns of a screen.
 
 use std::ops::Range;
 

@@ -1,4 +1,4 @@
-//! The diff: one continuous scroll over every file of a patch, with its evidence beside it.
+//! Shows the diff as one continuous scroll over every file of a patch, with its evidence beside it.
 //!
 //! A position is a file and a row in it, so a file is read and diffed only when it comes into view.
 

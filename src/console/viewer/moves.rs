@@ -1,4 +1,4 @@
-//! What each key does.
+//! Carries out the keys that move through the diff.
 
 use std::ops::Range;
 
@@ -44,12 +44,14 @@ impl Viewer {
             Move::NextMatch => self.seek(Direction::Forward),
             Move::PreviousMatch => self.seek(Direction::Back),
             Move::ToggleWrap => self.toggle_wrap(),
-            Move::ToggleSideBySide => self.rearrange(|it| it.side_by_side = !it.side_by_side),
+            Move::ToggleSideBySide => {
+                self.rearrange(|viewer| viewer.side_by_side = !viewer.side_by_side)
+            }
             Move::OtherSide if self.side == Side::Old => self.side = Side::New,
             Move::OtherSide => self.side = Side::Old,
             Move::MoreContext => self.more_context(),
-            Move::WholeFile => self.rearrange(|it| {
-                let file = &mut it.files[file];
+            Move::WholeFile => self.rearrange(|viewer| {
+                let file = &mut viewer.files[file];
                 (file.whole, file.folded) = (!file.whole || file.folded, false);
                 file.revealed.clear();
                 file.touch();
@@ -127,7 +129,7 @@ impl Viewer {
         let line = layout.line_at(self.cursor.row, self.side);
         let column = line
             .map_or(0, |(pair, side)| layout.window(pair, side, self.cursor.part, self.left).start);
-        self.rearrange(|it| (it.wrap, it.left) = (Some(!layout.wrap), 0));
+        self.rearrange(|viewer| (viewer.wrap, viewer.left) = (Some(!layout.wrap), 0));
         if layout.wrap {
             self.left = column;
         } else {
@@ -199,7 +201,9 @@ impl Viewer {
         let above = &layout.stops[..layout.stops.partition_point(|&stop| stop < row)];
         let pos = match (above.last(), file.checked_sub(1)) {
             (Some(&stop), _) => Pos::at(file, stop),
-            (None, Some(file)) => Pos::at(file, self.layout(file).stops.last().map_or(0, |it| *it)),
+            (None, Some(file)) => {
+                Pos::at(file, self.layout(file).stops.last().map_or(0, |row| *row))
+            }
             (None, None) => Pos::default(),
         };
         self.show_column(pos, 0);
@@ -207,9 +211,9 @@ impl Viewer {
 
     pub(super) fn set_folded(&mut self, file: usize, folded: bool) {
         if self.files[file].folded != folded {
-            self.rearrange(|it| {
-                it.files[file].folded = folded;
-                it.files[file].touch();
+            self.rearrange(|viewer| {
+                viewer.files[file].folded = folded;
+                viewer.files[file].touch();
             });
         }
     }
@@ -228,8 +232,12 @@ impl Viewer {
             Some(gap) if gap.end == layout.doc.pairs.len() => [head(gap, 2 * MORE), 0..0],
             Some(gap) => [head(gap.clone(), MORE), tail(gap, MORE)],
             None => [
-                layout.rows[..row].iter().rev().find_map(gap).map_or(0..0, |it| tail(it, MORE)),
-                layout.rows[row..].iter().find_map(gap).map_or(0..0, |it| head(it, MORE)),
+                layout.rows[..row]
+                    .iter()
+                    .rev()
+                    .find_map(gap)
+                    .map_or(0..0, |hidden| tail(hidden, MORE)),
+                layout.rows[row..].iter().find_map(gap).map_or(0..0, |hidden| head(hidden, MORE)),
             ],
         };
         self.set_folded(file, false);
@@ -237,9 +245,11 @@ impl Viewer {
     }
 
     fn reveal(&mut self, file: usize, ranges: [Range<usize>; 2]) {
-        self.rearrange(|it| {
-            it.files[file].revealed.extend(ranges.into_iter().filter(|range| !range.is_empty()));
-            it.files[file].touch();
+        self.rearrange(|viewer| {
+            viewer.files[file]
+                .revealed
+                .extend(ranges.into_iter().filter(|range| !range.is_empty()));
+            viewer.files[file].touch();
         });
     }
 }

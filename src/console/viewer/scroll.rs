@@ -1,4 +1,4 @@
-//! Positions in the scroll, and keeping the cursor on the screen. Nothing here counts all rows.
+//! Tracks positions in the scroll, and keeps the cursor on the screen. Nothing here counts all rows.
 
 use super::Viewer;
 use super::model::{Kind, Row};
@@ -194,8 +194,8 @@ impl Viewer {
         let layout = self.layout(pos.file);
         let on_note = note.and_then(|(kind, title, wanted)| {
             let mut notes = layout.notes.iter();
-            let note =
-                notes.position(|it| it.at == line && it.kind == kind && it.title == title)?;
+            let note = notes
+                .position(|note| note.at == line && note.kind == kind && note.title == title)?;
             let line = wanted.min(layout.notes[note].lines.len().saturating_sub(1));
             layout.rows.iter().position(|row| *row == Row::Note { note, line })
         });

@@ -1,4 +1,4 @@
-//! Searching the lines of every file's hunks, a slice at a time so that keys stay quick.
+//! Searches the lines of every file's hunks, a slice at a time so that keys stay quick.
 
 use regex::{Regex, RegexBuilder};
 
@@ -102,11 +102,11 @@ impl Viewer {
             let found = match (direction, from.filter(|_| step == 0)) {
                 (Direction::Forward, None) => hits.first(),
                 (Direction::Forward, Some(from)) => {
-                    hits.get(hits.partition_point(|it| *it <= from))
+                    hits.get(hits.partition_point(|hit| *hit <= from))
                 }
                 (Direction::Back, None) => hits.last().filter(|_| step > 0),
                 (Direction::Back, Some(from)) => {
-                    hits[..hits.partition_point(|it| *it < from)].last()
+                    hits[..hits.partition_point(|hit| *hit < from)].last()
                 }
             };
             if let Some(&hit) = found {

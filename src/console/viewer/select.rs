@@ -1,4 +1,4 @@
-//! The mouse, and selecting lines to copy.
+//! Handles the mouse, and selects lines to copy.
 
 use ratatui::layout::Position;
 

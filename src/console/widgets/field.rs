@@ -1,4 +1,4 @@
-//! A place to type.
+//! A field is a place to type.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::buffer::Buffer;

@@ -1,4 +1,4 @@
-//! Borders, and the sharing out of space.
+//! Draws borders, and shares out space.
 
 use ratatui::buffer::{Buffer, CellDiffOption};
 use ratatui::layout::{Margin, Rect};

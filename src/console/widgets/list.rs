@@ -1,4 +1,4 @@
-//! Rows with a cursor. Only the visible ones are built.
+//! A list has rows and a cursor. Only the visible rows are built.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};

@@ -1,4 +1,4 @@
-//! The pieces that every screen is made of. Text reaches the screen only through [`StyledLine`] and
+//! Every screen is made of these pieces. Text reaches the screen only through [`StyledLine`] and
 //! [`Para`], which draw every hidden character.
 
 mod field;

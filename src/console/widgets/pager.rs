@@ -1,4 +1,4 @@
-//! Wrapped text that scrolls. Only the paragraphs in sight are wrapped.
+//! A pager scrolls through wrapped text. Only the paragraphs in sight are wrapped.
 
 use std::borrow::Cow;
 
@@ -187,7 +187,8 @@ mod tests {
         let theme = Theme::load("dark", "".as_ref(), Depth::None).unwrap();
         let mut buf = Buffer::empty(Rect::new(0, 0, 12, 2));
         pager.draw(buf.area, &mut buf, &theme, &Para::lines(Tone::Text, text).collect::<Vec<_>>());
-        let row = |cells: &[ratatui::buffer::Cell]| cells.iter().map(|it| it.symbol()).collect();
+        let row =
+            |cells: &[ratatui::buffer::Cell]| cells.iter().map(|cell| cell.symbol()).collect();
         buf.content.chunks(12).map(row).map(|row: String| row.trim().to_owned()).collect()
     }
 

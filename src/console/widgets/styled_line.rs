@@ -1,4 +1,4 @@
-//! One line of styled text, safe whatever it was made from.
+//! Holds one line of styled text, which is safe to draw whatever it was made from.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;

@@ -1,4 +1,4 @@
-//! Tokens that several runs share.
+//! Counts the tokens that the runs of an evaluation share.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 

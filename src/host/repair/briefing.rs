@@ -1,4 +1,7 @@
-//! What the agent is told: the report, its limits, what an earlier run left, and a check's result.
+//! Writes what the agent is told: the report, its limits, what an earlier run left, and the result
+//! of a check.
+
+use color_eyre::eyre::{Result, bail};
 
 use crate::approval::vault;
 use crate::config::Settings;
@@ -27,22 +30,17 @@ pub struct Earlier {
 }
 
 impl Earlier {
-    pub fn open(dossier: &Dossier, kind: LinkKind) -> Result<Self, String> {
+    pub fn open(dossier: &Dossier, kind: LinkKind) -> Result<Self> {
         let state = review::open_sealed(dossier)?;
         let run = &state.setup.run;
         if state.setup.kind == RunKind::Trial {
-            return Err(format!(
-                "run {run} is a trial, which only `eval` repeats; to work on its bug, use `run`"
-            ));
+            bail!("run {run} is a trial, which only `eval` repeats; to work on its bug, use `run`");
         }
         if kind == LinkKind::Continue && !state.was_cut_short() {
-            return Err(format!(
-                "run {run} was not cut short, so there is nothing to continue; retry it instead"
-            ));
+            bail!("run {run} was not cut short, so there is nothing to continue; retry it instead");
         }
-        let feedback =
-            review::stored_feedback(dossier, &state).map_err(|error| error.to_string())?;
-        let patch = dossier.read(PATCH).map_err(|error| error.to_string())?;
+        let feedback = review::stored_feedback(dossier, &state)?;
+        let patch = dossier.read(PATCH)?;
         Ok(Self { kind, state, feedback, patch })
     }
 
@@ -82,7 +80,7 @@ impl Earlier {
                 let result = call
                     .result
                     .as_ref()
-                    .map_or("did not run".to_owned(), |it| text::one_line(&it.output, 100));
+                    .map_or("did not run".to_owned(), |result| text::one_line(&result.output, 100));
                 steps +=
                     &format!("- {} {}: {result}\n", call.name, text::one_line(call.subject(), 100));
             }
@@ -103,10 +101,10 @@ pub(super) fn task(
     baseline: &str,
     earlier: Option<&Earlier>,
 ) -> String {
-    let editable = settings
-        .edit
-        .as_ref()
-        .map_or_else(|| "any that is not protected".to_owned(), |it| it.patterns().join(", "));
+    let editable = settings.edit.as_ref().map_or_else(
+        || "any that is not protected".to_owned(),
+        |globs| globs.patterns().join(", "),
+    );
     let mut limits = format!(
         "Editable paths: {editable}\nProtected paths: .git, and any that list_files leaves out\n"
     );
@@ -119,7 +117,7 @@ pub(super) fn task(
     let checks: Vec<String> = settings
         .checks
         .values()
-        .map(|it| format!("- {}: {}", it.name, it.line.display()))
+        .map(|check| format!("- {}: {}", check.name, check.line.display()))
         .collect();
     let sections = [
         Some(format!("# Bug report\n\n{}", report.trim())),
@@ -141,7 +139,7 @@ pub(super) fn check(observed: &Observation) -> String {
         lead += &format!("Tests: {}\n", tally(&report.tests));
     }
     let failed: Vec<&TestResult> =
-        report.tests.iter().filter(|it| it.outcome.is_failure()).collect();
+        report.tests.iter().filter(|test| test.outcome.is_failure()).collect();
     if !failed.is_empty() {
         let names: Vec<&str> = failed.iter().map(|test| test.name()).collect();
         lead += &format!("Failed: {}\n", words::some_of(&names, FAILURES_NAMED));

@@ -1,4 +1,4 @@
-//! Whether a citation's quotation is where it says.
+//! Checks that a citation's quotation is where the agent says it is.
 
 use crate::change::diff;
 use crate::protocol::{Citation, CitationCheck};

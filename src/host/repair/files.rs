@@ -1,4 +1,4 @@
-//! The agent's file tools, on its own version of the tree.
+//! Implements the agent's file tools, which work on its own version of the tree.
 //!
 //! The agent sees each file with its secrets masked, and what it writes back gets them again.
 
@@ -259,7 +259,9 @@ impl Draft {
     fn below(&self, policy: &Policy, folder: &str) -> Result<Vec<&str>, String> {
         let inside = |path: &str| {
             folder.is_empty()
-                || path.strip_prefix(folder).is_some_and(|it| it.is_empty() || it.starts_with('/'))
+                || path
+                    .strip_prefix(folder)
+                    .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
         };
         let mut paths = self.tree.paths();
         paths.retain(|path| inside(path) && policy.visible(path).is_some());
@@ -288,7 +290,8 @@ fn text_or_expression(pattern: &str) -> Result<Regex, String> {
     let (literal, expression) =
         (any_ending(&regex::escape(&pattern)), any_ending(&pattern.replace(r"\n", "\n")));
     // `a || b` is an expression too, but one that matches everywhere.
-    let usable = build(&expression).is_ok_and(|it| !it.is_match(b"") || pattern.starts_with('^'));
+    let usable =
+        build(&expression).is_ok_and(|regex| !regex.is_match(b"") || pattern.starts_with('^'));
     let source = if usable { format!("(?:{literal})|(?:{expression})") } else { literal };
     build(&source).map_err(|_| "The pattern is too large.".to_owned())
 }

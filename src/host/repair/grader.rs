@@ -1,9 +1,10 @@
-//! Grading a trial's patch with tests that its agent never saw.
+//! Runs the tests that a trial's agent never saw: first to check the task, and then on the patch.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use color_eyre::eyre::{OptionExt, Report, Result, WrapErr, bail};
 use regex::Regex;
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
@@ -14,7 +15,6 @@ use crate::change::workspace::{Scan, Tree, folders_above};
 use crate::config::{CheckCommand, CommandLine, Settings, TESTS};
 use crate::host::layers::patterns_for;
 use crate::protocol::{CheckRole, Class, Content, Edit, Grade};
-use crate::util;
 use crate::verify::Observation;
 use crate::verify::grade::{Expected, Task};
 use crate::verify::{CheckRunner, Experiment};
@@ -34,13 +34,9 @@ pub struct Grader {
 impl Grader {
     /// Makes `settings` those of a trial. The grader's command becomes the desk's own, unless it
     /// names a hidden test: it would give that away, and could not run without it.
-    pub(in crate::host) fn set_up(
-        &self,
-        scan: &Scan,
-        settings: &mut Settings,
-    ) -> Result<(), String> {
+    pub(in crate::host) fn set_up(&self, scan: &Scan, settings: &mut Settings) -> Result<()> {
         let hidden = self.edits(&scan.base)?;
-        settings.hide(&patterns_for(&self.hidden, &scan.repo.root)).map_err(util::message)?;
+        settings.hide(&patterns_for(&self.hidden, &scan.repo.root))?;
         // A trial is a measurement, and asks nobody for anything.
         (settings.chat, settings.vault) = Default::default();
         let gives_away =
@@ -52,16 +48,17 @@ impl Grader {
     }
 
     /// The desk's own command in a repository whose only tests are the hidden ones.
-    pub(in crate::host) fn stand_in(&self) -> Result<CheckCommand, String> {
-        self.test.as_ref().ok_or("found no test command in its `repo`; name one as `test`")?;
+    pub(in crate::host) fn stand_in(&self) -> Result<CheckCommand> {
+        self.test.as_ref().ok_or_eyre("found no test command in its `repo`; name one as `test`")?;
         let nothing = CommandLine::Shell("true".to_owned());
         Ok(CheckCommand::new(TESTS, nothing, "nothing: all tests are hidden", true))
     }
 
-    fn edits(&self, base: &Tree) -> Result<Vec<Edit>, String> {
-        let edits = diff::apply(&self.name, &self.patch, &|path| base.get(path))?;
+    fn edits(&self, base: &Tree) -> Result<Vec<Edit>> {
+        let edits =
+            diff::apply(&self.name, &self.patch, &|path| base.get(path)).map_err(Report::msg)?;
         if edits.is_empty() {
-            return Err(format!("{} changes no file; it should add the hidden tests", self.name));
+            bail!("{} changes no file; it should add the hidden tests", self.name);
         }
         Ok(edits)
     }
@@ -73,12 +70,11 @@ impl Grader {
         report: &str,
         baseline: &Observation,
         cancel: &CancellationToken,
-    ) -> Result<Expected, String> {
+    ) -> Result<Expected> {
         let base = &runner.workspace.base;
         let hidden = self.edits(base)?;
         let with_hidden = base.patched(&hidden);
-        let not_run = |why: String| format!("The hidden tests could not be run: {why}");
-        let unpatched = self.run(runner, &with_hidden, cancel).await.map_err(not_run)?;
+        let unpatched = self.run(runner, &with_hidden, cancel).await?;
         let command = self.command(runner).line.display();
         let task = Task {
             base,
@@ -90,12 +86,12 @@ impl Grader {
             unpatched: &unpatched,
         };
         let (expected, probes) = block_in_place(|| (task.expected(), task.import_probes()));
-        let expected = expected?;
+        let expected = expected.map_err(Report::msg)?;
         if !probes.is_empty() {
             let files = probes.into_iter();
             let files = files.map(|(path, text)| (path, Some(Content::regular(text.into_bytes()))));
             let tree = with_hidden.with(files);
-            task.check_imports(&self.run(runner, &tree, cancel).await.map_err(not_run)?)?;
+            task.check_imports(&self.run(runner, &tree, cancel).await?).map_err(Report::msg)?;
         }
         Ok(expected)
     }
@@ -106,7 +102,7 @@ impl Grader {
         changes: &[ClassifiedEdit],
         expected: &Expected,
         cancel: &CancellationToken,
-    ) -> Result<Grade, String> {
+    ) -> Result<Grade> {
         let base = &runner.workspace.base;
         let hidden = self.edits(base)?;
         Ok(match joined(base, changes, &hidden) {
@@ -126,11 +122,11 @@ impl Grader {
         runner: &CheckRunner<'_>,
         tree: &Tree,
         cancel: &CancellationToken,
-    ) -> Result<Observation, String> {
+    ) -> Result<Observation> {
         let check = CheckCommand { role: CheckRole::Acceptance, ..self.command(runner).clone() };
         let experiment = Experiment::new(&check, &runner.add_tree(tree.clone()));
         let ran = runner.run_unrecorded(&experiment, runner.time_limit(), cancel).await;
-        ran.map_err(|error| error.to_string())
+        ran.wrap_err("The hidden tests could not be run")
     }
 }
 
@@ -149,7 +145,8 @@ fn is_named(hidden: &Edit, command: &CommandLine, base: &Tree) -> bool {
     let line = command.display();
     let words = line.split(|c: char| !c.is_alphanumeric() && c != '_');
     // The first word is the program. Short words and these two are in every kind of command.
-    let mut words = words.skip(1).filter(|it| it.len() > 3 && !["test", "tests"].contains(it));
+    let mut words =
+        words.skip(1).filter(|word| word.len() > 3 && !["test", "tests"].contains(word));
     words.any(|word| {
         let is_whole_name = added.iter().any(|name| *name == word);
         is_whole_name || added.iter().any(|name| name.contains(word)) && !in_base(word)
@@ -162,7 +159,7 @@ fn defined_names(file: &Option<Content>) -> BTreeSet<String> {
         r#"\b(?:def|fn|func|class)\s+(\w+)|\b(?:it|test|describe|Run)[ (]\s*['"`]([^'"`]+)"#;
     let (Ok(definition), Some(file)) = (Regex::new(forms), file) else { return BTreeSet::new() };
     let source = String::from_utf8_lossy(&file.bytes);
-    let names = definition.captures_iter(&source).filter_map(|it| it.get(1).or(it.get(2)));
+    let names = definition.captures_iter(&source).filter_map(|found| found.get(1).or(found.get(2)));
     names.map(|name| name.as_str().to_owned()).collect()
 }
 
@@ -178,14 +175,14 @@ fn joined<'a>(
     let in_the_way = |file: &ClassifiedEdit| {
         let path = file.edit.path.as_str();
         file.guard.is_some()
-            && (folders.contains(path) || folders_above(path).any(|it| files.contains(it)))
+            && (folders.contains(path) || folders_above(path).any(|folder| files.contains(folder)))
     };
     let source: Vec<&ClassifiedEdit> =
         changes.iter().filter(|file| file.changes_source() && !in_the_way(file)).collect();
     let tests = hidden.iter().map(|edit| {
         let path = edit.path.as_str();
         let agents =
-            source.iter().find(|file| file.edit.path == path).and_then(|it| it.guard.as_ref());
+            source.iter().find(|file| file.edit.path == path).and_then(|file| file.guard.as_ref());
         match agents.filter(|_| edit.old.is_some() && edit.new.is_some()) {
             Some(agents) => Ok((path, Some(shared(base, edit, agents).ok_or(path)?))),
             None => Ok((path, edit.new.clone())),

@@ -1,4 +1,4 @@
-//! The part of a run in which an agent works on a report.
+//! Lets an agent work on a report.
 //!
 //! The tests run once on the base, and the agent is briefed with their result. Each of its calls
 //! passes policy, and its edits stay in memory. What it leaves is frozen as the patch, which is then
@@ -30,6 +30,7 @@ use crate::change::classify::ClassifiedEdit;
 use crate::change::diff;
 use crate::change::workspace::Tree;
 use crate::protocol::{Event, Halt, LinkKind, Phase, Status, Turn};
+use crate::util;
 use crate::verify::grade::Expected;
 use crate::verify::{self, CheckRunner, Judged, Observation};
 
@@ -95,7 +96,7 @@ impl<'a> Repair<'a> {
         let checking = grader.check_task(self.runner, self.report, baseline, &recorder.cancel);
         let checked = self.steering.control.off_the_clock(checking).await;
         recorder.go_on()?;
-        checked.map(Some).map_err(Halt::setup)
+        checked.map(Some).map_err(util::message).map_err(Halt::setup)
     }
 
     /// The base, with the partial patch of a run that is being continued.
@@ -130,8 +131,7 @@ impl<'a> Repair<'a> {
             && !lost_its_turn
         {
             let grade = grader.grade(self.runner, changes, expected, stopped).await;
-            let grade = grade
-                .map_err(|why| Halt::setup(format!("The hidden tests could not be run: {why}")))?;
+            let grade = grade.map_err(util::message).map_err(Halt::setup)?;
             if !stopped.is_cancelled() {
                 recorder.emit(Event::Graded(grade));
             }

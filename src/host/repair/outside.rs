@@ -1,4 +1,4 @@
-//! Hosting an outside agent: where it runs, and judging what it does by its own means.
+//! Gives an outside agent a place to run, and judges what it does by its own means.
 
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
@@ -34,7 +34,7 @@ impl OwnCopy {
         edits.retain(|edit| edit.new.is_some() || !self.hidden.matches(&edit.path));
         let wanted = self.start.patched(&edits);
         let paths: BTreeSet<String> =
-            edits.into_iter().chain(draft.changes()).map(|it| it.path).collect();
+            edits.into_iter().chain(draft.changes()).map(|edit| edit.path).collect();
         let edits = paths.into_iter().map(|path| Edit {
             old: draft.get(&path),
             new: wanted.get(&path),
@@ -58,7 +58,7 @@ pub(super) async fn work(tools: &mut Tools<'_>, work: Work<'_>) -> Result<(), Ha
         runner.workspace.point_at(&copy.stage, &mut [], &mut env);
         tools.copy = Some(copy);
     }
-    let copy = tools.copy.as_ref().map(|it| (it.stage.root.clone(), it.stage.mounts.clone()));
+    let copy = tools.copy.as_ref().map(|copy| (copy.stage.root.clone(), copy.stage.mounts.clone()));
     let place = Place {
         sandbox: &runner.sandbox,
         user: &plan.machine.env,
@@ -153,9 +153,9 @@ impl Tools<'_> {
                 ("editable".to_owned(), "The paths may be edited.".to_owned())
             }
             PermissionRequest::Read(paths)
-                if paths
-                    .iter()
-                    .all(|it| inside(it).is_some_and(|it| policy.visible(&it).is_some())) =>
+                if paths.iter().all(|path| {
+                    inside(path).is_some_and(|path| policy.visible(&path).is_some())
+                }) =>
             {
                 ("readable".to_owned(), "Files in the repository may be read.".to_owned())
             }
@@ -180,7 +180,9 @@ impl Tools<'_> {
 fn from_root(path: &Path, root: &Path) -> Option<String> {
     let path = root.join(path);
     let path = path.strip_prefix(root).ok()?;
-    path.components().all(|it| matches!(it, Component::Normal(_))).then(|| text::path_to_text(path))
+    path.components()
+        .all(|part| matches!(part, Component::Normal(_)))
+        .then(|| text::path_to_text(path))
 }
 
 impl OutsideAgentHost for Tools<'_> {

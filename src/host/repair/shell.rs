@@ -1,4 +1,4 @@
-//! `run_command`: a shell line in the sandbox. Its output is for the agent, and is never evidence.
+//! Runs an agent's shell line in the sandbox. The output is for the agent, and is never evidence.
 
 use std::time::Duration;
 

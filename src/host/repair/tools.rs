@@ -1,4 +1,5 @@
-//! The tools, each behind policy and, where policy asks, behind an answer.
+//! Carries out an agent's tool calls. Each passes policy first, and waits for an answer if policy
+//! asks for one.
 
 use std::time::Instant;
 
@@ -263,11 +264,11 @@ impl<'a> Tools<'a> {
             cited.into_iter().map(check).collect::<Result<_, String>>()?;
         let mut problems: Vec<String> = citations
             .iter()
-            .filter_map(|it| {
+            .filter_map(|checked| {
                 Some(format!(
                     "The citation of `{}` does not match: {}.",
-                    it.citation.path,
-                    it.problem.as_ref()?
+                    checked.citation.path,
+                    checked.problem.as_ref()?
                 ))
             })
             .collect();

@@ -1,4 +1,4 @@
-//! The host as an agent's driver meets it: turns, budgets, and what the user has to say.
+//! Records an agent's turns, holds it to its budgets, and passes on what the user has to say.
 
 use std::ops::ControlFlow;
 
@@ -32,7 +32,10 @@ impl Tools<'_> {
     }
 
     fn switch_model(&self, name: &str) -> Option<Direction> {
-        if self.recorder.state(|state| state.setup.agent.as_ref().is_some_and(|it| it.lent_login)) {
+        if self
+            .recorder
+            .state(|state| state.setup.agent.as_ref().is_some_and(|agent| agent.lent_login))
+        {
             self.recorder.notice(Level::Warning, "With a lent login, the agent picks its model.");
             return None;
         }
@@ -154,7 +157,7 @@ impl AgentHost for Tools<'_> {
         self.check_advice(
             &self
                 .recorder
-                .state(|state| state.turns.last().map(|it| it.text.clone()))
+                .state(|state| state.turns.last().map(|turn| turn.text.clone()))
                 .unwrap_or_default(),
         );
         let tokens = self.recorder.state(|state| state.usage.total());

@@ -1,4 +1,6 @@
-//! Who works on a report: the built-in loop or an outside agent, and with which model.
+//! Chooses who works on a report, the built-in loop or an outside agent, and with which model.
+
+use color_eyre::eyre::{Result, eyre};
 
 use super::outside;
 use super::tools::Tools;
@@ -8,7 +10,6 @@ use crate::config::Settings;
 use crate::llm::{Model, Script};
 use crate::protocol::{AgentInfo, BUILT_IN, Halt};
 use crate::sandbox::Env;
-use crate::util;
 
 pub enum Worker {
     BuiltIn(Model),
@@ -17,19 +18,15 @@ pub enum Worker {
 }
 
 impl Worker {
-    pub fn choose(script: Option<Script>, settings: &Settings, env: &Env) -> Result<Self, String> {
-        let agent =
-            Agent::find(settings, env, script.is_some()).map_err(util::message)?.map(Box::new);
+    pub fn choose(script: Option<Script>, settings: &Settings, env: &Env) -> Result<Self> {
+        let agent = Agent::find(settings, env, script.is_some())?.map(Box::new);
         let model = || match (script, &settings.model) {
             (Some(script), _) => Ok(Model::scripted(script)),
-            (None, Some(name)) => {
-                Model::named(name, settings.base_url.as_deref(), env).map_err(util::message)
-            }
-            (None, None) => {
-                Err("no model is named, and none is contacted unasked; pass --model PROVIDER/NAME \
+            (None, Some(name)) => Model::named(name, settings.base_url.as_deref(), env),
+            (None, None) => Err(eyre!(
+                "no model is named, and none is contacted unasked; pass --model PROVIDER/NAME \
                                  or --script FILE, or set `name` under [model] in your config"
-                    .to_owned())
-            }
+            )),
         };
         Ok(match agent {
             Some(agent) if agent.lent_login => Self::Outside(agent, None),

@@ -1,4 +1,4 @@
-//! Replacing several files so that a failure, a kill or a power cut leaves all or none replaced.
+//! Replaces several files so that a failure, a kill or a power cut leaves all or none replaced.
 //!
 //! New files are written to a stage in the tree, with a plan. The swap itself is only links and
 //! renames, so the stage always shows how far it got, and [`settle`] can keep it or take it back.
@@ -9,6 +9,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use color_eyre::eyre::{Result, eyre};
 use serde::{Deserialize, Serialize};
 
 use super::attributes::write_like;
@@ -50,17 +51,17 @@ struct Move {
 }
 
 /// The tree must be locked and settled.
-pub(super) fn all_or_nothing(root: &Path, replacements: &[Replacement]) -> Result<(), String> {
+pub(super) fn all_or_nothing(root: &Path, replacements: &[Replacement]) -> Result<()> {
     let swapped = Swap::stage(root, replacements).and_then(|swap| swap.forward());
     match (swapped, settle(root)) {
         (Ok(()), settled) => settled,
-        (Err(error), Ok(())) => Err(format!("nothing was applied: {error}")),
-        (Err(error), Err(undoing)) => Err(format!("{error}; {undoing}")),
+        (Err(error), Ok(())) => Err(eyre!("nothing was applied: {error}")),
+        (Err(error), Err(undoing)) => Err(eyre!("{error}; {undoing}")),
     }
 }
 
 /// Clears the stage, after taking back a swap that stopped half way. The tree must be locked.
-pub(super) fn settle(root: &Path) -> Result<(), String> {
+pub(super) fn settle(root: &Path) -> Result<()> {
     let stage = root.join(STAGE);
     let settle = || {
         if let Some(swap) = Swap::load(root)? {
@@ -75,7 +76,7 @@ pub(super) fn settle(root: &Path) -> Result<(), String> {
         if is_there(&stage) { fs::remove_dir_all(&stage) } else { Ok(()) }
     };
     settle().map_err(|error: io::Error| {
-        format!(
+        eyre!(
             "an unfinished apply cannot be cleared: {error}. The files that it replaced are in {}, \
              listed in {PLAN}; take what you need, then delete that folder",
             stage.display()
@@ -299,8 +300,9 @@ fn is_there(path: &Path) -> bool {
 fn is_hollow(folder: &Path) -> bool {
     fs::read_dir(folder).is_ok_and(|mut entries| {
         entries.all(|entry| {
-            entry
-                .is_ok_and(|it| it.file_type().is_ok_and(|it| it.is_dir()) && is_hollow(&it.path()))
+            entry.is_ok_and(|entry| {
+                entry.file_type().is_ok_and(|kind| kind.is_dir()) && is_hollow(&entry.path())
+            })
         })
     })
 }

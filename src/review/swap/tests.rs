@@ -9,7 +9,8 @@ const BEFORE: [(&str, &str); 4] =
 fn listing(root: &Path) -> BTreeMap<PathBuf, Option<String>> {
     let (mut found, mut pending) = (BTreeMap::new(), vec![root.to_owned()]);
     while let Some(path) = pending.pop() {
-        pending.extend(fs::read_dir(&path).into_iter().flatten().map(|it| it.unwrap().path()));
+        pending
+            .extend(fs::read_dir(&path).into_iter().flatten().map(|entry| entry.unwrap().path()));
         found.insert(path.strip_prefix(root).unwrap().into(), fs::read_to_string(&path).ok());
     }
     found
@@ -68,7 +69,7 @@ fn a_failure_on_the_last_file_undoes_the_others() {
     let root = tree(&[&BEFORE[..], &[("z/in-the-way", "mine")]].concat());
     let (before, mut plan) = (listing(root.path()), replacements());
     plan.push(replace("z", false, true));
-    let error = all_or_nothing(root.path(), &plan).unwrap_err();
+    let error = all_or_nothing(root.path(), &plan).unwrap_err().to_string();
     assert!(error.starts_with("nothing was applied: z"), "{error}");
     assert_eq!(listing(root.path()), before);
 }
@@ -78,7 +79,9 @@ fn a_file_saved_at_the_last_moment_is_not_overwritten() {
     let root = tree(&BEFORE);
     fs::write(root.path().join("edited"), "mine").unwrap();
     let before = listing(root.path());
-    assert!(all_or_nothing(root.path(), &replacements()).unwrap_err().contains("drift"));
+    assert!(
+        all_or_nothing(root.path(), &replacements()).unwrap_err().to_string().contains("drift")
+    );
     assert_eq!(listing(root.path()), before);
 }
 
@@ -88,8 +91,8 @@ fn nothing_is_written_through_a_link_that_the_swap_made() {
     let target = outside.path().as_os_str().as_encoded_bytes();
     let content = Some(Content { bytes: target.into(), mode: crate::protocol::FileMode::Symlink });
     let plan = [Replacement { content, ..replace("a", false, true) }, replace("a/b", false, true)];
-    all_or_nothing(root.path(), &plan).unwrap_err();
-    assert_eq!([&root, &outside].map(|it| listing(it.path()).len()), [1, 1]);
+    assert!(all_or_nothing(root.path(), &plan).is_err());
+    assert_eq!([&root, &outside].map(|folder| listing(folder.path()).len()), [1, 1]);
 }
 
 #[test]
@@ -104,7 +107,7 @@ fn half_a_swap_is_taken_back_even_if_that_is_interrupted_too() {
 fn work_done_after_a_power_cut_is_kept_and_so_is_the_old_file() {
     let root = interrupted();
     fs::write(root.path().join("edited"), "mine").unwrap();
-    let error = settle(root.path()).unwrap_err();
+    let error = settle(root.path()).unwrap_err().to_string();
     assert!(error.contains("edited changed since") && error.contains(STAGE), "{error}");
     assert_eq!(fs::read_to_string(root.path().join("edited")).unwrap(), "mine");
     assert_eq!(fs::read_to_string(root.path().join(staged("old", 0))).unwrap(), "old");
@@ -118,6 +121,6 @@ fn a_stage_from_another_tree_is_not_obeyed() {
         fs::copy(first.path().join(&name), second.path().join(&name)).unwrap();
     }
     let before = listing(second.path());
-    assert!(settle(second.path()).unwrap_err().contains("not made in this tree"));
+    assert!(settle(second.path()).unwrap_err().to_string().contains("not made in this tree"));
     assert_eq!(listing(second.path()), before);
 }

@@ -166,7 +166,7 @@ impl Task<'_> {
             }
             false => uninstalled::installable(&unpatched.report.failure.missing).collect(),
         };
-        match (missing.iter().find(|it| !it.is_for_the_fix(self)), &unpatched.cannot_start) {
+        match (missing.iter().find(|thing| !thing.is_for_the_fix(self)), &unpatched.cannot_start) {
             (Some(missing), Some(why)) if missing.is_program() => Err(cannot_run(why)),
             (Some(missing), _) => Err(cannot_run(&missing.advice())),
             (None, Some(why)) if missing.is_empty() => Err(cannot_run(why)),
@@ -176,12 +176,13 @@ impl Task<'_> {
 
     /// Judges a run in which the hidden files hold only what [`Self::import_probes`] gave.
     pub fn check_imports(&self, probed: &Observation) -> Result<(), String> {
-        let own =
-            probed.failures().filter(|it| it.file.as_ref().is_some_and(|it| self.changes(it)));
+        let own = probed
+            .failures()
+            .filter(|test| test.file.as_ref().is_some_and(|file| self.changes(file)));
         let mut missing = own.flat_map(|test| uninstalled::installable(test.missing()));
         missing
-            .find(|it| !it.is_for_the_fix(self))
-            .map_or(Ok(()), |it| Err(cannot_run(&it.advice())))
+            .find(|thing| !thing.is_for_the_fix(self))
+            .map_or(Ok(()), |thing| Err(cannot_run(&thing.advice())))
     }
 
     /// A file stops loading at its first bad import, which may be of a name that the fix is to
@@ -251,7 +252,7 @@ impl Expected {
         if !new.is_empty() {
             let missing =
                 new.iter().flat_map(|test| uninstalled::installable(test.missing())).next();
-            let cause = missing.map(|it| format!(" `{}` was not found.", it.name));
+            let cause = missing.map(|thing| format!(" `{}` was not found.", thing.name));
             return Some(format!(
                 "These tests fail: {}.{}",
                 names(&new),
@@ -285,9 +286,10 @@ impl Expected {
             (Some(now), _) => now.outcome == Outcome::Passed,
             // It stood for a file that did not load, whose tests have their own names now.
             (None, Outcome::Error) => {
-                let in_file = |it: &&TestResult| it.file.is_some() && it.file == test.file;
-                let mut outcomes = tests.iter().filter(in_file).map(|it| it.outcome).peekable();
-                outcomes.peek().is_none() || outcomes.any(|it| it == Outcome::Passed)
+                let in_file = |other: &&TestResult| other.file.is_some() && other.file == test.file;
+                let mut outcomes =
+                    tests.iter().filter(in_file).map(|other| other.outcome).peekable();
+                outcomes.peek().is_none() || outcomes.any(|outcome| outcome == Outcome::Passed)
             }
             (None, _) => false,
         };

@@ -95,7 +95,7 @@ impl Missing<'_> {
         let names_it = |manifest: String| {
             let json: Option<serde_json::Value> = serde_json::from_str(&manifest).ok();
             json.is_some_and(|json| json["name"].as_str().is_some_and(is_below))
-                || manifest.lines().filter_map(|it| it.strip_prefix("module ")).any(is_below)
+                || manifest.lines().filter_map(|line| line.strip_prefix("module ")).any(is_below)
         };
         is_below(self.package()) && is_in_repository(self.package(), task)
             || manifests(task).any(names_it)
@@ -119,7 +119,9 @@ fn in_source(task: &Task<'_>, holds: impl Fn(&str) -> bool) -> bool {
         class_of_path(path) == Class::Source && !crate::change::classify::names::is_prose(path)
     };
     let mut files = task.base.paths().into_iter().filter(is_source);
-    files.any(|path| task.base.read(path).is_some_and(|it| holds(&String::from_utf8_lossy(&it))))
+    files.any(|path| {
+        task.base.read(path).is_some_and(|bytes| holds(&String::from_utf8_lossy(&bytes)))
+    })
 }
 
 /// Whether a folder or a Python module has this name. Rust and JavaScript reach their own files by

@@ -88,7 +88,11 @@ fn an_unverified_patch_is_not_approved_without_a_note() {
 
 #[test]
 fn a_failed_decision_keeps_its_note_and_says_why() {
-    Bench::run(story::doubtful).press("xwrong fix\r").awaits_writes().sees("events.jsonl").sees("wrong fix");
+    Bench::run(story::doubtful)
+        .press("xwrong fix\r")
+        .awaits_writes()
+        .sees("events.jsonl")
+        .sees("wrong fix");
 }
 
 #[test]
@@ -196,7 +200,7 @@ fn test_names_have_the_room_that_no_word_takes() {
         events
     });
     let screen = bench.press("v").screen(120, 40);
-    assert!(screen.lines().any(|it| it.starts_with("│ rejects a bad record ")), "{screen}");
+    assert!(screen.lines().any(|line| line.starts_with("│ rejects a bad record ")), "{screen}");
 }
 
 #[test]

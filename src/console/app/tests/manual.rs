@@ -13,8 +13,13 @@ fn assert_documented(heading: &str, rows: impl Iterator<Item = String>) {
 #[test]
 fn the_manual_lists_every_key() {
     for (title, bindings) in GROUPS {
-        let rows = bindings.iter().map(|it| {
-            format!("| `{}` | {} | `{}` |\n", it.keys.replace(' ', "` `"), it.help, it.name)
+        let rows = bindings.iter().map(|binding| {
+            format!(
+                "| `{}` | {} | `{}` |\n",
+                binding.keys.replace(' ', "` `"),
+                binding.help,
+                binding.name
+            )
         });
         assert_documented(&format!("### {title}\n\n| Keys | Does | Action |"), rows);
     }
@@ -22,9 +27,15 @@ fn the_manual_lists_every_key() {
 
 #[test]
 fn the_manual_lists_every_command() {
-    let rows = commands::all().map(|it| {
-        let aliases: Vec<String> = it.aliases.iter().map(|alias| format!("`{alias}`")).collect();
-        format!("| `{}` | {} | {} |\n", it.usage().replace('|', "\\|"), it.help, aliases.join(" "))
+    let rows = commands::all().map(|command| {
+        let aliases: Vec<String> =
+            command.aliases.iter().map(|alias| format!("`{alias}`")).collect();
+        format!(
+            "| `{}` | {} | {} |\n",
+            command.usage().replace('|', "\\|"),
+            command.help,
+            aliases.join(" ")
+        )
     });
     assert_documented("| Command | Does | Also |", rows);
 }

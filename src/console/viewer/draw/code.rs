@@ -1,4 +1,4 @@
-//! The text of a line: only the columns that are in sight, with every byte among them drawn.
+//! Draws the text of a line: only the columns that are in sight, but every byte among them.
 
 use std::ops::Range;
 

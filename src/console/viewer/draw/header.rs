@@ -1,4 +1,4 @@
-//! The row that heads a file.
+//! Draws the row that heads a file.
 
 use ratatui::style::Style;
 
@@ -38,8 +38,9 @@ impl Painter<'_> {
         };
         pen.text(if self.file.folded { " ▸ " } else { " ▾ " }, theme.muted);
         let cut = if path_width > room { path_width + 1 - room } else { 0 };
-        let start =
-            glyphs(path).find(|it| it.column >= cut).map_or(path.len(), |it| it.bytes.start);
+        let start = glyphs(path)
+            .find(|glyph| glyph.column >= cut)
+            .map_or(path.len(), |glyph| glyph.bytes.start);
         let (folder, name) =
             path[start..].split_at(path[start..].rfind('/').map_or(0, |at| at + 1));
         pen.text(if cut > 0 { "…" } else { "" }, theme.muted);

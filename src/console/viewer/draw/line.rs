@@ -1,4 +1,4 @@
-//! A row of code: its one or two panes, and their gutters.
+//! Draws a row of code, with its one or two panes and their gutters.
 
 use ratatui::style::Style;
 
@@ -85,7 +85,8 @@ impl Painter<'_> {
     fn cited(&self, line: usize) -> Option<(&'static str, Style)> {
         let line = u32::try_from(line).ok()?;
         let checks = self.file.evidence.citations.iter();
-        let covering = checks.filter(|it| (it.citation.start..=it.citation.end).contains(&line));
+        let covering =
+            checks.filter(|cited| (cited.citation.start..=cited.citation.end).contains(&line));
         Some(self.citation_mark(covering.map(|check| check.matched).min()?))
     }
 }

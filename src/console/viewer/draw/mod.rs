@@ -1,4 +1,4 @@
-//! Painting the rows that are on the screen, and no others.
+//! Draws the rows that are on the screen, and no others.
 
 mod code;
 mod header;

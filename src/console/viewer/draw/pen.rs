@@ -1,4 +1,4 @@
-//! Writing along one row of the screen, and never past its end.
+//! Writes along one row of the screen, and never past its end.
 
 use std::num::NonZeroU16;
 

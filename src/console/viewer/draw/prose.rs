@@ -1,4 +1,4 @@
-//! The rows between the lines of code: gaps and notes.
+//! Draws the gaps and the notes between the lines of code.
 
 use std::ops::Range;
 

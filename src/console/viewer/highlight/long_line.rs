@@ -1,4 +1,4 @@
-//! What a line that is too long to parse means for the lines after it.
+//! Guesses what a line that is too long to parse means for the lines after it.
 
 use crate::console::theme::Role;
 
@@ -17,7 +17,9 @@ pub fn stand_in(line: &str, inside: Option<Role>) -> String {
     let (mut rest, mut short) = (line.as_bytes(), String::new());
     if let Some(role @ (Role::Comment | Role::String)) = inside {
         // Python's documentation strings count as comments.
-        let closers = SPANNING.iter().filter(|it| it.2 == role || it.1.starts_with(['"', '\'']));
+        let closers = SPANNING
+            .iter()
+            .filter(|spanning| spanning.2 == role || spanning.1.starts_with(['"', '\'']));
         let ends = closers.filter_map(|(_, close, _)| Some((after(rest, close)?, *close)));
         let Some((after, close)) = ends.max_by_key(|(after, _)| after.len()) else { return short };
         (rest, short) = (after, format!("{close} "));

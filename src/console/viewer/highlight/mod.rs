@@ -1,4 +1,4 @@
-//! Syntax colours, worked out on one background thread. A draw never waits for them.
+//! Works out syntax colours on one background thread. A draw never waits for them.
 
 mod long_line;
 mod parser;

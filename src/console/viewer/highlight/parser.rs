@@ -1,4 +1,4 @@
-//! Running syntect over lines, and reducing its scopes to a theme's roles.
+//! Runs syntect over lines, and reduces its scopes to a theme's roles.
 
 use std::ops::Range;
 use std::sync::LazyLock;

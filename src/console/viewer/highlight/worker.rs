@@ -1,4 +1,4 @@
-//! The highlighting thread. It does one chunk at a time, and looks for a newer request between them.
+//! Highlights one chunk at a time on its own thread, and looks for a newer request between them.
 
 use std::collections::HashMap;
 use std::sync::mpsc::{Receiver, TryRecvError};
@@ -33,7 +33,8 @@ fn with_neighbours(mut wants: Vec<Want>) -> Vec<Want> {
     for Want { source, chunk } in wants.clone() {
         for chunk in [chunk + 1, chunk.saturating_sub(1)] {
             let want = Want { source: source.clone(), chunk };
-            if chunk * CHUNK < source.lines() && wants.iter().all(|it| it.key() != want.key()) {
+            if chunk * CHUNK < source.lines() && wants.iter().all(|other| other.key() != want.key())
+            {
                 wants.push(want);
             }
         }
@@ -57,7 +58,8 @@ impl Worker<'_> {
             want.chunk.saturating_sub(self.states.get(&want.source.id).map_or(0, Vec::len))
         };
         let missing = wants.iter().find(|want| exact(want).is_none());
-        let guessed = || wants.iter().find(|it| exact(it) == Some(false) && distance(it) <= REACH);
+        let guessed =
+            || wants.iter().find(|want| exact(want) == Some(false) && distance(want) <= REACH);
         let Some(want) = missing.or_else(guessed) else { return false };
         let chunk = if missing.is_some() && distance(want) > NEAR {
             Some(self.guess(want))

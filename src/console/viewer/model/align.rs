@@ -1,4 +1,4 @@
-//! Which removed line became which added line.
+//! Works out which removed line became which added line.
 
 use std::ops::Range;
 

@@ -1,4 +1,4 @@
-//! Both versions of a file, read and compared.
+//! Reads both versions of a file, and compares them.
 
 use std::collections::HashMap;
 use std::ops::Range;

@@ -1,4 +1,4 @@
-//! The files of the scroll, each read when it is first needed and dropped when memory runs short.
+//! Holds the files of the scroll. Each is read when first needed, and dropped when memory runs short.
 
 use std::collections::{HashMap, VecDeque};
 use std::ops::{Deref, DerefMut, Range};
@@ -190,7 +190,9 @@ impl Files {
     }
 
     pub fn layout(&mut self, index: usize, options: ViewOptions) -> Arc<Layout> {
-        if let Some(layout) = self.list[index].layout.as_ref().filter(|it| it.options == options) {
+        if let Some(layout) =
+            self.list[index].layout.as_ref().filter(|layout| layout.options == options)
+        {
             return layout.clone();
         }
         let doc = if self.list[index].folded { Arc::default() } else { self.load(index) };

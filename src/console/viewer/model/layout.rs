@@ -1,4 +1,4 @@
-//! The rows of one file. Unified and side by side differ only in how changed lines share them.
+//! Lays out the rows of one file. Unified and side by side differ only in how changed lines share them.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -163,7 +163,8 @@ impl Layout {
 
     fn add_notes(&mut self, at: Option<(usize, Side)>) {
         let first = self.notes.partition_point(|note| note.at < at);
-        for (note, found) in (first..).zip(self.notes[first..].iter().take_while(|it| it.at == at))
+        for (note, found) in
+            (first..).zip(self.notes[first..].iter().take_while(|next| next.at == at))
         {
             self.rows.extend((0..found.lines.len()).map(|line| Row::Note { note, line }));
         }
@@ -197,7 +198,9 @@ impl Layout {
     pub fn sides(&self, line: Line) -> impl Iterator<Item = Side> {
         let pair = self.doc.pairs[line.pair];
         let drawn = move |side| self.split || pair.changed || side == Side::New;
-        SIDES.into_iter().filter(move |&it| line.covers(it) && pair.line(it).is_some() && drawn(it))
+        SIDES
+            .into_iter()
+            .filter(move |&side| line.covers(side) && pair.line(side).is_some() && drawn(side))
     }
 
     pub fn proof(&self, pair: usize) -> Option<&ProofMark> {

@@ -1,4 +1,4 @@
-//! What there is to show, apart from where the reader is and how it is painted.
+//! Holds what there is to show, apart from where the reader is and how it is drawn.
 
 mod align;
 mod doc;

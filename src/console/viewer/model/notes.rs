@@ -1,4 +1,4 @@
-//! The prose between the lines: facts about a file, and the evidence and comments on it.
+//! Writes the prose between the lines: facts about a file, and the evidence and comments on it.
 
 use std::ops::Range;
 

@@ -1,4 +1,4 @@
-//! One version of a file, as lines of text.
+//! Holds one version of a file as lines of text.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 

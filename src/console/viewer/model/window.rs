@@ -1,4 +1,4 @@
-//! Which columns of a line each line of the screen shows.
+//! Works out which columns of a line each line of the screen shows.
 
 use std::ops::Range;
 use std::sync::Arc;

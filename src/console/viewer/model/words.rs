@@ -1,4 +1,4 @@
-//! What changed between two versions of one line.
+//! Finds the words that changed between two versions of one line.
 
 use std::collections::HashSet;
 use std::ops::Range;

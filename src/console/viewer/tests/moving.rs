@@ -79,7 +79,8 @@ fn dragging_selects_the_exact_text() {
 #[test]
 fn search_is_smart_about_case_counts_all_files_and_wraps_around() {
     let mut bench = two_files().open(80, 10);
-    let stands = |bench: &Bench| bench.viewer.matches().map(|it| (it.position, it.count));
+    let stands =
+        |bench: &Bench| bench.viewer.matches().map(|matches| (matches.position, matches.count));
     bench.viewer.search("Changed");
     assert_eq!(stands(&bench), Some((None, 0)));
     bench.viewer.search("changed");

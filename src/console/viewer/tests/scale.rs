@@ -52,7 +52,9 @@ fn changes_and_matches_far_along_a_megabyte_line_are_within_reach() {
     for _ in 0..2 {
         bench.viewer.search("needle");
         bench.draw();
-        assert!(bench.buffer.content.iter().any(|it| Some(it.bg) == bench.theme.found_current.bg));
+        assert!(
+            bench.buffer.content.iter().any(|cell| Some(cell.bg) == bench.theme.found_current.bg)
+        );
         bench.press(&[Move::Top, Move::ToggleWrap]);
     }
 }

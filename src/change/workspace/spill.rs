@@ -1,4 +1,4 @@
-//! Keeping the files of a large change in one temporary file, so that memory does not grow with it.
+//! Keeps the files of a large change in one temporary file, so that memory does not grow with it.
 
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-use crate::protocol::{Bytes, Shelf};
+use crate::protocol::{Bytes, SpillFile};
 
 /// A change of the usual size stays in memory whole.
 const HELD: u64 = 2 << 20;
 
 #[derive(Default)]
-pub(super) struct Keeper {
+pub(super) struct SpillWriter {
     /// Where the file may go, best first. With none that works, everything stays in memory.
     folders: Vec<PathBuf>,
     file: OnceLock<Option<Arc<Unnamed>>>,
@@ -22,20 +22,22 @@ pub(super) struct Keeper {
 /// A file that no other process can open, and that a crash cannot leave behind.
 struct Unnamed(File);
 
-impl Keeper {
+impl SpillWriter {
     pub fn new(folders: &[PathBuf]) -> Self {
         Self { folders: folders.to_vec(), ..Self::default() }
     }
 
     pub fn keep(&self, bytes: &[u8]) -> Bytes {
         let at = self.kept.fetch_add(bytes.len() as u64, Relaxed);
-        let shelve = || {
-            let file =
-                self.file.get_or_init(|| self.folders.iter().find_map(|it| open(it))).as_ref()?;
+        let spill = || {
+            let file = self
+                .file
+                .get_or_init(|| self.folders.iter().find_map(|folder| open(folder)))
+                .as_ref()?;
             file.0.write_all_at(bytes, at).ok()?;
-            Some(Bytes::shelved(file.clone(), at, bytes.len()))
+            Some(Bytes::spilled(file.clone(), at, bytes.len()))
         };
-        (at + bytes.len() as u64 > HELD).then(shelve).flatten().unwrap_or_else(|| bytes.into())
+        (at + bytes.len() as u64 > HELD).then(spill).flatten().unwrap_or_else(|| bytes.into())
     }
 }
 
@@ -44,7 +46,7 @@ fn open(folder: &Path) -> Option<Arc<Unnamed>> {
     file.ok().map(|file| Arc::new(Unnamed(file)))
 }
 
-impl Shelf for Unnamed {
+impl SpillFile for Unnamed {
     #[expect(
         clippy::panic,
         reason = "only a failing disk gets here, and other bytes could earn a false verdict"
@@ -66,14 +68,14 @@ mod tests {
     fn bytes_come_back_whether_or_not_there_is_room_for_them() {
         let folder = tempfile::tempdir().unwrap();
         let nowhere = PathBuf::from("/dev/null/work");
-        for (folders, shelves) in
+        for (folders, spills) in
             [(vec![nowhere.clone(), folder.path().into()], true), (vec![nowhere], false)]
         {
-            let keeper = Keeper::new(&folders);
+            let spill = SpillWriter::new(&folders);
             let files: Vec<Vec<u8>> =
                 (0..9).map(|n| vec![n % 4; 1 << 19]).chain([Vec::new()]).collect();
-            let kept: Vec<Bytes> = files.iter().map(|file| keeper.keep(file)).collect();
-            assert_eq!(keeper.file.get().unwrap().is_some(), shelves);
+            let kept: Vec<Bytes> = files.iter().map(|file| spill.keep(file)).collect();
+            assert_eq!(spill.file.get().unwrap().is_some(), spills);
             assert!(kept.iter().zip(&files).all(|(kept, file)| **kept == **file));
             assert!(
                 kept[0] == kept[4]
