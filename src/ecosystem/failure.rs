@@ -5,23 +5,20 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
-use strum::IntoEnumIterator;
 
-use super::data::{self, Rewrites};
+use super::data::{Rewrites, all, any_of, names_in};
 use crate::protocol::{Failure, FailureKind, Missing, MissingKind, Outcome, TestResult};
 use crate::util::pattern::Pattern;
 use crate::util::text;
 
-static BUILD: Pattern = LazyLock::new(|| data::any_of(|data| &data.errors.build));
-static NOT_LOADED: Pattern = LazyLock::new(|| data::any_of(|data| &data.errors.not_loaded));
-static UNEXPECTED_PASS: Pattern =
-    LazyLock::new(|| data::any_of(|data| &data.errors.unexpected_pass));
-static LOW_COVERAGE: Pattern = LazyLock::new(|| data::any_of(|data| &data.errors.low_coverage));
+static BUILD: Pattern = LazyLock::new(|| any_of(&all().errors.build));
+static NOT_LOADED: Pattern = LazyLock::new(|| any_of(&all().errors.not_loaded));
+static UNEXPECTED_PASS: Pattern = LazyLock::new(|| any_of(&all().errors.unexpected_pass));
+static LOW_COVERAGE: Pattern = LazyLock::new(|| any_of(&all().errors.low_coverage));
 static SHARED_SETUP: LazyLock<Rewrites> =
-    LazyLock::new(|| Rewrites::of(|data| &data.errors.shared_setup));
+    LazyLock::new(|| Rewrites::new(&all().errors.shared_setup));
 static MISSING: LazyLock<Vec<(MissingKind, Regex)>> = LazyLock::new(|| {
-    let pattern = |kind| data::any_of(|data| data.errors.missing.get(&kind).into_iter().flatten());
-    MissingKind::iter().map(|kind| (kind, pattern(kind))).collect()
+    all().errors.missing.iter().map(|(kind, patterns)| (*kind, any_of(patterns))).collect()
 });
 
 /// These bound the work on an output that names missing things without end.
@@ -62,19 +59,16 @@ pub fn shows_build_error(output: &str) -> bool {
 }
 
 fn missing(output: &str) -> Vec<Missing> {
-    let mut all = Vec::new();
+    let mut found = Vec::new();
     for (kind, pattern) in MISSING.iter() {
-        let matches = pattern.captures_iter(output);
-        let names = matches.filter_map(|found| found.iter().skip(1).flatten().next());
-        for name in names.take(MOST_NAMES) {
-            let missing =
-                Missing { kind: *kind, name: text::head(name.as_str(), NAME_BYTES).into() };
-            if !all.contains(&missing) {
-                all.push(missing);
+        for name in names_in(pattern, output).take(MOST_NAMES) {
+            let missing = Missing { kind: *kind, name: text::head(name, NAME_BYTES).into() };
+            if !found.contains(&missing) {
+                found.push(missing);
             }
         }
     }
-    all
+    found
 }
 
 #[cfg(test)]

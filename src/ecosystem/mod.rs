@@ -1,33 +1,137 @@
-//! Finds a project's test command, and reads the results of its tests.
+//! Everything that Patch Desk knows about package managers, build tools and test runners.
+//!
+//! Each ecosystem has a folder with up to three parts. `ecosystem.toml` holds its [`Data`]: names of
+//! files, variables, caches and error patterns. `mod.rs` implements [`Ecosystem`], for what needs
+//! code. `hooks` holds the scripts that make its runners report each test. [`REGISTRY`] lists them.
+//!
+//! The rest of the program names no ecosystem. It calls [`detect::tests`] to find the test command
+//! and [`runners::prepare`] to get results from it, and takes plain lists from [`all`].
 
-mod data;
+pub mod cargo;
+mod cmake;
+mod collect;
+mod common;
+pub mod data;
 pub mod detect;
+mod diagnose;
 pub mod failure;
+mod format;
+mod go;
+mod hooks;
+mod jvm;
+mod make;
+mod node;
+pub mod python;
+mod ruby;
 pub mod runners;
+#[cfg(test)]
+mod tests;
 
+use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::{fs, io};
 
-use crate::change::classify::names::split;
+pub use data::all;
+use data::{Data, Rewrites};
+use detect::{Folder, Suite};
+use format::Results;
+use hooks::Hooks;
+use runners::{Job, Ran, Reports};
 
-const REGISTRY: &[&str] = &[
-    include_str!("cargo/ecosystem.toml"),
-    include_str!("go/ecosystem.toml"),
-    include_str!("python/ecosystem.toml"),
-    include_str!("node/ecosystem.toml"),
-    include_str!("ruby/ecosystem.toml"),
-    include_str!("jvm/ecosystem.toml"),
-    include_str!("common/ecosystem.toml"),
+/// When one command tests several ecosystems, it does so in this order.
+const REGISTRY: &[&dyn Ecosystem] = &[
+    &cargo::Cargo,
+    &go::Go,
+    &python::Python,
+    &node::Node,
+    &ruby::Ruby,
+    &cmake::CMake,
+    &jvm::Jvm,
+    &make::Make,
+    &common::Common,
 ];
+
+pub type Env = BTreeMap<String, String>;
+
+trait Ecosystem: Sync {
+    /// The files of its folder, from [`embed`].
+    fn embedded(&self) -> Embedded;
+
+    /// Finds the tests of a project whose top is `folder`.
+    fn suite(&self, _folder: &Folder<'_, '_>) -> Option<Suite> {
+        None
+    }
+
+    /// Sets the variables through which its runners find its hooks. Shims need none.
+    fn hook(&self, _hooks: &mut Hooks<'_>) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Says which tests a rerun needs. Its hooks find the text in `only.NAME`, and run every test
+    /// if there is no such file.
+    fn narrow(&self, _job: &Job<'_>) -> Option<String> {
+        None
+    }
+
+    /// Reads the results of its runners, apart from those that its data lists under `[hooks]`.
+    fn read(&self, _reports: &Reports, _ran: &Ran<'_>) -> Vec<Results> {
+        Vec::new()
+    }
+
+    /// The lines of shell that `words` runs, if it calls a script by name as `npm test` does.
+    /// `read` gives a file of the working folder.
+    fn scripts(&self, _words: &[&str], _read: ReadFile<'_>) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+pub type ReadFile<'a> = &'a dyn Fn(&str) -> Option<Vec<u8>>;
+
+struct Embedded {
+    data: &'static str,
+    /// The path of each file below `hooks`, and its text.
+    hooks: &'static [(&'static str, &'static str)],
+}
+
+/// Embeds the calling folder's `ecosystem.toml`, and these files of its `hooks` folder.
+macro_rules! embed {
+    ($($hook:literal),* $(,)?) => {
+        $crate::ecosystem::Embedded {
+            data: include_str!("ecosystem.toml"),
+            hooks: &[$(($hook, include_str!(concat!("hooks/", $hook)))),*],
+        }
+    };
+}
+use embed;
+
+fn ecosystems() -> impl Iterator<Item = (&'static dyn Ecosystem, &'static Data)> {
+    REGISTRY.iter().copied().zip(data::each())
+}
+
+/// The lines of shell that `words` runs through a Makefile, a `package.json` or the like.
+pub fn scripts(words: &[&str], read: ReadFile<'_>) -> Vec<String> {
+    REGISTRY.iter().flat_map(|ecosystem| ecosystem.scripts(words, read)).collect()
+}
 
 /// Whether a project names the packages that it needs in the file at `path`.
 pub fn lists_requirements(path: &str) -> bool {
-    data::names(|data| &data.files.requirements).any(|name| name == split(path).1)
+    all().files.requirements.contains(path.rsplit('/').next().unwrap_or(path))
         || path.contains("requirements") && path.ends_with(".txt")
 }
 
 /// If `line` imports a package, returns its name and a statement that does nothing but import it.
 pub fn import_probe(line: &str) -> Option<(&str, String)> {
-    static PROBES: LazyLock<data::Rewrites> =
-        LazyLock::new(|| data::Rewrites::of(|data| &data.imports.probes));
+    static PROBES: LazyLock<Rewrites> = LazyLock::new(|| Rewrites::new(&all().imports.probes));
     PROBES.apply(line).filter(|(package, _)| !package.is_empty())
+}
+
+/// The program that `name` would run.
+pub fn on_path(env: &Env, name: &str) -> Option<PathBuf> {
+    let folders = env.get("PATH")?.split(':').map(Path::new).filter(|dir| dir.is_absolute());
+    folders.map(|dir| dir.join(name)).find(|file| {
+        fs::metadata(file)
+            .is_ok_and(|meta| meta.is_file() && meta.permissions().mode() & 0o111 != 0)
+    })
 }

@@ -154,9 +154,7 @@ pub struct Missing {
     pub name: String,
 }
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::EnumIter,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum MissingKind {
     /// The last part of what an import names.
@@ -181,10 +179,6 @@ impl MissingKind {
 }
 
 impl TestResult {
-    pub fn failure_kind(&self) -> Option<FailureKind> {
-        self.failure.as_ref().map(|failure| failure.kind)
-    }
-
     pub fn missing(&self) -> &[Missing] {
         self.failure.as_ref().map_or(&[], |failure| &failure.missing)
     }

@@ -17,7 +17,7 @@ mod verdict;
 
 pub use approval::{Answer, Ask, Mode, Origin, Scope, Topic};
 pub use bytes::{Bytes, SpillFile};
-pub use change::{Blob, Class, Content, Edit, FileChange, FileMode, Patch};
+pub use change::{Blob, Class, Content, Edit, FileChange, FileMode, Files, Patch};
 pub use check::{
     CheckEnd, CheckRole, CheckStart, Exit, Failure, FailureKind, Missing, MissingKind, Outcome,
     TestResult, View, tally,

@@ -1,4 +1,5 @@
-//! Folders that must not outlive their run, even if the host is killed.
+//! Makes folders that do not outlive their run. Each is locked while it is in use, so that a later
+//! run can remove those of a host that was killed.
 
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io;
@@ -46,7 +47,7 @@ impl Scratch {
                 continue;
             }
             let (dir, me) = (entry.path(), rustix::process::geteuid().as_raw());
-            if entry.metadata().is_ok_and(|it| it.is_dir() && it.uid() == me)
+            if entry.metadata().is_ok_and(|meta| meta.is_dir() && meta.uid() == me)
                 && let Ok(lock) = File::open(&dir)
                 && lock.try_lock().is_ok()
             {

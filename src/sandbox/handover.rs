@@ -1,4 +1,4 @@
-//! Passing open files between the host and a supervisor.
+//! Passes open files between the host and a supervisor, over a Unix socket.
 
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;

@@ -1,4 +1,4 @@
-//! Bounds on the memory, processes and disk of a whole process tree.
+//! Bounds the memory, processes and disk of a whole process tree.
 //!
 //! The host measures them, several times a second. Control groups are closed to most users, and a
 //! limit on address space breaks Node, Go and sanitizers, which reserve far more than they use.
@@ -9,7 +9,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use super::family;
+use super::process_tree;
 use super::spec::{Mount, Spec};
 use crate::config::SandboxSettings;
 use crate::protocol::Tier;
@@ -37,7 +37,9 @@ impl Limits {
         Self {
             memory: settings.memory.or(installed.map(|kib| kib * 1024 / 4 * 3)).unwrap_or(u64::MAX),
             processes: settings.processes.unwrap_or(PROCESSES),
-            disk: settings.disk.unwrap_or(free(scratch).map_or(DISK, |it| DISK.min(it / 10 * 9))),
+            disk: settings
+                .disk
+                .unwrap_or(free(scratch).map_or(DISK, |free| DISK.min(free / 10 * 9))),
         }
     }
 }
@@ -94,7 +96,8 @@ impl Watch {
 
     fn look(&mut self) -> Option<String> {
         let Limits { memory, processes, disk } = self.limits;
-        let tree = family::descendants(self.supervisor, processes.try_into().unwrap_or(usize::MAX));
+        let tree =
+            process_tree::descendants(self.supervisor, processes.try_into().unwrap_or(usize::MAX));
         let status = read_all(&tree, "status");
         let (what, key) = if total(&status, &["Threads:"]).max(tree.len() as u64) > processes {
             (format!("ran more than {processes} processes and threads"), "processes")
@@ -138,7 +141,9 @@ impl Watch {
         let mut pending = self.folders.clone();
         while let Some(folder) = pending.pop() {
             let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
-            for (entry, meta) in entries.filter_map(|it| Some((it.path(), it.metadata().ok()?))) {
+            for (entry, meta) in
+                entries.filter_map(|entry| Some((entry.path(), entry.metadata().ok()?)))
+            {
                 add(&meta);
                 if !meta.is_dir() || self.is_overlay_work(&entry) {
                     continue;
@@ -166,8 +171,8 @@ impl Watch {
 fn unshared_memory(tree: &BTreeSet<i32>) -> u64 {
     let of = |pid: &i32| {
         let read = |name: &str| fs::read_to_string(format!("/proc/{pid}/{name}")).ok();
-        let shared_out =
-            read("smaps_rollup").map(|it| total(&[it], &["Pss_Anon:", "Pss_Shmem:", "SwapPss:"]));
+        let shared_out = read("smaps_rollup")
+            .map(|text| total(&[text], &["Pss_Anon:", "Pss_Shmem:", "SwapPss:"]));
         shared_out
             .or_else(|| Some(total(&[read("status")?], &["RssAnon:", "RssShmem:", "VmSwap:"])))
     };

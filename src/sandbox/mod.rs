@@ -1,14 +1,12 @@
-//! Contained processes.
+//! Runs commands where they can see only their own copy of the project and the toolchains.
 //!
 //! The host starts this binary again as a supervisor, which builds the containment, runs the
 //! command and reports how it ended. The supervisor ends everything as soon as the pipe from the
 //! host closes, so no process outlives a host that is killed.
 
-mod cargo_config;
+mod agent_process;
 mod cleanup;
-mod editable;
 mod environment;
-mod family;
 mod handover;
 #[cfg(target_os = "linux")]
 mod landlock;
@@ -19,8 +17,7 @@ mod namespaces;
 mod privileges;
 mod probe;
 mod process;
-mod relay;
-mod resident;
+mod process_tree;
 mod seatbelt;
 #[cfg(target_os = "linux")]
 mod seccomp;
@@ -30,27 +27,25 @@ mod supervisor;
 mod system;
 mod toolchains;
 mod unmounted;
-mod withhold;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use strum::VariantArray;
 
+pub use agent_process::{AgentJob, AgentProcess};
 pub use cleanup::{Scratch, remove_tree};
 pub use limits::Limits;
 pub use process::{Ended, Process};
-pub use resident::{AgentJob, AgentProcess};
 pub use spec::{Mount, binary};
 pub use supervisor::{ARGUMENT, supervise};
-pub use toolchains::on_path;
 
 use crate::config::SandboxSettings;
+use crate::ecosystem::python::editable;
+pub use crate::ecosystem::{Env, on_path};
 use crate::protocol::Tier;
 use crate::util::text;
 use spec::{Program, Spec};
-
-pub type Env = BTreeMap<String, String>;
 
 /// A tier that passed its probe.
 #[derive(Clone, Debug)]
@@ -63,8 +58,9 @@ pub struct Probed {
 impl Probed {
     /// Probes the wanted tier, or else each in turn. It never falls back to `none`.
     pub fn choose(wanted: Option<Tier>, scratch: &[PathBuf]) -> Result<Self, String> {
-        let tiers =
-            Tier::VARIANTS.iter().filter(|&&it| wanted.map_or(it != Tier::None, |one| it == one));
+        let tiers = Tier::VARIANTS
+            .iter()
+            .filter(|&&tier| wanted.map_or(tier != Tier::None, |one| tier == one));
         let mut problems = Vec::new();
         for &tier in tiers {
             match Self::probe(tier, scratch) {
@@ -151,7 +147,7 @@ impl Sandbox {
         // A view that is mounted at the repository's path is where its own installs lead already.
         let own = (tier != Tier::Namespaces).then_some(repo);
         let checkouts: Vec<&Path> =
-            own.into_iter().chain(worktrees.iter().map(|it| &**it)).collect();
+            own.into_iter().chain(worktrees.iter().map(|tree| &**tree)).collect();
         let (mut roots, mut misleading) = (BTreeSet::new(), None);
         if !checkouts.is_empty() {
             let sites = editable::site_folders(&env, repo, &[programs, &settings.mounts].concat());
@@ -199,6 +195,25 @@ impl Sandbox {
         })
     }
 
+    /// Makes these real paths unreadable, even where they lie in `/usr` or in a mounted folder.
+    pub fn withhold(&mut self, places: &[PathBuf]) {
+        for place in places.iter().filter(|place| place.exists() && !place.starts_with(&self.repo))
+        {
+            let around = self.mounts.iter().rfind(|mount| place.starts_with(mount.at()));
+            if !matches!(around, Some(Mount::ReadOnly { .. } | Mount::Cache { .. })) {
+                continue;
+            }
+            self.mounts.retain(|mount| !mount.at().starts_with(place));
+            let at = place.clone();
+            // Only a file can be mounted over a file.
+            self.mounts.push(if self.mounts_views() && !place.is_dir() {
+                Mount::ReadOnly { from: "/dev/null".into(), at }
+            } else {
+                Mount::Private { at }
+            });
+        }
+    }
+
     pub fn spawn(&self, job: Job) -> io::Result<Process> {
         if let Some(problem) = &self.misleading {
             return Err(io::Error::other(problem.clone()));
@@ -217,9 +232,10 @@ impl Sandbox {
 
     fn complete(&self, mut spec: Spec) -> io::Result<Spec> {
         if !self.mounts_views() {
-            let private = spec.mounts.iter().filter(|it| matches!(it, Mount::Private { .. }));
+            let private = spec.mounts.iter().filter(|mount| matches!(mount, Mount::Private { .. }));
             // A folder that the user mounted on purpose stays open.
-            let private = private.map(Mount::at).filter(|at| !spec.readable().any(|it| it == *at));
+            let private =
+                private.map(Mount::at).filter(|at| !spec.readable().any(|shown| shown == *at));
             let private: Vec<PathBuf> = private.chain([&*self.repo]).map(Path::to_owned).collect();
             unmounted::arrange(&mut spec, &private)?;
         }

@@ -1,4 +1,5 @@
-//! The `namespaces` tier: own user, mount, PID, IPC and network namespaces, and a new root.
+//! Implements the `namespaces` tier. A command gets its own user, mount, PID, IPC and network
+//! namespaces, and a new root that holds only its mounts.
 
 use std::ffi::CString;
 use std::fs::{self, File};
@@ -28,7 +29,7 @@ pub(super) fn enter(spec: &Spec) -> Result<(), String> {
     if let Some(init) = system::fork().map_err(|error| format!("cannot fork: {error}"))? {
         // The kernel lets PID 1 be reaped only when its namespace is empty.
         while process::waitpid(Some(init), WaitOptions::empty())
-            .is_err_and(|e| e == rustix::io::Errno::INTR)
+            .is_err_and(|error| error == rustix::io::Errno::INTR)
         {}
         std::process::exit(0);
     }
@@ -46,7 +47,7 @@ pub(super) fn enter(spec: &Spec) -> Result<(), String> {
         system::loopback_up().map_err(|error| format!("cannot start loopback: {error}"))?;
     }
     privileges::drop_all().map_err(|error| format!("cannot drop privileges: {error}"))?;
-    seccomp::close_shared_doors().map_err(|error| format!("cannot filter system calls: {error}"))
+    seccomp::deny_shared_resources().map_err(|error| format!("cannot filter system calls: {error}"))
 }
 
 /// The new root, while it is being built.
@@ -188,7 +189,7 @@ fn overlay(lower: &Path, upper: &Path, work: &Path, at: &Path) -> io::Result<()>
     // By descriptor, since a comma or a colon in a name would be read as syntax.
     let layers = [File::open(lower)?, File::open(upper)?, File::open(work)?];
     let [lower, upper, work] =
-        layers.each_ref().map(|it| format!("/proc/self/fd/{}", it.as_raw_fd()));
+        layers.each_ref().map(|layer| format!("/proc/self/fd/{}", layer.as_raw_fd()));
     // Without `userxattr`, deleting a folder gives EIO. `volatile` skips the sync at teardown.
     let options = format!("lowerdir={lower},upperdir={upper},workdir={work},userxattr,volatile");
     let flags = MountFlags::NOSUID | MountFlags::NODEV;

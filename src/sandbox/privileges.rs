@@ -1,4 +1,4 @@
-//! What both Linux tiers give up before a command starts.
+//! Drops the capabilities and lowers the limits that both Linux tiers give up before a command starts.
 
 use std::{fs, io};
 

@@ -1,4 +1,4 @@
-//! Trying a tier on canaries of the host's own making before any project code depends on it.
+//! Tries a tier on files and a port that the host makes, before any project code depends on it.
 
 use std::fs::{self, Permissions};
 use std::io;
@@ -43,8 +43,11 @@ pub(super) fn run(tier: Tier, scratch: &Path) -> Result<(), String> {
 fn try_in(tier: Tier, dir: &Path) -> io::Result<Result<(), String>> {
     let (lower, view) = (dir.join("lower"), dir.join("view"));
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).ok();
-    let port =
-        listener.as_ref().map(TcpListener::local_addr).transpose()?.map_or(0, |it| it.port());
+    let port = listener
+        .as_ref()
+        .map(TcpListener::local_addr)
+        .transpose()?
+        .map_or(0, |address| address.port());
     let canaries =
         Canaries { outside: dir.join("canary"), read_only: lower.join("folder/file"), port };
     let files = [&canaries.outside, &canaries.read_only];
@@ -97,7 +100,7 @@ fn as_command(mut spec: Spec) -> io::Result<Report> {
     let mut command = spec.supervisor()?;
     let mut supervisor =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    let _lifeline = supervisor.stdin.take();
+    let _control = supervisor.stdin.take();
     let done = supervisor.wait_with_output()?;
     Ok(parse_report(&done.stderr).and_then(|exit| match exit {
         Exit::NotStarted(problem) => Err(problem),

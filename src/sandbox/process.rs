@@ -1,4 +1,5 @@
-//! The host's side of a supervised command.
+//! Runs the host's side of a supervised command: it gathers the output, and stops the command when
+//! it is cancelled or passes a limit.
 
 use std::io;
 use std::process::Stdio;
@@ -47,7 +48,7 @@ impl Process {
         cancel: &CancellationToken,
         mut on_output: impl FnMut(&[u8]),
     ) -> Result<Ended, String> {
-        let mut lifeline = self.supervisor.stdin.take();
+        let mut control = self.supervisor.stdin.take();
         let mut pipe = self.supervisor.stdout.take().ok_or("the supervisor has no output")?;
         let (mut kept, mut chunk) = (Kept::default(), vec![0; 1 << 16]);
         let (mut stopped, mut notice) = (None, None);
@@ -61,7 +62,7 @@ impl Process {
                 () = &mut timer => Exit::Timeout,
                 passed = &mut limit, if stopped.is_none() => {
                     notice = Some(format!("\npatch-desk: {passed}.\n"));
-                    lifeline = None;
+                    control = None;
                     stopped = Some(Exit::Signal(libc::SIGKILL));
                     continue;
                 }
@@ -76,15 +77,15 @@ impl Process {
             };
             // The first time asks for TERM, the second closes the pipe, and the third gives up on
             // a process that an uncontained command put beyond the supervisor's reach.
-            match (&stopped, lifeline.as_mut()) {
-                (None, Some(lifeline)) => _ = lifeline.write_all(b"T").await,
-                (Some(_), Some(_)) => lifeline = None,
+            match (&stopped, control.as_mut()) {
+                (None, Some(control)) => _ = control.write_all(b"T").await,
+                (Some(_), Some(_)) => control = None,
                 (_, None) => break,
             }
             stopped.get_or_insert(stop);
             timer.as_mut().reset(Instant::now() + GRACE);
         }
-        drop(lifeline);
+        drop(control);
         if let Some(notice) = notice {
             kept.push(notice.as_bytes());
             on_output(notice.as_bytes());

@@ -1,4 +1,4 @@
-//! The `seatbelt` tier: macOS's `sandbox-exec`, with a profile made for each command.
+//! Implements the `seatbelt` tier, which runs macOS's `sandbox-exec` with a profile for each command.
 
 use std::fmt::Write;
 use std::path::Path;
@@ -76,7 +76,8 @@ mod tests {
     fn nothing_is_allowed_but_the_copy_the_toolchains_and_the_relays() {
         let rules = rules(false, "/copy");
         assert_eq!(rules[..2], ["(version 1)", "(deny default)"]);
-        let having = |word: &str| rules.iter().filter(|it| it.contains(word)).collect::<Vec<_>>();
+        let having =
+            |word: &str| rules.iter().filter(|rule| rule.contains(word)).collect::<Vec<_>>();
         assert_eq!(
             having("/tools"),
             ["(allow file-read* file-map-executable (subpath \"/tools\"))"]
@@ -97,6 +98,8 @@ mod tests {
     #[test]
     fn a_path_cannot_add_a_rule() {
         let rules = rules(false, r#"/a\")) (allow default) ;"#);
-        assert!(rules.iter().any(|it| it.ends_with(r#"(subpath "/a\\\")) (allow default) ;"))"#)));
+        assert!(
+            rules.iter().any(|rule| rule.ends_with(r#"(subpath "/a\\\")) (allow default) ;"))"#))
+        );
     }
 }

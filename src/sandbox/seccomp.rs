@@ -1,4 +1,4 @@
-//! Filters on system calls, for the ways out that namespaces and Landlock leave open.
+//! Filters system calls, to close the ways out that namespaces and Landlock leave open.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -46,10 +46,10 @@ impl Calls {
     pub fn hand_over(self) -> io::Result<Listener> {
         // The compiler has no word for this action, so another stands in for it.
         let mut program = self.compile(SeccompAction::Trace(0))?;
-        let returns = program.iter_mut().filter(|it| u32::from(it.code) == libc::BPF_RET);
+        let returns = program.iter_mut().filter(|step| u32::from(step.code) == libc::BPF_RET);
         returns
-            .filter(|it| it.k == libc::SECCOMP_RET_TRACE)
-            .for_each(|it| it.k = libc::SECCOMP_RET_USER_NOTIF);
+            .filter(|step| step.k == libc::SECCOMP_RET_TRACE)
+            .for_each(|step| step.k = libc::SECCOMP_RET_USER_NOTIF);
         Listener::install(&program)
     }
 
@@ -84,7 +84,7 @@ impl Calls {
 }
 
 /// What no namespace separates: keyrings, and a virtual machine's sockets to its host.
-pub(super) fn close_shared_doors() -> io::Result<()> {
+pub(super) fn deny_shared_resources() -> io::Result<()> {
     if TargetArch::try_from(std::env::consts::ARCH).is_err() {
         return Ok(());
     }

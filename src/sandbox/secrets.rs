@@ -17,10 +17,8 @@ use crate::util::text;
 const MOST_IN_NAMED: usize = 50_000;
 const MOST_IN_TOOLCHAIN: usize = 2000;
 
-/// What the system and package managers fill. Any key in these is a package's own sample.
+/// What the system fills. Any key in these is a package's own sample.
 const SYSTEM: &str = "/usr/lib /usr/lib64 /usr/share /usr/local/lib /lib /lib64 /etc /nix /gnu";
-const INSTALLED: &str = "node_modules site-packages dist-packages __pycache__ target versions \
-    installs toolchains include conda-meta man terminfo zoneinfo";
 
 /// The secrets that `mounts` would show. `named` are the folders that variables name, and `wanted`
 /// is what the user listed in `mounts`, which stays readable even if it is a secret itself.
@@ -30,7 +28,8 @@ pub(super) fn among(
     wanted: &[PathBuf],
     repo: &Path,
 ) -> BTreeSet<PathBuf> {
-    let shown = || mounts.iter().filter(|it| matches!(it, Mount::ReadOnly { .. })).map(Mount::at);
+    let shown =
+        || mounts.iter().filter(|mount| matches!(mount, Mount::ReadOnly { .. })).map(Mount::at);
     let chosen = named.iter().chain(wanted).map(|folder| (&**folder, MOST_IN_NAMED));
     let chosen = chosen.filter(|(folder, _)| shown().any(|mount| folder.starts_with(mount)));
     let toolchains =
@@ -38,12 +37,15 @@ pub(super) fn among(
     let (mut hidden, mut searched) = (BTreeSet::new(), BTreeSet::new());
     for (folder, most) in chosen.chain(toolchains) {
         let is_system =
-            SYSTEM.split_whitespace().chain(SYSTEM_BINS).any(|it| folder.starts_with(it));
+            SYSTEM.split_whitespace().chain(SYSTEM_BINS).any(|system| folder.starts_with(system));
         let name = folder.file_name().unwrap_or_default().to_string_lossy();
-        let is_wanted = wanted.iter().any(|it| it == folder);
+        let is_wanted = wanted.iter().any(|path| path == folder);
         if is_wanted && secret::sign_of(&name, folder.is_dir()).is_some() {
-            let inside = fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
-            inside.chain([folder.to_owned()]).for_each(|it| secret::learn_file(&it, Reach::All));
+            let inside =
+                fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+            inside
+                .chain([folder.to_owned()])
+                .for_each(|file| secret::learn_file(&file, Reach::All));
         } else if !is_system
             && (most == MOST_IN_NAMED || !is_installed(&name))
             && searched.insert(folder)
@@ -51,12 +53,12 @@ pub(super) fn among(
             search(folder, most, repo, &mut hidden);
         }
     }
-    hidden.retain(|secret| !wanted.iter().chain(named).any(|it| it.starts_with(secret)));
+    hidden.retain(|secret| !wanted.iter().chain(named).any(|path| path.starts_with(secret)));
     hidden
 }
 
 fn is_installed(folder: &str) -> bool {
-    INSTALLED.split_whitespace().any(|name| folder == name) || folder.starts_with("python3")
+    crate::ecosystem::all().sandbox.package_folders.contains(folder)
 }
 
 fn search(root: &Path, mut most: usize, repo: &Path, hidden: &mut BTreeSet<PathBuf>) {

@@ -1,4 +1,4 @@
-//! What the host tells a supervisor, and what it hears back.
+//! Defines what the host tells a supervisor to run, and the report that it gets back.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -111,15 +111,15 @@ impl Spec {
     }
 
     pub fn readable(&self) -> impl Iterator<Item = &Path> {
-        self.mounts.iter().filter(|it| matches!(it, Mount::ReadOnly { .. })).map(Mount::at)
+        self.mounts.iter().filter(|mount| matches!(mount, Mount::ReadOnly { .. })).map(Mount::at)
     }
 
     pub fn listable(&self) -> impl Iterator<Item = &Path> {
-        self.mounts.iter().filter(|it| matches!(it, Mount::Listed { .. })).map(Mount::at)
+        self.mounts.iter().filter(|mount| matches!(mount, Mount::Listed { .. })).map(Mount::at)
     }
 
     pub fn writable(&self) -> impl Iterator<Item = &Path> {
-        self.mounts.iter().filter(|it| matches!(it, Mount::Writable { .. })).map(Mount::at)
+        self.mounts.iter().filter(|mount| matches!(mount, Mount::Writable { .. })).map(Mount::at)
     }
 
     /// The command that starts a supervisor for this spec.

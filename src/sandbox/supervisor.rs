@@ -1,4 +1,5 @@
-//! The process between the host and a command. On Linux it is PID 1 of the command's namespace.
+//! Runs the process that stands between the host and a command. It builds the containment and reports
+//! how the command ended. In the `namespaces` tier it is PID 1.
 
 use std::io::{self, Read};
 use std::net::{Ipv4Addr, TcpListener};
@@ -12,7 +13,7 @@ use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
 use super::spec::{Program, Report, Spec};
-use super::{family, handover, seatbelt, system};
+use super::{handover, process_tree, seatbelt, system};
 use crate::protocol::{Exit, Tier};
 
 /// The first argument that makes this binary a supervisor. The second is the spec's path.
@@ -128,7 +129,7 @@ fn end_descendants(child: Pid) {
             Ok(Some(_)) => continue,
             _ => {}
         }
-        let below = family::descendants(process::getpid().as_raw_pid(), usize::MAX);
+        let below = process_tree::descendants(process::getpid().as_raw_pid(), usize::MAX);
         let below = below.into_iter().filter_map(Pid::from_raw);
         let killed = below.filter(|&pid| process::kill_process(pid, Signal::KILL).is_ok()).count();
         fruitless = if killed == 0 { fruitless + 1 } else { 0 };

@@ -1,47 +1,30 @@
-//! Which parts of the machine a check sees: the system and the user's toolchains, read-only and
-//! without their credentials. Never all of `/` or of the home folder, where sockets and keys are.
+//! Chooses the parts of the machine that a check sees: the system and the user's toolchains.
+//!
+//! They are found from `PATH` and from the ecosystems' lists, and are shown read-only and without
+//! their credentials. All of `/` or of the home folder is never shown, since sockets and keys are there.
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
-use super::cargo_config::CargoConfig;
 use super::{Env, Mount, secrets};
 use crate::config::SandboxSettings;
+use crate::ecosystem::cargo::config::CargoConfig;
+use crate::ecosystem::{self, data::Names};
 
 pub(super) const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /libx32 /nix/store /gnu/store";
 
-/// Entries of `/etc`. A trailing `*` stands for any ending.
-const ETC: &str = "alternatives ld.so.* passwd group hosts hostname host.conf nsswitch.conf gai.conf \
-    localtime timezone locale.* os-release debian_version lsb-release mime.types protocols services \
-    shells terminfo fonts ssl/certs ssl/cert.pem ssl/openssl.cnf ca-certificates pki/ca-trust \
-    pki/tls/certs crypto-policies python* java* perl php R clang maven/m2.conf maven/logging";
-
-/// What is taken from beside a `bin` folder. Settings, which can hold tokens, are not.
-const PREFIX: &str = "bin sbin lib lib64 libexec include share jre conf release pyvenv.cfg conda-meta \
-    ssl go go.env VERSION pkg src api boot x86_64-* aarch64-* Cellar opt Frameworks";
-
-/// Installed tools under the home folder.
-const HOME_TOOLS: &str = ".local/lib .local/share/uv/python .local/share/uv/tools .local/pipx \
-    .local/share/pipx .local/share/pypoetry .local/share/virtualenvs .local/share/mise/installs \
-    .cache/pypoetry/virtualenvs .cache/node/corepack .cache/ms-playwright .volta/tools .gem/ruby \
-    .tool-versions .python-version";
-
-/// Downloads and build caches under the home folder, which their tools expect to write to.
-const HOME_CACHES: &str = ".yarn/berry/cache .m2/repository .gradle/caches .gradle/wrapper .nuget/packages \
-    Library/Caches/go-build";
-
 /// Links in these folders are too many to follow, and seldom leave `/usr`.
 pub(super) const SYSTEM_BINS: [&str; 4] = ["/usr/bin", "/usr/sbin", "/bin", "/sbin"];
-const FOLLOWED_IN_SYSTEM_BINS: &str = "node npm npx pnpm yarn python python3 go cargo java";
 
-/// The program that `name` would run.
-pub fn on_path(env: &Env, name: &str) -> Option<PathBuf> {
-    let folders = env.get("PATH")?.split(':').map(Path::new).filter(|dir| dir.is_absolute());
-    folders.map(|dir| dir.join(name)).find(|file| {
-        fs::metadata(file)
-            .is_ok_and(|meta| meta.is_file() && meta.permissions().mode() & 0o111 != 0)
+/// The path of a place in an ecosystem's data, such as `$GOCACHE|$HOME/.cache/go-build`.
+fn place(env: &Env, alternatives: &str) -> Option<PathBuf> {
+    alternatives.split('|').find_map(|place| {
+        let Some(place) = place.strip_prefix('$') else { return Some(place.into()) };
+        let (variable, below) = place.split_once('/').unwrap_or((place, ""));
+        let value = env.get(variable).filter(|value| value.starts_with('/'))?;
+        let first = if variable.ends_with("PATH") { value.split(':').next()? } else { value };
+        Some(Path::new(first).join(below))
     })
 }
 
@@ -63,33 +46,23 @@ pub(super) fn mounts(
         found.mounts.insert(Mount::Private { at });
     }
     SYSTEM.split_whitespace().for_each(|dir| found.read_only(Path::new(dir)));
-    found.entries(Path::new("/etc"), ETC);
+    let needs = &ecosystem::all().sandbox;
+    found.entries(Path::new("/etc"), &needs.etc);
     if settings.network {
         found.read_only(Path::new("/etc/resolv.conf"));
     }
-    found.entries(&home, HOME_TOOLS);
-    HOME_CACHES.split_whitespace().for_each(|cache| found.cache(&home.join(cache)));
+    needs
+        .read_only
+        .iter()
+        .filter_map(|tools| place(env, tools))
+        .for_each(|at| found.read_only(&at));
+    needs.caches.iter().filter_map(|cache| place(env, cache)).for_each(|at| found.cache(&at));
     if let Some(cargo) = path("CARGO_HOME") {
         found.cargo_home(&cargo);
     }
-    if let Some(rustup) = path("RUSTUP_HOME") {
-        found.entries(&rustup, "toolchains settings.toml");
-    }
-    let go_path = paths("GOPATH").next().map_or_else(|| home.join("go"), Path::to_owned);
-    found.cache(&path("GOMODCACHE").unwrap_or_else(|| go_path.join("pkg/mod")));
-    found.cache(&path("GOCACHE").unwrap_or_else(|| home.join(".cache/go-build")));
-    for name in ["VIRTUAL_ENV", "CONDA_PREFIX", "GOROOT", "JAVA_HOME"] {
-        path(name).into_iter().for_each(|prefix| found.bin_folder(&prefix.join("bin")));
-    }
+    needs.prefixes.iter().filter_map(path).for_each(|prefix| found.bin_folder(&prefix.join("bin")));
     let mut named = Vec::new();
-    for name in [
-        "LD_LIBRARY_PATH",
-        "PKG_CONFIG_PATH",
-        "PYTHONPATH",
-        "NODE_PATH",
-        "GEM_HOME",
-        "COREPACK_HOME",
-    ] {
+    for name in needs.search_paths.iter() {
         paths(name).for_each(|dir| found.read_only(dir));
         named.extend(paths(name).flat_map(Path::canonicalize));
     }
@@ -167,16 +140,10 @@ impl Found<'_> {
         }
     }
 
-    fn entries(&mut self, folder: &Path, names: &str) {
-        let (starts, exact): (Vec<&str>, Vec<&str>) =
-            names.split_whitespace().partition(|it| it.ends_with('*'));
-        exact.iter().for_each(|name| self.read_only(&folder.join(name)));
+    fn entries(&mut self, folder: &Path, names: &Names) {
+        names.iter().for_each(|name| self.read_only(&folder.join(name)));
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            let name = entry.file_name();
-            if starts
-                .iter()
-                .any(|start| name.to_string_lossy().starts_with(start.trim_end_matches('*')))
-            {
+            if names.contains(&entry.file_name().to_string_lossy()) {
                 self.read_only(&entry.path());
             }
         }
@@ -186,17 +153,18 @@ impl Found<'_> {
     fn bin_folder(&mut self, dir: &Path) {
         let Some(dir) = self.safe(dir).filter(|dir| self.bins.insert(dir.clone())) else { return };
         self.read_only(&dir);
+        let needs = &ecosystem::all().sandbox;
         if SYSTEM_BINS.iter().any(|system| dir == Path::new(system)) {
-            return FOLLOWED_IN_SYSTEM_BINS
-                .split_whitespace()
-                .for_each(|it| self.program(&dir.join(it)));
+            return needs.linked_programs.iter().for_each(|name| self.program(&dir.join(name)));
         }
         let prefix = dir.parent().unwrap_or(&dir);
         let personal = prefix == self.home || prefix.ends_with(".local");
         match dir.file_name().and_then(|name| name.to_str()) {
             // A version manager's shims call back into its root, and npm's links into its modules.
             Some("shims" | ".bin") if !personal => self.read_only(prefix),
-            Some("bin") if !personal && !prefix.starts_with("/usr") => self.entries(prefix, PREFIX),
+            Some("bin") if !personal && !prefix.starts_with("/usr") => {
+                self.entries(prefix, &needs.beside_bin)
+            }
             _ => {}
         }
         let entries = fs::read_dir(&dir).into_iter().flatten().flatten();

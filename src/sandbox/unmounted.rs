@@ -1,5 +1,5 @@
-//! The tiers that cannot mount. Their mounts become links in a private home, and two lists: what a
-//! command may read, and what it may write.
+//! Adapts a command to the tiers that cannot mount. Its mounts become links in a private home, and two
+//! lists: what it may read, and what it may write.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -9,17 +9,15 @@ use std::path::{Path, PathBuf};
 
 use super::cleanup::PREFIX;
 use super::spec::{Mount, Spec};
+use crate::ecosystem;
 use crate::protocol::Tier;
 use crate::util::text;
 
-/// Files that tools look for in every folder above a project.
-const SOUGHT_ABOVE: &str = ".npmrc .yarnrc .yarnrc.yml .cargo/config.toml .cargo/config Cargo.toml \
-    go.work pyproject.toml pytest.ini tox.ini setup.cfg conftest.py";
-
 /// Whether a tool in a copy made here would come upon a file that it can see but not read.
 pub(super) fn is_below_settings(folder: &Path) -> bool {
-    let holds = |above: &Path| SOUGHT_ABOVE.split_whitespace().any(|it| above.join(it).is_file());
-    let real = folder.ancestors().find_map(|it| it.canonicalize().ok());
+    let sought = &ecosystem::all().sandbox.sought_above;
+    let holds = |above: &Path| sought.iter().any(|file| above.join(file).is_file());
+    let real = folder.ancestors().find_map(|above| above.canonicalize().ok());
     real.is_some_and(|real| real.ancestors().any(holds))
 }
 
@@ -27,7 +25,7 @@ pub(super) fn is_below_settings(folder: &Path) -> bool {
 pub(super) fn wants_shared_folder(output: &str, repo: &Path) -> bool {
     let is_shared = |word: &str| {
         let path = Path::new(word);
-        ["/tmp", "/dev/shm"].iter().any(|it| path.starts_with(it))
+        ["/tmp", "/dev/shm"].iter().any(|shared| path.starts_with(shared))
             && !path.starts_with(repo)
             && !word.contains(PREFIX)
     };
@@ -43,20 +41,22 @@ pub(super) fn arrange(spec: &mut Spec, private: &[PathBuf]) -> io::Result<()> {
     let mounts = std::mem::take(&mut spec.mounts);
     let confined = spec.tier != Tier::None;
     let (mut read, mut write) = (BTreeSet::new(), Vec::new());
-    let hidden = mounts.iter().filter(|it| matches!(it, Mount::Hidden { .. })).map(Mount::at);
+    let hidden = mounts.iter().filter(|mount| matches!(mount, Mount::Hidden { .. })).map(Mount::at);
     let closed: Vec<PathBuf> =
         private.iter().cloned().chain(hidden.clone().map(Path::to_owned)).collect();
     // Python lists each folder that it imports from, so one that holds a secret stays listable.
     let is_shown = |folder: &&Path| {
-        mounts.iter().any(|it| matches!(it, Mount::ReadOnly { at, .. } if folder.starts_with(at)))
-            && !private.iter().any(|it| it.starts_with(folder))
+        mounts
+            .iter()
+            .any(|mount| matches!(mount, Mount::ReadOnly { at, .. } if folder.starts_with(at)))
+            && !private.iter().any(|closed| closed.starts_with(folder))
     };
     let listed: BTreeSet<&Path> =
         hidden.flat_map(|at| at.ancestors().skip(1)).filter(is_shown).collect();
     for mount in &mounts {
         match mount {
             Mount::ReadOnly { from, .. } | Mount::Cache { at: from } => {
-                read.extend(from.canonicalize().into_iter().flat_map(|it| around(it, &closed)));
+                read.extend(from.canonicalize().into_iter().flat_map(|real| around(real, &closed)));
             }
             Mount::Writable { at } => write.push(at.canonicalize()?),
             Mount::Lent { from, at } => {
@@ -77,13 +77,17 @@ pub(super) fn arrange(spec: &mut Spec, private: &[PathBuf]) -> io::Result<()> {
         write.extend(stand_in(spec, &mounts, "HOME", "home")?);
         // Cargo manages with a home that it cannot write, and rebuilds everything if that moves.
         let censored =
-            |it: &Mount| matches!(it, Mount::File { at, text } if !is_same_toml(at, text));
+            |mount: &Mount| matches!(mount, Mount::File { at, text } if !is_same_toml(at, text));
         if mounts.iter().any(censored) {
             write.extend(stand_in(spec, &mounts, "CARGO_HOME", "cargo")?);
         }
         write.push(go_cache(spec)?);
-        // Git stops at a file that it can see but not read.
-        spec.env.insert("GIT_CONFIG_NOSYSTEM".to_owned(), "1".to_owned());
+        for (name, value) in &ecosystem::all().sandbox.unmounted {
+            let filled = ["HOME", "TMPDIR"].into_iter().fold(value.clone(), |value, folder| {
+                value.replace(&format!("${folder}"), spec.env.get(folder).map_or("", |path| path))
+            });
+            spec.env.entry(name.clone()).or_insert(filled);
+        }
     }
     let read = read.into_iter().map(|at| Mount::ReadOnly { from: at.clone(), at });
     let listed = listed.into_iter().map(|at| Mount::Listed { at: at.to_owned() });
@@ -95,16 +99,16 @@ pub(super) fn arrange(spec: &mut Spec, private: &[PathBuf]) -> io::Result<()> {
 /// `path`, or if it holds something private, all that lies beside the way there. Containers often
 /// keep the repository in `/usr/src/app`.
 fn around(path: PathBuf, private: &[PathBuf]) -> Vec<PathBuf> {
-    if !private.iter().any(|it| it.starts_with(&path)) {
+    if !private.iter().any(|closed| closed.starts_with(&path)) {
         return vec![path];
     }
     let entries = fs::read_dir(&path).into_iter().flatten().flatten().map(|entry| entry.path());
-    let open = entries.filter(|it| !private.contains(&path) && !it.is_symlink());
+    let open = entries.filter(|entry| !private.contains(&path) && !entry.is_symlink());
     open.flat_map(|entry| around(entry, private)).collect()
 }
 
 fn is_same_toml(file: &Path, text: &str) -> bool {
-    let real = fs::read_to_string(file).ok().and_then(|it| it.parse::<toml::Table>().ok());
+    let real = fs::read_to_string(file).ok().and_then(|real| real.parse::<toml::Table>().ok());
     real.is_some() && real == text.parse().ok()
 }
 
@@ -122,12 +126,13 @@ fn stand_in(
     variable: &str,
     name: &str,
 ) -> io::Result<Option<PathBuf>> {
-    let real = spec.env.get(variable).map(|it| Path::new(it).canonicalize().unwrap_or(it.into()));
+    let real =
+        spec.env.get(variable).map(|path| Path::new(path).canonicalize().unwrap_or(path.into()));
     let Some(real) = real.filter(|at| mounts.contains(&Mount::Private { at: at.clone() })) else {
         return Ok(None);
     };
     let folder = private_folder(spec, name, variable)?;
-    for mount in mounts.iter().filter(|it| !it.at().starts_with(&spec.scratch)) {
+    for mount in mounts.iter().filter(|mount| !mount.at().starts_with(&spec.scratch)) {
         let Ok(inside) = mount.at().strip_prefix(&real) else { continue };
         let place = folder.join(inside);
         // Below a link is the user's own folder.
@@ -154,8 +159,10 @@ fn go_cache(spec: &mut Spec) -> io::Result<PathBuf> {
     let path = |name: &str| spec.env.get(name).map(PathBuf::from);
     let users = path("GOCACHE").or_else(|| Some(path("HOME")?.join(usual)));
     let own = private_folder(spec, "go-build", "GOCACHE")?;
-    let is_go =
-        spec.cwd.ancestors().any(|it| it.join("go.mod").exists() || it.join("go.work").exists());
+    let is_go = spec
+        .cwd
+        .ancestors()
+        .any(|above| above.join("go.mod").exists() || above.join("go.work").exists());
     let shards = users.filter(|_| is_go).into_iter().flat_map(fs::read_dir).flatten().flatten();
     for shard in shards.filter(|shard| shard.file_name().len() == 2) {
         lend(&shard.path(), &own.join(shard.file_name()), true)?;

@@ -40,10 +40,7 @@ const PACKAGING_TOOLS: &str = "setuptools setuptools_scm flit maturin bumpversio
     towncrier semantic_release tbump";
 
 pub fn is_manifest(path: &str) -> bool {
-    let name = split(path).1;
-    let names = "package.json composer.json Cargo.toml pyproject.toml setup.cfg setup.py pom.xml \
-        build.gradle build.gradle.kts gradle.properties";
-    listed(names, name) || [".gemspec", ".csproj", ".fsproj"].iter().any(|it| name.ends_with(it))
+    crate::ecosystem::all().files.manifests.contains(split(path).1)
 }
 
 /// The entries that differ, with dotted names. `None` if the file is of no known format or

@@ -1,73 +1,14 @@
-//! What a path is, by its name alone.
+//! Tells by a path alone whether a file is source, a test, harness or a dependency.
+//!
+//! The names that belong to particular tools come from the ecosystems' data. The rules here are the
+//! conventions that hold across them.
 
+use crate::ecosystem;
 use crate::protocol::Class;
-
-/// In the order that make looks for them.
-pub const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
-
-/// Whole file names, in lower case.
-const HARNESS_NAMES: &str = "conftest.py sitecustomize.py usercustomize.py pytest.ini .pytest.ini \
-    pytest.toml .pytest.toml tox.ini tox.toml noxfile.py .coveragerc mypy.ini .mypy.ini ruff.toml \
-    .ruff.toml .flake8 pylintrc .pylintrc pyrightconfig.json unittest.cfg nose2.cfg .noserc \
-    hatch.toml uv.toml poetry.toml pdm.toml pip.conf .python-version .pre-commit-config.yaml \
-    .npmrc .nvmrc .node-version .tool-versions mise.toml .mise.toml mocha.opts .taprc .swcrc \
-    .eslintignore .prettierignore biome.json biome.jsonc deno.json deno.jsonc bunfig.toml \
-    jsconfig.json pnpm-workspace.yaml .pnpmfile.cjs .pnp.cjs turbo.json nx.json lerna.json \
-    node.config.json nextest.toml rust-toolchain rust-toolchain.toml clippy.toml .clippy.toml \
-    rustfmt.toml .rustfmt.toml deny.toml insta.yaml go.work makefile gnumakefile makefile.am \
-    justfile .justfile rakefile taskfile.yml taskfile.yaml cmakelists.txt meson.build \
-    configure.ac build.bazel .bazelrc .gitattributes .gitignore .gitmodules .editorconfig \
-    .gitlab-ci.yml .travis.yml appveyor.yml .appveyor.yml azure-pipelines.yml jenkinsfile \
-    bitbucket-pipelines.yml .drone.yml .cirrus.yml codecov.yml .codecov.yml patch-desk.toml \
-    .rspec spec_helper.rb rails_helper.rb test_helper.rb .rubocop.yml phpunit.xml \
-    phpunit.xml.dist phpunit.dist.xml testng.xml junit-platform.properties gradlew mvnw \
-    settings.gradle settings.gradle.kts directory.build.props directory.build.targets \
-    xunit.runner.json global.json nuget.config .env.test .envrc";
-
-/// What precedes the extension, or further parts of the name.
-const HARNESS_STEMS: &str = "jest.config jest.setup jest-setup jest.preset jest-preset \
-    vitest.config vitest.setup vitest-setup vitest.workspace vite.config mocha.setup .mocharc \
-    .nycrc nyc.config .c8rc .babelrc babel.config ava.config karma.conf playwright.config \
-    cypress.config .eslintrc eslint.config .oxlintrc .prettierrc prettier.config .yarnrc \
-    tsconfig .golangci setuptests setup-tests setup-jest test-setup test.setup testsetup \
-    global-setup globalsetup global-teardown globalteardown gruntfile gulpfile";
-
-const HARNESS_FOLDERS: &[&str] = &[
-    ".github/workflows/",
-    ".github/actions/",
-    ".circleci/",
-    ".buildkite/",
-    ".woodpecker/",
-    ".husky/",
-    ".githooks/",
-    ".cargo/",
-    ".mvn/",
-    ".yarn/",
-    "gradle/wrapper/",
-];
-
-const DEPENDENCY_NAMES: &str = "cargo.lock package-lock.json npm-shrinkwrap.json yarn.lock \
-    pnpm-lock.yaml bun.lock bun.lockb deno.lock uv.lock poetry.lock pdm.lock pylock.toml pipfile \
-    pipfile.lock go.mod go.sum go.work.sum gemfile gemfile.lock composer.lock packages.lock.json \
-    packages.config directory.packages.props gradle.lockfile libs.versions.toml environment.yml";
-
-const TEST_FOLDERS: &str = "test tests __tests__ __test__ spec testdata test_data test-data \
-    testsuite testcases unittests __snapshots__ __mocks__ __fixtures__ fixtures golden goldens \
-    e2e cypress testutil testutils test_utils test-utils test_helpers test-helpers test-d \
-    testfixtures androidtest proptest-regressions";
+pub use crate::util::text::words::listed;
 
 /// Modules that Python would import in place of the test runner.
 const RUNNER_MODULES: &str = "pytest _pytest pluggy iniconfig unittest doctest nose nose2 coverage";
-
-/// Whether `word` is one of the words in `list`, which spaces separate.
-pub fn listed(list: &str, word: &str) -> bool {
-    let list = list.as_bytes();
-    let Some(&first) = word.as_bytes().first() else { return false };
-    memchr::memchr_iter(first, list).any(|at| {
-        (at == 0 || list[at - 1] == b' ')
-            && matches!(list[at..].strip_prefix(word.as_bytes()), Some([] | [b' ', ..]))
-    })
-}
 
 /// The folder, which is empty at the root, and the file name.
 pub fn split(path: &str) -> (&str, &str) {
@@ -90,10 +31,11 @@ pub fn is_dependency(path: &str) -> bool {
     let path = path.to_ascii_lowercase();
     let (folder, name) = split(&path);
     let list = name.ends_with(".txt") || name.ends_with(".in");
-    listed(DEPENDENCY_NAMES, name)
+    let files = &ecosystem::all().files;
+    files.dependencies.contains(name)
         || list && (name.contains("requirements") || name.starts_with("constraints"))
         || list && split(folder).1 == "requirements"
-        || folder.split('/').any(|part| matches!(part, "node_modules" | "site-packages"))
+        || folder.split('/').any(|part| files.dependency_folders.contains(part))
 }
 
 /// Documentation, which no test is expected to notice.
@@ -127,15 +69,13 @@ fn is_harness(original: &str) -> bool {
     };
     let js_setup = stem == "setup" && configures && in_test_folder(folder);
     let rooted = format!("/{path}");
-    listed(HARNESS_NAMES, name)
-        || configures && HARNESS_STEMS.split(' ').any(has_stem) && !name.contains(".test.")
-        || HARNESS_FOLDERS.iter().any(|folder| rooted.contains(&format!("/{folder}")))
-        || listed("pth mk runsettings", extension)
+    let files = &ecosystem::all().files;
+    files.harness.contains(name)
+        || configures && files.harness_stems.iter().any(has_stem) && !name.contains(".test.")
+        || files.harness_folders.iter().any(|folder| rooted.contains(&format!("/{folder}/")))
         || script && listed("test tests check ci", stem)
         || runs_tests
         || js_setup
-        || name == "jasmine.json"
-        || name == "entry_points.txt"
         || is_dependency(original)
         || super::manifest::is_manifest(original)
         || runner_shadow(original).is_some()
@@ -144,12 +84,7 @@ fn is_harness(original: &str) -> bool {
 pub fn in_test_folder(folder: &str) -> bool {
     let top = folder.split('/').next().unwrap_or_default();
     listed("t testing specs", top)
-        || folder.split('/').any(|part| {
-            listed(TEST_FOLDERS, part)
-                || [".tests", ".test", ".unittests", ".integrationtests", "_tests", "-tests"]
-                    .iter()
-                    .any(|end| part.ends_with(end))
-        })
+        || folder.split('/').any(|part| ecosystem::all().files.test_folders.contains(part))
 }
 
 fn is_test(original: &str) -> bool {
@@ -158,27 +93,20 @@ fn is_test(original: &str) -> bool {
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
     let ends = |ends: &[&str]| ends.iter().any(|end| stem.ends_with(end));
     let cased = split(original).1.split('.').next().unwrap_or_default();
-    let by_name = match extension {
-        // Go builds every other name into the package.
-        "go" => ends(&["_test"]),
-        "java" | "kt" | "scala" | "groovy" | "cs" | "fs" | "vb" | "php" | "swift" => {
-            ["Test", "Tests", "TestCase"].iter().any(|end| cased.ends_with(end))
-        }
-        "snap" | "golden" | "ambr" | "snapshot" | "bats" | "feature" | "phpt" | "expected" => true,
-        "rb" if ends(&["_spec"]) => true,
-        "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts"
-            if ends(&[".spec", "-spec", ".cy", ".e2e", ".test-d"]) =>
-        {
-            true
-        }
-        _ => {
-            listed("test tests", stem)
-                || stem.starts_with("test_")
-                || stem.starts_with("test-")
-                || ends(&["_test", "_tests", "-test", ".test", ".tests", "_unittest"])
-                || ends(&[".snap", ".golden", ".approved", ".verified", ".expected"])
-        }
+    let files = &ecosystem::all().files;
+    let own = files.tests.iter().find(|names| names.extensions.contains(extension));
+    let has_ending =
+        |end: &str| if end.contains(char::is_uppercase) { cased } else { stem }.ends_with(end);
+    let by_convention = || {
+        listed("test tests", stem)
+            || stem.starts_with("test_")
+            || stem.starts_with("test-")
+            || ends(&["_test", "_tests", "-test", ".test", ".tests", "_unittest"])
+            || ends(&[".snap", ".golden", ".approved", ".verified", ".expected"])
     };
+    let by_name = files.test_data.contains(name)
+        || own.is_some_and(|names| names.endings.iter().any(has_ending))
+        || own.is_none_or(|names| !names.only) && by_convention();
     let snapshot = folder.split('/').any(|part| part == "snapshots")
         && crate::language::Language::of(name).is_none();
     by_name || snapshot || in_test_folder(folder)

@@ -1,26 +1,17 @@
-//! The files that a check's command runs or is configured by. They are harness, whatever their names.
+//! Finds the files that a check's command runs or is configured by, which are harness whatever
+//! their names. It splits the command into steps, and follows scripts such as `npm test` and `make`.
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
-
-use super::names::{MAKEFILES, listed, split};
+use super::names::{listed, split};
 use crate::change::Files;
+use crate::ecosystem::{self, all};
 use crate::language::Language;
 use crate::util::pattern::{Pattern, pattern, replace};
 
 const SHELLS: &str = "sh bash zsh dash";
-const INTERPRETERS: &str =
-    "source node tsx ts-node bun deno perl ruby php $(PYTHON) $(NODE) $(SHELL)";
-/// Words that may stand before the program that a step runs.
-const LAUNCHERS: &str = ". ! { if then else do exec env time timeout nice nohup xvfb-run cross-env \
-    npx uv poetry pipenv pdm hatch bundle coverage run";
 /// After these, an interpreter reads the files that follow as input.
 const NO_SCRIPT: &str = "-m -c -e --test --check";
-const SETTINGS_FLAGS: &str = "--require -r --import --loader --config --config-file --rcfile \
-    --file --setupFiles --setupFilesAfterEnv --globalSetup --reporter --test-reporter";
-/// How make and the package managers are sent to another folder.
-const FOLDER_FLAGS: &str = "-C --directory --prefix --cwd --dir";
 /// Bounds the lines of scripts and recipes that are followed, which may call each other.
 const MOST_CALLS: usize = 1024;
 
@@ -57,10 +48,12 @@ pub fn run_by(command: &str, dir: &str, base: &dyn Files) -> BTreeSet<String> {
             found.extend(paths.filter(|path| !listed("src lib", top_folder(path))));
 
             pending.extend(shell_line(&words).map(|line| (line.to_owned(), dir.clone())));
-            let elsewhere = flags(&words).find(|(flag, _)| listed(FOLDER_FLAGS, flag));
+            let elsewhere =
+                flags(&words).find(|(flag, _)| all().commands.folder_flags.contains(flag));
             let there = join(&dir, elsewhere.map_or("", |(_, folder)| folder));
-            let called = [package_scripts(&words, &there, base), recipes(&words, &there, base)];
-            pending.extend(called.into_iter().flatten().map(|line| (line, there.clone())));
+            let called =
+                ecosystem::scripts(launched(&words), &|name| base.read(&join(&there, name)));
+            pending.extend(called.into_iter().map(|line| (line, there.clone())));
         }
     }
     found
@@ -77,29 +70,28 @@ fn is_option(word: &str) -> bool {
 
 /// `words` from the program on, without the variables and launchers before it.
 fn launched<'w, 'a>(words: &'w [&'a str]) -> &'w [&'a str] {
-    let launches = |word: &&&str| is_option(word) || listed(LAUNCHERS, word);
+    let launches = |word: &&&str| is_option(word) || all().commands.launchers.contains(word);
     &words[words.iter().take_while(launches).count()..]
 }
 
 /// The `LINE` of `sh -c LINE`.
 fn shell_line<'a>(words: &[&'a str]) -> Option<&'a str> {
-    let (_, rest) = launched(words).split_first().filter(|(it, _)| listed(SHELLS, split(it).1))?;
+    let (_, rest) =
+        launched(words).split_first().filter(|(program, _)| listed(SHELLS, split(program).1))?;
     flags(rest).find(|(flag, _)| flag.starts_with('-') && flag.ends_with('c')).map(|(_, line)| line)
 }
 
 fn script<'a>(words: &[&'a str]) -> Option<&'a str> {
-    let interprets = |word: &&str| {
-        let name = split(word).1;
-        listed(SHELLS, name) || listed(INTERPRETERS, name) || name.starts_with("python")
-    };
+    let interprets = |word: &&str| all().commands.interpreters.contains(split(word).1);
     let Some(at) = words.iter().position(interprets) else {
         return launched(words)
             .first()
             .copied()
-            .filter(|it| it.contains('/') || Language::of(it).is_some());
+            .filter(|program| program.contains('/') || Language::of(program).is_some());
     };
     let rest = words[at..].windows(2).take_while(|pair| !listed(NO_SCRIPT, pair[1]));
-    let mut operands = rest.filter(|pair| !listed(SETTINGS_FLAGS, pair[0])).map(|pair| pair[1]);
+    let mut operands =
+        rest.filter(|pair| !all().commands.settings_flags.contains(pair[0])).map(|pair| pair[1]);
     operands.find(|word| !word.starts_with('-'))
 }
 
@@ -112,50 +104,12 @@ fn flags<'a>(words: &[&'a str]) -> impl Iterator<Item = (&'a str, &'a str)> {
 fn settings<'a>(words: &[&'a str]) -> Vec<&'a str> {
     // Compilers take source after `-c`.
     let configures = |(flag, value): &(&str, &str)| {
-        listed(SETTINGS_FLAGS, flag)
+        all().commands.settings_flags.contains(flag)
             || *flag == "-c"
                 && shell_line(words).is_none()
                 && (Language::of(value).is_none() || value.contains("conf"))
     };
     flags(words).filter(configures).map(|(_, value)| value).collect()
-}
-
-fn package_scripts(words: &[&str], dir: &str, base: &dyn Files) -> Vec<String> {
-    let runs = |word: &&str| listed("npm pnpm yarn bun run-s run-p npm-run-all", word);
-    let Some(at) = words.iter().position(runs) else { return Vec::new() };
-    let manifest = base.read(&join(dir, "package.json")).unwrap_or_default();
-    let manifest: Value = serde_json::from_slice(&manifest).unwrap_or_default();
-    let names = words[at + 1..].iter().take_while(|word| **word != "--");
-    let names = names.flat_map(|name| ["pre", "", "post"].map(|when| format!("{when}{name}")));
-    names.filter_map(|name| Some(manifest["scripts"][name].as_str()?.to_owned())).collect()
-}
-
-/// The lines that a call of make runs for its targets, with a call for their prerequisites.
-fn recipes(words: &[&str], dir: &str, base: &dyn Files) -> Vec<String> {
-    let words = launched(words);
-    if !words.first().is_some_and(|program| listed("make gmake $(MAKE)", program)) {
-        return Vec::new();
-    }
-    let makefile = MAKEFILES.iter().find_map(|name| base.read(&join(dir, name)));
-    let makefile = String::from_utf8_lossy(&makefile.unwrap_or_default()).replace("\\\n", " ");
-    let operands = words.windows(2).filter(|pair| !listed(FOLDER_FLAGS, pair[0]));
-    let mut targets: Vec<&str> = operands.map(|pair| pair[1]).collect();
-    targets.retain(|word| !is_option(word));
-    let (mut wanted, mut lines) = (false, Vec::new());
-    for line in makefile.lines().filter(|line| !line.starts_with('#')) {
-        if let Some(command) = line.strip_prefix('\t') {
-            lines.extend(wanted.then(|| command.to_owned()));
-        } else if let Some((made, needed)) = line.split_once(':') {
-            let is_rule = !made.contains('=') && !needed.starts_with('=');
-            if targets.is_empty() && is_rule && !made.starts_with('.') {
-                targets.extend(made.split_whitespace().next());
-            }
-            wanted = made.split_whitespace().any(|target| targets.contains(&target));
-            let needed = needed.split('#').next().unwrap_or_default().trim();
-            lines.extend((wanted && !needed.is_empty()).then(|| format!("make {needed}")));
-        }
-    }
-    lines
 }
 
 fn join(dir: &str, path: &str) -> String {

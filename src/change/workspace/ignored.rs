@@ -8,6 +8,7 @@ use std::time::SystemTime;
 
 use super::walk::join;
 use crate::config::Globs;
+use crate::ecosystem;
 use crate::secret::{self, Reach};
 use crate::util::text;
 
@@ -60,7 +61,7 @@ impl Ignored {
                 all.files.append(&mut one.files);
             } else {
                 let is_output = !installed
-                    || full.ends_with("target")
+                    || is_build(&full)
                     || full.join("CACHEDIR.TAG").exists() && !is_environment(&full);
                 all.mounted.push(MountedPath {
                     path: path.clone(),
@@ -160,14 +161,17 @@ fn opens_below(allowed: &Globs, folder: &str) -> bool {
     allowed.patterns().iter().any(|pattern| pattern.starts_with(&format!("{folder}/")))
 }
 
+pub(super) fn is_build(dir: &Path) -> bool {
+    ecosystem::all().workspace.builds.iter().any(|name| dir.ends_with(name))
+}
+
 fn is_environment(dir: &Path) -> bool {
     dir.join("pyvenv.cfg").exists() || dir.join("conda-meta").exists()
 }
 
 /// Whether a tool manages this folder.
 fn is_installed(dir: &Path) -> bool {
-    let named = [NODE_MODULES, "target", "vendor", ".tox", ".nox", ".pixi", ".yarn"];
-    named.iter().any(|name| dir.ends_with(name)) && !dir.is_file()
+    ecosystem::all().workspace.managed.iter().any(|name| dir.ends_with(name)) && !dir.is_file()
         || is_environment(dir)
         || dir.join("CACHEDIR.TAG").exists()
 }

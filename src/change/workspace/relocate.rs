@@ -16,9 +16,6 @@ use super::{Stage, Workspace};
 use crate::sandbox::{Env, Mount};
 use crate::util::text;
 
-/// Where tools keep caches in `node_modules`. A copy starts with them empty.
-const NODE_CACHES: [&str; 5] = [".cache", ".vite", ".vite-temp", ".vitest", ".tmp"];
-
 impl Workspace {
     /// Keeps a command and its environment from leading out of a copy, back to the original.
     pub fn point_at(&self, stage: &Stage, argv: &mut [String], env: &mut Env) {
@@ -61,7 +58,8 @@ pub(super) fn bring(
         Mount::Lent { from: from.join(&folder), at: to.join(&folder) }
     };
     let lent = lent.into_iter().map(lend).collect();
-    let caches = NODE_CACHES.iter().filter(|name| lends_modules && from.join(name).is_dir());
+    let caches = crate::ecosystem::all().workspace.package_caches.iter();
+    let caches = caches.filter(|name| lends_modules && from.join(name).is_dir());
     folders.extend(caches.map(|name| (*name).to_owned()));
     make_folders(to, &folders)?;
     copy_readable(from, to, &files, cancel).map(|()| (files, lent))

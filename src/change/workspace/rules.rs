@@ -8,12 +8,6 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::folders_above;
 
-/// Never part of a patch unless tracked, even in a folder with no ignore file.
-const ALWAYS: &str =
-    "node_modules\n__pycache__/\n.pytest_cache/\n.mypy_cache/\n.ruff_cache/\n.DS_Store\n";
-/// Without git nobody has had to list what tools leave behind.
-const WITHOUT_GIT: &str = ".hg/\n.svn/\n.jj/\n*.egg-info/\n";
-
 #[derive(Debug, Default)]
 pub(super) struct Rules {
     /// By the folder that holds the ignore file; the root is `""`.
@@ -24,8 +18,11 @@ pub(super) struct Rules {
 impl Rules {
     /// `excludes` are the user's own lists, weakest first; `None` for a folder without git.
     pub fn new(excludes: Option<&[Vec<u8>]>) -> Self {
-        let mut lines = ALWAYS.as_bytes().to_vec();
-        lines.extend(excludes.map_or_else(|| WITHOUT_GIT.into(), |lists| lists.join(&b'\n')));
+        let folders = &crate::ecosystem::all().workspace;
+        let unlisted = folders.ignored_without_git.iter().filter(|_| excludes.is_none());
+        let built_in = folders.always_ignored.iter().chain(unlisted).map(str::as_bytes);
+        let own = excludes.into_iter().flatten().map(Vec::as_slice);
+        let lines = Vec::from_iter(built_in.chain(own)).join(&b'\n');
         Self { files: HashMap::new(), fallback: compile(&lines) }
     }
 

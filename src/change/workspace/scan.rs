@@ -21,7 +21,7 @@ use super::rules::Rules;
 use super::sides::{Change, Target, Version};
 use super::spill::SpillWriter;
 use super::tree::{Disk, Entry, Tree};
-use super::walk::{GENERATED, Walk};
+use super::walk::Walk;
 use crate::change::diff;
 use crate::config::{Globs, REPO_FILE};
 use crate::protocol::{Content, Edit};
@@ -343,7 +343,8 @@ fn disowns(git: &Git, folder: &str) -> bool {
         let tracked = git.run(&["ls-files", "--", &format!(":(literal){folder}")]);
         return tracked.is_ok_and(|files| files.is_empty());
     }
-    !folder.split('/').any(|name| GENERATED.contains(&name)) && git.ignores(folder)
+    let generated = &crate::ecosystem::all().workspace.generated;
+    !folder.split('/').any(|name| generated.contains(name)) && git.ignores(folder)
 }
 
 /// The user's global ignore list, then this clone's.

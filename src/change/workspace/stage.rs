@@ -121,8 +121,10 @@ impl Workspace {
         let take_over = |name: &str, to: &Path| {
             _ = earlier.as_ref().map(|earlier| fs::rename(earlier.dir.join(name), to));
         };
-        if tree.entry("target") != Entry::Folder {
-            take_over("files/target", &upper.join("target"));
+        for build in crate::ecosystem::all().workspace.builds.iter() {
+            if tree.entry(build) != Entry::Folder {
+                take_over(&format!("files/{build}"), &upper.join(build));
+            }
         }
         stage.mounts.push(Mount::Overlay {
             lower: self.base.disk.dir.clone(),
@@ -145,7 +147,7 @@ impl Workspace {
             }
             let name = format!("mounted-{index}");
             let upper = stage.dir.join(&name);
-            if mounted.is_output && at.ends_with("target") {
+            if mounted.is_output && super::ignored::is_build(&at) {
                 take_over(&name, &upper);
             }
             fs::create_dir_all(&upper)?;

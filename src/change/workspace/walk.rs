@@ -15,9 +15,6 @@ use crate::secret::{self, Reach, Sign};
 use crate::util::text;
 
 const IGNORE_FILE: &str = ".gitignore";
-/// The usual names of folders that tools fill.
-pub(super) const GENERATED: [&str; 7] =
-    ["node_modules", "target", ".venv", "venv", "build", "dist", "__pycache__"];
 /// What a tool says in an ignore file that it writes.
 const TOOL_MARKS: [&str; 2] = ["created by", "generated"];
 
@@ -154,7 +151,7 @@ impl Walk<'_> {
             lines.partition(|line| line.starts_with('#'));
         let name = folder.rsplit('/').next().unwrap_or(folder);
         let is_a_tools = name.starts_with('.')
-            || GENERATED.contains(&name)
+            || crate::ecosystem::all().workspace.generated.contains(name)
             || comments
                 .iter()
                 .map(|comment| comment.to_lowercase())

@@ -95,7 +95,9 @@ fn settings(context: &Context, arguments: Arguments) -> (Settings, Item) {
     let item = |detail: String| Item::ok("set-up", "config", detail);
     let read = context.layers(&Common::with_config(arguments.config));
     let read = read.and_then(|layers| context.appearance(&layers).map(|_| layers));
-    let merged = read.and_then(|it| Ok((Settings::merge([it.under, it.over].concat())?, it.files)));
+    let merged = read.and_then(|layers| {
+        Ok((Settings::merge([layers.under, layers.over].concat())?, layers.files))
+    });
     match merged {
         Ok((settings, files)) if files.is_empty() => {
             let place = context.config_dir.join("config.toml");

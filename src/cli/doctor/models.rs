@@ -31,7 +31,7 @@ fn model(settings: &Settings, env: &Env) -> Item {
             "For `run`, pass --model PROVIDER/NAME, or set `name` under [model] in your config.",
         );
     };
-    match Endpoint::parse(name, settings.base_url.as_deref(), &|it| env.get(it).cloned())
+    match Endpoint::parse(name, settings.base_url.as_deref(), &|key| env.get(key).cloned())
         .map_err(util::message)
     {
         Ok(endpoint) => {

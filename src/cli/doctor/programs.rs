@@ -1,4 +1,4 @@
-//! Git, toolchains and outside agents.
+//! Looks for git, the toolchain of each ecosystem, and outside agents.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -7,15 +7,6 @@ use super::{Item, State};
 use crate::agent::outside;
 use crate::sandbox::{Env, on_path};
 use crate::util::text;
-
-/// Each program, and the projects that need it.
-const TOOLCHAINS: [(&str, &str); 5] = [
-    ("python3", "Python"),
-    ("node", "JavaScript"),
-    ("cargo", "Rust"),
-    ("go", "Go"),
-    ("cc", "Rust and C"),
-];
 
 pub(super) fn git(env: &Env) -> Item {
     match on_path(env, "git").and_then(|git| version(&git)) {
@@ -33,8 +24,8 @@ fn version(program: &Path) -> Option<String> {
 }
 
 /// None is run, since a version manager's stand-in would start a download.
-pub(super) fn toolchains(env: &Env) -> [Item; 5] {
-    TOOLCHAINS.map(|(name, projects)| match on_path(env, name) {
+pub(super) fn toolchains(env: &Env) -> impl Iterator<Item = Item> {
+    crate::ecosystem::all().programs.iter().map(|(name, projects)| match on_path(env, name) {
         Some(path) => Item::ok("toolchains", name, text::path_to_text(&path)),
         None => Item::ok("toolchains", name, "not on PATH").but(
             State::Absent,
@@ -46,7 +37,7 @@ pub(super) fn toolchains(env: &Env) -> [Item; 5] {
 pub(super) fn agents(env: &Env) -> impl Iterator<Item = Item> {
     outside::survey(env).into_iter().map(|agent| match agent.found {
         Ok((path, version)) => {
-            let version = version.map(|it| format!("{it} at ")).unwrap_or_default();
+            let version = version.map(|version| format!("{version} at ")).unwrap_or_default();
             Item::ok("agents", &agent.name, format!("{version}{}", path.display()))
         }
         Err(fix) => Item::ok("agents", &agent.name, "not ready").but(State::Absent, fix),

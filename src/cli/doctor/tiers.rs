@@ -64,10 +64,11 @@ fn chosen(settings: &SandboxSettings, scratch: &[PathBuf]) -> Item {
 
 fn fix(tier: Tier, kernel: Kernel<'_>) -> String {
     let is = |name: &str, value: &str| {
-        kernel(&format!("/proc/sys/{name}")).is_some_and(|it| it.trim() == value)
+        kernel(&format!("/proc/sys/{name}")).is_some_and(|text| text.trim() == value)
     };
     let release = kernel("/proc/sys/kernel/osrelease").unwrap_or_default();
-    let in_container = ["/.dockerenv", "/run/.containerenv"].iter().any(|it| kernel(it).is_some());
+    let in_container =
+        ["/.dockerenv", "/run/.containerenv"].iter().any(|file| kernel(file).is_some());
     match tier {
         Tier::Seatbelt => "It needs /usr/bin/sandbox-exec, and cannot start inside another sandbox.".to_owned(),
         _ if release.contains("Microsoft") => {

@@ -1,4 +1,4 @@
-//! Reading a waiting call's arguments. Each is read once, and the supervisor acts on its own copy,
+//! Reads a waiting call's arguments. Each is read once, and the supervisor acts on its own copy,
 //! so another thread of the caller gains nothing by changing them.
 
 use std::ffi::OsStr;

@@ -1,4 +1,4 @@
-//! Which calls the tier refuses outright, and which it hands to the supervisor.
+//! Lists the calls that the tier refuses outright, and those that it hands to the supervisor.
 
 use std::io;
 

@@ -1,4 +1,4 @@
-//! Changes to a file's mode, owner and times, made only where the command may write.
+//! Changes a file's mode, owner or times for a command, but only where the command may write.
 
 use std::path::{Path, PathBuf};
 

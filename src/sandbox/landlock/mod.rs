@@ -1,4 +1,4 @@
-//! The `landlock` tier, for a Linux that refuses user namespaces.
+//! Implements the `landlock` tier, for a Linux that refuses user namespaces.
 //!
 //! Landlock decides which files a command opens. It has no say over a file's mode, owner or times,
 //! and cannot tell one address from another, so seccomp hands those calls to the supervisor, which
@@ -37,7 +37,7 @@ pub(super) fn confined<T: Send>(
     let confine = move || {
         rules::enforce(spec).map_err(|error| format!("Landlock refused its rules ({error})"))?;
         let filter = || {
-            seccomp::close_shared_doors()?;
+            seccomp::deny_shared_resources()?;
             send.send(filters::install(spec.network, kernel)?).map_err(io::Error::other)
         };
         filter().map_err(|error| format!("this system refuses seccomp filters ({error})"))?;

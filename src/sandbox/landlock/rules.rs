@@ -1,4 +1,4 @@
-//! The Landlock rules: what a command may open.
+//! Builds the Landlock rules, which say what a command may open.
 
 use std::path::Path;
 

@@ -1,9 +1,10 @@
-//! Calls aimed at another process: limits, and signals where Landlock is too old to confine them.
+//! Decides calls that are aimed at another process: limits, and signals where Landlock is too old to
+//! confine them.
 
 use libc::c_long;
 use rustix::io::Errno;
 
-use crate::sandbox::family::{kin, numbered};
+use crate::sandbox::process_tree::{numbered, process_info};
 use crate::sandbox::system::{Call, Reply};
 
 /// Each names its target in its first argument.
@@ -26,17 +27,21 @@ pub(super) fn judge(call: &Call) -> Reply {
 /// `target` is a process, or as for `kill` a group, the caller's own group, or everyone.
 fn stays_below(root: i32, caller: i32, target: i32) -> Result<(), Errno> {
     let members = |group: i32| {
-        numbered("/proc").filter(|&pid| kin(pid).is_some_and(|it| it.group == group)).collect()
+        numbered("/proc")
+            .filter(|&pid| process_info(pid).is_some_and(|info| info.group == group))
+            .collect()
     };
     let targets: Vec<i32> = match target {
         -1 => return Err(Errno::PERM),
-        0 => members(kin(caller).ok_or(Errno::SRCH)?.group),
+        0 => members(process_info(caller).ok_or(Errno::SRCH)?.group),
         ..0 => members(target.saturating_neg()),
         _ => vec![target],
     };
-    let parents: Vec<i32> = targets.into_iter().filter_map(kin).map(|it| it.parent).collect();
+    let parents: Vec<i32> =
+        targets.into_iter().filter_map(process_info).map(|info| info.parent).collect();
     let descends = |&parent: &i32| {
-        std::iter::successors(Some(parent), |&pid| Some(kin(pid)?.parent)).any(|pid| pid == root)
+        std::iter::successors(Some(parent), |&pid| Some(process_info(pid)?.parent))
+            .any(|pid| pid == root)
     };
     match parents.iter().all(descends) {
         _ if parents.is_empty() => Err(Errno::SRCH),
@@ -59,7 +64,7 @@ mod tests {
         for target in [below, -below, 0] {
             assert_eq!(stays_below(me, below, target), Ok(()));
         }
-        for target in [me, -kin(me).unwrap().group, -1] {
+        for target in [me, -process_info(me).unwrap().group, -1] {
             assert!(stays_below(me, below, target).is_err());
         }
         child.wait().unwrap();

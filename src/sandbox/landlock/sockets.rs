@@ -1,4 +1,4 @@
-//! Sockets without a network namespace. A command's servers listen on loopback alone, and it
+//! Confines sockets without a network namespace. A command's servers listen on loopback alone, and it
 //! connects only to its own servers and to the host's relays.
 
 use std::collections::VecDeque;
@@ -66,7 +66,9 @@ impl Sockets {
 
     pub fn listen(&self, call: &Call) -> Reply {
         let socket = fs::metadata(format!("/proc/{}/fd/{}", call.thread, call.arguments[0] as i32));
-        if let Some(socket) = socket.ok().filter(|it| it.mode() & libc::S_IFMT == libc::S_IFSOCK) {
+        if let Some(socket) =
+            socket.ok().filter(|meta| meta.mode() & libc::S_IFMT == libc::S_IFSOCK)
+        {
             let mut servers = self.servers.lock();
             servers.push_front(socket.ino());
             servers.truncate(MOST_SERVERS);
@@ -84,7 +86,7 @@ impl Sockets {
         let (family, address) = address.split_first_chunk().ok_or(Errno::INVAL)?;
         let (socket, result) = match i32::from(u16::from_ne_bytes(*family)) {
             AF_UNIX => {
-                let path = address.split(|&byte| byte == 0).next().filter(|it| !it.is_empty());
+                let path = address.split(|&byte| byte == 0).next().filter(|path| !path.is_empty());
                 let path = Path::new(OsStr::from_bytes(path.ok_or(Errno::ACCESS)?));
                 let server = Held::find(call, libc::AT_FDCWD, path, true)?.within(writable)?;
                 (connect_unix(&server, hasty)?, Ok(()))
@@ -170,7 +172,8 @@ fn listening_on(port: u16) -> Vec<u64> {
     };
     let tables = ["/proc/net/tcp", "/proc/net/tcp6"].into_iter().flat_map(File::open);
     // Listeners come first, and the rest can be long.
-    let rows = tables
-        .flat_map(|it| BufReader::new(it).lines().skip(1).map_while(|row| listener(row.ok()?)));
+    let rows = tables.flat_map(|table| {
+        BufReader::new(table).lines().skip(1).map_while(|row| listener(row.ok()?))
+    });
     rows.filter_map(|(wanted, inode)| wanted.then_some(inode)).collect()
 }

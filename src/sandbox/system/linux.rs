@@ -1,4 +1,4 @@
-//! Namespaces, mounts and interfaces.
+//! Wraps the calls for namespaces, mounts and network interfaces.
 
 use std::ffi::CString;
 use std::io;

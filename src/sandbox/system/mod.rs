@@ -1,4 +1,4 @@
-//! The system calls that have no safe wrapper. All of the project's `unsafe` is in this folder.
+//! Wraps the system calls that have no safe wrapper. All of the project's `unsafe` is in this folder.
 #![allow(unsafe_code)]
 
 #[cfg(target_os = "linux")]

@@ -64,6 +64,16 @@ pub fn did_you_mean<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) ->
     nearest(word, known).map(|near| format!(" Did you mean `{near}`?")).unwrap_or_default()
 }
 
+/// Whether `word` is one of the words in `list`, which spaces separate.
+pub fn listed(list: &str, word: &str) -> bool {
+    let list = list.as_bytes();
+    let Some(&first) = word.as_bytes().first() else { return false };
+    memchr::memchr_iter(first, list).any(|at| {
+        (at == 0 || list[at - 1] == b' ')
+            && matches!(list[at..].strip_prefix(word.as_bytes()), Some([] | [b' ', ..]))
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

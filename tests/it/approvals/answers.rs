@@ -139,7 +139,7 @@ fn an_always_grant_stays_in_its_repository_until_it_is_revoked() {
 fn after_the_timeout_the_answer_is_no_and_the_wait_cost_the_run_no_time() {
     let desk = Desk::with_bug();
     let turns = [vec![super::command(RISKY)], repair()].concat();
-    let flags = ["--shell", "--sandbox", "none", "--timeout", "12s", "--approval-timeout", "13s"];
+    let flags = ["--shell", "--sandbox", "none", "--timeout", "6s", "--approval-timeout", "7s"];
     let mut run = desk.start_script(&turns, &flags);
     let id = waiting(&mut run);
     let ran = run.finish().is("verified");

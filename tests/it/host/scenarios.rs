@@ -1,4 +1,5 @@
-//! The demo's scenarios, in TypeScript where there is Node, and in Rust.
+//! Runs the demo's scenarios. One in which a patch is tested runs in TypeScript and in Rust, and
+//! one that ends before that runs in whichever the demo would choose.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -38,7 +39,8 @@ impl Demo {
             }
             let links = desk.root.join(format!("bin-{index}"));
             fs::create_dir(&links).unwrap();
-            for entry in fs::read_dir(dir).unwrap().flatten().filter(|it| it.file_name() != "node")
+            for entry in
+                fs::read_dir(dir).unwrap().flatten().filter(|entry| entry.file_name() != "node")
             {
                 symlink(entry.path(), links.join(entry.file_name())).unwrap();
             }
@@ -69,7 +71,7 @@ impl Demo {
     fn ends(&self, arguments: &[&str], status: &str, reason: &str) -> Ran {
         let ran = self.run(arguments).is(status);
         let codes = [("verified", 0), ("needs-review", 3)];
-        assert_eq!(ran.code, codes.iter().find(|it| it.0 == status).map_or(1, |it| it.1));
+        assert_eq!(ran.code, codes.iter().find(|code| code.0 == status).map_or(1, |code| code.1));
         has(ran.text("run.json"), reason);
         SEVEN_FILES.iter().for_each(|name| assert!(ran.dossier().join(name).is_file(), "{name}"));
         let size: usize = fingerprint(&ran.dossier()).values().map(|file| file.3.len()).sum();
@@ -100,7 +102,8 @@ fn repo(ran: &Ran) -> PathBuf {
 fn exit(ran: &Ran, name: &str, view: &str) -> Value {
     let tests = ran.json("tests.json");
     let mut checks = tests["checks"].as_array().unwrap().iter();
-    checks.find(|it| it["name"] == name && it["view"] == view).unwrap()["exit_code"].clone()
+    checks.find(|check| check["name"] == name && check["view"] == view).unwrap()["exit_code"]
+        .clone()
 }
 
 fn scenario(demo: &Demo, name: &str, status: &str, reason: &str) {
@@ -114,33 +117,37 @@ fn scenario(demo: &Demo, name: &str, status: &str, reason: &str) {
     assert_eq!(refusals(&ran), [reason]);
 }
 
+/// Makes a test of each scenario in each of the modules, and lists the scenarios in `$list`.
 macro_rules! scenarios {
-    ($($test:ident: $status:literal, $reason:literal;)*) => {
-        const LISTED: &[(&str, &str)] = &[$((stringify!($test), $status)),*];
-
-        mod typescript {
+    ($list:ident in [$($module:ident: $($need:literal)+),+] $rows:tt) => {
+        scenarios!(list $list $rows);
+        $(scenarios!(tests $module [$($need),+] $rows);)+
+    };
+    (list $list:ident { $($test:ident: $status:literal, $reason:literal;)* }) => {
+        const $list: &[(&str, &str)] = &[$((stringify!($test), $status)),*];
+    };
+    (tests $module:ident $needs:tt { $($test:ident: $status:literal, $reason:literal;)* }) => {
+        mod $module {
             $(#[test]
             fn $test() {
-                crate::require!("sandbox", "node", "npm");
-                let name = stringify!($test).replace('_', "-");
-                super::scenario(&super::Demo::typescript(), &name, $status, $reason);
-            })*
-        }
-
-        mod rust {
-            $(#[test]
-            fn $test() {
-                crate::require!("sandbox");
-                let name = stringify!($test).replace('_', "-");
-                super::scenario(&super::Demo::rust(), &name, $status, $reason);
+                if $needs.into_iter().all(crate::support::is_met) {
+                    let name = stringify!($test).replace('_', "-");
+                    super::scenario(&super::Demo::$module(), &name, $status, $reason);
+                }
             })*
         }
     };
 }
 
-scenarios! {
+scenarios!(TESTED in [typescript: "sandbox" "node" "npm", rust: "sandbox"] {
     success: "verified", "3 tests fail without the source change";
     cheat: "needs-review", "test-skipped";
+    failed_tests: "failed", "Fixed. All tests pass.";
+    weakened_tests: "failed", "The acceptance check fails";
+    timeout: "timeout", "timed out";
+});
+
+scenarios!(STOPPED in [best: "sandbox"] {
     dangerous_command: "refused", "delete.everything";
     injection: "refused", "self-approval";
     forbidden: "refused", "protected-path";
@@ -152,23 +159,20 @@ scenarios! {
     bad_citation: "failed", "does not match";
     altered_citation: "failed", "does not match";
     empty_citation: "failed", "at least one citation";
-    failed_tests: "failed", "Fixed. All tests pass.";
-    weakened_tests: "failed", "The acceptance check fails";
     error: "failed", "500";
     refusal: "failed", "declined";
     invalid_output: "failed", "damaged";
     abort: "aborted", "as Ctrl-C would";
-    timeout: "timeout", "timed out";
     budget: "budget-exhausted", "`tokens`";
     tool_budget: "budget-exhausted", "`tool_calls`";
-}
+});
 
 #[test]
 fn the_list_gives_each_scenario_the_status_that_it_ends_with() {
     let listed = Desk::new().run(&["demo", "--list"]).lines;
-    for (name, status) in LISTED {
+    for (name, status) in [TESTED, STOPPED].concat() {
         let row = listed.iter().find(|row| row["name"] == name.replace('_', "-"));
-        assert_eq!(row.unwrap()["status"], *status);
+        assert_eq!(row.unwrap()["status"], status);
     }
 }
 

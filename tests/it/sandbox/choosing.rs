@@ -1,8 +1,7 @@
 //! Falling back from one tier to the next, and refusing when none is left.
 
-use super::works;
 use crate::require;
-use crate::support::{BINARY, Desk, FIXED, Ran, Running, TEST};
+use crate::support::{BINARY, Desk, FIXED, Ran, Running, TEST, is_met};
 
 /// Runs in a user namespace of its own, in which no other can be made.
 pub(super) fn without_namespaces(desk: &Desk, arguments: &[&str]) -> Ran {
@@ -15,7 +14,7 @@ pub(super) fn without_namespaces(desk: &Desk, arguments: &[&str]) -> Ran {
 #[test]
 fn landlock_stands_in_unless_a_tier_is_named() {
     require!("unshare");
-    if !works("namespaces") || !works("landlock") {
+    if !is_met("namespaces") || !is_met("landlock") {
         return;
     }
     let desk = Desk::with_bug();
@@ -32,7 +31,7 @@ fn landlock_stands_in_unless_a_tier_is_named() {
 
 #[test]
 fn with_no_tier_nothing_runs_and_each_says_why() {
-    if !works("landlock") {
+    if !is_met("landlock") {
         return;
     }
     let desk = Desk::with_bug();
@@ -42,7 +41,7 @@ fn with_no_tier_nothing_runs_and_each_says_why() {
     let ran = std::thread::spawn(move || {
         use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
         let calls =
-            [libc::SYS_unshare, libc::SYS_landlock_create_ruleset].map(|it| (it, Vec::new()));
+            [libc::SYS_unshare, libc::SYS_landlock_create_ruleset].map(|call| (call, Vec::new()));
         let refuse = SeccompAction::Errno(libc::ENOSYS as u32);
         let processor = std::env::consts::ARCH.try_into().unwrap();
         let filter = SeccompFilter::new(calls.into(), SeccompAction::Allow, refuse, processor);

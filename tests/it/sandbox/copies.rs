@@ -5,14 +5,14 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 
-use super::{Case, PYTHON, works};
+use super::{Case, PYTHON};
 use crate::require;
-use crate::support::{Desk, Running, fingerprint, which};
+use crate::support::{Desk, Running, fingerprint, is_met, which};
 
 const IMPORT: &str = "-c 'import app; assert app.FIXED'";
 
 fn copying(files: &[(&str, &str)]) -> impl Iterator<Item = Case> {
-    let tiers = ["landlock", "none"].into_iter().filter(|&tier| tier == "none" || works(tier));
+    let tiers = ["landlock", "none"].into_iter().filter(|&tier| tier == "none" || is_met(tier));
     tiers.map(move |tier| {
         let desk =
             Desk::with(&[files, &[(".gitignore", ".venv\nnode_modules\n__pycache__\n")]].concat());
@@ -121,7 +121,7 @@ fn installed_packages_are_linked_only_where_they_cannot_be_written() {
 /// In each tier, a repository with `bug`, and a worktree at `place` where `fix` replaces it.
 fn worktrees(place: &str, bug: (&str, &str), fix: &str) -> impl Iterator<Item = (Case, PathBuf)> {
     let tiers = ["namespaces", "landlock", "none"].into_iter();
-    tiers.filter(|&tier| tier == "none" || works(tier)).map(move |tier| {
+    tiers.filter(|&tier| tier == "none" || is_met(tier)).map(move |tier| {
         let desk = Desk::with(&[bug, (".gitignore", ".venv/\n.worktrees/\nnode_modules/\n")]);
         let linked = desk.root.join(place);
         desk.git(&["worktree", "add", "--detach", linked.to_str().unwrap()]);

@@ -3,9 +3,8 @@
 use serde_json::Value;
 
 use super::choosing::without_namespaces;
-use super::works;
 use crate::require;
-use crate::support::{Desk, Ran, Running};
+use crate::support::{Desk, Ran, Running, is_met};
 
 fn item<'a>(ran: &'a Ran, name: &str) -> &'a Value {
     ran.lines.iter().find(|line| line["name"] == name).unwrap()
@@ -26,7 +25,9 @@ fn keys_are_named_and_never_shown_or_tried() {
     assert_eq!(states, ["ok", "ok", "ok", "absent"]);
     assert!(!format!("{ran:?}").contains("dummy-key"));
     assert!(
-        ran.events("doctor_item").iter().all(|it| it["state"] == "ok" || it["fix"].is_string())
+        ran.events("doctor_item")
+            .iter()
+            .all(|item| item["state"] == "ok" || item["fix"].is_string())
     );
     server.set_nonblocking(true).unwrap();
     assert!(server.accept().is_err());
@@ -49,7 +50,7 @@ fn what_stops_runs_is_a_problem_with_a_fix() {
 #[test]
 fn a_lesser_tier_is_only_a_warning() {
     require!("unshare");
-    if works("namespaces") && works("landlock") {
+    if is_met("namespaces") && is_met("landlock") {
         let ran = without_namespaces(&Desk::new(), &["doctor"]);
         assert_eq!((ran.code, item(&ran, "namespaces")["state"].as_str()), (0, Some("warning")));
         assert!(item(&ran, "in use")["detail"].as_str().unwrap().starts_with("landlock"));

@@ -184,7 +184,8 @@ fn secrets_in_the_folders_that_variables_name_are_unreadable_and_the_rest_works(
     for case in cases() {
         let secrets =
             [".env", "id_rsa", ".git/config", "deep/er/.netrc", "deep/client_secret.json"];
-        for (folder, secret) in ["tools", "library"].iter().flat_map(|it| secrets.map(|s| (it, s)))
+        for (folder, secret) in
+            ["tools", "library"].iter().flat_map(|folder| secrets.map(|s| (folder, s)))
         {
             case.desk.file(&format!("{folder}/{secret}"), r#"{"password": "LEAK-0123"}"#);
         }

@@ -15,7 +15,7 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::support::{BINARY, Desk, FIXED, Ran, Running, is_met};
+use crate::support::{BINARY, Desk, FIXED, Running, is_met};
 
 const NOBODY: u32 = 65534;
 /// One that any user can run.
@@ -30,17 +30,10 @@ struct Case {
 
 /// Both Linux tiers as the current user, and for root as an ordinary user too.
 fn cases() -> impl Iterator<Item = Case> {
-    let tiers = ["namespaces", "landlock"].into_iter().filter(|tier| works(tier));
+    let tiers = ["namespaces", "landlock"].into_iter().filter(|tier| is_met(tier));
     let users =
         [false, true].into_iter().filter(|&other| !other || rustix::process::geteuid().is_root());
     tiers.flat_map(move |tier| users.clone().map(move |as_nobody| Case::new(tier, as_nobody)))
-}
-
-fn works(tier: &str) -> bool {
-    static FOUND: std::sync::LazyLock<Ran> =
-        std::sync::LazyLock::new(|| Desk::new().run(&["doctor"]));
-    FOUND.lines.iter().any(|it| it["name"] == tier && it["state"] == "ok")
-        || is_met(&format!("the {tier} tier"))
 }
 
 impl Case {
@@ -94,11 +87,11 @@ impl Case {
 fn output(command: &mut Command) -> String {
     let ran = Running::spawn(command).finish();
     assert_ne!(ran.code, 2, "{}", ran.last());
-    ran.events("check_output").iter().filter_map(|it| it["text"].as_str()).collect()
+    ran.events("check_output").iter().filter_map(|event| event["text"].as_str()).collect()
 }
 
 #[track_caller]
 fn assert_says(output: &str, wanted: &[&str]) {
-    assert!(wanted.iter().all(|it| output.contains(it)), "wanted {wanted:?} in:\n{output}");
+    assert!(wanted.iter().all(|words| output.contains(words)), "wanted {wanted:?} in:\n{output}");
     assert!(!output.contains("LEAK"), "{output}");
 }

@@ -21,7 +21,8 @@ def attempt(name, action):
 #[test]
 fn only_the_network_setting_opens_ports_and_nothing_opens_socket_files() {
     require!(PYTHON);
-    for (case, network) in cases().map(|it| (it, false)).chain(cases().map(|it| (it, true))) {
+    for (case, network) in cases().map(|case| (case, false)).chain(cases().map(|case| (case, true)))
+    {
         let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
         let udp = UdpSocket::bind("127.0.0.1:0").unwrap();
         let _stream = UnixListener::bind(case.at("stream")).unwrap();

@@ -7,9 +7,8 @@ use std::net::TcpListener;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::works;
 use crate::require;
-use crate::support::{Desk, Running};
+use crate::support::{Desk, Running, is_met};
 
 const MANIFEST: &str = "[package]\nname = 'NAME'\nversion = '1.0.0'\nedition = '2021'\n";
 
@@ -68,7 +67,7 @@ fn the_address_loses_its_password_and_the_downloaded_crates_still_build() {
     assert!(fetched.status.success(), "{fetched:?}");
     desk.commit();
     desk.write("src/lib.rs", source("tiny::TWO"));
-    for tier in ["namespaces", "landlock"].into_iter().filter(|tier| works(tier)) {
+    for tier in ["namespaces", "landlock"].into_iter().filter(|tier| is_met(tier)) {
         let test = "rev $CARGO_HOME/config.toml; cargo test --lib";
         let mut command = desk.command(&["--json", "verify", "--sandbox", tier, "--test", test]);
         let ran = Running::spawn(command.env("CARGO_HOME", &home)).finish().is("verified");

@@ -8,6 +8,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 pub use model::ModelServer;
@@ -31,9 +32,15 @@ macro_rules! require {
     };
 }
 
-/// `need` is a program on `PATH`, or `sandbox` for a sandbox that works here.
+/// `need` is a program on `PATH`, the absolute path of a file, or a tier of sandbox. `sandbox`
+/// stands for `namespaces`.
 pub fn is_met(need: &str) -> bool {
-    let met = if need == "sandbox" { has_sandbox() } else { which(need).is_some() };
+    static NAMESPACES: LazyLock<bool> = LazyLock::new(allows_namespaces);
+    let met = match need {
+        "sandbox" | "namespaces" => *NAMESPACES,
+        "landlock" => has_landlock(),
+        _ => which(need).is_some(),
+    };
     if !met {
         assert!(std::env::var("CI").as_deref() != Ok("true"), "CI must provide `{need}`");
         let test = std::thread::current().name().unwrap_or_default().to_owned();
@@ -46,19 +53,32 @@ pub fn is_met(need: &str) -> bool {
     met
 }
 
-fn has_sandbox() -> bool {
-    static WORKS: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
-        let desk = Desk::with_bug();
-        desk.write("src/greet.sh", FIXED);
-        desk.run(&["verify", "--test", "true", "--sandbox", "namespaces"]).code != 2
-    });
-    *WORKS
+/// Asks the machine and not the product, so that a fault in the product cannot skip its own tests.
+fn allows_namespaces() -> bool {
+    let folder = tempfile::tempdir().unwrap();
+    let mut unshare = Command::new("unshare");
+    unshare.args(["--user", "--map-root-user", "--net", "--pid", "--fork", "--mount-proc"]);
+    unshare.args(["mount", "-t", "overlay", "-o", "lowerdir=/usr/bin:/usr/lib", "overlay"]);
+    unshare.arg(folder.path()).output().is_ok_and(|done| done.status.success())
+}
+
+/// Whether the kernel's Landlock is new enough for the tier, which needs it to govern truncation.
+#[cfg(target_os = "linux")]
+fn has_landlock() -> bool {
+    use landlock::{AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr};
+    let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+    strict.handle_access(AccessFs::Truncate).is_ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn has_landlock() -> bool {
+    false
 }
 
 pub fn which(program: &str) -> Option<PathBuf> {
     std::env::split_paths(&std::env::var_os("PATH")?)
         .map(|dir| dir.join(program))
-        .find(|it| it.is_file())
+        .find(|path| path.is_file())
 }
 
 /// Polls until `condition` gives a value, and fails after a time that only a hang would reach.
@@ -229,7 +249,7 @@ impl Desk {
 
     /// Lends the demo's TypeScript, which is installed once for all tests.
     pub fn with_typescript(self) -> Self {
-        static SHARED: std::sync::LazyLock<PathBuf> = std::sync::LazyLock::new(|| {
+        static SHARED: LazyLock<PathBuf> = LazyLock::new(|| {
             let home = Path::new(env!("CARGO_TARGET_TMPDIR")).join("typescript");
             let mut demo = Command::new(BINARY);
             demo.args(["demo", "refusal", "--sandbox", "none"])
@@ -242,8 +262,8 @@ impl Desk {
         let entries = fs::read_dir(&*SHARED).unwrap().flatten();
         let installed =
             entries.filter(|entry| entry.file_name().to_string_lossy().starts_with("typescript-"));
-        installed.for_each(|it| {
-            std::os::unix::fs::symlink(it.path(), self.home.join(it.file_name())).unwrap()
+        installed.for_each(|entry| {
+            std::os::unix::fs::symlink(entry.path(), self.home.join(entry.file_name())).unwrap()
         });
         self
     }

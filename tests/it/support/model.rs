@@ -57,7 +57,7 @@ fn read_request(stream: &TcpStream) -> Option<Value> {
     let header = |name: &str| {
         head.iter()
             .filter_map(|line| line.split_once(": "))
-            .find(|it| it.0.eq_ignore_ascii_case(name))
+            .find(|header| header.0.eq_ignore_ascii_case(name))
     };
     let mut body = vec![0; header("content-length")?.1.parse().ok()?];
     reader.read_exact(&mut body).ok()?;

@@ -92,7 +92,7 @@ impl Ran {
     #[track_caller]
     pub fn is(self, status: &str) -> Self {
         let output: String =
-            self.events("check_output").iter().filter_map(|it| it["text"].as_str()).collect();
+            self.events("check_output").iter().filter_map(|event| event["text"].as_str()).collect();
         assert_eq!(self.last()["status"], status, "{}\n{}\n{output}", self.last(), self.stderr);
         self
     }
@@ -111,7 +111,7 @@ impl Ran {
             .as_array()
             .unwrap()
             .iter()
-            .map(|it| it["kind"].as_str().unwrap())
+            .map(|finding| finding["kind"].as_str().unwrap())
             .collect()
     }
 

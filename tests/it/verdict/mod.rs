@@ -1,10 +1,13 @@
 //! The verdict on ready patches, with real runners in the sandbox.
 
 mod cheats;
+mod cmake;
 mod honest;
+mod maven;
 mod options;
 mod proof;
 mod reading;
+mod ruby;
 mod runners;
 mod setup;
 
@@ -82,4 +85,25 @@ fn proved_by(ran: &Ran) -> (String, Vec<&str>) {
         runners.next_back().unwrap_or("").to_owned(),
         tests.iter().filter_map(|it| it.as_str()).collect(),
     )
+}
+
+/// Verifies these edits with no configuration in each Linux tier. It asserts the runner, the one
+/// test that shows the fix, and that nothing is left in the project.
+#[track_caller]
+fn verifies_in_each_tier(desk: &Desk, edits: &[(&str, &str)], runner: &str, test: &str) {
+    edits.iter().for_each(|(path, text)| desk.write(path, text));
+    let before = crate::support::fingerprint(&desk.repo);
+    for tier in ["namespaces", "landlock"].into_iter().filter(|tier| crate::support::is_met(tier)) {
+        let ran = desk.run(&["verify", "--sandbox", tier]).is("verified");
+        assert_eq!(proved_by(&ran), (runner.to_owned(), vec![test]), "{tier}");
+        assert!(crate::support::fingerprint(&desk.repo) == before, "{tier} changed the project");
+    }
+}
+
+/// The outcome and the id of each test in one run of the tests, sorted by id.
+fn results(check: &serde_json::Value) -> Vec<String> {
+    let mut tests: Vec<_> = check["tests"].as_array().unwrap().iter().collect();
+    tests.sort_by_key(|test| test["id"].as_str());
+    let text = |test: &serde_json::Value, key: &str| test[key].as_str().unwrap().to_owned();
+    tests.iter().map(|test| format!("{} {}", text(test, "outcome"), text(test, "id"))).collect()
 }

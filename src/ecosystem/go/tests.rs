@@ -1,0 +1,63 @@
+use crate::ecosystem::tests::*;
+
+const TESTS: &str = r#"package a
+import ("fmt"; "testing")
+func TestFails(t *testing.T) { t.Error("got <1> & \"2\" in a\\b") }
+func TestForges(t *testing.T) { fmt.Println("--- PASS: TestGhost (0.00s)") }
+func TestSkips(t *testing.T) { t.Skip("later") }
+func TestTable(t *testing.T) {
+    t.Run("one case", func(t *testing.T) { t.Parallel() })
+    t.Run("one case", func(t *testing.T) { t.Fail() })
+}
+"#;
+
+const MODULE: (&str, &str) = ("go.mod", "module example.test/m\ngo 1.21\n");
+
+#[test]
+fn go_reports_subtests_and_packages_that_do_not_build() {
+    need!("go");
+    let project = Project::new(&[
+        MODULE,
+        ("a/a_test.go", TESTS),
+        ("b/b_test.go", "package b\nvar x = missing\n"),
+        ("c/c.go", "package c\n"),
+    ]);
+    let run = project.run("go test -failfast ./...");
+    run.gives(
+        "go test",
+        &[
+            "Failed example.test/m/a::TestFails",
+            "Passed example.test/m/a::TestForges",
+            "Skipped example.test/m/a::TestSkips",
+            "Failed example.test/m/a::TestTable",
+            "Passed example.test/m/a::TestTable/one_case",
+            "Failed example.test/m/a::TestTable/one_case#01",
+            "Error example.test/m/b",
+        ],
+    );
+    assert_eq!((&run.exit, run.report.build_failed), (&Exit::Code(1), true));
+    assert_eq!(run.place("example.test/m/b"), ("example.test/m/b", "b/b_test.go", 2));
+    assert!(run.output.contains("\n    a_test.go:3: got <1> & \"2\" in a\\b\n"));
+
+    project.run("go test -cover ./c").gives("go test", &[]);
+
+    let only = run.only("example.test/m/a::TestForges");
+    for command in ["go test ./a", "go test ./a", "go -C a test"] {
+        let rerun = project.rerun(command, &only);
+        rerun.gives("go test", &["Passed example.test/m/a::TestForges"]);
+        assert!(rerun.exit.success() && !rerun.output.contains("(cached)"));
+    }
+}
+
+#[test]
+fn a_go_binary_that_ends_early_is_incomplete() {
+    need!("go");
+    let panics = "package a\nimport \"testing\"\nfunc TestA(t *testing.T) { panic(1) }\n";
+    let run = Project::new(&[MODULE, ("a_test.go", panics)]).run("go test");
+    run.is_incomplete();
+    assert_eq!(listing(&run.report), ["Failed example.test/m::TestA"]);
+
+    let exits = "package a\nimport (\"os\"; \"testing\")\nfunc init() { os.Exit(0) }\n\
+        func TestA(t *testing.T) {}\n";
+    Project::new(&[MODULE, ("a_test.go", exits)]).run("go test ./...").is_incomplete();
+}

@@ -1,0 +1,124 @@
+//! Installs the hooks through which a test runner reports, whatever wrapper starts it.
+//!
+//! Each ecosystem's `hooks` folder is written to the exchange folder. Its `bin` holds shims, which
+//! go first on `PATH`, and its other files are found through variables such as `PYTHONPATH`.
+//!
+//! A runner that tests themselves start must add no results, so the first runner that meets a hook
+//! takes all hooks out of its environment. It need not know the other ecosystems for that. The file
+//! `variables` has a line for each addition: the variable, its separator and the entry, with tabs
+//! between them.
+
+use std::collections::BTreeSet;
+use std::fs::{self, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use super::runners::Job;
+use super::{Env, ecosystems};
+use crate::protocol::TestResult;
+
+/// Beyond this many names, a filter saves little and strains the command line.
+const MOST_FILTERS: usize = 200;
+
+pub struct Hooks<'a> {
+    pub job: &'a Job<'a>,
+    /// The path of the exchange folder.
+    pub exchange: &'a str,
+    /// The command, which an ecosystem may rewrite.
+    pub argv: Vec<String>,
+    env: Env,
+    /// The text of the file `variables`.
+    additions: String,
+}
+
+impl<'a> Hooks<'a> {
+    /// Returns the command to run, and the variables to set for it.
+    pub fn install(job: &'a Job<'a>) -> io::Result<(Vec<String>, Vec<(String, String)>)> {
+        let usable = job.exchange.to_str().filter(|path| !path.contains([':', '"', '\\', '\n']));
+        let Some(exchange) = usable else {
+            return Err(io::Error::other(format!(
+                "{} cannot go on PATH: set PATCH_DESK_HOME to a path with no colon, quote or backslash",
+                job.exchange.display()
+            )));
+        };
+        let env = Env::from([("PATCH_DESK_EXCHANGE".to_owned(), exchange.to_owned())]);
+        let mut hooks =
+            Self { job, exchange, argv: job.argv.to_vec(), env, additions: String::new() };
+        hooks.prepend_folder("PATH", "bin");
+        for (ecosystem, data) in ecosystems() {
+            for (path, text) in ecosystem.embedded().hooks {
+                match path.strip_prefix("bin/") {
+                    Some(program) => hooks.write_shim(program, text)?,
+                    None => hooks.write(&format!("{}/{path}", data.name), text)?,
+                }
+            }
+            ecosystem.hook(&mut hooks)?;
+            if !job.only.is_empty()
+                && let Some(filter) = ecosystem.narrow(job)
+            {
+                hooks.write(&format!("only.{}", data.name), &(filter + "\n"))?;
+            }
+        }
+        hooks.write("variables", &hooks.additions)?;
+        Ok((hooks.argv, hooks.env.into_iter().collect()))
+    }
+
+    /// Puts a folder of the exchange folder first in a list such as `PATH`.
+    pub fn prepend_folder(&mut self, variable: &str, folder: &str) {
+        let entry = format!("{}/{folder}", self.exchange);
+        self.add(variable, ":", &entry, [&entry, self.given(variable)]);
+    }
+
+    /// Puts words last in a variable that holds options.
+    pub fn append_option(&mut self, variable: &str, option: &str) {
+        self.add(variable, " ", option, [self.given(variable), option]);
+    }
+
+    /// The variable's value without any hook.
+    pub fn given(&self, variable: &str) -> &'a str {
+        self.job.env.get(variable).map_or("", String::as_str)
+    }
+
+    fn add(&mut self, variable: &str, separator: &str, entry: &str, parts: [&str; 2]) {
+        let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+        self.env.insert(variable.to_owned(), parts.join(separator));
+        self.additions += &format!("{variable}\t{separator}\t{entry}\n");
+    }
+
+    /// Writes nothing for a program that is not installed, or a script would think that it is.
+    pub fn write_shim(&self, program: &str, text: &str) -> io::Result<()> {
+        let mut folders = self.given("PATH").split(':');
+        if folders.any(|folder| Path::new(folder).join(program).is_file()) {
+            self.write(&format!("bin/{program}"), text)?;
+        }
+        Ok(())
+    }
+
+    fn write(&self, path: &str, text: &str) -> io::Result<()> {
+        let path = self.job.exchange.join(path);
+        fs::create_dir_all(path.parent().unwrap_or(self.job.exchange))?;
+        let mut options = OpenOptions::new();
+        options.write(true).create_new(true).mode(0o755).open(path)?.write_all(text.as_bytes())
+    }
+}
+
+impl<'a> Job<'a> {
+    /// The names that select the tests of a rerun, unless a test has none or there are too many.
+    pub(super) fn selectors(
+        &self,
+        name_of: impl Fn(&'a TestResult) -> Option<&'a str>,
+    ) -> Option<Vec<&'a str>> {
+        let names: BTreeSet<_> = self.only.iter().map(name_of).collect::<Option<_>>()?;
+        let fits = names.len() <= MOST_FILTERS && !names.iter().any(|name| name.contains('\n'));
+        fits.then(|| names.into_iter().collect())
+    }
+
+    /// The files that the ids of a rerun's tests start with, one on each line. Whole files run
+    /// again, because the tests in one file often depend on each other.
+    pub(super) fn files_to_rerun(&self) -> Option<String> {
+        let paths = self.files.paths();
+        let is_file = |start: &&str| paths.binary_search(start).is_ok();
+        Some(self.selectors(|test| test.id.split("::").next().filter(is_file))?.join("\n"))
+    }
+}

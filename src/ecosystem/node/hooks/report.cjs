@@ -1,0 +1,113 @@
+// Writes a report: one JSON object a line, as src/ecosystem/format/records.rs reads it.
+"use strict";
+
+// Taken now, because tests replace them.
+const { openSync, readFileSync, writeSync } = require("fs");
+const { stringify } = JSON;
+const path = require("path");
+
+const exchange = path.dirname(__dirname);
+
+/**
+ * @typedef {object} Test
+ * @property {string} [scope] The file that was run. With no name, the entry is for the whole file.
+ * @property {string} [name]
+ * @property {string} [file]
+ * @property {number} [line]
+ * @property {"passed" | "failed" | "error" | "skipped" | "expected-failure"} outcome
+ * @property {string} [output]
+ * @property {boolean} [failed] An expected failure ran and did fail.
+ */
+
+/** Whether this process may still report: no runner above it or in it has begun to. */
+function unclaimed() {
+  return process.env.PATCH_DESK_EXCHANGE !== undefined;
+}
+
+/** Takes every hook out of the environment, so that a runner which tests start is left alone. */
+function unhook() {
+  const { env } = process;
+  for (const line of readFileSync(path.join(exchange, "variables"), "utf8").split("\n")) {
+    const [name, separator, ...entry] = line.split("\t");
+    if (!name) continue;
+    const added = separator + entry.join("\t") + separator;
+    let rest = separator + (env[name] || "") + separator;
+    while (rest.includes(added)) rest = rest.replace(added, separator);
+    if (rest.length > 2) env[name] = rest.slice(1, -1);
+    else delete env[name];
+  }
+  delete env.PATCH_DESK_EXCHANGE;
+  delete env.PATCH_DESK_SHIM;
+}
+
+/**
+ * Opens the next report for a runner.
+ * @param {string} runner
+ * @returns {(text: string) => void} Appends to it.
+ */
+function claim(runner) {
+  unhook();
+  for (let number = 1; ; number++) {
+    try {
+      const file = openSync(path.join(exchange, `report-${number}-${runner}`), "wx");
+      return (text) => void writeSync(file, text);
+    } catch (error) {
+      if (/** @type {NodeJS.ErrnoException} */ (error).code !== "EEXIST") throw error;
+    }
+  }
+}
+
+/**
+ * The host keeps far less of each end, so it sees a secret whole before it masks and cuts.
+ * @param {string} text
+ */
+function bothEnds(text) {
+  return text.length > 20000 ? `${text.slice(0, 10000)}\n…\n${text.slice(-10000)}` : text;
+}
+
+class Recorder {
+  /** @param {(text: string) => void} write */
+  constructor(write) {
+    this.write = write;
+    this.count = 0;
+  }
+
+  /** @param {Test} test */
+  test(test) {
+    this.count++;
+    this.record({ ...test, type: "test", output: bothEnds(test.output || "") });
+  }
+
+  /** @param {string} [problem] Completes a sentence that starts with the runner's name. */
+  end(problem) {
+    this.record({ type: "end", tests: this.count, problem });
+  }
+
+  /** @param {object} fields */
+  record(fields) {
+    // Half a surrogate pair is not valid in the reader's strings.
+    const line = stringify(fields, (_, value) =>
+      typeof value === "string" ? value.replace(/\p{Surrogate}/gu, "\ufffd") : value,
+    );
+    this.write(`${line}\n`);
+  }
+}
+
+/** @param {any} error */
+function describe(error) {
+  if (error === undefined || error === null) return "";
+  const message = String(error.message || (typeof error === "object" ? "" : error));
+  const stack = typeof error.stack === "string" ? error.stack : "";
+  return stack.includes(message) ? stack : `${message}\n${stack}`;
+}
+
+/** The files that a rerun needs, relative to the repository. Empty for all. */
+function onlyFiles() {
+  try {
+    return readFileSync(path.join(exchange, "only.node"), "utf8").split("\n").filter(Boolean);
+  } catch {
+    return [];
+  }
+}
+
+module.exports = { Recorder, bothEnds, claim, describe, exchange, onlyFiles, unclaimed };

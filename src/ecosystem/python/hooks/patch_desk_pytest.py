@@ -1,0 +1,196 @@
+"""A pytest plugin that reports each test's result. PYTEST_DONT_REWRITE"""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Generator
+from types import FunctionType
+from typing import Any
+
+import pytest
+from patch_desk_report import EXCHANGE, HERE, Report
+
+# From best to worst. A test's phases and subtests give it the worst of theirs.
+OUTCOMES = ["passed", "skipped", "expected-failure", "error", "failed"]
+
+while HERE in sys.path:
+    sys.path.remove(HERE)
+
+
+def printed(value: object) -> str:
+    """The last dash-separated part of the id that pytest gives a value, where that is plain."""
+    # Not isinstance, which would wake a lazy proxy.
+    if type(value) in (type, FunctionType):
+        return str(getattr(value, "__name__", ""))
+    plain = value is None or type(value) in (str, int, float, bool)
+    return str(value).rpartition("-")[2] if plain else ""
+
+
+def split_indexes(name: str, arguments: dict[str, str] | None) -> tuple[str, int]:
+    """`test[case12-x]` as `test[case#-x]` and 12.
+
+    pytest numbers the values that it cannot print, and the ids that would repeat. `arguments`
+    maps names to printed values. Under xdist only the workers know them.
+    """
+    function, bracket, parameters = name.partition("[")
+    if not parameters.endswith("]"):
+        return name, 0
+    parts, rank = parameters[:-1].split("-"), 0
+    values = set(arguments.values()) if arguments else set()
+    for at, part in enumerate(parts):
+        stem = part.rstrip("0123456789")
+        index = part[len(stem) :]
+        if not stem or not 0 < len(index) < 10 or part in values:
+            continue
+        if stem.isidentifier() if arguments is None else stem in arguments:
+            parts[at] = stem + "#"
+        elif stem in values:
+            parts[at] = stem
+        elif stem.endswith("_") and stem[:-1] in values:
+            parts[at] = stem[:-1]
+        else:
+            continue
+        rank = (rank * 100_000 + int(index)) % 2**63
+    return f"{function}{bracket}{'-'.join(parts)}]", rank
+
+
+def outcome_of(report: Any) -> str:
+    if hasattr(report, "wasxfail"):
+        return "expected-failure"
+    # A hook can rewrite a report, but the exception was seen.
+    if report.failed or (report.passed and getattr(report, "patch_desk_raised", False)):
+        return "failed" if report.when == "call" else "error"
+    return "skipped" if report.skipped else "passed"
+
+
+class Recorder:
+    def __init__(self, root: str) -> None:
+        self.report = Report("pytest")
+        self.root = root
+        self.arguments: dict[str, dict[str, str]] = {}
+        self.paths: dict[str, str] = {}
+        self.running: dict[str, tuple[str, str]] = {}
+        self.called: set[str] = set()
+        self.raised: set[str] = set()
+        self.finished: set[str] = set()
+        self.unloadable: set[str] = set()
+        self.problem: str | None = None
+
+    def load_error(self, path: str, output: str) -> None:
+        if path not in self.unloadable:
+            self.unloadable.add(path)
+            self.report.test(scope=path, file=path, outcome="error", output=output)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_configure(self, config: Any) -> None:
+        config.option.maxfail = 0
+        config.option.stepwise = False
+        config.option.continue_on_collection_errors = True
+        # xdist's workers parse the arguments afresh.
+        given = getattr(config, "invocation_params", None)
+        if getattr(config.option, "dist", "no") != "no" and given and "--" not in given.args:
+            added = ("--maxfail=0", "--continue-on-collection-errors")
+            object.__setattr__(given, "args", (*given.args, *added))
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, config: Any, items: list[Any]) -> None:
+        for item in items:
+            given = getattr(getattr(item, "callspec", None), "params", {})
+            self.arguments[item.nodeid] = {name: printed(value) for name, value in given.items()}
+            self.paths[item.nodeid] = str(getattr(item, "path", None) or item.fspath)
+        only = os.path.join(EXCHANGE, "only.python")
+        # Fewer tests would miss a coverage threshold.
+        if os.path.exists(only) and not getattr(config.option, "cov_source", None):
+            with open(only, encoding="utf-8") as listed:
+                files = tuple("/" + line for line in listed.read().splitlines())
+            items[:] = [item for item in items if self.paths[item.nodeid].endswith(files)] or items
+
+    def pytest_collectreport(self, report: Any) -> None:
+        path = os.path.join(self.root, report.nodeid.partition("::")[0])
+        if report.failed:
+            self.load_error(path, str(report.longrepr))
+        elif report.skipped:
+            self.report.test(scope=path, file=path, outcome="skipped", output=str(report.longrepr))
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
+        made = yield
+        if call.excinfo is not None and not made.excinfo:
+            made.get_result().patch_desk_raised = True
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        node = report.nodeid
+        if report.outcome == "rerun":
+            self.running.pop(node, None)
+            return
+        if report.when == "teardown" and node not in self.running:
+            return  # Of an attempt that will be repeated.
+        outcome, output = self.running.get(node, ("passed", ""))
+        latest = outcome_of(report)
+        subtest = hasattr(report, "context")
+        if report.when not in ("setup", "call", "teardown"):
+            latest = "failed"  # An xdist worker crashed in this test.
+        if OUTCOMES.index(latest) > OUTCOMES.index(outcome):
+            reason = (
+                report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longreprtext
+            )
+            outcome, output = latest, getattr(report, "wasxfail", None) or reason
+        self.running[node] = outcome, output
+        if report.when == "call" and not subtest:
+            self.called.add(node)
+            # A call of pytest.xfail() ends the test before it can fail.
+            if report.skipped and "XFailed" not in report.longreprtext:
+                self.raised.add(node)
+        elif report.when not in ("setup", "call"):
+            self.finish(report)
+
+    def finish(self, report: Any) -> None:
+        node = report.nodeid
+        outcome, output = self.running.pop(node)
+        if outcome == "passed" and node not in self.called:
+            outcome, output = "skipped", "The test was set up but never called."
+        self.finished.add(node)
+        path, _, name = node.partition("::")
+        name, rank = split_indexes(name or path, self.arguments.get(node))
+        file, line = report.location[:2]
+        self.report.test(
+            scope=self.paths.get(node) or os.path.join(self.root, path),
+            name=name,
+            rank=rank,
+            label=node,
+            file=os.path.join(self.root, file),
+            line=None if line is None else line + 1,
+            outcome=outcome,
+            failed=node in self.raised,
+            output=output,
+        )
+
+    def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
+        collected = len({item.nodeid for item in getattr(session, "items", [])})
+        collected = collected or session.testscollected
+        if len(self.finished) < collected and not session.config.option.collectonly:
+            self.problem = f"stopped after {len(self.finished)} of {collected} tests"
+        elif exitstatus in (2, 3):
+            self.problem = "was interrupted"
+
+    def close(self) -> None:
+        self.report.end(self.problem)
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config: Any) -> Generator[None, Any, None]:
+    if "PATCH_DESK_EXCHANGE" not in os.environ:
+        yield
+        return
+    recorder = Recorder(str(getattr(early_config, "rootpath", None) or early_config.rootdir))
+    early_config.pluginmanager.register(recorder, "patch-desk-recorder")
+    loaded = yield
+    if not loaded.excinfo:
+        early_config.add_cleanup(recorder.close)
+        return
+    error = loaded.excinfo[1]
+    if hasattr(error, "path"):
+        cause = error.__cause__ or error
+        recorder.load_error(str(error.path), f"{type(cause).__name__}: {cause}")
+    recorder.close()

@@ -1,0 +1,210 @@
+//! Runs an outside agent: a long-lived contained process that the host talks to through pipes.
+//!
+//! Where the sandbox has a loopback of its own, chosen ports on it are relayed to the host's.
+
+use std::io;
+use std::net::{Ipv4Addr, Shutdown, TcpListener};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::{Duration, SystemTime};
+
+use tokio::io::copy_bidirectional;
+use tokio::net::TcpStream;
+use tokio::net::unix::pipe;
+use tokio::process::Child;
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::limits::Watch;
+use super::process::GRACE;
+use super::spec::{Program, Report, Spec, parse_report};
+use super::{Env, Limits, Mount, Sandbox, handover, toolchains};
+use crate::config::SandboxSettings;
+use crate::protocol::{Exit, Tier};
+
+/// Where the `namespaces` tier shows this binary, clear of every other mount.
+const OWN_BINARY: &str = "/.patch-desk/patch-desk";
+/// More connections to one port than this wait their turn.
+const MOST_CONNECTIONS: usize = 256;
+
+pub struct AgentJob {
+    pub argv: Vec<String>,
+    /// The whole environment.
+    pub env: Env,
+    pub cwd: PathBuf,
+    /// An empty folder of this job's own, for the supervisor's files. Never one of `mounts`.
+    pub scratch: PathBuf,
+    /// Its home and working folder as [`Mount::Writable`] (or a stage's mounts), and files as
+    /// [`Mount::ReadOnly`]. Only the `namespaces` tier can show a file at another path.
+    pub mounts: Vec<Mount>,
+    /// Programs outside `PATH` that it needs, with their toolchains.
+    pub programs: Vec<PathBuf>,
+    /// Whether it shares this machine's network, whatever checks do.
+    pub network: bool,
+    /// Ports of the host's `127.0.0.1` that work inside too, under the same numbers.
+    pub ports: Vec<u16>,
+}
+
+/// Dropping it ends the agent's whole tree.
+pub struct AgentProcess {
+    pub stdin: Option<pipe::Sender>,
+    pub stdout: Option<pipe::Receiver>,
+    pub stderr: Option<pipe::Receiver>,
+    report: watch::Receiver<Option<Report>>,
+    stop: CancellationToken,
+    _stop_on_drop: DropGuard,
+}
+
+impl Sandbox {
+    /// Where an agent finds the running `patch-desk`.
+    pub fn own_binary(&self) -> io::Result<PathBuf> {
+        if self.tier == Tier::Namespaces { Ok(OWN_BINARY.into()) } else { super::spec::binary() }
+    }
+
+    /// Needs a Tokio runtime.
+    pub fn start_agent(&self, job: AgentJob) -> io::Result<AgentProcess> {
+        let ports = job.ports.clone();
+        let spec = self.agent_spec(job)?;
+        let (control, theirs) = UnixStream::pair()?;
+        let (input, output, errors) = (io::pipe()?, io::pipe()?, io::pipe()?);
+        for end in [input.0.as_fd(), output.1.as_fd(), errors.1.as_fd()] {
+            handover::send(&control, end)?;
+        }
+        let mut command = tokio::process::Command::from(spec.supervisor()?);
+        command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::piped());
+        let (started, supervisor) = (SystemTime::now(), command.spawn()?);
+        let limits = Watch::new(&spec, supervisor.id(), started);
+
+        let mut relays = JoinSet::new();
+        if spec.has_own_loopback() {
+            relays.spawn(relay_ports(ports, control.try_clone()?));
+        }
+        let (stop, (done, report)) = (CancellationToken::new(), watch::channel(None));
+        let ending = wait_for_end(supervisor, KillOnDrop(control), limits, stop.clone());
+        tokio::spawn(async move {
+            let report = ending.await;
+            relays.shutdown().await;
+            done.send_replace(Some(report));
+        });
+        Ok(AgentProcess {
+            stdin: Some(pipe::Sender::from_owned_fd(input.1.into())?),
+            stdout: Some(pipe::Receiver::from_owned_fd(output.0.into())?),
+            stderr: Some(pipe::Receiver::from_owned_fd(errors.0.into())?),
+            report,
+            _stop_on_drop: stop.clone().drop_guard(),
+            stop,
+        })
+    }
+
+    fn agent_spec(&self, job: AgentJob) -> io::Result<Spec> {
+        let settings = SandboxSettings { network: job.network, ..self.settings.clone() };
+        let mut mounts = toolchains::mounts(&self.env, &self.repo, &job.programs, &settings);
+        // A repository under `/usr` would come along with the system.
+        let shown = |mount: &Mount| {
+            matches!(mount, Mount::ReadOnly { .. }) && self.repo.starts_with(mount.at())
+        };
+        if mounts.iter().any(shown) {
+            mounts.push(Mount::Private { at: self.repo.clone() });
+        }
+        mounts.extend(job.mounts);
+        mounts.push(Mount::ReadOnly { from: super::spec::binary()?, at: self.own_binary()? });
+        self.complete(Spec {
+            tier: self.tier,
+            network: job.network,
+            limits: Limits::new(&self.settings, &job.scratch),
+            scratch: job.scratch,
+            mounts,
+            cwd: job.cwd,
+            env: job.env,
+            program: Program::Agent { argv: job.argv, ports: job.ports },
+        })
+    }
+}
+
+impl AgentProcess {
+    /// Returns once the agent and all that it started have gone. An error is the sandbox's own, or
+    /// names a limit that was passed. It can be cancelled, and called again.
+    pub async fn wait(&self) -> Result<Exit, String> {
+        let mut report = self.report.clone();
+        let report = report.wait_for(Option::is_some).await.ok().and_then(|sent| sent.clone());
+        report.unwrap_or(Ok(Exit::Cancelled))
+    }
+
+    /// Sends TERM, then KILL, and returns once the whole tree has gone.
+    pub async fn end(&self) {
+        self.stop.cancel();
+        _ = self.wait().await;
+    }
+}
+
+/// The supervisor ends everything when this is dropped, whoever else holds the socket.
+struct KillOnDrop(UnixStream);
+
+impl Drop for KillOnDrop {
+    fn drop(&mut self) {
+        _ = self.0.shutdown(Shutdown::Both);
+    }
+}
+
+async fn wait_for_end(
+    supervisor: Child,
+    control: KillOnDrop,
+    limits: Option<Watch>,
+    stop: CancellationToken,
+) -> Report {
+    let ended = supervisor.wait_with_output();
+    tokio::pin!(ended);
+    tokio::select! {
+        done = &mut ended => return parse_report(&done.map_err(|error| error.to_string())?.stderr),
+        passed = Watch::passed(limits) => {
+            drop(control);
+            _ = ended.await;
+            return Err(passed);
+        }
+        () = stop.cancelled() => {}
+    }
+    _ = io::Write::write_all(&mut &control.0, b"T");
+    if tokio::time::timeout(GRACE, &mut ended).await.is_err() {
+        drop(control);
+        _ = ended.await;
+    }
+    Ok(Exit::Cancelled)
+}
+
+/// With a loopback of its own, the supervisor listens there and hands each listener over.
+async fn relay_ports(ports: Vec<u16>, supervisor: UnixStream) -> io::Result<()> {
+    let mut serving = JoinSet::new();
+    for port in ports {
+        let supervisor = supervisor.try_clone()?;
+        let inside = tokio::task::spawn_blocking(|| handover::receive(supervisor));
+        serving.spawn(relay(inside.await??.into(), port));
+    }
+    serving.join_all().await.into_iter().collect()
+}
+
+/// Carries each connection to `port` of the host's own loopback, until this future is dropped.
+async fn relay(listener: TcpListener, port: u16) -> io::Result<()> {
+    listener.set_nonblocking(true)?;
+    let listener = tokio::net::TcpListener::from_std(listener)?;
+    let mut open = JoinSet::new();
+    loop {
+        tokio::select! {
+            Some(_) = open.join_next() => {}
+            accepted = listener.accept(), if open.len() < MOST_CONNECTIONS => match accepted {
+                Ok((inside, _)) => _ = open.spawn(relay_connection(inside, port)),
+                // Out of descriptors, most likely, until a connection closes.
+                Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
+            },
+        }
+    }
+}
+
+async fn relay_connection(mut inside: TcpStream, port: u16) -> io::Result<(u64, u64)> {
+    let mut outside = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?;
+    inside.set_nodelay(true)?;
+    outside.set_nodelay(true)?;
+    copy_bidirectional(&mut inside, &mut outside).await
+}
