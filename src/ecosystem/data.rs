@@ -31,6 +31,7 @@ tables! {
         /// Each program that `doctor` looks for, and the projects that need it.
         pub programs: Vec<(String, String)>,
         pub files: FileNames,
+        pub manifests: Vec<Manifest>,
         pub commands: CommandWords,
         pub workspace: WorkspaceFolders,
         pub sandbox: SandboxNeeds,
@@ -69,6 +70,23 @@ tables! {
         pub endings: Names,
         /// Whether these endings replace the general ones, such as `_test`.
         pub only: bool,
+    }
+
+    /// What the entries of a manifest in JSON or TOML are for.
+    pub struct Manifest {
+        pub files: Names,
+        /// The first rule that fits an entry decides. An entry that none fits is a setting.
+        pub rules: Vec<EntryRule>,
+    }
+
+    pub struct EntryRule {
+        /// Each level of the key, as a list of names. `@label` and `@dependencies` stand for the
+        /// usual names of those, and a first level of `..` for any number of levels.
+        pub key: Vec<Names>,
+        /// Without a part, the entry is a table whose own entries are told apart.
+        pub part: Option<Part>,
+        /// If given, the rule fits only a list of tables, none of which has one of these keys.
+        pub without: Option<Names>,
     }
 
     /// What tells the scripts that a command runs from the files that it only reads.
@@ -166,6 +184,24 @@ tables! {
         /// A line that imports a package, whose name is the first group, and a statement that
         /// imports that package and does nothing else.
         pub probes: Vec<(String, String)>,
+    }
+}
+
+/// What an entry of a manifest is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Part {
+    /// A version, a description or the like.
+    Label,
+    /// Shapes the product, as `exports` does.
+    Source,
+    Dependencies,
+    Settings,
+}
+
+impl Part {
+    pub fn is_harness(self) -> bool {
+        matches!(self, Self::Dependencies | Self::Settings)
     }
 }
 

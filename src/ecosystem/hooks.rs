@@ -34,7 +34,7 @@ pub struct Hooks<'a> {
 
 impl<'a> Hooks<'a> {
     /// Returns the command to run, and the variables to set for it.
-    pub fn install(job: &'a Job<'a>) -> io::Result<(Vec<String>, Vec<(String, String)>)> {
+    pub fn install(job: &'a Job<'a>) -> io::Result<(Vec<String>, Env)> {
         let usable = job.exchange.to_str().filter(|path| !path.contains([':', '"', '\\', '\n']));
         let Some(exchange) = usable else {
             return Err(io::Error::other(format!(
@@ -61,7 +61,7 @@ impl<'a> Hooks<'a> {
             }
         }
         hooks.write("variables", &hooks.additions)?;
-        Ok((hooks.argv, hooks.env.into_iter().collect()))
+        Ok((hooks.argv, hooks.env))
     }
 
     /// Puts a folder of the exchange folder first in a list such as `PATH`.

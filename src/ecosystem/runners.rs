@@ -99,7 +99,7 @@ pub fn prepare(job: &Job<'_>) -> io::Result<Plan> {
     let manifests = all().files.requirements.iter().filter_map(|name| job.text(name));
     Ok(Plan {
         argv,
-        env,
+        env: env.into_iter().collect(),
         exchange: job.exchange.to_owned(),
         dir: job.dir.to_owned(),
         manifests: manifests.collect::<Vec<_>>().join("\n"),

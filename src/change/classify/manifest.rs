@@ -1,28 +1,18 @@
-//! Manifests and lock files, of which only some entries are harness.
+//! Splits a manifest or a lock file into entries, since only some of them are harness.
+//!
+//! For JSON and TOML, the ecosystems' data says what each entry is for.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
 use super::names::{listed, split};
+pub use crate::ecosystem::data::Part;
+use crate::ecosystem::{
+    self,
+    data::{EntryRule, Names},
+};
 use crate::language::{self, JAVASCRIPT, PYTHON, Tag};
-
-/// What an entry is for. One that is not known counts as a setting.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
-    /// A version, a description or the like.
-    Label,
-    /// Shapes the product, as `exports` does.
-    Source,
-    Dependencies,
-    Settings,
-}
-
-impl Part {
-    pub fn is_harness(self) -> bool {
-        matches!(self, Self::Dependencies | Self::Settings)
-    }
-}
 
 type Entries = BTreeMap<Vec<String>, (Part, Value)>;
 
@@ -32,15 +22,8 @@ const LABELS: &str = "version description long_description long_description_cont
     readme bugs funding url urls project_urls download_url classifiers categories badges support \
     developers scm organization displayName";
 
-const NPM_SOURCE: &str = "name main module browser types typings typesVersions exports imports \
-    bin man type files sideEffects engines os cpu private publishConfig unpkg jsdelivr \
-    react-native style contributes activationEvents autoload";
-
-const PACKAGING_TOOLS: &str = "setuptools setuptools_scm flit maturin bumpversion commitizen \
-    towncrier semantic_release tbump";
-
 pub fn is_manifest(path: &str) -> bool {
-    crate::ecosystem::all().files.manifests.contains(split(path).1)
+    ecosystem::all().files.manifests.contains(split(path).1)
 }
 
 /// The entries that differ, with dotted names. `None` if the file is of no known format or
@@ -64,7 +47,9 @@ pub fn splice(path: &str, source: &str, harness: &str) -> Option<String> {
     for (text, wanted) in [(source, false), (harness, true)] {
         let mut found = Entries::new();
         flatten(split(path).1, &mut Vec::new(), toml::from_str(text).ok()?, &mut found);
-        for (key, (_, value)) in found.into_iter().filter(|it| it.1.0.is_harness() == wanted) {
+        for (key, (_, value)) in
+            found.into_iter().filter(|(_, (part, _))| part.is_harness() == wanted)
+        {
             *key.iter().try_fold(&mut joined, |table, name| {
                 (table.is_null() || table.is_object()).then(|| &mut table[name])
             })? = value;
@@ -78,7 +63,7 @@ fn json_members(text: &str, harness: bool) -> Option<Vec<&str>> {
     let object = document.root().descendants().find(|node| node.kind() == "object")?;
     let members = object.children().filter(|member| {
         let key = member.children().next().map_or("", |key| key.text().trim_matches('"'));
-        npm_part(&[key]).is_none_or(Part::is_harness) == harness
+        part_of("package.json", &[key], &Value::Null).is_none_or(Part::is_harness) == harness
     });
     members.map(|member| text.get(member.start()..member.end())).collect()
 }
@@ -111,18 +96,21 @@ fn forget_own_versions(file: &str, value: &mut Value) {
         "uv.lock" => ["editable", "virtual"].iter().any(|key| value["source"][key].is_string()),
         "package-lock.json" | "npm-shrinkwrap.json" => {
             let packages = value.get_mut("packages").and_then(Value::as_object_mut);
-            let local = packages.into_iter().flatten().filter(|it| !it.0.contains("node_modules/"));
-            local.filter_map(|it| it.1.as_object_mut()).for_each(|it| _ = it.remove("version"));
+            let local =
+                packages.into_iter().flatten().filter(|(path, _)| !path.contains("node_modules/"));
+            local
+                .filter_map(|(_, entry)| entry.as_object_mut())
+                .for_each(|entry| _ = entry.remove("version"));
             value.as_object_mut().map(|lock| lock.remove("version"));
             return;
         }
         _ => return,
     };
     match value {
-        Value::Array(items) => items.iter_mut().for_each(|it| forget_own_versions(file, it)),
+        Value::Array(items) => items.iter_mut().for_each(|inner| forget_own_versions(file, inner)),
         Value::Object(table) => {
             table.retain(|key, _| !own || key != "version");
-            table.values_mut().for_each(|it| forget_own_versions(file, it));
+            table.values_mut().for_each(|inner| forget_own_versions(file, inner));
         }
         _ => {}
     }
@@ -130,13 +118,7 @@ fn forget_own_versions(file: &str, value: &mut Value) {
 
 fn flatten(file: &str, key: &mut Vec<String>, value: Value, found: &mut Entries) {
     let names: Vec<&str> = key.iter().map(String::as_str).collect();
-    let part = match file {
-        _ if key.is_empty() => None,
-        "Cargo.toml" => cargo_part(&names, &value),
-        "pyproject.toml" => python_part(&names),
-        "package.json" | "composer.json" => npm_part(&names),
-        _ => Some(Part::Dependencies),
-    };
+    let part = if key.is_empty() { None } else { part_of(file, &names, &value) };
     match (part, value) {
         (None, Value::Object(table)) => {
             for (name, value) in table {
@@ -155,51 +137,35 @@ fn names_dependencies(key: &str) -> bool {
     key.to_ascii_lowercase().contains("dependencies") || listed(others, key)
 }
 
-/// This and the next two give `None` for a table whose entries must be told apart.
-fn npm_part(key: &[&str]) -> Option<Part> {
-    Some(match key {
-        [name] if listed(LABELS, name) => Part::Label,
-        [name] if listed(NPM_SOURCE, name) => Part::Source,
-        [name] if *name == "scripts" || names_dependencies(name) => return None,
-        [name, _] if names_dependencies(name) => Part::Dependencies,
-        _ => Part::Settings,
-    })
-}
-
-fn cargo_part(key: &[&str], value: &Value) -> Option<Part> {
-    let test_switches = "test doctest harness autotests";
-    let switches_tests = |target: &Value| test_switches.split(' ').any(|it| !target[it].is_null());
-    Some(match key {
-        ["package" | "lib" | "workspace" | "target"] | ["workspace", "package"] => return None,
-        ["package" | "lib", name] if listed(test_switches, name) => Part::Settings,
-        [name] | ["package", name] | ["workspace", "package", name] if listed(LABELS, name) => {
-            Part::Label
-        }
-        ["package" | "lib", _] | ["workspace", "package", _] | ["features"] => Part::Source,
-        ["bin" | "example" | "bench"] if !value.as_array()?.iter().any(switches_tests) => {
-            Part::Source
-        }
-        [name] | ["workspace", name] if names_dependencies(name) => return None,
-        ["target", _] => Part::Dependencies,
-        [.., name, _] if names_dependencies(name) => Part::Dependencies,
-        _ => Part::Settings,
-    })
-}
-
-fn python_part(key: &[&str]) -> Option<Part> {
-    Some(match key {
-        ["project" | "tool" | "build-system"]
-        | ["project", "entry-points"]
-        | ["tool", "poetry" | "hatch" | "uv" | "pdm"] => return None,
-        [.., name] if names_dependencies(name) => Part::Dependencies,
-        ["project", "entry-points", "pytest11"] | ["tool", "poetry", "plugins"] => Part::Settings,
-        ["project", name] | ["tool", _, name] if listed(LABELS, name) => Part::Label,
-        ["project", ..] | ["tool", "poetry", _] | ["tool", "hatch" | "pdm", "build"] => {
-            Part::Source
-        }
-        ["tool", name] if listed(PACKAGING_TOOLS, name) => Part::Label,
-        _ => Part::Settings,
-    })
+/// Gives `None` for a table whose entries must be told apart.
+fn part_of(file: &str, key: &[&str], value: &Value) -> Option<Part> {
+    let mut manifests = ecosystem::all().manifests.iter();
+    // Any other file that is read here is a lock file.
+    let Some(manifest) = manifests.find(|manifest| manifest.files.contains(file)) else {
+        return Some(Part::Dependencies);
+    };
+    let has_name = |(names, name): (&Names, &&str)| {
+        names.contains(name)
+            || names.contains("@label") && listed(LABELS, name)
+            || names.contains("@dependencies") && names_dependencies(name)
+    };
+    let fits = |rule: &&EntryRule| {
+        let (levels, skipped) = match &rule.key[..] {
+            [first, rest @ ..] if first.iter().eq([".."]) => {
+                (rest, key.len().saturating_sub(rest.len()))
+            }
+            levels => (levels, 0),
+        };
+        let lacks = |names: &Names, table: &Value| names.iter().all(|name| table[name].is_null());
+        levels.len() + skipped == key.len()
+            && levels.iter().zip(&key[skipped..]).all(has_name)
+            && rule.without.as_ref().is_none_or(|names| {
+                value
+                    .as_array()
+                    .is_some_and(|tables| tables.iter().all(|table| lacks(names, table)))
+            })
+    };
+    manifest.rules.iter().find(fits).map_or(Some(Part::Settings), |rule| rule.part)
 }
 
 fn append(found: &mut Entries, key: &[&str], part: Part, text: &str) {

@@ -195,7 +195,7 @@ impl<'a> Document<'a> {
                 point.output.extend([comment, "\n"]);
             }
             names.truncate(point.depth);
-            let name = &*crate::util::text::head(&point.name, 512);
+            let name = &*crate::util::text::head(point.name, 512);
             names.push(if name.is_empty() { "unnamed" } else { name }.to_owned());
             // Node counts a file as a test when it holds none, or cannot be loaded.
             let script = [".js", ".cjs", ".mjs", ".ts"].iter().any(|end| name.ends_with(end));
