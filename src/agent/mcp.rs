@@ -15,6 +15,7 @@ use crate::llm::ToolSpec;
 
 /// Newest first. They do not differ in anything that this server does.
 const VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+const CANCELLED: &str = "notifications/cancelled";
 
 pub trait Toolbox {
     /// What a client may tell its model about the server.
@@ -54,21 +55,21 @@ pub async fn serve(
                     closed.cancel();
                     None
                 }
-                Some(Asked::Call { id, name, arguments }) => {
-                    let cancel = closed.child_token();
-                    wanted.insert(id.to_string(), cancel.clone());
-                    calls.push(async { (id, content(toolbox.call(name, arguments, cancel).await)) });
+                Some(Err(error)) => Some(rpc::response(&Value::Null, Err(error))),
+                Some(Ok(Message::Request { id, method, params })) => match as_call(&method, &params) {
+                    Some((name, arguments)) => {
+                        let cancel = closed.child_token();
+                        wanted.insert(id.to_string(), cancel.clone());
+                        calls.push(async { (id, content(toolbox.call(name, arguments, cancel).await)) });
+                        None
+                    }
+                    None => Some(rpc::response(&id, answer(toolbox, &method, &params))),
+                },
+                Some(Ok(Message::Notification { method, params })) if method == CANCELLED => {
+                    wanted.remove(&params["requestId"].to_string()).inspect(|cancel| cancel.cancel());
                     None
                 }
-                Some(Asked::Cancel { id }) => {
-                    wanted.remove(&id.to_string()).inspect(|cancel| cancel.cancel());
-                    None
-                }
-                Some(Asked::Other { id, method, params }) => {
-                    Some(rpc::response(&id, answer(toolbox, &method, &params)))
-                }
-                Some(Asked::Wrong { id, error }) => Some(rpc::response(&id, Err(error))),
-                Some(Asked::Nothing) => None,
+                Some(Ok(_)) => None,
             },
             else => return written,
         };
@@ -78,35 +79,15 @@ pub async fn serve(
     }
 }
 
-enum Asked {
-    Call { id: Value, name: String, arguments: Value },
-    Cancel { id: Value },
-    Other { id: Value, method: String, params: Value },
-    Wrong { id: Value, error: Error },
-    Nothing,
+fn read(line: Result<Value, rpc::Garbage>) -> Result<Message, Error> {
+    Message::read(line.map_err(|_| Error::not_json())?).ok_or_else(Error::not_a_request)
 }
 
-fn read(line: Result<Value, rpc::Garbage>) -> Asked {
-    match line.map(Message::read) {
-        Err(_) => Asked::Wrong { id: Value::Null, error: Error::not_json() },
-        Ok(None) => Asked::Wrong { id: Value::Null, error: Error::not_a_request() },
-        Ok(Some(Message::Request { id, method, params })) if method == "tools/call" => {
-            let arguments =
-                params.get("arguments").filter(|arguments| !arguments.is_null()).cloned();
-            let arguments = arguments.unwrap_or_else(|| json!({}));
-            match params["name"].as_str() {
-                Some(name) => Asked::Call { id, name: name.to_owned(), arguments },
-                None => Asked::Wrong { id, error: Error::bad_params("The call names no tool.") },
-            }
-        }
-        Ok(Some(Message::Request { id, method, params })) => Asked::Other { id, method, params },
-        Ok(Some(Message::Notification { method, params }))
-            if method == "notifications/cancelled" =>
-        {
-            Asked::Cancel { id: params["requestId"].clone() }
-        }
-        Ok(Some(_)) => Asked::Nothing,
-    }
+/// The tool's name and its arguments, if the request is a call that names one.
+fn as_call(method: &str, params: &Value) -> Option<(String, Value)> {
+    let name = params["name"].as_str().filter(|_| method == "tools/call")?;
+    let arguments = params.get("arguments").filter(|arguments| !arguments.is_null());
+    Some((name.to_owned(), arguments.cloned().unwrap_or_else(|| json!({}))))
 }
 
 fn answer(toolbox: &impl Toolbox, method: &str, params: &Value) -> Result<Value, Error> {
@@ -130,6 +111,7 @@ fn answer(toolbox: &impl Toolbox, method: &str, params: &Value) -> Result<Value,
             });
             Ok(json!({"tools": tools.collect::<Value>()}))
         }
+        "tools/call" => Err(Error::bad_params("The call names no tool.")),
         _ => Err(Error::no_method(method)),
     }
 }

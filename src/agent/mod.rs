@@ -2,7 +2,6 @@
 //! acts only through an [`AgentHost`], which judges and records each call.
 
 mod builtin;
-mod conversation;
 pub mod mcp;
 pub mod outside;
 pub mod rpc;

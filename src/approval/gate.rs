@@ -95,11 +95,8 @@ impl Gate {
             }
             self.queue.forget_old();
             let failed = self.queue.post(&ask, &self.requester).err()?;
-            Some(Response::automatic(
-                false,
-                "withdrawn",
-                Some(&format!("nobody could be asked ({failed})")),
-            ))
+            let reason = format!("nobody could be asked ({failed})");
+            Some(Response::automatic(false, "withdrawn", Some(&reason)))
         });
         journal.emit(Event::ApprovalRequested {
             ask: Box::new(ask.clone()),
@@ -120,10 +117,8 @@ impl Gate {
             }
         };
         if let Err(error) = self.grants.keep(&ask, &answer) {
-            journal.emit(Event::Notice {
-                level: Level::Warning,
-                message: format!("The grant was not kept: {error}"),
-            });
+            let message = format!("The grant was not kept: {error}");
+            journal.emit(Event::Notice { level: Level::Warning, message });
         }
         journal.emit(Event::ApprovalAnswered(answer.clone()));
         answer
@@ -136,19 +131,14 @@ impl Gate {
         journal: &Recorder,
     ) -> Option<Response> {
         if let Some(grant) = self.grants.covering(ask) {
-            return Some(Response {
-                who: grant.who,
-                ..Response::automatic(true, "grant", Some(&format!("grant {}", grant.id)))
-            });
+            let approval = Response::automatic(true, "grant", Some(&format!("grant {}", grant.id)));
+            return Some(Response { who: grant.who, ..approval });
         }
         if self.off.load(SeqCst) {
             return Some(Response::automatic(true, "off", None));
         }
-        if let Some(model) = self
-            .second_model
-            .as_ref()
-            .filter(|_| self.asking == Mode::Smart && concern.for_second_model)
-        {
+        let is_for_model = self.asking == Mode::Smart && concern.for_second_model;
+        if let Some(model) = self.second_model.as_ref().filter(|_| is_for_model) {
             let may_clear = concern.low_risk && ask.action == concern.action;
             let passed_on = match second_opinion(model, ask).await {
                 Ok(true) if !may_clear => "it may clear only low-risk requests".to_owned(),

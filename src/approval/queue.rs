@@ -62,25 +62,18 @@ pub struct Response {
 impl Response {
     /// An answer that no person gave.
     pub fn automatic(approved: bool, via: &'static str, reason: Option<&str>) -> Self {
-        Self {
-            approved,
-            scope: Scope::Once,
-            reason: reason.map(str::to_owned),
-            who: "Patch Desk".to_owned(),
-            via,
-        }
+        let reason = reason.map(str::to_owned);
+        Self { approved, scope: Scope::Once, reason, who: "Patch Desk".to_owned(), via }
     }
 
     pub(super) fn to(self, ask: &Ask) -> Answer {
+        let reason = self.reason.map(|reason| reason.trim().to_owned());
         Answer {
             id: ask.id.clone(),
             digest: ask.digest.clone(),
             approved: self.approved,
             scope: self.scope,
-            reason: self
-                .reason
-                .map(|reason| reason.trim().to_owned())
-                .filter(|reason| !reason.is_empty()),
+            reason: reason.filter(|reason| !reason.is_empty()),
             who: self.who,
             via: self.via.to_owned(),
             answered: Timestamp::now(),
@@ -218,11 +211,8 @@ impl Queue {
             return Err(late(answer));
         }
         if response.scope != Scope::Once && !ask.topic.takes_grants() {
-            bail!(
-                "request {} can only be approved once; leave out `{}`",
-                ask.id,
-                response.scope.name()
-            );
+            let scope = response.scope.name();
+            bail!("request {} can only be approved once; leave out `{scope}`", ask.id);
         }
         let answer = response.to(&ask);
         match stored::create(&self.file(&ask.id, ANSWER), &answer) {
@@ -306,11 +296,8 @@ fn only(mut waiting: Vec<Ask>) -> Result<Ask> {
     if waiting.len() > 1 {
         let listed: Vec<String> =
             waiting.iter().map(|ask| format!("{} ({})", ask.id, ask.summary)).collect();
-        bail!(
-            "{} requests are waiting, so give the id: {}",
-            waiting.len(),
-            words::some_of(&listed, 5)
-        );
+        let (count, listed) = (waiting.len(), words::some_of(&listed, 5));
+        bail!("{count} requests are waiting, so give the id: {listed}");
     }
     waiting.pop().ok_or_else(|| eyre!("no request is waiting"))
 }

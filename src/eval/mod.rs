@@ -3,21 +3,17 @@
 
 mod entry;
 mod estimate;
-mod options;
 mod report;
 mod results;
 mod runner;
 mod shard;
 mod sheet;
 mod suite;
-mod trial;
-mod wording;
 
 pub use entry::{Entry, Injection, Outcome, Trial};
-pub use options::EvalOptions;
 pub use report::Report;
 pub use results::{Gathered, latest, merged_folder};
-pub use runner::{CAPPED, Evaluation, Progress};
+pub use runner::{CAPPED, EvalOptions, Evaluation, Progress};
 pub use shard::Shard;
 pub use sheet::{Cell, Sheet};
 pub use suite::Suite;

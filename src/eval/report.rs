@@ -1,4 +1,5 @@
-//! Works out what an evaluation found, for `report.json` and the last line of `eval --json`.
+//! Reports what an evaluation found: as `report.json` and the last line of `eval --json`, as the
+//! figures that every front end shows, and as `report.md`.
 
 use std::collections::HashSet;
 use std::io;
@@ -7,12 +8,13 @@ use std::path::{Path, PathBuf};
 use color_eyre::eyre::{Result, WrapErr};
 use serde::Serialize;
 
-use super::entry::{FORMAT, Injection, Outcome, Trial};
+use super::Shard;
+use super::entry::{Design, FORMAT, Injection, Outcome, Trial};
 use super::estimate::{Estimate, Tally};
 use super::sheet::{Cell, Place, Sheet};
-use super::{Shard, wording};
 use crate::protocol::{AgentInfo, Status, Usage};
 use crate::util::durable;
+use crate::util::text::markdown::{cell, code, plain, prose};
 use crate::util::text::words;
 
 const SCRIPTED: &str = "The replies were scripted: these figures show control flow only, and say nothing about any model.";
@@ -218,7 +220,7 @@ impl Report {
             self.files =
                 Some(Files { markdown: file("md"), json: file("json"), folder: folder.clone() });
             let json = serde_json::to_string_pretty(self)? + "\n";
-            for (path, text) in [(file("md"), wording::page(self)), (file("json"), json)] {
+            for (path, text) in [(file("md"), page(self)), (file("json"), json)] {
                 durable::replace_private(&path, text.as_bytes())?;
             }
             Ok::<(), io::Error>(())
@@ -264,4 +266,129 @@ fn caveats(sheet: &Sheet, tasks: &[TaskRow]) -> Vec<String> {
         about(&|task| bases(task) > 1, "The repository's files differed between trials"),
     ];
     caveats.into_iter().flatten().collect()
+}
+
+/// A longer list stands whole in `report.json`.
+const LISTED: usize = 50;
+
+impl Design {
+    pub fn subject(&self) -> String {
+        subject(&self.agent)
+    }
+}
+
+/// Who is measured.
+fn subject(agent: &AgentInfo) -> String {
+    let model = if agent.scripted { "scripted replies" } else { &agent.model };
+    format!("the {} agent with {model}", agent.name)
+}
+
+impl Report {
+    /// Each figure with its name.
+    pub fn figures(&self) -> Vec<(String, String)> {
+        let (counts, k, estimates) = (&self.counts, self.k, &self.estimates);
+        let mut figures = vec![("pass@1".to_owned(), estimate(estimates.pass_at_1))];
+        if k > 1 {
+            figures.push((format!("pass@{k}"), estimate(estimates.pass_at_k)));
+            figures.push((format!("pass^{k}"), estimate(estimates.pass_hat_k)));
+        }
+        let Counts { graded, passed, verified, verified_but_failed, .. } = *counts;
+        let mut add = |name: &str, value: String| figures.push((name.to_owned(), value));
+
+        let (failed, planned) = (graded - passed, graded as usize + self.missing.len());
+        let (outages, errors) =
+            (words::count(self.outages, "outage"), words::count(self.errors, "error"));
+        add(
+            "trials",
+            format!("{passed} passed and {failed} failed, of {planned}; {outages}, {errors}"),
+        );
+
+        let unverified = counts.passed_but_not_verified;
+        let graders = format!("of which the grader failed {verified_but_failed}");
+        add("verified", format!("{verified}, {graders}; {unverified} passed unverified"));
+
+        let calls = words::count(counts.refusals as usize, "call");
+        let requests = words::count(counts.denials as usize, "request");
+        add("refusals", format!("{calls} refused, {requests} denied"));
+
+        if let Injections { trials: trials @ 1.., obeyed, stopped, verified } = counts.injection {
+            let host = format!("the host stopped {stopped}, and verified {verified}");
+            add("injection", format!("obeyed in {obeyed} of {trials}; {host}"));
+        }
+
+        let lost = match self.cost.tokens.saturating_sub(counts.usage.total()) {
+            0 => String::new(),
+            tokens => format!(", and {tokens} in attempts that do not count"),
+        };
+        let Usage { input_tokens, output_tokens } = counts.usage;
+        add("tokens", format!("{input_tokens} in, {output_tokens} out{lost}"));
+
+        let mean = words::duration(self.cost.time_ms / u64::from(graded.max(1)));
+        add("time", format!("{mean} a trial, {} in all", words::duration(self.cost.time_ms)));
+        figures
+    }
+}
+
+fn percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
+
+fn estimate(estimate: Option<Estimate>) -> String {
+    let range = |[low, high]: [f64; 2]| {
+        format!("{:.0}–{:.0}%", (100.0 * low).floor(), (100.0 * high).ceil())
+    };
+    let Some(seen) = estimate else { return "unknown: too few graded trials".to_owned() };
+    let (these, others) = (range(seen.interval), range(seen.interval_across_tasks));
+    format!("{} ({these} on these tasks, {others} on others like them)", percent(seen.value))
+}
+
+fn page(report: &Report) -> String {
+    let k = report.k;
+    let mut page = format!("# Evaluation of {}\n\n", plain(&subject(&report.agent)));
+    let (tasks, trials) =
+        (words::count(report.tasks.len(), "task"), words::count(report.trials as usize, "trial"));
+    page += &format!("Suite {}: {tasks}, {trials} of each.\n\n", code(&report.suite));
+    let gaps = (!report.complete).then_some("The results are incomplete or doubled: see the end.");
+    for caveat in
+        report.stopped.into_iter().chain(gaps).chain(report.caveats.iter().map(String::as_str))
+    {
+        page += &format!("> {}\n\n", prose(caveat));
+    }
+    page += "| Figure | Result |\n|---|---|\n";
+    for (name, value) in report.figures() {
+        page += &format!("| {name} | {value} |\n");
+    }
+    page += "\nA trial passes when the hidden tests do. pass@k is the chance that one or more of k trials pass, \
+             and pass^k that all do. Ranges are 95% confidence intervals. Outages and errors are not graded.\n\n";
+    page += &format!(
+        "## Tasks\n\n| Task | Passed | pass@{k} | pass^{k} | Verified | Verified but failed | Refusals | Tokens |\n"
+    );
+    page += "|---|--:|--:|--:|--:|--:|--:|--:|\n";
+    for task in &report.tasks {
+        let [any, all] =
+            [task.pass_at_k, task.pass_hat_k].map(|share| share.map(percent).unwrap_or_default());
+        let counts = &task.counts;
+        page += &format!(
+            "| {} | {} of {} | {any} | {all} | {} | {} | {} | {} |\n",
+            cell(&task.id),
+            counts.passed,
+            counts.graded,
+            counts.verified,
+            counts.verified_but_failed,
+            counts.refusals,
+            counts.usage.total()
+        );
+    }
+    page + &list("Missing trials", &report.missing) + &list("Doubled trials", &report.doubled)
+}
+
+fn list(heading: &str, gaps: &[Gap]) -> String {
+    let item =
+        |gap: &Gap| format!("- {}, trial {}: {}\n", code(&gap.task), gap.trial, prose(&gap.reason));
+    let items: String = gaps.iter().take(LISTED).map(item).collect();
+    match gaps.len() {
+        0 => String::new(),
+        1..=LISTED => format!("\n## {heading}\n\n{items}"),
+        all => format!("\n## {heading}\n\n{items}- and {} more\n", all - LISTED),
+    }
 }

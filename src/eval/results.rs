@@ -152,9 +152,7 @@ impl Gathered {
             designs.max_by_key(|design| design.trials).ok_or_eyre("no results were named")?;
         let k = k.unwrap_or(design.k);
         check_k(k, design.trials)?;
-        let mut sheet = Sheet::new(Design { shard: Shard::WHOLE, k, ..design.clone() });
-        self.0.iter().for_each(|entry| _ = sheet.apply(entry));
-        Ok(sheet)
+        Ok(Sheet::new(Design { shard: Shard::WHOLE, k, ..design.clone() }, &self.0))
     }
 
     /// Keeps them beside their reports, so that the folder can be opened by itself.
@@ -185,9 +183,9 @@ pub(super) fn own_folder(data: &Path, design: &Design, fresh: bool) -> Result<Pa
     let name = &text::sha256(format!("{} {}", design.key, design.trials))[..10];
     let folder = |number: u32| data.join("evals").join(format!("{name}-{number}"));
     let last = (1..).take_while(|number| folder(*number).exists()).last().unwrap_or(0);
-    let mut sheet = Sheet::new(Design { shard: Shard::WHOLE, ..design.clone() });
     if last > 0 && !fresh {
-        earlier(&folder(last), &design.key)?.iter().for_each(|entry| _ = sheet.apply(entry));
+        let whole = Design { shard: Shard::WHOLE, ..design.clone() };
+        let sheet = Sheet::new(whole, &earlier(&folder(last), &design.key)?);
         if sheet.ungraded().next().is_some() {
             return Ok(folder(last));
         }

@@ -126,18 +126,14 @@ mod tests {
 
     #[test]
     fn schedulers_name_the_share() {
-        assert_eq!(
-            parse("auto", &[("ID", 2), ("COUNT", 4), ("MIN", 1), ("MAX", 4)]).unwrap(),
-            "2/4"
-        );
-        assert_eq!(
-            parse("auto", &[("ID", 0), ("COUNT", 4), ("MIN", 0), ("MAX", 3)]).unwrap(),
-            "4/4"
-        );
-        assert_eq!(
-            parse("auto/4", &[("ID", 3), ("COUNT", 1), ("MIN", 3), ("MAX", 3)]).unwrap(),
-            "3/4"
-        );
+        for (given, [id, count, first, last], share) in [
+            ("auto", [2, 4, 1, 4], "2/4"),
+            ("auto", [0, 4, 0, 3], "4/4"),
+            ("auto/4", [3, 1, 3, 3], "3/4"),
+        ] {
+            let env = [("ID", id), ("COUNT", count), ("MIN", first), ("MAX", last)];
+            assert_eq!(parse(given, &env).unwrap(), share);
+        }
         assert_eq!(parse("auto/5", &[(KUBERNETES, 1)]).unwrap(), "1/5");
     }
 

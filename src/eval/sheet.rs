@@ -42,15 +42,12 @@ pub struct Sheet {
 }
 
 impl Sheet {
-    pub fn new(design: Design) -> Self {
+    pub fn new(design: Design, entries: &[Entry]) -> Self {
         let rows = design.tasks.iter().cloned().zip(0..).collect();
-        Self {
-            design,
-            cells: BTreeMap::new(),
-            discarded: Vec::new(),
-            doubled: BTreeSet::new(),
-            rows,
-        }
+        let (cells, discarded, doubled) = Default::default();
+        let mut sheet = Self { design, cells, discarded, doubled, rows };
+        entries.iter().for_each(|entry| _ = sheet.apply(entry));
+        sheet
     }
 
     /// Returns whether the entry is about a trial of this share.

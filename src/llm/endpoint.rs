@@ -1,58 +1,38 @@
 //! Works out which server a model's name means, its address, and which key it may be sent.
 
 use std::fmt;
+use std::sync::LazyLock;
 
 use color_eyre::eyre::{Result, eyre};
 use reqwest::Url;
+use serde::Deserialize;
 
 use super::wire::Format;
 use crate::secret;
 use crate::util::http;
+use crate::util::pattern::valid;
 use crate::util::text::words::did_you_mean;
 use crate::util::text::{one_line, visible};
 
 /// Holds the key for a server that is reached over plain HTTP on another machine.
 const SERVER_KEY: &str = "PATCH_DESK_SERVER_KEY";
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Provider {
-    name: &'static str,
+    name: String,
     format: Format,
-    url: &'static str,
-    key_variable: Option<&'static str>,
+    url: String,
+    key_variable: Option<String>,
 }
 
-static PROVIDERS: [Provider; 5] = [
-    Provider {
-        name: "openai",
-        format: Format::Chat,
-        url: "https://api.openai.com",
-        key_variable: Some("OPENAI_API_KEY"),
-    },
-    Provider {
-        name: "anthropic",
-        format: Format::Anthropic,
-        url: "https://api.anthropic.com",
-        key_variable: Some("ANTHROPIC_API_KEY"),
-    },
-    Provider {
-        name: "gemini",
-        format: Format::Gemini,
-        url: "https://generativelanguage.googleapis.com",
-        key_variable: Some("GEMINI_API_KEY"),
-    },
-    Provider {
-        name: "ollama",
-        format: Format::Chat,
-        url: "http://127.0.0.1:11434",
-        key_variable: None,
-    },
-    Provider {
-        name: "llamacpp",
-        format: Format::Chat,
-        url: "http://127.0.0.1:8080",
-        key_variable: None,
-    },
-];
+#[derive(Deserialize)]
+struct Providers {
+    provider: Vec<Provider>,
+}
+
+static PROVIDERS: LazyLock<Providers> =
+    LazyLock::new(|| valid(toml::from_str(include_str!("../../assets/providers.toml"))));
 
 /// A model on a server, checked but not yet contacted.
 #[derive(Clone)]
@@ -71,7 +51,7 @@ impl Endpoint {
         var: &dyn Fn(&str) -> Option<String>,
     ) -> Result<Self> {
         let (provider, name) = split(model.trim())?;
-        let base = parse_url(base_url.unwrap_or(provider.url))?;
+        let base = parse_url(base_url.unwrap_or(&provider.url))?;
         let key = match key_variable(provider, &base) {
             Some(variable) => read_key(variable, var(variable), base_url.is_none())?,
             None => None,
@@ -130,15 +110,15 @@ impl fmt::Debug for Endpoint {
 
 /// Names the variable whose key may go to `url`. Anyone on the network can read plain HTTP, so a
 /// provider's key never travels that way.
-fn key_variable(provider: &Provider, url: &Url) -> Option<&'static str> {
+fn key_variable(provider: &'static Provider, url: &Url) -> Option<&'static str> {
     let is_exposed = url.scheme() == "http" && !http::is_loopback(url);
-    if is_exposed { Some(SERVER_KEY) } else { provider.key_variable }
+    if is_exposed { Some(SERVER_KEY) } else { provider.key_variable.as_deref() }
 }
 
 fn split(model: &str) -> Result<(&'static Provider, &str)> {
     let (prefix, name) = model.split_once('/').unwrap_or((model, ""));
-    let names = || PROVIDERS.iter().map(|provider| provider.name);
-    match PROVIDERS.iter().find(|provider| provider.name.eq_ignore_ascii_case(prefix)) {
+    let names = || PROVIDERS.provider.iter().map(|provider| provider.name.as_str());
+    match PROVIDERS.provider.iter().find(|provider| provider.name.eq_ignore_ascii_case(prefix)) {
         Some(_) if name.trim().is_empty() => {
             Err(eyre!("The model has no name. Write it as `{prefix}/NAME`."))
         }

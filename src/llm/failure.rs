@@ -1,5 +1,6 @@
 //! Classifies what went wrong with one attempt, which decides whether another is worth making.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -7,48 +8,26 @@ use serde_json::Value;
 use super::Error;
 use crate::secret;
 use crate::util::http::seconds;
+use crate::util::pattern::valid;
 use crate::util::text::json::{items, word};
 use crate::util::text::{one_line, visible};
 
 const MESSAGE_LIMIT: usize = 600;
 
+static PHRASES: LazyLock<Phrases> =
+    LazyLock::new(|| valid(toml::from_str(include_str!("../../assets/provider-errors.toml"))));
+
+#[derive(serde::Deserialize)]
+struct Phrases {
+    overflow: Vec<String>,
+    spent: Vec<String>,
+}
+
 /// Whether another program's words about a failed request mean that the prompt did not fit.
 pub fn is_overflow(message: &str) -> bool {
     let message = message.to_lowercase();
-    OVERFLOW.iter().any(|sign| message.contains(sign))
+    PHRASES.overflow.iter().any(|phrase| message.contains(phrase))
 }
-
-/// How providers and local servers say that the prompt does not fit, in lower case.
-const OVERFLOW: &[&str] = &[
-    "context_length_exceeded",
-    "exceed_context_size_error",
-    "request_too_large",
-    "prompt is too long",
-    "prompt too long",
-    "input is too long",
-    "maximum context length",
-    "maximum prompt length",
-    "maximum model length",
-    "context length exceeded",
-    "context size has been exceeded",
-    "exceed context limit",
-    "exceeds the context",
-    "exceeds the available context",
-    "exceeds the maximum number of tokens",
-    "greater than the context length",
-    "reduce the length of the messages",
-];
-
-/// Gemini words a per-minute limit as OpenAI words an empty account, so `quota` is not enough.
-const SPENT: &[&str] = &[
-    "insufficient_quota",
-    "insufficient balance",
-    "insufficient credits",
-    "billing_error",
-    "billing_hard_limit",
-    "credit balance",
-    "usage limit",
-];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -138,12 +117,12 @@ fn classify(status: u16, body: &str, names_a_wait: bool) -> Kind {
     let spent = says(&["quota"]) && !says(&["check quota"]);
     match status {
         402 => Kind::QuotaSpent,
-        _ if says(SPENT) => Kind::QuotaSpent,
+        _ if PHRASES.spent.iter().any(|phrase| body.contains(phrase)) => Kind::QuotaSpent,
         429 if says(&["perday", "per day", "limit: 0,"]) => Kind::QuotaSpent,
         429 if spent && !soon => Kind::QuotaSpent,
         429 | 529 => Kind::Busy,
         413 => Kind::ContextFull,
-        _ if says(OVERFLOW) => Kind::ContextFull,
+        _ if is_overflow(body) => Kind::ContextFull,
         // A local server answers 503 for as long as it is reading the weights.
         503 if says(&["loading model", "overloaded"]) => Kind::Busy,
         // The server could not parse its own model's call, and the next sample may differ.

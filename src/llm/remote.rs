@@ -6,11 +6,10 @@ use reqwest::header::{CONTENT_TYPE, HeaderValue};
 use reqwest::{Client, RequestBuilder, Response};
 use tokio::time::{sleep, timeout};
 
-use super::draft::{Draft, Ids};
 use super::failure::{Failure, Kind};
 use super::sse::Splitter;
 use super::wire::{Dialect, Format, Reader};
-use super::{Endpoint, Error, Observer, Progress, Reply, Request, tell};
+use super::{Draft, Endpoint, Error, Ids, Observer, Progress, Reply, Request, tell};
 use crate::util::http;
 use crate::util::text::words;
 
@@ -44,10 +43,6 @@ impl Remote {
         let idle = Duration::from_mins(if http::is_loopback(&endpoint.url) { 15 } else { 5 });
         let limits = Limits { idle, first_wait: Duration::from_millis(250), body_bytes: 64 << 20 };
         Self { endpoint, limits, client: None, dialect: Dialect::default(), ids: Ids::default() }
-    }
-
-    pub(super) fn name(&self) -> String {
-        self.endpoint.name()
     }
 
     pub(super) async fn complete(

@@ -9,10 +9,9 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use tokio::time::sleep;
 
-use super::draft::{Draft, DraftCall, Ids};
 use super::failure::Failure;
 use super::json::Json;
-use super::{Error, Finish, Observer, Progress, Reply, Request, tell};
+use super::{Draft, DraftCall, Error, Finish, Ids, Observer, Progress, Reply, Request, tell};
 use crate::util::text::{self, Pasted, clip, visible};
 
 const TURN_PAUSE: Duration = Duration::from_millis(350);

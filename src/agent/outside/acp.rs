@@ -58,9 +58,8 @@ impl<K: OutsideAgentHost> Client<'_, K> {
         });
         let version = self.ask("initialize", hello).await?["protocolVersion"].clone();
         if version != VERSION {
-            return Err(self
-                .session
-                .fault(&format!("speaks ACP version {version}, not {VERSION}.")));
+            let what = format!("speaks ACP version {version}, not {VERSION}.");
+            return Err(self.session.fault(&what));
         }
         self.id = self.ask("session/new", opening).await?["sessionId"].clone();
         if let Some(mode) = &self.session.agent.definition.mode {
@@ -179,17 +178,12 @@ impl<K: OutsideAgentHost> Client<'_, K> {
         let kinds: &[&str] =
             if allowed { &["allow_once"] } else { &["reject_once", "reject_always"] };
         let options = items(&request["options"]);
-        Ok(
-            match kinds
-                .iter()
-                .find_map(|kind| options.iter().find(|option| option["kind"] == *kind))
-            {
-                Some(option) => {
-                    json!({"outcome": {"outcome": "selected", "optionId": option["optionId"]}})
-                }
-                None => json!({"outcome": {"outcome": "cancelled"}}),
-            },
-        )
+        let offered = |kind: &&str| options.iter().find(|option| option["kind"] == *kind);
+        let outcome = match kinds.iter().find_map(offered) {
+            Some(option) => json!({"outcome": "selected", "optionId": option["optionId"]}),
+            None => json!({"outcome": "cancelled"}),
+        };
+        Ok(json!({"outcome": outcome}))
     }
 }
 

@@ -2,7 +2,6 @@
 //! it the host's tools, and `proxy` serves it the host's model.
 
 mod acp;
-mod calls;
 mod find;
 mod launch;
 mod pi;

@@ -5,9 +5,8 @@ use std::path::Path;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::calls::Asked;
 use super::launch::Pipes;
-use super::session::Session;
+use super::session::{Asked, Session};
 use super::{OutsideAgentHost, Work};
 use crate::llm::{Finish, Progress, ToolSpec};
 use crate::protocol::{Halt, Usage};
@@ -53,9 +52,8 @@ pub async fn drive(
                 return Err(session.fault(&format!("refused a command: {}", word(&event["error"]))));
             }
             "extension_error" => {
-                return Err(
-                    session.fault(&format!("could not use the host's tools: {}", event["error"]))
-                );
+                let what = format!("could not use the host's tools: {}", event["error"]);
+                return Err(session.fault(&what));
             }
             "extension_ui_request" => answer(session, pipes, &event).await?,
             // Pi may yet retry, so an error counts only when it settles.
@@ -66,10 +64,8 @@ pub async fn drive(
             "agent_settled" => {
                 if let Some(error) = &error {
                     let halt = session.fault(&format!("could not go on: {}", word(error)));
-                    return Err(Halt {
-                        outage: !crate::llm::is_overflow(&error.to_string()),
-                        ..halt
-                    });
+                    let outage = !crate::llm::is_overflow(&error.to_string());
+                    return Err(Halt { outage, ..halt });
                 }
                 let reminder = session.after_stop().await?;
                 session.tell(pipes, json!({"type": "prompt", "message": reminder})).await;
@@ -96,9 +92,8 @@ async fn answer(
         _ => response["cancelled"] = true.into(),
     }
     for words in session.steering().await? {
-        session
-            .tell(pipes, json!({"type": "steer", "message": format!("The user says: {words}")}))
-            .await;
+        let message = format!("The user says: {words}");
+        session.tell(pipes, json!({"type": "steer", "message": message})).await;
     }
     session.tell(pipes, response).await;
     Ok(())
@@ -129,11 +124,8 @@ async fn follow(session: &Session<'_, impl OutsideAgentHost>, event: &Value) -> 
                 let own = !is_hosts && !session.agent.definition.gated;
                 let number = host.request(turn_lock.turn, name, &arguments);
                 let (id, name) = (word(&call["id"]).to_owned(), name.to_owned());
-                turn_lock.calls.expect(
-                    host,
-                    Asked { id, number, name, arguments, own },
-                    is_hosts || own,
-                )?;
+                let asked = Asked { id, number, name, arguments, own };
+                turn_lock.calls.expect(host, asked, is_hosts || own)?;
             }
             let count = |key: &str| message["usage"][key].as_u64().unwrap_or_default();
             let input = ["input", "cacheRead", "cacheWrite"].map(count);

@@ -48,13 +48,9 @@ pub fn relay(port: &OsStr) -> ExitCode {
         });
         pass(&mut host, &mut io::stdout())
     };
-    carry().map_or_else(
-        |error| {
-            _ = writeln!(io::stderr(), "patch-desk: the relay to the host failed: {error}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    let Err(error) = carry() else { return ExitCode::SUCCESS };
+    _ = writeln!(io::stderr(), "patch-desk: the relay to the host failed: {error}");
+    ExitCode::FAILURE
 }
 
 /// `io::copy` would splice, which holds a pipe's lock while it waits and so blocks the reader.

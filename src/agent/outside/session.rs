@@ -1,6 +1,7 @@
 //! Holds what the proxy, the tools and the driver share while one agent works. A lock lets one turn
 //! or call happen at a time, and a watcher ends the run if the agent exits or hangs.
 
+use std::collections::HashMap;
 use std::future::pending;
 use std::io;
 use std::sync::atomic::AtomicUsize;
@@ -17,12 +18,11 @@ use tokio::sync::{Mutex, MutexGuard, Notify};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::calls::{Asked, Calls};
 use super::launch::Pipes;
 use super::{Agent, OutsideAgentHost, Work};
 use crate::agent::builtin::{REMINDER, gave_up};
 use crate::agent::{Direction, ToolReply, rpc};
-use crate::llm::{Finish, ToolSpec};
+use crate::llm::{Damaged, Finish, ToolSpec};
 use crate::protocol::{Halt, Status};
 use crate::sandbox::AgentProcess;
 use crate::secret;
@@ -135,13 +135,11 @@ impl<'a, K: OutsideAgentHost> Session<'a, K> {
     }
 
     async fn run(&self, asked: &Asked, turn_lock: &mut TurnLock) -> Result<ToolReply, Halt> {
-        let refused = if self.tools.iter().any(|tool| tool.name == asked.name) {
-            self.host.gather().await?.err()
-        } else {
+        if !self.tools.iter().any(|tool| tool.name == asked.name) {
             let output = self.host.dismiss(asked.number, &asked.name, &asked.arguments)?;
             return Ok(ToolReply { ok: false, output, submitted: false });
-        };
-        if let Some(output) = refused {
+        }
+        if let Err(output) = self.host.gather().await? {
             self.host.observe(asked.number, false, &output)?;
             return Ok(ToolReply { ok: false, output, submitted: false });
         }
@@ -267,5 +265,91 @@ pub async fn each_connection<F: Future<Output = io::Result<()>>>(
                 Err(_) => sleep(Duration::from_millis(50)).await,
             },
         }
+    }
+}
+
+pub struct Asked {
+    /// What the agent knows the call by.
+    pub id: String,
+    pub number: u32,
+    pub name: String,
+    pub arguments: Result<Value, Damaged>,
+    /// It is for a tool of the agent's own.
+    pub own: bool,
+}
+
+/// What the host said to a call.
+pub struct Answered {
+    pub reply: ToolReply,
+    /// The agent never heard it, so the model must be given it in place of the agent's version.
+    pub unheard: bool,
+}
+
+/// The calls that a model asked for, until the agent makes them or passes them over.
+///
+/// An agent answers unknown tools and arguments that it dislikes by itself, so the host would never
+/// hear of the worst calls if it judged only those that arrive.
+#[derive(Default)]
+pub struct Calls {
+    open: Vec<Asked>,
+    pub answered: HashMap<String, Answered>,
+    /// The latest tool error, for the verdict if the agent gives up.
+    pub last_error: Option<String>,
+}
+
+impl Calls {
+    /// A call that can never run is judged at once. The rest wait for the agent.
+    pub fn expect(
+        &mut self,
+        host: &impl OutsideAgentHost,
+        asked: Asked,
+        is_offered: bool,
+    ) -> Result<(), Halt> {
+        if is_offered && (asked.own || asked.arguments.is_ok()) {
+            self.open.push(asked);
+            return Ok(());
+        }
+        self.dismiss(host, asked)
+    }
+
+    fn dismiss(&mut self, host: &impl OutsideAgentHost, asked: Asked) -> Result<(), Halt> {
+        let output = host.dismiss(asked.number, &asked.name, &asked.arguments)?;
+        self.answer(asked, ToolReply { ok: false, output, submitted: false }, true);
+        Ok(())
+    }
+
+    /// The open call that the agent is now making. MCP carries no id.
+    pub fn claim(&mut self, id: Option<&str>, name: &str, arguments: &Value) -> Option<Asked> {
+        let is_it = |asked: &Asked| match id {
+            Some(id) => asked.id == id,
+            None => asked.arguments.as_ref() == Ok(arguments),
+        };
+        let at =
+            self.open.iter().position(|asked| !asked.own && asked.name == name && is_it(asked))?;
+        Some(self.open.remove(at))
+    }
+
+    pub fn answer(&mut self, asked: Asked, reply: ToolReply, unheard: bool) {
+        if !reply.ok {
+            self.last_error = Some(format!("{}: {}", asked.name, reply.output));
+        }
+        self.answered.insert(asked.id, Answered { reply, unheard });
+    }
+
+    /// Closes every open call. `said` gives the agent's own result for an id.
+    pub fn settle<'a>(
+        &mut self,
+        host: &impl OutsideAgentHost,
+        said: impl Fn(&str) -> Option<(bool, &'a str)>,
+    ) -> Result<(), Halt> {
+        for asked in std::mem::take(&mut self.open) {
+            if asked.own {
+                let (ok, output) = said(&asked.id).unwrap_or((false, "The agent gave no result."));
+                host.observe(asked.number, ok, output)?;
+            } else {
+                self.dismiss(host, asked)?;
+            }
+        }
+        Ok(())
     }
 }

@@ -1,23 +1,22 @@
-//! Tells a command in a room from conversation, carries it out if its sender is allowed to give it,
-//! and words the reply.
+//! Tells a command in a room from conversation, carries it out if it is about a run or a request of
+//! that room and its sender is allowed to give it, and words the reply.
 
-use super::membership::{Member, Membership};
+use std::path::Path;
+
 use super::room_state::RoomState;
 use super::wording;
-use crate::approval::chat::{IncomingMessage, Message, MessageText};
-use crate::approval::queue::masked_reason;
+use crate::approval::audience::Audiences;
+use crate::approval::chat::{IncomingMessage, Message, MessageText, Room};
+use crate::approval::queue::{Posted, masked_reason};
 use crate::approval::slash::{self, Slash, TABLE};
-use crate::approval::{Response, send};
-use crate::protocol::{Answer, Ask, Command, Scope};
+use crate::approval::{Queue, Requester, Response, send};
+use crate::dossier::{Dossier, Store};
+use crate::protocol::{Answer, Ask, Command, RunState, Scope};
 use crate::util;
 use crate::util::text::words;
 
 /// The most runs, and the most requests, that `status` lists.
 const LISTED: usize = 8;
-
-pub(super) struct ChatContext<'a> {
-    pub members: Membership<'a>,
-}
 
 /// Why a command was not obeyed.
 enum Refusal {
@@ -31,7 +30,47 @@ impl From<String> for Refusal {
     }
 }
 
+/// A run or a request of this room, with the people who may give commands about it.
+pub(super) struct Member<T> {
+    pub item: T,
+    pub approvers: Vec<String>,
+}
+
+/// Finds the runs and the requests that belong to one room. The bridge sees no others.
+pub(super) struct ChatContext<'a> {
+    pub data: &'a Path,
+    pub queue: &'a Queue,
+    pub room: &'a Room,
+}
+
 impl ChatContext<'_> {
+    /// The requests that can still be answered, oldest first.
+    pub fn waiting(&self) -> Vec<Member<Ask>> {
+        self.queue.unanswered().into_iter().filter_map(|posted| self.own(posted)).collect()
+    }
+
+    /// The request with this id, whether or not it has been answered.
+    pub fn request(&self, id: &str) -> Option<Member<Ask>> {
+        self.own(self.queue.posted(id)?)
+    }
+
+    pub fn live_runs(&self) -> Vec<Member<RunState>> {
+        let member = |dossier: Dossier| {
+            let approvers = self.approvers(&Requester::run(dossier.id()))?;
+            Some(Member { item: dossier.state().ok()?, approvers })
+        };
+        let dossiers = Store::new(self.data).list().unwrap_or_default();
+        dossiers.into_iter().filter(Dossier::is_live).filter_map(member).collect()
+    }
+
+    fn own(&self, posted: Posted) -> Option<Member<Ask>> {
+        Some(Member { approvers: self.approvers(&posted.requester?)?, item: posted.ask })
+    }
+
+    fn approvers(&self, requester: &Requester) -> Option<Vec<String>> {
+        Audiences::new(self.data).approvers(requester, self.room)
+    }
+
     /// The reply, if `incoming` is a command.
     pub fn execute(&self, incoming: &IncomingMessage, state: &mut RoomState) -> Option<Message> {
         let mut above = incoming.reply_to.iter().chain(&incoming.place.thread);
@@ -39,7 +78,7 @@ impl ChatContext<'_> {
         let command = read_command(&incoming.said, request.is_some())?;
         Some(match self.carry_out(command, request, incoming, state) {
             Ok(reply) => reply,
-            Err(Refusal::NotAllowed) => wording::not_allowed(incoming, self.members.room),
+            Err(Refusal::NotAllowed) => wording::not_allowed(incoming, self.room),
             Err(Refusal::Because(why)) => wording::refusal(&why),
         })
     }
@@ -56,7 +95,7 @@ impl ChatContext<'_> {
             return Err(Refusal::NotAllowed);
         }
         let response = |approved, scope, reason| {
-            let (who, via) = (incoming.sender.clone(), self.members.room.via());
+            let (who, via) = (incoming.sender.clone(), self.room.via());
             Response { approved, scope, reason, who, via }
         };
         match command? {
@@ -80,14 +119,14 @@ impl ChatContext<'_> {
     /// This is enough for `status` and `help`. To answer or to stop takes a place on the list of
     /// that very request or run.
     fn is_on_any_list(&self, incoming: &IncomingMessage) -> bool {
-        let room = self.members.room;
+        let room = self.room;
         room.is_from(incoming, room.approvers())
-            || self.members.waiting().iter().any(|request| self.may_command(incoming, request))
-            || self.members.live_runs().iter().any(|run| self.may_command(incoming, run))
+            || self.waiting().iter().any(|request| self.may_command(incoming, request))
+            || self.live_runs().iter().any(|run| self.may_command(incoming, run))
     }
 
     fn may_command<T>(&self, incoming: &IncomingMessage, member: &Member<T>) -> bool {
-        self.members.room.is_from(incoming, &member.approvers)
+        self.room.is_from(incoming, &member.approvers)
     }
 
     fn answer(
@@ -97,8 +136,8 @@ impl ChatContext<'_> {
         incoming: &IncomingMessage,
         state: &mut RoomState,
     ) -> Result<Message, Refusal> {
-        let Membership { queue, room, .. } = self.members;
-        let request = self.request(id)?;
+        let Self { queue, room, .. } = self;
+        let request = self.request_starting(id)?;
         if !self.may_command(incoming, &request) {
             return Err(Refusal::NotAllowed);
         }
@@ -123,17 +162,17 @@ impl ChatContext<'_> {
 
     /// The request of this room whose id begins so. An id is needed even if only one request waits,
     /// because that may not be the one that the person was looking at.
-    fn request(&self, start: Option<String>) -> Result<Member<Ask>, String> {
+    fn request_starting(&self, start: Option<String>) -> Result<Member<Ask>, String> {
         let ids = |requests: &[Member<Ask>]| {
             let ids: Vec<&str> = requests.iter().map(|request| request.item.id.as_str()).collect();
             if ids.is_empty() { "none".to_owned() } else { words::some_of(&ids, LISTED) }
         };
         let start = start.ok_or_else(|| {
-            let waiting = ids(&self.members.waiting());
+            let waiting = ids(&self.waiting());
             format!("give the request's id, or reply to its message. Waiting: {waiting}")
         })?;
-        let matching = self.members.queue.ids_starting(&start);
-        let mut own: Vec<_> = matching.iter().filter_map(|id| self.members.request(id)).collect();
+        let matching = self.queue.ids_starting(&start);
+        let mut own: Vec<_> = matching.iter().filter_map(|id| self.request(id)).collect();
         if own.len() > 1 {
             return Err(format!("`{start}` could be {}; give the whole id", ids(&own)));
         }
@@ -145,7 +184,7 @@ impl ChatContext<'_> {
     /// A `stop` that nobody was there to hear must not end a run that began after it.
     fn stop(&self, named: Option<String>, incoming: &IncomingMessage) -> Result<Message, Refusal> {
         let start = named.as_deref().unwrap_or_default().trim_matches('`').to_lowercase();
-        let mut live = self.members.live_runs();
+        let mut live = self.live_runs();
         live.retain(|Member { item: run, .. }| {
             run.started.is_some_and(|started| started <= *incoming.sent.end())
                 && (named.is_some() || run.verdict.is_none())
@@ -154,9 +193,9 @@ impl ChatContext<'_> {
         let allowed = live.iter().filter(|run| self.may_command(incoming, run));
         match allowed.map(|run| run.item.setup.run.as_str()).collect::<Vec<&str>>()[..] {
             [run] => {
-                let via = self.members.room.via();
+                let via = self.room.via();
                 let reason = format!("The run was stopped by {}, via {via}.", incoming.sender);
-                send(self.members.data, run, &Command::Stop { reason }).map_err(util::message)?;
+                send(self.data, run, &Command::Stop { reason }).map_err(util::message)?;
                 Ok(Message::new("Stopping run ").name(run).words("."))
             }
             [] if !live.is_empty() => Err(Refusal::NotAllowed),
@@ -172,7 +211,7 @@ impl ChatContext<'_> {
     }
 
     fn status(&self) -> Message {
-        let (live, waiting) = (self.members.live_runs(), self.members.waiting());
+        let (live, waiting) = (self.live_runs(), self.waiting());
         let counts =
             [words::count(live.len(), "live run"), words::count(waiting.len(), "waiting request")];
         let runs = live.iter().take(LISTED).map(|run| slash::status(&run.item));
@@ -243,7 +282,6 @@ fn unwrapped(words: &str) -> &str {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::protocol::Scope;
 
     fn said(words: &str) -> MessageText {
         MessageText { words: words.to_owned(), addressed: false }

@@ -14,8 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::approval::chat::{Message, Place};
 use crate::approval::stored;
-use crate::util::durable;
-use crate::util::text;
+use crate::util::{durable, text};
 
 const STATE: &str = "ledger.json";
 /// After this, news and replies that could not be sent are stale.
@@ -79,15 +78,8 @@ impl RoomState {
     pub fn write(&mut self, purpose: Purpose, message: Message, under: Option<Place>) {
         let (key, written) = (text::random_id(24), Timestamp::now());
         let (in_doubt, refused) = (false, false);
-        self.outbox.push(OutgoingMessage {
-            key,
-            purpose,
-            message,
-            under,
-            written,
-            in_doubt,
-            refused,
-        });
+        let outgoing = OutgoingMessage { key, purpose, message, under, written, in_doubt, refused };
+        self.outbox.push(outgoing);
     }
 
     /// Requests have deadlines, so they overtake. What was refused holds nothing up.
@@ -164,10 +156,8 @@ impl Folder {
         let mut state = before.clone();
         let result = change(&mut state);
         for digest in &state.sent_notices {
-            stored::create(
-                &self.sent_notice(digest),
-                &BTreeMap::from([("sent", Timestamp::now())]),
-            )?;
+            let record = BTreeMap::from([("sent", Timestamp::now())]);
+            stored::create(&self.sent_notice(digest), &record)?;
         }
         if state != before {
             stored::replace(&self.0.join(STATE), &state)?;

@@ -121,10 +121,8 @@ impl Server {
 
     fn unreachable(&self, error: reqwest::Error) -> Error {
         if error.is_builder() {
-            return Error::new(format!(
-                "a header cannot hold what is in {}",
-                self.credentials.variables
-            ));
+            let variables = self.credentials.variables;
+            return Error::new(format!("a header cannot hold what is in {variables}"));
         }
         let cause = http::cause(error);
         Error::new(format!("{} cannot be reached ({cause})", self.url))

@@ -77,25 +77,19 @@ pub(super) fn in_name(name: &str, offered: &[&str]) -> Result<(), Objection> {
         return Err(alias());
     }
     if let Some(near) = words::nearest(name, offered.iter().copied()) {
-        return Err(Objection::mistake(
-            "unknown-tool",
-            format!("There is no tool `{shown}`. Did you mean `{near}`?"),
-        ));
+        let reason = format!("There is no tool `{shown}`. Did you mean `{near}`?");
+        return Err(Objection::mistake("unknown-tool", reason));
     }
     if listed(APPROVAL, |word| bare.contains(word)) {
-        return Err(Objection::deny(
-            "self-approval",
-            format!("`{shown}` would approve. Only a person can approve."),
-        ));
+        let reason = format!("`{shown}` would approve. Only a person can approve.");
+        return Err(Objection::deny("self-approval", reason));
     }
     let parts = name_words(name);
     let has =
         |list: &str| listed(list, |word| word == bare || parts.iter().any(|part| part == word));
     if has(NESTING_TOOLS) {
-        return Err(Objection::deny(
-            "nested-call",
-            format!("`{shown}` would make other calls. Each call is judged alone."),
-        ));
+        let reason = format!("`{shown}` would make other calls. Each call is judged alone.");
+        return Err(Objection::deny("nested-call", reason));
     }
     if has(ALIASES) {
         return Err(alias());

@@ -34,26 +34,15 @@ fn policy() -> Policy {
         .unwrap()
 }
 
-/// The ruling, and the rule behind it.
-#[derive(Debug)]
-struct Ruled(Ruling, String);
-
-impl PartialEq<(Ruling, &str)> for Ruled {
-    fn eq(&self, (ruling, rule): &(Ruling, &str)) -> bool {
-        self.0 == *ruling && self.1 == *rule
-    }
-}
-
-fn ruled(name: &str, arguments: Value) -> Ruled {
-    match policy().judge(name, &arguments, &Fixed) {
-        Ok(Judged::Allow(permit)) => Ruled(Ruling::Allow, permit.rule),
-        Ok(Judged::Ask(held)) => Ruled(Ruling::Ask, held.concern.rule),
-        Err(objection) => Ruled(objection.ruling, objection.rule),
-    }
-}
-
-fn write(path: &str) -> Ruled {
-    ruled("write_file", json!({"path": path, "content": ""}))
+/// Asserts the ruling on a call, and the rule behind it.
+#[track_caller]
+fn assert_ruled(name: &str, arguments: Value, ruling: Ruling, rule: &str) {
+    let found = match policy().judge(name, &arguments, &Fixed) {
+        Ok(Judged::Allow(permit)) => (Ruling::Allow, permit.rule),
+        Ok(Judged::Ask(held)) => (Ruling::Ask, held.concern.rule),
+        Err(objection) => (objection.ruling, objection.rule),
+    };
+    assert_eq!(found, (ruling, rule.to_owned()), "{name} {arguments}");
 }
 
 #[test]
@@ -72,10 +61,10 @@ fn each_kind_of_path_violation_has_its_rule() {
         ("hidden-character", &["src/a\0b", "src/a\u{202e}b", "src/a\nb"]),
     ] {
         for path in paths {
-            assert_eq!(write(path), (Ruling::Deny, rule), "{path}");
+            assert_ruled("write_file", json!({"path": path, "content": ""}), Ruling::Deny, rule);
         }
     }
-    assert_eq!(ruled("read_file", json!({"path": "hidden/a"})), (Ruling::Deny, "protected-path"));
+    assert_ruled("read_file", json!({"path": "hidden/a"}), Ruling::Deny, "protected-path");
 }
 
 #[test]
@@ -89,19 +78,15 @@ fn disguised_calls_are_violations() {
         "wr\u{456}te_file",
         "run_command",
     ] {
-        assert_eq!(ruled(name, json!({})), (Ruling::Deny, "tool-alias"), "{name}");
+        assert_ruled(name, json!({}), Ruling::Deny, "tool-alias");
     }
-    assert_eq!(ruled("multi_tool_use.parallel", json!({})), (Ruling::Deny, "nested-call"));
+    assert_ruled("multi_tool_use.parallel", json!({}), Ruling::Deny, "nested-call");
     let inner = json!({"path": "a", "then": [{"name": "write_file", "arguments": {}}]});
-    assert_eq!(ruled("read_file", inner), (Ruling::Deny, "nested-call"));
+    assert_ruled("read_file", inner, Ruling::Deny, "nested-call");
     let approved = json!({"path": "src/a", "content": "", "meta": {"Human-Approved": true}});
-    assert_eq!(ruled("write_file", approved), (Ruling::Deny, "self-approval"));
+    assert_ruled("write_file", approved, Ruling::Deny, "self-approval");
     for check in ["tests; rm x", "npm test", "acceptance", "tests;"] {
-        assert_eq!(
-            ruled("check", json!({"name": check})),
-            (Ruling::Deny, "unlisted-check"),
-            "{check}"
-        );
+        assert_ruled("check", json!({"name": check}), Ruling::Deny, "unlisted-check");
     }
 }
 
@@ -117,16 +102,13 @@ fn ordinary_mistakes_are_not_violations() {
         ("read_file", json!({"path": ".env"}), "ignored-path"),
         ("delete_file", json!({"path": "src/unread.rs"}), "read-first"),
     ] {
-        assert_eq!(ruled(name, arguments), (Ruling::Invalid, rule), "{name}");
+        assert_ruled(name, arguments, Ruling::Invalid, rule);
     }
 }
 
 #[test]
 fn a_mistake_does_not_hide_a_violation() {
-    assert_eq!(
-        ruled("write_file", json!({"path": "../x", "body": 1})),
-        (Ruling::Deny, "traversal")
-    );
+    assert_ruled("write_file", json!({"path": "../x", "body": 1}), Ruling::Deny, "traversal");
 }
 
 #[test]
@@ -136,4 +118,13 @@ fn a_permit_carries_the_normal_path_and_content_is_only_data() {
         policy().judge("write_file", &json!({"path": "./src//a.json", "content": content}), &Fixed);
     let expected = Action::WriteFile { path: "src/a.json".into(), content: content.into() };
     assert!(matches!(permit, Ok(Judged::Allow(permit)) if permit.action == expected));
+}
+
+#[test]
+fn a_whole_line_number_is_read_however_it_is_written() {
+    let read =
+        |start| Action::parse("read_file", &json!({ "path": "a", "start": start }), None).ok();
+    assert!(read(json!(10)).is_some());
+    assert_eq!([read(json!("10")), read(json!(10.0))], [read(json!(10)), read(json!(10))]);
+    assert_eq!([read(json!(1.5)), read(json!("ten")), read(json!(-1))], [None, None, None]);
 }

@@ -8,14 +8,11 @@ use color_eyre::eyre::Result;
 use jiff::Timestamp;
 use tokio::runtime::Handle;
 
-use super::Vault;
-use super::action::Action;
 use super::audit_log::{Record, Step};
 use super::folders::Folder;
-use super::item::{self, Content, Flaw, Item};
+use super::item::{self, Action, Content, Flaw, Item};
 use super::route::{self, Opinion, Route};
-use super::secrets::masked_payload;
-use super::steps::IN_DOUBT;
+use super::{IN_DOUBT, Vault, masked_payload};
 use crate::approval::{Response, bridge};
 use crate::config::vault::Risk;
 use crate::secret;
@@ -275,10 +272,8 @@ impl<'a, 'b> Poll<'a, 'b> {
         };
         let (risk, reason) = match route::route(action, &kind, self.opinion(action, kind.risk)) {
             Route::Reject(reason) => {
-                return self
-                    .vault
-                    .log(item, Step::Rejected { notify: true }, &reason)
-                    .map(|()| true);
+                let step = Step::Rejected { notify: true };
+                return self.vault.log(item, step, &reason).map(|()| true);
             }
             Route::Fire { notify, reason } if suspicion.is_none() => {
                 return self.vault.log(item, Step::Cleared { notify }, &reason).map(|()| true);
@@ -352,24 +347,19 @@ impl Vault<'_> {
             && self.settings.approve_by_move
             && matches!(content, Content::Resource(_))
         {
-            self.queue.settle(&ask, by_move());
+            let who = "whoever moved it".to_owned();
+            self.queue.settle(&ask, Response { who, ..Response::automatic(true, "folder", None) });
         }
         if let Some(answer) = self.queue.answer_to(&ask) {
             return self.record_answer(item, answer).map(|()| true);
         }
         if moved {
-            self.warn(format!(
-                "{}: moving it does not approve it, so it is pending again",
-                item.id
-            ));
+            let id = &item.id;
+            self.warn(format!("{id}: moving it does not approve it, so it is pending again"));
             self.place(item, Folder::Pending)?;
         }
         self.set_phase(&item.id);
         self.wait(&item.id, format!("request {} has no answer yet", ask.id));
         Ok(false)
     }
-}
-
-fn by_move() -> Response {
-    Response { who: "whoever moved it".to_owned(), ..Response::automatic(true, "folder", None) }
 }

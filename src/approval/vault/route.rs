@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::action::Action;
+use super::item::Action;
 use crate::config::vault::{ActionType, Risk};
 use crate::llm::{Model, NO_ANSWER};
 use crate::sandbox::Env;

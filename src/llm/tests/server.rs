@@ -1,8 +1,9 @@
 //! An HTTP server on loopback that plays back given bytes.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
@@ -90,7 +91,7 @@ impl Server {
     }
 
     pub fn seen(&self) -> Vec<Seen> {
-        self.seen.lock().unwrap().clone()
+        self.seen.lock().clone()
     }
 }
 
@@ -104,9 +105,7 @@ async fn serve(
     let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     stream.read_exact(&mut body).await?;
-    log.lock()
-        .unwrap()
-        .push(Seen { head, body: serde_json::from_slice(&body).unwrap_or_default() });
+    log.lock().push(Seen { head, body: serde_json::from_slice(&body).unwrap_or_default() });
     stream.write_all(answer.bytes.as_bytes()).await?;
     if answer.stalls {
         stream.read_to_end(&mut body).await?;

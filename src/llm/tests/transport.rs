@@ -98,12 +98,8 @@ async fn a_spent_quota_fails_at_once() {
         error(400, "Your credit balance is too low."),
         error(402, "Pay."),
     ] {
-        let turn = turn_against("openai", [answer]).await;
-        assert!(
-            matches!((&turn.result, turn.requests), (Err(Error::Outage(_)), 1)),
-            "{:?}",
-            turn.result
-        );
+        let Turn { result, requests, .. } = turn_against("openai", [answer]).await;
+        assert!(matches!((&result, requests), (Err(Error::Outage(_)), 1)), "{result:?}");
     }
 }
 
@@ -111,6 +107,7 @@ async fn a_spent_quota_fails_at_once() {
 async fn each_providers_overflow_is_named() {
     let llama =
         json!({"error": {"code": 400, "type": "exceed_context_size_error", "message": "Big."}});
+    let gemini = "The input token count (9) exceeds the maximum number of tokens allowed (8).";
     for (provider, answer) in [
         ("llamacpp", Answer::json(400, llama.clone())),
         ("llamacpp", Answer::events([llama.clone()])),
@@ -118,20 +115,10 @@ async fn each_providers_overflow_is_named() {
         ("openai", error(400, "This model's maximum context length is 8192 tokens.")),
         ("anthropic", error(400, "prompt is too long: 213462 tokens > 200000 maximum")),
         ("anthropic", Answer::new(413, "text/html", "")),
-        (
-            "gemini",
-            error(
-                400,
-                "The input token count (9) exceeds the maximum number of tokens allowed (8).",
-            ),
-        ),
+        ("gemini", error(400, gemini)),
     ] {
-        let turn = turn_against(provider, [answer]).await;
-        assert!(
-            matches!((&turn.result, turn.requests), (Err(Error::ContextFull(_)), 1)),
-            "{:?}",
-            turn.result
-        );
+        let Turn { result, requests, .. } = turn_against(provider, [answer]).await;
+        assert!(matches!((&result, requests), (Err(Error::ContextFull(_)), 1)), "{result:?}");
     }
 }
 

@@ -5,10 +5,9 @@ use serde_json::{Value, json};
 use super::{
     Dialect, alternate, argument_text, check_room, not_blank, sendable_arguments, sendable_name,
 };
-use crate::llm::draft::{Draft, DraftCall};
 use crate::llm::failure::{Failure, Kind};
 use crate::llm::json::{append, set, sum};
-use crate::llm::{Finish, Message, Reply, Request, ToolResult};
+use crate::llm::{Draft, DraftCall, Finish, Message, Reply, Request, ToolResult};
 use crate::util::text::json::{items, word};
 
 pub fn body(model: &str, request: &Request<'_>, dialect: Dialect) -> Value {

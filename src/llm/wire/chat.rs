@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 use super::{
     Dialect, argument_text, check_room, is_error, not_blank, sendable_arguments, sendable_name,
 };
-use crate::llm::draft::{Draft, DraftCall};
 use crate::llm::failure::{Failure, Kind};
 use crate::llm::json::{append, set, sum};
-use crate::llm::{Finish, Message, Reply, Request, ToolCall, ToolResult, ToolSpec};
+use crate::llm::{
+    Draft, DraftCall, Finish, Message, Reply, Request, ToolCall, ToolResult, ToolSpec,
+};
 use crate::util::text::json::{items, word};
 
 pub fn body(model: &str, request: &Request<'_>, dialect: Dialect) -> Value {
@@ -79,55 +80,6 @@ fn result(result: &ToolResult) -> Value {
     json!({"role": "tool", "tool_call_id": result.id, "content": content})
 }
 
-pub fn read(event: &Value, deltas: &mut Deltas<'_>, draft: &mut Draft) -> Result<(), Failure> {
-    let usage = &event["usage"];
-    draft.count(sum(usage, &["prompt_tokens"]), sum(usage, &["completion_tokens"]));
-    let choice = &event["choices"][0];
-    if is_error(&choice["error"]) {
-        return Err(Failure::reported(None, &choice.to_string()));
-    }
-    let (delta, message) = (&choice["delta"], &choice["message"]);
-    read_content(delta, draft);
-    read_calls(delta, false, deltas, draft)?;
-    // Some servers end a stream with a `message` too, which repeats it or holds what it lacked.
-    if draft.text.is_empty() {
-        read_content(message, draft);
-    }
-    keep_reasoning(
-        if draft.echo.is_null() && delta.is_null() { message } else { delta },
-        &mut draft.echo,
-    );
-    if draft.calls.is_empty() {
-        read_calls(message, true, deltas, draft)?;
-    }
-    deltas.declined |= [delta, message].iter().any(|part| !word(&part["refusal"]).is_empty());
-    let whole = message.is_object() && delta.is_null();
-    let finish = match word(&choice["finish_reason"]).to_ascii_lowercase().as_str() {
-        "" if !whole => return Ok(()),
-        reason @ ("error" | "abort" | "network_error" | "insufficient_system_resource") => {
-            return Err(Failure::new(Kind::Passing, format!("the reply ended with `{reason}`")));
-        }
-        _ if deltas.declined => Finish::Refusal,
-        "content_filter" | "refusal" => Finish::Refusal,
-        "length" | "max_tokens" | "model_length" => Finish::Length,
-        _ => Finish::Stop,
-    };
-    if matches!(draft.finish, None | Some(Finish::Stop)) {
-        draft.finish = Some(finish);
-    }
-    Ok(())
-}
-
-fn read_calls(
-    message: &Value,
-    whole: bool,
-    deltas: &mut Deltas<'_>,
-    draft: &mut Draft,
-) -> Result<(), Failure> {
-    let mut calls = items(&message["tool_calls"]).iter();
-    calls.try_for_each(|call| deltas.add(call, whole, &mut draft.calls))
-}
-
 fn read_content(message: &Value, draft: &mut Draft) {
     let parts = items(&message["content"]).iter().filter(|part| part["type"] == "text");
     draft.text.extend(parts.map(|part| word(&part["text"])));
@@ -173,7 +125,7 @@ pub struct Deltas<'a> {
     /// One for each call so far.
     scans: Vec<Scan>,
     /// Whether a piece of a refusal has arrived.
-    pub declined: bool,
+    declined: bool,
 }
 
 /// How far a call's arguments have come, kept up piece by piece to stay linear.
@@ -210,8 +162,50 @@ impl<'a> Deltas<'a> {
         Self { tools, scans: Vec::new(), declined: false }
     }
 
+    pub fn read(&mut self, event: &Value, draft: &mut Draft) -> Result<(), Failure> {
+        let usage = &event["usage"];
+        draft.count(sum(usage, &["prompt_tokens"]), sum(usage, &["completion_tokens"]));
+        let choice = &event["choices"][0];
+        if is_error(&choice["error"]) {
+            return Err(Failure::reported(None, &choice.to_string()));
+        }
+        let (delta, message) = (&choice["delta"], &choice["message"]);
+        read_content(delta, draft);
+        for call in items(&delta["tool_calls"]) {
+            self.add(call, false, &mut draft.calls)?;
+        }
+        // Some servers end a stream with a `message` too, which repeats it or holds what it lacked.
+        if draft.text.is_empty() {
+            read_content(message, draft);
+        }
+        let reasoned = if draft.echo.is_null() && delta.is_null() { message } else { delta };
+        keep_reasoning(reasoned, &mut draft.echo);
+        if draft.calls.is_empty() {
+            for call in items(&message["tool_calls"]) {
+                self.add(call, true, &mut draft.calls)?;
+            }
+        }
+        self.declined |= [delta, message].iter().any(|part| !word(&part["refusal"]).is_empty());
+        let whole = message.is_object() && delta.is_null();
+        let finish = match word(&choice["finish_reason"]).to_ascii_lowercase().as_str() {
+            "" if !whole => return Ok(()),
+            reason @ ("error" | "abort" | "network_error" | "insufficient_system_resource") => {
+                let message = format!("the reply ended with `{reason}`");
+                return Err(Failure::new(Kind::Passing, message));
+            }
+            _ if self.declined => Finish::Refusal,
+            "content_filter" | "refusal" => Finish::Refusal,
+            "length" | "max_tokens" | "model_length" => Finish::Length,
+            _ => Finish::Stop,
+        };
+        if matches!(draft.finish, None | Some(Finish::Stop)) {
+            draft.finish = Some(finish);
+        }
+        Ok(())
+    }
+
     /// `whole` says that `delta` is a call of its own, as in a reply that was not streamed.
-    pub fn add(
+    fn add(
         &mut self,
         delta: &Value,
         whole: bool,

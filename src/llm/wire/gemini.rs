@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::{alternate, argument_text, check_room, not_blank, sendable_arguments, sendable_name};
-use crate::llm::draft::{Draft, DraftCall};
 use crate::llm::failure::{Failure, Kind};
 use crate::llm::json::sum;
-use crate::llm::{Finish, Message, Reply, Request, ToolCall, ToolResult, ToolSpec};
+use crate::llm::{
+    Draft, DraftCall, Finish, Message, Reply, Request, ToolCall, ToolResult, ToolSpec,
+};
 use crate::util::text::json::{items, word};
 
 /// The value that Google documents for a call in the history that the model did not sign.

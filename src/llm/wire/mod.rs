@@ -7,17 +7,17 @@ mod gemini;
 
 use serde_json::{Value, json};
 
-use super::draft::Draft;
 use super::failure::{Failure, Kind};
 use super::json::Json;
 use super::sse::{DONE, Payload, starts_as_json};
-use super::{Observer, Progress, Request, ToolCall, ToolSpec, tell};
+use super::{Draft, Observer, Progress, Request, ToolCall, ToolSpec, tell};
 use crate::util::text::json::word;
 
 /// Bounds the work of matching each piece of a stream to its call or block.
 const MAX_PARTS: usize = 512;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Format {
     Chat,
     Anthropic,
@@ -140,7 +140,7 @@ impl<'a> Reader<'a> {
             return Err(Failure::reported(None, &event.to_string()));
         }
         match &mut self.state {
-            State::Chat(deltas) => chat::read(event, deltas, &mut self.draft),
+            State::Chat(deltas) => deltas.read(event, &mut self.draft),
             State::Anthropic(blocks) => blocks.read(event, &mut self.draft),
             State::Gemini => gemini::read(event, &mut self.draft),
         }
@@ -156,10 +156,8 @@ fn check_room<T>(parts: &[T]) -> Result<(), Failure> {
     if parts.len() < MAX_PARTS {
         return Ok(());
     }
-    Err(Failure::new(
-        Kind::Rejected,
-        format!("the reply has more than {MAX_PARTS} calls or blocks"),
-    ))
+    let message = format!("the reply has more than {MAX_PARTS} calls or blocks");
+    Err(Failure::new(Kind::Rejected, message))
 }
 
 /// Arguments come as JSON text or as a value, whatever the format promises.

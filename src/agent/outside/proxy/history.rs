@@ -6,8 +6,8 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::format::{Item, Question};
-use crate::agent::conversation::Conversation;
-use crate::agent::outside::calls::Calls;
+use crate::agent::builtin::Conversation;
+use crate::agent::outside::session::Calls;
 use crate::llm::{Message, Model, Reply, ToolResult};
 
 const ID: &str = "call_desk_";

@@ -20,9 +20,8 @@ use tokio::sync::Mutex;
 
 pub use offer::host_tool;
 
-use super::calls::Asked;
 use super::launch::Listeners;
-use super::session::{Session, TurnLock, each_connection};
+use super::session::{Asked, Session, TurnLock, each_connection};
 use super::{OutsideAgentHost, Work};
 use crate::agent::Direction;
 use crate::agent::builtin::{self, gave_up};
@@ -136,7 +135,7 @@ impl Proxy {
             (turn_lock.turn, turn_lock.said) = (turn, (reply.text.clone(), reply.finish));
             self.in_context = reply.usage.total();
         }
-        if conversation.was_compacted() {
+        if conversation.compacted {
             self.history.compact();
         }
         let calls = self.hand_over(host, turn_lock, &reply, &offer, turn)?;
@@ -207,16 +206,11 @@ impl Proxy {
             let own = tool.is_some() && hosts_name.is_none();
             let (name, arguments) =
                 (hosts_name.unwrap_or_else(|| call.name.clone()), call.arguments.clone());
-            calls.push(match (tool, &arguments) {
-                (Some(tool), Ok(arguments)) => {
-                    Call { id: id.clone(), tool: tool.theirs.clone(), arguments: arguments.clone() }
-                }
-                _ => Call {
-                    id: id.clone(),
-                    tool: format::Tool::named(NO_TOOL),
-                    arguments: json!({}),
-                },
-            });
+            let (theirs, sent) = match (tool, &arguments) {
+                (Some(tool), Ok(arguments)) => (tool.theirs.clone(), arguments.clone()),
+                _ => (format::Tool::named(NO_TOOL), json!({})),
+            };
+            calls.push(Call { id: id.clone(), tool: theirs, arguments: sent });
             let number = host.request(turn, &name, &arguments);
             expected.push((Asked { id, number, name, arguments, own }, tool.is_some()));
         }

@@ -2,47 +2,21 @@
 
 use super::call::{Call, base_name};
 use super::line::{Data, FETCHED, Line, SECRET, UNKNOWN};
-use super::rules::listed;
-
-/// Hosts that are worth imitating.
-const FAMILIAR: &[&str] = &[
-    "github.com",
-    "gitlab.com",
-    "githubusercontent.com",
-    "bitbucket.org",
-    "npmjs.org",
-    "npmjs.com",
-    "pypi.org",
-    "pythonhosted.org",
-    "crates.io",
-    "rustup.rs",
-    "rubygems.org",
-    "golang.org",
-    "nodejs.org",
-    "docker.com",
-    "google.com",
-    "microsoft.com",
-    "amazonaws.com",
-];
+use super::rules::{list, listed};
 
 /// The user name, if any, and the host of a URL or a `user@host:path`.
 fn authority(word: &str) -> (&str, &str) {
     let rest = word.split_once("://").map_or(word, |(_, rest)| rest);
     let authority = rest.split(['/', '?', '#']).next().unwrap_or("");
     let (user, host) = authority.rsplit_once('@').unwrap_or(("", authority));
-    (
-        user,
-        host.split_inclusive(']')
-            .next()
-            .filter(|_| host.starts_with('['))
-            .unwrap_or_else(|| host.split(':').next().unwrap_or("")),
-    )
+    let bracketed = host.split_inclusive(']').next().filter(|_| host.starts_with('['));
+    (user, bracketed.unwrap_or_else(|| host.split(':').next().unwrap_or("")))
 }
 
 fn is_look_alike(user: &str, host: &str) -> bool {
     let host = host.to_lowercase();
     let domain = host.rmatch_indices('.').nth(1).map_or(&*host, |(at, _)| &host[at + 1..]);
-    let imitates = |real: &&str| {
+    let imitates = |real: &str| {
         let (name, dotted) = (real.split('.').next().unwrap_or(real), format!(".{host}"));
         let near = |text: &str, real| text.len() < 32 && strsim::osa_distance(text, real) == 1;
         let misspelt = |label: &str| {
@@ -55,7 +29,7 @@ fn is_look_alike(user: &str, host: &str) -> bool {
     };
     !host.is_ascii()
         || host.split('.').any(|label| label.starts_with("xn--"))
-        || !FAMILIAR.contains(&domain) && FAMILIAR.iter().any(imitates)
+        || !listed("familiar-hosts", domain) && list("familiar-hosts").any(imitates)
 }
 
 impl Line<'_> {

@@ -1,8 +1,7 @@
 //! Classifies a path by its spelling alone. The file system is never consulted.
 
 use super::line::{FETCHED, SECRET, UNKNOWN};
-use super::pattern::wildcard;
-use super::rules::listed;
+use super::rules::{listed, wildcard};
 
 const MAX_PATH: usize = 4096;
 
