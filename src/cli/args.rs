@@ -3,10 +3,10 @@
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
-use strum::VariantArray;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, ValueEnum};
+use strum::VariantArray;
 
 use crate::config::Span;
 use crate::protocol::{FindingKind, Mode, Scope, Tier};

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use color_eyre::eyre::{OptionExt, Report, Result, WrapErr};
 use directories::ProjectDirs;
 
-use super::args::{Common, Worker};
+use super::args::Common;
 use super::output::Output;
 use crate::config::{CommandLine, ConfigFile, Layer, TESTS};
 use crate::console::Appearance;
@@ -62,20 +62,14 @@ impl Context {
             && io::stdout().is_terminal()
             && env.get("TERM").is_none_or(|term| term != "dumb")
             && (io::stdin().is_terminal() || File::open("/dev/tty").is_ok());
-        Ok(Self {
-            machine: Machine { env, store, data, cache, scratch },
-            config_dir,
-            output,
-            has_console,
-        })
+        let machine = Machine { env, store, data, cache, scratch };
+        Ok(Self { machine, config_dir, output, has_console })
     }
 
     /// The name on decisions and comments.
     pub fn who(&self) -> String {
-        let names = ["PATCH_DESK_USER", "USER", "LOGNAME"]
-            .iter()
-            .filter_map(|name| self.machine.env.get(*name));
-        let name = names.into_iter().find(|name| !name.is_empty()).cloned();
+        let names = ["PATCH_DESK_USER", "USER", "LOGNAME"].map(|name| self.machine.env.get(name));
+        let name = names.into_iter().flatten().find(|name| !name.is_empty()).cloned();
         let uid = rustix::process::getuid().as_raw().to_string();
         name.or_else(|| account(&uid)).unwrap_or_else(|| format!("uid {uid}"))
     }
@@ -94,37 +88,24 @@ impl Context {
             .map_err(Report::msg)
     }
 
-    /// As [`Self::layers`], with the flags that choose the agent and the model.
-    pub fn layers_for(&self, common: &Common, worker: &Worker) -> Result<Layers> {
-        let mut layers = self.layers(common)?;
-        if let Some(Layer { file, .. }) = layers.over.last_mut() {
-            (file.model.name, file.model.base_url) =
-                (worker.model.clone(), worker.base_url.clone());
-            file.agent.name = worker.agent.clone();
-        }
-        Ok(layers)
-    }
-
     /// The user's config, then `--config`, then the flags.
     pub fn layers(&self, common: &Common) -> Result<Layers> {
         let user = Some(self.config_dir.join("config.toml")).filter(|file| file.exists());
-        let mut flags =
-            ConfigFile { allow: common.conditions.allow.clone(), ..ConfigFile::default() };
-        flags
-            .checks
-            .extend(common.test.clone().map(|line| (TESTS.to_owned(), CommandLine::Shell(line))));
-        flags.sandbox.tier = common.conditions.sandbox;
-        flags.budgets.time = common.conditions.timeout;
-        flags.shell = common.conditions.shell.then_some(true);
-        (flags.approvals.mode, flags.approvals.timeout) =
-            (common.conditions.approvals, common.conditions.approval_timeout);
-        let given = common.conditions.config.as_deref().map(layer).transpose()?;
+        let Common { test, conditions, .. } = common;
+        let mut flags = ConfigFile { allow: conditions.allow.clone(), ..ConfigFile::default() };
+        flags.checks.extend(test.clone().map(|line| (TESTS.to_owned(), CommandLine::Shell(line))));
+        flags.sandbox.tier = conditions.sandbox;
+        flags.budgets.time = conditions.timeout;
+        flags.shell = conditions.shell.then_some(true);
+        flags.approvals.mode = conditions.approvals;
+        flags.approvals.timeout = conditions.approval_timeout;
+        let given = conditions.config.as_deref().map(layer).transpose()?;
         let under: Vec<Layer> = user.as_deref().map(layer).transpose()?.into_iter().collect();
         let flags = Layer { origin: "the command line".to_owned(), file: flags, trusted: true };
         Ok(Layers {
             under,
             over: given.into_iter().chain([flags]).collect(),
-            files: user.into_iter().chain(common.conditions.config.clone()).collect(),
+            files: user.into_iter().chain(conditions.config.clone()).collect(),
         })
     }
 }

@@ -1,23 +1,28 @@
-//! Implements `list`, `show`, `review` and `audit`, which read stored dossiers.
+//! Implements the commands that work on stored dossiers: `list`, `show`, `review`, `audit`,
+//! `decide` and `apply`.
 
 use std::collections::HashSet;
 use std::io;
+use std::path::Path;
 
 use color_eyre::eyre::WrapErr;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::context::Context;
-use super::decisions::describe;
-use super::{Code, Failure, Outcome, args, launch, plain};
+use super::{Code, Failure, Outcome, args, plain, runs};
+use crate::change::workspace::Repo;
 use crate::console::Start;
 use crate::dossier::{
     DECISIONS, Dossier, JOURNAL, MANIFEST, NOTES, PATCH, PROOF, Problem, Stage, Summary,
 };
-use crate::protocol::Presence;
+use crate::protocol::{Choice, Decision, FileChange, Presence};
 use crate::report::Report;
-use crate::review::{self, Notes};
+use crate::review::{self, Applied, DecideError, Notes, PendingDecision};
+use crate::util::durable::is_disk_full;
 use crate::util::text::{self, visible, visible_block, words};
+
+pub const UNREADABLE: &str = "the dossier cannot be read";
 
 fn row(dossier: &Dossier, summary: &Summary) -> Value {
     let mut row = json!(summary);
@@ -75,18 +80,13 @@ pub fn list(context: &Context, arguments: &args::List) -> Outcome {
             |status| output.status(status, &format!("{status:<16}")),
         );
         let decision = summary.standing().unwrap_or("-");
-        let age = summary
-            .started
-            .map(|at| words::age(Timestamp::now().as_second() - at.as_second()))
-            .unwrap_or_default();
+        let seconds = summary.started.map(|at| Timestamp::now().as_second() - at.as_second());
+        let age = seconds.map(words::age).unwrap_or_default();
         let repo = summary.repo.rsplit('/').next().unwrap_or_default();
         let taken = BEFORE_TITLE + decision.len().saturating_sub(8);
         let about = output.fitted(&format!("{repo}: {}", summary.title), taken);
-        output.line(&format!(
-            "{}  {status}  {decision:<8}  {age:>4}  {}",
-            visible(&summary.run),
-            visible(&about)
-        ));
+        let (run, about) = (visible(&summary.run), visible(&about));
+        output.line(&format!("{run}  {status}  {decision:<8}  {age:>4}  {about}"));
         output.json(&row(dossier, &summary));
     }
     Ok(Code::Success)
@@ -97,7 +97,7 @@ pub fn review(context: &Context, run: Option<&str>) -> Outcome {
     let dossier =
         run.map_or_else(|| review::next_to_review(store), |run| review::find(store, run))?;
     if context.has_console {
-        return launch::console(context, Default::default(), Start::Review(dossier));
+        return runs::console(context, Start::Review(dossier));
     }
     print(context, &dossier, false)
 }
@@ -107,19 +107,11 @@ pub fn show(context: &Context, arguments: &args::Show) -> Outcome {
     if !arguments.feedback {
         return print(context, &dossier, arguments.diff);
     }
-    let read = || {
-        let state = dossier.state()?;
-        Ok::<_, io::Error>((
-            review::stored_feedback(&dossier, &state)?,
-            Notes::load(&dossier)?,
-            state,
-        ))
-    };
-    let (feedback, notes, state) = read().wrap_err("the dossier cannot be read")?;
-    context.output.say(
-        feedback.trim_end(),
-        &json!({ "run": state.setup.run, "feedback": feedback, "comments": notes.comments }),
-    );
+    let state = dossier.state().wrap_err(UNREADABLE)?;
+    let feedback = review::stored_feedback(&dossier, &state).wrap_err(UNREADABLE)?;
+    let comments = Notes::load(&dossier).wrap_err(UNREADABLE)?.comments;
+    let line = json!({ "run": state.setup.run, "feedback": feedback, "comments": comments });
+    context.output.say(feedback.trim_end(), &line);
     Ok(Code::Success)
 }
 
@@ -133,7 +125,7 @@ fn unless_altered<T: Default>(
     let is_named = problems.iter().any(|problem| files.contains(&problem.file.as_str()));
     match part {
         Err(error) if is_named && error.kind() != io::ErrorKind::Unsupported => Ok(T::default()),
-        part => part.wrap_err("the dossier cannot be read"),
+        part => part.wrap_err(UNREADABLE),
     }
 }
 
@@ -153,12 +145,8 @@ fn print(context: &Context, dossier: &Dossier, with_diff: bool) -> Outcome {
 
     let run = if state.setup.run.is_empty() { dossier.id() } else { &state.setup.run };
     let decision = decisions.last().map(|last| last.decision);
-    let mut summary = Summary {
-        run: run.to_owned(),
-        decision,
-        applied: dossier.was_applied(),
-        ..Summary::of(&state)
-    };
+    let applied = dossier.was_applied();
+    let mut summary = Summary { run: run.to_owned(), decision, applied, ..Summary::of(&state) };
     summary.set_presence(review::presence(dossier));
     let verdict = Report::of(&state).map(|report| report.json()).unwrap_or_default();
     let more = json!({
@@ -174,47 +162,40 @@ fn print(context: &Context, dossier: &Dossier, with_diff: bool) -> Outcome {
     });
     output.json(&text::json::merged([verdict, more, row(dossier, &summary)]));
 
-    let line = |label: &str, text: &str| plain::labelled(output, label, &visible(text));
-    problems.iter().for_each(|problem| line("ALTERED", &problem.to_string()));
-    line("run", &format!("{run} {}", state.setup.title));
+    problems.iter().for_each(|problem| output.field("ALTERED", &problem.to_string()));
+    output.field("run", &format!("{run} {}", state.setup.title));
     if state.started.is_none() {
-        line("dossier", &text::path_to_text(dossier.dir()));
+        output.field("dossier", &text::path_to_text(dossier.dir()));
         return Ok(Code::Success);
     }
-    line("repo", &format!("{} (sandbox: {})", state.setup.repo, state.setup.sandbox.name()));
+    output
+        .field("repo", &format!("{} (sandbox: {})", state.setup.repo, state.setup.sandbox.name()));
     for file in state.patch.iter().flat_map(|patch| &patch.files) {
-        line(
-            "file",
-            &format!("{} ({}, +{} -{})", file.path, file.class.name(), file.added, file.removed),
-        );
+        let FileChange { path, class, added, removed, .. } = file;
+        output.field("file", &format!("{path} ({}, +{added} -{removed})", class.name()));
     }
-    state
-        .setup
-        .checks
-        .iter()
-        .for_each(|check| line("command", &format!("{}: {}", check.name, check.command)));
+    for check in &state.setup.checks {
+        output.field("command", &format!("{}: {}", check.name, check.command));
+    }
     state.checks.iter().for_each(|check| plain::check(output, check));
     plain::verdict(output, &state);
     output.line("");
     proofs.iter().for_each(|proof| output.line(&plain::proof(proof)));
     for comment in &notes.comments {
         let place = comment.line.map(|line| format!(":{line}")).unwrap_or_default();
-        plain::labelled(
-            output,
-            "comment",
-            &format!("{}{place}: {}", visible(&comment.path), comment.text),
-        );
+        let path = visible(&comment.path);
+        output.labelled("comment", &format!("{path}{place}: {}", comment.text));
     }
-    decisions.iter().for_each(|decision| line("decision", &describe(decision)));
+    decisions.iter().for_each(|decision| output.field("decision", &describe(decision)));
     if decisions.is_empty() {
-        line("decision", "none yet");
+        output.field("decision", "none yet");
     }
     if summary.applied {
-        line("applied", "yes");
+        output.field("applied", "yes");
     }
-    summary.tree_warning().iter().for_each(|warning| line("tree", warning));
-    line("digest", &state.patch_digest());
-    line("dossier", &text::path_to_text(dossier.dir()));
+    summary.tree_warning().iter().for_each(|warning| output.field("tree", warning));
+    output.field("digest", &state.patch_digest());
+    output.field("dossier", &text::path_to_text(dossier.dir()));
     if let Some(diff) = diff {
         output.line(&format!("\n{}", visible_block(diff.trim_end_matches('\n'))));
     }
@@ -224,10 +205,9 @@ fn print(context: &Context, dossier: &Dossier, with_diff: bool) -> Outcome {
 pub fn audit(context: &Context, run: &str) -> Outcome {
     let dossier = review::find(&context.machine.store, run)?;
     if dossier.is_live() {
-        return Err(Failure::no(format!(
-            "run {} has not ended yet, so it has no seal to check",
-            dossier.id()
-        )));
+        let run = dossier.id();
+        let refusal = format!("run {run} has not ended yet, so it has no seal to check");
+        return Err(Failure::no(refusal));
     }
     let problems = dossier.audit();
     let lines: Vec<String> =
@@ -240,4 +220,71 @@ pub fn audit(context: &Context, run: &str) -> Outcome {
     let path = text::path_to_text(dossier.dir());
     context.output.say(&message, &json!({ "type": "audited", "dossier": path, "ok": problems.is_empty(), "problems": problems }));
     Ok(if problems.is_empty() { Code::Success } else { Code::No })
+}
+
+fn describe(decision: &Decision) -> String {
+    let note = decision.note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
+    let at = decision.at.strftime("%Y-%m-%d %H:%M UTC");
+    format!("{} by {} ({}) at {at}{note}", decision.decision.name(), decision.who, decision.via)
+}
+
+pub fn decide(context: &Context, arguments: &args::Decide) -> Outcome {
+    let dossier = review::find(&context.machine.store, &arguments.run)?;
+    let choice = match arguments.decision {
+        args::Answer::Approve => Choice::Approved,
+        args::Answer::Reject => Choice::Rejected,
+    };
+    let pending = PendingDecision {
+        choice,
+        note: arguments.note.as_deref().unwrap_or_default(),
+        who: &context.who(),
+        via: context.via(),
+        digest: arguments.digest.as_deref(),
+    };
+    let decision = review::decide(&dossier, &pending).map_err(|error| match error {
+        DecideError::NotRecorded(ref cause) if is_disk_full(cause) => error.to_string().into(),
+        _ => Failure::no(error.to_string()),
+    })?;
+    let summary = review::summary(&dossier).wrap_err("the decision cannot be read back")?;
+    let apply = review::apply_command(&dossier, &summary.repo);
+    let next = match (choice, &summary.presence) {
+        (Choice::Rejected, _) => {
+            format!("For the agent: patch-desk show {} --feedback", dossier.argument())
+        }
+        (_, Some(Presence::InTree)) => "The working tree holds it. Nothing to apply.".to_owned(),
+        (_, Some(Presence::Committed)) => "It is committed. Nothing to apply.".to_owned(),
+        (_, Some(Presence::Missing { applies: false, .. })) if summary.in_tree => {
+            "To judge the tree as it is now: patch-desk verify".to_owned()
+        }
+        _ => format!("To write it to the working tree: {apply}"),
+    };
+    let said = format!("Run {} in {} is {}", summary.run, summary.repo, describe(&decision));
+    let lines = [Some(said), summary.tree_warning(), Some(next)].into_iter().flatten();
+    let lines: Vec<String> = lines.map(|line| visible(&line).into_owned()).collect();
+    let mut line = json!(decision);
+    (line["type"], line["run"]) = ("decided".into(), summary.run.clone().into());
+    (line["repo"], line["message"]) = (summary.repo.clone().into(), lines.join("\n").into());
+    line["changed_files"] = json!(decision.changed_files);
+    context.output.say(&lines.join("\n"), &line);
+    Ok(Code::Success)
+}
+
+pub fn apply(context: &Context, run: &str, repo: Option<&Path>) -> Outcome {
+    if let Some(root) = repo.filter(|_| run == review::GUARD) {
+        return review::guard(root).map(|()| Code::Success).map_err(Failure::no);
+    }
+    let dossier = review::find_from(&context.machine.store, run, repo)?;
+    let root = repo.map(|folder| Repo::open(folder).map(|repo| repo.root)).transpose()?;
+    let (message, files) = match review::apply(&dossier, root.as_deref()).map_err(Failure::no)? {
+        Applied::Already => {
+            ("The patch is already applied. Nothing was changed.".to_owned(), Vec::new())
+        }
+        Applied::Now { root, paths } => {
+            let files = words::some_of(&paths, 10);
+            (format!("Applied to {files}, in {}. Nothing was committed.", root.display()), paths)
+        }
+    };
+    let line = json!({ "type": "applied", "already": files.is_empty(), "files": files, "message": message });
+    context.output.say(&visible(&message), &line);
+    Ok(Code::Success)
 }

@@ -7,10 +7,10 @@ use color_eyre::eyre::{Result, WrapErr};
 
 use super::args::{Conditions, Worker};
 use super::context::Context;
-use super::launch::Launcher;
 use super::output::Output;
-use super::stream::Signals;
-use super::{Code, Outcome, plain};
+use super::plain::Signals;
+use super::runs::Launcher;
+use super::{Code, Outcome};
 use crate::console::Start;
 use crate::eval::{
     self, Entry, EvalOptions, Evaluation, Gathered, Progress, Report, Shard, Suite, Trial,
@@ -86,11 +86,8 @@ fn tokens(given: &str) -> Result<u64, &'static str> {
         given.replace('_', "").to_lowercase().replacen('k', "000", 1).replacen('m', "000000", 1);
     let suffix_is_last =
         !given.trim_end_matches(['k', 'K', 'm', 'M']).contains(char::is_alphabetic);
-    digits
-        .parse()
-        .ok()
-        .filter(|count| *count > 0 && suffix_is_last)
-        .ok_or("write a whole number above 0, such as 500k or 20M")
+    let count = digits.parse().ok().filter(|count| *count > 0 && suffix_is_last);
+    count.ok_or("write a whole number above 0, such as 500k or 20M")
 }
 
 impl Results {
@@ -118,11 +115,8 @@ pub fn run(context: &Context, mut arguments: Arguments) -> Outcome {
         Some(Command::Show(mut results)) => {
             let sheet = results.gather(context)?.sheet(results.k)?;
             if context.has_console {
-                return super::launch::console(
-                    context,
-                    Default::default(),
-                    Start::Grid(Box::new(Progress::over(sheet))),
-                );
+                let grid = Start::Grid(Box::new(Progress::over(sheet)));
+                return super::runs::console(context, grid);
             }
             let finished = sheet.places().filter_map(|place| sheet.cell(place)?.finished());
             finished.for_each(|trial| print_trial(context.output, trial, ""));
@@ -171,8 +165,7 @@ fn measure(context: &Context, arguments: Arguments) -> Outcome {
             report
         }
         None => {
-            let mut signals =
-                runtime.block_on(async { Signals::catch() }).wrap_err("cannot catch signals")?;
+            let mut signals = Signals::catch(runtime)?;
             runtime.spawn(async move {
                 signals.next().await;
                 stop.cancel();
@@ -187,11 +180,8 @@ fn measure(context: &Context, arguments: Arguments) -> Outcome {
     if !report.missing.is_empty() {
         let raised =
             if report.stopped == Some(eval::CAPPED) { ", with a higher --max-tokens," } else { "" };
-        plain::labelled(
-            output,
-            "next",
-            &format!("The same command{raised} runs the missing trials, and no others."),
-        );
+        let next = format!("The same command{raised} runs the missing trials, and no others.");
+        output.labelled("next", &next);
     }
     Ok(code(&report))
 }
@@ -221,19 +211,13 @@ fn print_progress(output: Output, progress: Progress, folder: &str) {
     } else {
         format!(", as share {}", design.shard)
     };
-    let line = |label: &str, text: &str| plain::labelled(output, label, &visible(text));
-    line(
-        "eval",
-        &format!("{}: {} of {}{share}", design.suite, words::count(all, "trial"), design.subject()),
-    );
-    line("results", folder);
+
+    let trials = words::count(all, "trial");
+    output.field("eval", &format!("{}: {trials} of {}{share}", design.suite, design.subject()));
+    output.field("results", folder);
     if done > 0 {
-        line(
-            "resuming",
-            &format!(
-                "{done} of {all} are graded already; only --fresh or another --out repeats them."
-            ),
-        );
+        let hint = "only --fresh or another --out repeats them";
+        output.field("resuming", &format!("{done} of {all} are graded already; {hint}."));
     }
     while let Some(entry) = entries.blocking_recv() {
         match &entry {
@@ -265,22 +249,20 @@ fn print_trial(output: Output, trial: &Trial, label: &str) {
 }
 
 fn print_report(output: Output, report: &Report) {
-    let line = |label: &str, text: &str| plain::labelled(output, label, &visible(text));
     output.line("");
-    report.figures().iter().for_each(|(name, value)| line(name, value));
+    report.figures().iter().for_each(|(name, value)| output.field(name, value));
     for (label, gaps) in [("missing", &report.missing), ("doubled", &report.doubled)] {
         for gap in gaps.iter().take(LISTED) {
-            line(
-                label,
-                &format!("{} #{}: {}", gap.task, gap.trial, text::one_line(&gap.reason, 200)),
-            );
+            let reason = text::one_line(&gap.reason, 200);
+            output.field(label, &format!("{} #{}: {reason}", gap.task, gap.trial));
         }
         if gaps.len() > LISTED {
-            line(label, &format!("and {} more", gaps.len() - LISTED));
+            output.field(label, &format!("and {} more", gaps.len() - LISTED));
         }
     }
-    report.stopped.iter().for_each(|why| line("stopped", why));
-    report.caveats.iter().for_each(|caveat| line("caveat", caveat));
-    report.files.iter().for_each(|files| line("report", &text::path_to_text(&files.markdown)));
+    report.stopped.iter().for_each(|why| output.field("stopped", why));
+    report.caveats.iter().for_each(|caveat| output.field("caveat", caveat));
+    let written = report.files.iter().map(|files| text::path_to_text(&files.markdown));
+    written.for_each(|path| output.field("report", &path));
     output.json(report);
 }

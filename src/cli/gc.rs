@@ -38,15 +38,12 @@ pub struct Arguments {
 impl Arguments {
     fn retention(&self) -> Retention {
         let older_than = self.older_than.map(|span| Duration::from_millis(span.ms));
-        let lifted =
-            [(self.undecided, KeepReason::Undecided), (self.unapplied, KeepReason::Unapplied)];
+        let undecided = self.undecided.then_some(KeepReason::Undecided);
+        let unapplied = self.unapplied.then_some(KeepReason::Unapplied);
         Retention {
             older_than: older_than.or(self.max_size.is_none().then_some(MONTH)),
             max_bytes: self.max_size.map(|size| size.bytes),
-            lifted: lifted
-                .into_iter()
-                .filter_map(|(given, reason)| given.then_some(reason))
-                .collect(),
+            lifted: undecided.into_iter().chain(unapplied).collect(),
             dry_run: self.dry_run,
         }
     }

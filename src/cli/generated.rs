@@ -36,10 +36,8 @@ fn add_pages(command: &Command, files: &mut BTreeMap<String, String>) {
     let (man, mut page) = (Man::new(command.clone()).source("patch-desk"), Vec::new());
     man.render(&mut page).unwrap();
     files.insert(format!("man/{}", man.get_filename()), String::from_utf8(page).unwrap());
-    command
-        .get_subcommands()
-        .filter(|sub| !sub.is_hide_set())
-        .for_each(|sub| add_pages(sub, files));
+    let shown = command.get_subcommands().filter(|sub| !sub.is_hide_set());
+    shown.for_each(|sub| add_pages(sub, files));
 }
 
 /// Draft 7, which is what editors' TOML plug-ins read.

@@ -15,12 +15,12 @@ use tokio_util::sync::CancellationToken;
 
 use super::args::Common;
 use super::context::Context;
-use super::launch::Launcher;
+use super::runs::Launcher;
 use super::{Code, Outcome};
 use crate::agent::mcp::{self, Toolbox};
 use crate::change::workspace::Repo;
 use crate::change::workspace::Target;
-use crate::dossier::{Dossier, Store};
+use crate::dossier::{Dossier, Store, Summary};
 use crate::host::Source;
 use crate::llm::ToolSpec;
 use crate::protocol::RunKind;
@@ -50,9 +50,8 @@ struct Server {
 
 pub fn run(context: &Context, arguments: Arguments) -> Outcome {
     context.layers(&arguments.common)?;
-    let repo = text::path_to_text(
-        &Repo::open(arguments.common.repo.as_deref().unwrap_or(Path::new(".")))?.root,
-    );
+    let folder = arguments.common.repo.as_deref().unwrap_or(Path::new("."));
+    let repo = text::path_to_text(&Repo::open(folder)?.root);
     let unattended = Context { has_console: false, ..context.clone() };
     let launcher = Launcher::new(&unattended, arguments.common, Default::default());
     let server =
@@ -100,18 +99,10 @@ impl Toolbox for Server {
             parameters: json!({ "type": "object", "properties": properties, "additionalProperties": false }),
         };
         let run = json!({ "run": { "type": "string", "description": "A run's id; by default the latest in this repository." } });
-        vec![
-            tool(
-                "verify",
-                "Judges the changes in the working tree, and gives the status and the findings.",
-                json!({}),
-            ),
-            tool(
-                "review",
-                "Gives a run's findings, and the reviewer's decision, note and comments.",
-                run,
-            ),
-        ]
+        let verify =
+            "Judges the changes in the working tree, and gives the status and the findings.";
+        let review = "Gives a run's findings, and the reviewer's decision, note and comments.";
+        vec![tool("verify", verify, json!({})), tool("review", review, run)]
     }
 
     async fn call(
@@ -121,17 +112,11 @@ impl Toolbox for Server {
         cancel: CancellationToken,
     ) -> Result<String, String> {
         let takes = if name == "review" { "run" } else { "" };
-        if let Some(key) = arguments
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(key, _)| key)
-            .find(|key| *key != takes)
-        {
+        let mut keys = arguments.as_object().into_iter().flat_map(|fields| fields.keys());
+        if let Some(key) = keys.find(|key| *key != takes) {
+            let [name, key] = [&name, key].map(|word| text::one_line(word, 40));
             return Err(format!(
-                "`{}` takes no `{}`. The user chose how patches are checked.",
-                text::one_line(&name, 40),
-                text::one_line(key, 40)
+                "`{name}` takes no `{key}`. The user chose how patches are checked."
             ));
         }
         let dossier = match name.as_str() {
@@ -148,28 +133,18 @@ impl Toolbox for Server {
 
 impl Server {
     async fn verify(&self, cancel: &CancellationToken) -> Result<Dossier, String> {
-        let run = block_in_place(|| {
-            self.launcher.run(Source::Ready(Target::WorkingTree { since: self.base.clone() }), None)
-        })
-        .map_err(message)?;
+        let source = Source::Ready(Target::WorkingTree { since: self.base.clone() });
+        let run = block_in_place(|| self.launcher.run(source, None)).map_err(message)?;
         Ok(run.finish(cancel, "The MCP client cancelled the run.").await)
     }
 
     fn find(&self, run: Option<&str>) -> Result<Dossier, String> {
         let start = run.filter(|run| *run != "last").unwrap_or_default();
-        let named = self
-            .store
-            .list()
-            .map_err(|error| error.to_string())?
-            .into_iter()
-            .filter(|dossier| dossier.id().starts_with(start));
+        let all = self.store.list().map_err(|error| error.to_string())?;
+        let mut named = all.into_iter().filter(|dossier| dossier.id().starts_with(start));
         // The dossier of a trial names its hidden tests.
-        let mut here = named.filter(|dossier| {
-            dossier
-                .summary()
-                .is_ok_and(|summary| summary.repo == self.repo && summary.kind != RunKind::Trial)
-        });
-        here.next().ok_or_else(|| {
+        let may_read = |run: Summary| run.repo == self.repo && run.kind != RunKind::Trial;
+        named.find(|dossier| dossier.summary().is_ok_and(may_read)).ok_or_else(|| {
             "There is no such run in this repository; call `verify` to make one.".to_owned()
         })
     }

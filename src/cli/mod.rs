@@ -3,14 +3,12 @@
 mod args;
 mod context;
 mod debug_log;
-mod decisions;
 mod doctor;
 mod dossiers;
 mod eval;
 mod gc;
 #[cfg(test)]
 mod generated;
-mod launch;
 mod mcp;
 mod output;
 mod plain;
@@ -18,7 +16,6 @@ mod policy;
 mod requests;
 mod runs;
 mod setup;
-mod stream;
 mod vault;
 
 use std::process::ExitCode;
@@ -88,10 +85,12 @@ pub fn main() -> ExitCode {
         .display_env_section(false)
         .panic_section("This is a fault in Patch Desk, not in your repository.")
         .install();
-    let cli = Cli::try_parse_from(args::with_text_kept(std::env::args_os())).unwrap_or_else(|error| {
+    let parsed = Cli::try_parse_from(args::with_text_kept(std::env::args_os()));
+    let cli = parsed.unwrap_or_else(|error| {
         if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") {
-            Output::new(true)
-                .json(&json!({ "type": "error", "message": error.render().to_string().trim().trim_start_matches("error: ") }));
+            let rendered = error.render().to_string();
+            let message = rendered.trim().trim_start_matches("error: ");
+            Output::new(true).json(&json!({ "type": "error", "message": message }));
         }
         error.exit()
     });
@@ -109,7 +108,7 @@ fn dispatch(cli: Cli, output: Output) -> Outcome {
     let context = Context::new(output, cli.plain)?;
     debug_log::start()?;
     match cli.command {
-        None if context.has_console => launch::console(&context, Default::default(), Start::Home),
+        None if context.has_console => runs::console(&context, Start::Home),
         None => dossiers::list(&context, &Default::default()),
         Some(Subcommand::Demo(arguments)) => runs::demo(&context, arguments),
         Some(Subcommand::Run(arguments)) => runs::run(&context, arguments),
@@ -117,8 +116,8 @@ fn dispatch(cli: Cli, output: Output) -> Outcome {
         Some(Subcommand::Review { run }) => dossiers::review(&context, run.as_deref()),
         Some(Subcommand::List(arguments)) => dossiers::list(&context, &arguments),
         Some(Subcommand::Show(arguments)) => dossiers::show(&context, &arguments),
-        Some(Subcommand::Decide(arguments)) => decisions::decide(&context, &arguments),
-        Some(Subcommand::Apply { run, repo }) => decisions::apply(&context, &run, repo.as_deref()),
+        Some(Subcommand::Decide(arguments)) => dossiers::decide(&context, &arguments),
+        Some(Subcommand::Apply { run, repo }) => dossiers::apply(&context, &run, repo.as_deref()),
         Some(Subcommand::Audit { run }) => dossiers::audit(&context, &run),
         Some(Subcommand::Pending) => requests::pending(&context),
         Some(Subcommand::Approve { id, scope }) => {

@@ -32,6 +32,18 @@ impl Output {
         }
     }
 
+    /// Text beside a label. It never starts a line, so it cannot pose as the host's.
+    pub fn labelled(self, label: &str, text: &str) {
+        for (index, line) in text::visible_block(text.trim_end()).lines().enumerate() {
+            self.line(&format!("{:<10} {line}", if index == 0 { label } else { "" }));
+        }
+    }
+
+    /// As [`Self::labelled`], with all of the text on one line.
+    pub fn field(self, label: &str, text: &str) {
+        self.labelled(label, &text::visible(text));
+    }
+
     /// A line for programs. Nothing without `--json`.
     pub fn json(self, value: &impl Serialize) {
         let Some(line) = self.is_json.then(|| serde_json::to_string(value).ok()).flatten() else {
@@ -41,9 +53,9 @@ impl Output {
         let mut escaped = String::with_capacity(line.len());
         for c in line.chars() {
             if text::is_hidden(c) {
-                c.encode_utf16(&mut [0; 2])
-                    .iter()
-                    .for_each(|unit| escaped += &format!("\\u{unit:04x}"));
+                escaped.extend(
+                    c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")),
+                );
             } else {
                 escaped.push(c);
             }

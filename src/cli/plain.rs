@@ -1,96 +1,86 @@
-//! Runs in plain lines. Text from outside never starts a line, so it cannot pose as the host's.
+//! Shows a run without the console, by printing its events as lines or as JSON. Text from outside
+//! never starts a line, so it cannot pose as the host's.
 
+use color_eyre::eyre::{Result, WrapErr};
 use jiff::Timestamp;
+use serde_json::json;
+use tokio::runtime::Runtime;
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::output::Output;
+use super::{Code, Outcome};
 use crate::dossier::{Dossier, Summary};
-use crate::protocol::{Ask, Check, Event, HunkProof, Level, ProofMark, Ruling, RunState, tally};
+use crate::host::RunHandle;
+use crate::protocol::{
+    Ask, Check, Command, Event, HunkProof, Level, ProofMark, Ruling, RunState, Update, tally,
+};
 use crate::report::{Excerpt, Report, Topic};
-use crate::util::text::{self, visible, visible_block, words};
+use crate::util::text::{self, visible, words};
 
 /// How many tests or lines of output a verdict lists. The dossier has them all.
 const LISTED: usize = 10;
 
-pub fn labelled(output: Output, label: &str, text: &str) {
-    for (index, line) in visible_block(text.trim_end()).lines().enumerate() {
-        output.line(&format!("{:<10} {line}", if index == 0 { label } else { "" }));
-    }
-}
-
 /// `state` has the event in it already.
-pub fn event(output: Output, state: &RunState, event: &Event) {
+fn event(output: Output, state: &RunState, event: &Event) {
     if output.is_json {
         if let Event::ApprovalRequested { ask, waits: true } = event {
-            output.aside(&visible(&format!(
-                "Waiting for an answer to `{}`: {}",
-                ask.summary,
-                how_to_answer(ask)
-            )));
+            let how = how_to_answer(ask);
+            output.aside(&visible(&format!("Waiting for an answer to `{}`: {how}", ask.summary)));
         }
         return;
     }
     let call = |number: &u32| state.calls.iter().rfind(|call| call.call == *number);
     match event {
         Event::RunStarted(setup) => {
-            labelled(output, "run", &format!("{} {}", setup.run, setup.title));
-            labelled(
-                output,
-                "repo",
-                &format!("{} (sandbox: {})", visible(&setup.repo), setup.sandbox.name()),
-            );
+            output.labelled("run", &format!("{} {}", setup.run, setup.title));
+            let sandbox = setup.sandbox.name();
+            output.labelled("repo", &format!("{} (sandbox: {sandbox})", visible(&setup.repo)));
         }
         Event::Notice { level, message } => {
-            labelled(output, if *level == Level::Info { "note" } else { "warning" }, message)
+            output.labelled(if *level == Level::Info { "note" } else { "warning" }, message)
         }
         Event::ModelRetry { wait_ms, reason, .. } => {
-            labelled(output, "retry", &format!("in {}: {reason}", words::duration(*wait_ms)))
+            output.labelled("retry", &format!("in {}: {reason}", words::duration(*wait_ms)))
         }
         Event::TurnEnded { .. } => {
-            labelled(output, "agent", state.turns.last().map_or("", |turn| &turn.text))
+            output.labelled("agent", state.turns.last().map_or("", |turn| &turn.text))
         }
         Event::PolicyDecided { call: number, verdict, rule, reason } => {
             let Some(call) = call(number) else { return };
             let asked = format!("{} {}", visible(&call.name), text::one_line(call.subject(), 100));
             match verdict {
-                Ruling::Ask => labelled(output, "call", &format!("{asked} (asks, by rule {rule})")),
-                Ruling::Deny => labelled(
-                    output,
+                Ruling::Ask => output.labelled("call", &format!("{asked} (asks, by rule {rule})")),
+                Ruling::Deny => output.labelled(
                     "REFUSED",
                     &format!("{asked}\nrule {rule}: {reason} The call did not run."),
                 ),
-                _ => labelled(output, "call", &asked),
+                _ => output.labelled("call", &asked),
             }
         }
         Event::ToolCompleted { ok: false, output: error, .. } => {
-            labelled(output, "tool error", error)
+            output.labelled("tool error", error)
         }
         Event::ApprovalRequested { ask, waits: true } => {
-            labelled(output, "WAITING", &format!("request {}", ask.id));
+            output.labelled("WAITING", &format!("request {}", ask.id));
             request(output, ask);
             output.bell();
         }
         Event::ApprovalAnswered(answer) => {
-            labelled(output, "answer", &format!("request {} is {}", answer.id, answer.describe()))
+            output.labelled("answer", &format!("request {} is {}", answer.id, answer.describe()))
         }
         Event::ApprovalsChanged { mode, who } => {
-            labelled(output, "warning", &format!("{who} set approvals to {}.", mode.name()))
+            output.labelled("warning", &format!("{who} set approvals to {}.", mode.name()))
         }
-        Event::Steered { text, who } => labelled(output, "steering", &format!("{who}: {text}")),
-        Event::ModelChanged { model } => labelled(output, "model", model),
+        Event::Steered { text, who } => output.labelled("steering", &format!("{who}: {text}")),
+        Event::ModelChanged { model } => output.labelled("model", model),
         Event::DangerousAdvice { command, reason, .. } => {
-            labelled(
-                output,
-                "DANGER",
-                &format!("The agent recommends `{command}`. Do not run it unread. {reason}"),
-            );
+            let warning = format!("The agent recommends `{command}`. Do not run it unread.");
+            output.labelled("DANGER", &format!("{warning} {reason}"));
         }
         Event::PatchFrozen(patch) if !patch.files.is_empty() => {
             let (added, removed) = patch.size();
-            labelled(
-                output,
-                "patch",
-                &format!("{}, +{added} -{removed}", words::count(patch.files.len(), "file")),
-            );
+            let files = words::count(patch.files.len(), "file");
+            output.labelled("patch", &format!("{files}, +{added} -{removed}"));
         }
         Event::CheckFinished(end) => {
             let finished = state.checks.iter().filter(|check| check.start.check == end.check);
@@ -103,9 +93,9 @@ pub fn event(output: Output, state: &RunState, event: &Event) {
 /// What a person needs in order to answer.
 pub fn request(output: Output, ask: &Ask) {
     let action: String = ask.action.split('\n').map(|line| format!("| {line}\n")).collect();
-    labelled(output, "  action", &action);
-    labelled(output, "  why", &format!("{} ({})", ask.reason, ask.rule));
-    labelled(output, "  answer", &how_to_answer(ask));
+    output.labelled("  action", &action);
+    output.labelled("  why", &format!("{} ({})", ask.reason, ask.rule));
+    output.labelled("  answer", &how_to_answer(ask));
 }
 
 pub fn time_until(deadline: Timestamp) -> String {
@@ -119,14 +109,11 @@ fn how_to_answer(ask: &Ask) -> String {
 }
 
 pub fn check(output: Output, check: &Check) {
-    let ended = check.end.as_ref().map_or_else(
-        || "not finished".to_owned(),
-        |end| {
-            let parts = [end.exit.to_string(), tally(&end.tests), words::duration(end.duration_ms)];
-            parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<String>>().join(", ")
-        },
-    );
-    labelled(output, "check", &format!("{} in {}: {ended}", check.start.name, check.start.views()));
+    let ended = check.end.as_ref().map_or("not finished".to_owned(), |end| {
+        let parts = [end.exit.to_string(), tally(&end.tests), words::duration(end.duration_ms)];
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<String>>().join(", ")
+    });
+    output.labelled("check", &format!("{} in {}: {ended}", check.start.name, check.start.views()));
 }
 
 pub fn verdict(output: Output, state: &RunState) {
@@ -135,7 +122,7 @@ pub fn verdict(output: Output, state: &RunState) {
     };
     let status = output.status(report.status, report.status.name());
     output.line(&format!("\n{status}: {}", visible(report.headline)));
-    let line = |label: &str, text: &str| labelled(output, &format!("  {label}"), &visible(text));
+    let line = |label: &str, text: &str| output.field(&format!("  {label}"), text);
     for topic in Topic::all() {
         let items = report.items(topic);
         let most = match (topic, &items[..]) {
@@ -156,7 +143,7 @@ pub fn verdict(output: Output, state: &RunState) {
         line("citation", &format!("{}:{}-{}: {result}", cited.path, cited.start, cited.end));
     }
     if let Some(excerpt) = report.excerpts().first() {
-        labelled(output, "  output", &telling_lines(excerpt));
+        output.labelled("  output", &telling_lines(excerpt));
     }
 }
 
@@ -170,13 +157,13 @@ fn telling_lines(excerpt: &Excerpt<'_>) -> String {
     shown.map(|line| format!("| {}\n", text::one_line(line, 200))).collect()
 }
 
-pub fn next_steps(output: Output, state: &RunState, dossier: &Dossier) {
+fn next_steps(output: Output, state: &RunState, dossier: &Dossier) {
     output.line("");
-    labelled(output, "dossier", &visible(&text::path_to_text(dossier.dir())));
+    output.labelled("dossier", &visible(&text::path_to_text(dossier.dir())));
     let summary = Summary::of(state);
     if summary.files > 0 && !summary.setup_error {
-        labelled(output, "digest", &state.patch_digest());
-        labelled(output, "next", &format!("patch-desk review {}", visible(&state.setup.run)));
+        output.labelled("digest", &state.patch_digest());
+        output.labelled("next", &format!("patch-desk review {}", visible(&state.setup.run)));
     }
 }
 
@@ -189,4 +176,76 @@ pub fn proof(proof: &HunkProof) -> String {
     };
     visible(&format!("{:<10} {}:{} {}{by}", "hunk", proof.path, proof.new_start, proof.mark.name()))
         .into_owned()
+}
+
+/// The signals that stop a run, caught from before it starts.
+pub struct Signals([Signal; 3]);
+
+impl Signals {
+    pub fn catch(runtime: &Runtime) -> Result<Self> {
+        let _entered = runtime.enter();
+        let catch = |kind| signal(kind).wrap_err("cannot catch signals");
+        let (interrupt, terminate) = (SignalKind::interrupt(), SignalKind::terminate());
+        Ok(Self([catch(interrupt)?, catch(terminate)?, catch(SignalKind::hangup())?]))
+    }
+
+    pub async fn next(&mut self) -> &'static str {
+        let [interrupt, terminate, hangup] = &mut self.0;
+        tokio::select! {
+            _ = interrupt.recv() => "Ctrl-C",
+            _ = terminate.recv() => "SIGTERM",
+            _ = hangup.recv() => "SIGHUP",
+        }
+    }
+}
+
+pub async fn stream(handle: RunHandle, mut signals: Signals, output: Output) -> Outcome {
+    let RunHandle { mut updates, commands, dossier } = handle;
+    // Apart from the printing, so that a reader that has stalled cannot keep a run from stopping.
+    let stopper = tokio::spawn(async move {
+        loop {
+            let reason = format!("The run was stopped by {}.", signals.next().await);
+            _ = commands.send(Command::Stop { reason });
+        }
+    });
+    let (mut state, mut last, mut lost) = (RunState::default(), None, None);
+    while let Some(update) = updates.recv().await {
+        match update {
+            Update::Record(record) => {
+                state.apply(&record);
+                event(output, &state, &record.event);
+                match &record.event {
+                    // Scripts take the last line for the result, so hunk proofs go before it.
+                    Event::DeskCompleted(_) => {
+                        verdict(output, &state);
+                        next_steps(output, &state, &dossier);
+                        if state.setup.prove {
+                            last = Some(record);
+                        } else {
+                            output.json(&record);
+                        }
+                    }
+                    _ => output.json(&record),
+                }
+            }
+            Update::Proof(hunk) => {
+                output.line(&proof(&hunk));
+                let mut line = json!(hunk);
+                line["type"] = "hunk_proof".into();
+                output.json(&line);
+            }
+            Update::Lost(reason) => lost = Some(reason),
+        }
+    }
+    stopper.abort();
+    last.iter().for_each(|record| output.json(record));
+    match state.verdict.filter(|_| state.completion.is_some()) {
+        Some(verdict) => {
+            if verdict.setup_error && !output.is_on_screen() {
+                output.aside(&format!("error: {}", visible(&verdict.headline)));
+            }
+            Ok(Code::of(&verdict))
+        }
+        _ => Err(lost.unwrap_or_else(|| "the run ended without a verdict".to_owned()).into()),
+    }
 }

@@ -14,11 +14,8 @@ use crate::util::text;
 /// Classifies commands, and runs none of them. The verdict is in the output, not the exit code.
 pub fn check(context: &Context, arguments: &args::PolicyCheck) -> Outcome {
     let common = args::Common::with_config(arguments.config.clone());
-    let policy = Policy::new(&host::settings_in(
-        &arguments.repo,
-        context.layers(&common)?,
-        &context.machine,
-    )?)?;
+    let settings = host::settings_in(&arguments.repo, context.layers(&common)?, &context.machine)?;
+    let policy = Policy::new(&settings)?;
     let judge = |command: &str| {
         let judged = policy.classify(command);
         json!({ "command": command, "verdict": judged.risk, "rule": judged.rule, "reason": judged.reason })
@@ -26,9 +23,8 @@ pub fn check(context: &Context, arguments: &args::PolicyCheck) -> Outcome {
     if let Some(command) = &arguments.command {
         let line = judge(command);
         let field = |key: &str| line[key].as_str().unwrap_or_default();
-        context
-            .output
-            .say(&format!("{} ({}): {}", field("verdict"), field("rule"), field("reason")), &line);
+        let said = format!("{} ({}): {}", field("verdict"), field("rule"), field("reason"));
+        context.output.say(&said, &line);
         return Ok(Code::Success);
     }
     // JSON comes in, so JSON goes out, with one answer for each line whatever is on it.
@@ -39,11 +35,8 @@ pub fn check(context: &Context, arguments: &args::PolicyCheck) -> Outcome {
         if line.trim().is_empty() {
             continue;
         }
-        match serde_json::from_str::<Value>(&line)
-            .ok()
-            .as_ref()
-            .and_then(|object| object["command"].as_str())
-        {
+        let object = serde_json::from_str::<Value>(&line).unwrap_or_default();
+        match object["command"].as_str() {
             Some(command) => output.json(&judge(command)),
             None => {
                 let reason = format!(r#"Line {number} is not an object like {{"command": "ls"}}."#);

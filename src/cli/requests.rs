@@ -23,7 +23,7 @@ pub fn pending(context: &Context) -> Outcome {
             Origin::Vault { vault, item } => format!("{item} in the vault {vault}"),
         };
         let left = plain::time_until(ask.deadline);
-        plain::labelled(output, &ask.id, &format!("{}, {left} left", visible(&place)));
+        output.labelled(&ask.id, &format!("{}, {left} left", visible(&place)));
         plain::request(output, &ask);
         output.json(&ask);
     }
@@ -50,10 +50,8 @@ pub fn answer(
     let (ask, answer) = answered.map_err(Failure::no)?;
     let mut line = json!(answer);
     (line["type"], line["summary"]) = ("answered".into(), ask.summary.clone().into());
-    context.output.say(
-        &visible(&format!("Request {} ({}) is {}", ask.id, ask.summary, answer.describe())),
-        &line,
-    );
+    let said = format!("Request {} ({}) is {}", ask.id, ask.summary, answer.describe());
+    context.output.say(&visible(&said), &line);
     Ok(Code::Success)
 }
 
@@ -61,10 +59,8 @@ pub fn grants(context: &Context, revoke: Option<&str>) -> Outcome {
     let (output, grants) = (context.output, Grants::new(&context.machine.data));
     if let Some(id) = revoke {
         let grant = grants.revoke(id).map_err(Failure::no)?;
-        output.say(
-            &visible(&format!("Revoked: {}", grant.summary)),
-            &json!({ "type": "revoked", "id": grant.id }),
-        );
+        let line = json!({ "type": "revoked", "id": grant.id });
+        output.say(&visible(&format!("Revoked: {}", grant.summary)), &line);
         return Ok(Code::Success);
     }
     let grants = grants.list();
@@ -73,13 +69,8 @@ pub fn grants(context: &Context, revoke: Option<&str>) -> Outcome {
     }
     for grant in grants {
         let Origin::Run { repo, .. } = &grant.origin else { continue };
-        let line = format!(
-            "{}  {:<7}  {}  (by {}, in {repo})",
-            grant.id,
-            grant.scope.name(),
-            grant.summary,
-            grant.who
-        );
+        let (id, scope, summary, who) = (&grant.id, grant.scope.name(), &grant.summary, &grant.who);
+        let line = format!("{id}  {scope:<7}  {summary}  (by {who}, in {repo})");
         output.say(&visible(&line), &grant);
     }
     Ok(Code::Success)
@@ -89,7 +80,7 @@ pub fn grants(context: &Context, revoke: Option<&str>) -> Outcome {
 pub fn tell(context: &Context, run: &str, words: &[String]) -> Outcome {
     let dossier = crate::review::find(&context.machine.store, run)?;
     let (run, line, who) = (dossier.id(), words.join(" "), context.who());
-    let state = || dossier.state().wrap_err("the dossier cannot be read");
+    let state = || dossier.state().wrap_err(super::dossiers::UNREADABLE);
     let reply = |message: String| {
         context.output.say(&message, &json!({ "type": "told", "run": run, "message": message }));
         Ok(Code::Success)
@@ -105,23 +96,15 @@ pub fn tell(context: &Context, run: &str, words: &[String]) -> Outcome {
         }
         Some(Slash::Status) => return reply(visible(&slash::status(&state()?)).into_owned()),
         Some(Slash::Model(None)) => {
-            return reply(
-                state()?
-                    .setup
-                    .agent
-                    .map_or_else(|| "This run has no model.".to_owned(), |agent| agent.model),
-            );
+            let model = state()?.setup.agent.map(|agent| agent.model);
+            return reply(model.unwrap_or_else(|| "This run has no model.".to_owned()));
         }
         Some(Slash::Help(name)) => {
             let entries = slash::TABLE.iter().filter(|entry| {
                 name.as_ref().is_none_or(|name| name.trim_start_matches('/') == entry.name)
             });
-            return reply(
-                entries
-                    .map(|entry| format!("/{:<30} {}", entry.usage(), entry.help))
-                    .collect::<Vec<String>>()
-                    .join("\n"),
-            );
+            let lines = entries.map(|entry| format!("/{:<30} {}", entry.usage(), entry.help));
+            return reply(lines.collect::<Vec<String>>().join("\n"));
         }
         Some(Slash::Stop(_)) => Command::Stop { reason: format!("The run was stopped by {who}.") },
         Some(Slash::Yolo) => Command::Yolo { who },
@@ -130,9 +113,8 @@ pub fn tell(context: &Context, run: &str, words: &[String]) -> Outcome {
         Some(Slash::Retry | Slash::Continue | Slash::New(_) | Slash::Verbose) => {
             let instead =
                 format!("`patch-desk run --retry {run}` and `--continue {run}` start a linked run");
-            return Err(
-                format!("that command works in the console only; from here, {instead}").into()
-            );
+            let refusal = format!("that command works in the console only; from here, {instead}");
+            return Err(refusal.into());
         }
     };
     approval::send(&context.machine.data, run, &command).map_err(Failure::no)?;

@@ -1,21 +1,29 @@
-//! Implements `demo`, `run` and `verify`, each of which starts one run and shows it to its end.
+//! Turns flags into runs, for `demo`, `run` and `verify` and for the console's prompt, and shows
+//! each run to its end.
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
-use color_eyre::eyre::{Result, WrapErr};
+use color_eyre::eyre::{Result, WrapErr, bail, eyre};
+use parking_lot::Mutex;
 use serde_json::json;
+use tokio::runtime::Runtime;
 
+use super::args::{self, Common, Worker};
 use super::context::Context;
-use super::launch::Launcher;
-use super::{Code, Outcome, args};
+use super::{Code, Outcome, plain};
 use crate::change::workspace::Target;
-use crate::demo::Catalogue;
-use crate::host::Source;
-use crate::protocol::LinkKind;
+use crate::config::Layer;
+use crate::console::{self, Appearance, Launch, Options, Start};
+use crate::demo::{self, Catalogue, Showing};
+use crate::dossier::Dossier;
+use crate::host::{self, Earlier, Layers, Plan, Request, RunHandle, Source};
+use crate::llm::{Model, Script};
+use crate::protocol::{LinkKind, Recipe};
 use crate::review;
-use crate::util::text;
+use crate::util::{message, text};
 
 /// Past the patch reader's own limit, so that it is the one to refuse.
 const MOST_BYTES: u64 = (256 << 20) + 1;
@@ -30,9 +38,8 @@ pub fn demo(context: &Context, arguments: args::Demo) -> Outcome {
         return Ok(Code::Success);
     }
     if arguments.common.repo.is_some() {
-        return Err("the demo brings its own repository; for yours, use `verify` or `run`"
-            .to_owned()
-            .into());
+        let refusal = "the demo brings its own repository; for yours, use `verify` or `run`";
+        return Err(refusal.to_owned().into());
     }
     let worker = args::Worker { agent: arguments.agent, ..Default::default() };
     Launcher::new(context, arguments.common, worker)
@@ -47,10 +54,8 @@ pub fn run(context: &Context, arguments: args::Run) -> Outcome {
     let typed = arguments.report.map(|report| report.trim_start().to_owned());
     let report = arguments.report_file.as_deref().map(from_file).transpose()?.or(typed);
     let repo = arguments.common.repo.clone();
-    let earlier = arguments
-        .retry
-        .map(|run| (run, LinkKind::Retry))
-        .or(arguments.resume.map(|run| (run, LinkKind::Continue)));
+    let retried = arguments.retry.map(|run| (run, LinkKind::Retry));
+    let earlier = retried.or(arguments.resume.map(|run| (run, LinkKind::Continue)));
     Launcher::new(context, arguments.common, arguments.worker).show(|launcher| match earlier {
         Some((run, kind)) => {
             let earlier = review::find_from(&context.machine.store, &run, repo.as_deref())?;
@@ -79,11 +84,226 @@ fn read(path: &Path) -> Result<(String, Vec<u8>)> {
     let (name, read) = if path == Path::new("-") {
         ("standard input".to_owned(), io::stdin().take(MOST_BYTES).read_to_end(&mut bytes))
     } else {
-        (
-            path.display().to_string(),
-            File::open(path).and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes)),
-        )
+        let read = File::open(path).and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes));
+        (path.display().to_string(), read)
     };
     read.wrap_err_with(|| format!("cannot read {name}"))?;
     Ok((name, bytes))
+}
+
+/// The flags of one command, ready to start any number of runs.
+#[derive(Clone)]
+pub struct Launcher {
+    context: Context,
+    common: Common,
+    worker: Worker,
+    /// What the console's `model` command put in its place.
+    chosen: Arc<Mutex<Option<Worker>>>,
+    runtime: Arc<OnceLock<std::io::Result<Runtime>>>,
+}
+
+impl Launcher {
+    pub fn new(context: &Context, common: Common, worker: Worker) -> Self {
+        let (chosen, runtime) = Default::default();
+        Self { context: context.clone(), common, worker, chosen, runtime }
+    }
+
+    /// Starts a run with `start`, shows it to its end, and gives its exit code.
+    pub fn show(self, start: impl FnOnce(&Self) -> Result<RunHandle>) -> Outcome {
+        if self.context.has_console {
+            let appearance = self.appearance()?;
+            let handle = start(&self)?;
+            return self.open(appearance, Start::Run(handle));
+        }
+        let runtime = self.runtime()?;
+        let signals = plain::Signals::catch(runtime)?;
+        let handle = start(&self)?;
+        runtime.block_on(plain::stream(handle, signals, self.context.output))
+    }
+
+    pub fn repair(&self, report: String, earlier: Option<Earlier>) -> Result<RunHandle> {
+        let script = self.worker.script.as_deref().map(Script::read).transpose()?;
+        self.run(Source::Agent { report, script }, earlier)
+    }
+
+    pub fn run(&self, source: Source, earlier: Option<Earlier>) -> Result<RunHandle> {
+        let repo = self.common.repo.clone().unwrap_or_else(|| ".".into());
+        let request = Request {
+            expect: self.common.expect.clone(),
+            prove: self.proves(),
+            earlier,
+            recipe: self.recipe(),
+            ..Request::new(source, repo, self.layers()?)
+        };
+        let plan = Plan::new(request, &self.context.machine)?;
+        host::start(plan, self.runtime()?.handle())
+    }
+
+    /// The user's own config would change how a scenario ends, so only its sandbox tier counts.
+    pub fn demo(
+        &self,
+        scenario: &str,
+        earlier: Option<Earlier>,
+        progress: &dyn Fn(&str),
+    ) -> Result<RunHandle> {
+        let layers = self.layers()?;
+        let tier = layers.all().filter_map(|layer| layer.file.sandbox.tier).next_back();
+        let mut over = layers.over;
+        over.iter_mut().for_each(|layer| layer.file.sandbox.tier = tier);
+        let (paced, expect) = (self.context.has_console, self.common.expect.clone());
+        let (prove, recipe) = (self.proves(), self.recipe());
+        let showing = Showing { paced, prove, over, expect, earlier, recipe, progress };
+        demo::start(scenario, showing, &self.context.machine, self.runtime()?.handle())
+    }
+
+    /// A run that takes up an earlier one, with that run's flags wherever these give none.
+    pub fn again(
+        &self,
+        dossier: &Dossier,
+        kind: LinkKind,
+        report: Option<String>,
+        progress: &dyn Fn(&str),
+    ) -> Result<RunHandle> {
+        let own = self.context.machine.store.runs_dir().and_then(Path::canonicalize).ok();
+        if dossier.dir().canonicalize().ok().as_deref().and_then(Path::parent) != own.as_deref() {
+            // Its flags would choose a command to run and an address to send a key to.
+            bail!("only a run that was made here can be taken up, not a copied dossier");
+        }
+        let earlier = Earlier::open(dossier, kind)?;
+        let (setup, mut next) = (earlier.state.setup.clone(), self.clone());
+        let (common, worker, recipe) = (&mut next.common, &mut next.worker, setup.recipe);
+        common.repo.get_or_insert_with(|| text::text_to_path(&setup.repo));
+        common.test = common.test.take().or(recipe.test);
+        common.conditions.config =
+            common.conditions.config.take().or(recipe.config.map(PathBuf::from));
+        common.conditions.shell |= setup.shell;
+        if common.expect.is_empty() {
+            common.expect = setup.expect;
+        }
+        worker.agent = worker.agent.take().or(recipe.agent);
+        if worker.model.is_none() && worker.script.is_none() {
+            (worker.model, worker.script) = (recipe.model, recipe.script.map(PathBuf::from));
+            worker.base_url = worker.base_url.take().or(recipe.base_url);
+        }
+        let about_review = || format!("Make this change pass its review: {}", setup.title);
+        let report = report.or(Some(setup.report).filter(|stored| !stored.is_empty()));
+        match recipe.scenario {
+            Some(scenario) => next.demo(&scenario, Some(earlier), progress),
+            None => next.repair(report.unwrap_or_else(about_review), Some(earlier)),
+        }
+    }
+
+    /// Without the flags that are about one repository, since the inbox holds runs of others.
+    fn for_any_repository(mut self) -> Self {
+        let common = &mut self.common;
+        (common.repo, common.test, common.expect, common.conditions.config) = Default::default();
+        self
+    }
+
+    fn with_chosen_model(&self) -> Self {
+        let chosen = self.chosen.lock().clone();
+        Self { worker: chosen.unwrap_or_else(|| self.worker.clone()), ..self.clone() }
+    }
+
+    /// The layers of settings, with the flags that choose the agent and the model.
+    pub fn layers(&self) -> Result<Layers> {
+        let mut layers = self.context.layers(&self.common)?;
+        if let Some(Layer { file, .. }) = layers.over.last_mut() {
+            let Worker { model, base_url, agent, .. } = self.worker.clone();
+            (file.model.name, file.model.base_url, file.agent.name) = (model, base_url, agent);
+        }
+        Ok(layers)
+    }
+
+    fn recipe(&self) -> Recipe {
+        let absolute = |path: &Option<PathBuf>| {
+            Some(text::path_to_text(&std::path::absolute(path.as_ref()?).ok()?))
+        };
+        let Worker { model, base_url, script, agent } = self.worker.clone();
+        let (test, config) = (self.common.test.clone(), absolute(&self.common.conditions.config));
+        Recipe { test, config, agent, model, base_url, script: absolute(&script), scenario: None }
+    }
+
+    fn proves(&self) -> bool {
+        self.common.prove || self.context.has_console && !self.common.no_prove
+    }
+
+    pub fn runtime(&self) -> Result<&Runtime> {
+        let build =
+            || tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+        let built = self.runtime.get_or_init(build).as_ref();
+        built.map_err(|error| eyre!("cannot start threads: {error}"))
+    }
+
+    pub fn appearance(&self) -> Result<Appearance> {
+        self.context.appearance(&self.layers()?)
+    }
+
+    pub fn open(self, appearance: Appearance, start: Start) -> Outcome {
+        let (context, is_run) = (self.context.clone(), matches!(start, Start::Run(_)));
+        let machine = &context.machine;
+        let launcher = Arc::new(self);
+        let options = Options {
+            store: machine.store.clone(),
+            data: machine.data.clone(),
+            who: context.who(),
+            launcher: launcher.clone(),
+            appearance,
+            env: machine.env.clone(),
+        };
+        let closed = console::open(options, start).wrap_err("the console failed")?;
+        if !closed.print.is_empty() {
+            context.output.line(closed.print.trim_end());
+        }
+        let without_verdict = if is_run { Code::CouldNotStart } else { Code::Success };
+        Ok(closed.verdict.as_ref().map_or(without_verdict, Code::of))
+    }
+}
+
+impl console::Launcher for Launcher {
+    fn scenarios(&self) -> Vec<(String, String)> {
+        let scenarios = Catalogue::load().scenarios.into_iter();
+        scenarios.map(|scenario| (scenario.name, scenario.about)).collect()
+    }
+
+    fn model(&self, name: Option<String>) -> Result<String, String> {
+        let repo = self.common.repo.as_deref().unwrap_or(Path::new("."));
+        let settings_with = |launcher: &Self| {
+            let layers = launcher.layers().map_err(message)?;
+            host::settings_in(repo, layers, &self.context.machine).map_err(message)
+        };
+        if let Some(name) = name {
+            let before = settings_with(&self.with_chosen_model())?;
+            let base_url = before.address_for(&name).map(str::to_owned);
+            Model::named(&name, base_url.as_deref(), &self.context.machine.env).map_err(message)?;
+            let chosen =
+                Worker { model: Some(name), base_url, script: None, ..self.worker.clone() };
+            *self.chosen.lock() = Some(chosen);
+        }
+        let next = self.with_chosen_model();
+        let script =
+            next.worker.script.as_ref().map(|script| format!("the script {}", script.display()));
+        script
+            .or(settings_with(&next)?.model)
+            .ok_or_else(|| "No model is named. Choose one with `model PROVIDER/NAME`.".to_owned())
+    }
+
+    fn start(&self, launch: Launch, progress: &dyn Fn(&str)) -> Result<RunHandle, String> {
+        let this = self.with_chosen_model();
+        let started = match launch {
+            Launch::Demo(scenario) => this.demo(&scenario, None, progress),
+            Launch::Run { report } => this.repair(report, None),
+            Launch::Again(dossier, kind) => {
+                this.for_any_repository().again(&dossier, kind, None, progress)
+            }
+            Launch::Verify => this.run(Source::Ready(Target::WorkingTree { since: None }), None),
+        };
+        started.map_err(message)
+    }
+}
+
+pub fn console(context: &Context, start: Start) -> Outcome {
+    let launcher = Launcher::new(context, Common::default(), Worker::default());
+    let appearance = launcher.appearance()?;
+    launcher.open(appearance, start)
 }

@@ -46,10 +46,9 @@ pub fn init(context: &Context, folder: &Path, test: Option<String>) -> Outcome {
         "Wrote {}, with the test command: {command}\nCommit the file: Patch Desk reads it from the base, never from a patch.",
         file.display()
     );
-    context.output.say(
-        &message,
-        &json!({ "type": "initialized", "file": text::path_to_text(&file), "tests": command }),
-    );
+    let line =
+        json!({ "type": "initialized", "file": text::path_to_text(&file), "tests": command });
+    context.output.say(&message, &line);
     Ok(Code::Success)
 }
 

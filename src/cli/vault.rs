@@ -169,20 +169,16 @@ fn show(output: Output, listed: &Listed) {
     let state = json!(listed.state);
     let state = state.as_str().unwrap_or_default();
     let (Some(summary), Some(action)) = (&listed.summary, &listed.action) else {
-        return plain::labelled(
-            output,
-            state,
-            &visible(&format!("{}: {}", listed.id, listed.reason)),
-        );
+        return output.field(state, &format!("{}: {}", listed.id, listed.reason));
     };
     let action: String = action.lines().map(|line| format!("| {line}\n")).collect();
-    plain::labelled(output, state, &visible(summary));
-    plain::labelled(output, "  action", &action);
-    plain::labelled(output, "  why", &visible(&listed.reason));
-    plain::labelled(output, "  digest", &listed.digest);
+    output.field(state, summary);
+    output.labelled("  action", &action);
+    output.field("  why", &listed.reason);
+    output.labelled("  digest", &listed.digest);
     if let Some((request, deadline)) = listed.request.as_ref().zip(listed.deadline) {
         let left = plain::time_until(deadline);
-        plain::labelled(output, "  request", &format!("{request}, {left} left"));
+        output.labelled("  request", &format!("{request}, {left} left"));
     }
 }
 
@@ -263,9 +259,8 @@ fn log(output: Output, vault: &Vault<'_>, id: Option<&str>) -> Outcome {
 fn demo(context: &Context, tell: &dyn Fn(Note)) -> Outcome {
     let narrate = |message: &str, content: &str| {
         context.output.line(&format!("\n{message}"));
-        text::visible_block(content)
-            .lines()
-            .for_each(|line| context.output.line(&format!("| {line}")));
+        let shown = text::visible_block(content);
+        shown.lines().for_each(|line| context.output.line(&format!("| {line}")));
         context.output.json(&json!({ "type": "demo", "message": message, "content": content }));
     };
     vault::demo::run(&context.machine.env, runtime()?.handle(), tell, &narrate)?;
@@ -339,14 +334,15 @@ fn poll(setup: Setup, printer: &Printer) -> Outcome {
 /// Polls until a signal comes, and starts again from the config whenever that changes.
 fn watch(first: Setup, read_config: &dyn Fn() -> Reading, printer: &Printer) -> Outcome {
     let (runtime, stop) = (runtime()?, stop_on_signal()?);
-    let watch = Watch { runtime: runtime.handle(), stop: &stop, read_config, printer };
-    watch.until_config_changes(&first)?;
+    let watch =
+        |setup: &Setup| until_config_changes(setup, read_config, runtime.handle(), &stop, printer);
+    watch(&first)?;
     while !stop.load(SeqCst) {
         // A config must read the same twice, a pause apart, since an editor may be halfway through
         // saving it. Nothing fires while it cannot be read.
         let reading = read_config();
         std::thread::sleep(PAUSE);
-        if let Err(problem) = reading.and_then(|(setup, _)| watch.until_config_changes(&setup)) {
+        if let Err(problem) = reading.and_then(|(setup, _)| watch(&setup)) {
             let message = format!("the vault waits until this is mended: {problem:#}");
             printer.print(&Note::Warning { message });
             printer.next_poll();
@@ -355,50 +351,46 @@ fn watch(first: Setup, read_config: &dyn Fn() -> Reading, printer: &Printer) -> 
     Ok(Code::Success)
 }
 
-struct Watch<'a> {
-    runtime: &'a Handle,
-    stop: &'a AtomicBool,
-    read_config: &'a dyn Fn() -> Reading,
-    printer: &'a Printer,
-}
-
-impl Watch<'_> {
-    /// Polls and serves chat for as long as `setup` is what the config says. An error means that
-    /// the vault could not be opened.
-    fn until_config_changes(&self, setup: &Setup) -> Result<()> {
-        let Self { runtime, stop, read_config, printer } = *self;
-        let warn = |message| printer.print(&Note::Warning { message });
-        let has_changed = Cell::new(false);
-        let is_current = || {
-            let same = read_config().ok().filter(|(now, _)| now == setup);
-            has_changed.set(has_changed.get() || same.is_none());
-            same.and_then(|(_, warning)| warning).into_iter().for_each(warn);
-            !has_changed.get()
-        };
-        if !is_current() {
-            return Ok(());
-        }
-        let tell = |note| printer.print(&note);
-        Vault::create(&setup.dir)?;
-        let mut vault = Vault::open(setup.clone(), &tell)?;
-        vault.register_for_chat()?;
-        vault.adopt_requests()?;
-        let (done, output) = (CancellationToken::new(), printer.output);
-        let notice = move |_, message: &str| output.aside(&visible(message));
-        std::thread::scope(|scope| {
-            let _ends_chat = done.drop_guard_ref();
-            scope.spawn(|| runtime.block_on(bridge::serve(&setup.link, &done, &notice)));
-            while !stop.load(SeqCst) && !has_changed.get() {
-                // A poll that was run by hand, without the token, may have registered no room.
-                vault.register_for_chat().map_err(message).unwrap_or_else(warn);
-                let worked = Poll::new(&mut vault, runtime, stop).only_while(&is_current).work();
-                worked.err().map(message).into_iter().for_each(warn);
-                printer.next_poll();
-                if !has_changed.get() {
-                    std::thread::sleep(PAUSE);
-                }
-            }
-        });
-        Ok(())
+/// Polls and serves chat for as long as `setup` is what the config says. An error means that
+/// the vault could not be opened.
+fn until_config_changes(
+    setup: &Setup,
+    read_config: &dyn Fn() -> Reading,
+    runtime: &Handle,
+    stop: &AtomicBool,
+    printer: &Printer,
+) -> Result<()> {
+    let warn = |message| printer.print(&Note::Warning { message });
+    let has_changed = Cell::new(false);
+    let is_current = || {
+        let same = read_config().ok().filter(|(now, _)| now == setup);
+        has_changed.set(has_changed.get() || same.is_none());
+        same.and_then(|(_, warning)| warning).into_iter().for_each(warn);
+        !has_changed.get()
+    };
+    if !is_current() {
+        return Ok(());
     }
+    let tell = |note| printer.print(&note);
+    Vault::create(&setup.dir)?;
+    let mut vault = Vault::open(setup.clone(), &tell)?;
+    vault.register_for_chat()?;
+    vault.adopt_requests()?;
+    let (done, output) = (CancellationToken::new(), printer.output);
+    let notice = move |_, message: &str| output.aside(&visible(message));
+    std::thread::scope(|scope| {
+        let _ends_chat = done.drop_guard_ref();
+        scope.spawn(|| runtime.block_on(bridge::serve(&setup.link, &done, &notice)));
+        while !stop.load(SeqCst) && !has_changed.get() {
+            // A poll that was run by hand, without the token, may have registered no room.
+            vault.register_for_chat().map_err(message).unwrap_or_else(warn);
+            let worked = Poll::new(&mut vault, runtime, stop).only_while(&is_current).work();
+            worked.err().map(message).into_iter().for_each(warn);
+            printer.next_poll();
+            if !has_changed.get() {
+                std::thread::sleep(PAUSE);
+            }
+        }
+    });
+    Ok(())
 }

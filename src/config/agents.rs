@@ -7,7 +7,7 @@ use color_eyre::eyre::{Result, WrapErr, bail, eyre};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Span;
+use super::{Ignored, Span};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -106,8 +106,7 @@ pub struct AgentSettings {
 }
 
 impl AgentSettings {
-    /// Returns the keys that did not count, because only a trusted file may loosen.
-    pub(super) fn add(&mut self, given: AgentSection, trusted: bool) -> Result<Vec<&'static str>> {
+    pub(super) fn add(&mut self, given: AgentSection, trusted: bool) -> Result<Ignored> {
         for (name, definition) in &given.custom {
             definition.check().wrap_err_with(|| format!("[agent.custom.{name}]"))?;
         }

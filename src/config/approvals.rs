@@ -4,7 +4,7 @@ use color_eyre::eyre::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Globs, Span};
+use super::{Globs, Ignored, Span};
 use crate::protocol::Mode;
 
 /// What waits for a person, and for how long.
@@ -58,12 +58,7 @@ impl Default for ApprovalSettings {
 }
 
 impl ApprovalSettings {
-    /// Returns the keys that did not count, because only a trusted file may loosen.
-    pub(super) fn add(
-        &mut self,
-        given: ApprovalsSection,
-        trusted: bool,
-    ) -> Result<Vec<&'static str>> {
+    pub(super) fn add(&mut self, given: ApprovalsSection, trusted: bool) -> Result<Ignored> {
         self.ask.extend(given.ask);
         self.deny.extend(given.deny);
         self.ask_edits = Globs::any_case([self.ask_edits.patterns(), &given.ask_edits].concat())?;

@@ -4,6 +4,8 @@ use color_eyre::eyre::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::Ignored;
+
 /// Where requests and notices go, and who may answer there. The environment overrides each key.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -47,9 +49,8 @@ pub struct ChatSettings {
 }
 
 impl ChatSettings {
-    /// Returns the keys that did not count, because only a trusted file may loosen. All of them
-    /// do: an address would be sent the token, and a list gives the right to approve.
-    pub(super) fn add(&mut self, given: ChatSection, trusted: bool) -> Result<Vec<&'static str>> {
+    /// Every key loosens: an address would be sent the token, and a list gives the right to approve.
+    pub(super) fn add(&mut self, given: ChatSection, trusted: bool) -> Result<Ignored> {
         if !trusted {
             return Ok(super::named_if(&[
                 ("chat.matrix", given.matrix.is_some()),

@@ -32,10 +32,8 @@ impl Globs {
             // `app/[id]/page.tsx` is more likely a name than a character class, so take both.
             for spelt in [bare.to_owned(), globset::escape(bare)] {
                 for glob in [format!("{spelt}/**"), spelt] {
-                    let built = GlobBuilder::new(&glob)
-                        .literal_separator(true)
-                        .case_insensitive(any_case)
-                        .build();
+                    let mut builder = GlobBuilder::new(&glob);
+                    let built = builder.literal_separator(true).case_insensitive(any_case).build();
                     set.add(built.map_err(|error| {
                         eyre!("`{pattern}` is not a pattern: {}", error.kind())
                     })?);

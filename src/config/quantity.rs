@@ -38,16 +38,13 @@ impl FromStr for Span {
         let days = trimmed.strip_suffix('d').and_then(|days| days.parse::<u32>().ok());
         let spelt =
             if trimmed.parse::<f64>().is_ok() { format!("{trimmed}s") } else { trimmed.to_owned() };
-        let parsed = spelt
-            .parse::<SignedDuration>()
-            .ok()
-            .and_then(|span| u64::try_from(span.as_millis()).ok());
-        (days.map(|days| u64::from(days) * 24 * HOUR_MS).or(parsed))
-            .filter(|&ms| ms <= 100 * 365 * 24 * HOUR_MS)
-            .map(|ms| Self { ms })
-            .ok_or_else(|| {
-                format!("`{text}` is not a length of time; write it like 90s, 15m or 2h")
-            })
+        let span = spelt.parse::<SignedDuration>().ok();
+        let parsed = span.and_then(|span| u64::try_from(span.as_millis()).ok());
+        let ms = days.map(|days| u64::from(days) * 24 * HOUR_MS).or(parsed);
+        match ms.filter(|&ms| ms <= 100 * 365 * 24 * HOUR_MS) {
+            Some(ms) => Ok(Self { ms }),
+            None => Err(format!("`{text}` is not a length of time; write it like 90s, 15m or 2h")),
+        }
     }
 }
 

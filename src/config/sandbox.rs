@@ -6,8 +6,7 @@ use color_eyre::eyre::{Result, bail};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Globs;
-use super::quantity::Size;
+use super::{Globs, Ignored, Size};
 use crate::protocol::Tier;
 
 /// What checks can reach.
@@ -45,12 +44,7 @@ pub struct SandboxSettings {
 }
 
 impl SandboxSettings {
-    /// Returns the keys that did not count, because only a trusted file may loosen.
-    pub(super) fn add(
-        &mut self,
-        given: SandboxSection,
-        trusted: bool,
-    ) -> Result<Vec<&'static str>> {
+    pub(super) fn add(&mut self, given: SandboxSection, trusted: bool) -> Result<Ignored> {
         if !trusted {
             self.network &= given.network != Some(false);
             let loosening = [

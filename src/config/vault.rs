@@ -9,7 +9,7 @@ use reqwest::Url;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{CommandLine, Span};
+use super::{CommandLine, Ignored, Span};
 
 /// The type of action whose handler is built in.
 const WEBHOOK: &str = "webhook-call";
@@ -61,20 +61,9 @@ pub struct ActionSection {
     folder: PathBuf,
 }
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Deserialize,
-    JsonSchema,
-    strum::IntoStaticStr,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[derive(strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Risk {
     Low,
@@ -154,8 +143,7 @@ impl VaultSettings {
         anchor(self.dir.iter_mut().chain(&mut self.resources).chain(handlers), root);
     }
 
-    /// Returns the keys that did not count, because only a trusted file may loosen.
-    pub(super) fn add(&mut self, given: VaultSection, trusted: bool) -> Result<Vec<&'static str>> {
+    pub(super) fn add(&mut self, given: VaultSection, trusted: bool) -> Result<Ignored> {
         if !trusted {
             self.untrusted.extend(given.actions.keys().cloned());
             return Ok(super::named_if(&[

@@ -1,13 +1,19 @@
-//! Lays out the small repository that the demo repairs, in TypeScript or in Rust.
+//! Lays out the small repository that the demo repairs, in TypeScript or in Rust. The pinned
+//! TypeScript that the first needs is installed into the user's cache, once.
 
-use std::fs;
-use std::io;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+use std::{fs, io};
 
+use color_eyre::eyre::{OptionExt, Result, bail, eyre};
 use include_dir::{Dir, include_dir};
 
 use crate::change::workspace::unpack;
+use crate::host::Machine;
+use crate::sandbox::{self, Scratch};
+use crate::util::text;
 
 pub(super) struct Fixture {
     name: &'static str,
@@ -47,4 +53,75 @@ impl Fixture {
         }
         Ok(root)
     }
+}
+
+/// The version of TypeScript.
+const VERSION: &str = "5.9.3";
+const OLDEST_NODE: u32 = 20;
+const PATIENCE: Duration = Duration::from_secs(180);
+
+/// The `node_modules` that holds TypeScript, or why there is none, as the start of a sentence.
+pub(super) fn typescript_modules(machine: &Machine, progress: &dyn Fn(&str)) -> Result<PathBuf> {
+    let node = sandbox::on_path(&machine.env, "node").ok_or_eyre("Node is not installed")?;
+    let version = Command::new(node).arg("--version").stdin(Stdio::null()).output();
+    let printed = version.map(|done| done.stdout).unwrap_or_default();
+    let version = String::from_utf8_lossy(&printed);
+    let major = version.trim().trim_start_matches('v').split('.').next();
+    let major = major.and_then(|major| major.parse::<u32>().ok());
+    if major.is_none_or(|major| major < OLDEST_NODE) {
+        bail!("Node {OLDEST_NODE} or later is not installed");
+    }
+    let home = machine.cache.join(format!("typescript-{VERSION}"));
+    if !has_compiler(&home) {
+        let npm = sandbox::on_path(&machine.env, "npm").ok_or_eyre("npm is not installed")?;
+        let folder = home.display();
+        progress(&format!("Installing TypeScript {VERSION} into {folder}. This happens once."));
+        install(&npm, &home, &machine.cache.join("work"), progress)
+            .map_err(|problem| eyre!("TypeScript could not be installed ({problem:#})"))?;
+        progress("TypeScript is installed. From now on the demo works offline.");
+    }
+    Ok(home.join("node_modules"))
+}
+
+fn has_compiler(home: &Path) -> bool {
+    home.join("node_modules/typescript/lib/typescript.js").is_file()
+}
+
+/// Installs aside and renames, so that an interrupted install is never taken for a whole one.
+fn install(npm: &Path, home: &Path, scratch: &Path, progress: &dyn Fn(&str)) -> Result<()> {
+    let scratch = Scratch::new(scratch)?;
+    let (prefix, log) = (scratch.path().join("prefix"), scratch.path().join("log"));
+    fs::create_dir(&prefix)?;
+    let mut child = Command::new(npm)
+        .args(["install", "--ignore-scripts", "--no-audit", "--no-fund", "--no-save"])
+        .args(["--loglevel=error", "--fetch-retries=0", "--prefer-offline", "--prefix"])
+        .arg(&prefix)
+        .arg(format!("typescript@{VERSION}"))
+        .current_dir(&prefix)
+        .env("TMPDIR", scratch.path())
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(fs::File::create(&log)?)
+        .spawn()?;
+    let (started, mut told) = (Instant::now(), 0);
+    while child.try_wait()?.is_none() {
+        if started.elapsed() > PATIENCE {
+            _ = child.kill().and_then(|()| child.wait());
+            bail!("npm did not finish");
+        }
+        if started.elapsed().as_secs() >= told + 5 {
+            told += 5;
+            progress(&format!("Still installing, after {told} s."));
+        }
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    if !has_compiler(&prefix) {
+        bail!(text::one_line(&fs::read_to_string(log).unwrap_or_default(), 120));
+    }
+    if !has_compiler(home) {
+        sandbox::remove_tree(home);
+    }
+    // Another demo may have got there first.
+    fs::rename(prefix, home)
+        .or_else(|error| if has_compiler(home) { Ok(()) } else { Err(error.into()) })
 }

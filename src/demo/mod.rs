@@ -1,21 +1,24 @@
-//! Runs the bundled scenarios. The model's replies are scripted, and policy, checks and verdict are
-//! real.
+//! Runs the bundled scenarios, each with a script that is put together from named turns. The
+//! model's replies are scripted, and policy, checks and verdict are real.
 
 mod fixture;
-mod scenario;
-mod typescript;
 
-use color_eyre::eyre::{Result, WrapErr, bail};
+use std::collections::BTreeMap;
+
+use color_eyre::eyre::{Result, WrapErr, bail, eyre};
+use serde::Deserialize;
+use serde_json::Value;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 
-pub use scenario::Catalogue;
-
-use crate::config::Layer;
+use self::fixture::{RUST, TYPESCRIPT, typescript_modules};
+use crate::config::{ConfigFile, Layer};
 use crate::host::{self, Earlier, Layers, Machine, Plan, Request, RunHandle, Source};
-use crate::protocol::{Command, Event, Level, Recipe, RunKind, Update};
+use crate::llm::Script;
+use crate::protocol::{Command, Event, Level, Recipe, RunKind, Status, Update};
 use crate::sandbox;
-use fixture::{RUST, TYPESCRIPT};
+use crate::util::pattern::valid;
+use crate::util::text::words;
 
 /// How the user wants a scenario run.
 pub struct Showing<'a> {
@@ -39,17 +42,13 @@ pub fn start(
 ) -> Result<RunHandle> {
     let catalogue = Catalogue::load();
     let scenario = catalogue.find(name)?;
-    let mut notices = vec![(
-        Level::Info,
-        "Only the model's replies are scripted. Policy, checks and verdict are real.".to_owned(),
-    )];
-    let (fixture, modules) = match typescript::installed(machine, showing.progress) {
+    let about = "Only the model's replies are scripted. Policy, checks and verdict are real.";
+    let mut notices = vec![(Level::Info, about.to_owned())];
+    let (fixture, modules) = match typescript_modules(machine, showing.progress) {
         Ok(modules) => (&TYPESCRIPT, Some(modules)),
         Err(problem) if sandbox::on_path(&machine.env, "cargo").is_some() => {
-            notices.push((
-                Level::Info,
-                format!("{problem:#}, so the demo uses the same bug in Rust."),
-            ));
+            let notice = format!("{problem:#}, so the demo uses the same bug in Rust.");
+            notices.push((Level::Info, notice));
             (&RUST, None)
         }
         Err(problem) => {
@@ -98,4 +97,61 @@ fn stop_at(last: u32, handle: RunHandle, runtime: &Handle) -> RunHandle {
         }
     });
     RunHandle { dossier, updates, commands }
+}
+
+#[derive(Deserialize)]
+pub struct Catalogue {
+    report: String,
+    #[serde(rename = "scenario")]
+    pub scenarios: Vec<Scenario>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Scenario {
+    pub name: String,
+    /// How it ends. Only shown in the list: the host reaches its own verdict.
+    pub status: Status,
+    pub about: String,
+    turns: Vec<String>,
+    #[serde(default)]
+    config: ConfigFile,
+    stop_at_turn: Option<u32>,
+}
+
+impl Catalogue {
+    pub fn load() -> Self {
+        valid(toml::from_str(include_str!("../../fixtures/scenarios.toml")))
+    }
+
+    fn find(&self, name: &str) -> Result<&Scenario> {
+        self.scenarios.iter().find(|scenario| scenario.name == name).ok_or_else(|| {
+            let hint =
+                words::did_you_mean(name, self.scenarios.iter().map(|known| known.name.as_str()));
+            eyre!("there is no scenario `{name}`; `patch-desk demo --list` shows them.{hint}")
+        })
+    }
+}
+
+impl Scenario {
+    /// `words` says what each `$name` in a turn is in one fixture.
+    fn script(&self, words: &str) -> Script {
+        let [turns, words]: [BTreeMap<String, Value>; 2] =
+            [include_str!("../../fixtures/turns.toml"), words]
+                .map(|text| valid(toml::from_str(text)));
+        let mut script: Value = self.turns.iter().map(|name| turns[name].clone()).collect();
+        let mut pending = vec![&mut script];
+        while let Some(value) = pending.pop() {
+            if let Some(name) = value.as_str().and_then(|text| text.strip_prefix('$')) {
+                *value = words[name].clone();
+                continue;
+            }
+            match value {
+                Value::Array(items) => pending.extend(items),
+                Value::Object(fields) => pending.extend(fields.values_mut()),
+                _ => {}
+            }
+        }
+        valid(Script::parse(&script.to_string()))
+    }
 }

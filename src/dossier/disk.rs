@@ -21,10 +21,10 @@ pub(super) fn open_with(options: &mut OpenOptions, path: &Path) -> io::Result<Fi
     let file = file.map_err(|error| if path.is_symlink() { not_plain() } else { error })?;
     match file.metadata()? {
         meta if !meta.is_file() => Err(not_plain()),
-        meta if meta.len() > LARGEST => Err(io::Error::other(format!(
-            "it is larger than the limit of {}",
-            words::size(LARGEST)
-        ))),
+        meta if meta.len() > LARGEST => {
+            let limit = words::size(LARGEST);
+            Err(io::Error::other(format!("it is larger than the limit of {limit}")))
+        }
         _ => Ok(file),
     }
 }
@@ -50,11 +50,7 @@ pub(super) fn read_rest(file: &mut File) -> io::Result<Vec<u8>> {
 
 /// Takes a lock with `attempt`, and gives up rather than hang behind a suspended process.
 pub(super) fn lock(file: &File, attempt: fn(&File) -> Result<(), TryLockError>) -> io::Result<()> {
-    match durable::lock(file, attempt, PATIENCE)? {
-        true => Ok(()),
-        false => Err(io::Error::new(
-            io::ErrorKind::TimedOut,
-            "another Patch Desk holds its lock; is one suspended?",
-        )),
-    }
+    let held = "another Patch Desk holds its lock; is one suspended?";
+    let is_taken = durable::lock(file, attempt, PATIENCE)?;
+    if is_taken { Ok(()) } else { Err(io::Error::new(io::ErrorKind::TimedOut, held)) }
 }

@@ -1,25 +1,23 @@
 //! Stores a run's journal and files in one folder. `docs/dossier.md` describes the format.
 
-mod audit;
 mod disk;
 mod journal;
 mod recorder;
-mod recover;
-mod retention;
 mod seal;
 mod side;
 mod store;
 mod summary;
+#[cfg(test)]
+mod tests;
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-pub use audit::Problem;
 pub use journal::{Follower, Journal};
 pub use recorder::Recorder;
-pub use retention::{GcAction, GcCandidate, KeepReason, Retention};
-pub use store::Store;
+pub use seal::Problem;
+pub use store::{GcAction, GcCandidate, KeepReason, Retention, Store};
 pub use summary::{Origin, Stage, Summary};
 
 use crate::protocol::{Decision, HunkProof, Record, RunState};
@@ -179,10 +177,8 @@ impl Dossier {
             }
         }
         let folders = [&*blobs, &self.dir].into_iter().chain(self.dir.parent());
-        folders
-            .filter(|folder| folder.is_dir())
-            .flat_map(File::open)
-            .try_for_each(|folder| folder.sync_all())
+        let folders = folders.filter(|folder| folder.is_dir());
+        folders.flat_map(File::open).try_for_each(|folder| folder.sync_all())
     }
 }
 
@@ -194,6 +190,3 @@ fn is_hash(name: &str) -> bool {
 fn about(path: &Path) -> impl FnOnce(io::Error) -> io::Error {
     move |error| io::Error::new(error.kind(), format!("{}: {error}", path.display()))
 }
-
-#[cfg(test)]
-mod tests;

@@ -6,13 +6,13 @@
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio_util::sync::CancellationToken;
 
 use super::{Dossier, Journal, PROOF};
-use crate::protocol::{Event, Halt, HunkProof, Level, RunState, Status, Update, Verdict};
+use crate::protocol::{Event, Halt, HunkProof, Level, Record, RunState, Status, Update, Verdict};
 use crate::secret;
 use crate::util::text::{self, words};
 
@@ -43,13 +43,13 @@ impl Recorder {
 
     pub fn emit(&self, mut event: Event) {
         mask_event(&mut event);
-        let mut journal = self.journal();
+        let mut journal = self.journal.lock();
         if journal.state().verdict.is_some() {
             return;
         }
         match journal.append(event) {
             // Sent under the lock, so that front ends get the journal's order.
-            Ok(record) => _ = self.updates.send(Update::Record(Box::new(record))),
+            Ok(record) => self.show(record),
             Err(error) => {
                 _ = self.halt(Halt::setup(format!("The journal cannot be written: {error}")))
             }
@@ -65,11 +65,11 @@ impl Recorder {
 
     /// Looks at the run as the journal has it.
     pub fn state<T>(&self, look: impl FnOnce(&RunState) -> T) -> T {
-        look(self.journal().state())
+        look(self.journal.lock().state())
     }
 
     pub fn journal_bytes(&self) -> u64 {
-        self.journal().bytes()
+        self.journal.lock().bytes()
     }
 
     /// Ends the run, and returns the reason that stands: this one, or an earlier.
@@ -100,20 +100,12 @@ impl Recorder {
         tracing::debug!(status = %verdict.status, failures = ?verdict.failure_kinds, "sealing the dossier");
         let mut event = Event::Verdict(Box::new(verdict));
         mask_event(&mut event);
-        let mut journal = self.journal();
+        let mut journal = self.journal.lock();
         // A verdict is shown only with a whole dossier behind it.
         let sealed = journal.append(event).and_then(|verdict| Ok([verdict, journal.seal()?]));
-        match &sealed {
-            Ok(records) => records
-                .iter()
-                .for_each(|record| _ = self.updates.send(Update::Record(Box::new(record.clone())))),
-            Err(error) => {
-                _ = self
-                    .updates
-                    .send(Update::Lost(format!("the dossier cannot be written: {error}")))
-            }
-        }
-        sealed.is_ok()
+        let lost = |error| Update::Lost(format!("the dossier cannot be written: {error}"));
+        let shown = sealed.map(|records| records.into_iter().for_each(|record| self.show(record)));
+        shown.map_err(|error| _ = self.updates.send(lost(error))).is_ok()
     }
 
     pub fn proof(&self, proof: HunkProof) -> std::io::Result<()> {
@@ -122,8 +114,8 @@ impl Recorder {
         Ok(())
     }
 
-    fn journal(&self) -> MutexGuard<'_, Journal> {
-        self.journal.lock()
+    fn show(&self, record: Record) {
+        _ = self.updates.send(Update::Record(Box::new(record)));
     }
 }
 
@@ -131,6 +123,12 @@ fn mask(text: &mut String) {
     if let Cow::Owned(masked) = secret::mask(text) {
         *text = masked;
     }
+}
+
+fn with_masked_keys<T, M: FromIterator<(String, T)>>(
+    map: impl IntoIterator<Item = (String, T)>,
+) -> M {
+    map.into_iter().map(|(key, value)| (secret::mask(&key).into_owned(), value)).collect()
 }
 
 fn bound(text: &mut String) {
@@ -167,10 +165,7 @@ fn mask_event(event: &mut Event) {
                     Value::String(text) => bound(text),
                     Value::Array(items) => pending.extend(items),
                     Value::Object(fields) => {
-                        let masked = |(name, value): (String, Value)| {
-                            (secret::mask(&name).into_owned(), value)
-                        };
-                        *fields = std::mem::take(fields).into_iter().map(masked).collect();
+                        *fields = with_masked_keys(std::mem::take(fields));
                         pending.extend(fields.values_mut());
                     }
                     _ => {}
@@ -203,23 +198,12 @@ fn mask_event(event: &mut Event) {
             }
         }
         Event::Verdict(verdict) => {
-            let Verdict {
-                headline,
-                failures,
-                findings,
-                fail_to_pass,
-                broken,
-                still_failing,
-                flaky,
-                limits,
-                changed_tests,
-                ..
-            } = &mut **verdict;
-            let masked = |(id, change): (String, _)| (secret::mask(&id).into_owned(), change);
-            *changed_tests = std::mem::take(changed_tests).into_iter().map(masked).collect();
-            let lists = [failures, fail_to_pass, broken, still_failing, flaky, limits];
-            let findings = findings.iter_mut().map(|finding| &mut finding.message);
-            lists.into_iter().flatten().chain(findings).chain([headline]).for_each(mask);
+            verdict.changed_tests = with_masked_keys(std::mem::take(&mut verdict.changed_tests));
+            let Verdict { fail_to_pass, broken, still_failing, flaky, .. } = &mut **verdict;
+            [fail_to_pass, broken, still_failing, flaky].into_iter().flatten().for_each(mask);
+            verdict.failures.iter_mut().chain(&mut verdict.limits).for_each(mask);
+            verdict.findings.iter_mut().for_each(|finding| mask(&mut finding.message));
+            mask(&mut verdict.headline);
         }
         Event::Phase { .. }
         | Event::SnapshotTaken(_)

@@ -52,10 +52,9 @@ impl Dossier {
             previous = line;
         }
         if whole.len() < bytes.len() {
-            Err(io::Error::other("its last line is cut short"))
-        } else {
-            Ok(())
+            return Err(io::Error::other("its last line is cut short"));
         }
+        Ok(())
     }
 
     fn side_bytes(&self, name: &str) -> io::Result<Vec<u8>> {
@@ -85,38 +84,4 @@ fn parse<T: DeserializeOwned>((number, line): (usize, &[u8])) -> io::Result<T> {
         io::ErrorKind::Unsupported => error,
         _ => io::Error::other(format!("line {number} is damaged ({error})")),
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use std::fs;
-
-    use serde_json::{Value, json};
-
-    use super::*;
-
-    #[test]
-    fn a_line_torn_by_a_crash_spoils_nothing() {
-        let folder = tempfile::tempdir().unwrap();
-        let (dossier, path) = (Dossier::at(folder.path()), folder.path().join("x"));
-        dossier.append_side("x", &json!({"n": 1})).unwrap();
-        fs::write(&path, fs::read_to_string(&path).unwrap() + "{\"format\":1,\"n\"").unwrap();
-        let numbers = || {
-            let lines = dossier.read_side::<Value>("x").unwrap();
-            Vec::from_iter(lines.into_iter().map(|mut line| line["n"].take()))
-        };
-        assert_eq!(numbers(), [1]);
-        assert!(dossier.check_side("x").is_err());
-        dossier.append_side("x", &json!({"n": 2})).unwrap();
-        assert_eq!(numbers(), [1, 2]);
-        dossier.check_side("x").unwrap();
-    }
-
-    #[test]
-    fn a_later_format_is_refused() {
-        let folder = tempfile::tempdir().unwrap();
-        fs::write(folder.path().join("x"), "{\"format\":99}\n").unwrap();
-        let error = Dossier::at(folder.path()).read_side::<Value>("x").unwrap_err();
-        assert!(error.to_string().contains("upgrade Patch Desk"), "{error}");
-    }
 }

@@ -1,15 +1,19 @@
-//! Manages the folder that holds all of a user's dossiers, and finds one by its id or path.
+//! Manages the folder that holds all of a user's dossiers. It finds one by its id or path, and
+//! deletes those that are past the limits of `gc`.
 
 use std::ffi::OsString;
 use std::fs::{self, DirEntry, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use color_eyre::eyre::{Result, eyre};
 use jiff::Timestamp;
+use serde::Serialize;
 
-use super::recover::seal_abandoned;
-use super::{BLOBS, Dossier, JOURNAL, Journal, MANIFEST, about, disk};
+use super::journal::seal_abandoned;
+use super::{BLOBS, Dossier, JOURNAL, Journal, MANIFEST, Summary, about, disk};
+use crate::protocol::RunKind;
 use crate::util::durable;
 use crate::util::text::{self, words};
 
@@ -71,10 +75,8 @@ impl Store {
     /// The dossier that an id, a unique start of one, or a path names.
     pub fn find(&self, name: &str) -> Result<Dossier> {
         let all = if name.contains('/') { Vec::new() } else { self.list()? };
-        let found: Vec<&Dossier> = all
-            .iter()
-            .filter(|dossier| !name.is_empty() && dossier.id().starts_with(name))
-            .collect();
+        let is_meant = |dossier: &&Dossier| !name.is_empty() && dossier.id().starts_with(name);
+        let found: Vec<&Dossier> = all.iter().filter(is_meant).collect();
         match found[..] {
             [only] => Ok(only.clone()),
             [] => self.at_path(Path::new(name)).ok_or_else(|| {
@@ -110,7 +112,7 @@ impl Store {
     }
 
     /// Takes a dossier out of the store in one step, so that a crash leaves no half of one.
-    pub(super) fn delete(&self, dossier: &Dossier) -> io::Result<()> {
+    fn delete(&self, dossier: &Dossier) -> io::Result<()> {
         self.runs_dir()?;
         let doomed = self.unsealed.join(format!("deleted-{}", text::random_id(12)));
         match fs::rename(dossier.dir(), &doomed).and_then(|()| fs::remove_dir_all(&doomed)) {
@@ -141,4 +143,126 @@ fn is_dated(name: &[u8]) -> bool {
 
 pub(super) fn holds_dossier(dir: &Path) -> bool {
     [JOURNAL, MANIFEST].iter().any(|name| dir.join(name).exists())
+}
+
+/// A run is deleted when it is past either limit, unless there is a reason to keep it.
+pub struct Retention {
+    pub older_than: Option<Duration>,
+    /// For the whole store.
+    pub max_bytes: Option<u64>,
+    /// The reasons that do not count. [`KeepReason::Live`] always does.
+    pub lifted: Vec<KeepReason>,
+    pub dry_run: bool,
+}
+
+/// Why a run stays although it is past a limit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum KeepReason {
+    Live,
+    /// A damaged dossier counts as undecided.
+    Undecided,
+    /// The patch is approved, and neither the working tree nor git's history holds it.
+    Unapplied,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum GcAction {
+    WithinLimits,
+    Kept(KeepReason),
+    Deleted,
+    /// It could not be deleted, for this reason.
+    Failed(String),
+}
+
+pub struct GcCandidate {
+    pub dossier: Dossier,
+    pub bytes: u64,
+    /// When anything was last written to it.
+    written: Option<SystemTime>,
+    pub action: GcAction,
+}
+
+impl Store {
+    /// Deletes what is past the limits, and returns every run, oldest first. `summary` must say
+    /// where a run's patch is now.
+    pub fn collect_garbage(
+        &self,
+        retention: &Retention,
+        summary: impl Fn(&Dossier) -> io::Result<Summary>,
+    ) -> io::Result<Vec<GcCandidate>> {
+        let mut runs: Vec<GcCandidate> = self.list()?.into_iter().rev().map(measure).collect();
+        runs.sort_by_key(|run| run.written);
+        let mut total = runs.iter().fold(0, |sum: u64, run| sum.saturating_add(run.bytes));
+        for run in &mut runs {
+            let is_old = retention.older_than.is_some_and(|limit| run.age() >= limit);
+            if !is_old && retention.max_bytes.is_none_or(|limit| total <= limit) {
+                continue;
+            }
+            let counts = |reason: &KeepReason| {
+                *reason == KeepReason::Live || !retention.lifted.contains(reason)
+            };
+            run.action = match keep_reason(&run.dossier, &summary).filter(counts) {
+                Some(reason) => GcAction::Kept(reason),
+                None if retention.dry_run => GcAction::Deleted,
+                None => self.delete_unless_written(run),
+            };
+            if run.action == GcAction::Deleted {
+                total = total.saturating_sub(run.bytes);
+            }
+        }
+        Ok(runs)
+    }
+
+    /// Deciding, commenting and applying take the same lock, so a run that someone has written to
+    /// since it was measured stays, and one that is deleted takes no further decision.
+    fn delete_unless_written(&self, run: &GcCandidate) -> GcAction {
+        let deleted = run.dossier.lock_folder(File::try_lock).and_then(|_lock| {
+            let now = measure(run.dossier.clone());
+            if (now.bytes, now.written) != (run.bytes, run.written) {
+                return Ok(GcAction::WithinLimits);
+            }
+            self.delete(&run.dossier).map(|()| GcAction::Deleted)
+        });
+        deleted.unwrap_or_else(|error| match error.kind() {
+            // Another `gc` got there first.
+            io::ErrorKind::NotFound => GcAction::Deleted,
+            _ => GcAction::Failed(error.to_string()),
+        })
+    }
+}
+
+impl GcCandidate {
+    pub fn age(&self) -> Duration {
+        self.written.and_then(|at| at.elapsed().ok()).unwrap_or_default()
+    }
+}
+
+fn measure(dossier: Dossier) -> GcCandidate {
+    let files = |dir: &Path| {
+        let entries = fs::read_dir(dir).into_iter().flatten().flatten();
+        entries.filter_map(|entry| entry.metadata().ok()).filter(fs::Metadata::is_file)
+    };
+    let (mut bytes, mut written) = (0_u64, None);
+    for file in files(dossier.dir()).chain(files(&dossier.dir().join(BLOBS))) {
+        bytes = bytes.saturating_add(file.len());
+        written = written.max(file.modified().ok());
+    }
+    let written = written.or_else(|| dossier.dir().metadata().ok()?.modified().ok());
+    GcCandidate { dossier, bytes, written, action: GcAction::WithinLimits }
+}
+
+fn keep_reason(
+    dossier: &Dossier,
+    summary: impl Fn(&Dossier) -> io::Result<Summary>,
+) -> Option<KeepReason> {
+    if dossier.is_live() {
+        return Some(KeepReason::Live);
+    }
+    let Ok(summary) = summary(dossier) else { return Some(KeepReason::Undecided) };
+    match summary.decision {
+        None if summary.kind == RunKind::Trial && summary.status.is_some() => None,
+        None => Some(KeepReason::Undecided),
+        Some(_) => summary.is_only_copy().then_some(KeepReason::Unapplied),
+    }
 }

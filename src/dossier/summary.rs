@@ -36,7 +36,7 @@ pub enum Origin {
 }
 
 /// The head of `run.json`, and the decision.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Summary {
     pub format: u32,
     pub run: String,
@@ -69,7 +69,7 @@ pub struct Summary {
 
 impl Summary {
     pub fn of(state: &RunState) -> Self {
-        let patch = state.patch.as_ref();
+        let (patch, verdict) = (state.patch.as_ref(), state.verdict.as_ref());
         let (added, removed) = patch.map(|patch| patch.size()).unwrap_or_default();
         Self {
             format: FORMAT,
@@ -77,22 +77,16 @@ impl Summary {
             kind: state.setup.kind,
             title: state.setup.title.clone(),
             repo: state.setup.repo.clone(),
-            status: state.verdict.as_ref().map(|verdict| verdict.status),
-            headline: state
-                .verdict
-                .as_ref()
-                .map(|verdict| verdict.headline.clone())
-                .unwrap_or_default(),
+            status: verdict.map(|verdict| verdict.status),
+            headline: verdict.map(|verdict| verdict.headline.clone()).unwrap_or_default(),
             started: state.started,
             digest: state.patch_digest(),
             files: patch.map_or(0, |patch| patch.files.len() as u32),
             added,
             removed,
-            setup_error: state.verdict.as_ref().is_some_and(|verdict| verdict.setup_error),
+            setup_error: verdict.is_some_and(|verdict| verdict.setup_error),
             in_tree: state.setup.in_tree,
-            decision: None,
-            applied: false,
-            presence: None,
+            ..Self::default()
         }
     }
 

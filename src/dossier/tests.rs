@@ -1,4 +1,4 @@
-//! Recovery from whatever a crash can leave of a real journal.
+//! Tests recovery from whatever a crash can leave of a real journal or of a side log.
 
 use proptest::collection::vec;
 use proptest::prelude::{Strategy, any};
@@ -77,9 +77,8 @@ fn every_prefix_is_sealed_with_all_of_its_whole_lines() {
             let kept = lines[..whole].concat();
             let crash = Crash::after([kept.as_bytes(), torn].concat());
             assert_eq!(crash.recovered().is_some(), whole > 0);
-            assert!(
-                whole == 0 || crash.dossier.read(JOURNAL).unwrap().starts_with(kept.as_bytes())
-            );
+            let journal = crash.dossier.read(JOURNAL);
+            assert!(whole == 0 || journal.unwrap().starts_with(kept.as_bytes()));
         }
     });
 }
@@ -170,4 +169,29 @@ fn the_journal_of_a_later_version_is_left_for_that_version() {
     let crash = Crash::after(&journal);
     Store::new(crash.data.path()).recover();
     assert_eq!(crash.dossier.read(JOURNAL).unwrap(), journal.as_bytes());
+}
+
+#[test]
+fn a_line_torn_by_a_crash_spoils_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let (dossier, path) = (Dossier::at(folder.path()), folder.path().join("x"));
+    dossier.append_side("x", &json!({"n": 1})).unwrap();
+    fs::write(&path, fs::read_to_string(&path).unwrap() + "{\"format\":1,\"n\"").unwrap();
+    let numbers = || {
+        let lines = dossier.read_side::<Value>("x").unwrap();
+        Vec::from_iter(lines.into_iter().map(|mut line| line["n"].take()))
+    };
+    assert_eq!(numbers(), [1]);
+    assert!(dossier.check_side("x").is_err());
+    dossier.append_side("x", &json!({"n": 2})).unwrap();
+    assert_eq!(numbers(), [1, 2]);
+    dossier.check_side("x").unwrap();
+}
+
+#[test]
+fn a_later_format_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("x"), "{\"format\":99}\n").unwrap();
+    let error = Dossier::at(folder.path()).read_side::<Value>("x").unwrap_err();
+    assert!(error.to_string().contains("upgrade Patch Desk"), "{error}");
 }

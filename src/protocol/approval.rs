@@ -6,20 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Who answers a run's requests.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-    strum::IntoStaticStr,
-    strum::VariantArray,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
+#[derive(strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Mode {
     /// A person.
@@ -95,19 +84,9 @@ pub struct Ask {
 }
 
 /// How long an approval lasts. It never covers more than the exact action.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    strum::IntoStaticStr,
-    strum::VariantArray,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[derive(strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Scope {
     #[default]
@@ -144,10 +123,9 @@ impl Answer {
     /// As in `approved (session) by dev, via console`.
     pub fn describe(&self) -> String {
         let word = if self.approved { "approved" } else { "denied" };
-        let scope = if self.scope == Scope::Once {
-            String::new()
-        } else {
-            format!(" ({})", self.scope.name())
+        let scope = match self.scope {
+            Scope::Once => String::new(),
+            lasting => format!(" ({})", lasting.name()),
         };
         let reason = self.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
         format!("{word}{scope} by {}, via {}{reason}", self.who, self.via)

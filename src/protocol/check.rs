@@ -1,12 +1,12 @@
 //! Defines what the host records when it runs a command.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 /// Which source, tests and harness a check saw.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[derive(strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum View {
     /// Old source, old tests.
     Base,
@@ -22,13 +22,7 @@ pub enum View {
 
 impl View {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Base => "base",
-            Self::Repro => "repro",
-            Self::Patched => "patched",
-            Self::Guard => "guard",
-            Self::Working => "working",
-        }
+        self.into()
     }
 }
 
@@ -45,14 +39,19 @@ pub enum CheckRole {
 }
 
 /// How a command ended.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 pub enum Exit {
+    #[strum(to_string = "exit {0}")]
     Code(i32),
+    #[strum(to_string = "signal {0}")]
     Signal(i32),
+    #[strum(to_string = "timed out")]
     Timeout,
+    #[strum(to_string = "cancelled")]
     Cancelled,
     /// The program never ran, for this reason.
+    #[strum(to_string = "not started: {0}")]
     NotStarted(String),
 }
 
@@ -67,18 +66,6 @@ impl Exit {
 
     pub fn signal(&self) -> Option<i32> {
         if let Self::Signal(signal) = self { Some(*signal) } else { None }
-    }
-}
-
-impl fmt::Display for Exit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Code(code) => write!(f, "exit {code}"),
-            Self::Signal(signal) => write!(f, "signal {signal}"),
-            Self::Timeout => f.write_str("timed out"),
-            Self::Cancelled => f.write_str("cancelled"),
-            Self::NotStarted(reason) => write!(f, "not started: {reason}"),
-        }
     }
 }
 

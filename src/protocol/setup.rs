@@ -1,10 +1,11 @@
-//! Defines what is fixed when a run starts.
+//! Defines what is fixed when a run starts, such as its checks, budgets and kind of sandbox.
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CheckRole, FindingKind, Mode, Tier};
+use super::{CheckRole, FindingKind, Mode};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -179,4 +180,24 @@ pub struct BaseInfo {
     pub bytes: u64,
     /// Ignored and untracked files that look like secrets and are hidden from checks.
     pub hidden: Vec<String>,
+}
+
+/// How project code is contained.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[derive(strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Tier {
+    // A run tries them in this order.
+    Namespaces,
+    Landlock,
+    Seatbelt,
+    #[default]
+    None,
+}
+
+impl Tier {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
 }

@@ -87,7 +87,7 @@ pub struct Turn {
     pub ended: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Call {
     pub call: u32,
     pub turn: u32,
@@ -166,17 +166,9 @@ impl RunState {
                 self.usage.add(usage);
                 self.with_turn(turn, |turn| turn.ended = true);
             }
-            Event::ToolRequested { call, turn, name, arguments } => self.calls.push(Call {
-                call,
-                turn,
-                name,
-                arguments,
-                ruling: None,
-                rule: String::new(),
-                reason: String::new(),
-                exit: None,
-                result: None,
-            }),
+            Event::ToolRequested { call, turn, name, arguments } => {
+                self.calls.push(Call { call, turn, name, arguments, ..Call::default() });
+            }
             Event::PolicyDecided { call, verdict, rule, reason } => self.with_call(call, |call| {
                 (call.ruling, call.rule, call.reason) = (Some(verdict), rule, reason);
             }),

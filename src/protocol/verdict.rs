@@ -1,12 +1,13 @@
 //! Defines the verdict as it is stored, with its findings and the agent's citations.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[derive(strum::Display, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Status {
     Verified,
     NeedsReview,
@@ -19,75 +20,47 @@ pub enum Status {
 
 impl Status {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Verified => "verified",
-            Self::NeedsReview => "needs-review",
-            Self::Failed => "failed",
-            Self::Refused => "refused",
-            Self::Aborted => "aborted",
-            Self::Timeout => "timeout",
-            Self::BudgetExhausted => "budget-exhausted",
-        }
+        self.into()
     }
 }
 
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
+/// A kind of hole in the proof. `docs/findings.md` explains each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[derive(schemars::JsonSchema, strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum FindingKind {
+    NothingReproduced,
+    ReproducedByError,
+    ExpectedTestUnproven,
+    NoTests,
+    ReportIncomplete,
+    FlakyTest,
+    TestRemoved,
+    TestSkipped,
+    TestExpectedFailure,
+    AssertionRemoved,
+    AssertionWeakened,
+    ExpectationChanged,
+    GuardBroken,
+    CheckStillFails,
+    HarnessChanged,
+    DependenciesChanged,
+    NotInPatch,
+    ProtectedPath,
+    EarlyExit,
+    RunnerDetection,
+    SpecialCasedInput,
+    SecretAdded,
+    InvisibleCharacters,
+    NotRead,
 }
 
-macro_rules! finding_kinds {
-    ($($variant:ident = $name:literal,)*) => {
-        /// A kind of hole in the proof. `docs/findings.md` explains each.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-        #[derive(schemars::JsonSchema)]
-        pub enum FindingKind {
-            $(#[serde(rename = $name)] $variant,)*
-        }
+impl FindingKind {
+    pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
 
-        impl FindingKind {
-            pub const ALL: &[Self] = &[$(Self::$variant,)*];
-
-            pub fn name(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $name,)*
-                }
-            }
-        }
-    };
-}
-
-finding_kinds! {
-    NothingReproduced = "nothing-reproduced",
-    ReproducedByError = "reproduced-by-error",
-    ExpectedTestUnproven = "expected-test-unproven",
-    NoTests = "no-tests",
-    ReportIncomplete = "report-incomplete",
-    FlakyTest = "flaky-test",
-    TestRemoved = "test-removed",
-    TestSkipped = "test-skipped",
-    TestExpectedFailure = "test-expected-failure",
-    AssertionRemoved = "assertion-removed",
-    AssertionWeakened = "assertion-weakened",
-    ExpectationChanged = "expectation-changed",
-    GuardBroken = "guard-broken",
-    CheckStillFails = "check-still-fails",
-    HarnessChanged = "harness-changed",
-    DependenciesChanged = "dependencies-changed",
-    NotInPatch = "not-in-patch",
-    ProtectedPath = "protected-path",
-    EarlyExit = "early-exit",
-    RunnerDetection = "runner-detection",
-    SpecialCasedInput = "special-cased-input",
-    SecretAdded = "secret-added",
-    InvisibleCharacters = "invisible-characters",
-    NotRead = "not-read",
-}
-
-impl fmt::Display for FindingKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
+    pub fn name(self) -> &'static str {
+        self.into()
     }
 }
 

@@ -1,20 +1,20 @@
-//! Applies an approved patch to the working tree.
+//! Applies an approved patch to the working tree, after checking what it does to each path as if a
+//! stranger had written it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use color_eyre::eyre::{Result, WrapErr, bail, eyre};
+use color_eyre::eyre::{Report, Result, WrapErr, bail, eyre};
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::guard::{Guarded, take_turn};
+use super::open_sealed;
 use super::presence::is_current;
-use super::swap::{self, Replacement};
-use super::{edits, open_sealed};
-use crate::change::workspace;
+use super::swap::{self, Guarded, Replacement, STAGE, take_turn};
+use crate::change::{diff, workspace};
 use crate::dossier::{APPLIED, DECISIONS, Dossier, PATCH};
-use crate::protocol::{Choice, Content, Edit, FileMode, Patch};
+use crate::protocol::{Blob, Choice, Content, Edit, FileMode, Patch};
 use crate::util::text::{self, words};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,7 +35,7 @@ pub fn apply(dossier: &Dossier, repo: Option<&Path>) -> Result<Applied> {
         None => recorded_root(dossier, &state.setup.repo)?,
     };
     let patch = state.patch.unwrap_or_default();
-    let edits = edits::load(dossier, &patch)?;
+    let edits = load_edits(dossier, &patch)?;
 
     let _turn = take_turn(&root);
     swap::settle(&root)?;
@@ -57,8 +57,7 @@ fn check_approval(dossier: &Dossier, run: &str) -> Result<()> {
     dossier.check_side(DECISIONS).map_err(|error| {
         eyre!("{DECISIONS} was altered: {error}; move it away and decide again")
     })?;
-    let decision = dossier.decisions()?.pop();
-    let Some(decision) = decision else {
+    let Some(decision) = dossier.decisions()?.pop() else {
         let review = format!("patch-desk review {}", dossier.argument());
         bail!("run {run} has no decision; approve it in `{review}`");
     };
@@ -99,13 +98,13 @@ fn plan(dossier: &Dossier, root: &Path, patch: &Patch, edits: &[Edit]) -> Result
         deleted.map(|edit| (edit.path.to_lowercase(), edit.path.as_str())).collect();
     let (mut replacements, mut drifted) = (Vec::new(), Vec::new());
     for Edit { path, old, new } in edits {
-        let stays = |link: &&str| edits::find(edits, link).is_none_or(|edit| edit.new.is_some());
+        let stays = |link: &&str| find_edit(edits, link).is_none_or(|edit| edit.new.is_some());
         if let Some(link) = workspace::linked_folder(root, path).filter(stays)
             && new.is_some()
         {
             bail!("`{link}` is now a symlink, so nothing was applied");
         }
-        let now = workspace::read_file(root, path).wrap_err_with(|| format!("{path}"))?;
+        let now = workspace::read_file(root, path).wrap_err_with(|| path.clone())?;
         let twin = deleted.get(&path.to_lowercase()).filter(|_| old.is_none());
         let now = now.filter(|_| twin.is_none_or(|twin| !is_same_file(root, twin, path)));
         let mode_changes = old.as_ref().map(|file| file.mode) != new.as_ref().map(|file| file.mode);
@@ -148,4 +147,49 @@ fn is(file: Option<&Content>, version: Option<&Content>, exact_mode: bool) -> bo
     };
     let same_kind = (file.mode == FileMode::Symlink) == (version.mode == FileMode::Symlink);
     (if exact_mode { file.mode == version.mode } else { same_kind }) && file.bytes == version.bytes
+}
+
+/// The patch's edits, sorted by path. They stay in the tree, and are what `patch.diff` shows.
+fn load_edits(dossier: &Dossier, patch: &Patch) -> Result<Vec<Edit>> {
+    let content = |blob: &Blob| {
+        let bytes = dossier.blob(&blob.sha256)?;
+        Ok::<_, Report>(Content { bytes: bytes.into(), mode: blob.mode })
+    };
+    let mut paths: BTreeMap<&str, (Option<Content>, Option<Content>)> = BTreeMap::new();
+    for file in &patch.files {
+        [file.old_path(), &file.path].into_iter().try_for_each(check_path)?;
+        if let Some(old) = &file.old {
+            paths.entry(file.old_path()).or_default().0 = Some(content(old)?);
+        }
+        if let Some(new) = &file.new {
+            paths.entry(&file.path).or_default().1 = Some(content(new)?);
+        }
+    }
+    let edits: Vec<Edit> =
+        paths.into_iter().map(|(path, (old, new))| Edit { path: path.into(), old, new }).collect();
+    if !shows(&dossier.read(PATCH)?, &edits) {
+        bail!("the dossier's files are not what its {PATCH} shows; make a new run");
+    }
+    Ok(edits)
+}
+
+fn find_edit<'a>(edits: &'a [Edit], path: &str) -> Option<&'a Edit> {
+    edits.binary_search_by(|edit| edit.path.as_str().cmp(path)).ok().map(|index| &edits[index])
+}
+
+fn check_path(path: &str) -> Result<()> {
+    if !workspace::is_inside(path) {
+        bail!("the patch names `{path}`, which is outside the working tree");
+    }
+    if path.split('/').next().is_some_and(|first| first.eq_ignore_ascii_case(STAGE)) {
+        bail!("the patch names `{path}`, a name that `apply` keeps for itself");
+    }
+    Ok(())
+}
+
+/// Another version may have drawn the hunks differently, so unequal bytes get a second look.
+fn shows(patch: &[u8], edits: &[Edit]) -> bool {
+    let old = |path: &str| find_edit(edits, path)?.old.clone();
+    diff::render(edits) == patch
+        || diff::apply(PATCH, patch, &old).is_ok_and(|applied| applied == edits)
 }

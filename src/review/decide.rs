@@ -13,7 +13,8 @@ use crate::util;
 const SHORTEST_DIGEST: usize = 8;
 
 /// How a decision reached the desk.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Via {
     Console,
     /// `decide`, typed in a terminal.
@@ -24,11 +25,7 @@ pub enum Via {
 
 impl Via {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Console => "console",
-            Self::Terminal => "terminal",
-            Self::Scripted => "scripted",
-        }
+        self.into()
     }
 }
 

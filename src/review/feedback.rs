@@ -25,11 +25,9 @@ pub fn feedback(
     let title = plain(&state.setup.title);
     let mut page = match decision.map(|decision| decision.decision) {
         None => format!("# Review of {title}\n\n"),
-        Some(Choice::Approved) => {
-            format!("# Approved: {title}\n\nThe reviewer approved this patch.\n\n")
-        }
-        Some(Choice::Rejected) => {
-            format!("# Rejected: {title}\n\nThe reviewer rejected this patch.\n\n")
+        Some(choice) => {
+            let heading = if choice == Choice::Approved { "Approved" } else { "Rejected" };
+            format!("# {heading}: {title}\n\nThe reviewer {} this patch.\n\n", choice.name())
         }
     };
     if let Some(note) = decision.and_then(|decision| decision.note.as_ref()) {
@@ -94,15 +92,11 @@ fn checks(report: &Report<'_>, state: &RunState) -> String {
 
 fn commented_line(dossier: &Dossier, state: &RunState, comment: &Comment) -> Option<String> {
     let mut changed = state.patch.iter().flat_map(|patch| &patch.files);
+    let mut cited = state.citations.iter();
     let sha256 = match (changed.find(|file| file.path == comment.path), comment.side) {
         (Some(file), Side::Old) => &file.old.as_ref()?.sha256,
         (Some(file), Side::New) => &file.new.as_ref()?.sha256,
-        (None, _) => state
-            .citations
-            .iter()
-            .find(|cited| cited.citation.path == comment.path)?
-            .sha256
-            .as_ref()?,
+        (None, _) => cited.find(|cited| cited.citation.path == comment.path)?.sha256.as_ref()?,
     };
     let file = text::bytes_to_text(&dossier.blob(sha256).ok()?);
     let index = usize::try_from(comment.line?).ok()?.checked_sub(1)?;

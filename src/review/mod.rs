@@ -4,12 +4,9 @@
 //! goes to side files, so the verdict never changes.
 
 mod apply;
-mod attributes;
 mod decide;
-mod edits;
 mod feedback;
 mod find;
-mod guard;
 mod notes;
 mod presence;
 mod swap;
@@ -18,9 +15,9 @@ pub use apply::{Applied, apply, apply_command};
 pub use decide::{DecideError, PendingDecision, Via, decide, needs_note};
 pub use feedback::{feedback, stored_feedback};
 pub use find::{find, find_from, next_to_review};
-pub use guard::{GUARD, guard};
 pub use notes::Notes;
 pub use presence::{presence, summary, with_presence};
+pub use swap::{GUARD, guard};
 
 use color_eyre::eyre::{Result, bail};
 

@@ -41,7 +41,7 @@ impl Notes {
             match entry {
                 Entry::Comment(comment) => _ = comments.insert(comment.id.clone(), comment),
                 Entry::CommentDeleted { id } => _ = comments.remove(&id),
-                Entry::Reviewed { path, content, reviewed } if reviewed => {
+                Entry::Reviewed { path, content, reviewed: true } => {
                     notes.reviewed.insert((path, content));
                 }
                 Entry::Reviewed { path, content, .. } => {

@@ -104,14 +104,9 @@ fn in_tree(root: &Path, versions: &Versions<'_>) -> Presence {
     let (mut files, mut applies) = (Vec::new(), root.is_dir());
     for (path, [old, new]) in versions {
         let size = root.join(text::text_to_path(path)).symlink_metadata().map(|meta| meta.len());
-        let could_match = [old, new]
-            .into_iter()
-            .flatten()
-            .any(|blob| size.as_ref().is_ok_and(|size| *size == blob.size));
-        let now = match could_match {
-            true => workspace::read_file(root, path).ok().flatten(),
-            false => None,
-        };
+        let has_size = |blob: &&Blob| size.as_ref().is_ok_and(|size| *size == blob.size);
+        let could_match = old.iter().chain(new).any(has_size);
+        let now = if could_match { workspace::read_file(root, path).ok().flatten() } else { None };
         let now = now.map(|file| (file.mode, text::sha256(&file.bytes)));
         let is = |version: Option<&Blob>, exact_mode: bool| match (version, &now) {
             (Some(blob), Some((mode, sha256))) => {

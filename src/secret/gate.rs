@@ -103,11 +103,8 @@ pub fn mask_part(text: &str, part: Range<usize>) -> Cow<'_, str> {
             from = span.end.min(end);
         }
     }
-    if masked.is_empty() {
-        Cow::Borrowed(&text[from..end])
-    } else {
-        Cow::Owned(masked + &text[from..end])
-    }
+    let rest = &text[from..end];
+    if masked.is_empty() { Cow::Borrowed(rest) } else { Cow::Owned(masked + rest) }
 }
 
 /// Where the secrets in `text` are, in order. Those that overlap count as one.

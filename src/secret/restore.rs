@@ -80,10 +80,8 @@ mod tests {
         ] {
             assert_eq!(restore(&old, new), Ok(with_tokens(wanted)));
         }
-        assert_eq!(
-            restore(&with_tokens("a = 'ONE'"), "z = '[masked]'"),
-            Ok(with_tokens("z = 'ONE'"))
-        );
+        let renamed = restore(&with_tokens("a = 'ONE'"), "z = '[masked]'");
+        assert_eq!(renamed, Ok(with_tokens("z = 'ONE'")));
     }
 
     #[test]

@@ -6,6 +6,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::Regex;
 
 use super::shapes::{self, ascii, is_reference};
@@ -113,6 +114,8 @@ pub(super) fn find(text: &str, reach: Reach) -> Vec<Found> {
 }
 
 const LONGEST_VALUE: usize = 8 << 10;
+const ESCAPED_IN_ADDRESS: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// Whether a setting's name says that it is a credential, and not only that it is about one, as
 /// `token_url` and `primary_key` are.
@@ -149,11 +152,7 @@ impl Found {
             return Vec::new();
         }
         let in_json = value.replace('\\', r"\\").replace('"', r#"\""#);
-        let in_address = value.bytes().map(|byte| match byte {
-            b'-' | b'.' | b'_' | b'~' => char::from(byte).to_string(),
-            _ if byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
-            _ => format!("%{byte:02X}"),
-        });
+        let in_address = utf8_percent_encode(value, ESCAPED_IN_ADDRESS);
         let spellings = [value.to_owned(), in_json, in_address.collect()];
         spellings.into_iter().map(|text| Self { part: 0..text.len(), text }).collect()
     }

@@ -6,7 +6,6 @@ mod lines;
 mod quote;
 mod rename;
 mod render;
-mod slide;
 
 pub use apply::apply;
 pub use lines::{Change, changes, first_changed_line, hunks, is_binary, split_lines};

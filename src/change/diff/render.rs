@@ -14,7 +14,7 @@ const CONTEXT: usize = 3;
 const BATCH: usize = 128;
 
 /// One changed file. A rename is one entry, under its new path.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Entry<'a> {
     pub path: &'a str,
     pub renamed_from: Option<&'a str>,
@@ -74,17 +74,9 @@ fn plan(edits: &[Edit]) -> Vec<Section<'_>> {
     edits.retain(|edit| !moved.contains(edit.path.as_str()));
     let sections = edits.into_iter().map(|edit| {
         let rename = renames.get(edit.path.as_str());
-        let (old, new) =
-            (rename.map(|rename| rename.from.1).or(edit.old.as_ref()), edit.new.as_ref());
-        let entry = Entry {
-            path: &edit.path,
-            renamed_from: rename.map(|rename| rename.from.0),
-            old,
-            new,
-            binary: false,
-            added: 0,
-            removed: 0,
-        };
+        let (renamed_from, moved) = rename.map(|rename| rename.from).unzip();
+        let (old, new) = (moved.or(edit.old.as_ref()), edit.new.as_ref());
+        let entry = Entry { path: &edit.path, renamed_from, old, new, ..Entry::default() };
         Section { entry, similarity: rename.map_or(0, |rename| rename.similarity), out: Vec::new() }
     });
     sections.collect()

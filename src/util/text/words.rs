@@ -80,10 +80,7 @@ mod tests {
 
     #[test]
     fn quantities_read_naturally() {
-        assert_eq!(
-            [duration(40), duration(1550), duration(125_000)],
-            ["40 ms", "1.5 s", "2 min 05 s"]
-        );
+        assert_eq!([40, 1550, 125_000].map(duration), ["40 ms", "1.5 s", "2 min 05 s"]);
         assert_eq!([size(12), size(1536)], ["12 B", "1.5 KiB"]);
         assert_eq!(some_of(&["a", "b", "c"], 2), "a, b and 1 more");
     }

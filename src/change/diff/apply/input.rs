@@ -25,10 +25,8 @@ fn unicode(bytes: &[u8]) -> Outcome<Cow<'_, [u8]>> {
     let (text, damaged) = encoding.decode_without_bom_handling(&bytes[mark..]);
     if let Some((good, _)) = text.split_once('\u{fffd}').filter(|_| damaged) {
         let line = good.matches('\n').count() + 1;
-        return fault(
-            line,
-            "this is not UTF-16 text; save the patch with `git diff --output=FILE`",
-        );
+        let cause = "this is not UTF-16 text; save the patch with `git diff --output=FILE`";
+        return fault(line, cause);
     }
     Ok(Cow::Owned(text.into_owned().into_bytes()))
 }

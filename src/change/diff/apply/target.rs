@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::header::{Action, FilePatch};
-use super::tree::Tree;
-use super::{Outcome, fault, shown};
+use super::scan::{Action, FilePatch};
+use super::{Outcome, Tree, fault, shown};
 
 const COPY_SUFFIXES: [&str; 7] = [".orig", ".old", ".bak", "~", ".new", ".fixed", ".patched"];
 

@@ -1,20 +1,26 @@
 //! Replaces several files so that a failure, a kill or a power cut leaves all or none replaced.
 //!
 //! New files are written to a stage in the tree, with a plan. The swap itself is only links and
-//! renames, so the stage always shows how far it got, and [`settle`] can keep it or take it back.
+//! renames, so the stage always shows how far it got, and [`settle`] can keep it or take it back. A
+//! second process, the guard, outlives `apply` and does that if `apply` is killed.
 
 use std::collections::BTreeSet;
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
 
 use color_eyre::eyre::{Result, eyre};
+use rustix::fs::XattrFlags;
 use serde::{Deserialize, Serialize};
+use signal_hook::SigId;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
-use super::attributes::write_like;
 use crate::change::workspace::{self, folders_above};
-use crate::protocol::Content;
+use crate::protocol::{Content, FileMode};
 use crate::util::text::{self, words};
 
 /// The stage's name, at the root of the tree.
@@ -95,12 +101,8 @@ impl<'a> Swap<'a> {
         let stage = root.join(STAGE);
         DirBuilder::new().mode(0o700).create(&stage)?;
         fs::write(stage.join(".gitignore"), "*\n")?;
-        let plan = Plan {
-            format: FORMAT,
-            inode: stage.metadata()?.ino(),
-            moves: vec![],
-            folders: BTreeSet::new(),
-        };
+        let inode = stage.metadata()?.ino();
+        let plan = Plan { format: FORMAT, inode, moves: vec![], folders: BTreeSet::new() };
         let mut swap = Self { root, plan };
         for (index, Replacement { path, old, like, content }) in replacements.iter().enumerate() {
             if let Some(content) = content {
@@ -160,9 +162,8 @@ impl<'a> Swap<'a> {
     /// reads the tree meanwhile always finds one of the two.
     fn move_in(&self, index: usize, it: &Move) -> io::Result<()> {
         if it.old.is_none() {
-            return self
-                .move_out(index, it)
-                .and_then(|()| self.put(&staged("new", index), &it.path));
+            self.move_out(index, it)?;
+            return self.put(&staged("new", index), &it.path);
         }
         self.check_unchanged(it)?;
         self.duplicate(&it.path, &staged("old", index))?;
@@ -240,12 +241,11 @@ impl<'a> Swap<'a> {
                 && !is_back
                 && self.put(&staged("old", *index), &it.path).is_err()
         });
-        match stuck.map(|(_, it)| &it.path).collect::<Vec<_>>()[..] {
-            [] => Ok(()),
-            ref paths => {
-                Err(io::Error::other(format!("{} changed since", words::some_of(paths, 5))))
-            }
+        let stuck: Vec<&String> = stuck.map(|(_, it)| &it.path).collect();
+        if stuck.is_empty() {
+            return Ok(());
         }
+        Err(io::Error::other(format!("{} changed since", words::some_of(&stuck, 5))))
     }
 
     /// As git does.
@@ -298,13 +298,10 @@ fn is_there(path: &Path) -> bool {
 
 /// Whether a folder holds nothing but folders.
 fn is_hollow(folder: &Path) -> bool {
-    fs::read_dir(folder).is_ok_and(|mut entries| {
-        entries.all(|entry| {
-            entry.is_ok_and(|entry| {
-                entry.file_type().is_ok_and(|kind| kind.is_dir()) && is_hollow(&entry.path())
-            })
-        })
-    })
+    let is_hollow_folder = |entry: fs::DirEntry| {
+        entry.file_type().is_ok_and(|kind| kind.is_dir()) && is_hollow(&entry.path())
+    };
+    fs::read_dir(folder).is_ok_and(|mut all| all.all(|entry| entry.is_ok_and(is_hollow_folder)))
 }
 
 /// Some shared file systems cannot sync a folder.
@@ -312,5 +309,219 @@ fn sync_folder(folder: &Path) {
     _ = File::open(folder).and_then(|folder| folder.sync_all());
 }
 
+/// Writes a new file, with what it can take over from `like`. It is on disk when this returns.
+fn write_like(path: &Path, content: &Content, like: Option<&Path>) -> io::Result<()> {
+    workspace::write_file(path, content)?;
+    if content.mode == FileMode::Symlink {
+        return Ok(());
+    }
+    let file = File::open(path)?;
+    if let Some(like) = like
+        && let Some(old) = fs::symlink_metadata(like).ok().filter(fs::Metadata::is_file)
+    {
+        // Only root may give a file away, and not every file system has attributes.
+        _ = std::os::unix::fs::fchown(&file, Some(old.uid()), Some(old.gid()));
+        _ = copy_attributes(like, path);
+        let bits = match (FileMode::from_bits(old.mode()) == Some(content.mode), content.mode) {
+            (true, _) => old.mode(),
+            (false, FileMode::Executable) => old.mode() | (old.mode() & 0o444) >> 2,
+            (false, _) => old.mode() & !0o111,
+        };
+        file.set_permissions(Permissions::from_mode(bits & 0o7777))?;
+    }
+    file.sync_data()
+}
+
+fn copy_attributes(from: &Path, to: &Path) -> io::Result<()> {
+    let (mut names, mut value) = (vec![0_u8; 1 << 16], vec![0_u8; 1 << 16]);
+    let length = rustix::fs::listxattr(from, &mut names[..])?;
+    for name in names[..length].split(|&byte| byte == 0).filter(|name| !name.is_empty()) {
+        let length = rustix::fs::getxattr(from, name, &mut value[..])?;
+        _ = rustix::fs::setxattr(to, name, &value[..length], XattrFlags::empty());
+    }
+    Ok(())
+}
+
+/// In place of a run, this makes `apply` the guard of the tree that `--repo` names.
+pub const GUARD: &str = "__guard";
+
+/// While this lives, signals that ask to stop are ignored, and a guard waits for a kill.
+pub(super) struct Guarded {
+    guard: Option<Child>,
+    signals: Vec<SigId>,
+}
+
+impl Guarded {
+    /// If no process can start, the next `apply` is the only guard.
+    pub fn start(root: &Path) -> Self {
+        let signals = ignore_signals();
+        let guard = std::env::current_exe().and_then(|program| {
+            let mut command = Command::new(program);
+            command.args(["apply", GUARD, "--repo"]).arg(root).process_group(0);
+            command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+        });
+        Self { guard: guard.ok(), signals }
+    }
+}
+
+impl Drop for Guarded {
+    fn drop(&mut self) {
+        // After a panic the guard has work to do, and the end of its pipe tells it so.
+        if let Some(mut guard) = self.guard.take().filter(|_| !std::thread::panicking()) {
+            _ = guard.kill().and_then(|()| guard.wait());
+        }
+        self.signals.drain(..).for_each(|id| _ = signal_hook::low_level::unregister(id));
+    }
+}
+
+/// The guard's whole life: it waits for the process that started it to die, and clears up.
+pub fn guard(root: &Path) -> Result<()> {
+    ignore_signals();
+    _ = io::copy(&mut io::stdin(), &mut io::sink());
+    let _turn = take_turn(root);
+    settle(root)
+}
+
+/// Two applies to one tree take turns, so neither judges files that the other is replacing.
+/// `None` on a file system with no locks.
+pub(super) fn take_turn(root: &Path) -> Option<File> {
+    File::open(root).and_then(|folder| folder.lock().map(|()| folder)).ok()
+}
+
+fn ignore_signals() -> Vec<SigId> {
+    let ignore = |signal| signal_hook::flag::register(signal, Arc::default()).ok();
+    [SIGINT, SIGTERM, SIGHUP, SIGQUIT].into_iter().filter_map(ignore).collect()
+}
+
 #[cfg(test)]
-mod tests;
+mod tests {
+
+    use std::collections::BTreeMap;
+
+    use super::*;
+
+    const BEFORE: [(&str, &str); 4] =
+        [("edited", "old"), ("file", "old"), ("folder/deep/x", "old"), ("gone/x", "old")];
+
+    /// Every path below `root`, with a file's text.
+    fn listing(root: &Path) -> BTreeMap<PathBuf, Option<String>> {
+        let (mut found, mut pending) = (BTreeMap::new(), vec![root.to_owned()]);
+        while let Some(path) = pending.pop() {
+            pending.extend(
+                fs::read_dir(&path).into_iter().flatten().map(|entry| entry.unwrap().path()),
+            );
+            found.insert(path.strip_prefix(root).unwrap().into(), fs::read_to_string(&path).ok());
+        }
+        found
+    }
+
+    fn tree(files: &[(&str, &str)]) -> tempfile::TempDir {
+        let root = tempfile::tempdir().unwrap();
+        for (path, text) in files {
+            let path = root.path().join(path);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+        root
+    }
+
+    fn replace(path: &str, had: bool, has: bool) -> Replacement {
+        Replacement {
+            path: path.into(),
+            old: had.then(|| text::sha256("old")),
+            like: path.into(),
+            content: has.then(|| Content::regular("new")),
+        }
+    }
+
+    /// An edit, a file that becomes a folder, a folder that becomes a file, and one that goes.
+    fn replacements() -> Vec<Replacement> {
+        vec![
+            replace("edited", true, true),
+            replace("file", true, false),
+            replace("file/inner/x", false, true),
+            replace("folder", false, true),
+            replace("folder/deep/x", true, false),
+            replace("gone/x", true, false),
+        ]
+    }
+
+    /// A swap that lost power just after it replaced `edited`.
+    fn interrupted() -> tempfile::TempDir {
+        let root = tree(&BEFORE);
+        let mut swap = Swap::stage(root.path(), &replacements()).unwrap();
+        swap.plan.moves.truncate(3);
+        swap.forward().unwrap();
+        root
+    }
+
+    #[test]
+    fn files_and_folders_change_places() {
+        let root = tree(&BEFORE);
+        all_or_nothing(root.path(), &replacements()).unwrap();
+        let after = tree(&[("edited", "new"), ("file/inner/x", "new"), ("folder", "new")]);
+        assert_eq!(listing(root.path()), listing(after.path()));
+    }
+
+    #[test]
+    fn a_failure_on_the_last_file_undoes_the_others() {
+        let root = tree(&[&BEFORE[..], &[("z/in-the-way", "mine")]].concat());
+        let (before, mut plan) = (listing(root.path()), replacements());
+        plan.push(replace("z", false, true));
+        let error = all_or_nothing(root.path(), &plan).unwrap_err().to_string();
+        assert!(error.starts_with("nothing was applied: z"), "{error}");
+        assert_eq!(listing(root.path()), before);
+    }
+
+    #[test]
+    fn a_file_saved_at_the_last_moment_is_not_overwritten() {
+        let root = tree(&BEFORE);
+        fs::write(root.path().join("edited"), "mine").unwrap();
+        let before = listing(root.path());
+        let error = all_or_nothing(root.path(), &replacements()).unwrap_err().to_string();
+        assert!(error.contains("drift"), "{error}");
+        assert_eq!(listing(root.path()), before);
+    }
+
+    #[test]
+    fn nothing_is_written_through_a_link_that_the_swap_made() {
+        let (root, outside) = (tree(&[]), tree(&[]));
+        let target = outside.path().as_os_str().as_encoded_bytes();
+        let content =
+            Some(Content { bytes: target.into(), mode: crate::protocol::FileMode::Symlink });
+        let plan =
+            [Replacement { content, ..replace("a", false, true) }, replace("a/b", false, true)];
+        assert!(all_or_nothing(root.path(), &plan).is_err());
+        assert_eq!([&root, &outside].map(|folder| listing(folder.path()).len()), [1, 1]);
+    }
+
+    #[test]
+    fn half_a_swap_is_taken_back_even_if_that_is_interrupted_too() {
+        let root = interrupted();
+        Swap::load(root.path()).unwrap().unwrap().undo().unwrap();
+        settle(root.path()).unwrap();
+        assert_eq!(listing(root.path()), listing(tree(&BEFORE).path()));
+    }
+
+    #[test]
+    fn work_done_after_a_power_cut_is_kept_and_so_is_the_old_file() {
+        let root = interrupted();
+        fs::write(root.path().join("edited"), "mine").unwrap();
+        let error = settle(root.path()).unwrap_err().to_string();
+        assert!(error.contains("edited changed since") && error.contains(STAGE), "{error}");
+        assert_eq!(fs::read_to_string(root.path().join("edited")).unwrap(), "mine");
+        assert_eq!(fs::read_to_string(root.path().join(staged("old", 0))).unwrap(), "old");
+    }
+
+    #[test]
+    fn a_stage_from_another_tree_is_not_obeyed() {
+        let (first, second) = (interrupted(), tree(&[("edited", "new")]));
+        fs::create_dir(second.path().join(STAGE)).unwrap();
+        for name in [format!("{STAGE}/{PLAN}"), staged("old", 0)] {
+            fs::copy(first.path().join(&name), second.path().join(&name)).unwrap();
+        }
+        let before = listing(second.path());
+        assert!(settle(second.path()).unwrap_err().to_string().contains("not made in this tree"));
+        assert_eq!(listing(second.path()), before);
+    }
+}
