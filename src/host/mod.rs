@@ -8,7 +8,6 @@ mod control;
 mod layers;
 mod plan;
 mod repair;
-mod request;
 mod run;
 
 use color_eyre::eyre::{Result, WrapErr};
@@ -17,9 +16,9 @@ use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio_util::sync::CancellationToken;
 
 pub use layers::{Layers, settings_in};
+pub use plan::{Machine, Request, Source};
 pub use plan::{Plan, detect_tests};
 pub use repair::{Allowance, Earlier, Grader};
-pub use request::{Machine, Request, Source};
 
 use crate::dossier::Dossier;
 use crate::protocol::{Command, Update};

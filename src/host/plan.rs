@@ -10,15 +10,15 @@ use serde_json::{Value, json};
 
 use super::layers::settings;
 use super::repair::Worker;
-use super::{Allowance, Earlier, Grader, Machine, Request, Source};
+use super::{Allowance, Earlier, Grader, Layers};
 use crate::approval::policy::{Concern, Policy};
 use crate::change::Files;
 use crate::change::classify::is_program;
 use crate::change::workspace::{Change, Repo, Scan, Target};
 use crate::config::{CheckCommand, CommandLine, Globs, REPO_FILE, Settings, TESTS};
-use crate::dossier::FORMAT;
+use crate::dossier::{FORMAT, Store};
 use crate::ecosystem::detect;
-use crate::llm::Model;
+use crate::llm::{self, Model};
 use crate::protocol::{AgentInfo, Level, Mode, Recipe, RunKind, Setup, Tier};
 use crate::sandbox::{self, Env, Probed, Sandbox};
 use crate::util::text::{self, words};
@@ -359,4 +359,65 @@ fn job(source: Source, scan: &Scan, settings: &Settings, env: &Env) -> Result<(J
         }
     };
     Ok((Job::Verify, text::one_line(&title, 100)))
+}
+
+/// The user's environment and folders.
+#[derive(Clone, Debug)]
+pub struct Machine {
+    pub env: Env,
+    pub store: Store,
+    pub data: PathBuf,
+    pub cache: PathBuf,
+    /// Where copies may go, best first.
+    pub scratch: Vec<PathBuf>,
+}
+
+/// Where the patch comes from.
+#[derive(Clone)]
+pub enum Source {
+    /// An agent, working on this report. With no script, the settings name its model.
+    Agent { report: String, script: Option<llm::Script> },
+    /// A change that was made elsewhere.
+    Ready(Target),
+}
+
+/// A run as the user asked for it.
+#[derive(Clone)]
+pub struct Request {
+    pub source: Source,
+    pub kind: RunKind,
+    pub title: Option<String>,
+    pub repo: PathBuf,
+    pub layers: Layers,
+    pub expect: Vec<String>,
+    pub prove: bool,
+    /// For the journal, from whoever made the request.
+    pub notices: Vec<(Level, String)>,
+    pub earlier: Option<Earlier>,
+    pub recipe: Recipe,
+    pub grader: Option<Grader>,
+    pub allowance: Option<Arc<Allowance>>,
+}
+
+impl Request {
+    pub fn new(source: Source, repo: PathBuf, layers: Layers) -> Self {
+        Self {
+            kind: if matches!(source, Source::Agent { .. }) {
+                RunKind::Run
+            } else {
+                RunKind::Verify
+            },
+            source,
+            title: None,
+            repo,
+            layers,
+            expect: Vec::new(),
+            prove: false,
+            notices: Vec::new(),
+            earlier: None,
+            recipe: Recipe::default(),
+            grader: None,
+            allowance: None,
+        }
+    }
 }

@@ -1,6 +1,5 @@
 //! Takes the terminal over, draws on it, and gives it back whatever happens.
 
-mod decode;
 mod input;
 
 use std::fs::{File, OpenOptions};
@@ -10,8 +9,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use base64::Engine;
-pub use decode::{Input, Mouse};
 pub use input::{Burst, Keyboard};
+pub use input::{Input, Mouse};
 use ratatui::backend::CrosstermBackend;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;

@@ -3,28 +3,27 @@
 //! A position is a file and a row in it, so a file is read and diffed only when it comes into view.
 
 mod draw;
-mod evidence;
 mod glyph;
 mod highlight;
 mod model;
 mod moves;
-mod scroll;
 mod search;
-mod select;
 #[cfg(test)]
 mod tests;
 
 use std::io;
 use std::sync::Arc;
 
-use ratatui::layout::Rect;
-
-use crate::protocol::{Blob, FileChange, Side};
 use highlight::Highlighter;
-pub use highlight::acknowledgements;
 use model::{Files, Kind, Layout, Row, ViewOptions};
-use scroll::Pos;
+use moves::Pos;
+use ratatui::layout::Rect;
 use search::Search;
+
+use self::model::Evidence;
+use crate::protocol::{Blob, CitationCheck, Comment, FileChange, Finding, HunkProof, Side};
+
+pub use highlight::acknowledgements;
 
 /// Reads a blob by its hash. The size of a cited file that the patch leaves alone is given as 0.
 pub type Blobs = Arc<dyn Fn(&Blob) -> io::Result<Vec<u8>> + Send + Sync>;
@@ -170,5 +169,70 @@ impl Viewer {
             Kind::Comment(id) => Some(id.as_str()),
             _ => None,
         })
+    }
+}
+
+impl Viewer {
+    pub fn set_findings(&mut self, findings: &[Finding]) {
+        self.share_out(
+            findings,
+            |finding| finding.file.as_deref(),
+            |evidence| &mut evidence.findings,
+        );
+    }
+
+    /// A cited file that the patch does not change is added at the end of the scroll.
+    pub fn set_citations(&mut self, citations: &[CitationCheck]) {
+        for check in citations {
+            if let Some(sha256) = &check.sha256 {
+                self.files.add_cited(&check.citation.path, sha256);
+            }
+        }
+        self.share_out(
+            citations,
+            |check| Some(&check.citation.path),
+            |evidence| &mut evidence.citations,
+        );
+    }
+
+    pub fn set_proofs(&mut self, proofs: &[HunkProof]) {
+        self.share_out(proofs, |proof| Some(&proof.path), |evidence| &mut evidence.proofs);
+    }
+
+    pub fn set_comments(&mut self, comments: &[Comment]) {
+        self.share_out(comments, |comment| Some(&comment.path), |evidence| &mut evidence.comments);
+    }
+
+    /// The paths of all the files that are marked as reviewed.
+    pub fn set_reviewed(&mut self, paths: impl IntoIterator<Item = impl AsRef<str>>) {
+        self.files.iter_mut().for_each(|file| file.reviewed = false);
+        for path in paths {
+            if let Some(index) = self.files.find(path.as_ref()) {
+                self.files[index].reviewed = true;
+            }
+        }
+    }
+
+    /// Replaces one list in every file's evidence. Only files whose list changed lose their rows.
+    fn share_out<T: Clone + PartialEq>(
+        &mut self,
+        items: &[T],
+        path: impl Fn(&T) -> Option<&str>,
+        list: impl Fn(&mut Evidence) -> &mut Vec<T>,
+    ) {
+        let mut shares = vec![Vec::new(); self.files.len()];
+        for item in items {
+            if let Some(index) = path(item).and_then(|path| self.files.find(path)) {
+                shares[index].push(item.clone());
+            }
+        }
+        self.rearrange(|viewer| {
+            for (file, share) in viewer.files.iter_mut().zip(shares) {
+                if *list(&mut file.evidence) != share {
+                    *list(&mut file.evidence) = share;
+                    file.touch();
+                }
+            }
+        });
     }
 }

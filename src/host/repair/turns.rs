@@ -1,6 +1,8 @@
 //! Records an agent's turns, holds it to its budgets, and passes on what the user has to say.
 
 use std::ops::ControlFlow;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::Value;
 use tokio::task::block_in_place;
@@ -11,8 +13,8 @@ use crate::approval::policy::shell;
 use crate::llm::{Damaged, Model, Progress};
 use crate::protocol::{Command, Event, Halt, Level, Ruling, Status, Usage};
 use crate::secret;
-use crate::util;
 use crate::util::text::{self, words};
+use crate::util::{self};
 
 /// Longer than any credential, so text without a space for this long need not be held back.
 const LONGEST_WORD: usize = 2000;
@@ -205,5 +207,22 @@ impl AgentHost for Tools<'_> {
 
     async fn halted(&self) -> Halt {
         self.recorder.halted().await
+    }
+}
+
+/// A run that finds it spent makes no further request.
+pub struct Allowance(AtomicU64);
+
+impl Allowance {
+    pub fn new(tokens: u64) -> Self {
+        Self(AtomicU64::new(tokens))
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.0.load(Relaxed) == 0
+    }
+
+    pub(super) fn spend(&self, tokens: u64) {
+        self.0.update(Relaxed, Relaxed, |left| left.saturating_sub(tokens));
     }
 }

@@ -1,15 +1,18 @@
 //! What keys do, where no terminal and no host are needed to see it.
 
+use std::time::Instant;
+
+use jiff::{SignedDuration, Timestamp};
 use proptest::collection::vec;
 use proptest::sample::select;
 use proptest::strategy::Strategy;
-use std::time::Instant;
 
-use super::screens::inbox;
-use super::{Bench, story};
+use super::screens::{inbox, snapshot};
+use super::{Bench, Message, Start, story};
 use crate::console::request::Effect;
-use crate::console::sender::{Message, RunUpdate};
-use crate::protocol::Side;
+use crate::console::sender::RunUpdate;
+use crate::eval::{self, Progress, Sheet};
+use crate::protocol::{Ask, Command, Origin, Side, Topic};
 use crate::review::Notes;
 use crate::util::for_all;
 
@@ -217,4 +220,163 @@ fn what_was_said_of_a_live_run_goes_when_it_ends() {
     bench.press("t").press("hurry\r").sees("at its next turn");
     bench.hear(story::doubtful(&bench.dossier));
     assert!(!bench.sees("NEEDS-REVIEW").screen(80, 24).contains("at its next turn"));
+}
+
+fn working() -> Bench {
+    Bench::run(|_| story::working())
+}
+
+#[test]
+fn words_that_are_no_command_stay_in_their_field() {
+    inbox().press("/api/users fails\r").sees("Unknown command").sees("› /api/users fails");
+    working().press("t/src is wrong\r").sees("Unknown command").sees("›/src is wrong");
+    working().press(":rnu it fails\r").sees("Unknown command").sees(":rnu it fails");
+}
+
+#[test]
+fn a_command_does_not_join_a_report_that_was_kept_for_later() {
+    let mut bench = inbox();
+    bench.press("a draft\x1b/filter refused\r").sees("All 1").burst("/filter records\r");
+    assert!(!bench.sees("All 4").sees("› a draft").app.is_launching());
+}
+
+#[test]
+fn ctrl_c_closes_only_the_field_that_it_is_pressed_in() {
+    let mut bench = inbox();
+    bench.press("a draft\x1b").control('f').press("refused").sees("All 1");
+    bench.control('c').sees("All 5").sees("› a draft");
+}
+
+#[test]
+fn a_sentence_that_begins_with_q_stops_no_run() {
+    let mut bench = working();
+    bench.press("query the cache\r");
+    assert!(bench.app.take_effects().is_empty());
+}
+
+#[test]
+fn lines_that_are_pasted_for_the_agent_stay_apart() {
+    let mut bench = working();
+    bench.press("t").burst("one\rtwo\r");
+    assert!(
+        matches!(bench.commands.try_recv(), Ok(Command::Steer { text, .. }) if text == "one two")
+    );
+}
+
+#[test]
+fn repainting_and_suspending_work_in_a_field() {
+    let mut bench = Bench::run(story::doubtful);
+    bench.press("chalf").control('l').control('z').press(" done").sees("half done");
+    assert!(matches!(bench.app.take_effects()[..], [Effect::Repaint, Effect::Suspend]));
+}
+
+impl Bench {
+    /// A vault's request, with a little over 47 hours left.
+    fn is_asked(&mut self, id: &str) -> &mut Self {
+        let ask = Ask {
+            id: id.to_owned(),
+            topic: Topic::Action,
+            summary: "publish-notes from the release bot".to_owned(),
+            action: "{\n  \"tag\": \"v1.2.0\",\n  \"text\": \"\u{1b}[2J\"\n}".to_owned(),
+            digest: crate::util::text::sha256(id),
+            rule: "high".to_owned(),
+            reason: "Actions of this type are high risk.".to_owned(),
+            asked: Timestamp::now(),
+            deadline: Timestamp::now() + SignedDuration::from_secs(47 * 3600 + 59),
+            origin: Origin::Vault { vault: "/srv/vault".to_owned(), item: "notes-12".to_owned() },
+        };
+        self.app.context.queue.post(&ask, &crate::approval::Requester::run(id)).unwrap();
+        self.app.receive(Message::Requests(self.app.context.queue.pending()));
+        self
+    }
+
+    fn waiting(&self) -> Vec<String> {
+        self.app.context.queue.pending().into_iter().map(|ask| ask.id).collect()
+    }
+}
+
+#[test]
+fn the_vault_view_shows_payload_risk_reason_and_time_left() {
+    let mut bench = Bench::new(|_| Start::Home);
+    bench.is_asked("1aaaaa").sees("1 request waiting");
+    assert!(matches!(bench.app.take_effects()[..], [Effect::Bell]));
+    bench.app.open_request(None).unwrap();
+    snapshot("request", &mut bench);
+    bench
+        .press("x")
+        .sees("Deny this request?")
+        .press("stale\r")
+        .sees("denied by dev, via console: stale");
+    assert!(bench.waiting().is_empty());
+}
+
+#[test]
+fn an_answer_without_an_id_never_lands_on_a_request_that_was_not_read() {
+    let mut bench = Bench::new(|_| Start::Home);
+    bench.press("/approve").is_asked("1aaaaa").press("\r").sees("came only just now");
+    bench.is_asked("2bbbbb").sees("2 requests").press("/approve\r").sees("Give the id");
+    assert_eq!(bench.waiting(), ["1aaaaa", "2bbbbb"]);
+    bench.press("/approve 2bbbbb\r");
+    assert_eq!(bench.waiting(), ["1aaaaa"]);
+}
+
+#[test]
+fn a_dialog_answers_the_request_that_it_shows_and_prose_typed_at_it_answers_nothing() {
+    let mut bench = Bench::new(|_| Start::Home);
+    bench.is_asked("1aaaaa").app.open_request(None).unwrap();
+    bench.press("ab\r");
+    assert_eq!(bench.waiting(), ["1aaaaa"]);
+
+    bench.press("\x1b").app.open_request(None).unwrap();
+    bench.press("a").sees("Approve this request?").is_asked("2bbbbb").press("\r");
+    assert_eq!(bench.waiting(), ["2bbbbb"]);
+}
+
+#[test]
+fn a_request_opens_over_a_report_that_is_being_typed() {
+    let mut bench = Bench::new(|_| Start::Home);
+    bench.press("half a rep").is_asked("1aaaaa").control('p').sees("Payload");
+    bench.press("\x1bort").sees("› half a report");
+}
+
+#[test]
+fn ctrl_c_in_the_reason_for_a_denial_stops_no_run() {
+    let mut bench = Bench::run(|_| story::working());
+    bench.is_asked("1aaaaa").control('p').press("xno").sees("Deny this request?").control('c');
+    assert!(bench.app.overlay.is_none() && bench.commands.is_empty());
+}
+
+fn sample() -> Bench {
+    sample_with(|_| {})
+}
+
+fn sample_with(change: impl FnOnce(&mut Sheet)) -> Bench {
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/evals/format-1");
+    let mut sheet = eval::Gathered::read(&[folder.into()]).unwrap().sheet(None).unwrap();
+    change(&mut sheet);
+    Bench::new(|_| Start::Grid(Box::new(Progress::over(sheet))))
+}
+
+#[test]
+fn grid() {
+    snapshot("grid", sample().press("jjjl"));
+}
+
+#[test]
+fn a_trial_whose_dossier_is_elsewhere_says_so_and_the_inbox_is_a_command_away() {
+    let mut bench = sample();
+    bench.press("G$\r").sees("query #2").sees("is on another machine");
+    bench.press(":inbox\r").sees("New run").press("/grid\r").sees("16 of 16 graded");
+}
+
+#[test]
+fn a_narrow_grid_has_its_whole_legend_and_its_cells_in_line() {
+    let mut bench = sample_with(|sheet| sheet.design.tasks[1] = "中位数".repeat(9));
+    for width in [40, 55, 130] {
+        let screen = bench.screen(width, 30);
+        assert!(screen.contains("! verified but failed") && screen.contains("○ not graded"));
+        let column = |row: usize, sign| screen.lines().nth(row)?.chars().position(|c| c == sign);
+        assert!(column(2, '1').is_some(), "{screen}");
+        assert_eq!([column(3, '✓'), column(4, '✓')], [column(2, '1'); 2], "{screen}");
+    }
 }

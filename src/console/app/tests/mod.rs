@@ -1,13 +1,10 @@
 //! The console on fixed data, drawn without a terminal.
 
 mod behaviour;
-mod grid;
 mod manual;
 mod panic;
-mod requests;
 mod screens;
 mod story;
-mod typing;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
 
-use super::{Spans, long_line};
+use super::Spans;
 use crate::console::theme::Role;
 use crate::console::viewer::model::Source;
 
@@ -102,7 +102,7 @@ impl Grammars {
             }
             let spans = self.line(&mut state.clone(), &text[..text.floor_char_boundary(HEAD)]);
             let inside = self.role(&state.scopes);
-            self.line(state, &long_line::stand_in(text, inside));
+            self.line(state, &stand_in(text, inside));
             spans
         };
         lines.map(colour).collect()
@@ -133,5 +133,68 @@ impl Grammars {
         let known =
             |scope: &Scope| self.roles.iter().find(|(prefix, _)| prefix.is_prefix_of(*scope));
         inner_first.find_map(known)?.1
+    }
+}
+
+/// Delimiters of the comments and strings that can span lines, in most languages.
+const SPANNING: [(&str, &str, Role); 5] = [
+    ("/*", "*/", Role::Comment),
+    ("<!--", "-->", Role::Comment),
+    ("\"\"\"", "\"\"\"", Role::String),
+    ("'''", "'''", Role::String),
+    ("`", "`", Role::String),
+];
+
+/// A short line that closes and opens the same comments and strings as `line` does.
+/// `inside` is the role of the text just before it.
+pub fn stand_in(line: &str, inside: Option<Role>) -> String {
+    let (mut rest, mut short) = (line.as_bytes(), String::new());
+    if let Some(role @ (Role::Comment | Role::String)) = inside {
+        // Python's documentation strings count as comments.
+        let closers = SPANNING
+            .iter()
+            .filter(|spanning| spanning.2 == role || spanning.1.starts_with(['"', '\'']));
+        let ends = closers.filter_map(|(_, close, _)| Some((after(rest, close)?, *close)));
+        let Some((after, close)) = ends.max_by_key(|(after, _)| after.len()) else { return short };
+        (rest, short) = (after, format!("{close} "));
+    }
+    loop {
+        let spanning = SPANNING.iter().find(|(open, ..)| rest.starts_with(open.as_bytes()));
+        rest = match (spanning, rest) {
+            (Some((open, close, _)), _) => match after(&rest[open.len()..], close) {
+                Some(after) => after,
+                None => return short + open,
+            },
+            (None, [] | [b'/', b'/', ..] | [b'#', b' ', ..]) => return short,
+            (None, [b'"', tail @ ..]) => after(tail, "\"").unwrap_or_default(),
+            (None, [b'\'', tail @ ..]) => after(tail, "'").unwrap_or_default(),
+            (None, [b'\\', _, tail @ ..] | [_, tail @ ..]) => tail,
+        };
+    }
+}
+
+/// What follows the first `close` that no backslash escapes.
+fn after<'a>(mut text: &'a [u8], close: &str) -> Option<&'a [u8]> {
+    while !text.starts_with(close.as_bytes()) {
+        text = text.get(if *text.first()? == b'\\' { 2 } else { 1 }..)?;
+    }
+    text.get(close.len()..)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_stays_open_or_gets_closed_is_kept() {
+        for (line, inside, expected) in [
+            (r#"f("/*", '`', "\"`"); /* x */ // `"#, None, ""),
+            ("a = 1; /* open", None, "/*"),
+            ("still a comment", Some(Role::Comment), ""),
+            ("end */ s = `open", Some(Role::Comment), "*/ `"),
+            (r#"end""" + x"#, Some(Role::String), r#"""" "#),
+        ] {
+            assert_eq!(stand_in(line, inside), expected, "{line}");
+        }
     }
 }

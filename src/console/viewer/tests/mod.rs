@@ -3,7 +3,6 @@
 mod bytes;
 mod evidence;
 mod moving;
-mod scale;
 
 use std::collections::HashMap;
 use std::path::Path;

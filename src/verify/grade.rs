@@ -2,18 +2,17 @@
 //!
 //! Like the judge, this only reads observations.
 
-mod uninstalled;
-
 use std::collections::HashSet;
 
-use self::uninstalled::Missing;
 use super::Observation;
+use super::findings::Defined;
 use crate::change::Files;
-use crate::change::classify::{ClassifiedEdit, text_of};
-use crate::protocol::{Grade, Outcome, Side, TestResult};
+use crate::change::classify::names::split;
+use crate::change::classify::{ClassifiedEdit, class_of_path, text_of};
+use crate::ecosystem;
+use crate::protocol::{self, Class, Grade, MissingKind as Kind, Outcome, Side, TestResult};
 use crate::util::pattern::{Pattern, matches, pattern};
-use crate::util::text::words;
-use crate::verify::findings::Defined;
+use crate::util::text::{self, words};
 
 /// Words and decorators by which a test file may skip its own tests.
 static MAY_SKIP: Pattern =
@@ -155,16 +154,14 @@ impl Task<'_> {
     fn asks_for(&self, test: &TestResult) -> bool {
         let name = test.name().rsplit([':', '.']).next().unwrap_or_default();
         (name.contains('_') || name.starts_with("Test"))
-            && [self.report, self.command].iter().any(|text| uninstalled::has_word(text, name))
+            && [self.report, self.command].iter().any(|text| has_word(text, name))
     }
 
     fn check_that_it_runs(&self, to_fix: &[TestResult]) -> Result<(), String> {
         let unpatched = self.unpatched;
         let missing: Vec<Missing> = match unpatched.has_failure() {
-            true => {
-                to_fix.iter().flat_map(|test| uninstalled::installable(test.missing())).collect()
-            }
-            false => uninstalled::installable(&unpatched.report.failure.missing).collect(),
+            true => to_fix.iter().flat_map(|test| installable(test.missing())).collect(),
+            false => installable(&unpatched.report.failure.missing).collect(),
         };
         match (missing.iter().find(|thing| !thing.is_for_the_fix(self)), &unpatched.cannot_start) {
             (Some(missing), Some(why)) if missing.is_program() => Err(cannot_run(why)),
@@ -179,7 +176,7 @@ impl Task<'_> {
         let own = probed
             .failures()
             .filter(|test| test.file.as_ref().is_some_and(|file| self.changes(file)));
-        let mut missing = own.flat_map(|test| uninstalled::installable(test.missing()));
+        let mut missing = own.flat_map(|test| installable(test.missing()));
         missing
             .find(|thing| !thing.is_for_the_fix(self))
             .map_or(Ok(()), |thing| Err(cannot_run(&thing.advice())))
@@ -191,7 +188,7 @@ impl Task<'_> {
         let unloaded = |path: &str| self.unpatched.failures().any(|test| test.id == path);
         let files = self.hidden.iter().filter(|file| unloaded(&file.edit.path));
         let probes = files.filter_map(|file| {
-            Some((file.edit.path.as_str(), uninstalled::imports(text_of(&file.edit.new)?, self)))
+            Some((file.edit.path.as_str(), imports(text_of(&file.edit.new)?, self)))
         });
         probes.filter(|(_, probe)| !probe.is_empty()).collect()
     }
@@ -250,8 +247,7 @@ impl Expected {
         };
         let (old, new): (Vec<_>, Vec<_>) = patched.failures().partition(is_old);
         if !new.is_empty() {
-            let missing =
-                new.iter().flat_map(|test| uninstalled::installable(test.missing())).next();
+            let missing = new.iter().flat_map(|test| installable(test.missing())).next();
             let cause = missing.map(|thing| format!(" `{}` was not found.", thing.name));
             return Some(format!(
                 "These tests fail: {}.{}",
@@ -305,4 +301,140 @@ impl Expected {
 
 fn names(tests: &[&TestResult]) -> String {
     words::some_of(&Vec::from_iter(tests.iter().map(|test| test.name())), 3)
+}
+
+/// A line that brings in a package, or uses one by its path as Rust can.
+static IMPORTS: Pattern = pattern!(
+    r#"\b(?:import|from|require|use|import_module|extern crate)\b|::|^\s*(?:\S+ )?"\S+"$"#
+);
+
+/// Something that a test asked for by name, and that was not there.
+struct Missing<'a> {
+    pub name: &'a str,
+    kind: Kind,
+}
+
+/// Those of the `missing` things that could be installed.
+fn installable(missing: &[protocol::Missing]) -> impl Iterator<Item = Missing<'_>> {
+    let things = missing.iter().filter(|missing| !missing.kind.is_identifier());
+    things.map(|missing| Missing { name: &missing.name, kind: missing.kind })
+}
+
+/// A program that imports the packages that `source` imports, less those that are up to the fix.
+fn imports(source: &str, task: &Task<'_>) -> String {
+    let probe = |line: &str| {
+        let (name, probe) = ecosystem::import_probe(line)?;
+        let import = Missing { name, kind: Kind::Package };
+        (!is_in_repository(import.package(), task) && !import.is_for_the_fix(task))
+            .then(|| probe + "\n")
+    };
+    source.lines().filter_map(probe).collect()
+}
+
+impl Missing<'_> {
+    pub fn is_program(&self) -> bool {
+        self.kind == Kind::Program
+    }
+
+    pub fn advice(&self) -> String {
+        let name = text::one_line(self.name, 100);
+        let what = match self.kind {
+            Kind::Fixture => format!("No installed plugin has the fixture `{name}`."),
+            _ => format!("`{name}` is not installed."),
+        };
+        format!("{what} Install it. If the fix is to add it, name it in the task's `report`.")
+    }
+
+    /// Whether a patch to the source could be what ends this error.
+    pub fn is_for_the_fix(&self, task: &Task<'_>) -> bool {
+        let name = self.package();
+        let is_asked_for = has_word(task.report, name);
+        let mut hidden = task.hidden.iter().filter_map(|file| text_of(&file.edit.new));
+        match self.kind {
+            Kind::Fixture => is_asked_for,
+            Kind::Program if name == self.name && has_word(task.command, name) => false,
+            Kind::Program => is_asked_for || in_source(task, |text| has_word(text, name)),
+            _ if self.is_part_of_the_project(task) => true,
+            _ if hidden.any(|text| imports_it(text, name)) => {
+                is_asked_for && !is_declared(name, task) && !is_in_repository(name, task)
+            }
+            _ => {
+                (is_asked_for || !is_declared(name, task))
+                    && in_source(task, |text| imports_it(text, name))
+            }
+        }
+    }
+
+    /// The name under which it would be installed: `a` for `a.b` and `a/b`, and `@a/b` for `@a/b/c`.
+    fn package(&self) -> &str {
+        let name = self.name;
+        let is_address = name.split_once('/').is_some_and(|(host, _)| host.contains('.'));
+        match self.kind {
+            Kind::Program => split(name).1,
+            _ if is_address => name,
+            _ if name.starts_with('@') => {
+                name.match_indices('/').nth(1).map_or(name, |(end, _)| &name[..end])
+            }
+            _ => name.split(['.', '/']).next().unwrap_or(name),
+        }
+    }
+
+    /// Whether it is a module inside one of the repository's own packages.
+    fn is_part_of_the_project(&self, task: &Task<'_>) -> bool {
+        let is_below = |own: &str| {
+            self.name.strip_prefix(own).is_some_and(|rest| rest.starts_with(['.', '/']))
+        };
+        let names_it = |manifest: String| {
+            let json: Option<serde_json::Value> = serde_json::from_str(&manifest).ok();
+            json.is_some_and(|json| json["name"].as_str().is_some_and(is_below))
+                || manifest.lines().filter_map(|line| line.strip_prefix("module ")).any(is_below)
+        };
+        is_below(self.package()) && is_in_repository(self.package(), task)
+            || manifests(task).any(names_it)
+    }
+}
+
+fn has_word(text: &str, word: &str) -> bool {
+    let joins = |c: char| c.is_alphanumeric() || c == '_';
+    !word.is_empty()
+        && text.match_indices(word).any(|(at, _)| {
+            !text[..at].ends_with(joins) && !text[at + word.len()..].starts_with(joins)
+        })
+}
+
+fn imports_it(source: &str, name: &str) -> bool {
+    source.lines().any(|line| has_word(line, name) && matches(&IMPORTS, line))
+}
+
+fn in_source(task: &Task<'_>, holds: impl Fn(&str) -> bool) -> bool {
+    let is_source = |path: &&str| {
+        class_of_path(path) == Class::Source && !crate::change::classify::names::is_prose(path)
+    };
+    let mut files = task.base.paths().into_iter().filter(is_source);
+    files.any(|path| {
+        task.base.read(path).is_some_and(|bytes| holds(&String::from_utf8_lossy(&bytes)))
+    })
+}
+
+/// Whether a folder or a Python module has this name. Rust and JavaScript reach their own files by
+/// relative paths, so that a file of theirs may share its name with a package.
+fn is_in_repository(name: &str, task: &Task<'_>) -> bool {
+    let is_it = |part: &str| part.strip_suffix(".py").unwrap_or(part) == name;
+    task.base.paths().iter().any(|path| path.split('/').any(is_it))
+}
+
+fn manifests<'a>(task: &'a Task<'_>) -> impl Iterator<Item = String> + 'a {
+    let files = task.base.paths().into_iter().filter(|path| ecosystem::lists_requirements(path));
+    files.filter_map(|path| Some(String::from_utf8_lossy(&task.base.read(path)?).into_owned()))
+}
+
+/// Whether a manifest lists a package of this name, as `PyYAML` is the package of `yaml`.
+fn is_declared(name: &str, task: &Task<'_>) -> bool {
+    let plain = |text: &str| text.to_lowercase().replace('_', "-");
+    let spellings = ["", "py", "python-"].map(|start| format!("{start}{}", plain(name)));
+    manifests(task).any(|manifest| {
+        let manifest = plain(&manifest);
+        let mut words = manifest.split(|c: char| !c.is_alphanumeric() && !"-.@/".contains(c));
+        words.any(|word| spellings.iter().any(|name| name == word))
+    })
 }
