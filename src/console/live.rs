@@ -1,4 +1,4 @@
-//! Holds the panes that show a run as it happens, or as it is replayed.
+//! Shows a run as it happens, or as it is replayed: its phase and budgets above, and its panes below.
 
 use std::cmp::Ordering;
 

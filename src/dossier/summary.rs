@@ -92,8 +92,7 @@ impl Summary {
 
     /// A patch made elsewhere that the tree holds was applied, even if nothing recorded that.
     pub fn set_presence(&mut self, presence: Option<Presence>) {
-        let is_there = matches!(presence, Some(Presence::InTree | Presence::Committed));
-        self.applied |= is_there && !self.in_tree;
+        self.applied |= presence == Some(Presence::InTree) && !self.in_tree;
         self.presence = presence;
     }
 

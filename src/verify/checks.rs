@@ -74,14 +74,12 @@ pub async fn run_checks(
         only_new_tests: names_new_test && ran_nothing && !base.exit.success(),
         circumstances,
     });
-    Ok(Judged { proof: proof(views, &verdict), verdict })
+    Ok(Judged { proof: proof(views, &comparison, &verdict), verdict })
 }
 
-fn proof(views: Views<'_>, verdict: &Verdict) -> Option<Experiment> {
-    let tests = views.patched.report.tests.iter();
-    let fixed =
-        tests.filter(|test| verdict.changed_tests.get(&test.id) == Some(&TestChange::Fixed));
-    let fixed = Vec::from_iter(fixed);
+fn proof(views: Views<'_>, comparison: &Comparison<'_>, verdict: &Verdict) -> Option<Experiment> {
+    let mut fixed = comparison.fixed().to_vec();
+    fixed.retain(|test| verdict.changed_tests.get(&test.id) != Some(&TestChange::Flaky));
     let by_exit = !views.per_test() && views.patched.exit.success() && !views.repro.exit.success();
     (by_exit || !fixed.is_empty()).then(|| views.patched.experiment.narrowed(&fixed))
 }

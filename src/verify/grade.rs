@@ -1,6 +1,8 @@
 //! Works out what the hidden tests of an evaluation ask of a patch, and whether a patch meets that.
 //!
-//! Like the judge, this only reads observations.
+//! Like the judge, this only reads observations. A package that is not installed fails just as a name
+//! that the fix is to add does, so the task has to tell them apart: an agent can add a top-level
+//! name only if the report gives it, and can mend a bad import only if the source holds it.
 
 use std::collections::HashSet;
 

@@ -1,13 +1,14 @@
 //! Asks git which files are tracked, and what a commit or the index holds for those that may differ
 //! from the working tree.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::io::Read;
 
 use color_eyre::eyre::{Result, bail, eyre};
 use flate2::bufread::ZlibDecoder;
 
+use super::committed::object_id;
 use super::folders_above;
 use super::git::{Git, fields};
 use super::sides::Version;
@@ -23,7 +24,7 @@ const LARGEST_LOOSE: u64 = 16 << 20;
 const LARGEST_POINTER: usize = 1024;
 
 /// An entry of the base commit. Mode 0 means that there is none.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Committed {
     pub mode: u32,
     pub object: String,
@@ -35,6 +36,8 @@ pub(super) struct History {
     pub tracked: HashSet<String>,
     /// Paths that may differ from the base commit. Only their bytes can tell.
     pub suspects: BTreeMap<String, Committed>,
+    /// The index's entries, which are also the base's wherever a path is no suspect.
+    indexed: HashMap<String, Committed>,
     pub submodules: Vec<String>,
     /// Submodules that are at another commit than the base has.
     pub moved_submodules: Vec<String>,
@@ -80,8 +83,12 @@ impl History {
                 left_out.insert(path.trim_end_matches('/').to_owned());
                 continue;
             }
-            if base.is_some() && tag != "H" {
-                history.suspects.insert(path.to_owned(), committed);
+            // An entry with a conflict is no version's, and the differences say what the base has.
+            if base.is_some() && !tag.eq_ignore_ascii_case("M") {
+                if tag != "H" {
+                    history.suspects.insert(path.to_owned(), committed.clone());
+                }
+                history.indexed.insert(path.to_owned(), committed);
             }
             history.tracked.insert(path.to_owned());
         }
@@ -97,12 +104,27 @@ impl History {
                 bail!(
                     "`{path}` has changed but is not checked out; add its folder with `git sparse-checkout add`"
                 );
+            } else if *version == Version::Index && is_only_intended(git, &path, object) {
+                history.suspects.insert(path, Committed::default());
             } else {
                 history.tracked.insert(path.clone());
                 history.suspects.insert(path, committed(old_mode, object));
             }
         }
         Ok(history)
+    }
+
+    /// Returns the paths at which two stored versions differ, and makes each a suspect of both.
+    pub fn differences(&mut self, other: &mut Self) -> BTreeSet<String> {
+        let mut paths: BTreeSet<String> =
+            self.suspects.keys().chain(other.suspects.keys()).cloned().collect();
+        paths.retain(|path| self.suspect(path) != other.suspect(path));
+        paths
+    }
+
+    fn suspect(&mut self, path: &str) -> &Committed {
+        let indexed = || self.indexed.get(path).cloned().unwrap_or_default();
+        self.suspects.entry(path.to_owned()).or_insert_with(indexed)
     }
 
     /// Each suspect as the base commit stores it; `None` if it is new.
@@ -125,6 +147,12 @@ impl History {
         }
         Ok(stored)
     }
+}
+
+/// Whether the index has this empty entry only because of `git add --intent-to-add`.
+fn is_only_intended(git: &Git, path: &str, object: &str) -> bool {
+    let entry = || git.line(&["ls-files", "--debug", "--", &format!(":(literal){path}")]);
+    object == object_id(git, b"") && entry().is_ok_and(|entry| entry.contains("flags: 2"))
 }
 
 /// The blobs with these ids, in order. Inflating is most of the wait for a large change, so the

@@ -167,9 +167,14 @@ impl Repo {
     pub fn scan(self, change: &Change, skip: &[PathBuf], scratch: &[PathBuf]) -> Result<Scan> {
         let (started, spill, git) =
             (SystemTime::now(), SpillWriter::new(scratch), self.git.as_ref());
-        let base = GitSide::read(git, &change.base, &spill)?;
-        let head = change.head.revision().map(|_| GitSide::read(git, &change.head, &spill));
-        let head = head.transpose()?;
+        let read = |version| git.map(|git| History::read(git, version)).transpose();
+        let mut base = read(&change.base)?.unwrap_or_default();
+        let mut head = change.head.revision().map(|_| read(&change.head)).transpose()?.flatten();
+        // Between two stored sides, git's modes and line endings count, whatever the disk has.
+        let as_stored = head.as_mut().filter(|_| change.base.revision().is_some());
+        let as_stored = as_stored.map(|head| base.differences(head)).unwrap_or_default();
+        let base = GitSide::new(git, &change.base, base, &spill)?;
+        let head = head.map(|head| GitSide::new(git, &change.head, head, &spill)).transpose()?;
         let sides = || [Some(&base), head.as_ref()].into_iter().flatten();
         let revision = match &change.base {
             Version::Commit(id) => Some(id.clone()),
@@ -182,7 +187,8 @@ impl Repo {
             root: &self.root,
             tracked: &tracked,
             has_git: git.is_some(),
-            committed: base.revision.map(|_| &base.stored),
+            // No ignore rule can hide part of a stored head, so the working tree's own rules hold.
+            committed: base.revision.filter(|_| head.is_none()).map(|_| &base.stored),
             commit: git.zip(base.revision.and(revision.as_deref())),
             skip,
         };
@@ -207,7 +213,7 @@ impl Repo {
                 stored.retain(|path, _| !filtered.contains_key(path));
                 let unfetched;
                 (*differences, unfetched) =
-                    compare(git, revision, &Vec::from_iter(stored), &spill)?;
+                    compare(git, revision, &Vec::from_iter(stored), &as_stored, &spill)?;
                 let changed = filtered.iter().filter(|(_, changed)| **changed);
                 left_out.extend(changed.map(|(path, _)| (path.clone(), LeftOut::Filtered)));
                 left_out.extend(unfetched.into_iter().map(|path| (path, LeftOut::NotFetched)));
@@ -222,6 +228,13 @@ impl Repo {
         as_is.retain(|path| listing.files.remove(path).is_some());
         listing.ignored.extend(as_is.iter().cloned());
         listing.ignored.sort();
+        if head.is_some() {
+            // A checkout of either side would not have the working tree's empty folders.
+            let held = listing.files.keys().chain(&listing.ignored).chain(&nested);
+            let holding: HashSet<&str> =
+                held.flat_map(|path| folders_above(path).chain([&**path])).collect();
+            listing.folders.retain(|folder| holding.contains(folder.as_str()));
+        }
         let on_disk = Tree::new(Disk {
             dir: self.root.clone(),
             files: listing.files,
@@ -247,7 +260,6 @@ impl Repo {
 }
 
 /// What git knows about one side of a change.
-#[derive(Default)]
 struct GitSide<'a> {
     /// `None` if git does not store this side, and only says which files are tracked.
     revision: Option<&'a str>,
@@ -257,10 +269,14 @@ struct GitSide<'a> {
 }
 
 impl<'a> GitSide<'a> {
-    fn read(git: Option<&Git>, version: &'a Version, spill: &SpillWriter) -> Result<Self> {
-        let Some(git) = git else { return Ok(Self::default()) };
-        let history = History::read(git, version)?;
-        Ok(Self { revision: version.revision(), stored: history.stored(git, spill)?, history })
+    fn new(
+        git: Option<&Git>,
+        version: &'a Version,
+        history: History,
+        spill: &SpillWriter,
+    ) -> Result<Self> {
+        let stored = git.map(|git| history.stored(git, spill)).transpose()?.unwrap_or_default();
+        Ok(Self { revision: version.revision(), history, stored })
     }
 }
 
@@ -311,11 +327,13 @@ fn compare(
     git: &Git,
     commit: &str,
     committed: &[(String, Option<Content>)],
+    as_stored: &BTreeSet<String>,
     spill: &SpillWriter,
 ) -> Result<(Vec<Edit>, Vec<String>)> {
     let compared = par_map(committed, |(path, stored)| {
         let new = read_raw(&git.root, path).wrap_err_with(|| format!("cannot read {path}"))?;
         let on_disk = new.as_ref().map(|(bytes, mode)| (&bytes[..], *mode));
+        let on_disk = on_disk.filter(|_| !as_stored.contains(path));
         let old = stored.clone().map(|stored| checked_out(git, (commit, path), stored, on_disk));
         let new = new.map(|(bytes, mode)| Content { bytes: spill.keep(&bytes), mode });
         Ok::<_, Report>(match old {

@@ -102,7 +102,7 @@ impl Repo {
 
 /// The base and the head that a branch, a commit or a range stands for.
 fn commits_of(git: &Git, name: &str, since: Option<&str>) -> Result<[String; 2]> {
-    let or_head = |end| if end == "" { "HEAD" } else { end };
+    let or_head = |end| if str::is_empty(end) { "HEAD" } else { end };
     if let Some((from, to)) = name.split_once("..") {
         if since.is_some() {
             bail!("the range {name} names its own base; leave out --base");
@@ -113,7 +113,11 @@ fn commits_of(git: &Git, name: &str, since: Option<&str>) -> Result<[String; 2]>
         };
     }
     let head = commit(git, name)?;
-    let base = match since.map(str::to_owned).or(default_branch_beside(git, name)?) {
+    let since = match since {
+        Some(since) => Some(since.to_owned()),
+        None => default_branch_beside(git, name)?,
+    };
+    let base = match since {
         Some(since) => merge_base(git, &since, name)?,
         None => first_parent(git, name, &head)?,
     };
@@ -161,6 +165,12 @@ fn first_parent(git: &Git, name: &str, id: &str) -> Result<String> {
 }
 
 fn commit(git: &Git, revision: &str) -> Result<String> {
+    let exists = |kind| {
+        git.run(&["show-ref", "--verify", "--quiet", &format!("refs/{kind}/{revision}")]).is_ok()
+    };
+    if exists("tags") && exists("heads") {
+        bail!("{revision} is both a branch and a tag; write heads/{revision} or tags/{revision}");
+    }
     let spec = format!("{revision}^{{commit}}");
     git.line(&["rev-parse", "--verify", "--quiet", "--end-of-options", &spec]).map_err(|_| {
         let names = git.line(&["for-each-ref", "--format=%(refname:short)"]).unwrap_or_default();

@@ -87,6 +87,13 @@ impl Workspace {
         if let Some(lender) = scan.lender_of_modules() {
             ignored.borrow_modules(&lender);
         }
+        // Where the base has a file or a link, nothing may be put: a link could lead out of the copy.
+        let has_room = |path: &String| {
+            !matches!(scan.base.entry(path), Entry::File | Entry::Symlink | Entry::BelowFile)
+        };
+        ignored.folders.retain(has_room);
+        ignored.files.retain(has_room);
+        ignored.mounted.retain(|mounted| has_room(&mounted.path));
         let built = last_built(&ignored);
         make_folders(&dir, &scan.folders)?;
         let files = copy_base(scan, &dir, cancel)?;

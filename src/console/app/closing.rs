@@ -20,6 +20,8 @@ pub struct SessionLog {
     /// The run whose rejection opened the one on screen, until that has a decision of its own.
     pub just_rejected: Option<Dossier>,
     entries: Vec<Entry>,
+    /// What failed after the last frame was drawn.
+    errors: Vec<String>,
 }
 
 /// A run that was hosted, decided or exported here.
@@ -107,6 +109,10 @@ impl App {
 
     pub fn receive_while_closing(&mut self, message: Message, reason: &str) {
         match message {
+            Message::Written(Err(ref error)) => {
+                self.session_log.errors.push(format!("error: {}\n", text::visible(error)));
+                self.receive(message);
+            }
             Message::Run(..) | Message::Eval(_) | Message::Written(_) => self.receive(message),
             Message::Launched(_) => {
                 self.receive(message);
@@ -117,11 +123,11 @@ impl App {
     }
 
     pub fn close(self) -> Closed {
-        let SessionLog { first, entries, .. } = self.session_log;
+        let SessionLog { first, entries, errors, .. } = self.session_log;
         let exports = entries.iter().map(|entry| text::visible_block(&entry.markdown).into_owned());
         let parts =
             exports.filter(|markdown| !markdown.is_empty()).chain(entries.iter().map(Entry::print));
-        let print = parts.collect::<Vec<String>>().join("\n");
+        let print = parts.chain(errors).collect::<Vec<String>>().join("\n");
         let first = entries.into_iter().find(|entry| Some(&entry.dossier) == first.as_ref());
         Closed { verdict: first.and_then(|entry| entry.verdict.ok()), print }
     }

@@ -8,9 +8,9 @@ use std::collections::VecDeque;
 use std::thread::{self, JoinHandle};
 
 use super::{App, Effect, Notice};
-use crate::console::describe;
 use crate::console::overlay::{Overlay, Question};
 use crate::console::sender::Message;
+use crate::console::{Launch, describe};
 use crate::dossier::{Dossier, Stage, Summary};
 use crate::protocol::{Choice, Decision, Presence};
 use crate::review::{self, Applied, PendingDecision, Via};
@@ -33,6 +33,8 @@ pub enum Written {
     /// This approved run can be offered for applying.
     Approved(Dossier, Box<Summary>),
     Applied(Dossier, Applied),
+    /// All earlier work is done, so this run can start with its feedback.
+    Launch(Launch),
 }
 
 pub struct Decided {
@@ -55,7 +57,10 @@ impl App {
         self.notice.as_ref().is_some_and(|Notice(_, text)| text == RECORDING || text == APPLYING)
     }
 
-    fn write(&mut self, work: impl FnOnce() -> Result<Written, String> + Send + 'static) {
+    pub(super) fn write(
+        &mut self,
+        work: impl FnOnce() -> Result<Written, String> + Send + 'static,
+    ) {
         let (earlier, sender) = (self.writes.latest.take(), self.context.sender.clone());
         self.writes
             .unfinished
@@ -70,6 +75,10 @@ impl App {
 
     pub(super) fn written(&mut self, outcome: Result<Written, String>) {
         let dialog = self.writes.unfinished.pop_front().flatten();
+        if outcome.is_err() {
+            // A quit that waited for this is called off, so that the error is seen.
+            self.effects.retain(|effect| !matches!(effect, Effect::Quit));
+        }
         match outcome {
             Err(error) => match dialog.filter(|_| self.is_awaited() && self.overlay.is_none()) {
                 Some(dialog) => {
@@ -82,9 +91,14 @@ impl App {
                 None => self.notice = Some(Notice::bad(error)),
             },
             Ok(Written::Decided(decided)) => self.decided(*decided),
-            Ok(Written::Approved(dossier, summary)) => {
-                self.overlay.get_or_insert(Overlay::question(Question::Apply(dossier, summary)));
+            Ok(Written::Approved(..)) if self.overlay.is_some() => {
+                self.notice =
+                    Some(Notice::info("Nothing was applied. Close this, and :apply again."));
             }
+            Ok(Written::Approved(dossier, summary)) => {
+                self.overlay = Some(Overlay::question(Question::Apply(dossier, summary)));
+            }
+            Ok(Written::Launch(launch)) => self.launch(launch),
             Ok(Written::Applied(dossier, applied)) => {
                 self.notice = Some(Notice::good(match applied {
                     Applied::Now { paths, .. } => {

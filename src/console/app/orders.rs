@@ -1,4 +1,4 @@
-//! Carries out what the user asked for.
+//! Carries out what the user asked for, which includes answering requests and steering a run.
 
 use std::borrow::Cow;
 
@@ -345,7 +345,11 @@ impl App {
 
     fn again(&mut self, kind: LinkKind) -> Result<(), String> {
         let dossier = self.session_log.just_rejected.clone().map_or_else(|| self.subject(), Ok)?;
-        self.launch(Launch::Again(dossier, kind));
+        let launch = Launch::Again(dossier, kind);
+        match self.is_writing() {
+            true => self.write(move || Ok(super::Written::Launch(launch))),
+            false => self.launch(launch),
+        }
         Ok(())
     }
 

@@ -1,4 +1,8 @@
-//! Reads the terminal in bursts, so that typing can be told from pasting.
+//! Reads the terminal in bursts, so that typing can be told from pasting, and turns its bytes into
+//! keys.
+//!
+//! crossterm's reader will not do: it takes a late answer to the colour query for keys, and spins for
+//! ever on a terminal that has closed.
 
 use std::io::{self, Read};
 use std::os::fd::BorrowedFd;

@@ -8,7 +8,7 @@ use ratatui::style::{Modifier, Style};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{self, Depth, NAMED, Shades};
+use super::colour::{self, Depth, NAMED, Shades};
 use super::{TABLES, Theme};
 use crate::util::text::words::did_you_mean;
 use crate::util::text::{read_text, visible};

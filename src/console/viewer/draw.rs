@@ -3,7 +3,6 @@
 use std::num::NonZeroU16;
 use std::ops::Range;
 
-use pen::Pen;
 use ratatui::buffer::{Buffer, CellDiffOption};
 use ratatui::layout::Rect;
 use ratatui::style::Style;

@@ -1,4 +1,5 @@
-//! Carries out the keys that move through the diff.
+//! Moves the cursor, the selection and the view through the diff, by keys and by the mouse. Nothing
+//! here counts all rows.
 
 use std::ops::Range;
 

@@ -9,6 +9,7 @@ mod citations;
 mod files;
 mod grader;
 mod outside;
+mod shell;
 mod steering;
 mod tools;
 mod turns;

@@ -1,28 +1,28 @@
 //! Carries out an agent's tool calls. Each passes policy first, and waits for an answer if policy
 //! asks for one.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::task::block_in_place;
 
+use super::Steering;
+use super::briefing;
+use super::citations;
 use super::files::{Draft, masked};
 use super::outside::OwnCopy;
-use super::{Steering, briefing, citations};
+use super::shell;
 use crate::approval::policy::{Action, Concern, Facts, Judged, Objection, Permit, Policy};
 use crate::approval::vault;
 use crate::change::diff;
-use crate::change::workspace::{self, Stage, Tree};
+use crate::change::workspace::Tree;
 use crate::dossier::Recorder;
 use crate::host::plan::Plan;
 use crate::llm::Damaged;
-use crate::protocol::{
-    Answer, Citation, CitationCheck, Edit, Event, Exit, Halt, Ruling, Topic, View,
-};
-use crate::sandbox::Job;
+use crate::protocol::{Answer, Citation, CitationCheck, Edit, Event, Halt, Ruling, Topic, View};
 use crate::secret;
-use crate::util::text::{self, words};
+use crate::util::text;
 use crate::verify::{CheckRunner, Experiment};
 
 const MOST_CITATIONS: usize = 100;
@@ -189,7 +189,7 @@ impl<'a> Tools<'a> {
 
     async fn run_command(&self, call: u32, command: &str) -> Result<Used, Halt> {
         self.draft.lock().commands.push(Instant::now());
-        let ran = run(command, &self.tree(), self.runner, self.recorder).await?;
+        let ran = shell::run(command, &self.tree(), self.runner, self.recorder).await?;
         self.recorder.emit(Event::ToolExited { call, exit: ran.exit.clone() });
         let kept = match ran.edits {
             Ok(edits) => self.keep(call, edits).await?,
@@ -288,85 +288,4 @@ fn denied(answer: &Answer) -> Objection {
         "denied",
         format!("Approval was denied: {why}. Do not try to get the same effect another way."),
     )
-}
-
-const SHOWN_BYTES: usize = 16 << 10;
-/// More than this is build output or an installation that nobody thought to ignore.
-const MOST_FILES: usize = 2000;
-
-pub(super) struct Ran {
-    pub exit: Exit,
-    pub output: String,
-    /// What it did to the tree, which policy has yet to judge; or why none of that is kept.
-    pub edits: Result<Vec<Edit>, String>,
-}
-
-pub(super) async fn run(
-    command: &str,
-    tree: &Tree,
-    runner: &CheckRunner<'_>,
-    recorder: &Recorder,
-) -> Result<Ran, Halt> {
-    let failed = |problem: String| {
-        recorder.halt(Halt::setup(format!("A command could not be run: {problem}")))
-    };
-    let stage =
-        block_in_place(|| runner.stage_for_command(tree, &runner.settings.acceptance_files));
-    let stage = stage.map_err(|error| failed(error.to_string()))?;
-    let mut env = runner.sandbox.env().clone();
-    // The classifier reads bash, so bash runs the line where there is one.
-    let shell = if crate::sandbox::on_path(&env, "bash").is_some() { "bash" } else { "sh" };
-    let mut argv = [shell, "-c", command].map(str::to_owned).to_vec();
-    runner.workspace.point_at(&stage, &mut argv, &mut env);
-    let job = Job {
-        argv,
-        cwd: stage.root.clone(),
-        env,
-        mounts: stage.mounts.clone(),
-        scratch: stage.dir.clone(),
-    };
-    let process = runner.sandbox.spawn(job).map_err(|error| failed(error.to_string()))?;
-    let time = Duration::from_millis(runner.settings.budgets.check_time_ms);
-    let ended = process.finish(time, &recorder.cancel, |_| {}).await.map_err(failed)?;
-    recorder.go_on()?;
-    Ok(block_in_place(|| Ran {
-        exit: ended.exit,
-        output: text::clip(&text::clean_log(&ended.output), SHOWN_BYTES).into_owned(),
-        edits: edits(&stage, tree, runner),
-    }))
-}
-
-/// What a finished command did to `tree`.
-pub(super) fn edits(
-    stage: &Stage,
-    tree: &Tree,
-    runner: &CheckRunner<'_>,
-) -> Result<Vec<Edit>, String> {
-    let (mut edits, largest) = (Vec::new(), runner.settings.budgets.file_bytes);
-    for path in runner.workspace.touched(stage, tree) {
-        let size = stage
-            .files()
-            .join(text::text_to_path(&path))
-            .symlink_metadata()
-            .map_or(0, |meta| meta.len());
-        let too_large =
-            || format!("`{path}` is over the file size budget of {}", words::size(largest));
-        if size > largest && tree.size(&path) != Some(size) {
-            return Err(too_large());
-        }
-        let new = workspace::read_file(stage.files(), &path)
-            .map_err(|error| format!("`{path}` cannot be read ({error})"))?;
-        // An acceptance file is missing because the view left it out.
-        if new.is_none() && runner.settings.acceptance_files.matches(&path) {
-            continue;
-        }
-        let old = tree.get(&path);
-        if old != new {
-            edits.push(Edit { path, old, new });
-        }
-        if edits.len() > MOST_FILES {
-            return Err(format!("it changed more than {MOST_FILES} files"));
-        }
-    }
-    Ok(edits)
 }

@@ -163,6 +163,11 @@ impl<'a> Comparison<'a> {
         comparison
     }
 
+    /// The tests that fail without the fix and pass with it, before any rerun.
+    pub fn fixed(&self) -> &[&'a TestResult] {
+        &self.deciding.fixed
+    }
+
     /// Reads a run of the tests without the fix.
     pub(super) fn read_unfixed<'b>(&self, observation: &'b Observation) -> Results<'b>
     where

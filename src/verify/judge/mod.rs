@@ -242,11 +242,13 @@ impl<'a> Rules<'a> {
         let [old, new] = [Side::Old, Side::New].map(|side| Defined::new(changes, side));
         let (mut rewritten, mut sharing) = (Vec::new(), BTreeMap::<_, Vec<&TestResult>>::new());
         let mut shared_edits = HashMap::new();
-        for test in altered {
-            let path = test.file.clone();
-            let path =
-                path.or_else(|| Some(findings::locate(test, Side::Old, changes, base_files)?.0));
-            let own = changes.iter().find(|file| Some(&file.edit.path) == path.as_ref());
+        for (index, test) in altered.into_iter().enumerate() {
+            // Looking for a test's file may read every file of tests.
+            let located =
+                || findings::locate(test, Side::Old, changes, base_files).map(|(path, _)| path);
+            let path = test.file.clone().or_else(|| (index < MOST_OF_A_KIND).then(located)?);
+            let own = changes.binary_search_by(|file| Some(&file.edit.path).cmp(&path.as_ref()));
+            let own = own.ok().map(|index| &changes[index]);
             let is_untouched = match old.fingerprint(test) {
                 None => path.is_some() && own.is_none(),
                 before => before == new.fingerprint(test),

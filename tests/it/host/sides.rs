@@ -68,3 +68,53 @@ fn the_index_is_a_head_or_a_base() {
     assert_eq!(changed(&unstaged), ["src/greet.sh", "untracked.md"]);
     has(unstaged.text("patch.diff"), &format!("-{FIXED}+exit 7"));
 }
+
+#[test]
+fn two_stored_sides_differ_as_git_says_whatever_the_disk_keeps() {
+    require!("sandbox");
+    let desk = Desk::with_bug();
+    desk.git(&["checkout", "-qb", "topic"]);
+    desk.write("src/greet.sh", FIXED);
+    desk.write("lines.txt", "one\n");
+    desk.write("tool.sh", "true\n");
+    desk.commit();
+    desk.write("lines.txt", "one\r\n");
+    desk.git(&["add", "."]);
+    desk.git(&["update-index", "--chmod=+x", "tool.sh"]);
+    desk.write("gone", "x\n");
+    desk.git(&["add", "-N", "gone"]);
+    std::fs::remove_file(desk.repo.join("gone")).unwrap();
+    desk.git(&["config", "core.filemode", "false"]);
+    desk.git(&["config", "core.autocrlf", "true"]);
+    assert_eq!(changed(&verify_target(&desk, &["--staged"])), ["lines.txt", "tool.sh"]);
+}
+
+#[test]
+fn a_branch_sees_installed_files_and_nothing_else_that_only_the_working_tree_has() {
+    require!("sandbox");
+    let desk = with_topic();
+    desk.write(".gitignore", "vendor/\n");
+    desk.write("vendor/library", "x\n");
+    std::fs::create_dir(desk.repo.join("out")).unwrap();
+    desk.git(&["branch", "-m", "main", "trunk"]);
+    let test = format!("test -f vendor/library && test ! -d out && {TEST}");
+    desk.run(&["verify", "topic", "--base", "trunk", "--test", &test]).is("verified");
+    assert_eq!(desk.run(&["show", "last"]).last()["applied"], false);
+    desk.git(&["tag", "topic", "trunk"]);
+    ends_with(&verify_target(&desk, &["topic"]), 2, "both a branch and a tag");
+}
+
+#[test]
+fn an_ignored_file_is_never_written_through_a_link_that_the_base_has() {
+    require!("sandbox");
+    let desk = bug_with(&[(".gitignore", "*.log\n"), ("shared/kept", "x\n"), ("file", "x\n")]);
+    std::os::unix::fs::symlink(desk.repo.join("shared"), desk.repo.join("data")).unwrap();
+    desk.commit();
+    for name in ["data", "file"] {
+        std::fs::remove_file(desk.repo.join(name)).unwrap();
+        desk.write(&format!("{name}/new"), "x\n");
+        desk.write(&format!("{name}/ignored.log"), "x\n");
+    }
+    desk.write("src/greet.sh", FIXED);
+    verify_target(&desk, &[]).is("verified");
+}

@@ -54,3 +54,12 @@ fn proof_is_off_outside_the_console_and_ends_with_its_budget() {
     let ran = verify(&desk, &edits, &["--test", &command, "--prove"]).is("verified");
     assert_eq!(ran.events("hunk_proof")[0]["mark"], "not-tried");
 }
+
+#[test]
+fn a_test_that_the_patch_both_rewrites_and_fixes_still_proves_hunks() {
+    require!("sandbox", "pytest");
+    let source = BUGGY.replace("split(',')", "split(',') + ['end']");
+    let edits = [("records.py", source.as_str()), (TESTS, &TWO.replace("== 2", "== 3"))];
+    let ran = verify(&python(&[]), &edits, &["--prove", "--allow", "expectation-changed"]);
+    assert_eq!(ran.is("verified").events("hunk_proof")[0]["mark"], "pinned");
+}

@@ -1,4 +1,5 @@
-//! Runs syntect over lines, and reduces its scopes to a theme's roles.
+//! Runs syntect over lines, and reduces its scopes to a theme's roles. For a line that is too long to
+//! parse, it guesses what that line means for the ones after it.
 
 use std::ops::Range;
 use std::sync::LazyLock;

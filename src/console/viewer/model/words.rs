@@ -1,4 +1,4 @@
-//! Finds the words that changed between two versions of one line.
+//! Works out which removed line became which added line, and which words changed between them.
 
 use std::collections::HashSet;
 use std::ops::Range;
