@@ -104,7 +104,8 @@ fn plan(dossier: &Dossier, root: &Path, patch: &Patch, edits: &[Edit]) -> Result
         {
             bail!("`{link}` is now a symlink, so nothing was applied");
         }
-        let now = workspace::read_file(root, path).wrap_err_with(|| path.clone())?;
+        let now =
+            workspace::read_file(root, path).wrap_err_with(|| format!("cannot read {path}"))?;
         let twin = deleted.get(&path.to_lowercase()).filter(|_| old.is_none());
         let now = now.filter(|_| twin.is_none_or(|twin| !is_same_file(root, twin, path)));
         let mode_changes = old.as_ref().map(|file| file.mode) != new.as_ref().map(|file| file.mode);

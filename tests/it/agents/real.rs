@@ -142,10 +142,6 @@ fn steering_compacting_and_a_new_model_reach_pi() {
 #[test]
 fn codex_has_no_tool_but_the_hosts_so_its_commands_wait_for_a_person() {
     let Some(path) = pinned() else { return };
-    // The adapter takes 400 MB, so it is tried only where it was installed beside the others.
-    if !std::env::split_paths(&path).take(1).any(|folder| folder.join("codex-acp").exists()) {
-        return eprintln!("skipped: needs `codex-acp` in PATCH_DESK_TEST_AGENTS");
-    }
     let desk = Desk::with_bug();
     let play = |turns: Vec<Value>| {
         let turns = Mutex::new(turns.into_iter());

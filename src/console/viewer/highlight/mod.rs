@@ -108,7 +108,7 @@ const REACH: usize = 640;
 const MOST_CHUNKS: usize = 512;
 const MOST_SOURCES: usize = 16;
 
-pub fn run(requests: &Receiver<Vec<Want>>, cache: &Cache, wake: &Wake) {
+fn run(requests: &Receiver<Vec<Want>>, cache: &Cache, wake: &Wake) {
     let mut worker = Worker { grammars: Grammars::load(), states: HashMap::new(), cache, wake };
     let mut wants = Vec::new();
     loop {
