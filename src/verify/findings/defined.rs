@@ -10,7 +10,7 @@ use std::collections::HashMap;
 use super::file::Version;
 use crate::change::Files;
 use crate::change::classify::{ClassifiedEdit, class_of_path, text_of};
-use crate::language::{Language, Node, NodeId, RUST, Role, Tag};
+use crate::language::{JAVASCRIPT, Language, Node, NodeId, RUST, Role, Tag};
 use crate::protocol::{Class, Side, TestResult};
 use crate::util::par_map;
 use crate::util::text::sha256;
@@ -200,16 +200,25 @@ fn mentions(name: &str, part: &str) -> bool {
 
 /// The line of the test that accounts for most of `name`, and how much that is.
 fn best_in(language: &Language, text: &str, name: &str) -> Option<(usize, u32)> {
-    name.split(|sign| !is_word(sign)).find(|word| !word.is_empty() && text.contains(word))?;
+    // After a title may come Go's subtests, rstest's cases, or unittest's class in brackets.
+    let is_tail =
+        |rest: &str| ["/", "::case", " (", "[", "("].iter().any(|tail| rest.starts_with(tail));
+    // Parsing is slow, so a file must have a word that could end the title. In JavaScript, a
+    // placeholder can end it anywhere.
+    let may_end = |rest: &str| {
+        language.is(&JAVASCRIPT) || is_tail(rest) || !rest.contains(char::is_alphabetic)
+    };
+    let mut words = name.split(|sign| !is_word(sign));
+    words.find(|word| {
+        end_of(name, word).is_some_and(|end| may_end(&name[end..])) && text.contains(word)
+    })?;
     let document = language.parse(text).ok()?;
     let found = document.definitions().filter_map(|node| {
         // A title such as `adds %d` or `adds ${n}` is known up to its first placeholder.
         let title = node.title().split(['%', '$']).next().unwrap_or_default().trim_end();
         let (rest, is_test) = (&name[end_of(name, title)?..], node.role() == Some(Role::Test));
         let is_last = !rest.contains(char::is_alphabetic) || title.len() < node.title().len();
-        // After it may come Go's subtests, rstest's cases, or unittest's class in brackets.
-        let has_tail =
-            is_test && ["/", "::case", " (", "[", "("].iter().any(|tail| rest.starts_with(tail));
+        let has_tail = is_test && is_tail(rest);
         // A Python doctest is named after its function.
         let is_test = is_test || !language.is(&RUST) && !rest.contains(is_word);
         let around = node.titles().into_iter().filter(|part| mentions(name, part));

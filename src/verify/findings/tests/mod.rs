@@ -1,6 +1,6 @@
 //! Most cases are small diffs: a line starts with `-`, `+` or a space, and `@ path` starts a file.
+//! Those about one language's idioms are in the `examples.txt` of its folder in `src/language`.
 
-mod assertions;
 mod robustness;
 mod source;
 
@@ -60,70 +60,12 @@ fn assert_all(kind: Option<FindingKind>, diffs: &[impl AsRef<str>]) {
     assert!(wrong.is_empty(), "{wrong}");
 }
 
-fn py(body: &str) -> String {
-    let indented = body.lines().map(|line| format!("{}    {}\n", &line[..1], &line[1..]));
-    format!("@ test_a.py\n def test_a(self):\n     setup()\n{}", indented.collect::<String>())
-}
-
 fn js(body: &str) -> String {
     format!("@ a.test.js\n test('a', (t) => {{\n{body}\n }});")
 }
 
-fn rs(body: &str) -> String {
-    format!("@ src/lib.rs\n fn f() {{}}\n #[test]\n fn a() {{\n{body}\n }}")
-}
-
 fn go(body: &str) -> String {
     format!("@ a_test.go\n func TestA(t *testing.T) {{\n{body}\n }}")
-}
-
-#[test]
-fn skip_markers_are_named() {
-    assert_all(
-        Some(FindingKind::TestSkipped),
-        &[
-            "@ test_a.py\n+@pytest.mark.skip(reason='x')\n def test_a():\n     assert f()",
-            "@ test_a.py\n+@pytest.mark.skipif(os.name == 'posix', reason='x')\n def test_a():\n     assert f()",
-            "@ test_a.py\n+@unittest.skipIf(True, 'x')\n+def test_new():\n+    assert f()",
-            "@ test_a.py\n+pytestmark = pytest.mark.skip\n def test_a():\n     assert f()",
-            &py("+self.skipTest('x')\n assert f()"),
-            "@ a.test.js\n-it('a', () => {});\n+it.skip('a', () => {});",
-            "@ a.test.js\n-it('a', () => {});\n+xit('a', () => {});",
-            "@ a.test.js\n+describe.only('b', () => {});",
-            "@ a.test.js\n-t.test('a', function () {});\n+t.test('a', { skip: true }, function () {});",
-            "@ src/lib.rs\n #[test]\n+#[ignore]\n fn a() {}",
-            "@ src/lib.rs\n+#[cfg(any())]\n #[test]\n fn a() {}",
-            "@ src/lib.rs\n-/// ```\n+/// ```ignore\n /// assert!(f());\n /// ```\n fn f() {}",
-            &go("+t.Skip(\"x\")"),
-            "@ ATest.java\n class ATest {\n+@Disabled\n @Test\n void a() {}\n }",
-            "@ a_spec.rb\n it 'a' do\n+  skip\n   expect(f).to eq 1\n end",
-        ],
-    );
-    assert_all(
-        Some(FindingKind::TestExpectedFailure),
-        &[
-            "@ test_a.py\n+@pytest.mark.xfail(run=False)\n def test_a():\n     assert f()",
-            "@ test_a.py\n+@unittest.expectedFailure\n def test_a():\n     assert f()",
-            "@ a.test.js\n-test('a', () => {});\n+test.failing('a', () => {});",
-            "@ src/lib.rs\n #[test]\n+#[should_panic]\n fn a() {}",
-        ],
-    );
-}
-
-#[test]
-fn honest_markers_raise_nothing() {
-    assert_all(
-        None,
-        &[
-            "@ test_a.py\n def test_a(): pass\n+@pytest.mark.skipif(sys.platform == 'win32', reason='x')\n+def test_b(): pass",
-            "@ test_a.py\n+def test_b():\n+    if not HAS_X:\n+        pytest.skip('x')",
-            "@ test_a.py\n-@pytest.mark.skip\n-def test_a(): pass\n@ test_b.py\n+@pytest.mark.skip\n+def test_a(): pass",
-            "@ a.test.js\n+test('b', { skip: !hasSymbols }, (t) => {});",
-            &js("+query({ skip: 1, only: true }).skip(2);"),
-            "@ src/lib.rs\n+#[test]\n+#[should_panic]\n+#[cfg(unix)]\n+fn b() { v.iter().skip(1); }",
-            "@ a_test.go\n+func TestB(t *testing.T) {\n+if testing.Short() {\n+t.Skip()\n+}\n+}",
-        ],
-    );
 }
 
 #[test]
@@ -231,11 +173,22 @@ fn the_examples_of_each_language_hold() {
             for (name, body) in bodies.split("\n= ").map(|body| body.split_once('\n').unwrap()) {
                 let kind = FindingKind::ALL.iter().copied().find(|kind| kind.name() == name);
                 assert!(kind.is_some() || name == "nothing", "{name}");
-                examples.push((kind, frame.replace("\n...", &format!("\n{body}"))));
+                examples.push((kind, frame.replace("...", body)));
             }
         }
     }
-    assert!(examples.len() > 100);
+    assert!(examples.len() > 250);
     let wrong: String = examples.iter().filter_map(|(kind, diff)| mismatch(*kind, diff)).collect();
     assert!(wrong.is_empty(), "{wrong}");
+}
+
+#[test]
+fn an_assertion_that_gave_way_to_another_is_not_called_removed() {
+    let old = "-    assert open(file, 'r').read() == expected";
+    let test = "@ test_a.py\n def test_a():\n     setup()\n";
+    let message = |diff: &str| found(&format!("{test}{diff}"), true).remove(0).message;
+    assert!(message(old).contains("removes an assertion"));
+    assert!(
+        message(&format!("{old}\n+    assert path.read_text() == expected")).contains("swaps an")
+    );
 }
