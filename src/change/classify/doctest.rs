@@ -82,9 +82,11 @@ pub fn splice(ours: &Document<'_>, theirs: &Document<'_>) -> String {
     out + &ours.text[done..]
 }
 
-/// The bytes of each docstring, or the empty range where one would go. A definition is known by
-/// its titles and a count, since an overload or a setter shares its titles with another.
-fn docstrings<'d>(module: &'d Document<'_>) -> Vec<((Vec<&'d str>, usize), Range<usize>)> {
+/// A definition's titles and a count, since an overload or a setter shares its titles with another.
+type Key<'d> = (Vec<&'d str>, usize);
+
+/// The bytes of each docstring, or the empty range where one would go.
+fn docstrings<'d>(module: &'d Document<'_>) -> Vec<(Key<'d>, Range<usize>)> {
     let bodies = module.definitions().filter_map(|definition| definition.part(Part::Body));
     let mut seen: HashMap<Vec<&str>, usize> = HashMap::new();
     let docstring = |body: Node<'d>| {
