@@ -20,15 +20,3 @@ pub use experiment::{Experiment, Observation};
 pub use freeze::{freeze, preview};
 pub use hunks::prove_hunks;
 pub use runner::{CheckRunner, OBSERVED_BYTES};
-
-/// Numbers that look random and repeat from run to run.
-#[cfg(test)]
-pub struct Seeded(pub u64);
-
-#[cfg(test)]
-impl Seeded {
-    pub fn below(&mut self, bound: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-        (self.0 >> 33) as usize % bound
-    }
-}

@@ -42,7 +42,11 @@ fn mismatch(citation: &Citation, file: &[u8]) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::collection::vec;
+    use proptest::sample::select;
+
     use super::*;
+    use crate::util::for_all;
 
     fn problem(start: u32, end: u32, quote: &str) -> Option<String> {
         let citation = Citation { path: "f".into(), start, end, quote: quote.into() };
@@ -69,24 +73,19 @@ mod tests {
 
     #[test]
     fn a_random_citation_matches_exactly_when_its_range_holds_the_quoted_line() {
-        let mut random = crate::verify::Seeded(7);
-        for _ in 0..2000 {
-            let count = 1 + random.below(8);
+        let ending = || select(vec!["\n", "\r\n"]);
+        let cases = (vec(ending(), 1..9), ending(), [0..10usize, 0..10, 0..8, 0..8]);
+        for_all(2000, cases, |(endings, joint, [start, end, first, length])| {
+            let (count, first) = (endings.len(), first % endings.len());
+            let last = first + length % (count - first);
             let lines: Vec<String> = (0..count).map(|at| format!("<é{at}>")).collect();
-            let endings =
-                lines.iter().map(|line| format!("{line}{}", ["\n", "\r\n"][random.below(2)]));
-            let file: String = endings.collect();
-            let (start, end, first) = (random.below(10), random.below(10), random.below(count));
-            let last = first + random.below(count - first);
-            let quote = lines[first..=last].join(["\n", "\r\n"][random.below(2)]);
+            let file: String =
+                lines.iter().zip(endings).map(|(line, end)| format!("{line}{end}")).collect();
+            let quote = lines[first..=last].join(joint);
             let citation =
                 Citation { path: "f".into(), start: start as u32, end: end as u32, quote };
             let holds = (1..=first + 1).contains(&start) && (last + 1..=count).contains(&end);
-            assert_eq!(
-                check(citation.clone(), Some(file.as_bytes())).matched,
-                holds,
-                "{citation:?}"
-            );
-        }
+            assert_eq!(check(citation, Some(file.as_bytes())).matched, holds);
+        });
     }
 }
