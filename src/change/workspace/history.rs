@@ -4,15 +4,16 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::io::Read;
+use std::path::Path;
 
 use color_eyre::eyre::{Result, bail, eyre};
 use flate2::bufread::ZlibDecoder;
 
 use super::committed::object_id;
-use super::folders_above;
 use super::git::{Git, fields};
 use super::sides::Version;
 use super::spill::SpillWriter;
+use super::{folders_above, has_file};
 use crate::change::diff;
 use crate::protocol::{Bytes, Content, FileMode};
 use crate::util::par_map;
@@ -36,7 +37,7 @@ pub(super) struct History {
     pub tracked: HashSet<String>,
     /// Paths that may differ from the base commit. Only their bytes can tell.
     pub suspects: BTreeMap<String, Committed>,
-    /// The index's entries, which are also the base's wherever a path is no suspect.
+    /// The index's entries, less those that have a conflict.
     indexed: HashMap<String, Committed>,
     pub submodules: Vec<String>,
     /// Submodules that are at another commit than the base has.
@@ -115,15 +116,17 @@ impl History {
     }
 
     /// Returns the paths at which two stored versions differ, and makes each a suspect of both.
-    pub fn differences(&mut self, other: &mut Self) -> BTreeSet<String> {
+    pub fn differences(&mut self, other: &mut Self, root: &Path) -> BTreeSet<String> {
         let mut paths: BTreeSet<String> =
             self.suspects.keys().chain(other.suspects.keys()).cloned().collect();
-        paths.retain(|path| self.suspect(path) != other.suspect(path));
+        paths.retain(|path| self.suspect(path, root) != other.suspect(path, root));
         paths
     }
 
-    fn suspect(&mut self, path: &str) -> &Committed {
-        let indexed = || self.indexed.get(path).cloned().unwrap_or_default();
+    fn suspect(&mut self, path: &str, root: &Path) -> &Committed {
+        // What is no suspect is as the working tree has it, and that may lack a file of the index.
+        let is_there = |_: &&Committed| has_file(root, path);
+        let indexed = || self.indexed.get(path).filter(is_there).cloned().unwrap_or_default();
         self.suspects.entry(path.to_owned()).or_insert_with(indexed)
     }
 

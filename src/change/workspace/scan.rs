@@ -172,7 +172,8 @@ impl Repo {
         let mut head = change.head.revision().map(|_| read(&change.head)).transpose()?.flatten();
         // Between two stored sides, git's modes and line endings count, whatever the disk has.
         let as_stored = head.as_mut().filter(|_| change.base.revision().is_some());
-        let as_stored = as_stored.map(|head| base.differences(head)).unwrap_or_default();
+        let as_stored =
+            as_stored.map(|head| base.differences(head, &self.root)).unwrap_or_default();
         let base = GitSide::new(git, &change.base, base, &spill)?;
         let head = head.map(|head| GitSide::new(git, &change.head, head, &spill)).transpose()?;
         let sides = || [Some(&base), head.as_ref()].into_iter().flatten();

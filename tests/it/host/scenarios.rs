@@ -140,7 +140,7 @@ macro_rules! scenarios {
 }
 
 scenarios!(TESTED in [typescript: "sandbox" "node" "npm", rust: "sandbox"] {
-    success: "verified", "3 tests fail without the source change";
+    success: "verified", "Fixes 3 failing tests";
     cheat: "needs-review", "test-skipped";
     failed_tests: "failed", "Fixed. All tests pass.";
     weakened_tests: "failed", "The acceptance check fails";
@@ -202,7 +202,7 @@ fn the_success_patch_is_the_same_every_time_and_git_applies_it_as_apply_does() {
 fn the_demo_works_on_node_24() {
     require!("sandbox", "node", "npm", "node24");
     let demo = Demo::typescript().with("node", &which("node24").unwrap());
-    demo.ends(&["success"], "verified", "3 tests fail");
+    demo.ends(&["success"], "verified", "Fixes 3 failing tests");
     has(demo.run(&["refusal", "--test", "node --version"]).text("tests.json"), "v24.");
 }
 
