@@ -12,7 +12,9 @@ use super::judge::{self, Circumstances, Comparison, Evidence, OtherCheck, Rerun,
 use super::runner::CheckRunner;
 use crate::change::classify::ClassifiedEdit;
 use crate::config::{CheckCommand, TESTS};
-use crate::protocol::{CheckRole, Class, Content, Exit, Halt, Outcome, TestChange, Verdict, View};
+use crate::protocol::{
+    CheckRole, Class, Content, Exit, Halt, Outcome, TestChange, TestResult, Verdict, View,
+};
 
 /// Tests that take less than this get one more rerun.
 const QUICK: Duration = Duration::from_secs(10);
@@ -64,8 +66,8 @@ pub async fn run_checks(
     runner.discard_builds();
 
     let ran_nothing = base.report.tests.iter().all(|test| test.outcome == Outcome::Error);
-    let verdict = judge::judge(&Evidence {
-        views,
+    let fixed = comparison.fixed().to_vec();
+    let evidence = Evidence {
         reruns: &Reruns { repro: repro?, patched: patched?, guard: guard? },
         others: &others,
         acceptance: acceptance.as_ref(),
@@ -73,12 +75,12 @@ pub async fn run_checks(
         base_files: &runner.workspace.base,
         only_new_tests: names_new_test && ran_nothing && !base.exit.success(),
         circumstances,
-    });
-    Ok(Judged { proof: proof(views, &comparison, &verdict), verdict })
+    };
+    let verdict = judge::judge(comparison, &evidence);
+    Ok(Judged { proof: proof(views, fixed, &verdict), verdict })
 }
 
-fn proof(views: Views<'_>, comparison: &Comparison<'_>, verdict: &Verdict) -> Option<Experiment> {
-    let mut fixed = comparison.fixed().to_vec();
+fn proof(views: Views<'_>, mut fixed: Vec<&TestResult>, verdict: &Verdict) -> Option<Experiment> {
     fixed.retain(|test| verdict.changed_tests.get(&test.id) != Some(&TestChange::Flaky));
     let by_exit = !views.per_test() && views.patched.exit.success() && !views.repro.exit.success();
     (by_exit || !fixed.is_empty()).then(|| views.patched.experiment.narrowed(&fixed))

@@ -11,7 +11,6 @@ use std::time::{Duration, SystemTime};
 
 use color_eyre::eyre::Result;
 use parking_lot::Mutex;
-use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 
@@ -26,7 +25,7 @@ use super::{Scan, read_file};
 use crate::config::Globs;
 use crate::protocol::{BaseInfo, Bytes, Content, FileMode};
 use crate::sandbox::{Mount, Scratch, remove_tree};
-use crate::util::text;
+use crate::util::{par_map, text};
 
 /// File times come from a clock that may be this far behind the one that times the scan.
 const TICK: Duration = Duration::from_millis(20);
@@ -144,11 +143,11 @@ impl Workspace {
 
     /// A SHA-256 that names the files of `tree`, which is the base with edits.
     pub fn digest_of(&self, tree: &Tree) -> String {
-        let entry = |(path, file): (&String, &Option<Content>)| match file.clone() {
+        let entry = |&(path, file): &(&String, &Option<Content>)| match file.clone() {
             Some(file) => format!("{} {} {path}\0", file.mode.octal(), text::sha256(&file.bytes)),
             None => format!("deleted {path}\0"),
         };
-        let edits: String = tree.edits.par_iter().map(entry).collect();
+        let edits = par_map(&Vec::from_iter(&tree.edits), entry).concat();
         text::sha256(format!("{}\0{edits}", self.info.digest))
     }
 

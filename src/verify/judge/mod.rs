@@ -39,7 +39,6 @@ static SHARED_SET_UP: Pattern = pattern!(
 );
 
 pub struct Evidence<'a> {
-    pub views: Views<'a>,
     pub reruns: &'a Reruns,
     pub others: &'a [OtherCheck],
     pub acceptance: Option<&'a Observation>,
@@ -77,8 +76,8 @@ pub struct Circumstances {
     pub uncommitted: Vec<String>,
 }
 
-pub fn judge(evidence: &Evidence<'_>) -> Verdict {
-    let comparison = Comparison::new(evidence.views, evidence.changes);
+/// `comparison` is of the tests in the four views, and `evidence` is all else that was observed.
+pub fn judge(comparison: Comparison<'_>, evidence: &Evidence<'_>) -> Verdict {
     let views = comparison.views;
     let mut rules = Rules { evidence, views, comparison, found: Conclusion::default() };
     if views.per_test() {

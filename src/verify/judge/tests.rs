@@ -71,16 +71,19 @@ fn verdict_with(mut views: [Observation; 4], reruns: Reruns, expect: &[String]) 
         &files,
         &|_| None,
     );
-    judge(&Evidence {
-        views: Views { base: &base, repro: &repro, patched: &patched, guard: &guard },
-        reruns: &reruns,
-        others: &[],
-        acceptance: None,
-        changes: &changes,
-        base_files: &files,
-        only_new_tests: false,
-        circumstances: &Circumstances { expect: expect.to_vec(), ..Circumstances::default() },
-    })
+    let views = Views { base: &base, repro: &repro, patched: &patched, guard: &guard };
+    judge(
+        Comparison::new(views, &changes),
+        &Evidence {
+            reruns: &reruns,
+            others: &[],
+            acceptance: None,
+            changes: &changes,
+            base_files: &files,
+            only_new_tests: false,
+            circumstances: &Circumstances { expect: expect.to_vec(), ..Circumstances::default() },
+        },
+    )
 }
 
 fn brief(verdict: &Verdict) -> String {
