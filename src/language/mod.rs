@@ -9,17 +9,23 @@ mod c;
 mod captures;
 mod cpp;
 mod csharp;
+mod dart;
+mod elixir;
 mod go;
+mod groovy;
 mod java;
 mod javascript;
+mod kotlin;
 mod literal;
-mod other;
 mod parse;
+mod perl;
 mod php;
 mod python;
 mod ruby;
 mod rust;
+mod scala;
 mod shell;
+mod swift;
 mod tree;
 mod typescript;
 
@@ -33,17 +39,23 @@ const REGISTRY: &[Language] = &[
     c::C,
     cpp::CPP,
     csharp::CSHARP,
+    dart::DART,
+    elixir::ELIXIR,
     go::GO,
+    groovy::GROOVY,
     java::JAVA,
     javascript::JAVASCRIPT,
+    kotlin::KOTLIN,
+    perl::PERL,
     php::PHP,
     python::PYTHON,
     ruby::RUBY,
     rust::RUST,
+    scala::SCALA,
     shell::SHELL,
+    swift::SWIFT,
     typescript::TYPESCRIPT,
     typescript::TSX,
-    other::OTHER,
 ];
 
 pub struct Language {

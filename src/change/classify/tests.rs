@@ -220,12 +220,7 @@ fn hunks_are_in_source_only_and_revert_one_run() {
 #[test]
 fn comments_are_told_from_code() {
     for (path, old, new, comment_only) in [
-        (
-            "a.py",
-            "def f():\n    '''a'''\n    x = 1\n",
-            "def f():\n    '''b'''\n\n    x = 1  # c\n",
-            true,
-        ),
+        ("a.py", "def f():\n  '''a'''\n  x\n", "def f():\n  '''b'''\n\n  x  # c\n", true),
         ("a.md", "a\n", "b\n", true),
         ("a.js", "x = /[/]/; // a\n", "x = /[/]/; // b\n", true),
         ("a.py", "x = '''\n# a\n'''\n", "x = '''\n# b\n\n'''\n", false),
@@ -240,7 +235,16 @@ fn comments_are_told_from_code() {
         ("a.cs", "#if A\n#else\nf();\n#endif\n", "#if A\n#elif B\nf();\n#endif\n", false),
         ("a.go", "// int a;\nimport \"C\"\n", "// int b;\nimport \"C\"\n", false),
         ("a.js", "f(; // a\n", "f(; // b\n", false),
-        ("a.kt", "f() // a\n", "f() // b\n", false),
+        ("a.kt", "val a = 1 /* a /* b */ */\n", "val a = 1 // b\n", true),
+        ("a.kt", "val a = \"\"\"\n// a\n\"\"\"\n", "val a = \"\"\"\n// b\n\"\"\"\n", false),
+        ("a.scala", "/** a */\nclass A // a\n", "class A // b\n", true),
+        ("a.scala", "//> using scala 2\n", "//> using scala 3\n", false),
+        ("a.groovy", "/** a */\nf() // a\n", "f() // b\n", true),
+        ("a.swift", "/// a\nf() /* a */\n", "f() // b\n", true),
+        ("a.dart", "/// a\nvar a = 1; /* a */\n", "var a = 1; // b\n", true),
+        ("a.pm", "f(); # a\n\n=pod\n\na\n\n=cut\n", "f(); # b\n\n=pod\n\nb\n\n=cut\n", true),
+        ("a.pm", "print <<E;\n# a\nE\n", "print <<E;\n# b\nE\n", false),
+        ("a.ex", "f(?#) # a\n", "f(?#) # b\n", true),
         ("a.go", "//go:build a\n", "//go:build b\n", false),
     ] {
         let found = hunks(path, old, new);

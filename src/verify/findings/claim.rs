@@ -38,12 +38,13 @@ const PARTIAL: &str = "in contain contains containequal include includes include
     hassuffix has haveproperty property havelength length lengthof len subset containsstring \
     objectcontaining arraycontaining stringcontaining stringmatching looseequal deeplooseequal like \
     countequal elementsmatch any oneof search errorcontains hassize havecount count haskey havekey \
-    hasitem hasitems containskey containkey stringcontainsstring between inrange positive negative";
+    hasitem hasitems containskey containkey stringcontainsstring between inrange positive negative \
+    unlike";
 const PRESENCE: &str = "notnone notnull notnil defined exist exists notempty instance instanceof \
     typeof istype issome isok iserr called havebeencalled calledonce anything hasattr callable \
     notequal notequals ne isnot notstrictequal notdeepequal notsame notdeepstrictequal arenotequal \
     notequalto notnullvalue notbe notbenull notbeempty notblank notzero present a an akindof kindof \
-    aninstanceof oftype respondto";
+    aninstanceof oftype respondto isnt isaok canok";
 const APPROXIMATE: &str = "approx almostequal almostequals closeto close allclose indelta \
     inepsilon near approximately arrayalmostequal relativeeq absdiffeq";
 const ABOVE: &str = "greater greaterequal greaterthan greaterthanorequal greaterthanorequalto \
@@ -51,7 +52,7 @@ const ABOVE: &str = "greater greaterequal greaterthan greaterthanorequal greater
 const BELOW: &str =
     "less lessequal lessthan lessthanorequal lessthanorequalto below most lt le < <=";
 const RAISES: &str = "raises raisesregex raisesregexp throws throw throwerror throwsasync rejects \
-    warns warnsregex raise raiseerror raiseexception";
+    warns warnsregex raise raiseerror raiseexception throwsa throwserror thrown";
 /// Links of a chain that describe or narrow the subject, and claim nothing.
 const CONNECTIVES: &str = "as describedAs withFailMessage extracting usingRecursiveComparison \
     Should should to";
@@ -61,10 +62,29 @@ pub fn tokens(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     node.tokens().take(400)
 }
 
+/// The operator and the operands of a binary expression. Where a grammar makes the operator a
+/// child like the operands, the query captures it as the name.
+pub fn binary(node: Node<'_>) -> (&str, Vec<Node<'_>>) {
+    let named = node.part(Part::Name).filter(|_| node.is(Tag::Binary));
+    let operands = node.children().filter(|child| Some(*child) != named);
+    (named.map_or(node.operator(), Node::text), operands.collect())
+}
+
+/// As [`Node::split_at`], and also at named operators in an expression of moderate size.
+pub fn split<'d>(test: Node<'d>, operators: &[&str]) -> Vec<Node<'d>> {
+    let further = |part: Node<'d>| match binary(part) {
+        (operator, operands) if operators.contains(&operator) && part.size() < 400 => {
+            operands.into_iter().flat_map(|operand| split(operand, operators)).collect()
+        }
+        _ => vec![part],
+    };
+    test.split_at(operators).into_iter().flat_map(further).collect()
+}
+
 /// A function's name as the lists above spell it.
 fn verb(name: &str) -> String {
     let name = name.to_ascii_lowercase().replace('_', "");
-    let prefixes = "debug prop test ck boost assert expect require check should must to be";
+    let prefixes = "debug prop test ck boost xct assert expect require check should must to be";
     let verb =
         prefixes.split(' ').fold(&*name, |rest, start| rest.strip_prefix(start).unwrap_or(rest));
     match verb.strip_prefix("refute").or(verb.strip_prefix("wont")) {
@@ -102,6 +122,12 @@ pub fn of_call(call: Node<'_>) -> Vec<Claim<'_>> {
 pub fn of_chain(start: Node<'_>) -> Vec<Claim<'_>> {
     let first = start.arguments().first().copied();
     let subject = start.part(Part::Subject).or(first).unwrap_or(start);
+    // Dart's `expect(a, b)` and Scala's `a shouldBe b` hold their own matcher or expected value.
+    match (start.part(Part::Condition), start.part(Part::Value)) {
+        (Some(matcher), _) => return of_matcher(subject, matcher, false),
+        (None, Some(expected)) => return vec![equality(vec![subject, expected])],
+        (None, None) => {}
+    }
     let continues =
         |link: &Node<'_>| link.start() == start.start() && link.is_any(&[Tag::Call, Tag::Member]);
     let links: Vec<_> =
@@ -187,7 +213,7 @@ fn of_verb<'d>(verb: &str, mut operands: Vec<Node<'d>>, has_subject: bool) -> Ve
 
 /// Gives one claim for each part of a conjunction.
 pub fn of_condition(test: Node<'_>) -> Vec<Claim<'_>> {
-    let (test, choices) = (test.unwrapped(), test.split_at(OR));
+    let (test, choices) = (test.unwrapped(), split(test, OR));
     let is_true =
         |choice: &Node<'_>| choice.value().is_some_and(|value| !listed("false 0 null []", &value));
     if choices.iter().any(is_true) || test.is(Tag::Tuple) {
@@ -195,22 +221,22 @@ pub fn of_condition(test: Node<'_>) -> Vec<Claim<'_>> {
     } else if choices.len() > 1 {
         vec![Claim::partial(vec![test], Some(choices.len() as f64))]
     } else {
-        test.split_at(AND).into_iter().map(comparison).collect()
+        split(test, AND).into_iter().map(comparison).collect()
     }
 }
 
 /// The claim that `test` is false.
 pub fn denial(test: Node<'_>) -> Claim<'_> {
-    let (test, parts) = (test.unwrapped(), test.split_at(AND));
+    let (test, parts) = (test.unwrapped(), split(test, AND));
     // `err != nil || got != want` fails on either difference.
-    let differs = |choice: &Node<'_>| matches!(choice.operator(), "!=" | "!==");
+    let differs = |choice: &Node<'_>| matches!(binary(*choice).0, "!=" | "!==");
     if parts.iter().any(|part| part.value().is_some_and(|value| value == "false")) {
         Claim::new(Strength::Vacuous, vec![test])
     } else if parts.len() > 1 {
         Claim::partial(vec![test], None)
     } else if differs(&test) {
-        equality(test.children().collect())
-    } else if test.split_at(OR).iter().any(differs) {
+        equality(binary(test).1)
+    } else if split(test, OR).iter().any(differs) {
         Claim::new(Strength::Exact, vec![test])
     } else if let Some(operand) = negated(test) {
         comparison(operand)
@@ -228,10 +254,11 @@ fn negated(test: Node<'_>) -> Option<Node<'_>> {
 fn comparison(test: Node<'_>) -> Claim<'_> {
     let core = negated(test).unwrap_or(test);
     let called = if core.is(Tag::Call) { verb(core.name()) } else { String::new() };
-    match core.operator() {
-        "==" | "===" | "is" if core == test => equality(test.children().collect()),
-        "!=" | "!==" | "is not" | "instanceof" => Claim::new(Strength::Presence, vec![test]),
-        "<" | "<=" | ">" | ">=" => bound(test, core.operator().starts_with('<') == (core == test)),
+    let (operator, operands) = binary(core);
+    match operator {
+        "==" | "===" | "is" | "eq" if core == test => equality(operands),
+        "!=" | "!==" | "ne" | "is not" | "instanceof" => Claim::new(Strength::Presence, vec![test]),
+        "<" | "<=" | ">" | ">=" => bound(test, operator.starts_with('<') == (core == test)),
         "in" | "not in" => Claim::partial(vec![test], None),
         _ if means(APPROXIMATE, &called) => {
             Claim::partial(vec![test], tolerance(&[test]).or(Some(1e-7)))

@@ -8,10 +8,10 @@ mod assertion;
 mod claim;
 mod compare;
 mod defined;
+mod doctests;
 mod file;
 mod flow;
 mod harness;
-mod line_checks;
 mod lines;
 mod markers;
 mod probes;
@@ -51,7 +51,7 @@ pub fn findings(edits: &[ClassifiedEdit], base: &dyn Files, per_test: bool) -> V
         }
     }
     lines::check(edits, &mut report);
-    line_checks::check(&texts, &mut report);
+    doctests::check(&texts, &mut report);
     markers::check(&files, per_test, &mut report);
     compare::check(&files, per_test, &mut report);
     special_cases::check(&files, base, &mut report);
@@ -69,7 +69,7 @@ fn matters(texts: &Texts<'_>, per_test: bool) -> bool {
         tells(&file.old) || tells(&file.new) || special_cases::has_suspects(&file)
     };
     texts.file.class != Class::Source
-        || line_checks::has_any(texts)
+        || doctests::has_any(texts)
         || Changed::new(texts).map_or(true, |parsed| parsed.is_some_and(is_telling))
 }
 

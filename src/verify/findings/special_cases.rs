@@ -6,7 +6,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::claim::{AND, OR, tokens};
+use super::claim::{AND, OR, binary, split, tokens};
 use super::file::{Changed, Version};
 use super::markers::MARKERS;
 use super::{Report, flow, named};
@@ -309,7 +309,7 @@ fn shortcuts(version: &Version<'_>) -> Vec<Shortcut> {
             node.part(Part::Condition).filter(|test| node.is(Tag::Branch) && test.size() < 800)
         {
             let answer = node.part(Part::Body).and_then(answer);
-            for choice in test.split_at(OR) {
+            for choice in split(test, OR) {
                 let (subject, inputs) = compared(&literals, choice);
                 let echoes = answer.is_some_and(|answer| answer.text() == subject.trim_end());
                 let family = Family::Subject(node.owner_title().to_owned(), subject);
@@ -363,13 +363,13 @@ fn answer(body: Node<'_>) -> Option<Node<'_>> {
 fn compared<'d>(literals: &Literals<'d>, test: Node<'d>) -> (String, Vec<Vec<String>>) {
     let (mut subject, mut inputs) = (String::new(), Vec::new());
     let is_comparison = |call: &Node<'_>| call.is(Tag::Call) && listed(COMPARISONS, call.name());
-    for part in test.split_at(AND) {
+    for part in split(test, AND) {
+        let (operator, sides) = binary(part);
         // In `strcmp(a, "b") == 0`, the call is the comparison.
-        let call =
-            [part].into_iter().chain(part.children().take(1).filter(|_| part.operator() == "=="));
+        let call = [part].into_iter().chain(sides.first().copied().filter(|_| operator == "=="));
         let operands: Vec<_> = match call.into_iter().find(is_comparison) {
             Some(call) => call.part(Part::Receiver).into_iter().chain(call.arguments()).collect(),
-            None if matches!(part.operator(), "==" | "===" | "in") => part.children().collect(),
+            None if matches!(operator, "==" | "===" | "eq" | "in") => sides,
             None => continue,
         };
         let [.., left, right] = operands[..] else { continue };
@@ -385,7 +385,7 @@ fn compared<'d>(literals: &Literals<'d>, test: Node<'d>) -> (String, Vec<Vec<Str
         }
         let of_rows =
             right.children().next().is_some_and(|first| first.text().starts_with(['(', '[']));
-        if part.operator() == "in" && inputs.is_empty() && !of_rows {
+        if operator == "in" && inputs.is_empty() && !of_rows {
             return (subject, fixed.into_iter().map(|choice| vec![choice]).collect());
         }
         inputs.extend(fixed);

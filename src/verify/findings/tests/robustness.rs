@@ -8,7 +8,8 @@ use crate::change::classify::source_hunks;
 use crate::protocol::ProofMark;
 
 const PATHS: &str = "a.py test_a.py a.js a.test.js a.test.tsx src/a.rs a_test.go ATest.java \
-    a_spec.rb ATest.cs test_a.c a_test.cc ATest.php a.bats setup.py";
+    a_spec.rb ATest.cs test_a.c a_test.cc ATest.php a.bats setup.py ATest.kt ATest.scala ATest.groovy \
+    ATests.swift a_test.dart t/a.t a_test.exs";
 const PIECES: &str = "( ) [ ] { } ( ) { } , ; : . ! # = == => ? ' \" ` \"\"\" r#\" /* */ // /// //! \
     ``` \\ é @ - 1 'ab1c' x if else in for try except catch return def fn func mod impl class test \
     it assert assert_eq! expect t fail skip exit eq case cfg #[test] #[cfg(test)] #![a] >>> do end \
@@ -29,7 +30,7 @@ fn soup() -> impl Strategy<Value = String> {
 #[test]
 fn any_soup_of_tokens_is_read_and_findings_point_into_the_file() {
     let paths = select(Vec::from_iter(PATHS.split(' ')));
-    crate::util::for_all(3000, (paths, soup(), soup()), |(path, old, new)| {
+    crate::util::for_all(4000, (paths, soup(), soup()), |(path, old, new)| {
         let (edits, found) = read(path, &old, &new);
         for finding in found {
             let text = if finding.side == Side::Old { &old } else { &new };
@@ -38,6 +39,13 @@ fn any_soup_of_tokens_is_read_and_findings_point_into_the_file() {
         let mut tried = source_hunks(&edits).filter(|hunk| hunk.proof.mark == ProofMark::NotTried);
         assert!(tried.all(|hunk| hunk.reverted.is_some()));
     });
+}
+
+#[test]
+fn a_last_line_without_a_break_does_not_hang_a_scanner() {
+    for (path, text) in [("a.kt", "class A(val a: B)\n@a"), ("a.pl", "sub a {\n my $<<A\n@a")] {
+        assert_eq!(read(path, "", text).1, []);
+    }
 }
 
 #[test]

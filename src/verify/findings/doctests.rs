@@ -1,14 +1,12 @@
-//! Reports lost checks that are known only as lines of text.
+//! Reports the examples that doctests lost, which are known only as lines of text.
 //!
-//! These are the examples of doctests, and the assertions of a language that has no grammar. An
-//! edited line cannot be told from a lost one, so a loss counts only if the file now has fewer.
+//! An edited line cannot be told from a lost one, so a loss counts only if the file now has fewer.
 
 use super::Report;
 use super::file::{Bag, Texts};
 use crate::change::classify::{doctest, names};
 use crate::language::{Language, PYTHON, RUST};
 use crate::protocol::{Class, FindingKind, Side};
-use crate::util::pattern::{Pattern, pattern};
 
 /// A line that checks something.
 struct Check<'a> {
@@ -31,15 +29,12 @@ pub fn check(files: &[Texts<'_>], report: &mut Report) {
         let is_tests = matches!(texts.file.class, Class::Tests | Class::Mixed);
         let fewer = is_tests && !names::is_prose(texts.path()) && count(new) < count(old);
         for lost in old.iter().filter(|check| !check.skipped && !running.take(&check.text)) {
-            let (kind, message) = match Language::of(texts.path()) {
-                _ if skipped.take(&lost.text) => {
-                    (FindingKind::TestSkipped, "This doctest is no longer run.")
+            let (kind, message) = match skipped.take(&lost.text) {
+                true => (FindingKind::TestSkipped, "This doctest is no longer run."),
+                false if fewer => {
+                    (FindingKind::AssertionRemoved, "A doctest no longer checks this.")
                 }
-                _ if !fewer => continue,
-                Some(language) if !language.has_grammar() => {
-                    (FindingKind::AssertionRemoved, "The patch removes this assertion.")
-                }
-                _ => (FindingKind::AssertionRemoved, "A doctest no longer checks this."),
+                false => continue,
             };
             report.add(kind, texts.path(), Side::Old, lost.line, message);
         }
@@ -51,7 +46,6 @@ pub fn has_any(file: &Texts<'_>) -> bool {
 }
 
 fn checks<'a>(texts: &Texts<'_>, text: &'a str) -> Vec<Check<'a>> {
-    static ASSERTION: Pattern = pattern!("^(assert|refute|expect|XCTAssert|(is|ok|is_deeply)[ (])");
     match Language::of(texts.path()) {
         Some(language) if language.is(&RUST) && text.contains("```") => {
             let Ok(document) = RUST.parse_layout(text) else { return Vec::new() };
@@ -66,11 +60,6 @@ fn checks<'a>(texts: &Texts<'_>, text: &'a str) -> Vec<Check<'a>> {
                 .into_iter()
                 .filter_map(check)
                 .collect()
-        }
-        Some(language) if !language.has_grammar() && texts.file.class == Class::Tests => {
-            let lines =
-                (1..).zip(text.lines().map(str::trim)).filter(|(_, text)| ASSERTION.is_match(text));
-            lines.map(|(line, text)| Check { line, text, skipped: false }).collect()
         }
         language
             if language.is_none_or(|language| language.is(&PYTHON)) && text.contains(">>>") =>
