@@ -27,6 +27,7 @@ use serde_json::json;
 use crate::console::Start;
 use crate::protocol::{Status, Verdict};
 use crate::util::text;
+use crate::{ecosystem, secret};
 use args::{Cli, Subcommand};
 use context::Context;
 use output::Output;
@@ -107,6 +108,10 @@ pub fn main() -> ExitCode {
 fn dispatch(cli: Cli, output: Output) -> Outcome {
     let context = Context::new(output, cli.plain)?;
     debug_log::start()?;
+    if matches!(cli.command, Some(Subcommand::Verify(_) | Subcommand::Run(_))) {
+        // The first paint needs these, so they are built while the run waits for git.
+        _ = std::thread::Builder::new().spawn(|| (ecosystem::all(), secret::mask("any text")));
+    }
     match cli.command {
         None if context.has_console => runs::console(&context, Start::Home),
         None => dossiers::list(&context, &Default::default()),
