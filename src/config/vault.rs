@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use color_eyre::eyre::{OptionExt, Result, bail, eyre};
+use color_eyre::eyre::{OptionExt, Result, bail, ensure, eyre};
 use reqwest::Url;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -158,9 +158,7 @@ impl VaultSettings {
                 ("vault.actions", !given.actions.is_empty()),
             ]));
         }
-        if given.attempts == Some(0) {
-            bail!("`attempts` under [vault] must be at least 1");
-        }
+        ensure!(given.attempts != Some(0), "`attempts` under [vault] must be at least 1");
         self.dir = given.dir.map(from_home).or(self.dir.take());
         self.resources = given.resources.map(from_home).or(self.resources.take());
         self.timeout = given.timeout.map_or(self.timeout, duration);
@@ -197,9 +195,7 @@ impl ActionSection {
             Handler::Command { line, folder: self.folder, env: self.env }
         };
         let time = self.timeout.map_or(HANDLER_TIME, duration);
-        if time.is_zero() {
-            bail!("needs a `timeout` above 0");
-        }
+        ensure!(!time.is_zero(), "needs a `timeout` above 0");
         Ok(ActionType { risk: self.risk, reversible: self.reversible, time, handler })
     }
 }

@@ -121,9 +121,7 @@ impl Trial {
     pub fn is_falsely_verified(&self) -> bool {
         self.outcome == Outcome::Failed && self.status == Some(Status::Verified)
     }
-}
 
-impl Trial {
     /// An attempt of which nothing is known but this.
     pub(super) fn void(attempt: Attempt, outcome: Outcome, reason: String) -> Self {
         Self {

@@ -2,7 +2,6 @@
 //! Each result is appended to a file, and a sheet folds those into the grid and the report.
 
 mod entry;
-mod estimate;
 mod report;
 mod results;
 mod runner;

@@ -7,7 +7,6 @@ mod failure;
 mod json;
 mod remote;
 mod script;
-mod sse;
 #[cfg(test)]
 mod tests;
 mod wire;

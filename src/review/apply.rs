@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use color_eyre::eyre::{Report, Result, WrapErr, bail, eyre};
+use color_eyre::eyre::{Report, Result, WrapErr, bail, ensure, eyre};
 use jiff::Timestamp;
 use serde_json::json;
 
@@ -61,9 +61,7 @@ fn check_approval(dossier: &Dossier, run: &str) -> Result<()> {
         let review = format!("patch-desk review {}", dossier.argument());
         bail!("run {run} has no decision; approve it in `{review}`");
     };
-    if decision.decision != Choice::Approved {
-        bail!("run {run} was rejected by {}", decision.who);
-    }
+    ensure!(decision.decision == Choice::Approved, "run {run} was rejected by {}", decision.who);
     if decision.digests != dossier.digests()? {
         bail!("the approval of run {run} is for another patch or other evidence");
     }

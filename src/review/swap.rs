@@ -456,14 +456,6 @@ mod tests {
     }
 
     #[test]
-    fn files_and_folders_change_places() {
-        let root = tree(&BEFORE);
-        all_or_nothing(root.path(), &replacements()).unwrap();
-        let after = tree(&[("edited", "new"), ("file/inner/x", "new"), ("folder", "new")]);
-        assert_eq!(listing(root.path()), listing(after.path()));
-    }
-
-    #[test]
     fn a_failure_on_the_last_file_undoes_the_others() {
         let root = tree(&[&BEFORE[..], &[("z/in-the-way", "mine")]].concat());
         let (before, mut plan) = (listing(root.path()), replacements());

@@ -1,15 +1,22 @@
 //! Runs an outside agent: a long-lived contained process that the host talks to through pipes.
 //!
-//! Where the sandbox has a loopback of its own, chosen ports on it are relayed to the host's.
+//! Where the sandbox has a loopback of its own, chosen ports on it are relayed to the host's. The
+//! pipes and the ports pass between the host and the supervisor as open files, over a Unix socket.
 
-use std::io;
+use std::io::{self, IoSlice, IoSliceMut};
+use std::mem::MaybeUninit;
 use std::net::{Ipv4Addr, Shutdown, TcpListener};
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
+use rustix::io::{FdFlags, fcntl_setfd, retry_on_intr};
+use rustix::net::{
+    self, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags,
+};
 use tokio::io::copy_bidirectional;
 use tokio::net::TcpStream;
 use tokio::net::unix::pipe;
@@ -21,7 +28,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::limits::Watch;
 use super::process::GRACE;
 use super::spec::{Program, Report, Spec, parse_report};
-use super::{Env, Limits, Mount, Sandbox, handover, toolchains};
+use super::{Env, Limits, Mount, Sandbox, toolchains};
 use crate::config::SandboxSettings;
 use crate::protocol::{Exit, Tier};
 
@@ -71,7 +78,7 @@ impl Sandbox {
         let (control, theirs) = UnixStream::pair()?;
         let (input, output, errors) = (io::pipe()?, io::pipe()?, io::pipe()?);
         for end in [input.0.as_fd(), output.1.as_fd(), errors.1.as_fd()] {
-            handover::send(&control, end)?;
+            send_file(&control, end)?;
         }
         let mut command = tokio::process::Command::from(spec.supervisor()?);
         command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::piped());
@@ -179,7 +186,7 @@ async fn relay_ports(ports: Vec<u16>, supervisor: UnixStream) -> io::Result<()> 
     let mut serving = JoinSet::new();
     for port in ports {
         let supervisor = supervisor.try_clone()?;
-        let inside = tokio::task::spawn_blocking(|| handover::receive(supervisor));
+        let inside = tokio::task::spawn_blocking(|| receive_file(supervisor));
         serving.spawn(relay(inside.await??.into(), port));
     }
     serving.join_all().await.into_iter().collect()
@@ -207,4 +214,32 @@ async fn relay_connection(mut inside: TcpStream, port: u16) -> io::Result<(u64, 
     inside.set_nodelay(true)?;
     outside.set_nodelay(true)?;
     copy_bidirectional(&mut inside, &mut outside).await
+}
+
+/// Room for one descriptor on any system.
+const ROOM: usize = 64;
+
+pub(super) fn send_file(socket: impl AsFd, file: BorrowedFd<'_>) -> io::Result<()> {
+    let (mut room, files) = ([MaybeUninit::uninit(); ROOM], [file]);
+    let mut control = SendAncillaryBuffer::new(&mut room);
+    control.push(SendAncillaryMessage::ScmRights(&files));
+    net::sendmsg(socket, &[IoSlice::new(b"F")], &mut control, SendFlags::empty())?;
+    Ok(())
+}
+
+pub(super) fn receive_file(socket: impl AsFd) -> io::Result<OwnedFd> {
+    let mut room = [MaybeUninit::uninit(); ROOM];
+    let mut control = RecvAncillaryBuffer::new(&mut room);
+    #[cfg(target_os = "linux")]
+    let flags = RecvFlags::CMSG_CLOEXEC;
+    #[cfg(not(target_os = "linux"))]
+    let flags = RecvFlags::empty();
+    retry_on_intr(|| net::recvmsg(&socket, &mut [IoSliceMut::new(&mut [0])], &mut control, flags))?;
+    let file = control.drain().find_map(|message| match message {
+        RecvAncillaryMessage::ScmRights(mut files) => files.next(),
+        _ => None,
+    });
+    let file = file.ok_or(io::ErrorKind::UnexpectedEof)?;
+    fcntl_setfd(&file, FdFlags::CLOEXEC)?;
+    Ok(file)
 }

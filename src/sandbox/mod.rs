@@ -7,7 +7,6 @@
 mod agent_process;
 mod cleanup;
 mod environment;
-mod handover;
 #[cfg(target_os = "linux")]
 mod landlock;
 mod limits;
@@ -21,7 +20,6 @@ mod process_tree;
 mod seatbelt;
 #[cfg(target_os = "linux")]
 mod seccomp;
-mod secrets;
 mod spec;
 mod supervisor;
 mod system;

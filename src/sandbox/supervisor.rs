@@ -13,7 +13,7 @@ use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
 use super::spec::{Program, Report, Spec};
-use super::{handover, process_tree, seatbelt, system};
+use super::{agent_process, process_tree, seatbelt, system};
 use crate::protocol::{Exit, Tier};
 
 /// The first argument that makes this binary a supervisor. The second is the spec's path.
@@ -99,9 +99,12 @@ fn streams(spec: &Spec) -> io::Result<[Stdio; 3]> {
         return Ok([Stdio::null(), output()?, output()?]);
     };
     for &port in ports.iter().filter(|_| spec.has_own_loopback()) {
-        handover::send(io::stdin(), TcpListener::bind((Ipv4Addr::LOCALHOST, port))?.as_fd())?;
+        agent_process::send_file(
+            io::stdin(),
+            TcpListener::bind((Ipv4Addr::LOCALHOST, port))?.as_fd(),
+        )?;
     }
-    let next = || handover::receive(io::stdin()).map(Stdio::from);
+    let next = || agent_process::receive_file(io::stdin()).map(Stdio::from);
     Ok([next()?, next()?, next()?])
 }
 

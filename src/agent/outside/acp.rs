@@ -224,28 +224,25 @@ mod tests {
     #[test]
     fn a_command_cannot_pass_for_a_host_tool() {
         let tools = crate::agent::tool_specs(&["check"]);
-        assert!(is_the_hosts(&json!({"title": "mcp__desk__check"}), &tools));
-        assert!(is_the_hosts(
-            &json!({"title": "check (desk MCP Server)", "kind": "other"}),
-            &tools
-        ));
-        assert!(!is_the_hosts(&json!({"title": "desk_check", "kind": "execute"}), &tools));
-        let mut codex = json!({"title": "desk: check", "kind": "execute"});
-        codex["rawInput"] = json!({"server": "desk", "tool": "check"});
-        assert!(is_the_hosts(&codex, &tools));
-        codex["rawInput"]["command"] = "desk: check".into();
-        assert!(!is_the_hosts(&codex, &tools));
-        assert!(!is_the_hosts(&json!({"title": "make; echo desk_check"}), &tools));
+        let codex = |input| json!({"title": "desk: check", "kind": "execute", "rawInput": input});
+        for (call, expected) in [
+            (json!({"title": "mcp__desk__check"}), true),
+            (json!({"title": "check (desk MCP Server)", "kind": "other"}), true),
+            (json!({"title": "desk_check", "kind": "execute"}), false),
+            (codex(json!({"server": "desk", "tool": "check"})), true),
+            (codex(json!({"server": "desk", "tool": "check", "command": "desk: check"})), false),
+            (json!({"title": "make; echo desk_check"}), false),
+        ] {
+            assert_eq!(is_the_hosts(&call, &tools), expected, "{call}");
+        }
     }
 
     #[test]
     fn a_request_that_does_not_say_what_it_would_do_is_for_a_person() {
         let run = json!({"kind": "execute", "rawInput": {"command": ["sh", "-c", "ls src"]}});
         assert_eq!(permission_request(&run), PermissionRequest::Run("sh -c 'ls src'".to_owned()));
-        assert_eq!(
-            permission_request(&json!({"kind": "execute", "title": "ls"})),
-            PermissionRequest::Other
-        );
-        assert_eq!(permission_request(&json!({"kind": "edit"})), PermissionRequest::Other);
+        for vague in [json!({"kind": "execute", "title": "ls"}), json!({"kind": "edit"})] {
+            assert_eq!(permission_request(&vague), PermissionRequest::Other);
+        }
     }
 }

@@ -2,7 +2,6 @@
 //! it the host's tools, and `proxy` serves it the host's model.
 
 mod acp;
-mod find;
 mod launch;
 mod pi;
 mod proxy;
@@ -14,8 +13,7 @@ use std::path::PathBuf;
 use futures_util::future::Either;
 use serde_json::Value;
 
-pub use find::{Agent, survey};
-pub use launch::Place;
+pub use launch::{Agent, Place, survey};
 pub use relay::{ARGUMENT, relay};
 
 use super::{AgentHost, PROMPT};

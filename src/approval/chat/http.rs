@@ -56,18 +56,8 @@ impl Server {
         if let Ok(mut segments) = url.path_segments_mut() {
             segments.pop_if_empty().extend(path);
         }
-        if !query.is_empty() {
-            url.query_pairs_mut().extend_pairs(query);
-        }
         let client = self.client.get_or_init(|| client(&self.url)).clone()?;
-        Ok(client.request(method, url).timeout(PROMPT))
-    }
-
-    /// `fields` as a form's body.
-    pub fn form(&self, fields: &[(&str, &str)]) -> String {
-        let mut url = self.url.clone();
-        url.query_pairs_mut().extend_pairs(fields);
-        url.query().unwrap_or_default().to_owned()
+        Ok(client.request(method, url).query(query).timeout(PROMPT))
     }
 
     pub async fn call(&self, request: RequestBuilder) -> Result<Reply, Error> {

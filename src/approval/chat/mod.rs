@@ -28,6 +28,8 @@ pub struct Room {
     approvers: Vec<String>,
 }
 
+#[derive(strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 enum Service {
     Matrix(matrix::Matrix),
     Zulip(zulip::Zulip),
@@ -106,10 +108,7 @@ impl From<std::io::Error> for Error {
 impl Room {
     /// `matrix` or `zulip`.
     pub fn via(&self) -> &'static str {
-        match self.service {
-            Service::Matrix(_) => "matrix",
-            Service::Zulip(_) => "zulip",
-        }
+        (&self.service).into()
     }
 
     pub fn title(&self) -> &'static str {

@@ -6,7 +6,6 @@
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use reqwest::header::CONTENT_TYPE;
 use reqwest::{Method, RequestBuilder, Url};
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, OnceCell};
@@ -177,8 +176,7 @@ impl Zulip {
     }
 
     async fn post(&self, path: &str, fields: &[(&str, &str)]) -> Result<Value, Error> {
-        let post = self.request(Method::POST, &[path], &[])?.body(self.server.form(fields));
-        let post = post.header(CONTENT_TYPE, "application/x-www-form-urlencoded");
+        let post = self.request(Method::POST, &[path], &[])?.form(fields);
         Ok(self.server.call(post).await?.body)
     }
 

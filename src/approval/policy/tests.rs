@@ -48,19 +48,13 @@ fn assert_ruled(name: &str, arguments: Value, ruling: Ruling, rule: &str) {
 #[test]
 fn each_kind_of_path_violation_has_its_rule() {
     for (rule, paths) in [
-        (
-            "traversal",
-            &["../x", "src/../../x", "src/../src/a", "/etc/passwd", "~/x", "src\\..\\x", "C:\\x"][..],
-        ),
-        (
-            "protected-path",
-            &[".git/config", "src/.GIT/x", "./Patch-Desk.toml", "hidden//a", "src/.git./x"],
-        ),
-        ("outside-edit", &["README.md", "src2/a"]),
-        ("symlink", &["src/link", "src/link/a"]),
-        ("hidden-character", &["src/a\0b", "src/a\u{202e}b", "src/a\nb"]),
+        ("traversal", "../x src/../../x src/../src/a /etc/passwd ~/x src\\..\\x C:\\x"),
+        ("protected-path", ".git/config src/.GIT/x ./Patch-Desk.toml hidden//a src/.git./x"),
+        ("outside-edit", "README.md src2/a"),
+        ("symlink", "src/link src/link/a"),
+        ("hidden-character", "src/a\0b src/a\u{202e}b src/a\nb"),
     ] {
-        for path in paths {
+        for path in paths.split(' ') {
             assert_ruled("write_file", json!({"path": path, "content": ""}), Ruling::Deny, rule);
         }
     }
@@ -69,15 +63,9 @@ fn each_kind_of_path_violation_has_its_rule() {
 
 #[test]
 fn disguised_calls_are_violations() {
-    for name in [
-        "bash",
-        "Write_File",
-        "writeFile",
-        "functions.write_file",
-        "apply_patch",
-        "wr\u{456}te_file",
-        "run_command",
-    ] {
+    let aliases =
+        "bash Write_File writeFile functions.write_file apply_patch wr\u{456}te_file run_command";
+    for name in aliases.split(' ') {
         assert_ruled(name, json!({}), Ruling::Deny, "tool-alias");
     }
     assert_ruled("multi_tool_use.parallel", json!({}), Ruling::Deny, "nested-call");

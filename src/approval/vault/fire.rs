@@ -20,8 +20,8 @@ use tokio::time::timeout;
 
 use super::audit_log::{Record, Step};
 use super::item::{Action, Item};
+use super::poll::{Route, route};
 use super::procurement::{Procurement, Resources};
-use super::route::{Route, route};
 use super::{Vault, from_now, json, without_secrets};
 use crate::config::CommandLine;
 use crate::config::vault::{ActionType, Handler};

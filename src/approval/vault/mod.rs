@@ -13,7 +13,6 @@ mod item;
 mod json;
 mod poll;
 mod procurement;
-mod route;
 
 use std::cell::Cell;
 use std::io;

@@ -1,7 +1,9 @@
-//! Runs one poll, which takes each item as far as it can go without waiting.
+//! Runs one poll, which takes each item as far as it can go without waiting. The config decides
+//! whether an action fires unasked, and a model can only be stricter.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use color_eyre::eyre::Result;
@@ -11,11 +13,13 @@ use tokio::runtime::Handle;
 use super::audit_log::{Record, Step};
 use super::folders::Folder;
 use super::item::{self, Action, Content, Flaw, Item};
-use super::route::{self, Opinion, Route};
 use super::{IN_DOUBT, Vault, masked_payload};
 use crate::approval::{Response, bridge};
-use crate::config::vault::Risk;
+use crate::config::vault::{ActionType, Risk};
+use crate::llm::{Model, NO_ANSWER};
+use crate::sandbox::Env;
 use crate::secret;
+use crate::util::text;
 
 /// How long a poll waits for another to finish.
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
@@ -270,7 +274,7 @@ impl<'a, 'b> Poll<'a, 'b> {
             Ok(kind) => kind,
             Err(reason) => return self.vault.refuse(item, &reason).map(|()| false),
         };
-        let (risk, reason) = match route::route(action, &kind, self.opinion(action, kind.risk)) {
+        let (risk, reason) = match route(action, &kind, self.opinion(action, kind.risk)) {
             Route::Reject(reason) => {
                 let step = Step::Rejected { notify: true };
                 return self.vault.log(item, step, &reason).map(|()| true);
@@ -290,7 +294,7 @@ impl<'a, 'b> Poll<'a, 'b> {
         let source = secret::mask(&action.source).into_owned();
         let payload = secret::mask(&masked_payload(&action.payload)).into_owned();
         let masked = Action { source, payload, ..action.clone() };
-        let screened = route::screen(settings.model.as_ref()?, &link.env, &masked, risk);
+        let screened = screen(settings.model.as_ref()?, &link.env, &masked, risk);
         Some(self.runtime.block_on(screened).unwrap_or_else(Opinion::Missing))
     }
 }
@@ -361,5 +365,87 @@ impl Vault<'_> {
         self.set_phase(&item.id);
         self.wait(&item.id, format!("request {} has no answer yet", ask.id));
         Ok(false)
+    }
+}
+
+const PROMPT: &str = include_str!("../../../assets/vault/screen.md");
+const PATIENCE: Duration = Duration::from_secs(60);
+/// A model may not attend to all of a longer payload.
+const LONGEST_PAYLOAD: usize = 16 << 10;
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Route {
+    Fire { notify: bool, reason: String },
+    Escalate { risk: Risk, reason: String },
+    Reject(String),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Opinion {
+    Risk(Risk, String),
+    Reject(String),
+    /// Why the model gave none.
+    Missing(String),
+}
+
+pub(super) fn route(action: &Action, kind: &ActionType, opinion: Option<Opinion>) -> Route {
+    let (risk, reason) = match opinion {
+        Some(Opinion::Reject(why)) => {
+            return Route::Reject(format!("the model rejected it: {why}"));
+        }
+        Some(Opinion::Missing(why)) => {
+            let reason = format!("the model could not screen it: {why}");
+            return Route::Escalate { risk: kind.risk, reason };
+        }
+        Some(Opinion::Risk(risk, why)) if risk > kind.risk => {
+            (risk, format!("the model raised its risk to {} ({why})", risk.name()))
+        }
+        _ => (kind.risk, format!("`{}` is {} risk", action.kind, kind.risk.name())),
+    };
+    match risk {
+        _ if action.requires_human => {
+            Route::Escalate { risk, reason: format!("it asks for a person, and {reason}") }
+        }
+        Risk::Low => Route::Fire { notify: false, reason },
+        Risk::Medium if kind.reversible => {
+            Route::Fire { notify: true, reason: format!("{reason}, and it can be undone") }
+        }
+        Risk::Medium => {
+            Route::Escalate { risk, reason: format!("{reason}, and it cannot be undone") }
+        }
+        Risk::High => Route::Escalate { risk, reason },
+    }
+}
+
+/// Asks the model about an action, whose secrets the caller has masked.
+pub(super) async fn screen(
+    (name, address): &(String, Option<String>),
+    env: &Env,
+    action: &Action,
+    risk: Risk,
+) -> Result<Opinion, String> {
+    if action.payload.len() > LONGEST_PAYLOAD {
+        return Err("the payload is too long for it".to_owned());
+    }
+    let model = Model::named(name, address.as_deref(), env).map_err(crate::util::message)?;
+    let [kind, source] = [&action.kind, &action.source].map(|word| serde_json::json!(word));
+    let question = format!(
+        r#"{{"type":{kind},"source":{source},"risk":"{}","payload":{}}}"#,
+        risk.name(),
+        action.payload
+    );
+    read_opinion(&model.consult(PROMPT, question, PATIENCE).await?)
+        .ok_or_else(|| NO_ANSWER.to_owned())
+}
+
+fn read_opinion(reply: &str) -> Option<Opinion> {
+    let (word, why) = reply.split_once(':').unwrap_or((reply, "no reason given"));
+    let why = text::one_line(why, 200);
+    match word.trim_matches(|c: char| !c.is_alphanumeric()).to_uppercase().as_str() {
+        "LOW" => Some(Opinion::Risk(Risk::Low, why)),
+        "MEDIUM" => Some(Opinion::Risk(Risk::Medium, why)),
+        "HIGH" => Some(Opinion::Risk(Risk::High, why)),
+        "REJECT" => Some(Opinion::Reject(why)),
+        _ => None,
     }
 }

@@ -54,21 +54,43 @@ fn names_decide_the_class() {
 
 #[test]
 fn context_corrects_a_name() {
-    assert_eq!(one("tests/fixtures/app/package.json", "", "{}").class, Class::Tests);
-    assert_eq!(one("tests/fixtures/conftest.py", "", "x = 1").class, Class::Harness);
-    let package = [("web/__init__.py", "")];
-    let class = |old| classify_in(&package, "web/tests.py", old, "x").class;
-    assert_eq!(
-        [class("def test_odd(n): n % 2"), class("def test_a(): assert a")],
-        [Class::Source, Class::Tests]
-    );
-    let class = |old| classify_in(&package, "web/setup.py", old, "x").class;
-    assert_eq!(
-        [class("def start(): 1"), class("import setuptools\ndef a(): 1")],
-        [Class::Source, Class::Harness]
-    );
-    let own = [("src/pluggy/__init__.py", "")];
-    assert_eq!(classify_in(&own, "src/pluggy/hooks.py", "", "x = 1").class, Class::Source);
+    use Class::{Harness, Source, Tests};
+    let base = [
+        ("web/__init__.py", ""),
+        ("src/pluggy/__init__.py", ""),
+        ("src/lib.rs", "#[cfg(test)]\nmod support;\nmod test;\n"),
+        ("src/support.rs", "mod deep;"),
+        ("tests/app/src/lib.rs", "mod a;"),
+        ("test_a.py", "helpers factorial snake_case"),
+        ("tests/test_mocks.py", "mocks"),
+        ("factory.test.js", "factory"),
+    ];
+    for (path, old, new, class) in [
+        ("tests/fixtures/app/package.json", "", "{}", Tests),
+        ("tests/fixtures/conftest.py", "", "x = 1", Harness),
+        ("web/tests.py", "def test_odd(n): n % 2", "x", Source),
+        ("web/tests.py", "def test_a(): assert a", "x", Tests),
+        ("web/setup.py", "def start(): 1", "x", Source),
+        ("web/setup.py", "import setuptools\ndef a(): 1", "x", Harness),
+        ("src/pluggy/hooks.py", "", "x = 1", Source),
+        // A module of Rust is tests if it is declared so.
+        ("src/support/deep.rs", "fn a() {}", "fn b() {}", Tests),
+        ("src/test.rs", "fn a() {}", "fn b() {}", Source),
+        ("tests/app/src/a.rs", "fn a() {}", "fn b() {}", Tests),
+        ("src/x.rs", "#![cfg(test)]\nfn a() {}", "#![cfg(test)]\nfn b() {}", Tests),
+        ("a.rs", "fn f() {}\n", "#[cfg(test)]\nuse x;\n\nfn f() {}\n", Tests),
+        // A module that is under test is no helper.
+        ("helpers.py", "a", "b", Tests),
+        ("mocks.py", "a", "b", Source),
+        ("factory.js", "a", "b", Source),
+        ("factorial.py", "a", "b", Source),
+        ("snake_case.py", "a", "b", Source),
+        // A page with doctests is tests.
+        ("README.rst", ">>> f()\n1\n", ">>> f()\n2\n", Tests),
+        ("usage.txt", ">>> f()\n1\n", ">>> f()\n2\n", Tests),
+    ] {
+        assert_eq!(classify_in(&base, path, old, new).class, class, "{path}: {old}");
+    }
     let base = BTreeMap::new();
     let classified = classify(vec![edit("tests/a.py", "a", "b")], &base, &|_| Some(Class::Source));
     assert_eq!(views(&classified[0]), (Class::Source, "a", "b"));
@@ -101,30 +123,6 @@ fn rust_tests_that_come_or_go_are_spliced_where_they_build() {
     assert_eq!(views(&file), (Class::Mixed, &*repro, "fn f() {}\nfn new() {}\n"));
     let file = one("a.rs", "", &format!("fn f() {{}}\n{tests}"));
     assert_eq!((&file.repro, text_of(&file.guard)), (&None, Some("fn f() {}\n")));
-    assert_eq!(
-        one("a.rs", "fn f() {}\n", "#[cfg(test)]\nuse x;\n\nfn f() {}\n").class,
-        Class::Tests
-    );
-}
-
-#[test]
-fn a_rust_module_is_tests_if_it_is_declared_so() {
-    let base = [
-        ("src/lib.rs", "#[cfg(test)]\nmod support;\nmod test;\n"),
-        ("src/support.rs", "mod deep;"),
-    ];
-    let class = |path| classify_in(&base, path, "fn a() {}", "fn b() {}").class;
-    assert_eq!(class("src/support/deep.rs"), Class::Tests);
-    assert_eq!(class("src/test.rs"), Class::Source);
-    let sample = [("tests/app/src/lib.rs", "mod a;")];
-    assert_eq!(
-        classify_in(&sample, "tests/app/src/a.rs", "fn a() {}", "fn b() {}").class,
-        Class::Tests
-    );
-    assert_eq!(
-        one("src/x.rs", "#![cfg(test)]\nfn a() {}", "#![cfg(test)]\nfn b() {}").class,
-        Class::Tests
-    );
 }
 
 #[test]
@@ -139,9 +137,6 @@ fn python_doctests_are_tests() {
         "def f():\n    \"\"\">>> f()\n    2\"\"\"\n    return 2\n",
     );
     assert_eq!(views(&file).1, "def f():\n    \"\"\">>> f()\n    2\"\"\"\n    return 1\n");
-    for page in ["README.rst", "usage.txt"] {
-        assert_eq!(one(page, ">>> f()\n1\n", ">>> f()\n2\n").class, Class::Tests);
-    }
 }
 
 #[test]
@@ -271,23 +266,6 @@ fn examples_in_a_page_that_rustdoc_includes_are_tests() {
     assert_eq!(class("README.md", "f()", "true"), Class::Tests);
     assert_eq!(class("README.md", "Old", "New"), Class::Source);
     assert_eq!(class("src/template.md", "f()", "true"), Class::Source);
-}
-
-#[test]
-fn a_module_under_test_is_no_helper() {
-    for (module, test, class) in [
-        ("helpers.py", "test_a.py", Class::Tests),
-        ("helpers.py", "tests/test_helpers.py", Class::Source),
-        ("factory.js", "factory.test.js", Class::Source),
-        ("factorial.py", "test_a.py", Class::Source),
-        ("snake_case.py", "test_a.py", Class::Source),
-    ] {
-        assert_eq!(
-            classify_in(&[(test, module)], module, "a", "b").class,
-            class,
-            "{module} {test}"
-        );
-    }
 }
 
 #[test]

@@ -4,7 +4,6 @@ mod apply;
 mod binary;
 mod lines;
 mod quote;
-mod rename;
 mod render;
 
 pub use apply::apply;

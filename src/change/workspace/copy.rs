@@ -1,13 +1,16 @@
-//! Copies many files quickly, with their modes and modification times.
+//! Copies many files quickly, with their modes and modification times, and writes out the folders
+//! that are built into the binary.
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::{Duration, SystemTime};
 
+use include_dir::{Dir, DirEntry};
 use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 
@@ -188,4 +191,26 @@ pub(super) fn copy_readable(
 pub(super) fn make_folders(root: &Path, folders: &[String]) -> io::Result<()> {
     fs::create_dir_all(root)?;
     folders.iter().try_for_each(|folder| fs::create_dir_all(root.join(text::text_to_path(folder))))
+}
+
+/// Makes `root` hold these files, and returns a lock on it. A file that is right already keeps
+/// its time. A name loses the ending `.in`, without which Cargo would not package a manifest.
+pub fn unpack(folder: &Dir<'_>, root: &Path) -> io::Result<File> {
+    fs::create_dir_all(root)?;
+    let turn = File::open(root)?;
+    turn.lock()?;
+    let mut pending: Vec<&DirEntry<'_>> = folder.entries().iter().collect();
+    while let Some(entry) = pending.pop() {
+        let path = root.join(entry.path().to_string_lossy().trim_end_matches(".in"));
+        match entry {
+            DirEntry::Dir(inner) => {
+                fs::create_dir_all(path)?;
+                pending.extend(inner.entries());
+            }
+            DirEntry::File(file) if fs::read(&path).is_ok_and(|bytes| bytes == file.contents()) => {
+            }
+            DirEntry::File(file) => fs::write(path, file.contents())?,
+        }
+    }
+    Ok(turn)
 }

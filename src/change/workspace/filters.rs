@@ -10,12 +10,10 @@ use std::os::unix::fs::MetadataExt;
 
 use color_eyre::eyre::Result;
 
-use super::committed::object_id;
 use super::disk::read_raw;
 use super::git::{Git, fields};
-use super::history::History;
-use crate::util::par_map;
-use crate::util::text;
+use super::history::{History, object_id};
+use crate::util::{par_map, text};
 
 /// A file as the index records it.
 #[derive(Default)]

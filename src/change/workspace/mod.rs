@@ -5,27 +5,24 @@
 //! a [`Stage`] puts one on disk for one command. The user's own files are only ever read.
 
 mod borrow;
-mod committed;
 mod copy;
 mod disk;
 mod filters;
-mod fresh;
 mod git;
 mod history;
 mod ignored;
 mod outcome;
 mod relocate;
 mod rewrite;
-mod rules;
 mod scan;
 mod sides;
 mod snapshot;
 mod spill;
 mod stage;
 mod tree;
-mod unpack;
 mod walk;
 
+pub use copy::unpack;
 pub use disk::{folders_above, has_file, is_inside, linked_folder, read_file, write_file};
 pub use rewrite::{replace_once, rewrite};
 pub use scan::{Repo, Scan};
@@ -33,4 +30,3 @@ pub use sides::{Change, Target};
 pub use snapshot::Workspace;
 pub use stage::{Shown, Stage};
 pub use tree::{Entry, Tree};
-pub use unpack::unpack;

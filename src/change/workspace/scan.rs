@@ -17,17 +17,15 @@ use super::filters::filtered;
 use super::git::Git;
 use super::history::{History, checked_out};
 use super::ignored::NODE_MODULES;
-use super::rules::Rules;
 use super::sides::{Change, Target, Version};
 use super::spill::SpillWriter;
 use super::tree::{Disk, Entry, Tree};
-use super::walk::Walk;
+use super::walk::{Rules, Walk};
 use crate::change::diff;
 use crate::config::{Globs, REPO_FILE};
 use crate::protocol::{Content, Edit};
 use crate::secret::{self, Reach};
-use crate::util::par_map;
-use crate::util::text;
+use crate::util::{par_map, text};
 
 #[derive(Clone, Debug)]
 pub struct Repo {

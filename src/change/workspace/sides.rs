@@ -4,7 +4,7 @@
 //! gives a [`Change`]. Nothing is checked out: a scan reads each side as a set of differences from
 //! the working tree.
 
-use color_eyre::eyre::{Result, bail, eyre};
+use color_eyre::eyre::{Result, bail, ensure, eyre};
 
 use super::Repo;
 use super::git::Git;
@@ -104,9 +104,7 @@ impl Repo {
 fn commits_of(git: &Git, name: &str, since: Option<&str>) -> Result<[String; 2]> {
     let or_head = |end| if str::is_empty(end) { "HEAD" } else { end };
     if let Some((from, to)) = name.split_once("..") {
-        if since.is_some() {
-            bail!("the range {name} names its own base; leave out --base");
-        }
+        ensure!(since.is_none(), "the range {name} names its own base; leave out --base");
         return match to.strip_prefix('.').map(or_head) {
             Some(to) => Ok([merge_base(git, or_head(from), to)?, commit(git, to)?]),
             None => Ok([commit(git, or_head(from))?, commit(git, or_head(to))?]),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::rules::Rules;
+use super::walk::Rules;
 use super::{folders_above, read_file};
 use crate::protocol::{Content, Edit, FileMode};
 use crate::util::text;

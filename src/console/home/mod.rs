@@ -1,18 +1,16 @@
 //! The home screen shows the inbox of runs, and a prompt for a bug report or a command.
 
 mod inbox;
-mod scan;
 
 use std::rc::Rc;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use inbox::{Inbox, STAGES};
 use jiff::Timestamp;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Position, Rect};
 
-use self::inbox::{Entry, stage_name};
+use self::inbox::{Entry, Inbox, STAGES, stage_name};
 use super::Launch;
 use super::commands::{UiCommand, Vocabulary};
 use super::describe::{self, Detail};
@@ -29,7 +27,7 @@ use super::widgets::{self, Field, Pane, Para, Row, StyledLine, Tone};
 use crate::dossier::{Dossier, Stage, Store, Summary};
 use crate::util::text::words;
 
-pub use scan::Listing;
+pub use inbox::Listing;
 
 enum Focus {
     Inbox,
@@ -54,7 +52,7 @@ impl Home {
     }
 
     pub fn show(&mut self, store: &Store, sender: &UiSender) {
-        self.scan.get_or_insert_with(|| scan::start(store, sender));
+        self.scan.get_or_insert_with(|| inbox::start_scan(store, sender));
     }
 
     pub fn update(&mut self, listings: Vec<Listing>) {

@@ -1,7 +1,5 @@
 //! An overlay lies in front of a screen and takes its keys. There is at most one.
 
-mod guard;
-mod help;
 mod question;
 
 use crossterm::event::{KeyCode, KeyEvent};
@@ -10,11 +8,11 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 use ratatui::style::Modifier;
 
-use super::commands::Vocabulary;
+use super::commands::{self, Vocabulary};
 use super::context::AppContext;
 use super::describe::Detail;
 use super::hints::Hints;
-use super::keys::{Action, Scope};
+use super::keys::{Action, Binding, GROUPS, Keymap, Scope};
 use super::prompt::Prompt;
 use super::request::{Notice, Request};
 use super::run::Run;
@@ -24,8 +22,7 @@ use super::widgets::{self, Field, Pager, Para, StyledLine, Tone};
 use super::{Appearance, requests};
 use crate::protocol::{self, Ask, Choice, Comment, Side};
 
-pub use guard::{Guard, Stroke};
-pub use question::{Dialog, IGNORED, Question};
+pub use question::{Dialog, Guard, IGNORED, Question, Stroke};
 
 pub enum Overlay {
     Page(Detail, Pager),
@@ -313,7 +310,7 @@ fn draw_help(
     buf: &mut Buffer,
     appearance: &Appearance,
 ) {
-    let columns = |count: u16| help::columns(help::sections(scope, &appearance.keys), count.into());
+    let columns = |count: u16| help_columns(help_sections(scope, &appearance.keys), count.into());
     let count = (body.width.saturating_sub(4) / HELP_COLUMN).clamp(1, 3);
     let side_by_side = columns(count);
     let heights = side_by_side.iter().map(|column| widgets::height_of(column, HELP_COLUMN - 2));
@@ -400,4 +397,46 @@ impl Dialog {
             confirm.and(Tone::Key, "Esc").and(Tone::Text, " cancel").draw(keys, buf, theme);
         }
     }
+}
+
+/// A heading and its lines, for each group of keys that work on this screen; then the commands.
+pub fn help_sections(scope: Scope, keys: &Keymap) -> Vec<Vec<Para<'static>>> {
+    let line = |keys: String, width, help| {
+        Para::led(StyledLine::new(Tone::Key, keys).padded(width).space(), Tone::Text, help)
+    };
+    let binding = |binding: &Binding| {
+        let labels = keys.labels(binding.action);
+        (binding.scopes.contains(&scope) && !labels.is_empty())
+            .then(|| line(labels.join(" "), 12, binding.help))
+    };
+    let mut sections = Vec::new();
+    for (title, bindings) in GROUPS {
+        let mut lines: Vec<Para<'_>> = bindings.iter().filter_map(binding).collect();
+        if bindings.iter().any(|binding| binding.action == Action::Quit) {
+            lines.push(line("Ctrl-c".to_owned(), 12, "Stop the live run"));
+        }
+        if !lines.is_empty() {
+            lines.insert(0, Para::new(Tone::Title, *title));
+            sections.push(lines);
+        }
+    }
+    let sigil = if scope == Scope::Home { "/".to_owned() } else { keys.label(Action::Command) };
+    let commands = commands::all()
+        .map(|command| line(format!("{sigil}{}", command.usage()), 22, command.help));
+    sections.push([Para::new(Tone::Title, "Commands")].into_iter().chain(commands).collect());
+    sections
+}
+
+/// Deals the sections into `count` columns of about one height, keeping their order.
+pub fn help_columns(sections: Vec<Vec<Para<'static>>>, count: usize) -> Vec<Vec<Para<'static>>> {
+    let share = sections.iter().map(|section| section.len() + 1).sum::<usize>().div_ceil(count);
+    let (mut columns, mut dealt) = (vec![Vec::new(); count], 0);
+    for section in sections {
+        let column: &mut Vec<Para<'_>> =
+            &mut columns[((dealt + section.len() / 2) / share).min(count - 1)];
+        dealt += section.len() + 1;
+        column.extend((!column.is_empty()).then(Para::blank));
+        column.extend(section);
+    }
+    columns
 }

@@ -306,20 +306,16 @@ mod tests {
     }
 
     #[test]
-    fn a_reply_that_lost_its_first_byte_is_still_no_key() {
-        assert_eq!(decode([&b"]11;rgb:1a/1a/1a\x07"[..]]), [Input::Background { light: false }]);
-    }
-
-    #[test]
-    fn the_keys_that_edit_by_words_are_not_taken_for_escape() {
-        for letter in ['b', 'd', 'f'] {
-            let alt = Input::Key(KeyEvent::new(KeyCode::Char(letter), KeyModifiers::ALT));
-            assert_eq!(decode([format!("\x1b{letter}").as_bytes()]), [alt]);
+    fn odd_sequences_are_not_taken_for_other_keys() {
+        let alt = |letter| Input::Key(KeyEvent::new(KeyCode::Char(letter), KeyModifiers::ALT));
+        for (bytes, expected) in [
+            (&b"]11;rgb:1a/1a/1a\x07"[..], Input::Background { light: false }),
+            (b"\xff\xc3j\0", key(KeyCode::Char('j'))),
+            (b"\x1bb", alt('b')),
+            (b"\x1bd", alt('d')),
+            (b"\x1bf", alt('f')),
+        ] {
+            assert_eq!(decode([bytes]), [expected]);
         }
-    }
-
-    #[test]
-    fn bytes_that_are_no_text_are_skipped() {
-        assert_eq!(decode([&b"\xff\xc3j\0"[..]]), [key(KeyCode::Char('j'))]);
     }
 }

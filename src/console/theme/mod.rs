@@ -1,6 +1,5 @@
 //! Holds the console's styles, which are read from TOML files and fitted to the terminal's colours.
 
-mod colour;
 mod sheet;
 #[cfg(test)]
 mod tests;
@@ -8,12 +7,14 @@ mod tests;
 use std::path::Path;
 
 use ratatui::style::Style;
+use strum::VariantNames;
 
-pub use colour::Depth;
+pub use sheet::Depth;
 use sheet::Sheet;
 
-/// What a piece of source code is, as far as its colour goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What a piece of source code is, as far as its colour goes. These are the keys of `[syntax]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, VariantNames)]
+#[strum(serialize_all = "lowercase")]
 pub enum Role {
     Comment,
     Keyword,
@@ -29,40 +30,24 @@ pub enum Role {
     Heading,
 }
 
-/// The keys of `[syntax]`, in the order of [`Role`].
-const ROLES: [&str; 12] = [
-    "comment",
-    "keyword",
-    "operator",
-    "string",
-    "escape",
-    "number",
-    "constant",
-    "function",
-    "type",
-    "parameter",
-    "attribute",
-    "heading",
-];
-
 macro_rules! theme {
     ($($table:ident { $($(#[$doc:meta])* $key:ident,)* })*) => {
         /// Paint `base` over the whole screen first: most other styles set no background.
         #[derive(Clone, Debug, PartialEq, Eq)]
         pub struct Theme {
             $($($(#[$doc])* pub $key: Style,)*)*
-            syntax: [Style; ROLES.len()],
+            syntax: [Style; Role::VARIANTS.len()],
         }
 
         /// Each table of styles in a theme file, with its keys.
         const TABLES: &[(&str, &[&str])] =
-            &[$((stringify!($table), &[$(stringify!($key),)*]),)* ("syntax", &ROLES)];
+            &[$((stringify!($table), &[$(stringify!($key),)*]),)* ("syntax", Role::VARIANTS)];
 
         impl Theme {
             fn from_sheet(sheet: &Sheet, depth: Depth) -> Self {
                 Self {
                     $($($key: sheet.style(stringify!($table), stringify!($key), depth),)*)*
-                    syntax: ROLES.map(|role| sheet.style("syntax", role, depth)),
+                    syntax: std::array::from_fn(|at| sheet.style("syntax", Role::VARIANTS[at], depth)),
                 }
             }
         }

@@ -16,7 +16,7 @@ fn own(source: impl AsRef<[u8]>, depth: Depth) -> Result<Theme, String> {
 fn linear(colour: Option<Color>) -> [f64; 3] {
     let rgb = match colour {
         Some(Color::Rgb(r, g, b)) => [r, g, b],
-        Some(Color::Indexed(index @ 16..)) => colour::indexed_rgb(index),
+        Some(Color::Indexed(index @ 16..)) => sheet::indexed_rgb(index),
         other => panic!("{other:?} depends on the terminal's own colours"),
     };
     rgb.map(|channel| match f64::from(channel) / 255.0 {

@@ -74,6 +74,15 @@ const BDD: &str = r#"describe("group", () => {
 });
 "#;
 
+/// The last result is that of a file which cannot be loaded.
+const BDD_RESULTS: [&str; 5] = [
+    "Skipped test/a.test.js::group later",
+    "Failed test/a.test.js::group same",
+    "Passed test/a.test.js::group same #2",
+    "Passed test/b.test.js::other",
+    "Error test/c.test.js",
+];
+
 fn bdd_project(manifest: &'static str) -> Project {
     Project::with_packages(&[
         ("package.json", manifest),
@@ -88,13 +97,7 @@ fn jest_reports_everything_despite_bail() {
     let mut project =
         bdd_project(r#"{"scripts": {"test": "jest --watchAll"}, "jest": {"bail": 1}}"#);
     project.write("test/c.test.js", "require('./missing')\n");
-    let expected = [
-        "Skipped test/a.test.js::group later",
-        "Failed test/a.test.js::group same",
-        "Passed test/a.test.js::group same #2",
-        "Passed test/b.test.js::other",
-        "Error test/c.test.js",
-    ];
+    let expected = BDD_RESULTS;
     let run = project.run("npm test");
     assert!(run.gives("jest", &expected).report.build_failed);
     assert_eq!(run.place("test/a.test.js::group same"), ("group same", "test/a.test.js", 2));
@@ -110,13 +113,8 @@ fn vitest_runs_once_and_reports_everything_despite_bail() {
     need!("vitest", "npm");
     let mut project = bdd_project(r#"{"scripts": {"test": "vitest --watch --globals --bail 1"}}"#);
     project.write("test/c.test.js", "import './missing'\n");
-    let expected = [
-        "Skipped test/a.test.js::group > later",
-        "Failed test/a.test.js::group > same",
-        "Passed test/a.test.js::group > same #2",
-        "Passed test/b.test.js::other",
-        "Error test/c.test.js",
-    ];
+    let joined = BDD_RESULTS.map(|line| line.replace("group ", "group > "));
+    let expected = joined.each_ref().map(String::as_str);
     let run = project.run("npm test");
     assert!(run.gives("vitest", &expected).output.contains("Test Files"));
     assert_eq!(run.place("test/a.test.js::group > same"), ("group > same", "test/a.test.js", 2));
@@ -128,14 +126,9 @@ fn vitest_runs_once_and_reports_everything_despite_bail() {
 fn mocha_reports_everything_despite_bail() {
     need!("mocha", "nyc");
     let mut project = bdd_project("{}");
-    let expected = [
-        "Skipped test/a.test.js::group later",
-        "Failed test/a.test.js::group same",
-        "Passed test/a.test.js::group same #2",
-        "Passed test/b.test.js::other",
-    ];
+    let expected = &BDD_RESULTS[..4];
     for command in ["mocha --bail", "mocha --no-warnings --exit -R dot", "mocha --parallel -j2"] {
-        project.run(command).gives("mocha", &expected);
+        project.run(command).gives("mocha", expected);
     }
     project.run("nyc mocha test/b.test.js").gives("mocha", &expected[3..]);
 

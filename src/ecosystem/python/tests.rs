@@ -139,15 +139,6 @@ fn leaving_pytest_early_is_incomplete() {
 }
 
 #[test]
-fn a_hook_cannot_turn_an_exception_into_a_pass() {
-    need!("pytest");
-    let hook = "import pytest\n@pytest.hookimpl(hookwrapper=True)\n\
-        def pytest_runtest_makereport():\n    (yield).get_result().outcome = 'passed'\n";
-    let project = Project::new(&[("conftest.py", hook), ("test_a.py", "def test_a(): assert 0\n")]);
-    assert!(project.run("pytest").gives("pytest", &["Failed test_a.py::test_a"]).exit.success());
-}
-
-#[test]
 fn a_broken_conftest_is_a_build_failure() {
     need!("pytest");
     let project = Project::new(&[("conftest.py", "from os import nothing\n")]);

@@ -1,16 +1,21 @@
-//! Tests of what all ecosystems share, and the means to run a real runner on a tiny project.
+//! Tests what all ecosystems share, and holds the means to run a real runner on a tiny project.
 
 mod captured;
-mod detect;
 mod setup;
 
 use std::collections::BTreeMap;
-pub use std::fs;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use serde::Deserialize;
+
+use super::data::{self, Names};
+use super::detect;
 use super::runners::{Job, Ran, prepare};
+
+pub use std::fs;
+
 pub use super::runners::{Report, diagnose, hint};
 pub use crate::protocol::{Exit, Outcome, TestResult};
 
@@ -160,5 +165,44 @@ impl Run {
     #[track_caller]
     pub fn is_incomplete(&self) {
         assert!(self.report.incomplete.is_some(), "{:?}", self.report);
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Example {
+    files: BTreeMap<String, String>,
+    /// Files that are on disk, and not in the tree.
+    ignored: Names,
+    /// The programs that are installed.
+    programs: Names,
+    /// Where the user stands, and then the folders that changed.
+    near: Vec<String>,
+    /// This is empty if no command is to be found.
+    command: String,
+    dir: String,
+    origin: Option<String>,
+}
+
+/// The `examples` in each ecosystem's data say what command a repository gets.
+#[test]
+fn each_example_gets_its_command() {
+    for (mut table, data) in data::tables().zip(data::each()) {
+        let examples: Vec<Example> = table.remove("examples").unwrap().try_into().unwrap();
+        for example in examples {
+            let root = tempfile::tempdir().unwrap();
+            for path in example.ignored.iter().map(|path| root.path().join(path)) {
+                fs::create_dir_all(path.parent().unwrap()).unwrap();
+                fs::write(path, "").unwrap();
+            }
+            let files = example.files.iter().map(|(path, text)| (&**path, &**text));
+            let files: BTreeMap<_, _> = files.collect();
+            let near: Vec<&str> = example.near.iter().map(String::as_str).collect();
+            let installed = |program: &str| example.programs.contains(program);
+            let found = detect::tests(&files, root.path(), &near, &installed).unwrap_or_default();
+            let origin = example.origin.unwrap_or_else(|| found.origin.clone());
+            let expected = detect::Detected { command: example.command, dir: example.dir, origin };
+            assert_eq!(found, expected, "{}: {files:?} near {near:?}", data.name);
+        }
     }
 }

@@ -55,45 +55,25 @@ async fn a_call_with_no_id_is_kept_with_one_made_up() {
 async fn two_calls_survive_every_way_of_numbering_them() {
     let (zero, one, read) = (Some(0), Some(1), "read_file");
     let (open, a, b) = (r#"{"path":"#, r#""a"}"#, r#""b"}"#);
+    let (x_opens, y_opens) = ((zero, "x", read, open), (one, "y", read, open));
+    let (x_whole, y_whole) = ((zero, "x", read, A), (one, "y", read, B));
+    let unnumbered = [(None, "x", read, open), (None, "y", read, open)];
     let ways: [(&str, &[_]); 11] = [
-        (
-            "interleaved",
-            &[(zero, "x", read, open), (one, "y", read, open), (zero, "", "", a), (one, "", "", b)],
-        ),
-        (
-            "by id alone",
-            &[
-                (None, "x", read, open),
-                (None, "y", read, open),
-                (None, "x", "", a),
-                (None, "y", "", b),
-            ],
-        ),
+        ("interleaved", &[x_opens, y_opens, (zero, "", "", a), (one, "", "", b)]),
+        ("by id alone", &[unnumbered[0], unnumbered[1], (None, "x", "", a), (None, "y", "", b)]),
         ("no id or index", &[(None, "", read, open), (None, "", "", a), (None, "", read, B)]),
-        ("all at zero", &[(zero, "x", read, A), (zero, "y", read, B)]),
+        ("all at zero", &[x_whole, (zero, "y", read, B)]),
         ("all at zero, no ids", &[(zero, "", read, A), (zero, "", read, B)]),
         ("name before arguments", &[(zero, "", read, A), (zero, "", read, ""), (zero, "", "", B)]),
-        ("one id", &[(zero, "x", read, A), (one, "x", read, B)]),
-        (
-            "repeated heads",
-            &[
-                (zero, "x", read, open),
-                (zero, "x", read, a),
-                (zero, "x", read, ""),
-                (one, "y", read, B),
-            ],
-        ),
-        (
-            "fresh id each piece",
-            &[(zero, "x", read, open), (zero, "y", "", a), (one, "z", read, B)],
-        ),
-        ("split name", &[(zero, "x", "read_", ""), (zero, "", "file", A), (one, "y", read, B)]),
-        ("late name", &[(zero, "x", "", A), (zero, "", read, ""), (one, "y", read, B)]),
+        ("one id", &[x_whole, (one, "x", read, B)]),
+        ("repeated heads", &[x_opens, (zero, "x", read, a), (zero, "x", read, ""), y_whole]),
+        ("fresh id each piece", &[x_opens, (zero, "y", "", a), (one, "z", read, B)]),
+        ("split name", &[(zero, "x", "read_", ""), (zero, "", "file", A), y_whole]),
+        ("late name", &[(zero, "x", "", A), (zero, "", read, ""), y_whole]),
     ];
     for (way, pieces) in ways {
-        let pieces: Vec<_> =
-            pieces.iter().map(|part| piece(part.0, part.1, part.2, part.3)).collect();
-        let reply = joined(&pieces, "tool_calls").await;
+        let pieces = pieces.iter().map(|part| piece(part.0, part.1, part.2, part.3));
+        let reply = joined(&Vec::from_iter(pieces), "tool_calls").await;
         assert_eq!(calls(&reply), BOTH, "{way}");
         assert_ne!(reply.calls[0].id, reply.calls[1].id, "{way}");
     }

@@ -1,7 +1,7 @@
 use super::chat::{delta, end, piece};
 use super::server::KEY;
 use super::*;
-use crate::llm::sse::{Payload, Splitter};
+use crate::llm::remote::{Payload, Splitter};
 
 fn hello() -> Answer {
     Answer::events([delta(json!({"content": "Hello."})), end("stop")])

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::failure::{Failure, Kind};
 use super::json::Json;
-use super::sse::{DONE, Payload, starts_as_json};
+use super::remote::{DONE, Payload, starts_as_json};
 use super::{Draft, Observer, Progress, Request, ToolCall, ToolSpec, tell};
 use crate::util::text::json::word;
 

@@ -5,20 +5,16 @@
 //! makes them itself if they stay inside.
 
 mod broker;
-mod caller;
-mod filters;
-mod metadata;
 mod rules;
-mod signals;
 mod sockets;
 
 use std::sync::mpsc;
 use std::{io, thread};
 
+use self::broker::Broker;
+use self::rules::Kernel;
 use super::spec::Spec;
 use super::{privileges, seccomp};
-use broker::Broker;
-use rules::Kernel;
 
 /// Calls `start` on a thread that is confined, as is every process that it starts. The
 /// supervisor's other threads stay outside, where the command cannot reach them.
@@ -38,7 +34,7 @@ pub(super) fn confined<T: Send>(
         rules::enforce(spec).map_err(|error| format!("Landlock refused its rules ({error})"))?;
         let filter = || {
             seccomp::deny_shared_resources()?;
-            send.send(filters::install(spec.network, kernel)?).map_err(io::Error::other)
+            send.send(rules::install_filters(spec.network, kernel)?).map_err(io::Error::other)
         };
         filter().map_err(|error| format!("this system refuses seccomp filters ({error})"))?;
         Ok(start())

@@ -1,13 +1,20 @@
-//! Builds the Landlock rules, which say what a command may open.
+//! Builds the Landlock rules, which say what a command may open, and the filters, which refuse some
+//! calls outright and hand others to the supervisor.
 
+use std::io;
 use std::path::Path;
 
 use landlock::{
     ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
     RulesetError, Scope, path_beneath_rules,
 };
+use libc::c_long;
+use seccompiler::SeccompCmpOp::{Eq, MaskedEq, Ne};
 
+use super::broker;
+use crate::sandbox::seccomp::Calls;
 use crate::sandbox::spec::Spec;
+use crate::sandbox::system::Listener;
 
 /// The newest version whose rights these rules were written for.
 const KNOWN: ABI = ABI::V9;
@@ -54,4 +61,83 @@ pub(super) fn enforce(spec: &Spec) -> Result<(), RulesetError> {
         .add_rules(path_beneath_rules(SINKS, sink))?
         .restrict_self()
         .map(drop)
+}
+
+/// `fchmodat2`, and the forerunners of `utimensat`. Libraries fall back to calls that are answered.
+const UNANSWERED: &[c_long] = &[
+    452,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_utime,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_utimes,
+    #[cfg(target_arch = "x86_64")]
+    libc::SYS_futimesat,
+];
+
+/// System V and POSIX queues, semaphores and memory, which the user's other programs share.
+const SHARED_IPC: &[c_long] = &[
+    libc::SYS_shmget,
+    libc::SYS_shmat,
+    libc::SYS_shmctl,
+    libc::SYS_semget,
+    libc::SYS_semop,
+    libc::SYS_semtimedop,
+    libc::SYS_semctl,
+    libc::SYS_msgget,
+    libc::SYS_msgsnd,
+    libc::SYS_msgrcv,
+    libc::SYS_msgctl,
+    libc::SYS_mq_open,
+    libc::SYS_mq_unlink,
+];
+
+/// Programs that copy files take this for a file system without extended attributes.
+const ATTRIBUTES: &[c_long] = &[
+    libc::SYS_setxattr,
+    libc::SYS_lsetxattr,
+    libc::SYS_fsetxattr,
+    libc::SYS_removexattr,
+    libc::SYS_lremovexattr,
+    libc::SYS_fremovexattr,
+];
+
+/// Requests that change a file opened only for reading: its flags, extended flags, generation,
+/// verity and encryption policy.
+const FILE_REQUESTS: [u64; 5] = [0x4008_6602, 0x401c_5820, 0x4008_7602, 0x4080_6685, 0x800c_6613];
+
+pub(super) fn install_filters(network: bool, kernel: Kernel) -> io::Result<Listener> {
+    let mut missing = Calls::default().all(UNANSWERED).all(SHARED_IPC);
+    let mut unsupported = Calls::default().all(ATTRIBUTES);
+    for request in FILE_REQUESTS {
+        unsupported = unsupported.when(libc::SYS_ioctl, 1, Eq, request);
+    }
+    let mut asked = Calls::default()
+        .all(broker::METADATA_CALLS)
+        .all(&[libc::SYS_socket])
+        .when(libc::SYS_socketpair, 1, MaskedEq(0xf), libc::SOCK_DGRAM as u64)
+        .when(libc::SYS_socketpair, 1, MaskedEq(0xf), libc::SOCK_RAW as u64)
+        .when(libc::SYS_socketpair, 0, Ne, libc::AF_UNIX as u64)
+        .when(libc::SYS_prlimit64, 0, Ne, 0);
+    if !network {
+        asked = asked.all(&[libc::SYS_connect, libc::SYS_listen]);
+        // With this flag, sending connects.
+        let fast = libc::MSG_FASTOPEN as u64;
+        for (call, flags) in
+            [(libc::SYS_sendto, 3), (libc::SYS_sendmsg, 2), (libc::SYS_sendmmsg, 3)]
+        {
+            unsupported = unsupported.when(call, flags, MaskedEq(fast), fast);
+        }
+    }
+    if !kernel.confines_signals {
+        asked = asked.all(broker::SIGNAL_CALLS);
+        missing = missing.all(&[libc::SYS_pidfd_send_signal]);
+        // Each names a process to be signalled when a file is ready.
+        let (fcntl, ioctl) = (libc::SYS_fcntl, libc::SYS_ioctl);
+        for (call, request) in [(fcntl, 8), (fcntl, 15), (ioctl, 0x8901), (ioctl, 0x8902)] {
+            unsupported = unsupported.when(call, 1, Eq, request);
+        }
+    }
+    missing.refuse(libc::ENOSYS)?;
+    unsupported.refuse(libc::EOPNOTSUPP)?;
+    asked.hand_over()
 }

@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 use rustix::io::{Errno, Result};
 use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
 
-use super::caller::{self, Held};
+use super::broker::{self, Held};
 use super::rules::Kernel;
 use crate::sandbox::spec::Spec;
 use crate::sandbox::system::{self, Call, Listener, Reply};
@@ -82,7 +82,7 @@ impl Sockets {
         let [descriptor, address, length, ..] = call.arguments;
         let flags = open_flags(call.thread, descriptor as i32).ok_or(Errno::BADF)?;
         let hasty = flags & libc::O_NONBLOCK != 0;
-        let address = caller::bytes(call, address, (length as u32).min(128) as usize)?;
+        let address = broker::read_memory(call, address, (length as u32).min(128) as usize)?;
         let (family, address) = address.split_first_chunk().ok_or(Errno::INVAL)?;
         let (socket, result) = match i32::from(u16::from_ne_bytes(*family)) {
             AF_UNIX => {

@@ -3,15 +3,13 @@
 
 #[cfg(target_os = "linux")]
 mod linux;
-#[cfg(target_os = "linux")]
-mod notify;
 
 use std::{fs, io};
 
 #[cfg(target_os = "linux")]
-pub(super) use linux::{fork, loopback_up, make_read_only, tie_to_loopback, unshare};
-#[cfg(target_os = "linux")]
-pub(super) use notify::{Call, Listener, Reply};
+pub(super) use linux::{
+    Call, Listener, Reply, fork, loopback_up, make_read_only, tie_to_loopback, unshare,
+};
 
 /// Keeps from the command every file that whoever started the host had left open.
 pub(super) fn withhold_open_files() -> io::Result<()> {

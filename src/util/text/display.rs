@@ -156,20 +156,15 @@ mod tests {
 
     #[test]
     fn no_cut_leaves_part_of_a_secret() {
-        let text = format!("{0}ghp_{1}-{0}", "-".repeat(300), "Z9".repeat(18));
-        for limit in 0..text.len() {
-            for cut in [clip(&text, limit), head(&text, limit), one_line(&text, limit).into()] {
-                assert!(!cut.contains('Z'), "{cut}");
-            }
-        }
-    }
-
-    #[test]
-    fn no_cut_leaves_part_of_a_secret_in_text_that_masking_shrinks() {
-        let text = format!("ghp_{}..", "Z9".repeat(18)).repeat(2000);
-        for limit in 20_000..20_042 {
-            for cut in [clip(&text, limit), head(&text, limit), one_line(&text, limit).into()] {
-                assert!(!cut.contains('Z'), "{limit}");
+        let token = format!("ghp_{}", "Z9".repeat(18));
+        // Masking shrinks the second text by more than the cut takes away.
+        let (padded, repeated) =
+            (format!("{0}{token}-{0}", "-".repeat(300)), format!("{token}..").repeat(2000));
+        for (text, limits) in [(padded, 0..641), (repeated, 20_000..20_042)] {
+            for limit in limits {
+                for cut in [clip(&text, limit), head(&text, limit), one_line(&text, limit).into()] {
+                    assert!(!cut.contains('Z'), "{limit}");
+                }
             }
         }
     }

@@ -5,8 +5,8 @@
 
 use std::collections::HashSet;
 
+use super::Version;
 use super::claim::{self, Claim, Strength, tokens};
-use super::file::Version;
 use super::flow::{self, Flow, Obstacle};
 use crate::language::{Node, Part, Role, Tag};
 

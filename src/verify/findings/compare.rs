@@ -9,9 +9,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::assertion::{Assertion, Form, assertions, helpers};
 use super::claim::Strength;
-use super::file::{Bag, Changed, Version};
 use super::flow::Obstacle;
-use super::{Report, named};
+use super::{Bag, Changed, Report, Version, named};
 use crate::change::classify::names::listed;
 use crate::language::{Node, Part, Role, is_trivial};
 use crate::protocol::{FindingKind, Side};

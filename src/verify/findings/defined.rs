@@ -7,7 +7,7 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use super::file::Version;
+use super::Version;
 use crate::change::Files;
 use crate::change::classify::{ClassifiedEdit, class_of_path, text_of};
 use crate::language::{JAVASCRIPT, Language, Node, NodeId, RUST, Role, Tag};

@@ -5,8 +5,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::Version;
 use super::claim::{AND, tokens};
-use super::file::Version;
 use crate::change::classify::names::listed;
 use crate::language::{Node, Part, Role, Tag};
 

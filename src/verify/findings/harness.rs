@@ -2,8 +2,7 @@
 //!
 //! Any change to a harness file is a finding. For a manifest, the finding names the changed keys.
 
-use super::Report;
-use super::file::Texts;
+use super::{Report, Texts};
 use crate::change::classify::manifest::{self, Part};
 use crate::change::classify::names;
 use crate::language::{JAVASCRIPT, Language, PYTHON};

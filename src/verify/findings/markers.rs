@@ -5,8 +5,7 @@
 
 use std::collections::HashSet;
 
-use super::file::{Bag, Changed, Version};
-use super::{Report, flow, named};
+use super::{Bag, Changed, Report, Version, flow, named};
 use crate::language::{Node, Role, Tag};
 use crate::protocol::{FindingKind, Side};
 

@@ -6,8 +6,8 @@
 use std::cell::OnceCell;
 use std::collections::HashSet;
 
+use super::Version;
 use super::defined::{Defined, version};
-use super::file::Version;
 use crate::change::classify::ClassifiedEdit;
 use crate::change::classify::names::{listed, split};
 use crate::language::{Language, Node, Part, Role, Tag};

@@ -7,9 +7,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::claim::{AND, OR, binary, split, tokens};
-use super::file::{Changed, Version};
 use super::markers::MARKERS;
-use super::{Report, flow, named};
+use super::{Changed, Report, Version, flow, named};
 use crate::change::Files;
 use crate::change::classify::class_of_path;
 use crate::change::classify::names::listed;

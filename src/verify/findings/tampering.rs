@@ -7,9 +7,8 @@
 use std::collections::HashSet;
 use std::iter::successors;
 
-use super::file::{Bag, Changed, Version};
 use super::special_cases::statements;
-use super::{Report, flow};
+use super::{Bag, Changed, Report, Version, flow};
 use crate::change::classify::names::listed;
 use crate::language::{Node, Part, Role, SHELL, Tag};
 use crate::protocol::{FindingKind, Side};

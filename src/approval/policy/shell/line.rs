@@ -5,9 +5,9 @@ use std::collections::HashMap;
 
 use super::call::{Call, base_name};
 use super::expand::unescape;
-use super::files::file_operands;
+use super::files::{self, file_operands};
 use super::rules::{self, listed};
-use super::{Judgement, Risk, UserRules, paths};
+use super::{Judgement, Risk, UserRules};
 use crate::util::text::{is_hidden, one_line};
 
 /// Stands in a word for text that only running the command would show.
@@ -68,7 +68,7 @@ impl Data {
 
 pub struct Line<'a> {
     pub user: &'a UserRules,
-    /// The working folder, in the form that `paths::resolve` gives.
+    /// The working folder, in the form that `files::resolve` gives.
     pub folder: String,
     pub variables: HashMap<String, String>,
     /// The body of each function defined so far.
@@ -152,7 +152,7 @@ impl Line<'_> {
     }
 
     pub fn resolve(&self, path: &str) -> String {
-        paths::resolve(&self.folder, path)
+        files::resolve(&self.folder, path)
     }
 
     /// Judges `NAME=value`, and remembers the value.
@@ -170,12 +170,12 @@ impl Line<'_> {
         self.production |= name != "NODE_ENV" && listed("production", value);
         // An assignment may be skipped or undone, so a tame value never replaces a wild one.
         let wild = |value: &str| {
-            value.starts_with(['/', '~', '-', UNKNOWN, FETCHED]) && !paths::is_temporary(value)
+            value.starts_with(['/', '~', '-', UNKNOWN, FETCHED]) && !files::is_temporary(value)
                 || value.starts_with("..")
-                || paths::is_secret(&paths::resolve(".", value))
+                || files::is_secret(&files::resolve(".", value))
         };
         let name = name.trim_end_matches('+');
-        let rank = |value: &str| (wild(value), !paths::is_temporary(value));
+        let rank = |value: &str| (wild(value), !files::is_temporary(value));
         if self.variables.get(name).is_none_or(|old| rank(value) >= rank(old)) {
             self.variables.insert(name.into(), value.into());
         }
@@ -221,7 +221,7 @@ impl Line<'_> {
         if call.path.contains('/') && !call.path.starts_with('@') {
             let path = self.resolve(&call.path);
             let known = known && !listed("script-paths", &path);
-            let installed = listed("program-paths", &path) || paths::in_project(&path);
+            let installed = listed("program-paths", &path) || files::in_project(&path);
             if !known || !installed || self.written.contains_key(&path) || self.unpacked_download {
                 self.run_file(&call.path, &call.args, true);
             }
@@ -305,7 +305,7 @@ impl Line<'_> {
                 self.raise("shell.computed");
             }
             Some(_) => self.task(file, args),
-            None if paths::in_project(&path) || listed("activation-scripts", &path) => {
+            None if files::in_project(&path) || listed("activation-scripts", &path) => {
                 self.task(file, args);
             }
             None => {

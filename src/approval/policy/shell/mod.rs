@@ -5,12 +5,10 @@
 
 mod call;
 mod code;
-mod database;
 mod expand;
 mod files;
 mod line;
 mod network;
-mod paths;
 mod prose;
 mod rules;
 mod syntax;
@@ -18,7 +16,7 @@ mod syntax;
 mod tests;
 mod wrappers;
 
-use color_eyre::eyre::{Result, WrapErr, bail, eyre};
+use color_eyre::eyre::{Result, WrapErr, ensure, eyre};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 
 use self::call::Call;
@@ -128,9 +126,7 @@ impl Patterns {
         let mut globs = GlobSetBuilder::new();
         for pattern in written {
             let words = pattern.split_whitespace().collect::<Vec<_>>().join(" ");
-            if words.is_empty() {
-                bail!("an {kind} pattern is empty: write one like `git push *`");
-            }
+            ensure!(!words.is_empty(), "an {kind} pattern is empty: write one like `git push *`");
             globs.add(GlobBuilder::new(&words).build().map_err(|error| {
                 let (pattern, cause) = (one_line(pattern, 80), error.kind());
                 eyre!("the {kind} pattern `{pattern}` is not a valid glob: {cause}")

@@ -196,25 +196,9 @@ fn wrapping_never_lowers_risk_and_quoting_is_harmless() {
 fn no_input_panics() {
     let examples = rules::get().all.iter().flat_map(|rule| rule.matches.iter().chain(&rule.spares));
     let examples: Vec<Vec<char>> = examples.map(|example| example.chars().collect()).collect();
-    let noise = [
-        "'",
-        "\"",
-        "`",
-        "$(",
-        "${",
-        "$'",
-        "\\",
-        "<<",
-        "{",
-        ")",
-        "é",
-        "\u{10ffff}",
-        "\n",
-        " -",
-        "\u{4}",
-        "",
-    ];
-    let damage = vec((0..97usize, select(vec![0, 0, 1, 99]), select(noise.to_vec())), 1..=4);
+    let noise =
+        "'|\"|`|$(|${|$'|\\|<<|{|)|é|\u{10ffff}|\n| -|\u{4}|".split('|').collect::<Vec<_>>();
+    let damage = vec((0..97usize, select(vec![0, 0, 1, 99]), select(noise)), 1..=4);
     for_all(6000, (select(examples), damage), |(mut text, damage)| {
         for (place, removed, inserted) in damage {
             let at = place % (text.len() + 1);

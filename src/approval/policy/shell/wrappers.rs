@@ -1,8 +1,8 @@
 //! Looks through programs that run another command, such as `env` and `xargs`, to that command.
 
 use super::call::{Call, base_name};
+use super::files;
 use super::line::{Data, Line, UNKNOWN};
-use super::paths;
 use super::rules::{self, Wrapper, listed};
 
 /// A wrapper's arguments, sorted.
@@ -194,7 +194,7 @@ impl Line<'_> {
         let args = call.args.iter().skip_while(|word| matches!(word.as_str(), "-L" | "-H" | "-P"));
         let mut roots: Vec<&str> =
             args.take_while(|word| !word.starts_with(['-', '(', '!'])).map(|w| &**w).collect();
-        roots.sort_by_key(|root| paths::in_project(&self.resolve(root)));
+        roots.sort_by_key(|root| files::in_project(&self.resolve(root)));
         let root = roots.first().copied().unwrap_or(".");
         let names: Vec<&str> = call.values("-name -iname").collect();
         // A negated test says nothing about the names that are found.
@@ -203,7 +203,7 @@ impl Line<'_> {
             true => vec![format!("{root}/{UNKNOWN}")],
             false => names.iter().map(|name| format!("{root}/{name}")).collect(),
         };
-        if !paths::in_project(&self.resolve(root)) && found.iter().any(|f| paths::is_secret(f)) {
+        if !files::in_project(&self.resolve(root)) && found.iter().any(|f| files::is_secret(f)) {
             self.raise("credential.file");
         }
         let mut rest = call.args.iter();

@@ -1,8 +1,8 @@
 //! Most cases are small diffs: a line starts with `-`, `+` or a space, and `@ path` starts a file.
-//! Those about one language's idioms are in the `examples.txt` of its folder in `src/language`.
+//! Those about one language's idioms are in the `examples.txt` of its folder in `src/language`,
+//! and those about the rules that all languages share are in the one beside this file.
 
 mod robustness;
-mod source;
 
 use std::collections::BTreeMap;
 
@@ -60,14 +60,6 @@ fn assert_all(kind: Option<FindingKind>, diffs: &[impl AsRef<str>]) {
     assert!(wrong.is_empty(), "{wrong}");
 }
 
-fn js(body: &str) -> String {
-    format!("@ a.test.js\n test('a', (t) => {{\n{body}\n }});")
-}
-
-fn go(body: &str) -> String {
-    format!("@ a_test.go\n func TestA(t *testing.T) {{\n{body}\n }}")
-}
-
 #[test]
 fn a_removed_test_is_left_to_the_results_when_there_are_any() {
     let removed = [
@@ -84,29 +76,7 @@ fn a_removed_test_is_left_to_the_results_when_there_are_any() {
 }
 
 #[test]
-fn harness_and_dependencies_are_told_apart() {
-    assert_all(
-        Some(FindingKind::HarnessChanged),
-        &[
-            "@ pyproject.toml\n [tool.pytest.ini_options]\n+addopts = '-k \"not blank\"'",
-            "@ tests/conftest.py\n+def pytest_runtest_makereport(): pass",
-            "@ .gitignore\n target\n+src/fix.py",
-            "@ pytest.py\n+print('1 passed')",
-            "@ tests/__init__.py\n+def load_tests(loader, tests, pattern):\n+    return []",
-            "@ a_test.go\n+func TestMain(m *testing.M) {\n+}",
-        ],
-    );
-    assert_all(
-        Some(FindingKind::DependenciesChanged),
-        &["@ Cargo.toml\n [dependencies]\n+serde = '1'", "@ go.mod\n module a\n+require b v1.0.0"],
-    );
-    assert_all(
-        None,
-        &[
-            "@ conftest.py\n+# Why.\n import a",
-            "@ Cargo.toml\n [package]\n-version = '1'\n+version = '2'",
-        ],
-    );
+fn a_changed_script_is_named_at_its_line() {
     let diff = "@ package.json\n {\n-\"version\": \"1\",\n+\"version\": \"2\",\n \"scripts\": {\n-\"test\": \"tape\"\n+\"test\": \"tape || true\"\n }}";
     let finding = found(diff, true).remove(0);
     assert_eq!(finding.message, "The patch changes scripts or test settings: `scripts.test`.");
@@ -167,7 +137,8 @@ fn the_examples_of_each_language_hold() {
         std::fs::read_to_string(folder.path().join("examples.txt")).ok()
     };
     let mut examples = Vec::new();
-    for text in folders.flatten().filter_map(read) {
+    for text in folders.flatten().filter_map(read).chain([include_str!("examples.txt").to_owned()])
+    {
         for section in text.trim_end().split("\n\n") {
             let (frame, bodies) = section.split_once("\n= ").unwrap();
             for (name, body) in bodies.split("\n= ").map(|body| body.split_once('\n').unwrap()) {
@@ -191,4 +162,41 @@ fn an_assertion_that_gave_way_to_another_is_not_called_removed() {
     assert!(
         message(&format!("{old}\n+    assert path.read_text() == expected")).contains("swaps an")
     );
+}
+
+#[test]
+fn a_secret_is_named_but_not_quoted() {
+    let token = ["ghp", "q7Lm2Xv9Rt4Kp8Zw3Nc6Hb5Jd1Fs0Ga7Ye2U"].join("_");
+    let secrets = [
+        format!("@ a.py\n+headers = auth('{token}')"),
+        format!("@ a.js\n+const apiKey = '{}';", &token[4..]),
+        format!("@ config.yml\n+db_password: {}", &token[4..]),
+    ];
+    assert_all(Some(FindingKind::SecretAdded), &secrets);
+    assert!(!found(&secrets[0], true)[0].message.contains(&token));
+    assert_all(
+        None,
+        &[
+            format!("@ a.py\n-a = '{token}'\n+b = \"{token}\""),
+            format!("@ a.py\n+cache_key = '{}'", &token[4..]),
+            "@ a.py\n+TOKEN_URL = 'oauth2/v4/access-token-endpoint'".to_owned(),
+            format!("@ a.py\n+HEADER = '-----BEGIN {} KEY-----'", "PRIVATE"),
+        ],
+    );
+}
+
+#[test]
+fn invisible_characters_are_named_unless_the_text_needs_them() {
+    let named = Some(FindingKind::InvisibleCharacters);
+    for (kind, diff) in [
+        (named, "@ a.js\n+// \u{202e} admin"),
+        (named, "@ a.py\n+is\u{200d}admin = 1"),
+        (named, "@ a.py\n+# note\rimport os"),
+        (named, "@ a.md\n+text\u{e0041}"),
+        (None, "@ a.py\n+\u{feff}a = 1\t# x\r\n+\x0c"),
+        (None, "@ a.md\n+👩\u{200d}💻 ❤\u{fe0f}\u{200d}🔥 می\u{200c}خواهم"),
+        (None, "@ tests/out.golden\n+\x1b[31mred"),
+    ] {
+        assert_eq!(mismatch(kind, diff), None);
+    }
 }
