@@ -1,10 +1,10 @@
 //! Stores approvals that last. Each is a file that covers one exact action in one repository.
 
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use color_eyre::eyre::{Result, WrapErr, eyre};
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -49,10 +49,8 @@ impl Grants {
             }
             Some(grant)
         };
-        let mut grants: Vec<Grant> =
-            stored::list(&self.dir, ENDING).into_iter().filter_map(read).collect();
-        grants.sort_by_key(|grant| grant.granted);
-        grants
+        let grants = stored::list(&self.dir, ENDING).into_iter().filter_map(read);
+        grants.sorted_by_key(|grant| grant.granted).collect()
     }
 
     pub fn revoke(&self, id: &str) -> Result<Grant> {

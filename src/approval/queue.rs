@@ -6,6 +6,7 @@ use std::time::Duration;
 use std::{fs, io};
 
 use color_eyre::eyre::{Result, bail, eyre};
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -134,12 +135,9 @@ impl Queue {
         let unanswered = stored::list(&self.dir, ASK)
             .into_iter()
             .filter(|(id, _)| !self.file(id, ANSWER).exists());
-        let mut requests: Vec<Posted> = unanswered
-            .filter_map(|(id, _)| self.posted(&id))
-            .filter(|posted| lapsed(&posted.ask).is_none())
-            .collect();
-        requests.sort_by_key(|posted| posted.ask.asked);
-        requests
+        let requests = unanswered.filter_map(|(id, _)| self.posted(&id));
+        let open = requests.filter(|posted| lapsed(&posted.ask).is_none());
+        open.sorted_by_key(|posted| posted.ask.asked).collect()
     }
 
     /// The answer to a request, if it has one. Past its deadline, it has.
@@ -226,11 +224,8 @@ impl Queue {
 
     /// The ids that begin with `start`, in order. A start that is too short matches none.
     pub(super) fn ids_starting(&self, start: &str) -> Vec<String> {
-        let mut ids: Vec<String> =
-            stored::list(&self.dir, ASK).into_iter().map(|(id, _)| id).collect();
-        ids.retain(|id| start.len() >= SHORTEST_ID && id.starts_with(start));
-        ids.sort();
-        ids
+        let ids = stored::list(&self.dir, ASK).into_iter().map(|(id, _)| id);
+        ids.filter(|id| start.len() >= SHORTEST_ID && id.starts_with(start)).sorted().collect()
     }
 
     fn find(&self, given: &str) -> Result<Ask> {

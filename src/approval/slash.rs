@@ -68,14 +68,10 @@ impl Entry {
 /// Reads a line that comes without its slash. The command's name may be in any letter case.
 pub fn parse(line: &str) -> Result<Slash, String> {
     let (name, rest) = first_word(line);
-    let entry =
-        TABLE.iter().find(|entry| entry.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
-            let near = words::did_you_mean(name, TABLE.iter().map(|entry| entry.name));
-            format!(
-                "Unknown command `{}`.{near} `help` lists the commands.",
-                text::one_line(name, 40)
-            )
-        })?;
+    let entry = TABLE
+        .iter()
+        .find(|entry| entry.name.eq_ignore_ascii_case(name))
+        .ok_or_else(|| unknown(name, TABLE.iter().map(|entry| entry.name)))?;
     if entry.arguments.is_empty() && !rest.is_empty() {
         return Err(format!("`{}` takes nothing after it.", entry.name));
     }
@@ -136,6 +132,12 @@ pub fn status(state: &RunState) -> String {
     parts.join(", ") + "."
 }
 
+/// Says that `name` is no command, and which of the `known` ones may have been meant.
+pub fn unknown<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let near = words::did_you_mean(name, known);
+    format!("Unknown command `{}`.{near} `help` lists the commands.", text::one_line(name, 40))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -154,14 +156,12 @@ mod tests {
 
     #[test]
     fn a_reason_that_looks_like_hexadecimal_is_no_id() {
-        assert_eq!(
-            parse("deny dead code"),
-            Ok(Slash::Deny { id: None, reason: Some("dead code".into()) })
-        );
-        assert_eq!(
-            parse("deny 7f3a: too risky"),
-            Ok(Slash::Deny { id: Some("7f3a".into()), reason: Some("too risky".into()) })
-        );
+        for (line, id, why) in
+            [("dead code", None, "dead code"), ("7f3a: risky", Some("7f3a"), "risky")]
+        {
+            let (id, reason) = (id.map(String::from), Some(why.to_owned()));
+            assert_eq!(parse(&format!("deny {line}")), Ok(Slash::Deny { id, reason }));
+        }
     }
 
     #[test]

@@ -16,8 +16,7 @@ use crate::host::{Layers, Machine};
 use crate::review::Via;
 use crate::sandbox::{Env, Scratch};
 use crate::secret;
-use crate::util::durable;
-use crate::util::text;
+use crate::util::{durable, text};
 
 #[derive(Clone)]
 pub struct Context {

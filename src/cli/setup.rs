@@ -13,9 +13,8 @@ use super::context::Context;
 use super::{Code, Outcome};
 use crate::change::workspace::{Change, Repo};
 use crate::config::{CommandLine, ConfigFile, Layer, REPO_FILE, Settings, Trust};
-use crate::console;
-use crate::host;
 use crate::util::text;
+use crate::{console, host};
 
 pub fn init(context: &Context, folder: &Path, test: Option<String>) -> Outcome {
     let scan = Repo::open(folder)?.scan(&Change::NONE, &[], &[])?;

@@ -5,8 +5,7 @@ use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
-use crate::util::durable;
-use crate::util::text;
+use crate::util::{durable, text};
 
 const FORMAT: u32 = 1;
 

@@ -201,13 +201,7 @@ impl ActionSection {
 }
 
 fn address(written: &str) -> Result<Url> {
-    let plain = |url: &Url| {
-        matches!(url.scheme(), "http" | "https")
-            && url.username().is_empty()
-            && url.password().is_none()
-            && !written.contains('*')
-    };
-    Url::parse(written).ok().filter(plain).ok_or_else(|| {
+    crate::util::http::plain_url(written).filter(|_| !written.contains('*')).ok_or_else(|| {
         eyre!("allows only addresses like https://example.com/hooks, with no wildcard or password")
     })
 }

@@ -2,7 +2,6 @@
 
 use super::Launch;
 use crate::approval::slash::{self, Slash};
-use crate::util::text::{self, words};
 
 /// A command as it was understood.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -80,13 +79,7 @@ pub fn find(name: &str) -> Result<Command, String> {
     let name = name.to_lowercase();
     all()
         .find(|command| command.name == name || command.aliases.contains(&name.as_str()))
-        .ok_or_else(|| {
-            let near = words::did_you_mean(&name, all().map(|command| command.name));
-            format!(
-                "Unknown command `{}`.{near} `help` lists the commands.",
-                text::one_line(&name, 40)
-            )
-        })
+        .ok_or_else(|| slash::unknown(&name, all().map(|command| command.name)))
 }
 
 /// `line` comes without its `/` or `:`.

@@ -9,9 +9,12 @@ use crate::dossier::Dossier;
 use crate::protocol::Comment;
 
 /// What a screen or an overlay asks of the console.
+#[derive(derive_more::From)]
 pub enum Request {
     UiCommand(UiCommand),
+    #[from]
     Show(Overlay),
+    #[from]
     Say(Notice),
     RunScreen(Dossier),
     /// Back to the screen that the run was opened from.
@@ -52,17 +55,5 @@ impl Notice {
 
     pub fn bad(text: impl Into<String>) -> Self {
         Self(Tone::Bad, text.into())
-    }
-}
-
-impl From<Notice> for Request {
-    fn from(notice: Notice) -> Self {
-        Self::Say(notice)
-    }
-}
-
-impl From<Overlay> for Request {
-    fn from(overlay: Overlay) -> Self {
-        Self::Show(overlay)
     }
 }

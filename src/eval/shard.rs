@@ -1,7 +1,5 @@
 //! Works out one machine's fixed share of the trials, from a flag or a scheduler's variables.
 
-use std::fmt;
-
 use color_eyre::eyre::{Result, eyre};
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +8,8 @@ use crate::sandbox::Env;
 const SLURM: &str = "SLURM_ARRAY_TASK_ID";
 const KUBERNETES: &str = "JOB_COMPLETION_INDEX";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, derive_more::Display)]
+#[display("{index}/{count}")]
 pub struct Shard {
     /// From 1.
     pub index: u32,
@@ -62,12 +61,6 @@ impl Shard {
     /// Whether it has the trial at this place, from 0, in a list of all trials.
     pub fn has(self, place: usize) -> bool {
         place % self.count.max(1) as usize + 1 == self.index as usize
-    }
-}
-
-impl fmt::Display for Shard {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.index, self.count)
     }
 }
 

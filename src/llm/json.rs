@@ -101,6 +101,12 @@ pub fn set(object: &mut Value, key: &str, value: Value) {
     }
 }
 
+/// Adds the streamed pieces that `delta` has under any of these keys.
+pub fn append_all(object: &mut Value, delta: &Value, keys: &[&str]) {
+    let pieces = keys.iter().filter_map(|key| Some((key, delta[key].as_str()?)));
+    pieces.for_each(|(key, piece)| append(object, key, piece));
+}
+
 /// Adds a streamed piece to the string under `key`.
 pub fn append(object: &mut Value, key: &str, piece: &str) {
     match object.get_mut(key) {

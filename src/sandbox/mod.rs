@@ -18,8 +18,6 @@ mod probe;
 mod process;
 mod process_tree;
 mod seatbelt;
-#[cfg(target_os = "linux")]
-mod seccomp;
 mod spec;
 mod supervisor;
 mod system;

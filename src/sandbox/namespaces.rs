@@ -13,7 +13,7 @@ use rustix::process::{self, WaitOptions};
 use rustix::thread::UnshareFlags;
 
 use super::spec::{Mount, Spec};
-use super::{privileges, seccomp, system};
+use super::{privileges, system};
 
 /// Returns only in the new namespace's PID 1, which has no privilege left.
 pub(super) fn enter(spec: &Spec) -> Result<(), String> {
@@ -47,7 +47,8 @@ pub(super) fn enter(spec: &Spec) -> Result<(), String> {
         system::loopback_up().map_err(|error| format!("cannot start loopback: {error}"))?;
     }
     privileges::drop_all().map_err(|error| format!("cannot drop privileges: {error}"))?;
-    seccomp::deny_shared_resources().map_err(|error| format!("cannot filter system calls: {error}"))
+    privileges::deny_shared_resources()
+        .map_err(|error| format!("cannot filter system calls: {error}"))
 }
 
 /// The new root, while it is being built.

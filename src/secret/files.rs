@@ -109,21 +109,14 @@ mod tests {
 
     #[test]
     fn a_name_is_certain_doubtful_or_harmless() {
-        let all = |paths: &str, sign| {
+        let certain = ".env app/.ENV.local id_rsa deploy.p12 .claude/settings.local.json";
+        let doubtful = ".npmrc tls/ca.pem .mcp.json .codex/config.toml secrets/db client_secret.json .env.test";
+        let harmless = ".env.example .env.local.sample id_rsa.pub secrets/store.py .envelope \
+            src/secret.rs .claude/commands/review.md secrets.example.yml id_rsa_parser.py";
+        for (paths, sign) in
+            [(certain, Some(Sign::Certain)), (doubtful, Some(Sign::Doubtful)), (harmless, None)]
+        {
             paths.split(' ').for_each(|path| assert_eq!(sign_of(path, false), sign, "{path}"));
-        };
-        all(
-            ".env app/.ENV.local id_rsa deploy.p12 .claude/settings.local.json",
-            Some(Sign::Certain),
-        );
-        all(
-            ".npmrc tls/ca.pem .mcp.json .codex/config.toml secrets/db client_secret.json .env.test",
-            Some(Sign::Doubtful),
-        );
-        all(
-            ".env.example .env.local.sample id_rsa.pub secrets/store.py .envelope src/secret.rs \
-             .claude/commands/review.md secrets.example.yml id_rsa_parser.py",
-            None,
-        );
+        }
     }
 }

@@ -10,12 +10,10 @@
 
 mod files;
 mod gate;
-mod restore;
 mod shapes;
 mod values;
 
 pub use files::{Sign, is_config, is_secret_file, sign_of};
-pub use gate::{MASK, learn, learn_environment, learn_file, mask, mask_part, maskable};
-pub use restore::restore;
+pub use gate::{MASK, learn, learn_environment, learn_file, mask, mask_part, maskable, restore};
 pub use shapes::{find_credential, without_login};
 pub use values::{Reach, holds_credential, is_secret_name};

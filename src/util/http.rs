@@ -10,6 +10,14 @@ use reqwest::{Client, ClientBuilder, Url, redirect};
 
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// Parses an address of HTTP or HTTPS that holds no user name and no password.
+pub fn plain_url(text: &str) -> Option<Url> {
+    let has_no_login = |url: &Url| url.username().is_empty() && url.password().is_none();
+    Url::parse(text)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https") && has_no_login(url))
+}
+
 pub fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_end_matches('.');
     match host.trim_matches(['[', ']']).parse::<IpAddr>() {

@@ -19,15 +19,10 @@ use crate::util::text::words;
 const LISTED: usize = 8;
 
 /// Why a command was not obeyed.
+#[derive(derive_more::From)]
 enum Refusal {
     NotAllowed,
     Because(String),
-}
-
-impl From<String> for Refusal {
-    fn from(why: String) -> Self {
-        Self::Because(why)
-    }
 }
 
 /// A run or a request of this room, with the people who may give commands about it.

@@ -10,8 +10,9 @@ use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
 use super::http::{Credentials, PROMPT, Reply, Server, optional};
-use super::{Entry, Error, IncomingMessage, Message, MessageText, Page, Place, message_text};
-use crate::util::text::{self, json::items};
+use super::{Entry, Error, IncomingMessage, Message, MessageText, Page, Place, message};
+use crate::util::text;
+use crate::util::text::json::items;
 
 pub(super) const TITLE: &str = "Matrix";
 const CREDENTIALS: Credentials = Credentials {
@@ -310,9 +311,7 @@ fn entry(event: &Value, skew: SignedDuration, bot: &Bot) -> Option<Entry> {
         return Some(Entry::Echo { id, text: body });
     }
     let mut names = bot.names.clone();
-    names.extend(
-        content["formatted_body"].as_str().and_then(|html| message_text::pill(html, &bot.id)),
-    );
+    names.extend(content["formatted_body"].as_str().and_then(|html| message::pill(html, &bot.id)));
     // An age needs no agreement between two clocks.
     let sent = match event["unsigned"]["age"].as_i64() {
         Some(age) => Timestamp::now().checked_sub(SignedDuration::from_millis(age)),

@@ -4,7 +4,6 @@
 mod http;
 mod matrix;
 mod message;
-mod message_text;
 mod zulip;
 
 use std::ops::RangeInclusive;
@@ -19,8 +18,7 @@ use self::zulip::Zulip;
 use crate::config::chat::{ChatSettings, MatrixSection, ZulipSection};
 use crate::sandbox::Env;
 
-pub use message::Message;
-pub use message_text::MessageText;
+pub use message::{Message, MessageText};
 
 /// A Matrix room or a Zulip topic. Making one touches no network.
 pub struct Room {
@@ -264,13 +262,7 @@ fn list_setting(env: &Env, variable: &str, config: &Option<Vec<String>>) -> Vec<
 
 fn server_url(variable: &str, given: &str) -> Result<Url, String> {
     let whole = if given.contains("://") { given.to_owned() } else { format!("https://{given}") };
-    let usable = |url: &Url| {
-        matches!(url.scheme(), "http" | "https")
-            && url.username().is_empty()
-            && url.password().is_none()
-            && url.query().is_none()
-    };
-    Url::parse(&whole).ok().filter(usable).ok_or_else(|| {
+    crate::util::http::plain_url(&whole).filter(|url| url.query().is_none()).ok_or_else(|| {
         format!("{variable} must be an address like https://chat.example.org, with no password")
     })
 }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tokio::sync::{Mutex, OnceCell};
 
 use super::http::{Credentials, Reply, Server, optional};
-use super::{Entry, Error, IncomingMessage, Message, MessageText, Page, Place, message_text};
+use super::{Entry, Error, IncomingMessage, Message, MessageText, Page, Place, message};
 use crate::util::text::json::items;
 
 pub(super) const TITLE: &str = "Zulip";
@@ -169,7 +169,7 @@ impl Zulip {
             sender: sender.to_owned(),
             number: message["sender_id"].as_u64().map(|number| number.to_string()),
             said: MessageText::read(content, names),
-            reply_to: message_text::quoted_message(content),
+            reply_to: message::quoted_message(content),
             sent: earliest..=earliest.checked_add(SignedDuration::from_secs(1)).ok()?,
             edited: !message["last_edit_timestamp"].is_null(),
         }))

@@ -23,7 +23,7 @@ const LINE_BYTES: usize = 52;
 
 /// Git's name for a version of a file; all zeros for no file.
 pub(super) fn object_id(bytes: Option<&[u8]>) -> String {
-    bytes.map_or_else(|| "0".repeat(40), digest::<Sha1>)
+    bytes.map_or_else(|| "0".repeat(40), blob_id::<Sha1>)
 }
 
 /// An object's name from an `index` line, which may be only its first digits.
@@ -38,11 +38,12 @@ impl Id {
 
     /// A short name does not say which of git's two hashes made it.
     pub fn names(&self, bytes: &[u8]) -> bool {
-        digest::<Sha1>(bytes).starts_with(&self.0) || digest::<Sha256>(bytes).starts_with(&self.0)
+        blob_id::<Sha1>(bytes).starts_with(&self.0) || blob_id::<Sha256>(bytes).starts_with(&self.0)
     }
 }
 
-fn digest<D: Digest>(bytes: &[u8]) -> String {
+/// The id under which git stores these bytes, with the hash `D`.
+pub fn blob_id<D: Digest>(bytes: &[u8]) -> String {
     let header = format!("blob {}\0", bytes.len());
     crate::util::text::hex(&D::new().chain_update(header).chain_update(bytes).finalize())
 }

@@ -7,6 +7,7 @@ mod quote;
 mod render;
 
 pub use apply::apply;
+pub use binary::blob_id;
 pub use lines::{Change, changes, first_changed_line, hunks, is_binary, split_lines};
 pub use quote::quote;
 pub use render::{Entry, render, render_to};

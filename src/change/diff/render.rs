@@ -6,6 +6,8 @@ use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::convert::Infallible;
 use std::ops::Range;
 
+use itertools::Itertools;
+
 use super::quote::quote;
 use super::{binary, changes, hunks, is_binary, split_lines};
 use crate::protocol::{Content, Edit, FileMode};
@@ -277,10 +279,9 @@ impl<'a> Pairs<'a> {
                 let similarity = bytes * 100 / old.bytes.len().max(content.bytes.len());
                 (Reverse(similarity), file_name(old_path) != file_name(path), from, path)
             };
-            let mut ranked: Vec<_> = shared.into_iter().map(rank).collect();
-            ranked.retain(|(Reverse(similarity), ..)| *similarity >= SIMILAR);
-            ranked.sort_unstable();
-            candidates.extend(ranked.into_iter().take(CHOICES));
+            let ranked = shared.into_iter().map(rank);
+            let similar = ranked.filter(|(Reverse(similarity), ..)| *similarity >= SIMILAR);
+            candidates.extend(similar.k_smallest(CHOICES));
         }
         candidates.sort_unstable();
         for (Reverse(similarity), _, from, to) in candidates {

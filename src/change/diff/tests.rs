@@ -3,7 +3,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::Path;
 use std::process::Command;
 
@@ -13,6 +12,7 @@ use proptest::sample::select;
 use sha2::Digest;
 
 use super::{Change, binary, changes, hunks, render, render_to, split_lines};
+use crate::change::workspace::{read_file, write_file};
 use crate::protocol::{Content, Edit, FileMode};
 use crate::util::for_all;
 use crate::util::text::{bytes_to_text, path_to_text, text_to_path};
@@ -96,28 +96,18 @@ impl Folder {
     fn write(&self, root: &str, tree: &Files) {
         let root = self.0.path().join(root);
         fs::create_dir_all(&root).unwrap();
-        for (path, Content { bytes, mode }) in tree {
+        for (path, content) in tree {
             let path = root.join(text_to_path(path));
             fs::create_dir_all(path.parent().unwrap()).unwrap();
-            if *mode == FileMode::Symlink {
-                symlink(text_to_path(&bytes_to_text(bytes)), path).unwrap();
-            } else {
-                fs::write(&path, bytes).unwrap();
-                let bits = if *mode == FileMode::Executable { 0o755 } else { 0o644 };
-                fs::set_permissions(path, fs::Permissions::from_mode(bits)).unwrap();
-            }
+            write_file(&path, content).unwrap();
         }
     }
 
     fn read(&self, root: &str) -> Files {
         let root = self.0.path().join(root);
         let file = |path: &Path| {
-            let mode = FileMode::from_bits(path.symlink_metadata().unwrap().mode())?;
-            let bytes = match fs::read_link(path) {
-                Ok(target) => target.into_os_string().into_encoded_bytes(),
-                Err(_) => fs::read(path).unwrap(),
-            };
-            Some((path_to_text(path.strip_prefix(&root).unwrap()), with_mode(bytes, mode)))
+            let path = path_to_text(path.strip_prefix(&root).unwrap());
+            read_file(&root, &path).unwrap().map(|content| (path, content))
         };
         let walk = ignore::WalkBuilder::new(&root).standard_filters(false).build();
         walk.filter_map(|entry| file(entry.unwrap().path())).collect()
@@ -647,12 +637,6 @@ fn paths_that_leave_the_tree() {
 }
 
 #[test]
-fn lines_padded_by_a_terminal() {
-    let padded = format!("diff --git a/x b/x\n{GOOD}").replace('\n', " \n");
-    assert_refused(&padded, 1, "lines were padded");
-}
-
-#[test]
 fn paths_through_symlinks_and_files() {
     assert_refused(&creation("b/link/y"), 1, "through the symlink `link`");
     assert_refused(&GOOD.replace("/x", "/link/x"), 1, "through the symlink `link`");
@@ -688,6 +672,8 @@ fn changes_that_would_be_lost() {
         assert_refused(&format!("{GOOD}{text}"), line + 7, cause);
     }
     assert_refused("I could not find the bug.\n", 1, "holds no patch");
+    let padded = format!("diff --git a/x b/x\n{GOOD}").replace('\n', " \n");
+    assert_refused(&padded, 1, "lines were padded");
 }
 
 #[test]

@@ -6,11 +6,12 @@ use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::{Duration, SystemTime};
 
 use include_dir::{Dir, DirEntry};
+use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 use tokio_util::sync::CancellationToken;
 
@@ -46,31 +47,16 @@ pub(super) fn copy_files(
     paths: &[&str],
     cancel: &CancellationToken,
 ) -> Vec<io::Result<Option<Copied>>> {
-    let (next, reflink) = (AtomicUsize::new(0), AtomicBool::new(true));
-    let work = || {
-        let (mut done, mut buffer) = (Vec::new(), vec![0; 1 << 17]);
-        loop {
-            let index = next.fetch_add(1, Relaxed);
-            let Some(batch) = paths.chunks(BATCH).nth(index) else { return done };
-            let copy = |path: &&str| match text::text_to_path(path) {
-                _ if cancel.is_cancelled() => Err(io::ErrorKind::Interrupted.into()),
-                path => copy_file(&from.join(&path), &to.join(&path), &mut buffer, &reflink),
-            };
-            done.push((index, batch.iter().map(copy).collect::<Vec<_>>()));
-        }
+    let reflink = AtomicBool::new(true);
+    let copy_batch = |batch: &[&str]| {
+        let mut buffer = vec![0; 1 << 17];
+        let copy = |path: &&str| match text::text_to_path(path) {
+            _ if cancel.is_cancelled() => Err(io::ErrorKind::Interrupted.into()),
+            path => copy_file(&from.join(&path), &to.join(&path), &mut buffer, &reflink),
+        };
+        batch.iter().map(copy).collect::<Vec<_>>()
     };
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let mut batches = std::thread::scope(|scope| {
-        let threads = cores.min(8).min(paths.len().div_ceil(BATCH));
-        let others: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
-        let mut batches = work();
-        for other in others {
-            batches.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        }
-        batches
-    });
-    batches.sort_by_key(|(index, _)| *index);
-    batches.into_iter().flat_map(|(_, batch)| batch).collect()
+    paths.par_chunks(BATCH).flat_map_iter(copy_batch).collect()
 }
 
 fn copy_file(

@@ -8,13 +8,13 @@ use std::path::Path;
 
 use color_eyre::eyre::{Result, bail, eyre};
 use flate2::bufread::ZlibDecoder;
-use sha2::Digest;
+use itertools::Itertools;
 
 use super::git::{Git, fields};
 use super::sides::Version;
 use super::spill::SpillWriter;
 use super::{Repo, folders_above, has_file};
-use crate::change::diff;
+use crate::change::diff::{self, blob_id};
 use crate::protocol::{Bytes, Content, FileMode};
 use crate::util::{par_map, text};
 
@@ -66,9 +66,7 @@ impl History {
         let (mut history, mut left_out) = (Self::default(), HashSet::new());
         for entry in fields(&index?) {
             let Some((about, path)) = entry.split_once('\t') else { continue };
-            let [tag, mode, object, ..] = about.split(' ').collect::<Vec<&str>>()[..] else {
-                continue;
-            };
+            let Some((tag, mode, object)) = about.split(' ').next_tuple() else { continue };
             if *version == Version::Index && tag.eq_ignore_ascii_case("M") {
                 bail!("`{path}` has a merge conflict; resolve it, and `git add` it");
             }
@@ -94,8 +92,7 @@ impl History {
         }
         let differences =
             differences.map_err(|_| eyre!("git diff-index failed"))??.unwrap_or_default();
-        let mut entries = fields(&differences);
-        while let Some((about, path)) = entries.next().zip(entries.next()) {
+        for (about, path) in fields(&differences).tuples() {
             let about: Vec<&str> = about.trim_start_matches(':').split(' ').collect();
             let [old_mode, new_mode, object, ..] = about[..] else { continue };
             if [old_mode, new_mode].iter().any(|mode| committed(mode, "").mode == SUBMODULE) {
@@ -283,8 +280,8 @@ impl Repo {
         let output = git.run(&arguments).unwrap_or_default();
 
         // Each change is `:OLD_MODE NEW_MODE OLD_ID NEW_ID STATUS`, and then its path.
-        let (mut entries, mut committed) = (fields(&output), HashSet::new());
-        while let Some((change, path)) = entries.next().zip(entries.next()) {
+        let mut committed = HashSet::new();
+        for (change, path) in fields(&output).tuples() {
             if let [_, _, _, id, status] = change.split_whitespace().collect::<Vec<&str>>()[..] {
                 committed.insert((path, (status != "D").then(|| id.to_owned())));
             }
@@ -306,12 +303,8 @@ fn object_ids(git: &Git, (mode, bytes): (FileMode, Vec<u8>)) -> Vec<String> {
 
 /// The id under which this repository would store these bytes.
 pub(super) fn object_id(git: &Git, bytes: &[u8]) -> String {
-    let header = format!("blob {}\0", bytes.len());
-    if git.config("extensions.objectformat") == Some("sha256") {
-        text::hex(&sha2::Sha256::new_with_prefix(header).chain_update(bytes).finalize())
-    } else {
-        text::hex(&sha1::Sha1::new_with_prefix(header).chain_update(bytes).finalize())
-    }
+    let is_sha256 = git.config("extensions.objectformat") == Some("sha256");
+    if is_sha256 { blob_id::<sha2::Sha256>(bytes) } else { blob_id::<sha1::Sha1>(bytes) }
 }
 
 #[cfg(test)]

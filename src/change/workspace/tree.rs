@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::walk::Rules;
 use super::{folders_above, read_file};
 use crate::protocol::{Content, Edit, FileMode};
@@ -51,9 +53,7 @@ impl Tree {
         let kept = self.disk.files.keys().filter(|path| !self.edits.contains_key(*path));
         let edited =
             self.edits.iter().filter(|(_, content)| content.is_some()).map(|(path, _)| path);
-        let mut paths: Vec<&str> = kept.chain(edited).map(String::as_str).collect();
-        paths.sort();
-        paths
+        kept.chain(edited).map(String::as_str).sorted().collect()
     }
 
     pub fn get(&self, path: &str) -> Option<Content> {

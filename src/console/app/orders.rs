@@ -15,8 +15,7 @@ use crate::console::widgets::{Pager, Tone};
 use crate::console::{Launch, editor, requests};
 use crate::dossier::{self, Dossier};
 use crate::protocol::{Ask, Command, Comment, LinkKind, Mode, RunState, Scope};
-use crate::review;
-use crate::util;
+use crate::{review, util};
 
 const NO_RUN: &str = "Open a run first.";
 

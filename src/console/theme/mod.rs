@@ -6,6 +6,7 @@ mod tests;
 
 use std::path::Path;
 
+use itertools::Itertools;
 use ratatui::style::Style;
 use strum::VariantNames;
 
@@ -120,14 +121,10 @@ impl Theme {
 
     /// The built-in themes, then the user's own.
     pub fn names(user_dir: &Path) -> Vec<String> {
-        let mut names: Vec<String> = sheet::built_in_names().map(str::to_owned).collect();
-        let mut own: Vec<String> = (user_dir.read_dir().into_iter().flatten().flatten())
-            .filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".toml")?.to_owned()))
-            .filter(|name| !names.contains(name))
-            .collect();
-        own.sort();
-        names.append(&mut own);
-        names
+        let files = user_dir.read_dir().into_iter().flatten().flatten();
+        let own = files
+            .filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".toml")?.to_owned()));
+        sheet::built_in_names().map(str::to_owned).chain(own.sorted()).unique().collect()
     }
 
     pub fn syntax(&self, role: Role) -> Style {

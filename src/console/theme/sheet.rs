@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::path::Path;
 
+use itertools::Itertools;
 use ratatui::style::{Color, Modifier, Style};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -94,8 +95,7 @@ impl Sheet {
             (None, Some(name)) => Self::built_in(name).map_err(|why| (0..0, why))?,
             (None, None) => Self::default(),
         };
-        let mut inherited: Vec<String> = sheet.palette.keys().cloned().collect();
-        inherited.sort_unstable();
+        let inherited: Vec<String> = sheet.palette.keys().cloned().sorted().collect();
         let palette = root.get("palette").map(table).transpose()?;
         for (name, value) in palette.into_iter().flatten() {
             sheet.palette.insert(name.get_ref().to_string(), shades(value)?);
@@ -153,8 +153,8 @@ impl Sheet {
                 _ => (&mut rule.text, word),
             };
             if self.colour(word).is_none() {
-                let mut known: Vec<&str> = self.palette.keys().map(String::as_str).collect();
-                known.sort_unstable();
+                let mut known: Vec<&str> =
+                    self.palette.keys().map(String::as_str).sorted().collect();
                 known.extend(ATTRIBUTES.map(|(name, _)| name));
                 return Err(not_a_colour(word, known));
             }

@@ -3,14 +3,12 @@
 
 mod field;
 mod frame;
-mod list;
 mod pager;
 mod styled_line;
 
 pub use field::Field;
 pub use frame::{Pane, centred, dialog, fill, inset, share};
-pub use list::List;
-pub use pager::{Pager, Para, draw_paras, height_of};
+pub use pager::{List, Pager, Para, draw_paras, height_of};
 pub use styled_line::{Row, StyledLine, Tone};
 
 use super::viewer::Move;

@@ -8,6 +8,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use itertools::Itertools;
 use serde::Deserialize;
 
 use super::data::{self, Names};
@@ -21,9 +22,7 @@ pub use crate::protocol::{Exit, Outcome, TestResult};
 
 /// Where `program` is. Without it a test is skipped, except in CI.
 pub fn find(program: &str) -> Option<PathBuf> {
-    let path = std::env::var_os("PATH").unwrap();
-    let found =
-        std::env::split_paths(&path).map(|dir| dir.join(program)).find(|path| path.is_file());
+    let found = super::on_path(&std::env::vars().collect(), program);
     if found.is_none() {
         assert!(std::env::var("CI").as_deref() != Ok("true"), "`{program}` is not installed");
         eprintln!("skipped: `{program}` is not installed; source .ci/runners to get it");
@@ -131,9 +130,8 @@ impl Project {
 
 /// A line for each test, sorted by id.
 pub fn listing(report: &Report) -> Vec<String> {
-    let mut tests: Vec<_> = report.tests.iter().collect();
-    tests.sort_by_key(|test| &test.id);
-    tests.iter().map(|test| format!("{:?} {}", test.outcome, test.id)).collect()
+    let tests = report.tests.iter().sorted_by_key(|test| &test.id);
+    tests.map(|test| format!("{:?} {}", test.outcome, test.id)).collect()
 }
 
 impl Run {

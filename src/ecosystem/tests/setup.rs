@@ -67,13 +67,6 @@ fn dependencies_that_are_not_installed_are_named() {
 }
 
 #[test]
-fn a_hidden_file_is_named() {
-    need!("pytest");
-    let cause = cause(&[("conftest.py", "open('config/.env')\n")], "pytest");
-    assert_names(cause, &[r#"[sandbox] secrets = ["config/.env"]"#]);
-}
-
-#[test]
 fn ordinary_failures_have_no_diagnosis() {
     need!("pytest", "node");
     let calls_missing_tool = "import os\ndef test_a(): assert os.system('no-such-tool') == 0\n";

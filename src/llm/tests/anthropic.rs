@@ -92,6 +92,6 @@ async fn a_model_with_a_lower_output_limit_is_asked_within_it() {
     let seen = &server.seen()[1];
     assert_eq!(seen.body["max_tokens"], 8192);
     assert!(seen.head.starts_with("POST /v1/messages "));
-    assert!(seen.head.contains(&format!("x-api-key: {}", server::KEY)));
+    assert!(seen.head.contains(&format!("x-api-key: {}", KEY)));
     assert!(seen.head.contains("anthropic-version: 2023-06-01"));
 }

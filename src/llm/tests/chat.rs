@@ -41,7 +41,7 @@ async fn text_streams_and_the_count_after_the_end_is_read() {
     );
     let head = &server.seen()[0].head;
     assert!(head.starts_with("POST /v1/chat/completions "));
-    assert!(head.contains(&format!("authorization: Bearer {}", server::KEY)));
+    assert!(head.contains(&format!("authorization: Bearer {}", KEY)));
 }
 
 #[tokio::test]

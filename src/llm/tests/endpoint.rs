@@ -1,4 +1,5 @@
 use super::*;
+use crate::util::http::is_loopback;
 
 fn parse(model: &str, base: Option<&str>, key: Option<&str>) -> Result<Endpoint, String> {
     Endpoint::parse(model, base, &|_| key.map(str::to_owned)).map_err(crate::util::message)
@@ -34,11 +35,7 @@ fn local_providers_have_an_address_and_take_no_key() {
 
 #[test]
 fn loopback_is_recognised_in_each_spelling() {
-    let local = |host| {
-        crate::util::http::is_loopback(
-            &parse("openai/m", Some(&format!("http://{host}")), None).unwrap().url,
-        )
-    };
+    let local = |host| is_loopback(&format!("http://{host}").parse().unwrap());
     assert!(["localhost", "LOCALHOST:1", "127.0.0.2", "[::1]:1", "0.0.0.0"].into_iter().all(local));
     assert!(!["localhost.example", "192.0.2.1"].into_iter().any(local));
 }

@@ -63,6 +63,6 @@ async fn a_blocked_prompt_or_reply_is_a_refusal_and_the_key_stays_out_of_the_url
         assert_eq!(reply.finish, Finish::Refusal);
         let head = &server.seen()[0].head;
         assert!(head.starts_with("POST /v1beta/models/stub:streamGenerateContent?alt=sse "));
-        assert!(head.contains(&format!("x-goog-api-key: {}", server::KEY)));
+        assert!(head.contains(&format!("x-goog-api-key: {}", KEY)));
     }
 }

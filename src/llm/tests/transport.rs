@@ -1,6 +1,5 @@
 use super::chat::{delta, end, piece};
-use super::server::KEY;
-use super::*;
+use super::{KEY, *};
 use crate::llm::remote::{Payload, Splitter};
 
 fn hello() -> Answer {

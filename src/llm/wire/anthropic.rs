@@ -6,7 +6,7 @@ use super::{
     Dialect, alternate, argument_text, check_room, not_blank, sendable_arguments, sendable_name,
 };
 use crate::llm::failure::{Failure, Kind};
-use crate::llm::json::{append, set, sum};
+use crate::llm::json::{append_all, set, sum};
 use crate::llm::{Draft, DraftCall, Finish, Message, Reply, Request, ToolResult};
 use crate::util::text::json::{items, word};
 
@@ -152,11 +152,7 @@ impl Blocks {
         match self.0.iter_mut().rfind(|block| index.is_none() || block.index == index) {
             Some(block) => {
                 block.streamed.push_str(&arguments);
-                for key in ["text", "thinking", "signature"] {
-                    if let Some(piece) = delta[key].as_str() {
-                        append(&mut block.value, key, piece);
-                    }
-                }
+                append_all(&mut block.value, delta, &["text", "thinking", "signature"]);
             }
             None if arguments.is_empty() => {}
             None => return Err(Failure::new(Kind::Passing, "arguments came for no known call")),

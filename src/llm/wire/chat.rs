@@ -9,7 +9,7 @@ use super::{
     Dialect, argument_text, check_room, is_error, not_blank, sendable_arguments, sendable_name,
 };
 use crate::llm::failure::{Failure, Kind};
-use crate::llm::json::{append, set, sum};
+use crate::llm::json::{append, append_all, set, sum};
 use crate::llm::{
     Draft, DraftCall, Finish, Message, Reply, Request, ToolCall, ToolResult, ToolSpec,
 };
@@ -89,11 +89,7 @@ fn read_content(message: &Value, draft: &mut Draft) {
 
 /// Reasoning is no part of the text, but thinking models want it back beside their calls.
 fn keep_reasoning(message: &Value, echo: &mut Value) {
-    for key in ["reasoning_content", "reasoning"] {
-        if let Some(piece) = message[key].as_str() {
-            append(echo, key, piece);
-        }
-    }
+    append_all(echo, message, &["reasoning_content", "reasoning"]);
     if message["extra_content"].is_object() {
         set(echo, "extra_content", message["extra_content"].clone());
     }
@@ -113,11 +109,7 @@ fn add_detail(details: &mut Vec<Value>, detail: &Value) {
     let Some(last) = details.last_mut().filter(continues) else {
         return details.push(detail.clone());
     };
-    for key in ["text", "summary", "signature"] {
-        if let Some(piece) = detail[key].as_str() {
-            append(last, key, piece);
-        }
-    }
+    append_all(last, detail, &["text", "summary", "signature"]);
 }
 
 pub struct Deltas<'a> {

@@ -5,6 +5,7 @@ mod anthropic;
 mod chat;
 mod gemini;
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::failure::{Failure, Kind};
@@ -187,12 +188,7 @@ fn not_blank(text: &str) -> &str {
 
 /// Joins neighbours of one role, for the formats in which roles must alternate.
 fn alternate(turns: impl Iterator<Item = (&'static str, Vec<Value>)>, key: &str) -> Vec<Value> {
-    let mut joined: Vec<(&str, Vec<Value>)> = Vec::new();
-    for (role, parts) in turns.filter(|(_, parts)| !parts.is_empty()) {
-        match joined.last_mut() {
-            Some((last, earlier)) if *last == role => earlier.extend(parts),
-            _ => joined.push((role, parts)),
-        }
-    }
-    joined.into_iter().map(|(role, parts)| json!({"role": role, key: parts})).collect()
+    let runs = turns.filter(|(_, parts)| !parts.is_empty()).chunk_by(|(role, _)| *role);
+    let joined = runs.into_iter().map(|(role, run)| (role, run.map(|(_, parts)| parts).concat()));
+    joined.map(|(role, parts)| json!({"role": role, key: parts})).collect()
 }

@@ -13,8 +13,8 @@ use std::{io, thread};
 
 use self::broker::Broker;
 use self::rules::Kernel;
+use super::privileges;
 use super::spec::Spec;
-use super::{privileges, seccomp};
 
 /// Calls `start` on a thread that is confined, as is every process that it starts. The
 /// supervisor's other threads stay outside, where the command cannot reach them.
@@ -33,7 +33,7 @@ pub(super) fn confined<T: Send>(
     let confine = move || {
         rules::enforce(spec).map_err(|error| format!("Landlock refused its rules ({error})"))?;
         let filter = || {
-            seccomp::deny_shared_resources()?;
+            privileges::deny_shared_resources()?;
             send.send(rules::install_filters(spec.network, kernel)?).map_err(io::Error::other)
         };
         filter().map_err(|error| format!("this system refuses seccomp filters ({error})"))?;

@@ -12,7 +12,7 @@ use libc::c_long;
 use seccompiler::SeccompCmpOp::{Eq, MaskedEq, Ne};
 
 use super::broker;
-use crate::sandbox::seccomp::Calls;
+use crate::sandbox::privileges::Calls;
 use crate::sandbox::spec::Spec;
 use crate::sandbox::system::Listener;
 

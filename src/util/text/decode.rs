@@ -155,17 +155,6 @@ mod tests {
     use super::*;
 
     #[test]
-    fn marks_and_line_endings_make_no_difference() {
-        assert_eq!(decode(b"\xef\xbb\xbfa\r\nb").unwrap(), "a\nb");
-        assert_eq!(decode(b"\xff\xfe\xe9\0\r\0\n\0").unwrap(), "é\n");
-    }
-
-    #[test]
-    fn undecodable_bytes_are_named_by_line() {
-        assert!(decode(b"a\ncaf\xe9").unwrap_err().to_string().starts_with("line 2 is not UTF-8"));
-    }
-
-    #[test]
     fn what_pasting_brought_along_is_named() {
         type Table = std::collections::BTreeMap<String, u32>;
         let error = |source: &str| parse_toml::<Table>("f", source).unwrap_err().to_string();

@@ -5,6 +5,8 @@
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
+
 use super::Version;
 use super::claim::{self, Claim, Strength, tokens};
 use super::flow::{self, Flow, Obstacle};
@@ -36,9 +38,8 @@ pub struct Assertion<'d> {
 impl<'d> Assertion<'d> {
     fn new(node: Node<'d>, form: Form, claim: Claim<'d>, obstacle: Obstacle) -> Self {
         let operands = || claim.operands.iter().copied().map(tokens);
-        let mut parts: Vec<String> = operands().map(Node::spell).collect();
-        parts.sort();
-        let signature = format!("{:?} {:?} {}", claim.strength, claim.slack, parts.join("| "));
+        let parts = operands().map(Node::spell).sorted().join("| ");
+        let signature = format!("{:?} {:?} {parts}", claim.strength, claim.slack);
         let atoms = operands().flatten().filter_map(Node::atom).collect();
         let values = operands().flatten().filter_map(Node::value).collect();
         Self { node, form, claim, obstacle, signature, atoms, values }

@@ -7,6 +7,8 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use itertools::Itertools;
+
 use super::assertion::{Assertion, Form, assertions, helpers};
 use super::claim::Strength;
 use super::flow::Obstacle;
@@ -129,10 +131,8 @@ fn successors<'a>(
     let mut found: Vec<_> = old.iter().map(namesake).collect();
     let (tests, mut fresh): (Vec<_>, Vec<_>) =
         by_title.into_values().flatten().partition(|owner| owner.is(Role::Test));
-    let mut by_path: HashMap<&str, Vec<_>> = HashMap::new();
-    for test in tests {
-        by_path.entry(test.version.path).or_default().push((test, test.body()));
-    }
+    let bodies = tests.into_iter().map(|test| (test, test.body()));
+    let mut by_path = bodies.into_group_map_by(|(test, _)| test.version.path);
     for (test, successor) in old.values().zip(&mut found) {
         let is_gone = test.is(Role::Test) && successor.is_none();
         let Some(tests) = by_path.get_mut(test.version.path).filter(|_| is_gone) else { continue };
@@ -154,8 +154,7 @@ fn pair<'a>(old: &'a Owner<'a>, new: Option<&'a Owner<'a>>, report: &mut Report)
         these.iter().filter(|assertion| !bag.take(&key(assertion))).collect()
     };
     let (mut lost, mut gained) = (only(&old.assertions, after), only(after, &old.assertions));
-    let mut twins: HashMap<&str, Assertions<'_>> = HashMap::new();
-    gained.iter().rev().for_each(|after| twins.entry(&after.signature).or_default().push(after));
+    let mut twins = gained.iter().copied().rev().into_group_map_by(|after| &*after.signature);
     let mut matched = HashSet::new();
     lost.retain(|before| {
         let twin = twins.get_mut(before.signature.as_str()).and_then(Vec::pop);

@@ -5,6 +5,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use itertools::Itertools;
+
 use super::Version;
 use super::claim::{AND, tokens};
 use crate::change::classify::names::listed;
@@ -135,8 +137,7 @@ impl<'d> Flow<'d> {
 
 /// The functions inside tests that nothing calls, and the tests that a later definition replaces.
 fn never_called<'d>(version: &'d Version<'_>) -> HashSet<Node<'d>> {
-    let mut uses: HashMap<&str, usize> = HashMap::new();
-    version.test_tokens().for_each(|token| *uses.entry(token.text()).or_default() += 1);
+    let uses = version.test_tokens().map(Node::text).counts();
     let definitions = || version.document.definitions();
     let last: HashMap<_, _> = definitions().map(|node| (node.titles(), node)).collect();
     let is_unused = |node: &Node<'d>| match node.role() {

@@ -23,6 +23,8 @@ use std::collections::HashMap;
 use std::hash::Hash;
 use std::ops::Range;
 
+use itertools::Itertools;
+
 use crate::change::Files;
 use crate::change::classify::{ClassifiedEdit, test_spans};
 use crate::change::diff::is_binary;
@@ -197,8 +199,6 @@ impl<T: Hash + Eq> Bag<T> {
 
 impl<T: Hash + Eq> FromIterator<T> for Bag<T> {
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
-        let mut counts = HashMap::new();
-        items.into_iter().for_each(|item| *counts.entry(item).or_default() += 1);
-        Self(counts)
+        Self(items.into_iter().counts())
     }
 }

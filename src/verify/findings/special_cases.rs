@@ -6,6 +6,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use itertools::Itertools;
+
 use super::claim::{AND, OR, binary, split, tokens};
 use super::markers::MARKERS;
 use super::{Changed, Report, Version, flow, named};
@@ -183,11 +185,7 @@ fn convict(tests: &Version<'_>, suspects: &mut Vec<Suspect<'_>>, report: &mut Re
     let values = |token| literals.of_token(token).into_iter().map(move |value| (token, value));
     let sequence: Vec<_> =
         tests.test_tokens().flat_map(values).filter(|(token, _)| is_data(token)).collect();
-    let mut places: HashMap<&str, Vec<usize>> = HashMap::new();
-    sequence
-        .iter()
-        .enumerate()
-        .for_each(|(index, (_, value))| places.entry(value).or_default().push(index));
+    let places = sequence.iter().map(|(_, value)| value.as_str()).zip(0..).into_group_map();
     suspects.retain(|Suspect { path, shortcut, key }| {
         let is_sample = rarity(key) == Rarity::Sample;
         let agrees = |&&index: &&usize| {

@@ -199,11 +199,7 @@ fn chat_reply(answer: &Answer, chunk: bool) -> Value {
     json!({
         "id": format!("chatcmpl-{}", answer.turn), "object": object, "created": 0, "model": "desk",
         "choices": [{"index": 0, key: message, "finish_reason": finish}],
-        "usage": {
-            "prompt_tokens": answer.usage.input_tokens,
-            "completion_tokens": answer.usage.output_tokens,
-            "total_tokens": answer.usage.total(),
-        },
+        "usage": usage(answer, ["prompt_tokens", "completion_tokens", "total_tokens"]),
     })
 }
 
@@ -265,11 +261,7 @@ fn responses_reply(answer: &Answer) -> Value {
     json!({
         "id": format!("resp_{}", answer.turn), "object": "response", "status": "completed", "model": "desk",
         "output": text.into_iter().chain(answer.calls.iter().map(responses_call)).collect::<Value>(),
-        "usage": {
-            "input_tokens": answer.usage.input_tokens,
-            "output_tokens": answer.usage.output_tokens,
-            "total_tokens": answer.usage.total(),
-        },
+        "usage": usage(answer, ["input_tokens", "output_tokens", "total_tokens"]),
     })
 }
 
@@ -367,6 +359,11 @@ fn read_gemini(body: &Value, question: &mut Question) {
     }
 }
 
+/// The counts of tokens, under the names that a format has for them.
+fn usage(Answer { usage, .. }: &Answer, [input, output, total]: [&str; 3]) -> Value {
+    json!({input: usage.input_tokens, output: usage.output_tokens, total: usage.total()})
+}
+
 fn gemini_reply(answer: &Answer) -> Value {
     let has_text = !answer.text.is_empty() || answer.calls.is_empty();
     // Gemini CLI asks again after a reply with nothing in it.
@@ -377,10 +374,6 @@ fn gemini_reply(answer: &Answer) -> Value {
     let parts: Value = has_text.then(|| json!({"text": text})).into_iter().chain(calls).collect();
     json!({
         "candidates": [{"index": 0, "content": {"role": "model", "parts": parts}, "finishReason": "STOP"}],
-        "usageMetadata": {
-            "promptTokenCount": answer.usage.input_tokens,
-            "candidatesTokenCount": answer.usage.output_tokens,
-            "totalTokenCount": answer.usage.total(),
-        },
+        "usageMetadata": usage(answer, ["promptTokenCount", "candidatesTokenCount", "totalTokenCount"]),
     })
 }

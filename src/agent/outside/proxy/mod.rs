@@ -4,17 +4,18 @@
 //! run's model through the host's own client, so an agent never holds the key, and cannot choose
 //! the model, an address, or a tool that runs on the provider's side. It also decides which of the
 //! agent's tools the model is shown, and under which names.
+//!
+//! It speaks as much of HTTP/1.1 as a model's client needs, with one request on each connection.
 
 mod format;
 mod history;
-mod http;
 
 use std::io;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 use tokio::sync::Mutex;
 
@@ -61,11 +62,11 @@ async fn respond(
     proxy: &Mutex<Proxy>,
     token: &str,
 ) -> io::Result<()> {
-    let (format, question) = match understand(http::read(&mut stream, token).await?) {
+    let (format, question) = match understand(read_request(&mut stream, token).await?) {
         Ok(understood) => understood,
         Err(response) => return stream.write_all(response.as_bytes()).await,
     };
-    stream.write_all(http::head("200 OK", question.stream).as_bytes()).await?;
+    stream.write_all(response_head("200 OK", question.stream).as_bytes()).await?;
     let turn = async {
         session.impatient.fetch_add(1, Relaxed);
         let mut turn_lock = session.turn_lock().await;
@@ -89,17 +90,21 @@ async fn respond(
 }
 
 /// `Err` is the whole response to a request that needs no model.
-fn understand(request: Option<http::Request>) -> Result<(Format, Question), String> {
-    let http::Request { path, body } =
-        request.ok_or_else(|| http::error("401 Unauthorized", "This is not the run's key."))?;
+fn understand(request: Option<Request>) -> Result<(Format, Question), String> {
+    let Request { path, body } =
+        request.ok_or_else(|| error_response("401 Unauthorized", "This is not the run's key."))?;
     if path.ends_with("count_tokens") || path.ends_with("countTokens") {
         let tokens = body.len().div_ceil(4);
-        return Err(http::whole("200 OK", &json!({"input_tokens": tokens, "totalTokens": tokens})));
+        return Err(whole_response(
+            "200 OK",
+            &json!({"input_tokens": tokens, "totalTokens": tokens}),
+        ));
     }
-    let format = Format::at(&path)
-        .ok_or_else(|| http::error("404 Not Found", "Patch Desk serves only a model's turns."))?;
+    let format = Format::at(&path).ok_or_else(|| {
+        error_response("404 Not Found", "Patch Desk serves only a model's turns.")
+    })?;
     let body: Value = serde_json::from_slice(&body)
-        .map_err(|error| http::error("400 Bad Request", &error.to_string()))?;
+        .map_err(|error| error_response("400 Bad Request", &error.to_string()))?;
     Ok((format, format.read(&body, &path)))
 }
 
@@ -282,6 +287,70 @@ impl Offer {
 /// An agent's own `read_file` is not the host's.
 fn is_same(host: &ToolSpec, tool: &Tool) -> bool {
     tool.spec.description.contains(&host.description)
+}
+
+const LONGEST_HEAD: u64 = 64 << 10;
+const LONGEST_BODY: u64 = 64 << 20;
+
+pub struct Request {
+    /// Without its query.
+    pub path: String,
+    pub body: Vec<u8>,
+}
+
+/// `None` unless the request holds `token`, in whichever header its format uses.
+pub async fn read_request(stream: &mut TcpStream, token: &str) -> io::Result<Option<Request>> {
+    let mut reader = BufReader::new(stream).take(LONGEST_HEAD);
+    let first = read_line(&mut reader).await?;
+    let (mut known, mut length, mut chunked) = (first.contains(token), 0, false);
+    while let Some((name, value)) = read_line(&mut reader).await?.split_once(':') {
+        known |= value.contains(token);
+        match name.to_ascii_lowercase().as_str() {
+            "content-length" => length = value.trim().parse().map_err(io::Error::other)?,
+            "transfer-encoding" => chunked = true,
+            _ => {}
+        }
+    }
+    if !known {
+        return Ok(None);
+    }
+    reader.set_limit(LONGEST_BODY);
+    let mut body = Vec::new();
+    if chunked {
+        while let length @ 1.. = chunk_length(&read_line(&mut reader).await?)? {
+            (&mut reader).take(length).read_to_end(&mut body).await?;
+            read_line(&mut reader).await?;
+        }
+        read_line(&mut reader).await?;
+    } else {
+        reader.take(length).read_to_end(&mut body).await?;
+    }
+    let path = first.split([' ', '?']).nth(1).unwrap_or_default().to_owned();
+    Ok(Some(Request { path, body }))
+}
+
+async fn read_line(reader: &mut (impl AsyncBufRead + Unpin)) -> io::Result<String> {
+    let mut line = String::new();
+    reader.read_line(&mut line).await?;
+    Ok(line.trim_end().to_owned())
+}
+
+fn chunk_length(line: &str) -> io::Result<u64> {
+    u64::from_str_radix(line.split(';').next().unwrap_or_default(), 16).map_err(io::Error::other)
+}
+
+/// The body that follows ends when the connection does.
+pub fn response_head(status: &str, stream: bool) -> String {
+    let kind = if stream { "text/event-stream" } else { "application/json" };
+    format!("HTTP/1.1 {status}\r\ncontent-type: {kind}\r\nconnection: close\r\n\r\n")
+}
+
+pub fn whole_response(status: &str, body: &Value) -> String {
+    format!("{}{body}", response_head(status, false))
+}
+
+pub fn error_response(status: &str, message: &str) -> String {
+    whole_response(status, &json!({"error": {"message": message}}))
 }
 
 #[cfg(test)]

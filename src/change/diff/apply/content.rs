@@ -5,8 +5,7 @@ use std::borrow::Cow;
 use std::cell::{Cell, OnceCell};
 use std::collections::HashMap;
 
-use super::input::without_cr;
-use super::scan::{Action, Body, CUT_SHORT, FilePatch, Hunk, Image, Side};
+use super::scan::{Action, Body, CUT_SHORT, FilePatch, Hunk, Image, Side, without_cr};
 use super::{Fault, Outcome, already_applied, fault, shown};
 use crate::change::diff::binary::{self, Packed};
 use crate::change::diff::split_lines;

@@ -3,7 +3,6 @@
 //! meant when a header has two names, as `diff -u old/x new/x` writes it.
 
 mod content;
-mod input;
 mod scan;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -28,7 +27,7 @@ pub fn apply(
         let limit = words::size(LIMIT as u64);
         return Err(format!("{} is larger than the limit of {limit}; split it", visible(name)));
     }
-    let applied = input::decode(patch).and_then(|text| {
+    let applied = scan::decode(patch).and_then(|text| {
         edits(&text, read).map_err(|fault| colour_fault(&text, read).unwrap_or(fault))
     });
     applied.map_err(|Fault { line, cause }| format!("{}:{line}: {cause}", visible(name)))
