@@ -27,7 +27,7 @@ pub async fn work(
         let mut must_compact = is_nearly_full(in_context, context_tokens);
         while let Some(direction) = host.direction().await? {
             match direction {
-                Direction::Say(words) => conversation.push(Message::User(words)),
+                Direction::Say(words) => conversation.messages.push(Message::User(words)),
                 Direction::Compact => must_compact = true,
                 Direction::Use(other) => conversation.switch(&mut model, other),
             }
@@ -61,8 +61,8 @@ pub async fn work(
             let (id, name) = (call.id.clone(), call.name.clone());
             results.push(ToolResult { id, name, ok: done.ok, output: done.output });
         }
-        conversation.push(Message::Assistant(reply));
-        conversation.push(if results.is_empty() {
+        conversation.messages.push(Message::Assistant(reply));
+        conversation.messages.push(if results.is_empty() {
             Message::User(REMINDER.to_owned())
         } else {
             Message::ToolResults(results)
@@ -147,10 +147,6 @@ pub(super) struct Conversation {
 }
 
 impl Conversation {
-    pub fn push(&mut self, message: Message) {
-        self.messages.push(message);
-    }
-
     /// Goes on with `other` in place of `model`.
     pub fn switch(&mut self, model: &mut Model, other: Model) {
         let replies = self.messages.iter_mut().filter_map(|message| match message {
@@ -220,27 +216,20 @@ impl Conversation {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::llm::{Endpoint, Request, Script, ToolResult};
+    use crate::llm::{Endpoint, Script};
     use std::ops::ControlFlow;
 
-    /// A call, its long result, and a word from the user.
-    async fn after_one_call() -> (Conversation, Model) {
+    #[tokio::test]
+    async fn the_latest_results_stay_readable_and_answer_their_calls() {
         let mut model = Model::scripted(Script::parse(r#"[{"calls": [{"name": "a"}]}]"#).unwrap());
         let request = Request { system: "", messages: &[], tools: &[] };
         let reply = model.complete(&request, &mut |_| ControlFlow::Continue(())).await.unwrap();
         let (id, output) = (reply.calls[0].id.clone(), "x".repeat(2 * KEPT_BYTES));
-        let mut conversation = Conversation::default();
-        conversation.push(Message::User("Fix it.".into()));
-        conversation.push(Message::Assistant(reply));
-        let result = ToolResult { id, name: "a".into(), ok: true, output };
-        conversation.push(Message::ToolResults(vec![result]));
-        conversation.push(Message::User("Be quick.".into()));
-        (conversation, model)
-    }
-
-    #[tokio::test]
-    async fn the_latest_results_stay_readable_and_answer_their_calls() {
-        let (mut conversation, mut model) = after_one_call().await;
+        let results =
+            Message::ToolResults(vec![ToolResult { id, name: "a".into(), ok: true, output }]);
+        let user = |words: &str| Message::User(words.into());
+        let messages = vec![user("Fix it."), Message::Assistant(reply), results, user("Be quick.")];
+        let mut conversation = Conversation { messages, compacted: false };
         let other = Endpoint::parse("ollama/other", None, &|_| None).unwrap();
         conversation.switch(&mut model, Model::remote(other));
         assert!(conversation.compact());

@@ -79,8 +79,10 @@ pub async fn serve(
     }
 }
 
-fn read(line: Result<Value, rpc::Garbage>) -> Result<Message, Error> {
-    Message::read(line.map_err(|_| Error::not_json())?).ok_or_else(Error::not_a_request)
+fn read(line: Result<Value, String>) -> Result<Message, Error> {
+    let line = line.map_err(|_| Error::new(rpc::NOT_JSON, "The line is not JSON."))?;
+    let other = || Error::new(rpc::NOT_A_REQUEST, "The line is not a JSON-RPC message.");
+    Message::read(line).ok_or_else(other)
 }
 
 /// The tool's name and its arguments, if the request is a call that names one.
@@ -111,7 +113,7 @@ fn answer(toolbox: &impl Toolbox, method: &str, params: &Value) -> Result<Value,
             });
             Ok(json!({"tools": tools.collect::<Value>()}))
         }
-        "tools/call" => Err(Error::bad_params("The call names no tool.")),
+        "tools/call" => Err(Error::new(rpc::BAD_PARAMS, "The call names no tool.")),
         _ => Err(Error::no_method(method)),
     }
 }

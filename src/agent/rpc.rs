@@ -7,11 +7,10 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWrite
 
 use crate::util::text::{self, words};
 
+pub const NOT_JSON: i64 = -32700;
+pub const NOT_A_REQUEST: i64 = -32600;
+pub const BAD_PARAMS: i64 = -32602;
 const LONGEST_LINE: usize = 64 << 20;
-
-/// A line that is not JSON, or what is wrong with it, fit for a message.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Garbage(pub String);
 
 pub struct Lines<R> {
     reader: BufReader<R>,
@@ -25,8 +24,9 @@ impl<R: AsyncRead + Unpin> Lines<R> {
         Self { reader: BufReader::new(reader), line: Vec::new(), skipping: false }
     }
 
-    /// The next line that is not blank, or `None` at the end. Safe to cancel.
-    pub async fn next(&mut self) -> Option<Result<Value, Garbage>> {
+    /// The next line that is not blank, or `None` at the end. Safe to cancel. The error is a line
+    /// that is not JSON, or what is wrong with it, fit for a message.
+    pub async fn next(&mut self) -> Option<Result<Value, String>> {
         loop {
             let room = (LONGEST_LINE + 1).saturating_sub(self.line.len()) as u64;
             let mut reader = (&mut self.reader).take(room);
@@ -40,10 +40,10 @@ impl<R: AsyncRead + Unpin> Lines<R> {
                 }
             } else if too_long {
                 let limit = words::size(LONGEST_LINE as u64);
-                return Some(Err(Garbage(format!("a line of more than {limit}"))));
+                return Some(Err(format!("a line of more than {limit}")));
             } else {
                 let shown = || text::one_line(&String::from_utf8_lossy(&line), 200);
-                return Some(serde_json::from_slice(&line).map_err(|_| Garbage(shown())));
+                return Some(serde_json::from_slice(&line).map_err(|_| shown()));
             }
         }
     }
@@ -61,20 +61,12 @@ pub struct Error {
 }
 
 impl Error {
-    pub fn not_json() -> Self {
-        Self { code: -32700, message: "The line is not JSON.".to_owned() }
-    }
-
-    pub fn not_a_request() -> Self {
-        Self { code: -32600, message: "The line is not a JSON-RPC message.".to_owned() }
+    pub fn new(code: i64, message: &str) -> Self {
+        Self { code, message: message.to_owned() }
     }
 
     pub fn no_method(method: &str) -> Self {
         Self { code: -32601, message: format!("Unknown method: {}", text::one_line(method, 80)) }
-    }
-
-    pub fn bad_params(message: impl Into<String>) -> Self {
-        Self { code: -32602, message: message.into() }
     }
 
     /// Agents put the cause in `data`, under a general message.
@@ -137,8 +129,8 @@ mod tests {
         let input = [b"\n1\r\nhello\n", &vec![b'x'; LONGEST_LINE + 9][..], b"\n2"].concat();
         let mut lines = Lines::new(&input[..]);
         assert_eq!(lines.next().await, Some(Ok(json!(1))));
-        assert_eq!(lines.next().await, Some(Err(Garbage("hello".to_owned()))));
-        assert!(lines.next().await.unwrap().unwrap_err().0.contains("more than"));
+        assert_eq!(lines.next().await, Some(Err("hello".to_owned())));
+        assert!(lines.next().await.unwrap().unwrap_err().contains("more than"));
         assert_eq!(lines.next().await, Some(Ok(json!(2))));
         assert_eq!(lines.next().await, None);
     }

@@ -1,6 +1,6 @@
 //! Works out which server a model's name means, its address, and which key it may be sent.
 
-use std::fmt;
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use color_eyre::eyre::{Result, eyre};
@@ -26,16 +26,12 @@ struct Provider {
     key_variable: Option<String>,
 }
 
-#[derive(Deserialize)]
-struct Providers {
-    provider: Vec<Provider>,
-}
-
-static PROVIDERS: LazyLock<Providers> =
+static PROVIDERS: LazyLock<HashMap<String, Vec<Provider>>> =
     LazyLock::new(|| valid(toml::from_str(include_str!("../../assets/providers.toml"))));
 
 /// A model on a server, checked but not yet contacted.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("{} at {}", self.name(), self.address())]
 pub struct Endpoint {
     provider: &'static Provider,
     pub(super) model: String,
@@ -102,12 +98,6 @@ impl Endpoint {
     }
 }
 
-impl fmt::Debug for Endpoint {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} at {}", self.name(), self.address())
-    }
-}
-
 /// Names the variable whose key may go to `url`. Anyone on the network can read plain HTTP, so a
 /// provider's key never travels that way.
 fn key_variable(provider: &'static Provider, url: &Url) -> Option<&'static str> {
@@ -117,8 +107,8 @@ fn key_variable(provider: &'static Provider, url: &Url) -> Option<&'static str> 
 
 fn split(model: &str) -> Result<(&'static Provider, &str)> {
     let (prefix, name) = model.split_once('/').unwrap_or((model, ""));
-    let names = || PROVIDERS.provider.iter().map(|provider| provider.name.as_str());
-    match PROVIDERS.provider.iter().find(|provider| provider.name.eq_ignore_ascii_case(prefix)) {
+    let names = || PROVIDERS["provider"].iter().map(|provider| provider.name.as_str());
+    match PROVIDERS["provider"].iter().find(|provider| provider.name.eq_ignore_ascii_case(prefix)) {
         Some(_) if name.trim().is_empty() => {
             Err(eyre!("The model has no name. Write it as `{prefix}/NAME`."))
         }

@@ -13,11 +13,16 @@ use crate::util::text::one_line;
 /// Far below the parser's own limit, so that a record holding the arguments can be read again.
 const MAX_DEPTH: usize = 32;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
 pub enum Json {
     Scalar(Value),
     List(Vec<Json>),
-    Object(Vec<(String, Json)>),
+    Object(#[serde(serialize_with = "as_map")] Vec<(String, Json)>),
+}
+
+fn as_map<S: Serializer>(entries: &[(String, Json)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(entries.iter().map(|(key, value)| (key, value)))
 }
 
 impl Json {
@@ -115,20 +120,18 @@ pub fn append(object: &mut Value, key: &str, piece: &str) {
     }
 }
 
-impl Serialize for Json {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Self::Scalar(value) => value.serialize(serializer),
-            Self::List(items) => serializer.collect_seq(items),
-            Self::Object(entries) => serializer.collect_map(entries.iter().map(|(k, v)| (k, v))),
-        }
-    }
-}
-
 impl<'de> Deserialize<'de> for Json {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(JsonVisitor)
     }
+}
+
+macro_rules! visit_scalars {
+    ($($name:ident: $scalar:ty),*) => {$(
+        fn $name<E>(self, value: $scalar) -> Result<Json, E> {
+            Ok(Json::Scalar(value.into()))
+        }
+    )*};
 }
 
 struct JsonVisitor;
@@ -144,25 +147,7 @@ impl<'de> Visitor<'de> for JsonVisitor {
         Ok(Json::Scalar(Value::Null))
     }
 
-    fn visit_bool<E>(self, value: bool) -> Result<Json, E> {
-        Ok(Json::Scalar(value.into()))
-    }
-
-    fn visit_i64<E>(self, value: i64) -> Result<Json, E> {
-        Ok(Json::Scalar(value.into()))
-    }
-
-    fn visit_u64<E>(self, value: u64) -> Result<Json, E> {
-        Ok(Json::Scalar(value.into()))
-    }
-
-    fn visit_f64<E>(self, value: f64) -> Result<Json, E> {
-        Ok(Json::Scalar(value.into()))
-    }
-
-    fn visit_str<E>(self, value: &str) -> Result<Json, E> {
-        Ok(Json::Scalar(value.into()))
-    }
+    visit_scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Json, A::Error> {
         let items = std::iter::from_fn(|| list.next_element().transpose());

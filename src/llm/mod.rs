@@ -134,7 +134,7 @@ pub struct Request<'a> {
     pub tools: &'a [ToolSpec],
 }
 
-#[derive(Clone, Debug, PartialEq, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct ToolSpec {
     pub name: String,
     pub description: String,
@@ -302,19 +302,13 @@ impl Draft {
 impl DraftCall {
     fn seal(self, finish: Finish, ids: &mut Ids) -> ToolCall {
         let nameless = self.name.trim().is_empty();
-        let fault = self.fault.or_else(|| {
-            let unstarted = finish != Finish::Stop && self.arguments.trim().is_empty();
-            let fault = match (nameless, unstarted) {
-                (true, _) => "the call names no tool",
-                (_, true) => "the reply was cut off before the call's arguments",
-                _ => return None,
-            };
-            Some(fault.to_owned())
-        });
+        let unstarted = finish != Finish::Stop && self.arguments.trim().is_empty();
+        let cut = unstarted.then_some("the reply was cut off before the call's arguments");
+        let own = nameless.then_some("the call names no tool").or(cut);
         ToolCall {
             id: ids.claim(&self.id),
             name: if nameless { "unnamed".to_owned() } else { self.name },
-            arguments: match fault {
+            arguments: match self.fault.or(own.map(str::to_owned)) {
                 Some(problem) => Err(Damaged { raw: self.arguments, problem }),
                 None => json::arguments(self.arguments),
             },

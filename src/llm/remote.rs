@@ -229,18 +229,10 @@ pub struct Payload {
     pub error: bool,
 }
 
-/// Servers mislabel their bodies, so the first byte decides and not `Content-Type`.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Shape {
-    #[default]
-    Unknown,
-    Events,
-    Json,
-}
-
 #[derive(Default)]
 pub struct Splitter {
-    shape: Shape,
+    /// Servers mislabel their bodies, so the first byte decides and not `Content-Type`.
+    is_json: Option<bool>,
     line: Vec<u8>,
     after_return: bool,
     open: Payload,
@@ -250,13 +242,12 @@ pub struct Splitter {
 impl Splitter {
     /// The payloads that `bytes` complete. The body may be split anywhere.
     pub fn push(&mut self, mut bytes: &[u8]) -> Vec<Payload> {
-        if self.shape == Shape::Unknown {
+        if self.is_json.is_none() {
             let starts = |byte: &u8| !byte.is_ascii_whitespace() && !BYTE_ORDER_MARK.contains(byte);
             let Some(start) = bytes.iter().position(starts) else { return Vec::new() };
             bytes = &bytes[start..];
-            self.shape = if starts_as_json(bytes) { Shape::Json } else { Shape::Events };
         }
-        if self.shape == Shape::Json {
+        if *self.is_json.get_or_insert_with(|| starts_as_json(bytes)) {
             self.open.data.extend_from_slice(bytes);
             return Vec::new();
         }

@@ -10,7 +10,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::process::Stdio;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use rustix::io::{FdFlags, fcntl_setfd, retry_on_intr};
 use rustix::net::{
@@ -19,7 +19,7 @@ use rustix::net::{
 };
 use tokio::io::copy_bidirectional;
 use tokio::net::TcpStream;
-use tokio::net::unix::pipe;
+use tokio::net::unix::pipe::{Receiver, Sender};
 use tokio::process::Child;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
@@ -28,9 +28,10 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::limits::Watch;
 use super::process::GRACE;
 use super::spec::{Program, Report, Spec, parse_report};
-use super::{Env, Limits, Mount, Sandbox, toolchains};
+use super::{Job, Mount, Sandbox, toolchains};
 use crate::config::SandboxSettings;
 use crate::protocol::{Exit, Tier};
+use crate::util::http;
 
 /// Where the `namespaces` tier shows this binary, clear of every other mount.
 const OWN_BINARY: &str = "/.patch-desk/patch-desk";
@@ -38,15 +39,10 @@ const OWN_BINARY: &str = "/.patch-desk/patch-desk";
 const MOST_CONNECTIONS: usize = 256;
 
 pub struct AgentJob {
-    pub argv: Vec<String>,
-    /// The whole environment.
-    pub env: Env,
-    pub cwd: PathBuf,
-    /// An empty folder of this job's own, for the supervisor's files. Never one of `mounts`.
-    pub scratch: PathBuf,
-    /// Its home and working folder as [`Mount::Writable`] (or a stage's mounts), and files as
-    /// [`Mount::ReadOnly`]. Only the `namespaces` tier can show a file at another path.
-    pub mounts: Vec<Mount>,
+    /// Its `env` is the whole environment, and its `scratch` is empty and never one of its `mounts`.
+    /// Those are its home and working folder as [`Mount::Writable`] (or a stage's mounts), and
+    /// files as [`Mount::ReadOnly`]. Only the `namespaces` tier can show a file at another path.
+    pub job: Job,
     /// Programs outside `PATH` that it needs, with their toolchains.
     pub programs: Vec<PathBuf>,
     /// Whether it shares this machine's network, whatever checks do.
@@ -57,9 +53,6 @@ pub struct AgentJob {
 
 /// Dropping it ends the agent's whole tree.
 pub struct AgentProcess {
-    pub stdin: Option<pipe::Sender>,
-    pub stdout: Option<pipe::Receiver>,
-    pub stderr: Option<pipe::Receiver>,
     report: watch::Receiver<Option<Report>>,
     stop: CancellationToken,
     _stop_on_drop: DropGuard,
@@ -71,8 +64,8 @@ impl Sandbox {
         if self.tier == Tier::Namespaces { Ok(OWN_BINARY.into()) } else { super::spec::binary() }
     }
 
-    /// Needs a Tokio runtime.
-    pub fn start_agent(&self, job: AgentJob) -> io::Result<AgentProcess> {
+    /// Returns the agent with its input, its output and its errors. Needs a Tokio runtime.
+    pub fn start_agent(&self, job: AgentJob) -> io::Result<(AgentProcess, Sender, [Receiver; 2])> {
         let ports = job.ports.clone();
         let spec = self.agent_spec(job)?;
         let (control, theirs) = UnixStream::pair()?;
@@ -96,19 +89,15 @@ impl Sandbox {
             relays.shutdown().await;
             done.send_replace(Some(report));
         });
-        Ok(AgentProcess {
-            stdin: Some(pipe::Sender::from_owned_fd(input.1.into())?),
-            stdout: Some(pipe::Receiver::from_owned_fd(output.0.into())?),
-            stderr: Some(pipe::Receiver::from_owned_fd(errors.0.into())?),
-            report,
-            _stop_on_drop: stop.clone().drop_guard(),
-            stop,
-        })
+        let process = AgentProcess { report, _stop_on_drop: stop.clone().drop_guard(), stop };
+        let [output, errors] = [output.0, errors.0].map(|end| Receiver::from_owned_fd(end.into()));
+        Ok((process, Sender::from_owned_fd(input.1.into())?, [output?, errors?]))
     }
 
-    fn agent_spec(&self, job: AgentJob) -> io::Result<Spec> {
-        let settings = SandboxSettings { network: job.network, ..self.settings.clone() };
-        let mut mounts = toolchains::mounts(&self.env, &self.repo, &job.programs, &settings);
+    fn agent_spec(&self, agent: AgentJob) -> io::Result<Spec> {
+        let AgentJob { mut job, programs, network, ports } = agent;
+        let settings = SandboxSettings { network, ..self.settings.clone() };
+        let mut mounts = toolchains::mounts(&self.env, &self.repo, &programs, &settings);
         // A repository under `/usr` would come along with the system.
         let shown = |mount: &Mount| {
             matches!(mount, Mount::ReadOnly { .. }) && self.repo.starts_with(mount.at())
@@ -116,18 +105,8 @@ impl Sandbox {
         if mounts.iter().any(shown) {
             mounts.push(Mount::Private { at: self.repo.clone() });
         }
-        mounts.extend(job.mounts);
-        mounts.push(Mount::ReadOnly { from: super::spec::binary()?, at: self.own_binary()? });
-        self.complete(Spec {
-            tier: self.tier,
-            network: job.network,
-            limits: Limits::new(&self.settings, &job.scratch),
-            scratch: job.scratch,
-            mounts,
-            cwd: job.cwd,
-            env: job.env,
-            program: Program::Agent { argv: job.argv, ports: job.ports },
-        })
+        job.mounts.push(Mount::ReadOnly { from: super::spec::binary()?, at: self.own_binary()? });
+        self.spec(job, mounts, network, |argv| Program::Agent { argv, ports })
     }
 }
 
@@ -196,24 +175,13 @@ async fn relay_ports(ports: Vec<u16>, supervisor: UnixStream) -> io::Result<()> 
 async fn relay(listener: TcpListener, port: u16) -> io::Result<()> {
     listener.set_nonblocking(true)?;
     let listener = tokio::net::TcpListener::from_std(listener)?;
-    let mut open = JoinSet::new();
-    loop {
-        tokio::select! {
-            Some(_) = open.join_next() => {}
-            accepted = listener.accept(), if open.len() < MOST_CONNECTIONS => match accepted {
-                Ok((inside, _)) => _ = open.spawn(relay_connection(inside, port)),
-                // Out of descriptors, most likely, until a connection closes.
-                Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
-            },
-        }
-    }
-}
-
-async fn relay_connection(mut inside: TcpStream, port: u16) -> io::Result<(u64, u64)> {
-    let mut outside = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?;
-    inside.set_nodelay(true)?;
-    outside.set_nodelay(true)?;
-    copy_bidirectional(&mut inside, &mut outside).await
+    let carry = |mut inside| async move {
+        let mut outside = TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await?;
+        outside.set_nodelay(true)?;
+        copy_bidirectional(&mut inside, &mut outside).await
+    };
+    http::each_connection(&listener, MOST_CONNECTIONS, carry).await;
+    Ok(())
 }
 
 /// Room for one descriptor on any system.

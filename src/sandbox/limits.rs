@@ -17,11 +17,14 @@ use crate::util::text::words::size;
 
 const PROCESSES: u64 = 8192;
 const DISK: u64 = 64 << 30;
+const RESIDENT: &[&str] = &["RssAnon:", "RssShmem:", "VmSwap:"];
+const SHARED_OUT: &[&str] = &["Pss_Anon:", "Pss_Shmem:", "SwapPss:"];
 const INTERVAL: Duration = Duration::from_millis(100);
 /// Files are counted at least this often, and sooner when the file system fills.
 const RECOUNT: Duration = Duration::from_secs(2);
 
-#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize, derive_more::Display)]
+#[display("{} of memory, {processes} processes and {} of files", size(*memory), size(*disk))]
 pub struct Limits {
     pub memory: u64,
     /// Threads count too.
@@ -98,12 +101,10 @@ impl Watch {
         let Limits { memory, processes, disk } = self.limits;
         let tree =
             process_tree::descendants(self.supervisor, processes.try_into().unwrap_or(usize::MAX));
-        let status = read_all(&tree, "status");
+        let status: Vec<String> = tree.iter().filter_map(|pid| read_proc(*pid, "status")).collect();
         let (what, key) = if total(&status, &["Threads:"]).max(tree.len() as u64) > processes {
             (format!("ran more than {processes} processes and threads"), "processes")
-        } else if total(&status, &["RssAnon:", "RssShmem:", "VmSwap:"]) * 1024 > memory
-            && unshared_memory(&tree) > memory
-        {
+        } else if total(&status, RESIDENT) * 1024 > memory && unshared_memory(&tree) > memory {
             (format!("used more than {} of memory", size(memory)), "memory")
         } else if self.disk(&tree) > disk {
             (format!("wrote more than {} of files", size(disk)), "disk")
@@ -169,19 +170,14 @@ impl Watch {
 
 /// Slower than the resident size, but it counts once the pages that forked processes share.
 fn unshared_memory(tree: &BTreeSet<i32>) -> u64 {
-    let of = |pid: &i32| {
-        let read = |name: &str| fs::read_to_string(format!("/proc/{pid}/{name}")).ok();
-        let shared_out = read("smaps_rollup")
-            .map(|text| total(&[text], &["Pss_Anon:", "Pss_Shmem:", "SwapPss:"]));
-        shared_out
-            .or_else(|| Some(total(&[read("status")?], &["RssAnon:", "RssShmem:", "VmSwap:"])))
-    };
+    let sum = |pid, file, names| Some(total(&[read_proc(pid, file)?], names));
+    let of =
+        |&pid: &i32| sum(pid, "smaps_rollup", SHARED_OUT).or_else(|| sum(pid, "status", RESIDENT));
     tree.iter().filter_map(of).sum::<u64>() * 1024
 }
 
-fn read_all(tree: &BTreeSet<i32>, name: &str) -> Vec<String> {
-    let files = tree.iter().filter_map(|pid| fs::read(format!("/proc/{pid}/{name}")).ok());
-    files.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).collect()
+fn read_proc(pid: i32, name: &str) -> Option<String> {
+    Some(String::from_utf8_lossy(&fs::read(format!("/proc/{pid}/{name}")).ok()?).into_owned())
 }
 
 fn total(texts: &[String], names: &[&str]) -> u64 {
@@ -196,11 +192,4 @@ fn free(folder: &Path) -> Option<u64> {
     let space = folder.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok())?;
     // A file system in memory with no size of its own reports none.
     (space.f_blocks > 0).then(|| space.f_bavail.saturating_mul(space.f_frsize))
-}
-
-impl std::fmt::Display for Limits {
-    fn fmt(&self, to: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let (memory, disk) = (size(self.memory), size(self.disk));
-        write!(to, "{memory} of memory, {} processes and {disk} of files", self.processes)
-    }
 }

@@ -214,19 +214,23 @@ impl Sandbox {
         if let Some(problem) = &self.misleading {
             return Err(io::Error::other(problem.clone()));
         }
-        Process::spawn(&self.complete(Spec {
-            tier: self.tier,
-            network: self.settings.network,
-            limits: Limits::new(&self.settings, &job.scratch),
-            scratch: job.scratch,
-            mounts: self.mounts.iter().cloned().chain(job.mounts).collect(),
-            cwd: job.cwd,
-            env: job.env,
-            program: Program::Command(job.argv),
-        })?)
+        let (mounts, network) = (self.mounts.clone(), self.settings.network);
+        Process::spawn(&self.spec(job, mounts, network, Program::Command)?)
     }
 
-    fn complete(&self, mut spec: Spec) -> io::Result<Spec> {
+    /// The job's own mounts are made after `mounts`.
+    fn spec(
+        &self,
+        job: Job,
+        mut mounts: Vec<Mount>,
+        network: bool,
+        program: impl FnOnce(Vec<String>) -> Program,
+    ) -> io::Result<Spec> {
+        let Job { argv, cwd, env, mounts: own, scratch } = job;
+        mounts.extend(own);
+        let (limits, program) = (Limits::new(&self.settings, &scratch), program(argv));
+        let mut spec =
+            Spec { tier: self.tier, network, limits, scratch, mounts, cwd, env, program };
         if !self.mounts_views() {
             let private = spec.mounts.iter().filter(|mount| matches!(mount, Mount::Private { .. }));
             // A folder that the user mounted on purpose stays open.

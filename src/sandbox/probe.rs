@@ -43,11 +43,7 @@ pub(super) fn run(tier: Tier, scratch: &Path) -> Result<(), String> {
 fn try_in(tier: Tier, dir: &Path) -> io::Result<Result<(), String>> {
     let (lower, view) = (dir.join("lower"), dir.join("view"));
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).ok();
-    let port = listener
-        .as_ref()
-        .map(TcpListener::local_addr)
-        .transpose()?
-        .map_or(0, |address| address.port());
+    let port = if let Some(listener) = &listener { listener.local_addr()?.port() } else { 0 };
     let canaries =
         Canaries { outside: dir.join("canary"), read_only: lower.join("folder/file"), port };
     let files = [&canaries.outside, &canaries.read_only];
@@ -86,11 +82,8 @@ fn as_command(mut spec: Spec) -> io::Result<Report> {
     spec.tier = Tier::None;
     fs::write(&inner, serde_json::to_vec(&spec)?)?;
     spec.tier = tier;
-    spec.program = Program::Command(vec![
-        text::path_to_text(&binary),
-        ARGUMENT.to_owned(),
-        text::path_to_text(&inner),
-    ]);
+    let argv = [&binary, Path::new(ARGUMENT), &inner].map(text::path_to_text);
+    spec.program = Program::Command(argv.into());
     let system =
         toolchains::SYSTEM.split_whitespace().chain(["/etc/ld.so.cache"]).map(PathBuf::from);
     spec.mounts.extend(system.chain([binary]).map(|at| Mount::ReadOnly { from: at.clone(), at }));

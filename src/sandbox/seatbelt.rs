@@ -28,14 +28,12 @@ fn profile(spec: &Spec) -> String {
         _ = writeln!(profile, "(allow file-read* (literal {path}))");
     }
     for path in spec.writable().map(quoted) {
-        _ = writeln!(
-            profile,
-            "(allow file-read* file-map-executable file-write* file-link (subpath {path}))"
-        );
-        _ = writeln!(
-            profile,
-            "(allow network-bind network-inbound network-outbound (subpath {path}))"
-        );
+        for rights in [
+            "file-read* file-map-executable file-write* file-link",
+            "network-bind network-inbound network-outbound",
+        ] {
+            _ = writeln!(profile, "(allow {rights} (subpath {path}))");
+        }
     }
     for port in spec.relays() {
         _ = writeln!(profile, "(allow network-outbound (remote tcp \"localhost:{port}\"))");

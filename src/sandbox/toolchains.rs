@@ -12,6 +12,8 @@ use std::collections::{BTreeSet, VecDeque};
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
+use itertools::Itertools;
+
 use super::{Env, Mount};
 use crate::config::SandboxSettings;
 use crate::ecosystem;
@@ -59,12 +61,9 @@ pub(super) fn mounts(
     if settings.network {
         found.read_only(Path::new("/etc/resolv.conf"));
     }
-    needs
-        .read_only
-        .iter()
-        .filter_map(|tools| place(env, tools))
-        .for_each(|at| found.read_only(&at));
-    needs.caches.iter().filter_map(|cache| place(env, cache)).for_each(|at| found.cache(&at));
+    let places = |names: &Names| Vec::from_iter(names.iter().filter_map(|name| place(env, name)));
+    places(&needs.read_only).iter().for_each(|at| found.read_only(at));
+    places(&needs.caches).iter().for_each(|at| found.cache(at));
     if let Some(cargo) = path("CARGO_HOME") {
         found.cargo_home(&cargo);
     }
@@ -137,15 +136,13 @@ impl Found<'_> {
     }
 
     fn read_only(&mut self, path: &Path) {
-        if let Some(at) = self.safe(path) {
-            self.mounts.insert(Mount::ReadOnly { from: at.clone(), at });
-        }
+        let mount = self.safe(path).map(|at| Mount::ReadOnly { from: at.clone(), at });
+        self.mounts.extend(mount);
     }
 
     fn cache(&mut self, path: &Path) {
-        if let Some(at) = self.safe(path) {
-            self.mounts.insert(Mount::Cache { at });
-        }
+        let mount = self.safe(path).map(|at| Mount::Cache { at });
+        self.mounts.extend(mount);
     }
 
     fn entries(&mut self, folder: &Path, names: &Names) {
@@ -229,10 +226,8 @@ impl Found<'_> {
 
     /// Outer mounts first, less those that an outer one already provides.
     fn in_order(self) -> Vec<Mount> {
-        let mut mounts: Vec<Mount> = self.mounts.into_iter().collect();
-        mounts.sort_by(|a, b| a.at().cmp(b.at()));
         let mut kept: Vec<Mount> = Vec::new();
-        for mount in mounts {
+        for mount in self.mounts.into_iter().sorted_by(|a, b| a.at().cmp(b.at())) {
             let outer = kept.iter().rfind(|outer| mount.at().starts_with(outer.at()));
             let provided = matches!(outer, Some(Mount::ReadOnly { .. } | Mount::Cache { .. }));
             if !(provided && matches!(mount, Mount::ReadOnly { .. } | Mount::Symlink { .. })) {

@@ -96,7 +96,7 @@ pub(super) fn find(text: &str, reach: Reach) -> Vec<Found> {
         };
         let at = lead.len() + value.start();
         let whole = value.as_str().trim_end_matches([',', ';']);
-        if whole.is_empty() || is_reference(whole) || is_switch(whole) {
+        if whole.is_empty() || is_reference(whole) || is_among("true false null none", whole) {
             continue;
         }
         if is_secret || whole.len() >= 12 && !whole.bytes().all(|byte| byte.is_ascii_alphabetic()) {
@@ -105,7 +105,7 @@ pub(super) fn find(text: &str, reach: Reach) -> Vec<Found> {
             let parts = parts.into_iter().flatten().filter(|part| !is_word(part));
             found.extend([whole].into_iter().chain(parts).flat_map(Found::anywhere));
         }
-        if whole.len() >= 4 && (reach == Reach::All || !is_common(whole)) {
+        if whole.len() >= 4 && (reach == Reach::All || !is_among(COMMON, whole)) {
             let text = text[start..start + at + whole.len()].to_owned();
             found.push(Found { part: at..text.len(), text });
         }
@@ -130,16 +130,12 @@ fn names_credential(name: &str) -> bool {
         || name.ends_with("_KEY")
 }
 
-fn is_switch(value: &str) -> bool {
-    ["true", "false", "null", "none"].iter().any(|word| value.eq_ignore_ascii_case(word))
-}
-
 fn is_word(value: &str) -> bool {
     value.bytes().all(|byte| byte.is_ascii_alphabetic())
 }
 
-fn is_common(value: &str) -> bool {
-    COMMON.split_whitespace().any(|word| value.eq_ignore_ascii_case(word))
+fn is_among(list: &str, value: &str) -> bool {
+    list.split_whitespace().any(|word| value.eq_ignore_ascii_case(word))
 }
 
 impl Found {
@@ -148,7 +144,7 @@ impl Found {
     pub(super) fn anywhere(value: &str) -> Vec<Self> {
         let is_mixed = value.contains(|c: char| c.is_ascii_digit())
             && value.contains(|c: char| c.is_ascii_alphabetic());
-        if value.len() < if is_mixed { 6 } else { 8 } || is_common(value) {
+        if value.len() < if is_mixed { 6 } else { 8 } || is_among(COMMON, value) {
             return Vec::new();
         }
         let in_json = value.replace('\\', r"\\").replace('"', r#"\""#);

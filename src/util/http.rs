@@ -1,12 +1,15 @@
-//! Sets up every HTTP client in the same way, and reads the headers that say when to try again.
+//! Sets up every HTTP client in the same way, reads the headers that say when to try again, and
+//! accepts a listener's connections.
 
 use std::error::Error;
 use std::net::IpAddr;
 use std::time::Duration;
 
+use futures_util::{StreamExt, stream::FuturesUnordered};
 use jiff::Timestamp;
 use reqwest::header::{HeaderMap, HeaderName, RETRY_AFTER};
 use reqwest::{Client, ClientBuilder, Url, redirect};
+use tokio::net::{TcpListener, TcpStream};
 
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -53,6 +56,28 @@ pub fn client_with(
         ("http", true) => without_certificates(),
         ("http", false) => builder().build().or_else(|_| without_certificates()),
         _ => builder().build(),
+    }
+}
+
+/// Serves up to `most` connections side by side, for ever. Any more wait their turn.
+pub async fn each_connection<F: Future>(
+    listener: &TcpListener,
+    most: usize,
+    serve: impl Fn(TcpStream) -> F,
+) {
+    let mut open = FuturesUnordered::new();
+    loop {
+        tokio::select! {
+            Some(_) = open.next() => {}
+            accepted = listener.accept(), if open.len() < most => match accepted {
+                Ok((stream, _)) => {
+                    _ = stream.set_nodelay(true);
+                    open.push(serve(stream));
+                }
+                // Out of descriptors, most likely, until a connection closes.
+                Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
+            },
+        }
     }
 }
 

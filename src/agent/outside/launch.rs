@@ -20,7 +20,7 @@ use crate::agent::rpc::Lines;
 use crate::config::Settings;
 use crate::config::agents::{AgentDefinition, AgentProtocol};
 use crate::protocol::BUILT_IN;
-use crate::sandbox::{AgentJob, AgentProcess, Env, Mount, Sandbox, on_path};
+use crate::sandbox::{AgentJob, AgentProcess, Env, Job, Mount, Sandbox, on_path};
 use crate::util::message;
 use crate::util::pattern::valid;
 use crate::util::text::{self, words};
@@ -121,23 +121,13 @@ pub fn start(work: &Work<'_>, place: Place<'_>, listeners: &Listeners) -> io::Re
         opening["_meta"] = session.clone();
     }
     let named = argv.iter().map(PathBuf::from).filter(|file| file.is_absolute() && file.is_file());
-    let mut process = place.sandbox.start_agent(AgentJob {
+    let (process, input, [output, errors]) = place.sandbox.start_agent(AgentJob {
         programs: named.filter(|file| !file.starts_with(place.folder)).collect(),
         network: agent.lent_login,
         ports: ports.into(),
-        argv,
-        env,
-        cwd,
-        scratch,
-        mounts,
+        job: Job { argv, cwd, env, mounts, scratch },
     })?;
-    match (process.stdin.take(), process.stdout.take(), process.stderr.take()) {
-        (Some(input), Some(output), Some(errors)) => {
-            let pipes = Pipes { input, output: Lines::new(output) };
-            Ok(Launched { process, pipes, errors, opening })
-        }
-        _ => Err(io::ErrorKind::BrokenPipe.into()),
-    }
+    Ok(Launched { process, pipes: Pipes { input, output: Lines::new(output) }, errors, opening })
 }
 
 /// The model's name for the agent, which picks its prompt by it. It goes into files unquoted.
@@ -252,9 +242,8 @@ fn locate(name: &str, definition: &AgentDefinition, env: &Env) -> Result<PathBuf
     if let Some(oldest) = definition.node.as_deref().filter(|_| runs_on_node(&program)) {
         let found = node_version(env);
         if found.as_deref().is_none_or(|found| numbers(found) < numbers(oldest)) {
-            let found = found.map_or("there is none on PATH".to_owned(), |version| {
-                format!("PATH has {version}")
-            });
+            let found = found.map(|version| format!("PATH has {version}"));
+            let found = found.as_deref().unwrap_or("there is none on PATH");
             bail!(
                 "the agent {name} needs Node {oldest} or later, and {found}; install one with \
                  `nvm install --lts`, or from https://nodejs.org"

@@ -11,16 +11,13 @@ use super::{OutsideAgentHost, Work};
 use crate::llm::{Finish, Progress, ToolSpec};
 use crate::protocol::{Halt, Usage};
 use crate::util::text;
-use crate::util::text::json::word;
+use crate::util::text::json::{items, word};
 
 /// Its place in the agent's home.
 pub const EXTENSION: &str = "patch-desk-tools.mjs";
 
 pub fn extension(tools: &[ToolSpec]) -> String {
-    let tools = tools.iter().map(|tool| {
-        json!({"name": tool.name, "description": tool.description, "parameters": tool.parameters})
-    });
-    let literal = json!(tools.collect::<Value>().to_string()).to_string();
+    let literal = json!(json!(tools).to_string()).to_string();
     include_str!("../../../assets/agents/pi-tools.mjs").replace(r#""{tools}""#, &literal)
 }
 
@@ -117,8 +114,8 @@ async fn follow(session: &Session<'_, impl OutsideAgentHost>, event: &Value) -> 
             _ = host.progress(turn_lock.turn, Progress::Text(word(&update["delta"])));
         }
         "message_end" if message["role"] == "assistant" => {
-            let parts = message["content"].as_array().into_iter().flatten();
-            for call in parts.filter(|part| part["type"] == "toolCall") {
+            for call in items(&message["content"]).iter().filter(|part| part["type"] == "toolCall")
+            {
                 let (name, arguments) = (word(&call["name"]), Ok(call["arguments"].clone()));
                 let is_hosts = session.tools.iter().any(|tool| tool.name == name);
                 let own = !is_hosts && !session.agent.definition.gated;

@@ -13,10 +13,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::OutsideAgentHost;
 use super::launch::Listeners;
-use super::session::{Session, each_connection};
+use super::session::{MOST_CONNECTIONS, Session};
 use crate::agent::mcp::{self, Toolbox};
 use crate::llm::ToolSpec;
-use crate::util::text;
+use crate::util::{http, text};
 
 /// The hidden first argument that makes this binary a relay.
 pub const ARGUMENT: &str = "--mcp-relay";
@@ -65,7 +65,7 @@ fn pass(from: &mut impl Read, to: &mut impl Write) -> io::Result<()> {
 }
 
 pub async fn serve(session: &Session<'_, impl OutsideAgentHost>, listeners: &Listeners) {
-    each_connection(&listeners.tools, |mut stream| async move {
+    http::each_connection(&listeners.tools, MOST_CONNECTIONS, |mut stream| async move {
         let mut given = vec![0; listeners.token.len()];
         stream.read_exact(&mut given).await?;
         if given != listeners.token.as_bytes() {

@@ -3,19 +3,15 @@
 
 use std::collections::HashMap;
 use std::future::pending;
-use std::io;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use futures_util::StreamExt;
-use futures_util::stream::FuturesUnordered;
 use serde_json::Value;
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
-use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Mutex, MutexGuard, Notify};
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::launch::Pipes;
@@ -28,7 +24,7 @@ use crate::sandbox::AgentProcess;
 use crate::secret;
 use crate::util::text::{self, words};
 
-const MOST_CONNECTIONS: usize = 32;
+pub const MOST_CONNECTIONS: usize = 32;
 const SHOWN_ERROR_BYTES: usize = 8 << 10;
 
 /// Held for a model's turn or a call, so that they happen one at a time.
@@ -191,9 +187,7 @@ impl<'a, K: OutsideAgentHost> Session<'a, K> {
     pub async fn hear(&self, pipes: &mut Pipes) -> Result<Value, Halt> {
         let Some(line) = pipes.output.next().await else { return pending().await };
         self.active.notify_one();
-        line.map_err(|garbage| {
-            self.fault(&format!("printed something that is not JSON: {}", garbage.0))
-        })
+        line.map_err(|line| self.fault(&format!("printed something that is not JSON: {line}")))
     }
 
     pub async fn tell(&self, pipes: &mut Pipes, message: Value) {
@@ -243,27 +237,6 @@ impl<'a, K: OutsideAgentHost> Session<'a, K> {
                 return;
             }
             drop(self.turn_lock.lock().await);
-        }
-    }
-}
-
-/// Serves connections side by side, for ever.
-pub async fn each_connection<F: Future<Output = io::Result<()>>>(
-    listener: &TcpListener,
-    serve: impl Fn(TcpStream) -> F,
-) {
-    let mut open = FuturesUnordered::new();
-    loop {
-        tokio::select! {
-            Some(_) = open.next() => {}
-            accepted = listener.accept(), if open.len() < MOST_CONNECTIONS => match accepted {
-                Ok((stream, _)) => {
-                    _ = stream.set_nodelay(true);
-                    open.push(serve(stream));
-                }
-                // Out of descriptors, most likely, until a connection closes.
-                Err(_) => sleep(Duration::from_millis(50)).await,
-            },
         }
     }
 }

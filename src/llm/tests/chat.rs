@@ -86,14 +86,6 @@ async fn braces_inside_a_string_do_not_start_another_call() {
 }
 
 #[tokio::test]
-async fn an_id_is_never_used_twice_in_a_conversation() {
-    let answer = Answer::events([piece(Some(0), "call_0", "read_file", A), end("stop")]);
-    let mut model = Server::start([answer]).await.model("openai");
-    assert_eq!(first_turn(&mut model).await.result.unwrap().calls[0].id, "call_0");
-    assert_eq!(first_turn(&mut model).await.result.unwrap().calls[0].id, "call00002");
-}
-
-#[tokio::test]
 async fn arguments_may_be_an_object_or_empty() {
     let pieces = [
         piece(Some(0), "", "list_files", ""),

@@ -140,7 +140,8 @@ async fn the_same_server_keeps_its_reasoning_and_no_id_comes_twice() {
     model.switch(server.model("openai"), [&mut kept].into_iter());
     assert_eq!(kept, first);
     let second = first_turn(&mut model).await.result.unwrap();
-    assert!(second.calls.iter().all(|new| first.calls.iter().all(|old| old.id != new.id)));
+    let ids = Vec::from_iter(first.calls.iter().chain(&second.calls).map(|call| &call.id));
+    assert_eq!(ids, ["functions.search:0", "call00002", "call00003", "call00004"]);
 }
 
 pub const KEY: &str = "dummy-key-for-tests";
@@ -209,22 +210,21 @@ impl Server {
         Self { url, seen }
     }
 
-    /// A client that backs off in milliseconds.
-    pub fn remote(&self, provider: &str) -> Box<Remote> {
-        let name = format!("{provider}/stub");
-        let endpoint = Endpoint::parse(&name, Some(&self.url), &|_| Some(KEY.into())).unwrap();
-        let mut remote = Box::new(Remote::new(endpoint));
-        remote.limits.first_wait = Duration::from_millis(1);
-        remote
-    }
-
     pub fn model(&self, provider: &str) -> Model {
-        Model::Remote(self.remote(provider))
+        Model::Remote(remote(provider, &self.url))
     }
 
     pub fn seen(&self) -> Vec<Seen> {
         self.seen.lock().clone()
     }
+}
+
+/// A client that backs off in milliseconds.
+fn remote(provider: &str, url: &str) -> Box<Remote> {
+    let endpoint = Endpoint::parse(&format!("{provider}/stub"), Some(url), &|_| Some(KEY.into()));
+    let mut remote = Box::new(Remote::new(endpoint.unwrap()));
+    remote.limits.first_wait = Duration::from_millis(1);
+    remote
 }
 
 async fn serve(

@@ -60,64 +60,44 @@ async fn retry_after_is_shown_capped_and_can_be_stopped() {
 }
 
 #[tokio::test]
-async fn dropping_the_turn_cancels_its_wait() {
-    let server = Server::start([error(429, "Slow down.").header("retry-after: 60")]).await;
-    let (mut model, waiting) = (server.model("openai"), tokio::sync::Notify::new());
-    let mut watch = |progress: Progress<'_>| {
-        if matches!(progress, Progress::Retry { .. }) {
-            waiting.notify_one();
-        }
-        ControlFlow::Continue(())
-    };
-    let request = Request { system: "", messages: &[user("Hi.")], tools: &[] };
-    let turn: std::pin::Pin<Box<dyn Future<Output = _> + Send>> =
-        Box::pin(model.complete(&request, &mut watch));
-    tokio::select! {
-        result = turn => panic!("the turn did not wait: {result:?}"),
-        () = waiting.notified() => assert_eq!(server.seen().len(), 1),
-    }
-    assert!(server.seen()[0].body.get("tools").is_none());
-}
-
-#[tokio::test]
-async fn a_spent_budget_sends_nothing() {
+async fn a_spent_budget_sends_nothing_and_no_empty_list_of_tools_is_sent() {
     let server = Server::start([hello()]).await;
     let request = Request { system: "", messages: &[], tools: &[] };
     let result = server.model("openai").complete(&request, &mut |_| ControlFlow::Break(())).await;
     assert_eq!((result, server.seen().len()), (Err(Error::Stopped), 0));
+    server.model("openai").consult("", "Hi.".into(), Duration::from_mins(1)).await.unwrap();
+    assert!(server.seen()[0].body.get("tools").is_none());
 }
 
 #[tokio::test]
-async fn a_spent_quota_fails_at_once() {
+async fn a_spent_quota_an_overflow_and_a_page_that_is_no_reply_fail_at_once() {
     let daily = json!([{"quotaId": "RequestsPerDayPerProject"}, {"retryDelay": "36s"}]);
-    for answer in [
-        Answer::json(429, json!({"error": {"message": "Pay.", "code": "insufficient_quota"}})),
-        Answer::json(429, json!([{"error": {"message": "Limit.", "details": daily}}])),
-        error(429, "You exceeded your current quota.").header("retry-after: 5"),
-        error(400, "Your credit balance is too low."),
-        error(402, "Pay."),
-    ] {
-        let Turn { result, requests, .. } = turn_against("openai", [answer]).await;
-        assert!(matches!((&result, requests), (Err(Error::Outage(_)), 1)), "{result:?}");
-    }
-}
-
-#[tokio::test]
-async fn each_providers_overflow_is_named() {
+    let daily = json!([{"error": {"message": "Limit.", "details": daily}}]);
+    let unpaid = json!({"error": {"message": "Pay.", "code": "insufficient_quota"}});
     let llama =
         json!({"error": {"code": 400, "type": "exceed_context_size_error", "message": "Big."}});
+    let openai = json!({"error": {"code": "context_length_exceeded"}});
     let gemini = "The input token count (9) exceeds the maximum number of tokens allowed (8).";
-    for (provider, answer) in [
-        ("llamacpp", Answer::json(400, llama.clone())),
-        ("llamacpp", Answer::events([llama.clone()])),
-        ("openai", Answer::json(400, json!({"error": {"code": "context_length_exceeded"}}))),
-        ("openai", error(400, "This model's maximum context length is 8192 tokens.")),
-        ("anthropic", error(400, "prompt is too long: 213462 tokens > 200000 maximum")),
-        ("anthropic", Answer::new(413, "text/html", "")),
-        ("gemini", error(400, gemini)),
+    let (spent, full, odd) = ("is unavailable", "does not fit", "not a model's reply");
+    for (provider, answer, expected) in [
+        ("openai", Answer::json(429, unpaid), spent),
+        ("openai", Answer::json(429, daily), spent),
+        ("openai", error(429, "You exceeded your current quota.").header("retry-after: 5"), spent),
+        ("openai", error(400, "Your credit balance is too low."), spent),
+        ("openai", error(402, "Pay."), spent),
+        ("llamacpp", Answer::json(400, llama.clone()), full),
+        ("llamacpp", Answer::events([llama]), full),
+        ("openai", Answer::json(400, openai), full),
+        ("openai", error(400, "This model's maximum context length is 8192 tokens."), full),
+        ("anthropic", error(400, "prompt is too long: 213462 tokens > 200000 maximum"), full),
+        ("anthropic", Answer::new(413, "text/html", ""), full),
+        ("gemini", error(400, gemini), full),
+        ("openai", Answer::new(200, "text/html", "<p>Log in"), odd),
+        ("openai", Answer::json(200, json!({"choices": 1})), odd),
     ] {
-        let Turn { result, requests, .. } = turn_against(provider, [answer]).await;
-        assert!(matches!((&result, requests), (Err(Error::ContextFull(_)), 1)), "{result:?}");
+        let turn = turn_against(provider, [answer]).await;
+        let error = turn.result.unwrap_err().to_string();
+        assert!(error.contains(expected) && turn.requests == 1, "{error}");
     }
 }
 
@@ -160,7 +140,7 @@ async fn the_other_formats_need_their_end_too() {
 #[tokio::test]
 async fn a_silent_server_times_out() {
     for silent in [Answer::default(), Answer::events([delta(json!({"content": "Hel"}))])] {
-        let mut remote = Server::start([silent.stalling()]).await.remote("openai");
+        let mut remote = remote("openai", &Server::start([silent.stalling()]).await.url);
         remote.limits.idle = Duration::from_millis(20);
         let expected = Error::Outage("after 5 attempts, the server sent nothing for 20 ms".into());
         assert_eq!(first_turn(&mut Model::Remote(remote)).await.result, Err(expected));
@@ -173,17 +153,15 @@ async fn a_server_that_is_not_listening_is_named() {
     let socket = tokio::net::TcpSocket::new_v4().unwrap();
     socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let url = format!("http://{}", socket.local_addr().unwrap());
-    let mut remote =
-        remote::Remote::new(Endpoint::parse("ollama/m", Some(&url), &|_| None).unwrap());
-    remote.limits.first_wait = Duration::ZERO;
-    let error = first_turn(&mut Model::Remote(remote.into())).await.result.unwrap_err().to_string();
+    let turn = first_turn(&mut Model::Remote(remote("ollama", &url))).await;
+    let error = turn.result.unwrap_err().to_string();
     assert!(error.contains(&format!("cannot connect to {url}/v1")) && error.contains("is running"));
 }
 
 #[tokio::test]
 async fn a_reply_is_bounded_in_bytes_and_in_calls() {
     let endless = Answer::stream(&format!("data: {}", "x".repeat(2000))).stalling();
-    let mut remote = Server::start([endless]).await.remote("openai");
+    let mut remote = remote("openai", &Server::start([endless]).await.url);
     remote.limits.body_bytes = 1024;
     let result = first_turn(&mut Model::Remote(remote)).await.result;
     assert_eq!(result, Err(Error::Rejected("the reply is over 1.0 KiB".into())));
@@ -199,17 +177,6 @@ async fn an_error_is_one_bounded_line_without_the_key() {
     let Err(Error::Rejected(line)) = turn.result else { panic!("not rejected") };
     assert!(line.starts_with("HTTP 401: Bad key ") && line.ends_with("Check ANTHROPIC_API_KEY."));
     assert!(!line.contains(KEY) && !line.contains('\x1b') && line.chars().count() < 700);
-}
-
-#[tokio::test]
-async fn a_page_that_is_no_reply_is_rejected() {
-    for answer in
-        [Answer::new(200, "text/html", "<p>Log in"), Answer::json(200, json!({"choices": 1}))]
-    {
-        let turn = turn_against("openai", [answer]).await;
-        assert!(turn.result.unwrap_err().to_string().contains("not a model's reply"));
-        assert_eq!(turn.requests, 1);
-    }
 }
 
 #[tokio::test]

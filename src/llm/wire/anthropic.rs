@@ -103,9 +103,7 @@ impl Blocks {
             "content_block_delta" => self.delta(index, &event["delta"], draft)?,
             "message_delta" => {
                 count(&event["usage"], draft);
-                if let Some(finish) = finish(&event["delta"]) {
-                    draft.finish = Some(finish);
-                }
+                draft.finish = finish(&event["delta"]).or(draft.finish);
             }
             "message_stop" => draft.close(),
             _ if event["content"].is_array() => {

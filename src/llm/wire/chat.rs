@@ -21,11 +21,7 @@ pub fn body(model: &str, request: &Request<'_>, dialect: Dialect) -> Value {
         body["stream_options"] = json!({"include_usage": true});
     }
     if !request.tools.is_empty() {
-        let tools = request.tools.iter().map(|tool| {
-            json!({"type": "function", "function": {
-                "name": tool.name, "description": tool.description, "parameters": tool.parameters,
-            }})
-        });
+        let tools = request.tools.iter().map(|tool| json!({"type": "function", "function": tool}));
         body["tools"] = tools.collect();
     }
     body

@@ -56,8 +56,7 @@ impl Default for Dialect {
 impl Dialect {
     /// Gives way to a server's complaint. True if the next request will differ.
     pub fn learn(&mut self, complaint: &str) -> bool {
-        if self.stream_options && complaint.contains("stream_options") {
-            self.stream_options = false;
+        if complaint.contains("stream_options") && std::mem::take(&mut self.stream_options) {
             return true;
         }
         let limit = complaint
@@ -72,23 +71,15 @@ impl Dialect {
 /// Builds one reply from the payloads of one response.
 pub struct Reader<'a> {
     pub draft: Draft,
-    state: State<'a>,
-}
-
-enum State<'a> {
-    Chat(chat::Deltas<'a>),
-    Anthropic(anthropic::Blocks),
-    Gemini,
+    format: Format,
+    deltas: chat::Deltas<'a>,
+    blocks: anthropic::Blocks,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(format: Format, tools: &'a [ToolSpec]) -> Self {
-        let state = match format {
-            Format::Chat => State::Chat(chat::Deltas::new(tools)),
-            Format::Anthropic => State::Anthropic(anthropic::Blocks::default()),
-            Format::Gemini => State::Gemini,
-        };
-        Self { draft: Draft::default(), state }
+        let (draft, blocks) = Default::default();
+        Self { draft, format, deltas: chat::Deltas::new(tools), blocks }
     }
 
     pub fn read(
@@ -114,7 +105,7 @@ impl<'a> Reader<'a> {
             return Err(Failure::reported(None, &String::from_utf8_lossy(&payload.data)));
         }
         if payload.data == DONE {
-            if matches!(self.state, State::Chat(_)) {
+            if self.format == Format::Chat {
                 self.draft.close();
             }
             return Ok(());
@@ -140,10 +131,10 @@ impl<'a> Reader<'a> {
         if is_error(&event["error"]) || event["type"] == "error" || event["object"] == "error" {
             return Err(Failure::reported(None, &event.to_string()));
         }
-        match &mut self.state {
-            State::Chat(deltas) => deltas.read(event, &mut self.draft),
-            State::Anthropic(blocks) => blocks.read(event, &mut self.draft),
-            State::Gemini => gemini::read(event, &mut self.draft),
+        match self.format {
+            Format::Chat => self.deltas.read(event, &mut self.draft),
+            Format::Anthropic => self.blocks.read(event, &mut self.draft),
+            Format::Gemini => gemini::read(event, &mut self.draft),
         }
     }
 }

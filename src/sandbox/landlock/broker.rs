@@ -7,6 +7,7 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
+use std::io::ErrorKind::{Interrupted, NotFound};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
@@ -17,62 +18,42 @@ use libc::c_long;
 use rustix::fs::{AtFlags, CWD, Gid, Mode, OFlags, Timespec, Timestamps, Uid, open, openat};
 use rustix::io::{Errno, Result};
 
-use super::rules::Kernel;
 use super::sockets::Sockets;
 use crate::sandbox::process_tree::{numbered, process_info};
-use crate::sandbox::spec::Spec;
 use crate::sandbox::system::{Call, Listener, Reply};
 
-pub(super) struct Broker {
-    writable: Vec<PathBuf>,
-    sockets: Sockets,
-}
-
-impl Broker {
-    pub fn new(spec: &Spec, kernel: Kernel) -> Self {
-        Self {
-            writable: spec.writable().map(PathBuf::from).collect(),
-            sockets: Sockets::new(spec, kernel),
+/// Runs until the supervisor exits. After that, every such call fails.
+pub(super) fn serve(listener: &Listener, sockets: &Sockets, writable: &[PathBuf]) {
+    thread::scope(|scope| {
+        loop {
+            let call = match listener.next() {
+                Ok(call) => call,
+                // The caller was interrupted first, or this thread was.
+                Err(error) if matches!(error.kind(), NotFound | Interrupted) => continue,
+                Err(_) => return,
+            };
+            let reply = match call.number {
+                libc::SYS_socket | libc::SYS_socketpair => sockets.open(&call),
+                libc::SYS_listen => sockets.listen(&call),
+                // It can wait for a server that is itself waiting for an answer.
+                libc::SYS_connect => {
+                    let connect = move || {
+                        let result = sockets.connect(&call, listener, writable);
+                        listener.reply(&call, Reply::Done(result));
+                    };
+                    match thread::Builder::new().spawn_scoped(scope, connect) {
+                        Ok(_) => continue,
+                        Err(_) => Reply::Done(Err(Errno::AGAIN)),
+                    }
+                }
+                number if METADATA_CALLS.contains(&number) => {
+                    Reply::Done(change_metadata(&call, writable))
+                }
+                _ => judge_signal(&call),
+            };
+            listener.reply(&call, reply);
         }
-    }
-
-    /// Runs until the supervisor exits. After that, every such call fails.
-    pub fn serve(&self, listener: &Listener) {
-        thread::scope(|scope| {
-            loop {
-                let call = match listener.next() {
-                    Ok(call) => call,
-                    // The caller was interrupted first, or this thread was.
-                    Err(error)
-                        if matches!(error.raw_os_error(), Some(libc::ENOENT | libc::EINTR)) =>
-                    {
-                        continue;
-                    }
-                    Err(_) => return,
-                };
-                let reply = match call.number {
-                    libc::SYS_socket | libc::SYS_socketpair => self.sockets.open(&call),
-                    libc::SYS_listen => self.sockets.listen(&call),
-                    // It can wait for a server that is itself waiting for an answer.
-                    libc::SYS_connect => {
-                        let connect = move || {
-                            let result = self.sockets.connect(&call, listener, &self.writable);
-                            listener.reply(&call, Reply::Done(result));
-                        };
-                        match thread::Builder::new().spawn_scoped(scope, connect) {
-                            Ok(_) => continue,
-                            Err(_) => Reply::Done(Err(Errno::AGAIN)),
-                        }
-                    }
-                    number if METADATA_CALLS.contains(&number) => {
-                        Reply::Done(change_metadata(&call, &self.writable))
-                    }
-                    _ => judge_signal(&call),
-                };
-                listener.reply(&call, reply);
-            }
-        });
-    }
+    });
 }
 
 /// Up to `length` bytes of the caller's memory.
@@ -216,10 +197,8 @@ pub(super) const SIGNAL_CALLS: &[c_long] = &[
 
 pub(super) fn judge_signal(call: &Call) -> Reply {
     let supervisor = rustix::process::getpid().as_raw_pid();
-    match stays_below(supervisor, call.thread, call.arguments[0] as i32) {
-        Ok(()) => Reply::Proceed,
-        Err(error) => Reply::Done(Err(error)),
-    }
+    let refusal = stays_below(supervisor, call.thread, call.arguments[0] as i32).err();
+    refusal.map_or(Reply::Proceed, |error| Reply::Done(Err(error)))
 }
 
 /// `target` is a process, or as for `kill` a group, the caller's own group, or everyone.

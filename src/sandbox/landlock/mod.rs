@@ -11,8 +11,8 @@ mod sockets;
 use std::sync::mpsc;
 use std::{io, thread};
 
-use self::broker::Broker;
 use self::rules::Kernel;
+use self::sockets::Sockets;
 use super::privileges;
 use super::spec::Spec;
 
@@ -26,9 +26,12 @@ pub(super) fn confined<T: Send>(
     privileges::set_backstops(&spec.limits);
     privileges::drop_all().map_err(|error| format!("cannot drop privileges: {error}"))?;
     let (send, listener) = mpsc::channel();
-    let broker = Broker::new(spec, kernel);
+    let sockets = Sockets::new(spec, kernel);
+    let writable: Vec<_> = spec.writable().map(Into::into).collect();
     thread::Builder::new()
-        .spawn(move || listener.recv().map(|listener| broker.serve(&listener)))
+        .spawn(move || {
+            listener.recv().map(|listener| broker::serve(&listener, &sockets, &writable))
+        })
         .map_err(|error| format!("cannot start a thread: {error}"))?;
     let confine = move || {
         rules::enforce(spec).map_err(|error| format!("Landlock refused its rules ({error})"))?;

@@ -8,7 +8,7 @@ use std::io::{BufRead, BufReader};
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use libc::{AF_INET, AF_INET6, AF_NETLINK, AF_UNIX, SOCK_SEQPACKET, SOCK_STREAM};
@@ -66,9 +66,7 @@ impl Sockets {
 
     pub fn listen(&self, call: &Call) -> Reply {
         let socket = fs::metadata(format!("/proc/{}/fd/{}", call.thread, call.arguments[0] as i32));
-        if let Some(socket) =
-            socket.ok().filter(|meta| meta.mode() & libc::S_IFMT == libc::S_IFSOCK)
-        {
+        if let Some(socket) = socket.ok().filter(|meta| meta.file_type().is_socket()) {
             let mut servers = self.servers.lock();
             servers.push_front(socket.ino());
             servers.truncate(MOST_SERVERS);

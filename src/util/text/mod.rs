@@ -17,7 +17,7 @@ pub use display::{
     JOINERS, clean_log, clip, head, is_hidden, marker, one_line, visible, visible_block,
     visible_writing,
 };
-pub use path::{bytes_to_text, path_to_text, text_to_bytes, text_to_path};
+pub use path::{base_name, bytes_to_text, path_to_text, text_to_bytes, text_to_path};
 
 pub fn hex(bytes: &[u8]) -> String {
     let digit = |nibble: u8| char::from(b"0123456789abcdef"[usize::from(nibble)]);
@@ -31,7 +31,5 @@ pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
 /// `length` random digits, at most 64. Unique enough for a name; not a secret.
 pub fn random_id(length: usize) -> String {
     let seed = RandomState::new().hash_one((std::process::id(), std::time::SystemTime::now()));
-    let mut id = sha256(seed.to_le_bytes());
-    id.truncate(length);
-    id
+    format!("{:.length$}", sha256(seed.to_le_bytes()))
 }

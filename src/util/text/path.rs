@@ -54,6 +54,11 @@ pub fn text_to_path(text: &str) -> PathBuf {
     OsString::from_vec(text_to_bytes(text)).into()
 }
 
+/// The last part of a path.
+pub fn base_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

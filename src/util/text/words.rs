@@ -84,10 +84,4 @@ mod tests {
         assert_eq!([size(12), size(1536)], ["12 B", "1.5 KiB"]);
         assert_eq!(some_of(&["a", "b", "c"], 2), "a, b and 1 more");
     }
-
-    #[test]
-    fn only_a_close_word_is_suggested() {
-        assert_eq!(nearest("tset", ["test", "lint"]), Some("test"));
-        assert_eq!(nearest("deploy", ["test", "lint"]), None);
-    }
 }

@@ -8,13 +8,13 @@ use std::collections::{BTreeSet, HashMap};
 use super::format::{Item, Question};
 use crate::agent::builtin::Conversation;
 use crate::agent::outside::session::Calls;
-use crate::llm::{Message, Model, Reply, ToolResult};
+use crate::llm::{Message, Reply, ToolResult};
 
 const ID: &str = "call_desk_";
 
 #[derive(Default)]
 pub struct History {
-    replies: Vec<Reply>,
+    pub replies: Vec<Reply>,
     /// The user's words, each with the number of the reply that they came before.
     steering: Vec<(usize, String)>,
     /// What came before the reply of this number is compacted.
@@ -31,26 +31,13 @@ fn call_id(reply: usize, index: usize) -> String {
 }
 
 impl History {
-    pub fn is_empty(&self) -> bool {
-        self.replies.is_empty()
-    }
-
     /// The id of a call in the reply that is pushed next.
     pub fn next_id(&self, index: usize) -> String {
         call_id(self.replies.len(), index)
     }
 
-    pub fn push(&mut self, reply: Reply) {
-        self.replies.push(reply);
-    }
-
     pub fn steer(&mut self, words: String) {
         self.steering.push((self.replies.len(), words));
-    }
-
-    /// Goes on with `other` in place of `model`.
-    pub fn switch(&mut self, model: &mut Model, other: Model) {
-        model.switch(other, self.replies.iter_mut());
     }
 
     pub fn compact(&mut self) {
@@ -62,7 +49,7 @@ impl History {
         let (mut steering, mut compacted) = (self.steering.iter().peekable(), self.compacted);
         let mut catch_up = |conversation: &mut Conversation, number: usize| {
             while let Some((_, words)) = steering.next_if(|(before, _)| *before <= number) {
-                conversation.push(Message::User(words.clone()));
+                conversation.messages.push(Message::User(words.clone()));
             }
             if compacted.take_if(|before| *before <= number).is_some() {
                 conversation.shorten();
@@ -73,7 +60,7 @@ impl History {
             let after = placed.last().map_or(0, |last| last + 1);
             let number = match item {
                 Item::User(words) => {
-                    conversation.push(Message::User(words.clone()));
+                    conversation.messages.push(Message::User(words.clone()));
                     continue;
                 }
                 Item::Said(_) if matches!(question.items.get(index + 1), Some(Item::Called(_))) => {
@@ -86,13 +73,15 @@ impl History {
             match (number.and_then(|number| Some((number, self.replies.get(number)?))), item) {
                 (Some((number, reply)), _) if placed.insert(number) => {
                     catch_up(&mut conversation, number);
-                    conversation.push(Message::Assistant(reply.clone()));
+                    conversation.messages.push(Message::Assistant(reply.clone()));
                     if !reply.calls.is_empty() {
-                        conversation.push(answers(number, reply, &results, calls));
+                        conversation.messages.push(answers(number, reply, &results, calls));
                     }
                 }
                 (None, Item::Said(words)) => {
-                    conversation.push(Message::User(format!("Earlier, you said: {words}")));
+                    conversation
+                        .messages
+                        .push(Message::User(format!("Earlier, you said: {words}")));
                 }
                 _ => {}
             }
@@ -103,10 +92,8 @@ impl History {
 
     /// The first reply from `after` on that is these words and no call.
     fn saying(&self, words: &str, after: usize) -> Option<usize> {
-        let mut later = self.replies.iter().enumerate().skip(after);
-        later
-            .find(|(_, reply)| reply.calls.is_empty() && reply.text.trim() == words.trim())
-            .map(|found| found.0)
+        let says = |reply: &Reply| reply.calls.is_empty() && reply.text.trim() == words.trim();
+        Some(after + self.replies.get(after..)?.iter().position(says)?)
     }
 }
 

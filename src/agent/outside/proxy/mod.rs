@@ -23,13 +23,13 @@ use self::format::{Answer, Call, Format, Question, Tool};
 use self::history::History;
 use super::launch::Listeners;
 use super::relay::SERVER;
-use super::session::{Asked, Session, TurnLock, each_connection};
+use super::session::{Asked, MOST_CONNECTIONS, Session, TurnLock};
 use super::{OutsideAgentHost, Work};
 use crate::agent::Direction;
 use crate::agent::builtin::{self, gave_up};
 use crate::llm::{Finish, Model, Reply, ToolSpec};
 use crate::protocol::{Halt, Usage};
-use crate::util::text::words;
+use crate::util::{http, text::words};
 
 const KEEP_ALIVE: Duration = Duration::from_secs(10);
 /// What the agent is told of a call that the host has refused, so that it cannot run it.
@@ -52,8 +52,8 @@ pub async fn serve(
     let (history, context_tokens) = (History::default(), work.context_tokens);
     let proxy =
         Mutex::new(Proxy { model, history, context_tokens, in_context: 0, has_warned: false });
-    each_connection(&listeners.model, |stream| respond(stream, session, &proxy, &listeners.token))
-        .await
+    let serve = |stream| respond(stream, session, &proxy, &listeners.token);
+    http::each_connection(&listeners.model, MOST_CONNECTIONS, serve).await
 }
 
 async fn respond(
@@ -90,15 +90,13 @@ async fn respond(
 }
 
 /// `Err` is the whole response to a request that needs no model.
-fn understand(request: Option<Request>) -> Result<(Format, Question), String> {
-    let Request { path, body } =
+fn understand(request: Option<(String, Vec<u8>)>) -> Result<(Format, Question), String> {
+    let (path, body) =
         request.ok_or_else(|| error_response("401 Unauthorized", "This is not the run's key."))?;
     if path.ends_with("count_tokens") || path.ends_with("countTokens") {
         let tokens = body.len().div_ceil(4);
-        return Err(whole_response(
-            "200 OK",
-            &json!({"input_tokens": tokens, "totalTokens": tokens}),
-        ));
+        let counted = json!({"input_tokens": tokens, "totalTokens": tokens});
+        return Err(response_head("200 OK", false) + &counted.to_string());
     }
     let format = Format::at(&path).ok_or_else(|| {
         error_response("404 Not Found", "Patch Desk serves only a model's turns.")
@@ -147,7 +145,7 @@ impl Proxy {
             if reply.finish == Finish::Refusal {
                 return Err(gave_up(&reply.text, reply.finish, None));
             }
-            self.history.push(reply);
+            self.history.replies.push(reply);
         }
         Ok(answer)
     }
@@ -161,7 +159,7 @@ impl Proxy {
             return Ok(());
         }
         let (name, tools) = (&session.agent.name, words::some_of(&offer.withheld, 8));
-        if offer.tools.is_empty() && self.history.is_empty() {
+        if offer.tools.is_empty() && self.history.replies.is_empty() {
             return Err(session
                 .fault(&format!("offered its model none of the host's tools, only {tools}.")));
         }
@@ -183,7 +181,7 @@ impl Proxy {
             match direction {
                 Direction::Say(words) => self.history.steer(words),
                 Direction::Compact => compact = true,
-                Direction::Use(other) => self.history.switch(&mut self.model, other),
+                Direction::Use(other) => self.model.switch(other, self.history.replies.iter_mut()),
             }
         }
         if compact {
@@ -292,14 +290,12 @@ fn is_same(host: &ToolSpec, tool: &Tool) -> bool {
 const LONGEST_HEAD: u64 = 64 << 10;
 const LONGEST_BODY: u64 = 64 << 20;
 
-pub struct Request {
-    /// Without its query.
-    pub path: String,
-    pub body: Vec<u8>,
-}
-
-/// `None` unless the request holds `token`, in whichever header its format uses.
-pub async fn read_request(stream: &mut TcpStream, token: &str) -> io::Result<Option<Request>> {
+/// The path without its query, and the body. `None` unless the request holds `token`, in whichever
+/// header its format uses.
+async fn read_request(
+    stream: &mut TcpStream,
+    token: &str,
+) -> io::Result<Option<(String, Vec<u8>)>> {
     let mut reader = BufReader::new(stream).take(LONGEST_HEAD);
     let first = read_line(&mut reader).await?;
     let (mut known, mut length, mut chunked) = (first.contains(token), 0, false);
@@ -326,7 +322,7 @@ pub async fn read_request(stream: &mut TcpStream, token: &str) -> io::Result<Opt
         reader.take(length).read_to_end(&mut body).await?;
     }
     let path = first.split([' ', '?']).nth(1).unwrap_or_default().to_owned();
-    Ok(Some(Request { path, body }))
+    Ok(Some((path, body)))
 }
 
 async fn read_line(reader: &mut (impl AsyncBufRead + Unpin)) -> io::Result<String> {
@@ -345,12 +341,8 @@ pub fn response_head(status: &str, stream: bool) -> String {
     format!("HTTP/1.1 {status}\r\ncontent-type: {kind}\r\nconnection: close\r\n\r\n")
 }
 
-pub fn whole_response(status: &str, body: &Value) -> String {
-    format!("{}{body}", response_head(status, false))
-}
-
 pub fn error_response(status: &str, message: &str) -> String {
-    whole_response(status, &json!({"error": {"message": message}}))
+    response_head(status, false) + &json!({"error": {"message": message}}).to_string()
 }
 
 #[cfg(test)]
