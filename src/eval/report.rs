@@ -2,11 +2,11 @@
 //! figures that every front end shows, and as `report.md`. It estimates pass@k and pass^k with
 //! intervals, by the formulas in `docs/eval.md`.
 
-use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
 use color_eyre::eyre::{Result, WrapErr};
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::Shard;
@@ -244,8 +244,7 @@ fn caveats(sheet: &Sheet, tasks: &[TaskRow]) -> Vec<String> {
             (0..tasks.len()).filter(|task| applies(*task)).map(|task| &tasks[task].id).collect();
         (!ids.is_empty()).then(|| format!("{what}: {}.", words::some_of(&ids, 8)))
     };
-    let bases =
-        |task: usize| sheet.graded_in(task).map(|trial| &trial.base).collect::<HashSet<_>>().len();
+    let is_steady = |task| sheet.graded_in(task).map(|trial| &trial.base).all_equal();
     let few = match design.k {
         1 => "Left out, with no graded trial".to_owned(),
         k => format!("Left out of pass@{k} and pass^{k}, with fewer than {k} graded trials"),
@@ -263,7 +262,7 @@ fn caveats(sheet: &Sheet, tasks: &[TaskRow]) -> Vec<String> {
             &|task| sheet.graded_in(task).any(|trial| trial.passes_unpatched),
             "The hidden tests pass with no patch at all, so a pass means nothing",
         ),
-        about(&|task| bases(task) > 1, "The repository's files differed between trials"),
+        about(&|task| !is_steady(task), "The repository's files differed between trials"),
     ];
     caveats.into_iter().flatten().collect()
 }

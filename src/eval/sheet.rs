@@ -70,13 +70,11 @@ impl Sheet {
         };
         let is_later = new.attempt().started >= old.attempt().started;
         // Of two grades the first stands, so that trying again cannot improve a result.
-        let (kept, dropped) = match (old.graded(), new.graded()) {
-            (Some(_), Some(_)) if !is_later => (new, old),
-            (Some(_), _) => (old, new),
-            (None, Some(_)) => (new, old),
-            (None, None) if is_later => (new, old),
-            (None, None) => (old, new),
+        let replaces = match old.graded() {
+            Some(_) => new.graded().is_some() && !is_later,
+            None => new.graded().is_some() || is_later,
         };
+        let (kept, dropped) = if replaces { (new, old) } else { (old, new) };
         if let Some(second) = dropped.graded() {
             self.doubled.insert(place);
             self.discarded.extend((second.attempt != *kept.attempt()).then(|| second.clone()));

@@ -1,23 +1,15 @@
 //! Writes and reads file names in the C-style quotes that git and diff use.
 
-const ESCAPES: [(u8, u8); 9] = [
-    (7, b'a'),
-    (8, b'b'),
-    (b'\t', b't'),
-    (b'\n', b'n'),
-    (11, b'v'),
-    (12, b'f'),
-    (b'\r', b'r'),
-    (b'"', b'"'),
-    (b'\\', b'\\'),
-];
+/// The bytes that are written as a backslash and a letter, and at the same places their letters.
+const ESCAPED: &[u8; 9] = b"\x07\x08\t\n\x0b\x0c\r\"\\";
+const LETTERS: &[u8; 9] = b"abtnvfr\"\\";
 
 /// `prefix` and `path` as git spells them, which is always printable ASCII.
 pub fn quote(prefix: &str, path: &str) -> String {
     let mut name = prefix.to_owned();
     for byte in crate::util::text::text_to_bytes(path) {
-        match ESCAPES.iter().find(|(raw, _)| *raw == byte) {
-            Some((_, letter)) => name.extend(['\\', char::from(*letter)]),
+        match memchr::memchr(byte, ESCAPED) {
+            Some(at) => name.extend(['\\', char::from(LETTERS[at])]),
             None if matches!(byte, b' '..=b'~') => name.push(char::from(byte)),
             None => name += &format!("\\{byte:03o}"),
         }
@@ -36,9 +28,7 @@ pub(super) fn unquote(text: &[u8]) -> Option<(Vec<u8>, &[u8])> {
             [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', after @ ..] => {
                 ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), after)
             }
-            [b'\\', letter, after @ ..] => {
-                (ESCAPES.iter().find(|(_, known)| known == letter)?.0, after)
-            }
+            [b'\\', letter, after @ ..] => (ESCAPED[memchr::memchr(*letter, LETTERS)?], after),
             [byte, after @ ..] => (*byte, after),
         };
         name.push(byte);

@@ -2,7 +2,7 @@
 //! created file is paired with the deleted file that it came from by the lines that they share.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::convert::Infallible;
 use std::ops::Range;
 
@@ -11,7 +11,7 @@ use itertools::Itertools;
 use super::quote::quote;
 use super::{binary, changes, hunks, is_binary, split_lines};
 use crate::protocol::{Content, Edit, FileMode};
-use crate::util::par_map;
+use crate::util::{par_map, text::base_name};
 
 const CONTEXT: usize = 3;
 /// The files whose sections are held at one time.
@@ -65,15 +65,11 @@ struct Section<'a> {
 fn plan(edits: &[Edit]) -> Vec<Section<'_>> {
     let mut edits: Vec<&Edit> = edits.iter().filter(|edit| edit.old != edit.new).collect();
     edits.sort_by_key(|edit| &edit.path);
-    let (mut deleted, mut created) = (Vec::new(), Vec::new());
-    for edit in &edits {
-        match (&edit.old, &edit.new) {
-            (Some(old), None) => deleted.push((edit.path.as_str(), old)),
-            (None, Some(new)) => created.push((edit.path.as_str(), new)),
-            _ => {}
-        }
-    }
-    let renames = pair_renames(&deleted, &created);
+    let deleted = edits.iter().filter(|edit| edit.new.is_none());
+    let deleted = deleted.filter_map(|edit| Some((edit.path.as_str(), edit.old.as_ref()?)));
+    let created = edits.iter().filter(|edit| edit.old.is_none());
+    let created = created.filter_map(|edit| Some((edit.path.as_str(), edit.new.as_ref()?)));
+    let renames = pair_renames(&deleted.collect_vec(), &created.collect_vec());
     let moved: HashSet<&str> = renames.values().map(|rename| rename.from.0).collect();
     edits.retain(|edit| !moved.contains(edit.path.as_str()));
     let sections = edits.into_iter().map(|edit| {
@@ -208,7 +204,7 @@ pub(super) fn pair_renames<'a>(
 ) -> HashMap<&'a str, Rename<'a>> {
     let mut pairs = Pairs::default();
     if !deleted.is_empty() && !created.is_empty() {
-        pairs.identical(deleted, created, file_name);
+        pairs.identical(deleted, created, base_name);
         pairs.identical(deleted, created, |_| "");
         pairs.similar(deleted, created);
     }
@@ -237,15 +233,14 @@ impl<'a> Pairs<'a> {
     fn identical(&mut self, deleted: &[File<'a>], created: &[File<'a>], label: fn(&str) -> &str) {
         let key = |(path, content): File<'a>| {
             // Empty files are all alike, so only their names can relate them.
-            let label = if content.bytes.is_empty() { file_name(path) } else { label(path) };
+            let label = if content.bytes.is_empty() { base_name(path) } else { label(path) };
             (label, content.mode == FileMode::Symlink, &*content.bytes)
         };
-        let mut sources: HashMap<_, VecDeque<File<'a>>> = HashMap::new();
-        for file in self.unpaired(deleted) {
-            sources.entry(key(file)).or_default().push_back(file);
-        }
+        // Reversed, so that the first of each kind is the first to be taken.
+        let mut sources =
+            self.unpaired(deleted).into_iter().rev().into_group_map_by(|file| key(*file));
         for file in self.unpaired(created) {
-            if let Some(from) = sources.get_mut(&key(file)).and_then(VecDeque::pop_front) {
+            if let Some(from) = sources.get_mut(&key(file)).and_then(Vec::pop) {
                 self.join(from, file.0, 100);
             }
         }
@@ -277,7 +272,7 @@ impl<'a> Pairs<'a> {
             let rank = |(from, bytes): (usize, usize)| {
                 let (old_path, old) = deleted[from];
                 let similarity = bytes * 100 / old.bytes.len().max(content.bytes.len());
-                (Reverse(similarity), file_name(old_path) != file_name(path), from, path)
+                (Reverse(similarity), base_name(old_path) != base_name(path), from, path)
             };
             let ranked = shared.into_iter().map(rank);
             let similar = ranked.filter(|(Reverse(similarity), ..)| *similarity >= SIMILAR);
@@ -289,10 +284,6 @@ impl<'a> Pairs<'a> {
             self.join(deleted[from], to, similarity.min(99));
         }
     }
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// How many bytes of the file each distinct line makes up.

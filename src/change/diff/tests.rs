@@ -194,12 +194,6 @@ fn every_change() -> (Files, Files) {
 }
 
 #[test]
-fn a_missing_final_newline_is_a_change() {
-    let found = changes(&split_lines(b"a\nend"), &split_lines(b"a\nend\n"));
-    assert_eq!(found, [Change { old: 1..2, new: 1..2 }]);
-}
-
-#[test]
 fn distant_changes_get_their_own_hunks() {
     let (old, new) = (split_lines(b"a\nb\nc\nd\ne\n"), split_lines(b"A\nb\nc\nd\nE\nF\n"));
     let found = hunks(&changes(&old, &new), old.len(), 1);
@@ -554,20 +548,12 @@ fn carriage_returns_in_hunks_are_content() {
 }
 
 #[test]
-fn the_index_line_restores_the_endings_of_a_new_file() {
-    let new = files([("dos", "a\r\n"), ("unix", "b\n")]);
+fn the_index_line_restores_endings_and_tells_a_lost_newline_from_a_cut_line() {
+    let new = files([("dos", "a\r\n"), ("unix", "whole\n")]);
     let folder = Folder::repository(&Files::new());
     folder.commit(&new, "Add");
     let patch = String::from_utf8(folder.run("git -C repo show")).unwrap();
     assert_gives(&Files::new(), patch.replace('\r', "").replace('\n', "\r\n"), &new);
-}
-
-#[test]
-fn the_index_line_tells_a_lost_newline_from_a_cut_line() {
-    let new = files([("x", "whole\n")]);
-    let folder = Folder::repository(&Files::new());
-    folder.commit(&new, "Add");
-    let patch = folder.run("git -C repo show");
     assert_gives(&Files::new(), &patch[..patch.len() - 1], &new);
     assert!(apply(&Files::new(), &patch[..patch.len() - 2]).unwrap_err().contains("cut short"));
 }

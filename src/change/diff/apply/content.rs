@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use std::cell::{Cell, OnceCell};
 use std::collections::HashMap;
 
+use itertools::Itertools;
+
 use super::scan::{Action, Body, CUT_SHORT, FilePatch, Hunk, Image, Side, without_cr};
 use super::{Fault, Outcome, already_applied, fault, shown};
 use crate::change::diff::binary::{self, Packed};
@@ -71,7 +73,7 @@ fn text(file: &FilePatch, hunks: &[Hunk], old: &[u8], version: Version) -> Outco
     let hunks = adapt_endings(hunks, old, file.saved_as_crlf)?;
     let new = Text::new(&file.old.path, old).patched(&hunks, version)?;
     // Saving hid whether these lines had a `\r` of their own, but the id still knows.
-    let as_crlf = file.saved_as_crlf.then(|| convert_endings(&new, Ending::Crlf));
+    let as_crlf = file.saved_as_crlf.then(|| convert_endings(&new, CRLF));
     let new = as_crlf.filter(|bytes| is_version(&file.new, bytes)).unwrap_or(new);
     let known =
         file.new.id.is_some() && (version == Version::Same || file.action == Action::Create);
@@ -106,28 +108,24 @@ fn unpacked(
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Ending {
-    Lf,
-    Crlf,
-}
+const LF: &str = "\n";
+const CRLF: &str = "\r\n";
 
 /// The ending that every line of `texts` has, if there is a line and they all agree.
-fn uniform_ending<'a>(texts: impl IntoIterator<Item = &'a [u8]>) -> Option<Ending> {
+fn uniform_ending<'a>(texts: impl IntoIterator<Item = &'a [u8]>) -> Option<&'static str> {
     let mut endings = texts.into_iter().flat_map(|text| {
-        let ending =
-            |at: usize| if text[..at].ends_with(b"\r") { Ending::Crlf } else { Ending::Lf };
+        let ending = |at: usize| if text[..at].ends_with(b"\r") { CRLF } else { LF };
         memchr::memchr_iter(b'\n', text).map(ending)
     });
     endings.next().filter(|first| endings.all(|ending| ending == *first))
 }
 
-fn convert_endings(text: &[u8], ending: Ending) -> Vec<u8> {
+fn convert_endings(text: &[u8], ending: &str) -> Vec<u8> {
     let mut converted = Vec::with_capacity(text.len());
     for line in text.split_inclusive(|byte| *byte == b'\n') {
         converted.extend_from_slice(line.strip_suffix(b"\n").map_or(line, without_cr));
         if line.ends_with(b"\n") {
-            converted.extend_from_slice(if ending == Ending::Crlf { b"\r\n" } else { b"\n" });
+            converted.extend_from_slice(ending.as_bytes());
         }
     }
     converted
@@ -280,13 +278,8 @@ impl<'a> Text<'a> {
 
     /// Where the image would start, going by the one of its lines that the file has least often.
     fn candidates(&self, image: &Image) -> Vec<usize> {
-        let places = self.places.get_or_init(|| {
-            let mut places: HashMap<_, Vec<usize>> = HashMap::new();
-            for (at, line) in split_lines(self.bytes).into_iter().enumerate() {
-                places.entry(line).or_default().push(at);
-            }
-            places
-        });
+        let index = || split_lines(self.bytes).into_iter().zip(0..).into_group_map();
+        let places = self.places.get_or_init(index);
         let lines = split_lines(&image.bytes).into_iter().enumerate();
         let known = lines.filter_map(|(nth, line)| Some((nth, places.get(line)?)));
         let Some((nth, places)) = known.min_by_key(|(_, places)| places.len()) else {

@@ -44,7 +44,7 @@ fn colour_fault(text: &[u8], read: &dyn Fn(&str) -> Option<Content>) -> Option<F
 }
 
 fn edits(text: &[u8], read: &dyn Fn(&str) -> Option<Content>) -> Outcome<Vec<Edit>> {
-    let mut tree = Tree::new(read);
+    let mut tree = Tree { read, base: HashMap::new(), written: BTreeMap::new() };
     let mut room = LIMIT;
     for mut files in scan::batches(text)? {
         resolve_targets(&mut files, &mut tree)?;
@@ -110,10 +110,8 @@ impl<'a, 'r> Batch<'a, 'r> {
         let old = self.take_source(file)?;
         let new = content::patched(file, &old, self.room)?;
         if file.action == Action::Copy {
-            let Some(room) = self.room.checked_sub(new.bytes.len()) else {
-                return fault(file.line, TOO_LARGE);
-            };
-            *self.room = room;
+            let left = self.room.checked_sub(new.bytes.len());
+            *self.room = left.map_or_else(|| fault(file.line, TOO_LARGE), Ok)?;
         }
         if matches!(file.action, Action::Create | Action::Rename | Action::Copy)
             && let Some(there) = self.tree.get(path)
@@ -191,16 +189,9 @@ fn folders(path: &str) -> impl Iterator<Item = &str> {
     path.match_indices('/').map(|(slash, _)| &path[..slash])
 }
 
-impl<'a> Tree<'a> {
-    pub fn new(read: &'a dyn Fn(&str) -> Option<Content>) -> Self {
-        Self { read, base: HashMap::new(), written: BTreeMap::new() }
-    }
-
+impl Tree<'_> {
     fn read_once(&mut self, path: &str) -> Option<Content> {
-        if let Some(known) = self.base.get(path) {
-            return known.clone();
-        }
-        self.base.entry(path.to_owned()).or_insert((self.read)(path)).clone()
+        self.base.entry(path.to_owned()).or_insert_with(|| (self.read)(path)).clone()
     }
 
     /// Never asks for a path below a symlink, since the reader might follow it.

@@ -308,9 +308,9 @@ impl FilePatch {
             ("copy from ", "copy to ", Action::Copy),
         ] {
             if let Some(name) = cursor.take(from) {
-                self.old.path = whole_path(name, line)?;
+                self.old.path = checked_path(&unquoted(name), line)?;
             } else if let Some(name) = cursor.take(to) {
-                self.new.path = whole_path(name, line)?;
+                self.new.path = checked_path(&unquoted(name), line)?;
             } else {
                 continue;
             }
@@ -419,11 +419,7 @@ fn is_epoch(date: &str) -> bool {
     }
 }
 
-/// A path that fills the rest of its line.
-fn whole_path(text: &[u8], line: usize) -> Outcome<String> {
-    checked_path(&unquoted(text), line)
-}
-
+/// A name that fills the rest of its line.
 fn unquoted(text: &[u8]) -> Vec<u8> {
     unquote(text)
         .filter(|(_, rest)| rest.is_empty())
