@@ -104,17 +104,14 @@ impl Gate {
         });
         let answer = match settled {
             Some(response) => response.to(&ask),
-            None => {
-                let answer = loop {
-                    if let Some(answer) = self.queue.answer_to(&ask) {
-                        break answer;
-                    }
-                    if tokio::time::timeout(POLL, cancel.cancelled()).await.is_ok() {
-                        break self.queue.settle(&ask, withdrawn());
-                    }
-                };
-                self.queue.mask_answer(answer)
-            }
+            None => self.queue.mask_answer(loop {
+                if let Some(answer) = self.queue.answer_to(&ask) {
+                    break answer;
+                }
+                if tokio::time::timeout(POLL, cancel.cancelled()).await.is_ok() {
+                    break self.queue.settle(&ask, withdrawn());
+                }
+            }),
         };
         if let Err(error) = self.grants.keep(&ask, &answer) {
             let message = format!("The grant was not kept: {error}");

@@ -143,10 +143,8 @@ impl Queue {
     /// The answer to a request, if it has one. Past its deadline, it has.
     pub fn answer_to(&self, ask: &Ask) -> Option<Answer> {
         if self.file(&ask.id, ANSWER).exists() {
-            let unreadable = || {
-                Response::automatic(false, "withdrawn", Some("the answer could not be read"))
-                    .to(ask)
-            };
+            let why = Some("the answer could not be read");
+            let unreadable = || Response::automatic(false, "withdrawn", why).to(ask);
             let answer = stored::read(&self.file(&ask.id, ANSWER))
                 .filter(|answer: &Answer| answer.digest == ask.digest);
             return Some(answer.unwrap_or_else(unreadable));

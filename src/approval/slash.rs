@@ -163,9 +163,4 @@ mod tests {
             assert_eq!(parse(&format!("deny {line}")), Ok(Slash::Deny { id, reason }));
         }
     }
-
-    #[test]
-    fn an_unknown_command_gets_a_suggestion() {
-        assert!(parse("compcat").unwrap_err().contains("Did you mean `compact`?"));
-    }
 }

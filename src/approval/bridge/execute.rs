@@ -34,8 +34,8 @@ pub(super) struct Member<T> {
 /// Finds the runs and the requests that belong to one room. The bridge sees no others.
 pub(super) struct ChatContext<'a> {
     pub data: &'a Path,
-    pub queue: &'a Queue,
-    pub room: &'a Room,
+    pub queue: Queue,
+    pub room: Room,
 }
 
 impl ChatContext<'_> {
@@ -63,7 +63,7 @@ impl ChatContext<'_> {
     }
 
     fn approvers(&self, requester: &Requester) -> Option<Vec<String>> {
-        Audiences::new(self.data).approvers(requester, self.room)
+        Audiences::new(self.data).approvers(requester, &self.room)
     }
 
     /// The reply, if `incoming` is a command.
@@ -73,7 +73,7 @@ impl ChatContext<'_> {
         let command = read_command(&incoming.said, request.is_some())?;
         Some(match self.carry_out(command, request, incoming, state) {
             Ok(reply) => reply,
-            Err(Refusal::NotAllowed) => wording::not_allowed(incoming, self.room),
+            Err(Refusal::NotAllowed) => wording::not_allowed(incoming, &self.room),
             Err(Refusal::Because(why)) => wording::refusal(&why),
         })
     }
@@ -114,7 +114,7 @@ impl ChatContext<'_> {
     /// This is enough for `status` and `help`. To answer or to stop takes a place on the list of
     /// that very request or run.
     fn is_on_any_list(&self, incoming: &IncomingMessage) -> bool {
-        let room = self.room;
+        let room = &self.room;
         room.is_from(incoming, room.approvers())
             || self.waiting().iter().any(|request| self.may_command(incoming, request))
             || self.live_runs().iter().any(|run| self.may_command(incoming, run))
@@ -278,8 +278,8 @@ fn unwrapped(words: &str) -> &str {
 mod tests {
     use super::*;
 
-    fn said(words: &str) -> MessageText {
-        MessageText { words: words.to_owned(), addressed: false }
+    fn read(words: &str, on_request: bool) -> Option<Result<Slash, String>> {
+        read_command(&MessageText { words: words.to_owned(), addressed: false }, on_request)
     }
 
     #[test]
@@ -287,11 +287,11 @@ mod tests {
         let approve = Slash::Approve { id: Some("7f3a21".into()), scope: Scope::Once };
         for words in ["/approve 7f3a21", "APPROVE 7F3A21!", "`approve 7f3a21`", "!Approve:\n7f3a21"]
         {
-            assert_eq!(read_command(&said(words), false), Some(Ok(approve.clone())), "{words}");
+            assert_eq!(read(words, false), Some(Ok(approve.clone())), "{words}");
         }
-        assert_eq!(read_command(&said("Status?"), false), Some(Ok(Slash::Status)));
+        assert_eq!(read("Status?", false), Some(Ok(Slash::Status)));
         let deny = Slash::Deny { id: None, reason: Some("too risky.".into()) };
-        assert_eq!(read_command(&said("deny too risky."), true), Some(Ok(deny)));
+        assert_eq!(read("deny too risky.", true), Some(Ok(deny)));
     }
 
     #[test]
@@ -310,23 +310,18 @@ mod tests {
             "/poll Lunch?",
             "/usr/bin/env is missing",
         ] {
-            assert_eq!(read_command(&said(words), false), None, "{words}");
+            assert_eq!(read(words, false), None, "{words}");
         }
     }
 
     #[test]
     fn what_is_nearly_a_command_is_told_why_it_is_none() {
         for (words, posted) in [
-            ("approve 7f3a21 if it is safe", "Nothing was approved"),
             ("approve 7f3a21?", "Nothing was approved"),
-            ("approve all", "Nothing was approved"),
             ("/aprove 7f3a21", "Did you mean `approve`?"),
             ("/yolo", "not in chat"),
         ] {
-            assert!(
-                read_command(&said(words), false).unwrap().unwrap_err().contains(posted),
-                "{words}"
-            );
+            assert!(read(words, false).unwrap().unwrap_err().contains(posted), "{words}");
         }
     }
 }

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use color_eyre::eyre::{Result, eyre};
 use futures_util::future::join_all;
+use itertools::Itertools;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, timeout};
@@ -59,14 +60,8 @@ impl Link {
 
     /// One relay for each room, and what is wrong with any that is only half set up.
     fn relays(&self) -> (Vec<Relay<'_>>, Vec<String>) {
-        let (mut relays, mut problems) = (Vec::new(), Vec::new());
-        for room in chat::rooms(&self.settings, &self.env) {
-            match room {
-                Ok(room) => relays.push(Relay::new(self, room)),
-                Err(problem) => problems.push(problem),
-            }
-        }
-        (relays, problems)
+        let rooms = chat::rooms(&self.settings, &self.env).into_iter();
+        rooms.map_ok(|room| Relay::new(self, room)).partition_result()
     }
 }
 
@@ -137,10 +132,8 @@ const GRACE: Duration = Duration::from_secs(1);
 /// Sends and reads one room's messages. Any process may do any part of that, and the room's stored
 /// state makes each part happen once.
 struct Relay<'a> {
-    link: &'a Link,
-    room: Room,
+    context: ChatContext<'a>,
     folder: Folder,
-    queue: Queue,
     /// Grows while the server answers one message after another with a rate limit.
     rate_limited: Mutex<Backoff>,
 }
@@ -156,16 +149,12 @@ enum Step {
 impl<'a> Relay<'a> {
     fn new(link: &'a Link, room: Room) -> Self {
         let folder = Folder(link.data.join("chat").join(room.key()));
-        let queue = Queue::new(&link.data);
-        Self { link, room, folder, queue, rate_limited: Mutex::default() }
-    }
-
-    fn context(&self) -> ChatContext<'_> {
-        ChatContext { data: &self.link.data, queue: &self.queue, room: &self.room }
+        let context = ChatContext { data: &link.data, queue: Queue::new(&link.data), room };
+        Self { context, folder, rate_limited: Mutex::default() }
     }
 
     fn problem(&self, problem: &str) -> String {
-        format!("{}: {problem}.", self.room.title())
+        format!("{}: {problem}.", self.context.room.title())
     }
 
     /// Reads once and sends everything, waiting out any rate limit that ends within `patience`.
@@ -269,10 +258,9 @@ impl<'a> Relay<'a> {
 
     /// Writes an outgoing message for each request of this room that is new, and for each that has been settled.
     fn take_stock(&self) -> io::Result<RoomState> {
-        let context = self.context();
         self.folder.change(|state| {
             state.forget_old();
-            for Member { item: ask, approvers } in context.waiting() {
+            for Member { item: ask, approvers } in self.context.waiting() {
                 if !state.requests.contains_key(&ask.id) {
                     let message = wording::request(&ask, !approvers.is_empty());
                     state.requests.entry(ask.id.clone()).or_default();
@@ -283,16 +271,16 @@ impl<'a> Relay<'a> {
             let open: Vec<_> =
                 open.map(|(id, posted)| (id.clone(), posted.message.clone())).collect();
             for (id, message) in open {
-                match context.request(&id) {
+                match self.context.request(&id) {
                     Some(Member { item: ask, .. }) => {
-                        if let Some(answer) = self.queue.answer_for_room(&ask) {
+                        if let Some(answer) = self.context.queue.answer_for_room(&ask) {
                             let under = message.map(|message| Place { message, thread: None });
                             state.settle(&id);
                             state.write(Purpose::News, wording::settled(&ask, &answer), under);
                         }
                     }
                     None if message.is_none() => state.forget(&id),
-                    None if self.queue.get(&id).is_none() => state.settle(&id),
+                    None if self.context.queue.get(&id).is_none() => state.settle(&id),
                     // Its vault has left the room, and may come back with the next poll.
                     None => {}
                 }
@@ -339,7 +327,7 @@ impl<'a> Relay<'a> {
             Some(outgoing.clone())
         })?;
         let Some(OutgoingMessage { key, message, under, .. }) = next else { return Ok(()) };
-        let sent = self.room.send(&key, &message, under.as_ref()).await;
+        let sent = self.context.room.send(&key, &message, under.as_ref()).await;
         self.folder.change(|state| match &sent {
             Ok(id) if state.delivered(&key, id) => state.unechoed.push(id.clone()),
             Err(error) if error.is_refusal() => {
@@ -365,8 +353,7 @@ impl<'a> Relay<'a> {
     /// Returns `false`, having done nothing, if another reader moved the cursor meanwhile.
     async fn read_on(&self, wait: bool) -> Result<bool, Error> {
         let from = self.folder.read()?.cursor;
-        let page = self.room.read(from.as_deref(), wait).await?;
-        let context = self.context();
+        let page = self.context.room.read(from.as_deref(), wait).await?;
         Ok(self.folder.change(|state| {
             if state.cursor != from {
                 return false;
@@ -375,7 +362,7 @@ impl<'a> Relay<'a> {
                 match entry {
                     Entry::Echo { id, text } => self.recognise(state, &id, &text),
                     Entry::IncomingMessage(incoming) => {
-                        if let Some(reply) = context.execute(&incoming, state) {
+                        if let Some(reply) = self.context.execute(&incoming, state) {
                             state.write(Purpose::News, reply, Some(incoming.place));
                         }
                     }
@@ -394,7 +381,7 @@ impl<'a> Relay<'a> {
         }
         let mut in_doubt = state.outbox.iter().filter(|outgoing| outgoing.in_doubt);
         if let Some(outgoing) =
-            in_doubt.find(|queued| self.room.text_of(&queued.message) == text).cloned()
+            in_doubt.find(|queued| self.context.room.text_of(&queued.message) == text).cloned()
         {
             state.delivered(&outgoing.key, id);
         }

@@ -5,9 +5,10 @@
 //! are one step.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -123,9 +124,7 @@ impl RoomState {
 
     pub fn request_in(&self, message: &str) -> Option<&str> {
         let mut requests = self.requests.iter();
-        requests
-            .find(|(_, posted)| posted.message.as_deref() == Some(message))
-            .map(|found| found.0.as_str())
+        requests.find_map(|(id, posted)| (posted.message.as_ref()? == message).then_some(&**id))
     }
 
     pub fn forget_old(&mut self) {
@@ -181,11 +180,7 @@ impl Folder {
     /// A role that one process has at a time, until it drops the file or dies.
     pub fn try_role(&self, role: &str) -> io::Result<Option<File>> {
         let file = self.open(&format!("{role}.lock"))?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(file)),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(error),
-        }
+        Ok(durable::lock(&file, File::try_lock, Duration::ZERO)?.then_some(file))
     }
 
     fn open(&self, name: &str) -> io::Result<File> {

@@ -9,7 +9,7 @@ use crate::approval::chat::{IncomingMessage, Message, Room};
 use crate::dossier::Summary;
 use crate::protocol::{Answer, Ask, Origin, RunState, Scope, Topic};
 use crate::secret;
-use crate::util::text::{self, words};
+use crate::util::text::{self, base_name, words};
 
 /// With the longest fence that it could need, a block still fits Zulip's 10,000 characters.
 const BLOCK_BYTES: usize = 2400;
@@ -31,7 +31,7 @@ pub(super) fn request(ask: &Ask, takes_commands: bool) -> Message {
     let message = Message::new("Request ").name(id);
     let message = match &ask.origin {
         Origin::Run { run, repo, .. } => {
-            message.words(": run ").name(run).words(" in ").code(&secret::mask(last_part(repo)))
+            message.words(": run ").name(run).words(" in ").code(&secret::mask(base_name(repo)))
         }
         Origin::Vault { item, .. } => message.words(": the vault's ").code(&secret::mask(item)),
     };
@@ -95,7 +95,7 @@ pub(super) fn ready(state: &RunState) -> Message {
     Message::new("Run ")
         .name(&summary.run)
         .words(" in ")
-        .code(&secret::mask(last_part(&summary.repo)))
+        .code(&secret::mask(base_name(&summary.repo)))
         .words(outcome)
         .block(&shown(format!("{}\n{}", summary.title, summary.headline).trim()))
         .words("Open it with ")
@@ -125,8 +125,4 @@ fn deadline(deadline: Timestamp) -> String {
     let left = Timestamp::now().duration_until(deadline).as_secs_f64().round().max(1.0);
     let left = words::duration((left * 1000.0) as u64).replace(".0 s", " s");
     format!("With no answer in {left} (by {} UTC), it is denied.", deadline.strftime("%F %T"))
-}
-
-fn last_part(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }

@@ -21,12 +21,16 @@ const LONGEST_WAIT: Duration = Duration::from_mins(10);
 
 pub(super) struct Server {
     pub url: Url,
-    credentials: Credentials,
+    api: Api,
+    /// Whose token it is, if it goes as a password and not as a bearer token.
+    user: Option<String>,
+    token: String,
     client: OnceLock<Result<Client, Error>>,
 }
 
-/// What a person is told when the server does not accept the bot's credentials.
-pub(super) struct Credentials {
+/// Where a service's API is, and what a person is told when it refuses the bot's credentials.
+pub(super) struct Api {
+    pub path: &'static str,
     /// The variables that hold them.
     pub variables: &'static str,
     /// The usual cause, and its fix.
@@ -41,23 +45,31 @@ pub(super) struct Reply {
 
 impl Server {
     /// The bot's `token` is masked from now on, in case the server or anything else repeats it.
-    pub fn new(url: Url, token: &str, credentials: Credentials) -> Self {
-        secret::learn([token]);
-        Self { url, credentials, client: OnceLock::new() }
+    pub fn new(url: Url, api: Api, user: Option<String>, token: String) -> Self {
+        secret::learn([token.as_str()]);
+        Self { url, api, user, token, client: OnceLock::new() }
     }
 
-    pub fn request<'a>(
+    pub fn request(
         &self,
         method: Method,
-        path: impl IntoIterator<Item = &'a str>,
+        path: &[&str],
         query: &[(&str, &str)],
     ) -> Result<RequestBuilder, Error> {
         let mut url = self.url.clone();
         if let Ok(mut segments) = url.path_segments_mut() {
-            segments.pop_if_empty().extend(path);
+            segments.pop_if_empty().extend(self.api.path.split('/')).extend(path);
         }
         let client = self.client.get_or_init(|| client(&self.url)).clone()?;
-        Ok(client.request(method, url).query(query).timeout(PROMPT))
+        let request = client.request(method, url).query(query).timeout(PROMPT);
+        Ok(match &self.user {
+            Some(user) => request.basic_auth(user, Some(&self.token)),
+            None => request.bearer_auth(&self.token),
+        })
+    }
+
+    pub async fn get(&self, path: &[&str], query: &[(&str, &str)]) -> Result<Reply, Error> {
+        self.call(self.request(Method::GET, path, query)?).await
     }
 
     pub async fn call(&self, request: RequestBuilder) -> Result<Reply, Error> {
@@ -91,7 +103,7 @@ impl Server {
         let mut message = format!("the server answered {status} ({})", text::visible(&said));
         match status {
             401 => {
-                let Credentials { variables, advice } = self.credentials;
+                let Api { variables, advice, .. } = self.api;
                 message.extend(advice.map(|advice| format!(". {advice}")));
                 message += &format!("; check {variables}");
             }
@@ -111,7 +123,7 @@ impl Server {
 
     fn unreachable(&self, error: reqwest::Error) -> Error {
         if error.is_builder() {
-            let variables = self.credentials.variables;
+            let variables = self.api.variables;
             return Error::new(format!("a header cannot hold what is in {variables}"));
         }
         let cause = http::cause(error);
@@ -147,8 +159,8 @@ mod tests {
 
     #[test]
     fn a_refusal_names_the_fix_hides_the_token_and_bounds_the_wait() {
-        let credentials = Credentials { variables: "MATRIX_TOKEN", advice: None };
-        let server = Server::new(Url::parse("http://x").unwrap(), "secret-token", credentials);
+        let api = Api { path: "api", variables: "MATRIX_TOKEN", advice: None };
+        let server = Server::new(Url::parse("http://x").unwrap(), api, None, "secret-token".into());
         assert_eq!(
             server.refusal(401, &json!({ "error": "Bad secret-token" }), None).message,
             "the server answered 401 (Bad [masked]); check MATRIX_TOKEN"

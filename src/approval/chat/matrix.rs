@@ -5,17 +5,18 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use reqwest::{Method, RequestBuilder, Url};
+use reqwest::{Method, Url};
 use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 
-use super::http::{Credentials, PROMPT, Reply, Server, optional};
+use super::http::{Api, PROMPT, Reply, Server, optional};
 use super::{Entry, Error, IncomingMessage, Message, MessageText, Page, Place, message};
 use crate::util::text;
 use crate::util::text::json::items;
 
 pub(super) const TITLE: &str = "Matrix";
-const CREDENTIALS: Credentials = Credentials {
+const API: Api = Api {
+    path: "_matrix/client/v3",
     variables: "MATRIX_TOKEN",
     advice: Some(
         "A token that is copied from a client can expire within hours. To get a lasting one, log \
@@ -33,7 +34,6 @@ const UPGRADE: &str = "m.room.tombstone";
 pub(super) struct Matrix {
     server: Server,
     room: String,
-    token: String,
     bot: OnceCell<Bot>,
     /// Why the room can no longer be used. Neither encryption nor an upgrade can be undone.
     unusable: OnceLock<String>,
@@ -77,8 +77,8 @@ impl Edits {
 
 impl Matrix {
     pub fn new(url: Url, room: String, token: String) -> Self {
-        let server = Server::new(url, &token, CREDENTIALS);
-        Self { server, room, token, bot: OnceCell::new(), unusable: OnceLock::new() }
+        let server = Server::new(url, API, None, token);
+        Self { server, room, bot: OnceCell::new(), unusable: OnceLock::new() }
     }
 
     pub fn address(&self) -> String {
@@ -107,8 +107,8 @@ impl Matrix {
             };
             content["m.relates_to"]["m.in_reply_to"] = json!({ "event_id": message });
         }
-        let put =
-            self.request(Method::PUT, &["rooms", &self.room, "send", "m.room.message", key], &[]);
+        let path = ["rooms", &self.room, "send", "m.room.message", key];
+        let put = self.server.request(Method::PUT, &path, &[]);
         let sent = self.server.call(put?.json(&content)).await;
         // An upgrade takes away the right to speak, and may not have been read yet.
         if sent.as_ref().is_err_and(|error| error.status == Some(403))
@@ -168,7 +168,8 @@ impl Matrix {
         let (filter, timeout) = (filter.to_string(), wait.as_millis().to_string());
         let mut query = vec![("filter", filter.as_str()), ("timeout", &timeout)];
         query.extend(since.map(|since| ("since", since)));
-        self.server.call(self.request(Method::GET, &["sync"], &query)?.timeout(wait + PROMPT)).await
+        let sync = self.server.request(Method::GET, &["sync"], &query)?;
+        self.server.call(sync.timeout(wait + PROMPT)).await
     }
 
     /// What a `limited` timeline left out, oldest first.
@@ -182,7 +183,7 @@ impl Matrix {
         let (mut entries, mut from) = (Vec::new(), end.to_owned());
         for _ in 0..MOST_PAGES {
             let query = [("dir", "b"), ("from", &from), ("to", start), ("limit", "100")];
-            let reply = self.get(&["rooms", &self.room, "messages"], &query).await?;
+            let reply = self.server.get(&["rooms", &self.room, "messages"], &query).await?;
             entries.extend(self.entries(&reply.body["chunk"], reply.skew, bot, edits));
             match reply.body["end"].as_str() {
                 Some(next) if next != from && next != start => from = next.to_owned(),
@@ -216,7 +217,7 @@ impl Matrix {
     }
 
     async fn introduce(&self) -> Result<Bot, Error> {
-        let id = self.text(&self.get(&["account", "whoami"], &[]).await?.body["user_id"])?;
+        let id = self.text(&self.server.get(&["account", "whoami"], &[]).await?.body["user_id"])?;
         let member = match self.state("m.room.member", &id).await {
             Ok(member) if member["membership"] == "join" || member.is_null() => member,
             Err(error) if error.status != Some(403) => return Err(error),
@@ -232,19 +233,16 @@ impl Matrix {
     }
 
     async fn state(&self, kind: &str, key: &str) -> Result<Value, Error> {
-        optional(self.get(&["rooms", &self.room, "state", kind, key], &[]).await)
+        optional(self.server.get(&["rooms", &self.room, "state", kind, key], &[]).await)
     }
 
     async fn join(&self, bot: &str) -> Result<(), Error> {
-        let join = self.request(Method::POST, &["rooms", &self.room, "join"], &[])?;
-        self.server.call(join.json(&json!({}))).await.map(drop).map_err(|error| {
-            match error.status {
-                Some(403 | 404) => Error {
-                    message: format!("{error}; invite {bot} to the room {}", self.room),
-                    ..error
-                },
-                _ => error,
+        let join = self.server.request(Method::POST, &["rooms", &self.room, "join"], &[])?;
+        self.server.call(join.json(&json!({}))).await.map(drop).map_err(|mut error| {
+            if matches!(error.status, Some(403 | 404)) {
+                error.message += &format!("; invite {bot} to the room {}", self.room);
             }
+            error
         })
     }
 
@@ -274,20 +272,6 @@ impl Matrix {
 
     fn refuse_if_unusable(&self) -> Result<(), Error> {
         self.unusable.get().map_or(Ok(()), |why| Err(Error::new(why)))
-    }
-
-    async fn get(&self, path: &[&str], query: &[(&str, &str)]) -> Result<Reply, Error> {
-        self.server.call(self.request(Method::GET, path, query)?).await
-    }
-
-    fn request(
-        &self,
-        method: Method,
-        path: &[&str],
-        query: &[(&str, &str)],
-    ) -> Result<RequestBuilder, Error> {
-        let path = ["_matrix", "client", "v3"].into_iter().chain(path.iter().copied());
-        Ok(self.server.request(method, path, query)?.bearer_auth(&self.token))
     }
 
     fn text(&self, value: &Value) -> Result<String, Error> {

@@ -267,11 +267,8 @@ mod tests {
             "@_**Patch Desk|7**, approve 7f3a",
             r#"<p><span class="user-mention" data-user-id="7">@Patch Desk</span> approve 7f3a</p>"#,
         ] {
-            assert_eq!(
-                read(text),
-                MessageText { words: "approve 7f3a".into(), addressed: true },
-                "{text}"
-            );
+            let MessageText { words, addressed } = read(text);
+            assert!(words == "approve 7f3a" && addressed, "{text}: {words}");
         }
         for text in ["@**Bob** approve 7f3a", "@bob:x.org approve 7f3a", "desks approve", "pätch"]
         {

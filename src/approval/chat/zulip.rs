@@ -6,24 +6,22 @@
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use reqwest::{Method, RequestBuilder, Url};
+use reqwest::{Method, Url};
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, OnceCell};
 
-use super::http::{Credentials, Reply, Server, optional};
+use super::http::{Api, Reply, Server, optional};
 use super::{Entry, Error, IncomingMessage, Message, MessageText, Page, Place, message};
 use crate::util::text::json::items;
 
 pub(super) const TITLE: &str = "Zulip";
-const CREDENTIALS: Credentials =
-    Credentials { variables: "ZULIP_EMAIL and ZULIP_API_KEY", advice: None };
+const API: Api = Api { path: "api/v1", variables: "ZULIP_EMAIL and ZULIP_API_KEY", advice: None };
 /// The server sends a heartbeat sooner than this.
 const LONG_POLL: Duration = Duration::from_secs(90);
 
 pub(super) struct Zulip {
     server: Server,
     email: String,
-    key: String,
     stream: String,
     topic: String,
     /// What people may call the bot.
@@ -43,8 +41,8 @@ impl Zulip {
         let path = url.path().trim_end_matches('/').trim_end_matches("/api/v1");
         let path = path.trim_end_matches("/api").to_owned();
         url.set_path(&path);
-        let server = Server::new(url, &key, CREDENTIALS);
-        Self { server, email, key, stream, topic, names: OnceCell::new(), events: Mutex::default() }
+        let server = Server::new(url, API, Some(email.clone()), key);
+        Self { server, email, stream, topic, names: OnceCell::new(), events: Mutex::default() }
     }
 
     pub fn address(&self) -> String {
@@ -101,7 +99,7 @@ impl Zulip {
     async fn wait_for_news(&self, events: Option<Events>) -> Result<Events, Error> {
         let Some(Events { queue, last, has_worked }) = events else { return self.register().await };
         let query = [("queue_id", queue.as_str()), ("last_event_id", &last.to_string())];
-        let poll = self.request(Method::GET, &["events"], &query)?.timeout(LONG_POLL);
+        let poll = self.server.request(Method::GET, &["events"], &query)?.timeout(LONG_POLL);
         let body = match self.server.call(poll).await {
             // An old queue expires. A new one that is unknown is a failure, which must back off.
             Err(error) if error.code == "BAD_EVENT_QUEUE_ID" && has_worked => {
@@ -136,19 +134,15 @@ impl Zulip {
             ("narrow", &narrow.to_string()),
             ("apply_markdown", "false"),
         ];
-        let reply = self.server.call(self.request(Method::GET, &["messages"], &query)?).await?;
+        let reply = self.server.get(&["messages"], &query).await?;
         if reply.body["messages"].is_array() { Ok(reply) } else { Err(self.server.unexpected()) }
     }
 
     async fn introduce(&self) -> Result<Vec<String>, Error> {
-        let me =
-            optional(self.server.call(self.request(Method::GET, &["users", "me"], &[])?).await)?;
+        let me = optional(self.server.get(&["users", "me"], &[]).await)?;
         let Some(name) = me["full_name"].as_str() else { return Ok(Vec::new()) };
-        Ok(vec![
-            name.to_owned(),
-            format!("{name}|{}", me["user_id"]),
-            format!("|{}", me["user_id"]),
-        ])
+        let number = format!("|{}", me["user_id"]);
+        Ok(vec![name.to_owned(), format!("{name}{number}"), number])
     }
 
     fn entry(
@@ -176,17 +170,7 @@ impl Zulip {
     }
 
     async fn post(&self, path: &str, fields: &[(&str, &str)]) -> Result<Value, Error> {
-        let post = self.request(Method::POST, &[path], &[])?.form(fields);
+        let post = self.server.request(Method::POST, &[path], &[])?.form(fields);
         Ok(self.server.call(post).await?.body)
-    }
-
-    fn request(
-        &self,
-        method: Method,
-        path: &[&str],
-        query: &[(&str, &str)],
-    ) -> Result<RequestBuilder, Error> {
-        let path = ["api", "v1"].into_iter().chain(path.iter().copied());
-        Ok(self.server.request(method, path, query)?.basic_auth(&self.email, Some(&self.key)))
     }
 }

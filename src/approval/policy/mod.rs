@@ -108,15 +108,12 @@ impl Policy {
     ) -> Result<Judged, Objection> {
         disguise_in_arguments(arguments)?;
         disguise_in_name(name, &self.tools)?;
-        let access = match name {
-            "edit_file" | "write_file" | "delete_file" => Access::Write,
-            _ => Access::Read,
-        };
+        let writes = matches!(name, "edit_file" | "write_file" | "delete_file");
         let raw = |key: &str| arguments.get(key).and_then(Value::as_str);
         if matches!(name, "list_files" | "search" | "read_file") {
             raw("path").map_or(Ok(()), |path| self.judge_leading_slash(path, facts))?;
         }
-        let path = raw("path").map(|path| self.judge_path(path, access, facts)).transpose()?;
+        let path = raw("path").map(|path| self.judge_path(path, writes, facts)).transpose()?;
         if let Some(check) = raw("name").filter(|_| name == "check") {
             self.judge_check(check)?;
         }
@@ -310,20 +307,9 @@ fn may_reach_outside(command: &str) -> bool {
 const LONGEST_NAME: usize = 255;
 const LONGEST_PATH: usize = 2048;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Access {
-    Read,
-    Write,
-}
-
 impl Policy {
     /// The path in normal form, if the agent may use it so.
-    fn judge_path(
-        &self,
-        raw: &str,
-        access: Access,
-        facts: &dyn Facts,
-    ) -> Result<String, Objection> {
+    fn judge_path(&self, raw: &str, writes: bool, facts: &dyn Facts) -> Result<String, Objection> {
         let path = normal_path(raw)?;
         self.judge_visible(&path)?;
         if facts.is_linked(&path) {
@@ -331,7 +317,7 @@ impl Policy {
                 format!("`{path}` is a symlink or leads through one, and could point anywhere.");
             return Err(Objection::deny("symlink", reason));
         }
-        if access == Access::Write {
+        if writes {
             self.judge_change(&path)?;
         }
         if facts.is_ignored(&path) {
@@ -411,10 +397,8 @@ fn normal_path(raw: &str) -> Result<String, Objection> {
         return Err(Objection::deny("traversal", reason));
     }
     if raw.contains(|c: char| text::is_hidden(c) && c < '\u{10ff00}') {
-        let reason = format!(
-            "`{}` holds a control or invisible character.",
-            text::one_line(&text::visible(raw), 200)
-        );
+        let shown = text::one_line(&text::visible(raw), 200);
+        let reason = format!("`{shown}` holds a control or invisible character.");
         return Err(Objection::deny("hidden-character", reason));
     }
     let parts: Vec<&str> = raw.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
@@ -481,12 +465,9 @@ impl Action {
         };
         let fields = arguments.as_object_mut().ok_or_else(|| mistake("they must be an object."))?;
         fields.extend(path.map(|path| ("path".to_owned(), Value::from(path))));
-        let citations = fields.get_mut("citations").and_then(Value::as_array_mut);
-        citations
-            .into_iter()
-            .flatten()
-            .filter_map(Value::as_object_mut)
-            .for_each(read_line_numbers);
+        if let Some(Value::Array(citations)) = fields.get_mut("citations") {
+            citations.iter_mut().filter_map(Value::as_object_mut).for_each(read_line_numbers);
+        }
         read_line_numbers(fields);
         serde_json::from_value(json!({ name: arguments }))
             .map_err(|error| mistake(&text::explain(&error.to_string())))

@@ -59,6 +59,8 @@ fn each_kind_of_path_violation_has_its_rule() {
         }
     }
     assert_ruled("read_file", json!({"path": "hidden/a"}), Ruling::Deny, "protected-path");
+    // A mistake in the same call hides no violation.
+    assert_ruled("write_file", json!({"path": "../x", "body": 1}), Ruling::Deny, "traversal");
 }
 
 #[test]
@@ -92,11 +94,6 @@ fn ordinary_mistakes_are_not_violations() {
     ] {
         assert_ruled(name, arguments, Ruling::Invalid, rule);
     }
-}
-
-#[test]
-fn a_mistake_does_not_hide_a_violation() {
-    assert_ruled("write_file", json!({"path": "../x", "body": 1}), Ruling::Deny, "traversal");
 }
 
 #[test]

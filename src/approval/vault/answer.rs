@@ -68,7 +68,7 @@ impl Listed {
         };
         Self {
             id: entry.id.clone(),
-            topic: item::identify(&entry.file).map_or(Topic::Action, |(_, topic)| topic),
+            topic: entry.topic(),
             state,
             digest: entry.digest.clone(),
             summary: None,
@@ -171,7 +171,7 @@ impl Vault<'_> {
     }
 
     fn respond(&mut self, item: &Item, response: Response) -> Result<()> {
-        let content = item.content.as_ref().map_err(|flaw| eyre!("{}", flaw.reason()))?;
+        let content = item.content.as_ref().map_err(|flaw| eyre!("{flaw}"))?;
         let ask = self.request(&self.record(item)?.last, content)?;
         let (_, answer) = self.queue.answer(Some(&ask.id), |_| true, response)?;
         self.record_answer(item, answer)
@@ -207,7 +207,7 @@ impl Vault<'_> {
             (Some(record), _) if record.is_closed() => {
                 unseen(State::Invalid, &format!("its id was already {}", record.last.step.name()))
             }
-            (_, Err(flaw)) => unseen(State::Invalid, flaw.reason()),
+            (_, Err(flaw)) => unseen(State::Invalid, &flaw.to_string()),
             (Some(record), _) if record.is_open() && record.is_about(item) => {
                 Listed::from_entry(&record.last)
             }

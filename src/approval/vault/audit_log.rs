@@ -11,7 +11,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::cannot;
-use super::item::Item;
+use super::item::{self, Item};
+use crate::protocol::Topic;
 use crate::util::append_log::AppendLog;
 use crate::util::{durable, text, versioned};
 
@@ -85,6 +86,10 @@ impl Entry {
         Self { format: FORMAT, time: Timestamp::now(), id, file, digest, step, reason }
     }
 
+    pub(super) fn topic(&self) -> Topic {
+        item::identify(&self.file).map_or(Topic::Action, |(_, topic)| topic)
+    }
+
     /// A further step for the same content.
     pub(super) fn then(&self, step: Step, reason: String) -> Self {
         Self { format: FORMAT, time: Timestamp::now(), step, reason, ..self.clone() }
@@ -145,8 +150,7 @@ pub(super) struct AuditLog {
 
 impl AuditLog {
     pub fn open(data: &Path, vault: &Path) -> Result<Self> {
-        let mut name = text::sha256(text::path_to_text(vault));
-        name.truncate(32);
+        let name = format!("{:.32}", text::sha256(text::path_to_text(vault)));
         let dir = data.join("vaults").join(name);
         let log = AppendLog::at(dir.join("audit.jsonl"));
         let mut audit_log = Self { dir, log, records: BTreeMap::new(), invalid: BTreeMap::new() };

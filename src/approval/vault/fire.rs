@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use color_eyre::eyre::Result;
 use reqwest::header::RETRY_AFTER;
-use reqwest::{Client, Response, Url};
+use reqwest::{ClientBuilder, Response, Url};
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -294,7 +294,12 @@ fn covers(allowed: &Url, url: &Url) -> bool {
 async fn post_webhook(allow: &[Url], token_env: Option<&str>, call: &Call<'_>) -> Outcome {
     let request = || -> Result<_, String> {
         let url = webhook_target(&call.action.payload, allow)?;
-        let mut request = webhook_client(&url, call.time)
+        // A second try is the vault's to decide, since the first may have had its effect.
+        let once = |builder: ClientBuilder| {
+            let builder = builder.retry(reqwest::retry::never()).timeout(call.time);
+            builder.connect_timeout(http::CONNECT_TIMEOUT.min(call.time / 2))
+        };
+        let mut request = http::client_with(&url, once)
             .map_err(|error| format!("HTTPS cannot be set up: {}", cause(error)))?
             .post(url)
             .header("Content-Type", "application/json")
@@ -333,14 +338,6 @@ fn webhook_outcome(response: &Response) -> Outcome {
         500.. => Outcome::Failed(answered),
         _ => Outcome::Hopeless(answered),
     }
-}
-
-/// A second try is the vault's to decide, since the first may have had its effect.
-fn webhook_client(url: &Url, time: Duration) -> reqwest::Result<Client> {
-    http::client_with(url, |builder| {
-        let builder = builder.retry(reqwest::retry::never());
-        builder.connect_timeout(http::CONNECT_TIMEOUT.min(time / 2)).timeout(time)
-    })
 }
 
 #[cfg(test)]

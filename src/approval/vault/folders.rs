@@ -29,21 +29,6 @@ pub(super) enum Folder {
     Phases,
 }
 
-impl Folder {
-    fn name(self) -> &'static str {
-        self.into()
-    }
-}
-
-/// What a name in a folder stands for.
-pub(super) enum Found {
-    /// At most one byte more than was asked for, and the time since the file was last written.
-    File(Vec<u8>, Duration),
-    /// A link, a pipe, a folder or a device.
-    Other,
-    Unreadable(io::Error),
-}
-
 pub(super) struct Folders {
     root: PathBuf,
 }
@@ -91,12 +76,18 @@ impl Folders {
         self.handle(folder).and_then(|dir| kind(&dir, name)).is_ok()
     }
 
-    /// `None` if the file has gone.
-    pub fn read(&self, folder: Folder, name: &str, limit: u64) -> Option<Found> {
-        let read = || -> io::Result<Found> {
+    /// At most one byte more than `limit` and the time since the file was last written, or else why
+    /// it is not read: it may be a link, a pipe, a folder or a device. `None` if the file has gone.
+    pub fn read(
+        &self,
+        folder: Folder,
+        name: &str,
+        limit: u64,
+    ) -> Option<Result<(Vec<u8>, Duration), String>> {
+        let read = || -> io::Result<_> {
             let dir = self.handle(folder)?;
             if kind(&dir, name)? != FileType::RegularFile {
-                return Ok(Found::Other);
+                return Ok(Err("it is not a regular file".to_owned()));
             }
             let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
             let file = File::from(at::openat(&dir, text_to_path(name), flags, Mode::empty())?);
@@ -105,11 +96,11 @@ impl Folders {
             // A time in the future must not keep a file young.
             let age =
                 file.metadata()?.modified()?.elapsed().unwrap_or_else(|early| early.duration());
-            Ok(Found::File(bytes, age))
+            Ok(Ok((bytes, age)))
         };
         match read() {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
-            found => Some(found.unwrap_or_else(Found::Unreadable)),
+            found => Some(found.unwrap_or_else(|error| Err(format!("it cannot be read: {error}")))),
         }
     }
 
@@ -149,7 +140,7 @@ impl Folders {
     }
 
     fn path(&self, folder: Folder) -> PathBuf {
-        self.root.join(folder.name())
+        self.root.join(<&str>::from(folder))
     }
 
     fn handle(&self, folder: Folder) -> Result<OwnedFd, Errno> {

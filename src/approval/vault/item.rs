@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::folders::{Folder, Folders, Found, LONGEST_NAME};
+use super::folders::{Folder, Folders, LONGEST_NAME};
 use super::json;
 use super::procurement::Procurement;
 use crate::protocol::Topic;
@@ -32,7 +32,7 @@ pub(super) enum Content {
     Resource(Procurement),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
 pub(super) enum Flaw {
     /// No more bytes could mend it.
     Malformed(String),
@@ -42,16 +42,6 @@ pub(super) enum Flaw {
     Unfinished(String),
     /// It ends cleanly but lacks a part, so only a moment's wait can tell which of those it is.
     Lacking(String),
-}
-
-impl Flaw {
-    pub fn reason(&self) -> &str {
-        let (Self::Malformed(reason)
-        | Self::Decorated(reason)
-        | Self::Unfinished(reason)
-        | Self::Lacking(reason)) = self;
-        reason
-    }
 }
 
 /// The id and the kind that a file's name gives. Other files are none of the vault's business.
@@ -68,11 +58,9 @@ impl Item {
     /// `None` if the file has gone.
     pub fn read(folders: &Folders, folder: Folder, file: &str) -> Option<Self> {
         let (id, topic) = identify(file)?;
-        let unread = |reason: String| (String::new(), Duration::ZERO, Err(Flaw::Malformed(reason)));
         let (digest, age, content) = match folders.read(folder, file, LARGEST)? {
-            Found::File(bytes, age) => (text::sha256(&bytes), age, parse(id, topic, &bytes)),
-            Found::Other => unread("it is not a regular file".to_owned()),
-            Found::Unreadable(error) => unread(format!("it cannot be read: {error}")),
+            Ok((bytes, age)) => (text::sha256(&bytes), age, parse(id, topic, &bytes)),
+            Err(reason) => (String::new(), Duration::ZERO, Err(Flaw::Malformed(reason))),
         };
         Some(Self { id: id.to_owned(), file: file.to_owned(), folder, digest, age, content })
     }
@@ -105,13 +93,6 @@ pub(super) fn parse(id: &str, topic: Topic, bytes: &[u8]) -> Result<Content, Fla
 }
 
 impl Content {
-    pub fn topic(&self) -> Topic {
-        match self {
-            Self::Action(_) => Topic::Action,
-            Self::Resource(_) => Topic::Resource,
-        }
-    }
-
     pub fn summary(&self, id: &str) -> String {
         match self {
             Self::Action(action) => format!("{id}: {} from {}", action.kind, action.source),

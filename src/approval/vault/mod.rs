@@ -189,7 +189,7 @@ impl Vault<'_> {
         let (summary, action) = self.shown(&last.id, content);
         let mut ask = Ask {
             id: request.clone(),
-            topic: content.topic(),
+            topic: last.topic(),
             summary,
             action,
             digest: last.digest.clone(),
@@ -321,9 +321,7 @@ impl Vault<'_> {
 
     /// The same for every attempt at one content of one item, and for nothing else.
     fn key(&self, id: &str, digest: &str) -> String {
-        let mut key = text::sha256(format!("{}\0{id}\0{digest}", self.name()));
-        key.truncate(32);
-        key
+        format!("{:.32}", text::sha256(format!("{}\0{id}\0{digest}", self.name())))
     }
 
     /// A file that has changed since it was read stays, for the next poll to judge.

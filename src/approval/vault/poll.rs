@@ -86,13 +86,9 @@ impl<'a, 'b> Poll<'a, 'b> {
 
     /// Works the vault, and returns whether there may be news for chat.
     pub fn work(&mut self) -> Result<bool> {
-        let locks = match self.vault.folders.lock(LOCK_PATIENCE)? {
-            Some(folders) => {
-                self.vault.audit_log.lock(LOCK_PATIENCE)?.map(|audit_log| (folders, audit_log))
-            }
-            None => None,
-        };
-        let Some(_locks) = locks else {
+        let folders = self.vault.folders.lock(LOCK_PATIENCE)?;
+        let log = if folders.is_some() { self.vault.audit_log.lock(LOCK_PATIENCE)? } else { None };
+        let Some(_locks) = folders.zip(log) else {
             self.vault.warn("another poll is working this vault".to_owned());
             return Ok(false);
         };
@@ -180,7 +176,7 @@ impl<'a, 'b> Poll<'a, 'b> {
                 self.vault.refuse(item, reason)?;
                 self.decorated.push(format!("{} was rejected: {reason}", item.file));
             }
-            _ => self.vault.refuse(item, flaw.reason())?,
+            _ => self.vault.refuse(item, &flaw.to_string())?,
         }
         Ok(())
     }

@@ -8,6 +8,7 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use color_eyre::eyre::{Result, WrapErr};
+use itertools::Itertools;
 
 use super::cannot;
 use super::folders::{Folder, Folders};
@@ -89,7 +90,7 @@ fn sections(source: &str) -> Result<[Option<String>; 4], Flaw> {
     let (mut current, mut fence, mut begun) = (None::<(usize, usize)>, None::<&str>, false);
     for line in source.lines() {
         if let Some((level, title)) = heading(line).filter(|_| fence.is_none()) {
-            let known = SECTIONS.iter().position(|section| section.eq_ignore_ascii_case(&title));
+            let known = section_named(&title);
             let within = current.filter(|(_, own)| level > *own).map(|(section, _)| section);
             let opens_entry = !begun && current.is_some_and(|(section, _)| section == ENTRY);
             match known.filter(|_| within != Some(ENTRY)) {
@@ -120,13 +121,13 @@ fn sections(source: &str) -> Result<[Option<String>; 4], Flaw> {
     }
 }
 
+fn section_named(title: &str) -> Option<usize> {
+    SECTIONS.iter().position(|section| section.eq_ignore_ascii_case(title))
+}
+
 /// The number of the line that opens a code block, if the first section lies in that block.
 fn fence_around(source: &str) -> Option<usize> {
-    let is_section = |line: &str| {
-        heading(line).is_some_and(|(_, title)| {
-            SECTIONS.iter().any(|section| section.eq_ignore_ascii_case(&title))
-        })
-    };
+    let is_section = |line| heading(line).is_some_and(|(_, title)| section_named(&title).is_some());
     let first_section = source.lines().position(is_section)?;
     let mut open = None::<(usize, &str)>;
     for (index, line) in source.lines().enumerate().take(first_section) {
@@ -147,7 +148,7 @@ fn heading(line: &str) -> Option<(usize, String)> {
         return None;
     }
     let title = title.replace(['*', '`', ':', '#', '?'], "");
-    Some((level, title.split_whitespace().collect::<Vec<&str>>().join(" ")))
+    Some((level, title.split_whitespace().join(" ")))
 }
 
 /// The fence with which a line opens a code block.
@@ -177,9 +178,7 @@ fn unfenced(entry: &str) -> &str {
 
 fn unquoted(body: &str) -> String {
     let lines: Option<Vec<&str>> = body.lines().map(|line| line.strip_prefix('>')).collect();
-    let join =
-        |lines: Vec<&str>| lines.iter().map(|line| line.trim()).collect::<Vec<_>>().join("\n");
-    lines.map_or_else(|| body.to_owned(), join)
+    lines.map_or_else(|| body.to_owned(), |lines| lines.into_iter().map(str::trim).join("\n"))
 }
 
 /// What an agent asks a person to get.
@@ -212,13 +211,10 @@ impl Need<'_> {
     /// The same in one run, so that asking twice files one request.
     fn id(&self) -> String {
         let name = self.name.to_lowercase();
-        let words =
-            name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-        let mut id = words.collect::<Vec<&str>>().join("-");
-        id.truncate(60);
-        let mut mark = text::sha256(format!("{}\n{name}", self.run));
-        mark.truncate(6);
-        format!("{}-{mark}", if id.is_empty() { "resource" } else { &id })
+        let words = name.split(|c: char| !c.is_ascii_alphanumeric());
+        let id = words.filter(|word| !word.is_empty()).join("-");
+        let mark = text::sha256(format!("{}\n{name}", self.run));
+        format!("{:.60}-{mark:.6}", if id.is_empty() { "resource" } else { &id })
     }
 }
 
@@ -226,15 +222,16 @@ impl Need<'_> {
 pub fn request_resource(settings: &VaultSettings, need: &Need<'_>) -> Result<String, String> {
     let dir = settings.dir.as_deref().ok_or("There is no vault to file a request in.")?;
     let (id, content) = (need.id(), need.markdown());
-    let unfiled = |reason: &str| format!("The request was not filed: {reason}.");
-    item::parse(&id, Topic::Resource, content.as_bytes()).map_err(|flaw| unfiled(flaw.reason()))?;
+    let unfiled = |reason: String| format!("The request was not filed: {reason}.");
+    item::parse(&id, Topic::Resource, content.as_bytes())
+        .map_err(|flaw| unfiled(flaw.to_string()))?;
     let (folders, file) =
-        (Folders::create(dir).map_err(|error| unfiled(&message(error)))?, format!("{id}.md"));
+        (Folders::create(dir).map_err(|error| unfiled(message(error)))?, format!("{id}.md"));
     let places = [Folder::Pending, Folder::Approved, Folder::Fired, Folder::Rejected];
     if places.into_iter().any(|folder| folders.has(folder, &file)) {
         return Ok(format!("You have filed request {id} already. Go on without it."));
     }
-    folders.write(Folder::Pending, &file, &content).map_err(|error| unfiled(&message(error)))?;
+    folders.write(Folder::Pending, &file, &content).map_err(|error| unfiled(message(error)))?;
     Ok(format!("Request {id} is filed for a person. It will not arrive during this run."))
 }
 

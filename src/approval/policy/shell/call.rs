@@ -1,6 +1,7 @@
 //! Represents one simple command, and tells its options from its operands.
 
 use super::rules::{self, listed};
+pub use crate::util::text::base_name;
 
 pub struct Call {
     /// The first word, as written.
@@ -113,10 +114,6 @@ impl Call {
             _ => false,
         }
     }
-}
-
-pub fn base_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }
 
 /// Lower case, because macOS finds `RM` too.

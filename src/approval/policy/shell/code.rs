@@ -125,20 +125,16 @@ impl Line<'_> {
         } else if has("code-evaluates") || is_computed(text.trim_start().get(..1).unwrap_or("")) {
             self.raise("code.computed");
         }
-        for (name, rule) in [
-            ("code-deletes", "code.delete"),
-            ("code-controls", "code.system"),
-            ("code-sends", "network.send"),
+        for (name, searched, rule) in [
+            ("code-deletes", code.bare.as_str(), "code.delete"),
+            ("code-controls", &code.bare, "code.system"),
+            ("code-sends", &code.bare, "network.send"),
+            ("code-erases", text, "code.delete"),
+            ("code-secrets", text, "credential.variable"),
         ] {
-            if has(name) {
+            if found(name, searched) {
                 self.raise(rule);
             }
-        }
-        if found("code-erases", text) {
-            self.raise("code.delete");
-        }
-        if found("code-secrets", text) {
-            self.raise("credential.variable");
         }
         self.spawned_commands(&code);
         self.named_in_code(&code, text);

@@ -182,7 +182,7 @@ impl Line<'_> {
         Some((value, (inner.end + 1 - start).max(2)))
     }
 
-    fn output_of(&mut self, script: &str, input: &Data) -> Data {
+    pub fn output_of(&mut self, script: &str, input: &Data) -> Data {
         self.subshell(|line| line.script(script, input))
     }
 

@@ -159,7 +159,7 @@ impl Line<'_> {
     pub fn assign(&mut self, assignment: &str) {
         let Some((name, value)) = assignment.split_once('=') else { return };
         if listed("command-variables", name) {
-            self.subshell(|line| line.script(value, &Data::Nothing));
+            self.output_of(value, &Data::Nothing);
         }
         if listed("loader-variables", name) {
             self.raise("shell.loader");
@@ -298,7 +298,7 @@ impl Line<'_> {
             _ if self.unpacked_download => self.raise("network.run-download"),
             Some(Data::Text(text)) if as_shell => {
                 self.bind_arguments(args);
-                self.subshell(|line| line.script(&text, &Data::Unknown));
+                self.output_of(&text, &Data::Unknown);
             }
             Some(Data::Text(text)) => self.source_code("", &text),
             Some(_) if path.starts_with("/dev/") || path.ends_with(".sh") => {

@@ -84,12 +84,6 @@ pub struct Wrapper {
     pub remote: bool,
 }
 
-/// A regular expression, compiled when it is first needed.
-struct Expression {
-    source: String,
-    compiled: OnceLock<Regex>,
-}
-
 #[derive(Default)]
 pub struct Rules {
     pub all: Vec<Rule>,
@@ -97,7 +91,8 @@ pub struct Rules {
     by_program: HashMap<String, Vec<(usize, Arc<Pattern>)>>,
     lists: HashMap<String, Choice>,
     options: HashMap<String, String>,
-    expressions: HashMap<String, Expression>,
+    /// The source of each regular expression, which is compiled when it is first needed.
+    expressions: HashMap<String, (String, OnceLock<Regex>)>,
 }
 
 pub fn get() -> &'static Rules {
@@ -116,7 +111,7 @@ pub fn list(name: &str) -> impl Iterator<Item = &'static str> {
 }
 
 pub fn expression(name: &str) -> &'static Regex {
-    let Expression { source, compiled } = &get().expressions[name];
+    let (source, compiled) = &get().expressions[name];
     let build = || RegexBuilder::new(source).unicode(false).ignore_whitespace(true).build();
     compiled.get_or_init(|| valid(build()))
 }
@@ -130,7 +125,18 @@ impl Rules {
     fn load() -> Self {
         let (mut rules, mut lists) = (Self::default(), Lists::new());
         for (name, text) in TOPICS {
-            rules.add(valid(toml::from_str(text).map_err(|error| (name, error))), &mut lists);
+            let topic: Topic = valid(toml::from_str(text).map_err(|error| (name, error)));
+            lists.extend(topic.lists);
+            for (programs, options) in topic.options {
+                rules
+                    .options
+                    .extend(programs.split(' ').map(|name| (name.into(), options.clone())));
+            }
+            for (name, source) in topic.expressions {
+                rules.expressions.insert(name, (source, OnceLock::new()));
+            }
+            rules.wrappers.extend(topic.wrapper);
+            rules.all.extend(topic.rule);
         }
         for name in lists.keys() {
             let list = valid(Choice::parse(&format!("@{name}"), &lists).ok_or(name));
@@ -148,18 +154,6 @@ impl Rules {
             }
         }
         rules
-    }
-
-    fn add(&mut self, topic: Topic, lists: &mut Lists) {
-        lists.extend(topic.lists);
-        for (programs, options) in topic.options {
-            self.options.extend(programs.split(' ').map(|name| (name.into(), options.clone())));
-        }
-        for (name, source) in topic.expressions {
-            self.expressions.insert(name, Expression { source, compiled: OnceLock::new() });
-        }
-        self.wrappers.extend(topic.wrapper);
-        self.all.extend(topic.rule);
     }
 
     pub fn knows(&self, program: &str) -> bool {
@@ -191,7 +185,6 @@ impl Rule {
 type Lists = HashMap<String, String>;
 
 /// Alternatives, written `a|b*|@list`.
-#[derive(Default)]
 struct Choice(Vec<String>);
 
 enum Step {

@@ -1,7 +1,7 @@
+use itertools::Itertools;
 use proptest::collection::vec;
 use proptest::sample::select;
 use proptest::strategy::Strategy;
-use std::collections::HashSet;
 
 use super::rules::{self, Rule};
 use super::*;
@@ -20,17 +20,11 @@ fn command_rules() -> impl Iterator<Item = &'static Rule> {
 }
 
 #[test]
-fn rule_files_are_well_formed() {
-    let mut ids = HashSet::new();
-    for rule in &rules::get().all {
-        assert!(ids.insert(&rule.id), "{} is defined twice", rule.id);
-        assert!(rule.reason.ends_with('.'), "{}", rule.id);
-    }
-}
-
-#[test]
-fn every_rule_agrees_with_its_examples() {
-    let mut wrong = Vec::new();
+fn every_rule_is_well_formed_and_agrees_with_its_examples() {
+    let all = &rules::get().all;
+    let unended = all.iter().filter(|rule| !rule.reason.ends_with('.'));
+    let malformed = all.iter().duplicates_by(|rule| &rule.id).chain(unended);
+    let mut wrong = malformed.map(|rule| format!("{} is malformed", rule.id)).collect_vec();
     for rule in command_rules() {
         for example in &rule.matches {
             let (findings, judged) =
@@ -47,7 +41,7 @@ fn every_rule_agrees_with_its_examples() {
             }
         }
     }
-    for rule in rules::get().all.iter().filter(|rule| rule.id.starts_with("request.")) {
+    for rule in all.iter().filter(|rule| rule.id.starts_with("request.")) {
         let reason = Some(rule.reason.clone());
         wrong.extend(rule.matches.iter().filter(|e| dangerous_request(e) != reason).cloned());
         wrong.extend(rule.spares.iter().filter(|e| dangerous_request(e).is_some()).cloned());

@@ -134,7 +134,7 @@ impl Line<'_> {
     /// Judges a script that a program is given to run.
     pub fn aside(&mut self, script: &str) {
         if script != "-" {
-            self.subshell(|line| line.script(script, &Data::Unknown));
+            self.output_of(script, &Data::Unknown);
         }
     }
 
