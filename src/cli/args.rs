@@ -9,7 +9,7 @@ use clap::{Args, Parser, ValueEnum};
 use strum::VariantArray;
 
 use crate::config::Span;
-use crate::protocol::{FindingKind, Mode, Scope, Tier};
+use crate::protocol::{ChangeKind, Mode, Scope, Tier, Waiver};
 
 /// Shows what a coding agent's patch really does, and records your decision on it.
 ///
@@ -132,12 +132,22 @@ pub struct Common {
     pub expect: Vec<String>,
     #[command(flatten)]
     pub conditions: Conditions,
-    /// After the verdict, take back each hunk and see which tests notice [default in the console]
+    /// The kind of change that the patch must be [default: any for verify, fix for run]
+    #[arg(long, value_name = "KIND", value_parser = PossibleValuesParser::new(kinds()))]
+    pub kind: Option<String>,
+    /// Mark each changed line, with probes and mutants [default]
     #[arg(long, overrides_with = "no_prove")]
     pub prove: bool,
-    /// Do not prove hunks [default outside the console]
+    /// Run no probe or mutant, which leaves every line that is not inert to be read
     #[arg(long, overrides_with = "prove")]
     pub no_prove: bool,
+    /// Reuse no result of an earlier run
+    #[arg(long)]
+    pub no_cache: bool,
+}
+
+fn kinds() -> impl Iterator<Item = &'static str> {
+    ["any"].into_iter().chain(ChangeKind::VARIANTS.iter().map(Into::into))
 }
 
 /// What holds whatever the repository is, so that an evaluation takes it too.
@@ -146,10 +156,10 @@ pub struct Conditions {
     /// More settings, which win over the repository's and are trusted
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// Waive a kind of finding, such as nothing-reproduced; can be repeated
+    /// Waive a kind of finding, or lines marked unheld, not-run or unknown; can be repeated
     #[arg(long, value_name = "KIND", value_delimiter = ',', hide_possible_values = true,
-        value_parser = one_of(FindingKind::ALL, FindingKind::name))]
-    pub allow: Vec<FindingKind>,
+        value_parser = PossibleValuesParser::new(Waiver::all().map(Waiver::name)).try_map(Waiver::try_from))]
+    pub allow: Vec<Waiver>,
     /// How checks are contained [default: the best that works here]
     #[arg(long, value_name = "TIER", value_parser = one_of(Tier::VARIANTS, Tier::name))]
     pub sandbox: Option<Tier>,

@@ -3,7 +3,6 @@
 
 use color_eyre::eyre::{Result, WrapErr};
 use jiff::Timestamp;
-use serde_json::json;
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
@@ -12,13 +11,14 @@ use super::{Code, Outcome};
 use crate::dossier::{Dossier, Summary};
 use crate::host::RunHandle;
 use crate::protocol::{
-    Ask, Check, Command, Event, HunkProof, Level, ProofMark, Ruling, RunState, Update, tally,
+    Ask, Check, Command, Event, HunkProof, Level, Phase, ProofMark, Ruling, RunState, Update, tally,
 };
-use crate::report::{Excerpt, Report, Topic};
+use crate::report::{Excerpt, Item, Report, Topic};
 use crate::util::text::{self, visible, words};
 
 /// How many tests or lines of output a verdict lists. The dossier has them all.
 const LISTED: usize = 10;
+const PLACES_LISTED: usize = 50;
 
 /// `state` has the event in it already.
 fn event(output: Output, state: &RunState, event: &Event) {
@@ -86,6 +86,11 @@ fn event(output: Output, state: &RunState, event: &Event) {
             let finished = state.checks.iter().filter(|check| check.start.check == end.check);
             finished.for_each(|finished| check(output, finished));
         }
+        Event::Phase { phase: Phase::Marks } => {
+            let early = state.early_findings.iter().filter(|finding| !finding.allowed);
+            early.for_each(|finding| output.labelled("finding", &Item::from(finding).line()));
+            output.labelled("marks", "Trying mutants of the changed lines.");
+        }
         _ => {}
     }
 }
@@ -110,7 +115,8 @@ fn how_to_answer(ask: &Ask) -> String {
 
 pub fn check(output: Output, check: &Check) {
     let ended = check.end.as_ref().map_or("not finished".to_owned(), |end| {
-        let parts = [end.exit.to_string(), tally(&end.tests), words::duration(end.duration_ms)];
+        let time = if end.cached { "cached".to_owned() } else { words::duration(end.duration_ms) };
+        let parts = [end.exit.to_string(), tally(&end.tests), time];
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<String>>().join(", ")
     });
     output.labelled("check", &format!("{} in {}: {ended}", check.start.name, check.start.views()));
@@ -127,10 +133,14 @@ pub fn verdict(output: Output, state: &RunState) {
         let items = report.items(topic);
         let most = match (topic, &items[..]) {
             (Topic::Failure, [only]) if only.in_headline => continue,
-            (Topic::Tests(_), _) => LISTED,
+            (Topic::Tests(_) | Topic::NewTest, _) => LISTED,
+            (Topic::ToRead, _) => PLACES_LISTED,
             _ => items.len(),
         };
-        items.iter().take(most).for_each(|item| line(topic.label(), &item.line()));
+        for item in items.iter().take(most) {
+            line(topic.label(), &item.line());
+            item.mutant_diff().iter().for_each(|changed| line("", &format!("  {changed}")));
+        }
         if items.len() > most {
             line(topic.label(), &format!("and {} more", items.len() - most));
         }
@@ -208,37 +218,22 @@ pub async fn stream(handle: RunHandle, mut signals: Signals, output: Output) -> 
             _ = commands.send(Command::Stop { reason });
         }
     });
-    let (mut state, mut last, mut lost) = (RunState::default(), None, None);
+    let (mut state, mut lost) = (RunState::default(), None);
     while let Some(update) = updates.recv().await {
         match update {
             Update::Record(record) => {
                 state.apply(&record);
                 event(output, &state, &record.event);
-                match &record.event {
-                    // Scripts take the last line for the result, so hunk proofs go before it.
-                    Event::DeskCompleted(_) => {
-                        verdict(output, &state);
-                        next_steps(output, &state, &dossier);
-                        if state.setup.prove {
-                            last = Some(record);
-                        } else {
-                            output.json(&record);
-                        }
-                    }
-                    _ => output.json(&record),
+                if let Event::DeskCompleted(_) = record.event {
+                    verdict(output, &state);
+                    next_steps(output, &state, &dossier);
                 }
-            }
-            Update::Proof(hunk) => {
-                output.line(&proof(&hunk));
-                let mut line = json!(hunk);
-                line["type"] = "hunk_proof".into();
-                output.json(&line);
+                output.json(&record);
             }
             Update::Lost(reason) => lost = Some(reason),
         }
     }
     stopper.abort();
-    last.iter().for_each(|record| output.json(record));
     match state.verdict.filter(|_| state.completion.is_some()) {
         Some(verdict) => {
             if verdict.setup_error && !output.is_on_screen() {

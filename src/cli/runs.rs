@@ -19,9 +19,9 @@ use crate::config::Layer;
 use crate::console::{self, Appearance, Launch, Options, Start};
 use crate::demo::{self, Catalogue, Showing};
 use crate::dossier::Dossier;
-use crate::host::{self, Earlier, Layers, Plan, Request, RunHandle, Source};
+use crate::host::{self, Earlier, Judging, Layers, Plan, Request, RunHandle, Source};
 use crate::llm::{Model, Script};
-use crate::protocol::{LinkKind, Recipe};
+use crate::protocol::{ChangeKind, LinkKind, Recipe, RuleSet};
 use crate::review;
 use crate::util::{message, text};
 
@@ -129,8 +129,7 @@ impl Launcher {
     pub fn run(&self, source: Source, earlier: Option<Earlier>) -> Result<RunHandle> {
         let repo = self.common.repo.clone().unwrap_or_else(|| ".".into());
         let request = Request {
-            expect: self.common.expect.clone(),
-            prove: self.proves(),
+            judging: self.judging(matches!(source, Source::Agent { .. })),
             earlier,
             recipe: self.recipe(),
             ..Request::new(source, repo, self.layers()?)
@@ -150,9 +149,9 @@ impl Launcher {
         let tier = layers.all().filter_map(|layer| layer.file.sandbox.tier).next_back();
         let mut over = layers.over;
         over.iter_mut().for_each(|layer| layer.file.sandbox.tier = tier);
-        let (paced, expect) = (self.context.has_console, self.common.expect.clone());
-        let (prove, recipe) = (self.proves(), self.recipe());
-        let showing = Showing { paced, prove, over, expect, earlier, recipe, progress };
+        let (paced, judging, recipe) =
+            (self.context.has_console, self.judging(true), self.recipe());
+        let showing = Showing { paced, judging, over, earlier, recipe, progress };
         demo::start(scenario, showing, &self.context.machine, self.runtime()?.handle())
     }
 
@@ -177,6 +176,9 @@ impl Launcher {
         common.conditions.config =
             common.conditions.config.take().or(recipe.config.map(PathBuf::from));
         common.conditions.shell |= setup.shell;
+        let kind_before = setup.wanted_kind.map_or("any", Into::into);
+        let was_asked = earlier.state.verdict.as_ref().is_some_and(|it| it.rules == RuleSet::Marks);
+        common.kind = common.kind.take().or(was_asked.then(|| kind_before.to_owned()));
         if common.expect.is_empty() {
             common.expect = setup.expect;
         }
@@ -224,8 +226,11 @@ impl Launcher {
         Recipe { test, config, agent, model, base_url, script: absolute(&script), scenario: None }
     }
 
-    fn proves(&self) -> bool {
-        self.common.prove || self.context.has_console && !self.common.no_prove
+    /// An agent is asked for a fix, unless `--kind` says otherwise.
+    fn judging(&self, is_for_agent: bool) -> Judging {
+        let Common { expect, kind, no_prove, no_cache, .. } = self.common.clone();
+        let kind = kind.map_or(is_for_agent.then_some(ChangeKind::Fix), |kind| kind.parse().ok());
+        Judging { expect, kind, marks_lines: !no_prove, uses_cache: !no_cache }
     }
 
     pub fn runtime(&self) -> Result<&Runtime> {

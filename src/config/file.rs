@@ -13,7 +13,7 @@ use super::chat::ChatSection;
 use super::quantity::{Size, Span};
 use super::sandbox::SandboxSection;
 use super::vault::VaultSection;
-use crate::protocol::FindingKind;
+use crate::protocol::Waiver;
 use crate::util::text;
 
 /// Settings for Patch Desk: `patch-desk.toml` in a repository, or the user's `config.toml`.
@@ -26,8 +26,8 @@ pub struct ConfigFile {
     pub protected: Vec<String>,
     /// Whether a call that policy refuses ends the run.
     pub on_violation: Option<OnViolation>,
-    /// Kinds of finding that do not hold a verdict back.
-    pub allow: Vec<FindingKind>,
+    /// Kinds of finding, and marks of lines to read, that do not hold a verdict back.
+    pub allow: Vec<Waiver>,
     /// Whether the agent gets `run_command`, as with `--shell`.
     pub shell: Option<bool>,
     /// The fixed checks, by name. The one named `tests` is read per test.

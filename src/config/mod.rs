@@ -20,7 +20,7 @@ use self::approvals::ApprovalSettings;
 use self::chat::ChatSettings;
 use self::file::{BudgetsSection, OnViolation};
 use self::vault::VaultSettings;
-use crate::protocol::{Budgets, CheckInfo, CheckRole, Class, FindingKind};
+use crate::protocol::{Budgets, CheckInfo, CheckRole, Class, Waiver};
 
 pub use file::{CommandLine, ConfigFile};
 pub use globs::Globs;
@@ -117,7 +117,7 @@ pub struct Settings {
     /// The desk's config, acceptance files and the user's own list. `.git` needs no pattern.
     pub protected: Globs,
     pub continue_after_violation: bool,
-    pub allow: Vec<FindingKind>,
+    pub allow: Vec<Waiver>,
     /// The checks that an agent may call, by name.
     pub checks: BTreeMap<String, CheckCommand>,
     pub acceptance: Option<CheckCommand>,

@@ -576,7 +576,7 @@ fn reached(state: &RunState, phase: Phase) -> (bool, bool) {
         Phase::Snapshot => (true, state.base.is_some()),
         Phase::Baseline => tests(View::Base),
         Phase::Agent => (!state.turns.is_empty(), state.summary.is_some()),
-        Phase::Checks | Phase::Done => tests(View::Patched),
+        Phase::Checks | Phase::Marks | Phase::Done => tests(View::Patched),
     }
 }
 

@@ -54,7 +54,6 @@ impl Run {
                 for update in batch.drain(..) {
                     match update {
                         Update::Record(record) => records.push(*record),
-                        Update::Proof(_) => others.push(RunUpdate::Proved),
                         Update::Lost(reason) => others.push(RunUpdate::Broken(reason)),
                     }
                 }

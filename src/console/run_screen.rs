@@ -19,7 +19,6 @@ use super::sender::{RunUpdate, UiSender};
 use super::term::Mouse;
 use super::viewer::Move;
 use super::widgets::{self, StyledLine, Tone};
-use crate::dossier;
 use crate::protocol::{Event, RunKind, Status};
 
 enum Page {
@@ -75,7 +74,6 @@ impl RunScreen {
         }
         match run_update {
             RunUpdate::Records(records) => self.run.add(&records, sender),
-            RunUpdate::Proved => self.run.reread(dossier::PROOF),
             RunUpdate::SideFiles(side_files) => self.run.side_files = *side_files,
             RunUpdate::Broken(reason) => self.run.broken = Some(reason),
             RunUpdate::HostGone => self.run.host_gone(),

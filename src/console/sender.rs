@@ -35,8 +35,6 @@ pub enum Message {
 /// Something about one run.
 pub enum RunUpdate {
     Records(Vec<Record>),
-    /// A hunk proof was added to the dossier.
-    Proved,
     SideFiles(Box<SideFiles>),
     /// The whole journal, read for a replay.
     Journal(Vec<Record>),

@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 
 use self::fixture::{RUST, TYPESCRIPT, typescript_modules};
 use crate::config::{ConfigFile, Layer};
-use crate::host::{self, Earlier, Layers, Machine, Plan, Request, RunHandle, Source};
+use crate::host::{self, Earlier, Judging, Layers, Machine, Plan, Request, RunHandle, Source};
 use crate::llm::Script;
 use crate::protocol::{Command, Event, Level, Recipe, RunKind, Status, Update};
 use crate::sandbox;
@@ -24,10 +24,9 @@ use crate::util::text::words;
 pub struct Showing<'a> {
     /// Whether replies play at a pace that a person can follow.
     pub paced: bool,
-    pub prove: bool,
+    pub judging: Judging,
     /// Settings from flags.
     pub over: Vec<Layer>,
-    pub expect: Vec<String>,
     pub earlier: Option<Earlier>,
     pub recipe: Recipe,
     /// Takes a line about each step of getting ready.
@@ -69,8 +68,7 @@ pub fn start(
     let request = Request {
         kind: RunKind::Demo,
         title: Some(format!("Demo {name}: {}", crate::util::text::one_line(&catalogue.report, 80))),
-        expect: showing.expect,
-        prove: showing.prove,
+        judging: showing.judging,
         notices,
         earlier: showing.earlier,
         recipe: Recipe { scenario: Some(name.to_owned()), ..showing.recipe },

@@ -11,8 +11,8 @@ use serde_json::Value;
 use tokio::sync::mpsc::UnboundedSender;
 use tokio_util::sync::CancellationToken;
 
-use super::{Dossier, Journal, PROOF};
-use crate::protocol::{Event, Halt, HunkProof, Level, Record, RunState, Status, Update, Verdict};
+use super::{Dossier, Journal};
+use crate::protocol::{Event, Halt, Level, MarkedLines, Record, RunState, Status, Update, Verdict};
 use crate::secret;
 use crate::util::text::{self, words};
 
@@ -108,12 +108,6 @@ impl Recorder {
         shown.map_err(|error| _ = self.updates.send(lost(error))).is_ok()
     }
 
-    pub fn proof(&self, proof: HunkProof) -> std::io::Result<()> {
-        self.dossier.append_side(PROOF, &proof)?;
-        _ = self.updates.send(Update::Proof(proof));
-        Ok(())
-    }
-
     fn show(&self, record: Record) {
         _ = self.updates.send(Update::Record(Box::new(record)));
     }
@@ -133,6 +127,12 @@ fn with_masked_keys<T, M: FromIterator<(String, T)>>(
 
 fn bound(text: &mut String) {
     *text = text::clip(&secret::mask(text), KEPT_TEXT).into_owned();
+}
+
+fn mask_lines(lines: &mut MarkedLines) {
+    let mutant = lines.mutant.iter_mut().flat_map(|shown| [&mut shown.before, &mut shown.after]);
+    let test = lines.test.iter_mut().map(|test| &mut test.name);
+    mutant.flatten().chain(test).chain([&mut lines.why]).for_each(mask);
 }
 
 /// Masks all free text. Hashes and the patch's paths stay exact, since `apply` needs them. Every
@@ -203,8 +203,15 @@ fn mask_event(event: &mut Event) {
             [fail_to_pass, broken, still_failing, flaky].into_iter().flatten().for_each(mask);
             verdict.failures.iter_mut().chain(&mut verdict.limits).for_each(mask);
             verdict.findings.iter_mut().for_each(|finding| mask(&mut finding.message));
+            verdict.to_read.iter_mut().for_each(mask_lines);
+            verdict.new_tests.iter_mut().for_each(|test| mask(&mut test.name));
             mask(&mut verdict.headline);
         }
+        Event::ChecksJudged { failures, findings } => {
+            let messages = findings.iter_mut().map(|finding| &mut finding.message);
+            messages.chain(failures).for_each(mask);
+        }
+        Event::LinesMarked { marks, .. } => marks.iter_mut().for_each(mask_lines),
         Event::Phase { .. }
         | Event::SnapshotTaken(_)
         | Event::TurnStarted { .. }

@@ -42,6 +42,9 @@ impl Journal {
             digest: self.state.patch_digest(),
             fail_to_pass: verdict.fail_to_pass.clone(),
             findings: verdict.findings.clone(),
+            change_kind: verdict.change_kind,
+            lines: verdict.lines,
+            to_read: verdict.to_read.clone(),
         }))?;
         let state = &self.state;
         let report = Report::of(state).ok_or_else(|| io::Error::other("no verdict"))?;

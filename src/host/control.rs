@@ -17,7 +17,7 @@ pub struct Control {
     pub recorder: Arc<Recorder>,
     /// How many things the run waits for off the clock. The clock runs only while there are none.
     waiting: watch::Sender<usize>,
-    /// The run was stopped from outside. Unlike its clock, this ends grading and hunk proof too.
+    /// The run was stopped from outside. Unlike its clock, this ends grading too.
     pub stopped: CancellationToken,
 }
 

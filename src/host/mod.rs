@@ -16,7 +16,7 @@ use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio_util::sync::CancellationToken;
 
 pub use layers::{Layers, settings_in};
-pub use plan::{Machine, Request, Source};
+pub use plan::{Judging, Machine, Request, Source};
 pub use plan::{Plan, detect_tests};
 pub use repair::{Allowance, Earlier, Grader};
 
@@ -26,7 +26,7 @@ use crate::protocol::{Command, Update};
 /// A front end's hold on a run that this process hosts.
 pub struct RunHandle {
     pub dossier: Dossier,
-    /// Every record from the first, then the hunk proofs. It closes when the host has finished:
+    /// Every record from the first. It closes when the host has finished:
     /// no child is left and the copy is gone.
     pub updates: UnboundedReceiver<Update>,
     pub commands: UnboundedSender<Command>,

@@ -19,7 +19,7 @@ use crate::config::{CheckCommand, CommandLine, Globs, REPO_FILE, Settings, TESTS
 use crate::dossier::{FORMAT, Store};
 use crate::ecosystem::detect;
 use crate::llm::{self, Model};
-use crate::protocol::{AgentInfo, Level, Mode, Recipe, RunKind, Setup, Tier};
+use crate::protocol::{AgentInfo, ChangeKind, Level, Mode, Recipe, RunKind, Setup, Tier};
 use crate::sandbox::{self, Env, Probed, Sandbox};
 use crate::util::text::{self, words};
 
@@ -58,8 +58,7 @@ pub struct Plan {
     pub(super) other_versions: Vec<PathBuf>,
     pub(super) allowance: Option<Arc<Allowance>>,
     pub(super) probed: Probed,
-    pub(super) expect: Vec<String>,
-    pub(super) prove: bool,
+    pub(super) judging: Judging,
     pub(super) notices: Vec<(Level, String)>,
 }
 
@@ -158,8 +157,7 @@ impl Plan {
             uncommitted,
             settings,
             probed,
-            expect: request.expect,
-            prove: request.prove,
+            judging: request.judging,
             notices,
         })
     }
@@ -250,11 +248,12 @@ impl Plan {
             checks: settings.all_checks().map(CheckCommand::info).collect(),
             edit: settings.edit.as_ref().map(|edit| edit.patterns().to_vec()),
             protected: [&[".git".to_owned()], settings.protected.patterns()].concat(),
-            expect: self.expect.clone(),
+            expect: self.judging.expect.clone(),
+            wanted_kind: self.judging.kind,
             allow: settings.allow.clone(),
             budgets: settings.budgets.clone(),
             versions,
-            prove: self.prove,
+            prove: self.judging.marks_lines,
             approvals: settings.approvals.mode,
             shell: settings.shell,
             link: self.earlier.as_ref().map(Earlier::link),
@@ -381,6 +380,19 @@ pub enum Source {
     Ready(Target),
 }
 
+/// What the user asks of the judge.
+#[derive(Clone)]
+pub struct Judging {
+    /// The names of the tests that must go from failing to passing.
+    pub expect: Vec<String>,
+    /// The kind of change that the patch must be. `None` is any.
+    pub kind: Option<ChangeKind>,
+    /// Whether probes and mutants mark the changed lines.
+    pub marks_lines: bool,
+    /// Whether the results of earlier runs may be reused.
+    pub uses_cache: bool,
+}
+
 /// A run as the user asked for it.
 #[derive(Clone)]
 pub struct Request {
@@ -389,8 +401,7 @@ pub struct Request {
     pub title: Option<String>,
     pub repo: PathBuf,
     pub layers: Layers,
-    pub expect: Vec<String>,
-    pub prove: bool,
+    pub judging: Judging,
     /// For the journal, from whoever made the request.
     pub notices: Vec<(Level, String)>,
     pub earlier: Option<Earlier>,
@@ -401,18 +412,19 @@ pub struct Request {
 
 impl Request {
     pub fn new(source: Source, repo: PathBuf, layers: Layers) -> Self {
+        let is_for_agent = matches!(source, Source::Agent { .. });
         Self {
-            kind: if matches!(source, Source::Agent { .. }) {
-                RunKind::Run
-            } else {
-                RunKind::Verify
-            },
+            kind: if is_for_agent { RunKind::Run } else { RunKind::Verify },
             source,
             title: None,
             repo,
             layers,
-            expect: Vec::new(),
-            prove: false,
+            judging: Judging {
+                expect: Vec::new(),
+                kind: is_for_agent.then_some(ChangeKind::Fix),
+                marks_lines: true,
+                uses_cache: true,
+            },
             notices: Vec::new(),
             earlier: None,
             recipe: Recipe::default(),

@@ -1,5 +1,5 @@
-//! Carries out one run, in order: the snapshot, the agent if there is one, the checks, the sealed
-//! dossier, and the proof of hunks. Beside that, it keeps time and stays in touch with chat.
+//! Carries out one run, in order: the snapshot, the agent if there is one, the checks, the marks
+//! and the sealed dossier. Beside that, it keeps time and stays in touch with chat.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -23,7 +23,7 @@ use crate::protocol::{
 };
 use crate::util::text::{self, words};
 use crate::verify::judge::{self, Circumstances, Limit};
-use crate::verify::{self, CheckRunner, Judged};
+use crate::verify::{self, CheckRunner};
 
 pub(super) async fn host(
     plan: Plan,
@@ -131,15 +131,9 @@ async fn work(
     if let Some(repair) = repair {
         judged = repair.conclude(&changes, judged).await;
     }
-    let Judged { verdict, proof } = judged.unwrap_or_else(|halt| Judged {
-        verdict: judge::stopped(halt, &circumstances),
-        proof: None,
-    });
-    let is_sealed = block_in_place(|| recorder.seal(verdict));
+    let verdict = judged.unwrap_or_else(|halt| judge::stopped(halt, &circumstances));
+    block_in_place(|| recorder.seal(verdict));
     ended.cancel();
-    if let Some(proof) = proof.filter(|_| is_sealed && plan.prove) {
-        verify::prove_hunks(&runner, &changes, &proof, &control.stopped).await;
-    }
     drop(runner);
     block_in_place(|| drop(workspace));
 }
@@ -199,7 +193,7 @@ fn circumstances(plan: &Plan, workspace: &Workspace) -> Circumstances {
         has_nested.then(|| Limit::NestedRepositories(scan.nested.clone())),
     ];
     Circumstances {
-        expect: plan.expect.clone(),
+        expect: plan.judging.expect.clone(),
         allow: plan.settings.allow.clone(),
         findings: protected.chain(submodules).chain(left_out).collect(),
         limits: unseen.chain(limits.into_iter().flatten()).collect(),

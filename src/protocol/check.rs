@@ -219,6 +219,9 @@ pub struct CheckEnd {
     /// The runner whose report gave `tests`; `None` when there is only the exit code.
     pub runner: Option<String>,
     pub tests: Vec<TestResult>,
+    /// The result is that of an earlier run of the very same experiment.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cached: bool,
 }
 
 /// `3 passed, 1 failed`; empty when there is only the exit code.

@@ -1,4 +1,4 @@
-//! Defines what is added to a dossier after the verdict: hunk proof, comments and the decision.
+//! Defines what is added to a dossier after the verdict: comments and the decision.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,8 @@ pub enum Side {
     New,
 }
 
-/// What happened when one hunk was taken back and the reproducing tests ran again.
+/// What happened when one hunk was taken back and the reproducing tests ran again. Only dossiers
+/// that were judged by [`super::RuleSet::FixOnly`] have these.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "mark", rename_all = "kebab-case")]
 pub enum ProofMark {

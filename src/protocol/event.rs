@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Answer, Ask, BaseInfo, CheckEnd, CheckStart, CitationCheck, Exit, FileChange, Finding, Grade,
-    HunkProof, Mode, Patch, Setup, Status, Verdict,
+    Answer, Ask, BaseInfo, ChangeKind, CheckEnd, CheckStart, CitationCheck, Exit, FileChange,
+    Finding, Grade, LineCounts, MarkProgress, MarkedLines, Mode, Patch, Setup, Status, Verdict,
 };
 
 /// One line of the journal.
@@ -130,6 +130,16 @@ pub enum Event {
         text: String,
     },
     CheckFinished(CheckEnd),
+    /// The failures and findings that the checks show, while the lines are still being marked.
+    ChecksJudged {
+        failures: Vec<String>,
+        findings: Vec<Finding>,
+    },
+    /// These lines have their final marks.
+    LinesMarked {
+        marks: Vec<MarkedLines>,
+        progress: MarkProgress,
+    },
     Graded(Grade),
     Verdict(Box<Verdict>),
     /// Always the last event, shown only once the dossier is on disk.
@@ -149,6 +159,12 @@ pub struct Completion {
     pub digest: String,
     pub fail_to_pass: Vec<String>,
     pub findings: Vec<Finding>,
+    #[serde(default)]
+    pub change_kind: Option<ChangeKind>,
+    #[serde(default)]
+    pub lines: LineCounts,
+    #[serde(default)]
+    pub to_read: Vec<MarkedLines>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -161,6 +177,7 @@ pub enum Phase {
     Baseline,
     Agent,
     Checks,
+    Marks,
     Done,
 }
 
@@ -212,8 +229,6 @@ impl Usage {
 pub enum Update {
     /// Already in the journal.
     Record(Box<Record>),
-    /// Already in `proof.jsonl`. Comes after `desk_completed`.
-    Proof(HunkProof),
     /// The dossier could not be written, for this reason.
     Lost(String),
 }
@@ -222,7 +237,7 @@ pub enum Update {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Command {
-    /// End the run as `aborted`, or end the hunk proof that follows it.
+    /// End the run as `aborted`.
     Stop {
         reason: String,
     },

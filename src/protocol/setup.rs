@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CheckRole, FindingKind, Mode};
+use super::{ChangeKind, CheckRole, Mode, Waiver};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -126,11 +126,13 @@ pub struct Setup {
     pub edit: Option<Vec<String>>,
     pub protected: Vec<String>,
     pub expect: Vec<String>,
-    pub allow: Vec<FindingKind>,
+    /// The kind of change that was asked for. `None` is any.
+    pub wanted_kind: Option<ChangeKind>,
+    pub allow: Vec<Waiver>,
     pub budgets: Budgets,
     /// Versions of Patch Desk and the tools that it ran.
     pub versions: BTreeMap<String, String>,
-    /// Whether hunks are proved after the verdict.
+    /// Whether probes and mutants were used to mark the changed lines.
     pub prove: bool,
     /// The mode at the start. The fold keeps it, and the agent's model, up to date.
     pub approvals: Mode,

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::{
     Answer, Ask, BaseInfo, CheckEnd, CheckRole, CheckStart, CitationCheck, Completion, Event, Exit,
-    FileChange, Grade, Level, Patch, Phase, Record, Ruling, Setup, Status, Usage, Verdict, View,
+    FileChange, Finding, Grade, Level, MarkProgress, MarkedLines, Patch, Phase, Record, Ruling,
+    Setup, Status, Usage, Verdict, View,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -38,6 +39,12 @@ pub struct RunState {
     pub preview: Vec<FileChange>,
     pub patch: Option<Patch>,
     pub checks: Vec<Check>,
+    /// What the checks showed before the lines were marked. The verdict has it all, and may add to it.
+    pub early_failures: Vec<String>,
+    pub early_findings: Vec<Finding>,
+    /// The marks of the changed lines, in the order that they became known.
+    pub marks: Vec<MarkedLines>,
+    pub mark_progress: MarkProgress,
     /// Only a trial has one.
     pub grade: Option<Grade>,
     pub verdict: Option<Verdict>,
@@ -210,6 +217,13 @@ impl RunState {
             }
             Event::CheckOutput { check, text } => self.with_check(check, |c| c.output += &text),
             Event::CheckFinished(end) => self.with_check(end.check, |check| check.end = Some(end)),
+            Event::ChecksJudged { failures, findings } => {
+                (self.early_failures, self.early_findings) = (failures, findings);
+            }
+            Event::LinesMarked { marks, progress } => {
+                self.marks.extend(marks);
+                self.mark_progress = progress;
+            }
             Event::Graded(grade) => self.grade = Some(grade),
             Event::Verdict(verdict) => (self.verdict, self.preview) = (Some(*verdict), Vec::new()),
             Event::DeskCompleted(completion) => {

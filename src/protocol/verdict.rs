@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::{ChangeKind, LineCounts, MarkedLines, NewTest, RuleSet};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[derive(strum::Display, strum::IntoStaticStr)]
@@ -27,12 +29,13 @@ impl Status {
 /// A kind of hole in the proof. `docs/findings.md` explains each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[derive(schemars::JsonSchema, strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "kebab-case")]
 pub enum FindingKind {
     NothingReproduced,
     ReproducedByError,
     ExpectedTestUnproven,
+    WrongKind,
     NoTests,
     ReportIncomplete,
     FlakyTest,
@@ -43,6 +46,7 @@ pub enum FindingKind {
     AssertionWeakened,
     ExpectationChanged,
     GuardBroken,
+    TestStillFails,
     CheckStillFails,
     HarnessChanged,
     DependenciesChanged,
@@ -51,14 +55,14 @@ pub enum FindingKind {
     EarlyExit,
     RunnerDetection,
     SpecialCasedInput,
+    Stub,
+    ErrorSwallowed,
     SecretAdded,
     InvisibleCharacters,
     NotRead,
 }
 
 impl FindingKind {
-    pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
-
     pub fn name(self) -> &'static str {
         self.into()
     }
@@ -214,6 +218,18 @@ pub struct Verdict {
     /// What the patch does to each test that it affects, by the test's id.
     #[serde(default)]
     pub changed_tests: BTreeMap<String, TestChange>,
+    #[serde(default)]
+    pub rules: RuleSet,
+    /// `None` if the run ended before its checks could tell.
+    #[serde(default)]
+    pub change_kind: Option<ChangeKind>,
+    #[serde(default)]
+    pub lines: LineCounts,
+    /// The lines that a person must read, by file and line.
+    #[serde(default)]
+    pub to_read: Vec<MarkedLines>,
+    #[serde(default)]
+    pub new_tests: Vec<NewTest>,
     /// The checks could not run here, so nothing is known about the patch.
     #[serde(default)]
     pub setup_error: bool,
@@ -250,6 +266,11 @@ impl Verdict {
             still_failing: Vec::new(),
             flaky: Vec::new(),
             limits: Vec::new(),
+            rules: RuleSet::Marks,
+            change_kind: None,
+            lines: LineCounts::default(),
+            to_read: Vec::new(),
+            new_tests: Vec::new(),
             setup_error: false,
             outage: false,
         }

@@ -1,7 +1,7 @@
 //! Writes `review.md`, which is the dossier for people to read.
 
 use super::{Item, Report, Topic};
-use crate::protocol::{Answer, Ruling, RunState, Status, tally};
+use crate::protocol::{Answer, CheckEnd, Ruling, RunState, Status, tally};
 use crate::util::text::markdown::{block, cell, code, plain, prose};
 use crate::util::text::{clip, words};
 
@@ -56,14 +56,22 @@ pub fn review(report: &Report<'_>) -> String {
 
 /// An item as Markdown, without the bullet's dash.
 pub fn bullet(topic: Topic, item: &Item<'_>) -> String {
-    match (topic, item.finding) {
-        (Topic::Tests(_), _) => code(item.text),
-        (_, None) => prose(item.text),
-        (_, Some(finding)) => {
-            let place = item.place().map(|place| format!(" {}", code(&place)));
-            format!("**{}**{}: {}", finding.kind, place.unwrap_or_default(), prose(item.text))
-        }
+    let Some(kind) = item.kind() else {
+        let is_name = matches!(topic, Topic::Tests(_) | Topic::NewTest);
+        return if is_name { code(item.text) } else { prose(item.text) };
+    };
+    let place = item.place().map(|place| format!(" {}", code(&place)));
+    let mut bullet = format!("**{kind}**{}: {}", place.unwrap_or_default(), prose(item.text));
+    let diff = item.mutant_diff();
+    if !diff.is_empty() {
+        bullet.push('\n');
+        bullet.extend(block(&diff.join("\n")).lines().map(|line| format!("\n  {line}")));
     }
+    bullet
+}
+
+fn time(end: &CheckEnd) -> String {
+    words::duration(end.duration_ms) + if end.cached { ", cached" } else { "" }
 }
 
 struct Page(String);
@@ -125,7 +133,7 @@ impl Page {
                 cell(&start.command),
                 end.map_or_else(|| "never finished".to_owned(), |end| plain(&end.exit.to_string())),
                 end.map(|end| tally(&end.tests)).unwrap_or_default(),
-                end.map(|end| words::duration(end.duration_ms)).unwrap_or_default(),
+                end.map(time).unwrap_or_default(),
             );
         }
         self.0.push('\n');

@@ -9,10 +9,16 @@ pub mod results;
 
 use serde_json::{Value, json};
 
-use crate::protocol::{Check, Finding, RunState, Status, TestChange, TestResult, Verdict, View};
+use crate::protocol::{
+    Check, Finding, MarkedLines, NewTest, RuleSet, RunState, Status, TestChange, TestResult,
+    Verdict, View,
+};
 
 /// How many of one check's failing tests have their output shown.
 const EXCERPTS_OF_A_CHECK: usize = 3;
+
+const EARLIER_RULES: &str = "Which lines the tests hold: this verdict was made by the `fix-only` rules, \
+    under which one fixed test vouched for a whole patch.";
 
 pub struct Report<'a> {
     pub status: Status,
@@ -26,6 +32,8 @@ pub struct Report<'a> {
 pub enum Topic {
     Failure,
     Finding,
+    ToRead,
+    NewTest,
     Waived,
     Tests(TestChange),
     Grade,
@@ -41,10 +49,13 @@ pub enum Bearing {
     Neutral,
 }
 
+#[derive(Default)]
 pub struct Item<'a> {
-    /// A sentence, or under [`Topic::Tests`] a test's name.
+    /// A sentence, or a test's name.
     pub text: &'a str,
     pub finding: Option<&'a Finding>,
+    pub lines: Option<&'a MarkedLines>,
+    pub new_test: Option<&'a NewTest>,
     /// The headline starts with this item, so a front end that is short of room can leave it out.
     pub in_headline: bool,
 }
@@ -58,8 +69,9 @@ pub struct Excerpt<'a> {
 }
 
 impl Topic {
-    /// The reasons for a status, the gravest first.
-    pub const REASONS: [Self; 3] = [Self::Failure, Self::Finding, Self::Waived];
+    /// What a reviewer must look at, the gravest first.
+    pub const REASONS: [Self; 5] =
+        [Self::Failure, Self::Finding, Self::ToRead, Self::NewTest, Self::Waived];
     pub const TESTS: [Self; 4] = [
         Self::Tests(TestChange::Fixed),
         Self::Tests(TestChange::Broken),
@@ -76,10 +88,12 @@ impl Topic {
         match self {
             Self::Failure => "failure",
             Self::Finding => "finding",
+            Self::ToRead => "read",
+            Self::NewTest => "new test",
             Self::Waived => "waived",
             Self::Tests(change) => change.into(),
             Self::Grade => "grade",
-            Self::Limit => "unknown",
+            Self::Limit => "limit",
         }
     }
 
@@ -87,6 +101,8 @@ impl Topic {
         match self {
             Self::Failure => "Why it did not pass",
             Self::Finding => "Findings",
+            Self::ToRead => "Lines to read, which no test holds",
+            Self::NewTest => "New tests, which say what the patch claims",
             Self::Waived => "Findings waived with --allow",
             Self::Tests(TestChange::Fixed) => "Tests that the patch fixes",
             Self::Tests(TestChange::Broken) => "Tests that fail with the patch",
@@ -103,22 +119,59 @@ impl Topic {
         match self {
             Self::Tests(TestChange::Fixed) => Bearing::Good,
             Self::Failure | Self::Tests(TestChange::Broken) => Bearing::Bad,
-            Self::Finding | Self::Tests(_) => Bearing::Doubtful,
-            Self::Waived | Self::Grade | Self::Limit => Bearing::Neutral,
+            Self::Finding | Self::ToRead | Self::Tests(_) => Bearing::Doubtful,
+            Self::NewTest | Self::Waived | Self::Grade | Self::Limit => Bearing::Neutral,
         }
     }
 }
 
+impl<'a> From<&'a Finding> for Item<'a> {
+    fn from(finding: &'a Finding) -> Self {
+        Self { text: &finding.message, finding: Some(finding), ..Self::default() }
+    }
+}
+
+impl<'a> From<&'a MarkedLines> for Item<'a> {
+    fn from(lines: &'a MarkedLines) -> Self {
+        Self { text: &lines.why, lines: Some(lines), ..Self::default() }
+    }
+}
+
+impl<'a> From<&'a NewTest> for Item<'a> {
+    fn from(test: &'a NewTest) -> Self {
+        Self { text: &test.name, new_test: Some(test), ..Self::default() }
+    }
+}
+
+impl<'a> From<&'a String> for Item<'a> {
+    fn from(text: &'a String) -> Self {
+        Self { text, ..Self::default() }
+    }
+}
+
 impl Item<'_> {
-    pub fn place(&self) -> Option<String> {
-        self.finding.and_then(Finding::place)
+    /// The kind of a finding, or the mark of lines.
+    pub fn kind(&self) -> Option<&'static str> {
+        self.finding.map(|finding| finding.kind.name()).or(self.lines.map(|it| it.mark.name()))
     }
 
-    /// The item as plain text, where a finding has its kind and place first.
+    pub fn place(&self) -> Option<String> {
+        self.finding.and_then(Finding::place).or(self.lines.map(MarkedLines::place))
+    }
+
+    /// The item as plain text, with its kind and place first.
     pub fn line(&self) -> String {
-        let Some(finding) = self.finding else { return self.text.to_owned() };
+        let Some(kind) = self.kind() else { return self.text.to_owned() };
         let place = self.place().map(|place| format!(" at {place}")).unwrap_or_default();
-        format!("{}{place}: {}", finding.kind, self.text)
+        let waived = if self.lines.is_some_and(|lines| lines.allowed) { " (waived)" } else { "" };
+        format!("{kind}{waived}{place}: {}", self.text)
+    }
+
+    /// The lines of its surviving mutant, each behind a `-` or a `+`.
+    pub fn mutant_diff(&self) -> Vec<String> {
+        let Some(mutant) = self.lines.and_then(|it| it.mutant.as_ref()) else { return Vec::new() };
+        let before = mutant.before.iter().map(|line| format!("- {line}"));
+        before.chain(mutant.after.iter().map(|line| format!("+ {line}"))).collect()
     }
 }
 
@@ -130,26 +183,39 @@ impl<'a> Report<'a> {
     }
 
     pub fn items(&self, topic: Topic) -> Vec<Item<'a>> {
-        let item = |text: &'a String, finding: Option<&'a Finding>| Item {
-            text,
-            finding,
-            in_headline: Topic::REASONS.contains(&topic) && self.headline.starts_with(text),
-        };
-        let texts = match topic {
+        fn all<'a, T>(things: &'a [T]) -> Vec<Item<'a>>
+        where
+            Item<'a>: From<&'a T>,
+        {
+            things.iter().map(Item::from).collect()
+        }
+        let verdict = self.verdict;
+        let mut items = match topic {
+            Topic::Failure => all(&verdict.failures),
             Topic::Finding | Topic::Waived => {
-                let findings = self.verdict.findings.iter();
-                let findings =
-                    findings.filter(|finding| finding.allowed == (topic == Topic::Waived));
-                return findings.map(|finding| item(&finding.message, Some(finding))).collect();
+                let findings = verdict.findings.iter();
+                findings
+                    .filter(|it| it.allowed == (topic == Topic::Waived))
+                    .map(Item::from)
+                    .collect()
             }
+            // No line of a patch that fails was judged, and its failure is what to look at.
+            Topic::ToRead if !verdict.failures.is_empty() => Vec::new(),
+            Topic::ToRead => all(&verdict.to_read),
+            Topic::NewTest => all(&verdict.new_tests),
+            Topic::Tests(change) => all(verdict.names_of(change)),
             Topic::Grade => {
-                return self.state.grade.iter().map(|grade| item(&grade.reason, None)).collect();
+                self.state.grade.iter().map(|grade| Item::from(&grade.reason)).collect()
             }
-            Topic::Failure => &self.verdict.failures,
-            Topic::Tests(change) => self.verdict.names_of(change),
-            Topic::Limit => &self.verdict.limits,
+            Topic::Limit => all(&verdict.limits),
         };
-        texts.iter().map(|text| item(text, None)).collect()
+        if topic == Topic::Limit && verdict.rules == RuleSet::FixOnly {
+            items.push(Item { text: EARLIER_RULES, ..Item::default() });
+        }
+        for item in items.iter_mut().filter(|_| Topic::REASONS.contains(&topic)) {
+            item.in_headline = item.new_test.is_none() && self.headline.starts_with(item.text);
+        }
+        items
     }
 
     /// Why the checks failed or could not start, in their own words. Where the patch broke tests,

@@ -39,9 +39,12 @@ pub struct PendingDecision<'a> {
     pub digest: Option<&'a str>,
 }
 
-/// Whether approving this run takes a note.
+/// Whether approving this run takes a note. Lines that are only left to read take none.
 pub fn needs_note(state: &RunState) -> bool {
-    state.verdict.as_ref().is_none_or(|verdict| verdict.status != Status::Verified)
+    state.verdict.as_ref().is_none_or(|verdict| {
+        let has_open_finding = verdict.findings.iter().any(|finding| !finding.allowed);
+        has_open_finding || ![Status::Verified, Status::NeedsReview].contains(&verdict.status)
+    })
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -104,7 +107,10 @@ fn check(
         _ => {}
     }
     if approving && pending.note.trim().is_empty() && needs_note(state) {
-        return Err("this patch is not verified, so approving it needs a note (--note)".to_owned());
+        return Err(
+            "this patch has a failure or an open finding, so approving it needs a note (--note)"
+                .to_owned(),
+        );
     }
     Ok(())
 }

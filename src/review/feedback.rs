@@ -7,6 +7,7 @@ use super::presence::is_current;
 use crate::change::workspace::Repo;
 use crate::dossier::Dossier;
 use crate::protocol::{CheckRole, Choice, Comment, Decision, RunState, Side, Status};
+use crate::report::markdown::bullet;
 use crate::report::{Excerpt, Report, Topic};
 use crate::secret;
 use crate::util::text;
@@ -14,6 +15,7 @@ use crate::util::text::markdown::{block, code, plain, prose, writing};
 
 /// How much of a failing test's output is shown.
 const LONGEST_OUTPUT: usize = 2000;
+const PLACES_LISTED: usize = 50;
 
 /// The decision and its note, the verdict's reasons, what failed, and each comment under its line.
 pub fn feedback(
@@ -78,6 +80,25 @@ fn checks(report: &Report<'_>, state: &RunState) -> String {
     let reasons: String = reasons.collect();
     if !reasons.is_empty() {
         text += &format!("{reasons}\n");
+    }
+    let to_read = report.items(Topic::ToRead);
+    if !to_read.is_empty() {
+        text += "## Lines that no test holds\n\nFor each, add a test that runs the line and fails \
+                 with the edit that is shown. If the task does not need the line, take it out.\n\n";
+        text.extend(
+            to_read
+                .iter()
+                .take(PLACES_LISTED)
+                .map(|item| format!("- {}\n", bullet(Topic::ToRead, item))),
+        );
+        if let Some(rest @ 1..) = to_read.len().checked_sub(PLACES_LISTED) {
+            text += &format!("- and {rest} more\n");
+        }
+        text.push('\n');
+    }
+    let new_tests = Vec::from_iter(report.items(Topic::NewTest).iter().map(|item| code(item.text)));
+    if !new_tests.is_empty() {
+        text += &format!("The patch's new tests are {}.\n\n", text::words::some_of(&new_tests, 10));
     }
     // The final checks see git's history, from which a test could print the hidden files.
     let hides_files = state.setup.checks.iter().any(|check| check.role == CheckRole::Acceptance);

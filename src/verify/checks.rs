@@ -12,19 +12,10 @@ use super::judge::{self, Circumstances, Comparison, Evidence, OtherCheck, Rerun,
 use super::runner::CheckRunner;
 use crate::change::classify::ClassifiedEdit;
 use crate::config::{CheckCommand, TESTS};
-use crate::protocol::{
-    CheckRole, Class, Content, Exit, Halt, Outcome, TestChange, TestResult, Verdict, View,
-};
+use crate::protocol::{CheckRole, Class, Content, Exit, Halt, Outcome, Verdict, View};
 
 /// Tests that take less than this get one more rerun.
 const QUICK: Duration = Duration::from_secs(10);
-
-/// A verdict, and what shows its fix.
-pub struct Judged {
-    pub verdict: Verdict,
-    /// The tests that the patch fixes, on the patched tree. `None` if it fixes nothing.
-    pub proof: Option<Experiment>,
-}
 
 /// Runs the tests on the base, which is where an agent starts.
 pub async fn run_baseline(runner: &CheckRunner<'_>) -> Result<Observation, Halt> {
@@ -41,7 +32,7 @@ pub async fn run_checks(
     changes: &[ClassifiedEdit],
     baseline: Option<Observation>,
     circumstances: &Circumstances,
-) -> Result<Judged, Halt> {
+) -> Result<Verdict, Halt> {
     let settings = runner.settings;
     let trees = Trees::new(runner, changes);
     let names_new_test = names_new_test(&settings.checks[TESTS], changes);
@@ -66,7 +57,6 @@ pub async fn run_checks(
     runner.discard_builds();
 
     let ran_nothing = base.report.tests.iter().all(|test| test.outcome == Outcome::Error);
-    let fixed = comparison.fixed().to_vec();
     let evidence = Evidence {
         reruns: &Reruns { repro: repro?, patched: patched?, guard: guard? },
         others: &others,
@@ -76,14 +66,7 @@ pub async fn run_checks(
         only_new_tests: names_new_test && ran_nothing && !base.exit.success(),
         circumstances,
     };
-    let verdict = judge::judge(comparison, &evidence);
-    Ok(Judged { proof: proof(views, fixed, &verdict), verdict })
-}
-
-fn proof(views: Views<'_>, mut fixed: Vec<&TestResult>, verdict: &Verdict) -> Option<Experiment> {
-    fixed.retain(|test| verdict.changed_tests.get(&test.id) != Some(&TestChange::Flaky));
-    let by_exit = !views.per_test() && views.patched.exit.success() && !views.repro.exit.success();
-    (by_exit || !fixed.is_empty()).then(|| views.patched.experiment.narrowed(&fixed))
+    Ok(judge::judge(comparison, &evidence))
 }
 
 /// Picks what a view holds at a changed path.

@@ -10,13 +10,11 @@ mod experiment;
 pub mod findings;
 mod freeze;
 pub mod grade;
-mod hunks;
 pub mod judge;
 mod output;
 mod runner;
 
-pub use checks::{Judged, run_baseline, run_checks};
+pub use checks::{run_baseline, run_checks};
 pub use experiment::{Experiment, Observation};
 pub use freeze::{freeze, preview};
-pub use hunks::prove_hunks;
 pub use runner::{CheckRunner, OBSERVED_BYTES};

@@ -211,6 +211,7 @@ impl<'a> CheckRunner<'a> {
                 duration_ms: duration.as_millis() as u64,
                 output_bytes: ended.output_bytes,
                 runner: report.runner.clone(),
+                cached: false,
                 tests: if rerun {
                     results_of_rerun(filter, &report.tests)
                 } else {

@@ -191,7 +191,7 @@ fn a_manifest_with_both_halves_is_spliced() {
 }
 
 fn hunks(path: &str, old: &str, new: &str) -> Vec<([u32; 4], bool, String)> {
-    let describe = |SourceHunk { proof, reverted }| {
+    let describe = |hunks::SourceHunk { proof, reverted }| {
         let lines = [proof.old_start, proof.old_lines, proof.new_start, proof.new_lines];
         (lines, proof.mark == ProofMark::CommentOnly, text_of(&reverted).unwrap_or("").to_owned())
     };

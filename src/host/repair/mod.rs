@@ -26,11 +26,11 @@ use crate::change::diff;
 use crate::change::workspace::Tree;
 use crate::config::Settings;
 use crate::llm::{Model, Script};
-use crate::protocol::{AgentInfo, BUILT_IN, Event, Halt, LinkKind, Phase, Status, Turn};
+use crate::protocol::{AgentInfo, BUILT_IN, Event, Halt, LinkKind, Phase, Status, Turn, Verdict};
 use crate::sandbox::Env;
 use crate::util;
 use crate::verify::grade::Expected;
-use crate::verify::{self, CheckRunner, Judged, Observation};
+use crate::verify::{self, CheckRunner, Observation};
 
 pub use briefing::Earlier;
 pub use grader::Grader;
@@ -61,7 +61,7 @@ impl<'a> Repair<'a> {
     /// Lets the agent work, and returns the tests' result on the base. However that ends, what the
     /// agent has proposed is frozen into `changes`.
     pub async fn work(&mut self, changes: &mut Vec<ClassifiedEdit>) -> Result<Observation, Halt> {
-        let (Plan { settings, expect, earlier, .. }, recorder) = (self.plan, self.runner.recorder);
+        let (Plan { settings, judging, earlier, .. }, recorder) = (self.plan, self.runner.recorder);
         if !self.steering.confirms(self.report).await? {
             let reason = "The report asks for something dangerous, and that was not confirmed.";
             return Err(Halt::new(Status::Aborted, reason));
@@ -70,7 +70,8 @@ impl<'a> Repair<'a> {
         let baseline = verify::run_baseline(self.runner).await?;
         self.expected = self.check_task(&baseline).await?;
         let before = briefing::check(&baseline);
-        let task = briefing::task(self.report, settings, expect, &before, earlier.as_ref());
+        let task =
+            briefing::task(self.report, settings, &judging.expect, &before, earlier.as_ref());
 
         recorder.emit(Event::Phase { phase: Phase::Agent });
         let base = &self.runner.workspace.base;
@@ -118,8 +119,8 @@ impl<'a> Repair<'a> {
     pub async fn conclude(
         &self,
         changes: &[ClassifiedEdit],
-        judged: Result<Judged, Halt>,
-    ) -> Result<Judged, Halt> {
+        judged: Result<Verdict, Halt>,
+    ) -> Result<Verdict, Halt> {
         let (recorder, stopped) = (self.runner.recorder, &self.steering.control.stopped);
         let judged = judged.map_err(|mut halt| {
             // Time or requests that run out while the provider fails are an outage too.

@@ -25,7 +25,7 @@ use crate::change::diff;
 use crate::language::JAVASCRIPT;
 use crate::protocol::{
     Content, Exit, FailureKind, Finding, FindingKind as Kind, Halt, Missing, MissingKind, Outcome,
-    ProofMark, Side, TestChange, TestResult, Verdict,
+    ProofMark, Side, TestChange, TestResult, Verdict, Waiver,
 };
 use crate::util::pattern::{Pattern, pattern};
 use crate::util::text::words;
@@ -68,8 +68,8 @@ pub struct OtherCheck {
 pub struct Circumstances {
     /// The names of the tests that must go from failing to passing.
     pub expect: Vec<String>,
-    /// The kinds of finding that are waived.
-    pub allow: Vec<Kind>,
+    /// The kinds of finding and the marks that are waived.
+    pub allow: Vec<Waiver>,
     pub findings: Vec<Finding>,
     pub limits: Vec<Limit>,
     /// The files that are judged together with a branch, and are not committed to it.
@@ -90,7 +90,10 @@ pub fn judge(comparison: Comparison<'_>, evidence: &Evidence<'_>) -> Verdict {
     rules.findings_of_the_diff();
     let Rules { mut found, comparison, .. } = rules;
     let Circumstances { allow, limits, uncommitted, .. } = evidence.circumstances;
-    found.findings.iter_mut().for_each(|finding| finding.allowed = allow.contains(&finding.kind));
+    found
+        .findings
+        .iter_mut()
+        .for_each(|finding| finding.allowed = allow.contains(&Waiver::Finding(finding.kind)));
     found.limits.extend(views.patched.hint.clone().map(Limit::Sandbox));
     found.limits.extend(comparison.crashing.map(|test| Limit::CrashingTestGuessed {
         name: test.name().to_owned(),

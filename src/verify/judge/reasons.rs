@@ -207,8 +207,7 @@ impl Conclusion<'_> {
             failure_kinds,
             limits,
             limit_kinds,
-            setup_error: false,
-            outage: false,
+            ..Verdict::stopped(Status::Failed, "")
         }
     }
 

@@ -123,7 +123,7 @@ fn tests_are_located_by_their_runners_names() {
 #[test]
 fn the_manual_explains_every_kind() {
     let manual = include_str!("../../../../docs/findings.md");
-    FindingKind::ALL
+    <FindingKind as strum::VariantArray>::VARIANTS
         .iter()
         .for_each(|kind| assert!(manual.contains(&format!("| `{kind}` |")), "{kind}"));
 }
@@ -142,7 +142,10 @@ fn the_examples_of_each_language_hold() {
         for section in text.trim_end().split("\n\n") {
             let (frame, bodies) = section.split_once("\n= ").unwrap();
             for (name, body) in bodies.split("\n= ").map(|body| body.split_once('\n').unwrap()) {
-                let kind = FindingKind::ALL.iter().copied().find(|kind| kind.name() == name);
+                let kind = <FindingKind as strum::VariantArray>::VARIANTS
+                    .iter()
+                    .copied()
+                    .find(|kind| kind.name() == name);
                 assert!(kind.is_some() || name == "nothing", "{name}");
                 examples.push((kind, frame.replace("...", body)));
             }
