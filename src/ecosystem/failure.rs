@@ -8,7 +8,7 @@ use regex::Regex;
 
 use super::data::{Rewrites, all, any_of, names_in};
 use crate::protocol::{Failure, FailureKind, Missing, MissingKind, Outcome, TestResult};
-use crate::util::pattern::Pattern;
+use crate::util::pattern::{Pattern, groups, pattern};
 use crate::util::text;
 
 static BUILD: Pattern = LazyLock::new(|| any_of(&all().errors.build));
@@ -56,6 +56,28 @@ pub fn of_command(output: &str) -> Failure {
 /// Whether a compiler or an interpreter refused the code.
 pub fn shows_build_error(output: &str) -> bool {
     BUILD.is_match(output)
+}
+
+/// The files and lines that each of a compiler's errors names.
+pub fn error_places(output: &str) -> Vec<Vec<(String, u32)>> {
+    static PLACE: Pattern = pattern!(r"^(?: *(?:-->|:::) )?([^ \t:]+\.[a-z]+):([0-9]+):[0-9]+");
+    let (mut errors, mut is_error) = (Vec::<Vec<_>>::new(), false);
+    for line in output.lines() {
+        let place = groups(&PLACE, line)
+            .and_then(|[file, line]| Some((file.to_owned(), line.parse().ok()?)));
+        if line.starts_with("error") || place.is_some() && !line.starts_with([' ', '-']) {
+            errors.push(Vec::new());
+            is_error = true;
+        }
+        is_error &= !line.starts_with("warning");
+        errors
+            .last_mut()
+            .filter(|_| is_error)
+            .into_iter()
+            .for_each(|error| error.extend(place.clone()));
+    }
+    errors.retain(|places| !places.is_empty());
+    errors
 }
 
 fn missing(output: &str) -> Vec<Missing> {

@@ -7,6 +7,9 @@
 //! takes all hooks out of its environment. It need not know the other ecosystems for that. The file
 //! `variables` has a line for each addition: the variable, its separator and the entry, with tabs
 //! between them.
+//!
+//! When lines are being marked, the file `marking` names the tests to run, or is empty for all. If
+//! the file `stop-early` is there too, the runner may stop after a failure or two.
 
 use std::collections::BTreeSet;
 use std::fs::{self, OpenOptions};
@@ -14,7 +17,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use super::runners::Job;
+use super::runners::{Job, Purpose};
 use super::{Env, ecosystems};
 use crate::protocol::TestResult;
 
@@ -59,6 +62,11 @@ impl<'a> Hooks<'a> {
             {
                 hooks.write(&format!("only.{}", data.name), &(filter + "\n"))?;
             }
+        }
+        if let Purpose::Marking { stops_early } = job.purpose {
+            let names = job.only.iter().map(|test| format!("{}\n", test.name()));
+            hooks.write("marking", &names.collect::<String>())?;
+            stops_early.then(|| hooks.write("stop-early", "")).transpose()?;
         }
         hooks.write("variables", &hooks.additions)?;
         Ok((hooks.argv, hooks.env))
@@ -119,6 +127,9 @@ impl<'a> Job<'a> {
     pub(super) fn files_to_rerun(&self) -> Option<String> {
         let paths = self.files.paths();
         let is_file = |start: &&str| paths.binary_search(start).is_ok();
-        Some(self.selectors(|test| test.id.split("::").next().filter(is_file))?.join("\n"))
+        let file = |test: &'a TestResult| {
+            test.id.split("::").next().filter(is_file).or(test.file.as_deref())
+        };
+        Some(self.selectors(file)?.join("\n"))
     }
 }

@@ -80,6 +80,11 @@ trait Ecosystem: Sync {
         Vec::new()
     }
 
+    /// The version of `package` that is in one of the project's ignored `folders`, or in use by `env`.
+    fn installed(&self, _package: &str, _folders: &[PathBuf], _env: &Env) -> Option<String> {
+        None
+    }
+
     /// The lines of shell that `words` runs, if it calls a script by name as `npm test` does.
     /// `read` gives a file of the working folder.
     fn scripts(&self, _words: &[&str], _read: ReadFile<'_>) -> Vec<String> {
@@ -113,6 +118,13 @@ fn ecosystems() -> impl Iterator<Item = (&'static dyn Ecosystem, &'static Data)>
 /// The lines of shell that `words` runs through a Makefile, a `package.json` or the like.
 pub fn scripts(words: &[&str], read: ReadFile<'_>) -> Vec<String> {
     REGISTRY.iter().flat_map(|ecosystem| ecosystem.scripts(words, read)).collect()
+}
+
+/// The version of `package` that the tests would use. `folders` are the project's ignored ones.
+pub fn installed_version(package: &str, folders: &[PathBuf], env: &Env) -> Option<String> {
+    let version =
+        REGISTRY.iter().find_map(|ecosystem| ecosystem.installed(package, folders, env))?;
+    Some(crate::util::text::one_line(&version, 40))
 }
 
 /// Whether a project names the packages that it needs in the file at `path`.

@@ -40,6 +40,16 @@ pub struct Job<'a> {
     pub env: &'a Env,
     /// Empty for all tests. Otherwise a rerun, which may leave out any other test.
     pub only: &'a [TestResult],
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// The results are evidence, so the runner is left as the project set it up.
+    Evidence,
+    /// The tests run with probes or a mutant. The runner may leave out coverage and linting, and run
+    /// no more than the very tests that are named.
+    Marking { stops_early: bool },
 }
 
 impl Job<'_> {
@@ -76,7 +86,7 @@ pub struct Ran<'a> {
     pub written: &'a [(String, PathBuf)],
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Report {
     /// `None` for an unknown runner, which leaves only the exit code.
     pub runner: Option<String>,
@@ -192,7 +202,7 @@ impl Reports {
 
 /// Reads a regular file that a check could have made. A link is not followed, and a pipe is not
 /// waited for.
-fn read_untrusted(path: &Path) -> Option<String> {
+pub fn read_untrusted(path: &Path) -> Option<String> {
     let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
     let file = File::from(rustix::fs::open(path, flags, Mode::empty()).ok()?);
     if !file.metadata().ok()?.is_file() {

@@ -18,12 +18,12 @@ use crate::change::diff;
 use crate::change::workspace::Workspace;
 use crate::dossier::{Journal, Recorder};
 use crate::protocol::{
-    Command, Edit, Event, Finding, FindingKind, Halt, Level, Origin, Phase, RunState, Side, Status,
-    Tier, Update, Verdict,
+    Command, Edit, Event, Finding, FindingKind, Halt, Level, Origin, Phase, RunKind, RunState,
+    Side, Status, Tier, Update, Verdict,
 };
 use crate::util::text::{self, words};
 use crate::verify::judge::{self, Circumstances, Limit};
-use crate::verify::{self, CheckRunner};
+use crate::verify::{self, Cache, CheckRunner};
 
 pub(super) async fn host(
     plan: Plan,
@@ -116,7 +116,13 @@ async fn work(
         }
     };
     let circumstances = circumstances(plan, &workspace);
-    let runner = CheckRunner::new(&workspace, &plan.settings, plan.sandbox(), recorder);
+    let mut runner = CheckRunner::new(&workspace, &plan.settings, plan.sandbox(), recorder);
+    // A trial must stand alone, and a demo is there to be watched.
+    if plan.judging.uses_cache && [RunKind::Verify, RunKind::Run].contains(&plan.kind) {
+        runner.cache = block_in_place(|| {
+            Cache::open(&plan.machine.cache, &workspace, &runner.sandbox, &plan.settings)
+        });
+    }
     let mut repair = Repair::new(plan, steering, &runner);
     let judging = async {
         let baseline = match &mut repair {
@@ -194,6 +200,8 @@ fn circumstances(plan: &Plan, workspace: &Workspace) -> Circumstances {
     ];
     Circumstances {
         expect: plan.judging.expect.clone(),
+        wanted_kind: plan.judging.kind,
+        marks_lines: plan.judging.marks_lines,
         allow: plan.settings.allow.clone(),
         findings: protected.chain(submodules).chain(left_out).collect(),
         limits: unseen.chain(limits.into_iter().flatten()).collect(),

@@ -125,6 +125,61 @@ pub enum Tag {
     Shadow,
     /// An expression that gives the operating system or the runtime's version.
     Platform,
+
+    // These belong in `mutants.scm`. Each of the first four is judged by itself.
+    /// A statement in a block, before which a probe can stand.
+    Statement,
+    /// A part of a larger statement, or a member of a class, before which no probe can stand.
+    Clause,
+    /// A body without braces, which needs them to take a probe.
+    Lone,
+    /// A function's body that is one expression.
+    LoneValue,
+    /// A statement before which no probe can stand after all, or code that cannot call one.
+    NoProbe,
+    Constant,
+    /// What must stay at the top of a file.
+    Preamble,
+    /// A module within a file.
+    Module,
+    /// A statement that declares something and does nothing.
+    Declaration,
+    /// A statement that only introduces its body.
+    Header,
+    /// Text that cannot alter behaviour, unless it is in a statement that is `Typed`.
+    Annotation,
+    Typed,
+    ExportedType,
+    /// A comment or an attribute that silences a checker.
+    Suppression,
+    /// Punctuation that has a meaning where it usually has none.
+    Significant,
+    /// A statement that imports, each name that it binds, and a bracketed list of such names.
+    Import,
+    Imported,
+    List,
+    /// A statement that only lists names to export.
+    Exports,
+    /// A name where it is bound, and a name that is looked up in an object.
+    Parameter,
+    Local,
+    Property,
+    Operator,
+    /// The condition of a loop, and a condition that is not part of a branch.
+    Repeat,
+    Guard,
+    /// A value that a statement returns or stores, and a value in a list or a map.
+    Outcome,
+    Entry,
+    /// An entry of an object that has no value of its own to replace.
+    MemberEntry,
+    Droppable,
+    Raise,
+    /// A statement that only logs, and code that only words a message.
+    Logging,
+    Wording,
+    /// A handler that catches every error.
+    CatchAll,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString)]

@@ -7,7 +7,7 @@ const LONGEST: usize = 1000;
 
 impl Node<'_> {
     /// Whether it is a string, a number with its sign, or an empty list or map.
-    pub(super) fn is_literal(self) -> bool {
+    pub fn is_literal(self) -> bool {
         self.is_any(&[Tag::String, Tag::Number]) || self.is_negative() || self.is_empty_collection()
     }
 

@@ -17,6 +17,7 @@ mod java;
 mod javascript;
 mod kotlin;
 mod literal;
+mod mutation;
 mod parse;
 mod perl;
 mod php;
@@ -31,6 +32,7 @@ mod typescript;
 
 pub use captures::{Part, Tag};
 pub use literal::is_trivial;
+pub use mutation::{EXCHANGE, Mutation, PROBE_NAME};
 pub use parse::Unparsed;
 pub use tree::{Document, Node, NodeId, Role};
 pub use {javascript::JAVASCRIPT, python::PYTHON, ruby::RUBY, rust::RUST, shell::SHELL};
@@ -67,6 +69,8 @@ pub struct Language {
     layout: &'static str,
     /// The queries for everything else.
     queries: &'static [&'static str],
+    /// How its lines are probed and mutated. Without this, they are judged by taking hunks back.
+    pub mutation: Option<&'static Mutation>,
     /// Rewrites what the grammar would misread. Every byte must keep its place, because the tree
     /// is then laid over the original text.
     prepare: Option<fn(&str) -> String>,
@@ -112,6 +116,7 @@ mod tests {
     fn every_query_compiles_and_every_extension_has_one_language() {
         for language in REGISTRY {
             assert_eq!(language.parse("").is_ok(), language.has_grammar(), "{}", language.family);
+            assert_eq!(language.parse_for_mutants("").is_ok(), language.has_grammar());
             for extension in language.extensions {
                 let found = Language::of(&format!("a.{extension}")).unwrap();
                 assert_eq!(found.extensions, language.extensions);

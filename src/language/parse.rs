@@ -39,23 +39,35 @@ pub enum Unparsed {
 impl Language {
     /// Parses `text` and runs every query. A syntax error leaves the rest of the tree readable.
     pub fn parse<'t>(&self, text: &'t str) -> Result<Document<'t>, Unparsed> {
-        self.parse_with(text, self.queries)
+        self.parse_with(text, 0, self.queries)
     }
 
     /// Parses `text`, and tags only what `layout.scm` captures.
     pub fn parse_layout<'t>(&self, text: &'t str) -> Result<Document<'t>, Unparsed> {
-        self.parse_with(text, &[])
+        self.parse_with(text, 1, &[])
     }
 
-    fn parse_with<'t>(&self, text: &'t str, queries: &[&str]) -> Result<Document<'t>, Unparsed> {
-        static COMPILED: [[OnceLock<Compiled>; 2]; REGISTRY.len()] =
-            [const { [OnceLock::new(), OnceLock::new()] }; REGISTRY.len()];
+    /// Parses `text`, and tags its syntax and what `mutants.scm` captures.
+    pub fn parse_for_mutants<'t>(&self, text: &'t str) -> Result<Document<'t>, Unparsed> {
+        let mutants = self.mutation.map_or(&[][..], |mutation| mutation.queries);
+        self.parse_with(text, 2, &[&self.queries[..self.queries.len().min(1)], mutants].concat())
+    }
+
+    /// `set` numbers the three sets of queries, each of which is compiled once.
+    fn parse_with<'t>(
+        &self,
+        text: &'t str,
+        set: usize,
+        queries: &[&str],
+    ) -> Result<Document<'t>, Unparsed> {
+        static COMPILED: [[OnceLock<Compiled>; 3]; REGISTRY.len()] =
+            [const { [OnceLock::new(), OnceLock::new(), OnceLock::new()] }; REGISTRY.len()];
         let place = REGISTRY.iter().position(|language| language.extensions == self.extensions);
         let (grammar, place) = self.grammar.zip(place).ok_or(Unparsed::NoGrammar)?;
         if text.len() > MAX_BYTES {
             return Err(Unparsed::TooLarge);
         }
-        let compiled = COMPILED[place][usize::from(queries.is_empty())].get_or_init(|| {
+        let compiled = COMPILED[place][set].get_or_init(|| {
             Compiled::new(&grammar(), &(self.layout.to_owned() + &queries.concat()))
         });
         let mut parser = Parser::new();

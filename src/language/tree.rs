@@ -20,7 +20,7 @@ const MAX_ANCESTORS: usize = 96;
 pub struct Document<'t> {
     pub text: &'t str,
     pub(super) grammar: Option<tree_sitter::Language>,
-    pub(super) has_error: bool,
+    pub has_error: bool,
     pub(super) entries: Vec<Entry>,
     pub(super) parts: HashMap<(u32, Part), u32>,
     /// The title of each definition, and the index of its first decorator or else its own.
@@ -199,6 +199,14 @@ impl<'d> Node<'d> {
         self.entry().line
     }
 
+    pub fn last_line(self) -> u32 {
+        self.line() + self.text().trim_end_matches('\n').matches('\n').count() as u32
+    }
+
+    pub fn span(self) -> Range<usize> {
+        self.start()..self.end()
+    }
+
     pub fn starts_line(self) -> bool {
         let above = self.document.text.get(..self.start()).unwrap_or_default();
         matches!(above.trim_end_matches([' ', '\t']).bytes().next_back(), None | Some(b'\n'))
@@ -253,7 +261,7 @@ impl<'d> Node<'d> {
     }
 
     /// The smallest pieces of its text, comments included. A literal is one piece.
-    fn leaves(self) -> impl Iterator<Item = Self> {
+    pub fn leaves(self) -> impl Iterator<Item = Self> {
         let is_leaf = |node: &Self| node.size() == 1 || node.is_literal();
         let next = move |node: &Self| {
             let index = if is_leaf(node) { node.entry().after } else { node.index + 1 };

@@ -100,6 +100,11 @@ impl Probed {
     }
 }
 
+/// Whether this entry of a job's scratch folder holds only what a compiler cached.
+pub fn is_build_cache(name: &str) -> bool {
+    name.starts_with("cache-") || name == "go-build"
+}
+
 /// What every command of one run is given.
 #[derive(Clone, Debug)]
 pub struct Sandbox {
@@ -177,6 +182,31 @@ impl Sandbox {
 
     pub fn env(&self) -> &Env {
         &self.env
+    }
+
+    /// What a command's result can depend on here: a description of the sandbox, the toolchains, and
+    /// the folders that the user chose to show. `None` if a command can reach more than that.
+    pub fn contents(&self) -> Option<(String, Vec<PathBuf>, Vec<PathBuf>)> {
+        let searched = crate::ecosystem::all()
+            .sandbox
+            .search_paths
+            .iter()
+            .filter_map(|name| self.env.get(name));
+        let searched = searched.flat_map(|list| list.split(':')).map(PathBuf::from);
+        let home = Path::new(&self.env["HOME"]);
+        let listed = self.settings.mounts.iter().map(|it| {
+            it.strip_prefix("~").map_or_else(|_| self.repo.join(it), |rest| home.join(rest))
+        });
+        let chosen = searched
+            .filter(|it| it.is_absolute())
+            .chain(listed)
+            .filter(|it| !it.starts_with(&self.repo));
+        let shown = self.mounts.iter().filter(|mount| matches!(mount, Mount::ReadOnly { .. }));
+        let SandboxSettings { memory, processes, disk, .. } = &self.settings;
+        let description =
+            format!("{:?}", (self.tier, &self.env, &self.mounts, memory, processes, disk));
+        (self.tier != Tier::None && !self.settings.network)
+            .then(|| (description, shown.map(|it| it.at().to_owned()).collect(), chosen.collect()))
     }
 
     /// What a failed command seems to have needed that this tier cannot give.

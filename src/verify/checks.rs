@@ -1,18 +1,29 @@
 //! Chooses the experiments that a verdict needs, runs them, and hands the observations to the judge.
 //!
 //! First the tests run on each distinct view of the patch, beside the other checks and the
-//! acceptance check. Then the tests on which the verdict turns run again, to catch flakiness.
+//! acceptance check. The two mixed views run only the tests that can differ, where those are known.
+//! Then the tests on which the verdict turns run again, to catch flakiness. If nothing has failed,
+//! the changed lines are marked.
 
-use std::time::Duration;
+use std::collections::HashSet;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
 use futures_util::future::{OptionFuture, join_all};
+use tokio::sync::OnceCell;
+use tokio::task::block_in_place;
 
 use super::experiment::{Experiment, Observation, TreeDigest};
 use super::judge::{self, Circumstances, Comparison, Evidence, OtherCheck, Rerun, Reruns, Views};
+use super::marks::{Marker, Plan, Tested};
 use super::runner::CheckRunner;
-use crate::change::classify::ClassifiedEdit;
+use crate::change::Files;
+use crate::change::classify::{ClassifiedEdit, class_of_path, is_program, names};
 use crate::config::{CheckCommand, TESTS};
-use crate::protocol::{CheckRole, Class, Content, Exit, Halt, Outcome, Verdict, View};
+use crate::ecosystem::{self, runners::Report};
+use crate::protocol::{
+    CheckRole, Class, Content, Event, Exit, FindingKind, Halt, Outcome, TestResult, Verdict, View,
+};
 
 /// Tests that take less than this get one more rerun.
 const QUICK: Duration = Duration::from_secs(10);
@@ -33,40 +44,133 @@ pub async fn run_checks(
     baseline: Option<Observation>,
     circumstances: &Circumstances,
 ) -> Result<Verdict, Halt> {
-    let settings = runner.settings;
+    let (settings, base_files) = (runner.settings, &runner.workspace.base);
     let trees = Trees::new(runner, changes);
-    let names_new_test = names_new_test(&settings.checks[TESTS], changes);
-    let tests = run_views(runner, &trees, baseline, names_new_test);
-    let others = settings.checks.values().filter(|check| check.role == CheckRole::Other);
-    let others = join_all(others.map(|check| run_other_check(runner, check, &trees)));
-    let acceptance = settings.acceptance.as_ref();
-    let acceptance = acceptance.map(|check| run_acceptance(runner, check, &trees, changes));
-    let (tests, others, acceptance) =
-        tokio::join!(biased; tests, others, OptionFuture::from(acceptance));
-    let tests = tests?;
-    let others: Vec<OtherCheck> = others.into_iter().collect::<Result<_, Halt>>()?;
-    let acceptance = acceptance.transpose()?;
+    let tests = TestRuns::new(runner, &trees, changes, baseline);
+    let plan = OnceLock::new();
+    let planning = async {
+        let deadline =
+            Instant::now() + Duration::from_millis(settings.budgets.proof_time_ms).max(QUICK);
+        let patched =
+            base_files.with(changes.iter().map(|it| (it.edit.path.as_str(), it.edit.new.clone())));
+        let plan = plan
+            .get_or_init(|| block_in_place(|| Plan::new(changes, base_files, &patched, deadline)));
+        let marker = Marker::new(
+            runner,
+            plan,
+            [View::Base, View::Patched].map(|view| tests.experiment(view)),
+        );
+        let probes = circumstances.marks_lines.then_some(&marker);
+        let checking = async {
+            let checked = check(&tests, plan, probes).await;
+            if checked.as_ref().map_or(true, Checked::has_failed) {
+                marker.stop.cancel();
+            }
+            checked
+        };
+        // With a second core the probes need not wait, unless they are to reuse a build.
+        let early =
+            probes.filter(|_| runner.slots() > 1 && !plan.is_compiled()).map(Marker::probe_early);
+        let (checked, _) = tokio::join!(biased; checking, OptionFuture::from(early));
+        (plan, marker, checked)
+    };
+    // The plan may show that `base` need not run, but only if the patch leaves the tests alone.
+    let base = tests.are_edited().then(|| tests.whole(View::Base));
+    let (_, _, (plan, marker, checked)) =
+        tokio::join!(biased; OptionFuture::from(base), tests.whole(View::Patched), planning);
+    let Checked { views: [base, repro, patched, guard], others, acceptance, reruns } = &checked?;
 
-    let [base, repro, patched, guard] =
-        [View::Base, View::Repro, View::Patched, View::Guard].map(|view| &tests[trees.index(view)]);
-    let views = Views { base, repro, patched, guard };
-    let comparison = Comparison::new(views, changes);
+    let comparison = Comparison::new(Views { base, repro, patched, guard }, changes, &plan.widened);
+    let ran_nothing = base.report.tests.iter().all(|test| test.outcome == Outcome::Error);
+    let evidence = Evidence {
+        reruns,
+        others,
+        acceptance: acceptance.as_ref(),
+        changes,
+        base_files,
+        source: &plan.summary(),
+        installed: &|package| {
+            ecosystem::installed_version(
+                package,
+                &runner.workspace.ignored_places(),
+                runner.sandbox.env(),
+            )
+        },
+        only_new_tests: tests.names_new_test && ran_nothing && !base.exit.success(),
+        circumstances,
+    };
+    let conclusion = block_in_place(|| judge::judge(comparison, &evidence));
+    let failures = conclusion.failure_sentences();
+    let marking = if !failures.is_empty() {
+        marker.give_up("The patch fails its checks, so its lines were not judged.")
+    } else if !circumstances.marks_lines {
+        marker.give_up("With `--no-prove`, no probe or mutant was tried.")
+    } else {
+        runner
+            .recorder
+            .emit(Event::ChecksJudged { failures, findings: conclusion.findings.clone() });
+        let (new, fixed) = conclusion.new_and_fixed_ids();
+        marker.mark(&Tested { base, patched, new, fixed }).await
+    };
+    runner.discard_builds();
+    runner.recorder.go_on()?;
+    let verdict = conclusion.into_verdict(marking, &evidence);
+    if let Some(cache) = &runner.cache {
+        // Whoever asks again after a failure wants to see whether it comes again.
+        let is_flaky = !verdict.flaky.is_empty()
+            || verdict.findings.iter().any(|it| it.kind == FindingKind::FlakyTest);
+        cache
+            .close(|tree| is_flaky || !verdict.failures.is_empty() && tree != trees.of(View::Base));
+    }
+    Ok(verdict)
+}
+
+/// All that is observed before any line is marked.
+struct Checked {
+    /// `base`, `repro`, `patched` and `guard`.
+    views: [Observation; 4],
+    others: Vec<OtherCheck>,
+    acceptance: Option<Observation>,
+    reruns: Reruns,
+}
+
+impl Checked {
+    /// Whether the tests so plainly fail that the probes' run would be of no use.
+    fn has_failed(&self) -> bool {
+        let [base, _, patched, _] = &self.views;
+        base.exit.success()
+            && [patched].into_iter().chain(&self.reruns.patched).all(|run| !run.exit.success())
+    }
+}
+
+async fn check(
+    tests: &TestRuns<'_>,
+    plan: &Plan<'_>,
+    probes: Option<&Marker<'_>>,
+) -> Result<Checked, Halt> {
+    let TestRuns { runner, trees, changes, .. } = *tests;
+    let others = runner.settings.checks.values().filter(|check| check.role == CheckRole::Other);
+    let others = join_all(others.map(|check| run_other_check(runner, check, trees)));
+    let acceptance = runner.settings.acceptance.as_ref();
+    let acceptance = acceptance.map(|check| run_acceptance(runner, check, trees, changes));
+    let (base, patched, repro, guard, others, acceptance) = tokio::join!(biased;
+        tests.whole_unless_inert(View::Base, plan),
+        tests.whole(View::Patched),
+        tests.repro(plan),
+        tests.guard(probes),
+        others,
+        OptionFuture::from(acceptance),
+    );
+    let views = [base?.clone(), repro?, patched?.clone(), guard?];
+    let (others, acceptance) =
+        (others.into_iter().collect::<Result<_, Halt>>()?, acceptance.transpose()?);
+    let [base, repro, patched, guard] = &views;
+    let comparison = Comparison::new(Views { base, repro, patched, guard }, changes, &plan.widened);
     let [repro, patched, guard] =
         comparison.reruns().map(|rerun| run_again(runner, &comparison, rerun));
     let (repro, patched, guard) = tokio::join!(biased; repro, patched, guard);
-    runner.discard_builds();
-
-    let ran_nothing = base.report.tests.iter().all(|test| test.outcome == Outcome::Error);
-    let evidence = Evidence {
-        reruns: &Reruns { repro: repro?, patched: patched?, guard: guard? },
-        others: &others,
-        acceptance: acceptance.as_ref(),
-        changes,
-        base_files: &runner.workspace.base,
-        only_new_tests: names_new_test && ran_nothing && !base.exit.success(),
-        circumstances,
-    };
-    Ok(judge::judge(comparison, &evidence))
+    let reruns = Reruns { repro: repro?, patched: patched?, guard: guard? };
+    Ok(Checked { views, others, acceptance, reruns })
 }
 
 /// Picks what a view holds at a changed path.
@@ -128,29 +232,166 @@ fn names_new_test(check: &CheckCommand, changes: &[ClassifiedEdit]) -> bool {
     added.any(|file| check.line.names_file(&file.edit.path))
 }
 
-/// Runs the tests on each distinct tree, and returns the observations in the trees' order.
-async fn run_views(
-    runner: &CheckRunner<'_>,
-    trees: &Trees,
-    mut baseline: Option<Observation>,
+/// The runs of the `tests` check on the four views. Each tree runs in full at most once.
+struct TestRuns<'a> {
+    runner: &'a CheckRunner<'a>,
+    trees: &'a Trees,
+    changes: &'a [ClassifiedEdit],
     names_new_test: bool,
-) -> Result<Vec<Observation>, Halt> {
-    let must_start = if names_new_test { View::Patched } else { View::Base };
-    let runs = trees.0.iter().map(|(tree, views)| {
-        let experiment = Experiment::new(&runner.settings.checks[TESTS], tree);
-        let known = baseline.take_if(|baseline| baseline.experiment == experiment);
-        async move {
-            let observation = match known {
-                Some(observation) => observation,
-                None => runner.run(experiment, views[0], &views[1..]).await?,
-            };
-            if views.contains(&must_start) {
-                require_start(runner, &observation)?;
+    whole: Vec<OnceCell<Result<Observation, Halt>>>,
+}
+
+impl<'a> TestRuns<'a> {
+    fn new(
+        runner: &'a CheckRunner<'a>,
+        trees: &'a Trees,
+        changes: &'a [ClassifiedEdit],
+        mut baseline: Option<Observation>,
+    ) -> Self {
+        let check = &runner.settings.checks[TESTS];
+        let mut known =
+            |tree| baseline.take_if(|it| it.experiment == Experiment::new(check, tree)).map(Ok);
+        let whole = trees.0.iter().map(|(tree, _)| OnceCell::new_with(known(tree))).collect();
+        Self { runner, trees, changes, names_new_test: names_new_test(check, changes), whole }
+    }
+
+    fn experiment(&self, view: View) -> Experiment {
+        Experiment::new(&self.runner.settings.checks[TESTS], self.trees.of(view))
+    }
+
+    /// Whether the patch changes tests or harness.
+    fn are_edited(&self) -> bool {
+        self.trees.of(View::Repro) != self.trees.of(View::Base)
+    }
+
+    async fn whole(&self, view: View) -> Result<&Observation, Halt> {
+        let index = self.trees.index(view);
+        let views = &self.trees.0[index].1;
+        let run = || async {
+            let observation = self.runner.run(self.experiment(view), views[0], &views[1..]).await?;
+            if views.contains(if self.names_new_test { &View::Patched } else { &View::Base }) {
+                require_start(self.runner, &observation)?;
             }
             Ok(observation)
+        };
+        self.whole[index].get_or_init(run).await.as_ref().map_err(Halt::clone)
+    }
+
+    /// A patch that cannot alter behaviour needs one run, as long as that passes.
+    async fn whole_unless_inert(&self, view: View, plan: &Plan<'_>) -> Result<&Observation, Halt> {
+        let has_run = self.whole[self.trees.index(view)].initialized();
+        if plan.is_inert() && !self.are_edited() && !has_run {
+            let patched = self.whole(View::Patched).await?;
+            if patched.exit.success() && !patched.has_failure() {
+                return Ok(patched);
+            }
         }
-    });
-    join_all(runs).await.into_iter().collect()
+        self.whole(view).await
+    }
+
+    async fn repro(&self, plan: &Plan<'_>) -> Result<Observation, Halt> {
+        match self.only_some(View::Repro, async { Some(Vec::new()) }).await? {
+            Some(observation) => Ok(observation),
+            None => self.whole_unless_inert(View::Repro, plan).await.cloned(),
+        }
+    }
+
+    /// A new test could mend an old one that the source change breaks, by state that it leaves
+    /// behind. So `guard` also runs every old test that gets to a changed line.
+    async fn guard(&self, probes: Option<&Marker<'_>>) -> Result<Observation, Halt> {
+        let affected = async {
+            let patched = self.whole(View::Patched).await.ok().filter(|run| run.exit.success())?;
+            probes?.affected_tests(patched).await
+        };
+        match self.only_some(View::Guard, affected).await? {
+            Some(observation) => Ok(observation),
+            None => self.whole(View::Guard).await.cloned(),
+        }
+    }
+
+    /// Runs a mixed view with only the files of tests that differ, and with `more` tests. Its other
+    /// results are those of the view that has the same source. `None` if it must run in full.
+    async fn only_some<'t>(
+        &'t self,
+        view: View,
+        more: impl Future<Output = Option<Vec<&'t TestResult>>>,
+    ) -> Result<Option<Observation>, Halt> {
+        let edited = Vec::from_iter(self.changes.iter().filter(|file| file.repro != file.edit.old));
+        let is_plain = |file: &&ClassifiedEdit| {
+            file.class == Class::Tests
+                && is_program(&file.edit.path)
+                && !file.edit.path.ends_with(".rs")
+                && !file.edit.path.ends_with(".go")
+        };
+        if self.trees.0[self.trees.index(view)].1 != [view] || !edited.iter().all(is_plain) {
+            return Ok(None);
+        }
+        let (base, patched) = (self.whole(View::Base).await?, self.whole(View::Patched).await?);
+        let paths: HashSet<&str> = edited.iter().map(|file| file.edit.path.as_str()).collect();
+        let is_in = |test: &TestResult, path: &str| {
+            test.file.as_deref() == Some(path)
+                || test.id.strip_prefix(path).is_some_and(|rest| rest.starts_with("::"))
+        };
+        let is_edited = |test: &TestResult| {
+            test.file.as_deref().is_some_and(|file| paths.contains(file))
+                || test.id.split("::").next().is_some_and(|file| paths.contains(file))
+        };
+        let holds_tests = |path: &&str| {
+            [base, patched].iter().any(|run| run.report.tests.iter().any(|test| is_in(test, path)))
+        };
+        if base.was_cut_short()
+            || patched.was_cut_short()
+            || !paths.iter().all(holds_tests)
+            || block_in_place(|| self.is_imported(&paths))
+        {
+            return Ok(None);
+        }
+        let Some(more) = more.await else { return Ok(None) };
+        let (with_these_tests, with_this_source) =
+            if view == View::Repro { (patched, base) } else { (base, patched) };
+        let mut wanted =
+            Vec::from_iter(with_these_tests.report.tests.iter().filter(|test| is_edited(test)));
+        wanted.extend(more.into_iter().filter(|test| !is_edited(test)));
+        let experiment = self.experiment(view);
+        let ran = match wanted.is_empty() {
+            true => Observation {
+                experiment: experiment.clone(),
+                report: Report { tests: Vec::new(), ..with_this_source.report.clone() },
+                exit: Exit::Code(0),
+                ..with_this_source.clone()
+            },
+            false => self.runner.run(experiment.narrowed(&wanted), view, &[]).await?,
+        };
+        // Tests may depend on those that were left out, so a surprise is looked into in full.
+        let (results, before) = (ran.by_id(), base.by_id());
+        let has_turned = |test: &TestResult| {
+            view == View::Guard && before.get(&*test.id).is_some_and(|it| !it.outcome.is_failure())
+        };
+        let is_missing =
+            |test: &&TestResult| !results.contains_key(&*test.id) && !ran.has_failure();
+        let is_odd = ran.report.incomplete.is_some()
+            || ran.exit.success() == ran.has_failure()
+            || wanted.iter().any(is_missing)
+            || ran.failures().any(has_turned);
+        Ok((!is_odd)
+            .then(|| Observation { experiment, ..ran.completed_by(with_this_source, is_edited) }))
+    }
+
+    /// Whether another file of tests names one of these, so that its results may differ too.
+    fn is_imported(&self, paths: &HashSet<&str>) -> bool {
+        let stems = Vec::from_iter(
+            paths.iter().map(|path| names::split(path).1.rsplit_once('.').unwrap_or_default().0),
+        );
+        let base = &self.runner.workspace.base;
+        let mut others = base.paths().into_iter().filter(|path| {
+            is_program(path) && class_of_path(path) != Class::Source && !paths.contains(path)
+        });
+        others.any(|path| {
+            base.read(path).is_some_and(|text| {
+                stems.iter().any(|stem| memchr::memmem::find(&text, stem.as_bytes()).is_some())
+            })
+        })
+    }
 }
 
 async fn run_on_base(

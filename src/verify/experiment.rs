@@ -1,17 +1,18 @@
 //! An experiment is one command on one tree, and an observation is what came of it.
 //!
-//! Each view of a patch, each rerun and each hunk that is taken back is an experiment. It is plain
+//! Each view of a patch, each rerun and each mutant is an experiment. It is plain
 //! data that names its tree by a digest, so it can be stored and compared. An observation never
 //! changes once it is made: whatever is concluded from it is the judge's business.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use crate::config::CheckCommand;
 use crate::ecosystem::runners::Report;
-use crate::protocol::{CheckRole, Content, Exit, FileMode, Outcome, TestResult};
+use crate::protocol::{CheckRole, Content, Exit, Outcome, TestResult};
 use crate::util::text;
 
 /// Names the files of a tree. Two views of a run are the same exactly if their digests are.
@@ -24,7 +25,7 @@ pub struct Experiment {
     pub command: Command,
     /// The tests that must run, of which a runner may leave out any other. Empty means all.
     pub filter: Vec<TestResult>,
-    pub instrumentation: Instrumentation,
+    pub instrumentation: Option<Instrumentation>,
     /// Whether the command can read git's history, and with it every file that was committed.
     pub sees_history: bool,
     /// How many times this tree's tests have run before. Each rerun is an experiment of its own.
@@ -45,21 +46,41 @@ pub struct Command {
     pub dir: String,
 }
 
-/// What is done to the tree for the sake of measuring it.
+/// What is done to the tree for the sake of marking its lines.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Instrumentation {
-    None,
-    /// The file at `path` gets this mode and these bytes, or is deleted.
-    Replace {
-        path: String,
-        with: Option<(FileMode, Vec<u8>)>,
-    },
+pub struct Instrumentation {
+    pub files: Overwrites,
+    /// The number of the mutant that is switched on, among those that the files hold. 0 is none.
+    pub switch: u32,
+    /// Whether the runner may stop once tests have failed.
+    pub stops_early: bool,
 }
 
-impl Instrumentation {
-    pub fn replace(path: &str, with: Option<Content>) -> Self {
-        let with = with.map(|file| (file.mode, file.bytes.to_vec()));
-        Self::Replace { path: path.to_owned(), with }
+/// Files with probes or mutants in them, which take the place of a tree's own. `None` deletes one.
+/// Like a tree, they are stored only as a digest.
+#[derive(Clone, Debug, Eq, Serialize, Deserialize)]
+pub struct Overwrites {
+    pub digest: String,
+    #[serde(skip)]
+    pub files: Arc<BTreeMap<String, Option<Content>>>,
+}
+
+impl PartialEq for Overwrites {
+    fn eq(&self, other: &Self) -> bool {
+        self.digest == other.digest
+    }
+}
+
+impl Overwrites {
+    pub fn new<'a>(files: impl Iterator<Item = (&'a str, Option<Content>)>) -> Self {
+        let files = BTreeMap::from_iter(files.map(|(path, content)| (path.to_owned(), content)));
+        let entry = |(path, file): (&String, &Option<Content>)| {
+            format!("{path:?} {:?}", file.as_ref().map(|it| (it.mode, text::sha256(&it.bytes))))
+        };
+        Self {
+            digest: text::sha256(files.iter().map(entry).collect::<String>()),
+            files: Arc::new(files),
+        }
     }
 }
 
@@ -77,7 +98,7 @@ impl Experiment {
             tree: tree.clone(),
             command,
             filter: Vec::new(),
-            instrumentation: Instrumentation::None,
+            instrumentation: None,
             sees_history: true,
             repeat: 0,
             reuses_build: false,
@@ -100,7 +121,7 @@ impl Experiment {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Observation {
     pub experiment: Experiment,
     pub exit: Exit,
@@ -112,6 +133,19 @@ pub struct Observation {
     pub cannot_start: Option<String>,
     /// What the sandbox may have had to do with its failures.
     pub hint: Option<String>,
+    /// The probes that fired.
+    pub hits: Vec<Hit>,
+    /// If instrumented code did not build, the files and lines that each error names.
+    pub error_places: Vec<Vec<(String, u32)>>,
+}
+
+/// A probe that fired, with what it could tell of the test that was running.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Hit {
+    pub probe: u32,
+    pub name: String,
+    pub file: String,
+    pub line: Option<u32>,
 }
 
 impl Observation {
@@ -134,6 +168,19 @@ impl Observation {
     /// Whether some tests may not have had their turn.
     pub fn was_cut_short(&self) -> bool {
         self.report.build_failed || self.report.incomplete.is_some() || self.exit.code().is_none()
+    }
+
+    /// This run of some tests, with the results of `other` for those that it left out and that are
+    /// not `excluded`.
+    pub fn completed_by(mut self, other: &Self, excluded: impl Fn(&TestResult) -> bool) -> Self {
+        let own: HashSet<String> = self.report.tests.iter().map(|test| test.id.clone()).collect();
+        let rest =
+            other.report.tests.iter().filter(|test| !own.contains(&test.id) && !excluded(test));
+        self.report.tests.extend(rest.cloned());
+        if self.exit.success() && self.has_failure() {
+            self.exit = other.exit.clone();
+        }
+        self
     }
 
     pub fn is_of_same_tree(&self, other: &Self) -> bool {

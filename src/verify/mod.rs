@@ -1,19 +1,23 @@
 //! Judges a change. Nothing here knows of agents, approvals or chat.
 //!
 //! `freeze` stores the patch and classifies its files. `checks` chooses the experiments that a
-//! verdict needs, and the `runner` runs each in the sandbox to get an observation. The `judge`
-//! turns those, and the `findings` that the diff shows, into a verdict. Afterwards `hunks` finds
-//! out which hunks the tests notice. `grade` is the judge of an evaluation's hidden tests.
+//! verdict needs, and the `runner` runs each in the sandbox to get an observation. The `cache`
+//! keeps observations for later rounds. `marks` finds out which changed lines the tests hold. The
+//! `judge` turns all that, and the `findings` that the diff shows, into a verdict. `grade` is the
+//! judge of an evaluation's hidden tests.
 
+mod cache;
 mod checks;
 mod experiment;
 pub mod findings;
 mod freeze;
 pub mod grade;
 pub mod judge;
+mod marks;
 mod output;
 mod runner;
 
+pub use cache::Cache;
 pub use checks::{run_baseline, run_checks};
 pub use experiment::{Experiment, Observation};
 pub use freeze::{freeze, preview};

@@ -5,22 +5,25 @@
 //! journal as it runs. The runner decides nothing about the patch.
 
 use std::collections::{HashMap, HashSet};
-use std::io;
 use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
+use std::{fs, io};
 
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
-use super::experiment::{Command, Experiment, Instrumentation, Observation, TreeDigest};
+use super::cache::Cache;
+use super::experiment::{Command, Experiment, Hit, Observation, TreeDigest};
 use super::output::OutputLog;
 use crate::change::workspace::{Shown, Stage, Tree, Workspace};
 use crate::config::{Globs, Settings, TESTS};
 use crate::dossier::Recorder;
-use crate::ecosystem::runners::{self, Ran};
+use crate::ecosystem::failure;
+use crate::ecosystem::runners::{self, Purpose, Ran};
+use crate::language::EXCHANGE;
 use crate::protocol::{
     CheckEnd, CheckRole, CheckStart, Content, Event, Exit, Halt, Level, RunKind, TestResult, View,
 };
@@ -44,11 +47,15 @@ pub struct CheckRunner<'a> {
     pub settings: &'a Settings,
     pub sandbox: Sandbox,
     pub recorder: &'a Recorder,
+    pub cache: Option<Cache>,
     slots: Semaphore,
+    slot_count: usize,
     started: AtomicU32,
     trees: Mutex<HashMap<TreeDigest, Tree>>,
     /// What the last run of the tests on each view left behind, so that a rerun need not build.
     builds: Mutex<HashMap<TreeDigest, Stage>>,
+    /// The stages that instrumented experiments have used, each with its tree and its files' digest.
+    idle: Mutex<Vec<(TreeDigest, String, Stage)>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -73,15 +80,27 @@ impl<'a> CheckRunner<'a> {
         recorder: &'a Recorder,
     ) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let slots =
-            Semaphore::new(if sandbox.shares_network() { 1 } else { cores.min(MOST_AT_ONCE) });
-        let (started, trees, builds) = Default::default();
-        Self { workspace, settings, sandbox, recorder, slots, started, trees, builds }
+        let slot_count = if sandbox.shares_network() { 1 } else { cores.min(MOST_AT_ONCE) };
+        let (slots, (started, trees, builds, idle, cache)) =
+            (Semaphore::new(slot_count), Default::default());
+        Self {
+            workspace,
+            settings,
+            sandbox,
+            recorder,
+            cache,
+            slots,
+            slot_count,
+            started,
+            trees,
+            builds,
+            idle,
+        }
     }
 
-    /// How many experiments could start now.
+    /// How many experiments can run at once.
     pub fn slots(&self) -> usize {
-        self.slots.available_permits().max(1)
+        self.slot_count
     }
 
     pub fn time_limit(&self) -> Duration {
@@ -95,8 +114,9 @@ impl<'a> CheckRunner<'a> {
         digest
     }
 
-    /// Deletes the build output that was kept for reruns.
+    /// Deletes the build output that was kept for reruns and mutants.
     pub fn discard_builds(&self) {
+        self.idle.lock().clear();
         self.builds.lock().clear();
     }
 
@@ -108,8 +128,16 @@ impl<'a> CheckRunner<'a> {
         view: View,
         same_as: &[View],
     ) -> Result<Observation, Halt> {
+        let (recorder, cache) =
+            (self.recorder, self.cache.as_ref().filter(|_| view != View::Working));
+        if let Some(known) = cache.and_then(|cache| cache.get(&experiment, self.time_limit())) {
+            let check = self.record_start(&experiment, view, same_as, &experiment.command.argv);
+            let log = self.output_log(check, &experiment);
+            log.finish(known.output.as_bytes(), known.output.len() as u64);
+            self.record_end(check, &known, known.output.len() as u64, true);
+            return Ok(known);
+        }
         let _slot = self.slots.acquire().await;
-        let recorder = self.recorder;
         let mut is_second_try = false;
         loop {
             recorder.go_on()?;
@@ -128,6 +156,7 @@ impl<'a> CheckRunner<'a> {
                 let warning = format!("{changed}, again, and the check may have seen it.");
                 recorder.notice(Level::Warning, warning);
             }
+            cache.iter().for_each(|cache| cache.put(&observation));
             if experiment.command.role == CheckRole::Tests && view != View::Working {
                 self.builds.lock().insert(experiment.tree, stage);
             }
@@ -145,6 +174,31 @@ impl<'a> CheckRunner<'a> {
         Ok(self.attempt(experiment, None, time, cancel).await?.0)
     }
 
+    /// Runs the tests with probes or a mutant, outside the journal. `None` if that was cancelled, or
+    /// has failed in a way that ends the whole run.
+    pub async fn run_instrumented(
+        &self,
+        experiment: &Experiment,
+        time: Duration,
+        cancel: &CancellationToken,
+    ) -> Option<Observation> {
+        if let Some(known) = self.cache.as_ref().and_then(|cache| cache.get(experiment, time)) {
+            return Some(known);
+        }
+        let _slot = cancel.run_until_cancelled(self.slots.acquire()).await?;
+        let ran = self.attempt(experiment, None, time, cancel).await;
+        let halt =
+            |error| self.recorder.halt(Halt::setup(format!("A mutant could not be run: {error}")));
+        let (observation, stage) =
+            ran.map_err(|error| (!cancel.is_cancelled()).then(|| halt(error))).ok()?;
+        if stage.edit_time == self.workspace.edit_time() {
+            self.cache.iter().for_each(|cache| cache.put(&observation));
+        }
+        let files = experiment.instrumentation.iter().map(|it| it.files.digest.clone()).collect();
+        self.idle.lock().push((experiment.tree.clone(), files, stage));
+        Some(observation).filter(|observation| observation.exit != Exit::Cancelled)
+    }
+
     /// With `views`, the experiment is recorded as their check.
     async fn attempt(
         &self,
@@ -154,8 +208,10 @@ impl<'a> CheckRunner<'a> {
         cancel: &CancellationToken,
     ) -> Result<(Observation, Stage), RunError> {
         let Experiment { command, filter, .. } = experiment;
-        let tree = self.tree_of(experiment).map_err(RunError::View)?;
-        let stage = self.stage(experiment, &tree, cancel).map_err(RunError::View)?;
+        let tree = self.trees.lock().get(&experiment.tree).cloned();
+        let tree = tree.ok_or(RunError::View(io::ErrorKind::NotFound.into()))?;
+        let stage =
+            block_in_place(|| self.stage(experiment, &tree, cancel)).map_err(RunError::View)?;
         let (mut argv, mut env) = (command.argv.clone(), self.sandbox.env().clone());
         self.workspace.point_at(&stage, &mut argv, &mut env);
         let plan = runners::prepare(&runners::Job {
@@ -165,26 +221,17 @@ impl<'a> CheckRunner<'a> {
             exchange: &stage.exchange,
             env: &env,
             only: filter,
+            purpose: experiment
+                .instrumentation
+                .as_ref()
+                .map_or(Purpose::Evidence, |it| Purpose::Marking { stops_early: it.stops_early }),
         });
         let plan = plan.map_err(RunError::Hooks)?;
         env.extend(plan.env.iter().cloned());
-        let (check, rerun) = (self.started.fetch_add(1, Relaxed) + 1, experiment.repeat > 0);
-        let log = views.map(|(view, same_as)| {
-            self.recorder.emit(Event::CheckStarted(CheckStart {
-                check,
-                name: command.name.clone(),
-                role: command.role,
-                view,
-                same_as: same_as.to_vec(),
-                command: command.line.clone(),
-                argv: plan.argv.clone(),
-                rerun,
-                experiment: Some(experiment.digest()),
-            }));
-            let kept = self.settings.budgets.output_bytes;
-            OutputLog::new(self.recorder, check, if rerun { kept.min(RERUN_BYTES) } else { kept })
-        });
-        tracing::debug!(check, tree = experiment.tree.0, argv = ?plan.argv, "experiment starts");
+        let check =
+            views.map(|(view, same_as)| self.record_start(experiment, view, same_as, &plan.argv));
+        let log = check.map(|check| self.output_log(check, experiment));
+        tracing::debug!(check, tree = experiment.tree.0, tests = filter.len(), instrumentation = ?experiment.instrumentation.as_ref().map(|it| (&it.files.digest[..8], it.switch)), "experiment starts");
         let started = Instant::now();
         let process = self.sandbox.spawn(Job {
             argv: plan.argv.clone(),
@@ -203,21 +250,11 @@ impl<'a> CheckRunner<'a> {
             block_in_place(|| self.observe(experiment, &tree, &plan, &stage, &ended, duration));
         let report = &observation.report;
         tracing::debug!(check, exit = %ended.exit, ?duration, runner = report.runner, tests = report.tests.len(), "experiment ended");
-        if let Some(log) = log {
+        if let Some((check, log)) = check.zip(log) {
             log.finish(&ended.output, ended.output_bytes);
-            self.recorder.emit(Event::CheckFinished(CheckEnd {
-                check,
-                exit: ended.exit.clone(),
-                duration_ms: duration.as_millis() as u64,
-                output_bytes: ended.output_bytes,
-                runner: report.runner.clone(),
-                cached: false,
-                tests: if rerun {
-                    results_of_rerun(filter, &report.tests)
-                } else {
-                    report.tests.clone()
-                },
-            }));
+            self.record_end(check, &observation, ended.output_bytes, false);
+        } else {
+            tracing::debug!(output = observation.output, "its output");
         }
         if !ended.exit.success() && ran_out_of_room(&ended.output, &stage.dir) {
             return Err(RunError::DiskFull(stage.dir.display().to_string()));
@@ -225,16 +262,52 @@ impl<'a> CheckRunner<'a> {
         Ok((observation, stage))
     }
 
-    /// The experiment's tree, with its instrumentation.
-    fn tree_of(&self, experiment: &Experiment) -> io::Result<Tree> {
-        let mut tree =
-            self.trees.lock().get(&experiment.tree).cloned().ok_or(io::ErrorKind::NotFound)?;
-        if let Instrumentation::Replace { path, with } = &experiment.instrumentation {
-            let file =
-                with.as_ref().map(|(mode, bytes)| Content { mode: *mode, bytes: bytes[..].into() });
-            tree.set(path, file);
-        }
-        Ok(tree)
+    /// Returns the check's number.
+    fn record_start(
+        &self,
+        experiment: &Experiment,
+        view: View,
+        same_as: &[View],
+        argv: &[String],
+    ) -> u32 {
+        let (check, command) = (self.started.fetch_add(1, Relaxed) + 1, &experiment.command);
+        self.recorder.emit(Event::CheckStarted(CheckStart {
+            check,
+            name: command.name.clone(),
+            role: command.role,
+            view,
+            same_as: same_as.to_vec(),
+            command: command.line.clone(),
+            argv: argv.to_vec(),
+            rerun: experiment.repeat > 0,
+            experiment: Some(experiment.digest()),
+        }));
+        check
+    }
+
+    fn output_log(&self, check: u32, experiment: &Experiment) -> OutputLog<'_> {
+        let kept = self.settings.budgets.output_bytes;
+        OutputLog::new(
+            self.recorder,
+            check,
+            if experiment.repeat > 0 { kept.min(RERUN_BYTES) } else { kept },
+        )
+    }
+
+    fn record_end(&self, check: u32, observation: &Observation, output_bytes: u64, cached: bool) {
+        let Observation { experiment, report, exit, duration, .. } = observation;
+        self.recorder.emit(Event::CheckFinished(CheckEnd {
+            check,
+            exit: exit.clone(),
+            duration_ms: duration.as_millis() as u64,
+            output_bytes,
+            runner: report.runner.clone(),
+            tests: match experiment.repeat {
+                0 => report.tests.clone(),
+                _ => results_of_rerun(&experiment.filter, &report.tests),
+            },
+            cached,
+        }));
     }
 
     fn stage(
@@ -253,8 +326,47 @@ impl<'a> CheckRunner<'a> {
             },
             history: experiment.sees_history,
         };
-        let build = experiment.reuses_build.then(|| self.builds.lock().remove(&experiment.tree));
-        block_in_place(|| self.workspace.stage(tree, shown, build.flatten(), cancel))
+        let Some(instrumentation) = &experiment.instrumentation else {
+            let build =
+                experiment.reuses_build.then(|| self.builds.lock().remove(&experiment.tree));
+            return self.workspace.stage(tree, shown, build.flatten(), cancel);
+        };
+        let mut stage = match self.used_stage(&experiment.tree, &instrumentation.files.digest) {
+            Some(stage) if self.workspace.tidy(&stage, tree, shown.mounted) => stage,
+            used => {
+                // The build that is taken over is of these files as they were overwritten.
+                let stale = used.iter().flat_map(|used| used.overwritten.keys());
+                let overwritten = stale.map(|path| (path.clone(), tree.get(path))).collect();
+                let mut stage = self.workspace.stage(tree, shown, used, cancel)?;
+                stage.overwritten = overwritten;
+                stage
+            }
+        };
+        let exchange = text::path_to_text(&stage.exchange);
+        let located = |file: &Content| match str::from_utf8(&file.bytes) {
+            Ok(text) => Content {
+                bytes: text.replace(EXCHANGE, &exchange).into_bytes().into(),
+                ..file.clone()
+            },
+            Err(_) => file.clone(),
+        };
+        let files = instrumentation
+            .files
+            .files
+            .iter()
+            .map(|(path, file)| (path.clone(), file.as_ref().map(located)));
+        fs::write(stage.exchange.join("hits"), "")?;
+        fs::write(stage.exchange.join("switch"), instrumentation.switch.to_string())?;
+        self.workspace.overwrite(&mut stage, tree, shown.mounted, files.collect())?;
+        Ok(stage)
+    }
+
+    /// A stage of `tree` that has been built before, if possible with these very `files`.
+    fn used_stage(&self, tree: &TreeDigest, files: &str) -> Option<Stage> {
+        let mut idle = self.idle.lock();
+        let same = idle.iter().position(|(of, with, _)| of == tree && with == files);
+        let latest = same.or_else(|| idle.iter().rposition(|(of, ..)| of == tree));
+        latest.map(|index| idle.remove(index).2).or_else(|| self.builds.lock().remove(tree))
     }
 
     /// A copy of `tree` for a command that is no check, without the files that `hidden` matches.
@@ -301,6 +413,11 @@ impl<'a> CheckRunner<'a> {
                 OBSERVED_BYTES,
             )
             .into_owned(),
+            hits: experiment.instrumentation.iter().flat_map(|_| read_hits(stage)).collect(),
+            error_places: match experiment.instrumentation.is_some() && report.build_failed {
+                true => failure::error_places(&output),
+                false => Vec::new(),
+            },
             exit,
             report,
             duration,
@@ -319,6 +436,23 @@ impl<'a> CheckRunner<'a> {
             name => format!("as `{name}` under [checks]"),
         }
     }
+}
+
+/// Reads what the probes wrote, each hit once.
+fn read_hits(stage: &Stage) -> Vec<Hit> {
+    let text = runners::read_untrusted(&stage.exchange.join("hits")).unwrap_or_default();
+    let real = stage.root.canonicalize().unwrap_or_default();
+    let hit = |line: &str| {
+        let mut fields = line.split('\t');
+        let (probe, name) = (fields.next()?.parse().ok()?, fields.next().unwrap_or_default());
+        let file = Path::new(fields.next().unwrap_or_default());
+        let file =
+            file.strip_prefix(&stage.root).or(file.strip_prefix(&real)).map(text::path_to_text);
+        let line = fields.next().and_then(|line| line.parse().ok());
+        Some(Hit { probe, name: name.to_owned(), file: file.unwrap_or_default(), line })
+    };
+    let mut seen = HashSet::new();
+    text.lines().filter(|line| seen.insert(*line)).filter_map(hit).collect()
 }
 
 /// Of a rerun, the journal keeps only the tests that it was for and any others that failed.

@@ -1,4 +1,4 @@
-//! Cuts a patch's source into runs of changed lines, each with the file as it would be without it.
+//! Cuts a patch's source into runs of changed lines, each with what would take it back.
 //!
 //! A run is only a comment if both versions parse without an error, and its lines are the same
 //! once the comments are gone.
@@ -8,18 +8,21 @@ use std::ops::Range;
 use super::{ClassifiedEdit, names, text_of};
 use crate::change::diff::{Change, changes, is_binary, split_lines};
 use crate::language::Language;
-use crate::protocol::{Class, Content, FileMode, HunkProof, ProofMark};
+use crate::protocol::{Class, Content, FileMode};
 
-pub struct SourceHunk {
-    /// Marked `CommentOnly` or `NotTried`.
-    pub proof: HunkProof,
-    /// The patched file with only this run of changed lines taken back. It is not made for a
-    /// run of comments, which is never tried, since each copy costs the whole file.
-    pub reverted: Option<Content>,
+pub struct SourceHunk<'a> {
+    pub path: &'a str,
+    /// Its lines in the old file and in the new, from 0.
+    pub old: Range<usize>,
+    pub new: Range<usize>,
+    pub is_comment: bool,
+    /// The bytes of the patched file to replace in order to take it back, and their old text.
+    /// `None` if the hunk is the whole file.
+    pub taken_back: Option<(Range<usize>, String)>,
 }
 
 /// Each run of changed lines in source. A new, deleted, binary or mode-only file is one hunk.
-pub fn source_hunks(edits: &[ClassifiedEdit]) -> impl Iterator<Item = SourceHunk> + Send {
+pub fn source_hunks(edits: &[ClassifiedEdit]) -> impl Iterator<Item = SourceHunk<'_>> + Send {
     let source = edits.iter().filter(|file| matches!(file.class, Class::Source | Class::Mixed));
     source.flat_map(|file| {
         let (whole, runs) = match Runs::of(file) {
@@ -30,22 +33,11 @@ pub fn source_hunks(edits: &[ClassifiedEdit]) -> impl Iterator<Item = SourceHunk
     })
 }
 
-fn proof(path: &str, old: Range<usize>, new: Range<usize>, comment_only: bool) -> HunkProof {
-    HunkProof {
-        path: path.to_owned(),
-        old_start: old.start as u32 + 1,
-        old_lines: old.len() as u32,
-        new_start: new.start as u32 + 1,
-        new_lines: new.len() as u32,
-        mark: if comment_only { ProofMark::CommentOnly } else { ProofMark::NotTried },
-    }
-}
-
 fn is_text(content: &Content) -> bool {
     content.mode != FileMode::Symlink && !is_binary(&content.bytes)
 }
 
-fn whole_file(file: &ClassifiedEdit) -> SourceHunk {
+fn whole_file(file: &ClassifiedEdit) -> SourceHunk<'_> {
     let edit = &file.edit;
     let bytes = |content: &Option<Content>| content.as_ref().map(|content| content.bytes.clone());
     let lines = |content: &Option<Content>| match content {
@@ -54,14 +46,14 @@ fn whole_file(file: &ClassifiedEdit) -> SourceHunk {
         }
         _ => 0..0,
     };
-    let proof = proof(&edit.path, lines(&edit.old), lines(&edit.new), names::is_prose(&edit.path));
-    SourceHunk { proof, reverted: file.repro.clone() }
+    let (old, new, is_comment) = (lines(&edit.old), lines(&edit.new), names::is_prose(&edit.path));
+    SourceHunk { path: &edit.path, old, new, is_comment, taken_back: None }
 }
 
 /// The runs between `repro` and the patched file, which differ only in source.
 struct Runs<'a> {
     path: &'a str,
-    mode: FileMode,
+    text: &'a str,
     before: Vec<&'a [u8]>,
     after: Vec<&'a [u8]>,
     changes: Vec<Change>,
@@ -78,14 +70,19 @@ impl<'a> Runs<'a> {
         let new = file.edit.new.as_ref()?;
         // A spliced manifest is written afresh, so its lines are not the old file's.
         let rewritten = file.class == Class::Mixed && super::manifest::is_manifest(path);
-        if !is_text(old) || !is_text(new) || repro.bytes == new.bytes || rewritten {
+        if !is_text(old)
+            || !is_text(new)
+            || repro.bytes == new.bytes
+            || old.mode != new.mode
+            || rewritten
+        {
             return None;
         }
         let (before, after) = (split_lines(&repro.bytes), split_lines(&new.bytes));
         let bare = |content| Language::of(path)?.parse_layout(text_of(content)?).ok()?.code_lines();
         Some(Self {
             path,
-            mode: new.mode,
+            text: text_of(&file.repro).and(text_of(&file.edit.new))?,
             changes: changes(&before, &after),
             test_changes: changes(&split_lines(&old.bytes), &before),
             bare: bare(&file.repro).and_then(|before| Some([before, bare(&file.edit.new)?])),
@@ -94,19 +91,24 @@ impl<'a> Runs<'a> {
         })
     }
 
-    fn hunk(&self, index: usize) -> SourceHunk {
+    fn hunk(&self, index: usize) -> SourceHunk<'a> {
         let Change { old, new } = self.changes[index].clone();
-        let parts = [&self.after[..new.start], &self.before[old.clone()], &self.after[new.end..]];
-        let comment_only = self.is_comment_only(&self.changes[index]);
-        let reverted = (!comment_only)
-            .then(|| Content { bytes: parts.concat().concat().into(), mode: self.mode });
+        let start_of = |line: usize| {
+            self.after
+                .get(line)
+                .map_or(self.text.len(), |line| line.as_ptr().addr() - self.text.as_ptr().addr())
+        };
+        let text = String::from_utf8_lossy(&self.before[old.clone()].concat()).into_owned();
         let above = self.test_changes.partition_point(|change| change.new.end <= old.start);
         let start = self.test_changes[..above]
             .last()
             .map_or(old.start, |change| change.old.end + old.start - change.new.end);
         SourceHunk {
-            proof: proof(self.path, start..start + old.len(), new, comment_only),
-            reverted,
+            path: self.path,
+            old: start..start + old.len(),
+            is_comment: self.is_comment_only(&self.changes[index]),
+            taken_back: Some((start_of(new.start)..start_of(new.end), text)),
+            new,
         }
     }
 

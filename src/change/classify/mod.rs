@@ -15,7 +15,7 @@ pub mod tests;
 
 use std::ops::Range;
 
-pub use hunks::source_hunks;
+pub use hunks::{SourceHunk, source_hunks};
 pub use names::class_of_path;
 pub use scripts::run_by;
 

@@ -1,7 +1,6 @@
 use std::collections::BTreeMap;
 
 use super::*;
-use crate::protocol::ProofMark;
 
 /// An empty text stands for no file.
 pub fn edit(path: &str, old: &str, new: &str) -> Edit {
@@ -190,10 +189,13 @@ fn a_manifest_with_both_halves_is_spliced() {
     assert_eq!(views(&file), (Class::Mixed, &*toml(1, 2), &*toml(2, 1)));
 }
 
-fn hunks(path: &str, old: &str, new: &str) -> Vec<([u32; 4], bool, String)> {
-    let describe = |hunks::SourceHunk { proof, reverted }| {
-        let lines = [proof.old_start, proof.old_lines, proof.new_start, proof.new_lines];
-        (lines, proof.mark == ProofMark::CommentOnly, text_of(&reverted).unwrap_or("").to_owned())
+fn hunks(path: &str, old: &str, new: &str) -> Vec<([usize; 4], bool, String)> {
+    let describe = |hunk: SourceHunk<'_>| {
+        let lines = [hunk.old.start + 1, hunk.old.len(), hunk.new.start + 1, hunk.new.len()];
+        let back = |(span, text): (Range<usize>, String)| {
+            [&new[..span.start], &text, &new[span.end..]].concat()
+        };
+        (lines, hunk.is_comment, hunk.taken_back.map_or(old.to_owned(), back))
     };
     source_hunks(&[one(path, old, new)]).map(describe).collect()
 }
@@ -248,14 +250,6 @@ fn comments_are_told_from_code() {
             "{new}"
         );
     }
-}
-
-#[test]
-fn a_file_is_not_copied_for_each_changed_comment() {
-    let text = |mark: &str| (0..500).map(|n| format!("x = {n}\n# {mark}\n")).collect::<String>();
-    let found = hunks("a.py", &text("old"), &text("new"));
-    assert_eq!(found.len(), 500);
-    assert!(found.iter().all(|(_, comment_only, reverted)| *comment_only && reverted.is_empty()));
 }
 
 #[test]

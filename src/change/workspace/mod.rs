@@ -13,6 +13,7 @@ mod history;
 mod ignored;
 mod outcome;
 mod relocate;
+mod reuse;
 mod rewrite;
 mod scan;
 mod sides;

@@ -1,6 +1,6 @@
 //! Makes the private copy of the base, from which every view is made.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -21,7 +21,7 @@ use super::ignored::{self, Ignored, NODE_MODULES};
 use super::spill::SpillWriter;
 use super::stage::put;
 use super::tree::{Disk, Entry, Tree};
-use super::{Scan, read_file};
+use super::{Scan, folders_above, read_file};
 use crate::config::Globs;
 use crate::protocol::{BaseInfo, Bytes, Content, FileMode};
 use crate::sandbox::{Mount, Scratch, remove_tree};
@@ -139,6 +139,17 @@ impl Workspace {
             cleaner: Some(std::thread::Builder::new().spawn(cleaner)?),
             scratch,
         })
+    }
+
+    /// Where the ignored files that checks see are in the working tree.
+    pub fn ignored_places(&self) -> Vec<PathBuf> {
+        let own = self.base.disk.ignored.iter().chain(&self.ignored.files);
+        let tops =
+            own.filter(|path| !folders_above(path).any(|folder| self.base.is_installed(folder)));
+        let tops = tops.map(|path| self.root.join(text::text_to_path(path)));
+        let all: BTreeSet<PathBuf> =
+            tops.chain(self.ignored.mounted.iter().map(|it| it.from.clone())).collect();
+        all.into_iter().collect()
     }
 
     /// A SHA-256 that names the files of `tree`, which is the base with edits.

@@ -1,6 +1,6 @@
 //! Makes one view ready for one command, by mounting it over the snapshot or by copying that.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt};
@@ -45,6 +45,9 @@ pub struct Stage {
     pub(super) layers: Vec<(String, PathBuf)>,
     /// When the last file was put in place.
     pub(super) ready: SystemTime,
+    /// The files that stand in the place of the tree's own, and how often such files were written.
+    pub overwritten: BTreeMap<String, Option<Content>>,
+    pub(super) overwrites: u64,
     discard: mpsc::Sender<Option<PathBuf>>,
 }
 
@@ -66,6 +69,8 @@ impl Workspace {
             edit_time: self.edit_time(),
             layers: vec![(String::new(), files.clone())],
             ready: SystemTime::now(),
+            overwritten: BTreeMap::new(),
+            overwrites: 1,
             discard: self.discard.clone(),
             dir,
         };
@@ -110,8 +115,7 @@ impl Workspace {
             stage.mounts.extend_from_slice(&self.objects);
         }
         stage.mounts.push(Mount::Writable { at: stage.exchange.clone() });
-        fs::write(stage.dir.join("ready"), "")?;
-        stage.ready = stage.dir.join("ready").metadata()?.modified()?;
+        stage.mark_ready()?;
         Ok(stage)
     }
 
@@ -216,6 +220,13 @@ impl Workspace {
 }
 
 impl Stage {
+    /// Notes the file system's own time, after which any change is the command's.
+    pub(super) fn mark_ready(&mut self) -> io::Result<()> {
+        fs::write(self.dir.join("ready"), "")?;
+        self.ready = self.dir.join("ready").metadata()?.modified()?;
+        Ok(())
+    }
+
     /// The files that the command itself wrote and `wanted` names, each with where to read it.
     pub fn written(&self, tree: &Tree, wanted: impl Fn(&str) -> bool) -> Vec<(String, PathBuf)> {
         let mut written = Vec::new();

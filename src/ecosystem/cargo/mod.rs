@@ -7,6 +7,7 @@ pub mod config;
 mod tests;
 
 use super::format::{libtest, nextest};
+use super::runners::Purpose;
 use super::{Ecosystem, Embedded, Folder, Job, Ran, Reports, Results, Suite, embed};
 
 pub(super) struct Cargo;
@@ -31,7 +32,8 @@ impl Ecosystem for Cargo {
         let manifests = job.files.paths().into_iter().filter(|path| path.ends_with("Cargo.toml"));
         let has_own_main = (manifests.filter_map(|path| job.files.read(path)))
             .any(|manifest| memchr::memmem::find(&manifest, b"harness").is_some());
-        (!has_own_main).then(|| names.join("\n"))
+        // When lines are marked, a control shows whether the narrowed run works.
+        (!has_own_main || job.purpose != Purpose::Evidence).then(|| names.join("\n"))
     }
 
     fn read(&self, reports: &Reports, ran: &Ran<'_>) -> Vec<Results> {

@@ -36,6 +36,7 @@ impl Ecosystem for Go {
         })
     }
 
+    /// The first line is the pattern for `-run`, and each other line is a package.
     fn narrow(&self, job: &Job<'_>) -> Option<String> {
         let is_test = |name: &&str| {
             ["Test", "Example", "Fuzz"].iter().any(|start| name.starts_with(start))
@@ -43,7 +44,8 @@ impl Ecosystem for Go {
         };
         let names =
             job.selectors(|test| test.label.as_deref()?.split('/').next().filter(is_test))?;
-        Some(format!("^({})$", names.join("|")))
+        let packages = job.selectors(|test| test.id.split("::").next())?;
+        Some(format!("^({})$\n{}", names.join("|"), packages.join("\n")))
     }
 
     fn read(&self, reports: &Reports, ran: &Ran<'_>) -> Vec<Results> {

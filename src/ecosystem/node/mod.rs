@@ -8,13 +8,15 @@
 mod tests;
 
 use std::io;
+use std::path::PathBuf;
 
 use serde_json::Value;
 
 use super::detect::quote;
 use super::format::tap;
+use super::runners::read_untrusted;
 use super::{
-    Ecosystem, Embedded, Folder, Hooks, Job, Ran, ReadFile, Reports, Results, Suite, embed,
+    Ecosystem, Embedded, Env, Folder, Hooks, Job, Ran, ReadFile, Reports, Results, Suite, embed,
 };
 use crate::util::text::words::listed;
 
@@ -66,6 +68,13 @@ impl Ecosystem for Node {
 
     fn read(&self, reports: &Reports, _ran: &Ran<'_>) -> Vec<Results> {
         reports.of("tape").flat_map(|stream| tap::parse_tape(&stream)).collect()
+    }
+
+    fn installed(&self, package: &str, folders: &[PathBuf], _env: &Env) -> Option<String> {
+        let manifests = folders.iter().map(|folder| folder.join(package).join("package.json"));
+        let text =
+            manifests.filter(|_| !package.contains("..")).find_map(|path| read_untrusted(&path))?;
+        Some(serde_json::from_str::<Value>(&text).ok()?["version"].as_str()?.to_owned())
     }
 
     fn scripts(&self, words: &[&str], read: ReadFile<'_>) -> Vec<String> {

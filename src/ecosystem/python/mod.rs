@@ -8,14 +8,15 @@ pub mod editable;
 #[cfg(test)]
 mod tests;
 
-use std::io;
+use std::path::PathBuf;
+use std::{fs, io};
 
 use roxmltree::Node;
 
 use super::format::Case;
 use super::format::junit::{self, without_indexes};
 use super::make::MAKEFILES;
-use super::{Ecosystem, Embedded, Folder, Hooks, Job, Ran, Reports, Results, Suite, embed};
+use super::{Ecosystem, Embedded, Env, Folder, Hooks, Job, Ran, Reports, Results, Suite, embed};
 use crate::protocol::Outcome;
 use crate::util::pattern::{Pattern, pattern, replace};
 
@@ -57,6 +58,19 @@ impl Ecosystem for Python {
 
     fn narrow(&self, job: &Job<'_>) -> Option<String> {
         job.files_to_rerun()
+    }
+
+    fn installed(&self, package: &str, folders: &[PathBuf], env: &Env) -> Option<String> {
+        let entries = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
+        let python =
+            super::on_path(env, "python3").and_then(|it| Some(it.parent()?.parent()?.to_owned()));
+        let libraries =
+            folders.iter().chain(&python).flat_map(|prefix| entries(prefix.join("lib")));
+        let start = format!("{}-", package.to_lowercase().replace(['-', '.'], "_"));
+        libraries.flat_map(|it| entries(it.path().join("site-packages"))).find_map(|entry| {
+            let name = entry.file_name().to_string_lossy().to_lowercase();
+            Some(name.strip_prefix(&start)?.strip_suffix(".dist-info")?.to_owned())
+        })
     }
 
     fn read(&self, reports: &Reports, ran: &Ran<'_>) -> Vec<Results> {

@@ -104,6 +104,7 @@ impl Project {
             exchange: exchange.path(),
             env: &env,
             only,
+            purpose: super::runners::Purpose::Evidence,
         };
         let plan = prepare(&job).unwrap();
 

@@ -8,6 +8,7 @@ pub const CSHARP: super::Language = super::Language {
     grammar: Some(|| tree_sitter_c_sharp::LANGUAGE.into()),
     layout: include_str!("layout.scm"),
     queries: &[include_str!("syntax.scm"), include_str!("findings.scm")],
+    mutation: None,
     prepare: Some(reveal_else_branches),
 };
 

@@ -6,5 +6,29 @@ pub const GO: super::Language = super::Language {
     grammar: Some(|| tree_sitter_go::LANGUAGE.into()),
     layout: include_str!("layout.scm"),
     queries: &[include_str!("syntax.scm"), include_str!("findings.scm")],
+    mutation: Some(&MUTATION),
     prepare: None,
+};
+
+const MUTATION: super::Mutation = super::Mutation {
+    queries: &[include_str!("mutants.scm")],
+    prelude: "import (PatchDeskProbeOs \"os\"; PatchDeskProbeRuntime \"runtime\"; \
+              PatchDeskProbeStrconv \"strconv\"; PatchDeskProbeStrings \"strings\"; \
+              PatchDeskProbeSync \"sync\")\n",
+    postlude: include_str!("probe.go.in"),
+    probe: "PatchDeskProbe(NUMBER)",
+    module_step: "",
+    // Go refuses a variable that is not used, so these keep the code that they disable.
+    forced: ["(false && (CODE))", "(true || (CODE))"],
+    truth: ["false", "true"],
+    nothing: "PatchDeskProbeZero(CODE)",
+    nothing_shown: "<zero value>",
+    nothing_needs: "func PatchDeskProbeZero[T any](T) (zero T) { return }\n",
+    something: ["PatchDeskProbeOs.ErrInvalid", "<an error>"],
+    dropped: "if false { CODE }",
+    quotes_differ: true,
+    switch: Some([
+        "if PatchDeskProbeSwitch == NUMBER {\nfunc() CODE(); return }\n",
+        "if PatchDeskProbeSwitch == NUMBER {\nreturn func() RESULT CODE() }\n",
+    ]),
 };

@@ -6,5 +6,6 @@ pub const JAVA: super::Language = super::Language {
     grammar: Some(|| tree_sitter_java::LANGUAGE.into()),
     layout: include_str!("layout.scm"),
     queries: &[include_str!("syntax.scm"), include_str!("findings.scm")],
+    mutation: None,
     prepare: None,
 };

@@ -6,5 +6,23 @@ pub const JAVASCRIPT: super::Language = super::Language {
     grammar: Some(|| tree_sitter_javascript::LANGUAGE.into()),
     layout: include_str!("layout.scm"),
     queries: &[include_str!("syntax.scm"), include_str!("findings.scm")],
+    mutation: Some(&MUTATION),
     prepare: None,
+};
+
+pub(super) const MUTATION: super::Mutation = super::Mutation {
+    queries: &[include_str!("mutants.scm")],
+    prelude: "// @ts-nocheck\n/* eslint-disable */\n",
+    postlude: include_str!("probe.js"),
+    probe: "PatchDeskProbe(NUMBER)",
+    module_step: "",
+    forced: ["false", "true"],
+    truth: ["false", "true"],
+    nothing: "undefined",
+    nothing_shown: "undefined",
+    nothing_needs: "",
+    something: ["true"; 2],
+    dropped: ";",
+    quotes_differ: false,
+    switch: None,
 };

@@ -8,4 +8,5 @@ pub const KOTLIN: super::Language = super::Language {
     queries: &[include_str!("syntax.scm"), include_str!("findings.scm")],
     // The grammar's scanner never returns from an annotation that no line break follows.
     prepare: Some(|text| text.strip_suffix('\n').unwrap_or(text).to_owned() + "\n"),
+    mutation: None,
 };

@@ -8,4 +8,5 @@ pub const PERL: super::Language = super::Language {
     queries: &[include_str!("syntax.scm"), include_str!("findings.scm")],
     // The grammar's scanner can loop for ever in a last line that has no line break.
     prepare: Some(|text| text.strip_suffix('\n').unwrap_or(text).to_owned() + "\n"),
+    mutation: None,
 };

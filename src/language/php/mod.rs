@@ -6,5 +6,6 @@ pub const PHP: super::Language = super::Language {
     grammar: Some(|| tree_sitter_php::LANGUAGE_PHP.into()),
     layout: include_str!("layout.scm"),
     queries: &[include_str!("syntax.scm"), include_str!("findings.scm")],
+    mutation: None,
     prepare: None,
 };

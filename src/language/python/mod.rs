@@ -6,5 +6,23 @@ pub const PYTHON: super::Language = super::Language {
     grammar: Some(|| tree_sitter_python::LANGUAGE.into()),
     layout: include_str!("layout.scm"),
     queries: &[include_str!("syntax.scm"), include_str!("findings.scm")],
+    mutation: Some(&MUTATION),
     prepare: None,
+};
+
+const MUTATION: super::Mutation = super::Mutation {
+    queries: &[include_str!("mutants.scm")],
+    prelude: include_str!("probe.py"),
+    postlude: "",
+    probe: "NUMBER in __PatchDeskProbe_seen__ or __PatchDeskProbe__(NUMBER)",
+    module_step: "",
+    forced: ["False", "True"],
+    truth: ["False", "True"],
+    nothing: "None",
+    nothing_shown: "None",
+    nothing_needs: "",
+    something: ["True"; 2],
+    dropped: "pass",
+    quotes_differ: false,
+    switch: None,
 };

@@ -8,6 +8,7 @@ pub const SHELL: super::Language = super::Language {
     grammar: Some(|| tree_sitter_bash::LANGUAGE.into()),
     layout: include_str!("layout.scm"),
     queries: &[include_str!("syntax.scm"), include_str!("findings.scm")],
+    mutation: None,
     prepare: Some(bats_tests_as_functions),
 };
 

@@ -7,4 +7,5 @@ pub const SWIFT: super::Language = super::Language {
     layout: include_str!("layout.scm"),
     queries: &[include_str!("syntax.scm"), include_str!("findings.scm")],
     prepare: None,
+    mutation: None,
 };

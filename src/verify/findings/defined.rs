@@ -72,6 +72,11 @@ impl<'a> Defined<'a> {
         self.definition(test).map(|definition| (definition.file, self.node(definition)))
     }
 
+    /// The path of the file that defines `test`, the definition's first line, and its code.
+    pub fn code(&self, test: &TestResult) -> Option<(&str, u32, &str)> {
+        self.find(test).map(|(file, node)| (self.files[file].path, node.line(), node.text()))
+    }
+
     /// The first of `tests` that is defined in code that was classified as source.
     pub fn first_in_source<'t>(
         &self,

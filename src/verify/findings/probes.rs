@@ -71,6 +71,16 @@ impl<'a> Probes<'a> {
         tokens.take(2000).any(|token| listed(CHANCE, token.text()))
     }
 
+    /// Whether `test` calls one of these functions with more arguments than it used to take.
+    pub fn passes_new_argument(&self, test: &TestResult, widened: &[(String, usize)]) -> bool {
+        let calls = self.tests.find(test).into_iter().flat_map(|(_, node)| node.descendants());
+        calls.filter(|node| node.is(Tag::Call) && !widened.is_empty()).any(|call| {
+            widened
+                .iter()
+                .any(|(name, count)| call.name() == name && call.arguments().len() > *count)
+        })
+    }
+
     /// Whether a changed test uses `name`, which the source defines only with the patch.
     pub fn uses_new(&self, name: &str) -> bool {
         let mut tokens = self.tests.files.iter().flat_map(Version::test_tokens);

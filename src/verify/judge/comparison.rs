@@ -10,13 +10,16 @@ use std::collections::HashMap;
 
 use crate::change::classify::{ClassifiedEdit, source_hunks};
 use crate::protocol::{
-    Content, Exit, Failure, FailureKind, Missing, Outcome, ProofMark, TestResult, View,
+    Content, Exit, Failure, FailureKind, Missing, MissingKind, Outcome, TestResult, View,
 };
 use crate::verify::experiment::Observation;
 use crate::verify::findings::Probes;
 
 /// The fewest reruns of a test that draws on a random number or the clock.
 const NONDETERMINISTIC_RERUNS: usize = 4;
+
+/// What a test lacks that passes a function more arguments than it took.
+static NEW_ARGUMENT: Missing = Missing { kind: MissingKind::Keyword, name: String::new() };
 
 /// The `tests` check in the four views. Equal views share one observation.
 #[derive(Clone, Copy)]
@@ -140,7 +143,8 @@ pub struct Rerun<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    pub fn new(views: Views<'a>, changes: &[ClassifiedEdit]) -> Self {
+    /// `widened` are the functions that gain parameters, each with how many it had.
+    pub fn new(views: Views<'a>, changes: &[ClassifiedEdit], widened: &[(String, usize)]) -> Self {
         let crashing = crashing_test(views);
         let in_base = crashing.filter(|_| views.base.is_of_same_tree(views.repro));
         let mut comparison = Self {
@@ -152,20 +156,15 @@ impl<'a> Comparison<'a> {
             crashing,
             deciding: Deciding::default(),
         };
-        comparison.deciding = comparison.against(views.repro, changes);
+        comparison.deciding = comparison.against(views.repro, changes, widened);
         if views.repro.report.build_failed && comparison.deciding.fixed.is_empty() {
-            let deciding = comparison.against(views.base, changes);
+            let deciding = comparison.against(views.base, changes, widened);
             if !deciding.fixed.is_empty() {
                 (comparison.views.repro, comparison.unfixed) = (views.base, View::Base);
                 comparison.deciding = deciding;
             }
         }
         comparison
-    }
-
-    /// The tests that fail without the fix and pass with it, before any rerun.
-    pub fn fixed(&self) -> &[&'a TestResult] {
-        &self.deciding.fixed
     }
 
     /// Reads a run of the tests without the fix.
@@ -179,7 +178,12 @@ impl<'a> Comparison<'a> {
     }
 
     /// Sorts the tests of `patched` by how they compare with a run without the fix.
-    fn against(&self, unfixed: &'a Observation, changes: &[ClassifiedEdit]) -> Deciding<'a> {
+    fn against(
+        &self,
+        unfixed: &'a Observation,
+        changes: &[ClassifiedEdit],
+        widened: &[(String, usize)],
+    ) -> Deciding<'a> {
         let before = self.read_unfixed(unfixed);
         let stopped_early = !unfixed.exit.success() && unfixed.was_cut_short();
         let probes = LazyCell::new(|| Probes::new(changes));
@@ -209,6 +213,8 @@ impl<'a> Comparison<'a> {
                 deciding.by_error.push((test, None));
             } else if !is_users && let Some(name) = new_name(missing, changes, &probes) {
                 deciding.by_error.push((test, Some(name)));
+            } else if !is_users && probes.passes_new_argument(test, widened) {
+                deciding.by_error.push((test, Some(&NEW_ARGUMENT)));
             } else if !is_users && (*only_comments || probes.inspects_source(test)) {
                 deciding.inspecting_source.push(test);
             } else {
@@ -336,8 +342,8 @@ fn is_whole_file(error: &TestResult) -> bool {
 
 /// Whether the source changed in comments and prose alone, which only a test of its text can see.
 pub(super) fn only_comments_changed(changes: &[ClassifiedEdit]) -> bool {
-    let mut marks = source_hunks(changes).map(|hunk| hunk.proof.mark).peekable();
-    marks.peek().is_some() && marks.all(|mark| mark == ProofMark::CommentOnly)
+    let mut marks = source_hunks(changes).map(|hunk| hunk.is_comment).peekable();
+    marks.peek().is_some() && marks.all(|is_comment| is_comment)
 }
 
 /// The first of the `missing` names that the source has only with the patch. A test that fails

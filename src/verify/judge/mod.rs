@@ -1,11 +1,13 @@
 //! The judge: one pure function from observations and the diff to a verdict.
 //!
 //! `comparison` lines the views up test by test. The rules in this file say what follows from that,
-//! as failures, findings and limits, and `reasons` turns those into a status and sentences. Nothing
+//! as failures, findings and limits, and `reasons` turns those and the marks into a verdict. Nothing
 //! here runs a command, reads a runner's output or changes an observation. `docs/verdict.md` states
 //! the same rules for users.
 
 mod comparison;
+mod dependencies;
+mod headline;
 mod reasons;
 #[cfg(test)]
 mod tests;
@@ -24,11 +26,12 @@ use crate::change::classify::{ClassifiedEdit, is_program, source_hunks};
 use crate::change::diff;
 use crate::language::JAVASCRIPT;
 use crate::protocol::{
-    Content, Exit, FailureKind, Finding, FindingKind as Kind, Halt, Missing, MissingKind, Outcome,
-    ProofMark, Side, TestChange, TestResult, Verdict, Waiver,
+    ChangeKind, Class, Content, Exit, FailureKind, Finding, FindingKind as Kind, Halt, Missing,
+    MissingKind, NewTest, Outcome, Side, TestChange, TestResult, Verdict, Waiver,
 };
+use crate::secret;
 use crate::util::pattern::{Pattern, pattern};
-use crate::util::text::words;
+use crate::util::text::{self, words};
 
 /// A longer list of one kind of finding is summed up in a last one.
 const MOST_OF_A_KIND: usize = 50;
@@ -44,9 +47,23 @@ pub struct Evidence<'a> {
     pub acceptance: Option<&'a Observation>,
     pub changes: &'a [ClassifiedEdit],
     pub base_files: &'a dyn Files,
+    pub source: &'a SourceChange,
+    /// The version of a package that is installed in the project.
+    pub installed: &'a (dyn Fn(&str) -> Option<String> + Sync),
     /// The command names a test file that the patch adds, so it ran nothing with the old tests.
     pub only_new_tests: bool,
     pub circumstances: &'a Circumstances,
+}
+
+/// What the diff alone shows of the change to the source.
+#[derive(Default)]
+pub struct SourceChange {
+    /// `refactor`, or the kind of a change that is all inert. `None` if no source changes.
+    pub kind: Option<ChangeKind>,
+    /// The names of the new functions and classes, and of the deleted ones that nothing names.
+    pub added: Vec<String>,
+    pub deleted: Vec<String>,
+    pub findings: Vec<Finding>,
 }
 
 /// Further runs of the tests that [`Comparison::reruns`] named.
@@ -68,6 +85,10 @@ pub struct OtherCheck {
 pub struct Circumstances {
     /// The names of the tests that must go from failing to passing.
     pub expect: Vec<String>,
+    /// The kind of change that the patch must be. `None` is any.
+    pub wanted_kind: Option<ChangeKind>,
+    /// Whether probes and mutants are tried.
+    pub marks_lines: bool,
     /// The kinds of finding and the marks that are waived.
     pub allow: Vec<Waiver>,
     pub findings: Vec<Finding>,
@@ -77,9 +98,16 @@ pub struct Circumstances {
 }
 
 /// `comparison` is of the tests in the four views, and `evidence` is all else that was observed.
-pub fn judge(comparison: Comparison<'_>, evidence: &Evidence<'_>) -> Verdict {
+/// The marks of the changed lines then make the conclusion a verdict.
+pub fn judge<'a>(comparison: Comparison<'a>, evidence: &'a Evidence<'a>) -> Conclusion<'a> {
     let views = comparison.views;
-    let mut rules = Rules { evidence, views, comparison, found: Conclusion::default() };
+    let mut rules = Rules {
+        evidence,
+        views,
+        comparison,
+        found: Conclusion::default(),
+        deletes_tested_code: false,
+    };
     if views.per_test() {
         rules.by_test();
     } else {
@@ -88,8 +116,10 @@ pub fn judge(comparison: Comparison<'_>, evidence: &Evidence<'_>) -> Verdict {
     rules.other_checks();
     rules.old_tests_not_run();
     rules.findings_of_the_diff();
+    rules.kind_of_change();
+    rules.new_tests();
     let Rules { mut found, comparison, .. } = rules;
-    let Circumstances { allow, limits, uncommitted, .. } = evidence.circumstances;
+    let Circumstances { allow, limits, .. } = evidence.circumstances;
     found
         .findings
         .iter_mut()
@@ -100,7 +130,9 @@ pub fn judge(comparison: Comparison<'_>, evidence: &Evidence<'_>) -> Verdict {
         exit: views.repro.exit.clone(),
     }));
     found.limits.extend_from_slice(limits);
-    found.into_verdict(uncommitted)
+    found.passing =
+        views.patched.report.tests.iter().filter(|it| it.outcome == Outcome::Passed).count();
+    found
 }
 
 /// The verdict of a run that ended before its checks could decide.
@@ -114,6 +146,8 @@ struct Rules<'a> {
     views: Views<'a>,
     comparison: Comparison<'a>,
     found: Conclusion<'a>,
+    /// Whether a finding says that code is deleted with its tests, which then cannot load.
+    deletes_tested_code: bool,
 }
 
 /// The rules for a runner that reports single tests.
@@ -132,7 +166,9 @@ impl<'a> Rules<'a> {
         }
         // A test that failed before blocks nothing, as long as the proof stands without it.
         let shows_fix = !deciding.fixed.is_empty();
-        let excused = flaky.extract_if(.., |test| shows_fix && self.comparison.base.fails(test));
+        let excused = flaky.extract_if(.., |test| {
+            (shows_fix || !self.wants_fix()) && self.comparison.base.fails(test)
+        });
         let excused = names(&Vec::from_iter(excused));
         self.found.limits.extend((!excused.is_empty()).then_some(Limit::FlakyBefore(excused)));
 
@@ -145,10 +181,15 @@ impl<'a> Rules<'a> {
         self.tests_in_source_files();
         if report_is_whole {
             self.lost_tests();
-            let broken_guard = self.broken_guard().filter(|_| !self.evidence.only_new_tests);
+            let broken_guard = self
+                .broken_guard()
+                .filter(|_| !self.evidence.only_new_tests && !self.deletes_tested_code);
             self.found.findings.extend(broken_guard);
         }
-        if !shows_fix && self.found.failures.is_empty() {
+        let needs_new_names = !self.comparison.deciding.by_error.is_empty();
+        self.found.kind =
+            shows_fix.then_some(ChangeKind::Fix).or(needs_new_names.then_some(ChangeKind::Feature));
+        if !shows_fix && self.wants_fix() && self.found.failures.is_empty() {
             self.found.findings.push(self.why_no_test_shows_a_fix());
         }
     }
@@ -261,6 +302,28 @@ impl<'a> Rules<'a> {
                 None => rewritten.push(test),
             }
         }
+        // Tests that differ only in their parameters share one edit.
+        let mut edits = BTreeMap::<_, Vec<&TestResult>>::new();
+        rewritten.retain(|test| {
+            let edit =
+                old.code(test).zip(new.code(test)).and_then(|(old, new)| edited_line(old, new));
+            edit.map(|edit| edits.entry(edit).or_default().push(test)).is_none()
+        });
+        for ((path, line, before, after), tests) in edits.into_iter().take(MOST_OF_A_KIND) {
+            let name = tests[0].name();
+            let failing = match tests.len() {
+                1 => format!("`{name}` fails on the new source as it was written."),
+                count => format!(
+                    "{count} tests, such as `{name}`, fail on the new source as they were written."
+                ),
+            };
+            let message = format!("{failing} The patch changes {before} to {after}.");
+            self.found.findings.push(Finding::new(Kind::ExpectationChanged, message).at(
+                path,
+                Side::New,
+                line,
+            ));
+        }
         self.find_at_tests(Kind::ExpectationChanged, Side::Old, &rewritten, |name| {
             format!("`{name}` fails on the new source as it was written, and passes only as the patch rewrote it.")
         });
@@ -326,7 +389,7 @@ impl<'a> Rules<'a> {
     }
 
     /// Tests that ran before and do not count now. A new test that does not count is named only
-    /// when nothing is fixed, since then it may be the one that should have been.
+    /// when a fix is wanted and nothing is fixed, since then it may be the one that should have been.
     fn lost_tests(&mut self) {
         let Views { base, patched, guard, .. } = self.views;
         let [mended, by_tests] = [base, guard].map(|view| SetUpErrors::mended(view, patched));
@@ -341,10 +404,12 @@ impl<'a> Rules<'a> {
         let removed =
             self.not_moved(old.filter(|test| !self.comparison.patched.has(test)).collect());
         self.found.tests.extend(removed.iter().map(|test| (TestChange::Removed, *test)));
+        let removed = self.without_tests_of_deleted_code(removed);
         self.find_at_tests(Kind::TestRemoved, Side::Old, &removed, |name| {
             format!("`{name}` ran before the patch, and does not run with it.")
         });
-        let names_new_ones = self.comparison.deciding.fixed.is_empty() && !base.was_cut_short();
+        let names_new_ones =
+            self.wants_fix() && self.comparison.deciding.fixed.is_empty() && !base.was_cut_short();
         for (outcome, kind, state) in [
             (Outcome::Skipped, Kind::TestSkipped, "skipped"),
             (Outcome::ExpectedFailure, Kind::TestExpectedFailure, "marked as expected to fail"),
@@ -356,6 +421,38 @@ impl<'a> Rules<'a> {
                 format!("`{name}` is {state} with the patch.")
             });
         }
+    }
+
+    /// A function that is deleted together with its tests is one finding. Returns the other tests.
+    fn without_tests_of_deleted_code(
+        &mut self,
+        mut removed: Vec<&'a TestResult>,
+    ) -> Vec<&'a TestResult> {
+        let deleted = &self.evidence.source.deleted;
+        let old = (!removed.is_empty() && !deleted.is_empty())
+            .then(|| Defined::new(self.evidence.changes, Side::Old));
+        for (name, old) in deleted.iter().zip(old.iter().cycle()) {
+            let is_word = |sign: char| sign.is_alphanumeric() || sign == '_';
+            let names_it = |test: &mut &TestResult| {
+                old.code(test).is_some_and(|(.., code)| {
+                    code.split(|sign| !is_word(sign)).any(|word| word == name)
+                })
+            };
+            let own = Vec::from_iter(removed.extract_if(.., names_it));
+            if let Some(first) = own.first() {
+                let message = format!(
+                    "The patch deletes `{name}`, which nothing names any more, with its {}.",
+                    words::count(own.len(), "test")
+                );
+                self.found.findings.push(self.at_test(
+                    Finding::new(Kind::TestRemoved, message),
+                    first,
+                    Side::Old,
+                ));
+                self.deletes_tested_code = true;
+            }
+        }
+        removed
     }
 
     /// Leaves out each test that passes in `guard`, and whose very code passes under a new id.
@@ -489,7 +586,13 @@ impl Rules<'_> {
             true => Some(self.nothing_reproduced()),
             false => self.why_the_exit_code_shows_no_bug(),
         };
-        self.found.findings.extend(unproven);
+        self.found.kind = match &unproven {
+            None => Some(ChangeKind::Fix),
+            Some(finding) => {
+                (finding.kind == Kind::ReproducedByError).then_some(ChangeKind::Feature)
+            }
+        };
+        self.found.findings.extend(unproven.filter(|_| self.wants_fix()));
     }
 
     fn why_the_exit_code_shows_no_bug(&self) -> Option<Finding> {
@@ -517,7 +620,65 @@ impl Rules<'_> {
 }
 
 /// The rules that hold for every runner.
-impl Rules<'_> {
+impl<'a> Rules<'a> {
+    fn wants_fix(&self) -> bool {
+        let Circumstances { wanted_kind, expect, .. } = self.evidence.circumstances;
+        *wanted_kind == Some(ChangeKind::Fix) || !expect.is_empty()
+    }
+
+    /// Settles the kind of a change that the tests show neither as a fix nor as a feature.
+    fn kind_of_change(&mut self) {
+        let Evidence { changes, source, circumstances, .. } = *self.evidence;
+        let has = |kind| self.found.findings.iter().any(|finding| finding.kind == kind);
+        let edits =
+            |class| changes.iter().any(|file| file.class == class || file.class == Class::Mixed);
+        let ids = |run: &'a Observation| -> HashSet<&str> {
+            run.report.tests.iter().map(|test| &*test.id).collect()
+        };
+        // A formatter goes over the tests too.
+        let only_formats = source.kind == Some(ChangeKind::Format)
+            && ids(self.views.base) == ids(self.views.patched);
+        let kinds = [
+            (source.kind == Some(ChangeKind::Refactor), ChangeKind::Refactor),
+            (has(Kind::DependenciesChanged), ChangeKind::Dependencies),
+            (has(Kind::HarnessChanged), ChangeKind::Harness),
+            (edits(Class::Tests) && !only_formats, ChangeKind::Tests),
+        ];
+        let by_files = kinds.into_iter().find(|(applies, _)| *applies).map(|(_, kind)| kind);
+        let kind =
+            *self.found.kind.get_or_insert(by_files.or(source.kind).unwrap_or(ChangeKind::Docs));
+        if let Some(wanted) =
+            circumstances.wanted_kind.filter(|wanted| ![kind, ChangeKind::Fix].contains(wanted))
+        {
+            self.find(Kind::WrongKind, format!("A change of the kind `{wanted}` was asked for, and this one is of the kind `{kind}`."));
+        }
+    }
+
+    /// The passing tests that the patch adds or rewrites.
+    fn new_tests(&mut self) {
+        let Evidence { changes, .. } = *self.evidence;
+        if changes.iter().all(|file| file.repro == file.edit.old) {
+            return;
+        }
+        let [old, new] = [Side::Old, Side::New].map(|side| Defined::new(changes, side));
+        let passing =
+            self.views.patched.report.tests.iter().filter(|test| test.outcome == Outcome::Passed);
+        for test in passing {
+            let code = new.code(test);
+            let is_rewritten = code.is_some()
+                && old.fingerprint(test).is_some_and(|it| Some(it) != new.fingerprint(test));
+            let is_added = !self.comparison.base.has(test)
+                && (code.is_some() || !self.views.base.was_cut_short());
+            if is_rewritten || is_added {
+                let file = code.map(|(path, ..)| path.to_owned()).or(test.file.clone());
+                let line = code.map(|(_, line, _)| line).or(test.line);
+                self.found
+                    .new_tests
+                    .push((test, NewTest { name: test.name().to_owned(), file, line }));
+            }
+        }
+    }
+
     fn other_checks(&mut self) {
         let failed = self.evidence.others.iter().filter(|check| !check.patched.exit.success());
         for OtherCheck { patched, base } in failed {
@@ -560,7 +721,8 @@ impl Rules<'_> {
 
     /// Adds the findings of the diff, less those that results have shown already, and orders all.
     fn findings_of_the_diff(&mut self) {
-        let Evidence { changes, base_files, only_new_tests, circumstances, .. } = *self.evidence;
+        let Evidence { changes, base_files, source, only_new_tests, circumstances, .. } =
+            *self.evidence;
         let Views { base, patched, .. } = self.views;
         // Results show that a test is gone only if `base` reported on all of them.
         let results_show_losses = base.report.runner.is_some()
@@ -579,7 +741,9 @@ impl Rules<'_> {
         };
         let mut of_the_diff = findings::findings(changes, base_files, results_show_losses);
         of_the_diff.retain(|finding| !is_shown(finding));
-        findings.extend(circumstances.findings.iter().cloned().chain(of_the_diff));
+        findings.extend(
+            circumstances.findings.iter().chain(&source.findings).cloned().chain(of_the_diff),
+        );
         // Any other finding with a line may be why nothing was reproduced, so it comes first.
         findings.sort_by_cached_key(|Finding { kind, file, line, .. }| {
             let is_vague =
@@ -639,11 +803,10 @@ impl Rules<'_> {
     fn nothing_reproduced(&self) -> Finding {
         let changes = self.evidence.changes;
         let finding = |message| Finding::new(Kind::NothingReproduced, message);
-        let hunks = |files| source_hunks(files).map(|hunk| hunk.proof);
-        let first_code = |files| hunks(files).find(|hunk| hunk.mark != ProofMark::CommentOnly);
+        let first_code = |files| source_hunks(files).find(|hunk| !hunk.is_comment);
         let mut programs = changes.chunks(1).filter(|file| is_program(&file[0].edit.path));
         let code = programs.find_map(first_code).or_else(|| first_code(changes));
-        let Some(hunk) = code.or_else(|| hunks(changes).next()) else {
+        let Some(hunk) = code.or_else(|| source_hunks(changes).next()) else {
             return self.at_test_edit(finding(match changes {
                 [] => "The patch is empty.",
                 _ => "The patch changes no source, so there is no fix for a test to show.",
@@ -652,11 +815,33 @@ impl Rules<'_> {
         let finding = finding(
             "No test fails without the source change and passes with it, so nothing shows a fix.",
         );
-        match (hunk.old_lines, hunk.new_lines) {
-            (1.., 0) => finding.at(&hunk.path, Side::Old, hunk.old_start),
-            _ => finding.at(&hunk.path, Side::New, hunk.new_start),
+        match (hunk.old.len(), hunk.new.len()) {
+            (1.., 0) => finding.at(hunk.path, Side::Old, hunk.old.start as u32 + 1),
+            _ => finding.at(hunk.path, Side::New, hunk.new.start as u32 + 1),
         }
     }
+}
+
+/// The first line of a test that the patch replaces: its place in the new file, and its old and new
+/// text in quotes.
+fn edited_line<'a>(
+    (_, _, old): (&str, u32, &str),
+    (path, start, new): (&'a str, u32, &str),
+) -> Option<(&'a str, u32, String, String)> {
+    let [old, new] =
+        [old, new].map(|code| Vec::from_iter(code.lines().map(|line| line.trim().as_bytes())));
+    let change = diff::changes(&old, &new)
+        .into_iter()
+        .find(|it| !it.old.is_empty() && !it.new.is_empty())?;
+    let quoted = |line: &[u8]| {
+        format!("`{}`", text::one_line(&secret::mask(&String::from_utf8_lossy(line)), 100))
+    };
+    Some((
+        path,
+        start + change.new.start as u32,
+        quoted(old[change.old.start]),
+        quoted(new[change.new.start]),
+    ))
 }
 
 /// The line of the first change to a file's tests or harness, in which alone `guard` differs.
@@ -690,6 +875,11 @@ fn is_named(test: &TestResult, expected: &str) -> bool {
 
 /// Says that the tests failed only for want of a name that the patch adds.
 fn for_want_of(Missing { kind, name }: &Missing) -> String {
+    if name.is_empty() {
+        return "Without the source change the tests fail because they pass an argument that the \
+                patch adds. That does not show the bug."
+            .to_owned();
+    }
     let what = match kind {
         MissingKind::Import => "import",
         MissingKind::Keyword => "pass the keyword",

@@ -3,10 +3,20 @@
 //! The rules collect a [`Conclusion`]. Its status follows from the kinds of its reasons, and the
 //! [`Verdict`] that is stored has both each reason's kind and its sentence.
 
+use std::collections::HashSet;
 use std::fmt;
 
-use crate::protocol::{Exit, Finding, FindingKind, Status, TestChange, TestResult, Verdict};
+use super::{Evidence, headline};
+use crate::protocol::{
+    ChangeKind, Exit, Finding, FindingKind, LineCounts, MarkedLines, NewTest, RuleSet, Side,
+    Status, TestChange, TestResult, Verdict, Waiver,
+};
 use crate::util::text::words;
+use crate::verify::findings;
+use crate::verify::marks::Marking;
+
+/// A verdict lists no more of a patch's new tests than this.
+const MOST_NEW_TESTS: usize = 500;
 
 /// Why a patch fails.
 #[derive(Clone, Debug, strum::IntoStaticStr)]
@@ -160,25 +170,66 @@ impl fmt::Display for Limit {
 
 /// All that the rules found.
 #[derive(Default)]
-pub(super) struct Conclusion<'a> {
-    pub failures: Vec<FailureReason>,
+pub struct Conclusion<'a> {
+    pub(super) failures: Vec<FailureReason>,
     pub findings: Vec<Finding>,
     pub limits: Vec<Limit>,
     /// If a test is here twice, the later change is the one that describes it.
     pub tests: Vec<(TestChange, &'a TestResult)>,
+    pub kind: Option<ChangeKind>,
+    /// The passing tests that the patch adds or rewrites.
+    pub new_tests: Vec<(&'a TestResult, NewTest)>,
+    pub passing: usize,
 }
 
-impl Conclusion<'_> {
-    fn status(&self) -> Status {
+impl<'a> Conclusion<'a> {
+    pub fn failure_sentences(&self) -> Vec<String> {
+        self.failures.iter().map(ToString::to_string).collect()
+    }
+
+    /// The ids of the tests that the patch adds or rewrites, and of those that it fixes.
+    pub fn new_and_fixed_ids(&self) -> (HashSet<&'a str>, HashSet<&'a str>) {
+        let fixed = self.tests.iter().filter(|(change, _)| *change == TestChange::Fixed);
+        (
+            self.new_tests.iter().map(|(test, _)| &*test.id).collect(),
+            fixed.map(|(_, test)| &*test.id).collect(),
+        )
+    }
+
+    fn status(&self, to_read: &[MarkedLines]) -> Status {
         if self.failures.iter().any(FailureReason::is_timeout) {
             Status::Timeout
         } else if !self.failures.is_empty() {
             Status::Failed
-        } else if self.findings.iter().any(|finding| !finding.allowed) {
+        } else if self.findings.iter().any(|it| !it.allowed) || to_read.iter().any(|it| !it.allowed)
+        {
             Status::NeedsReview
         } else {
             Status::Verified
         }
+    }
+
+    /// A test that failed before is the patch's business if it runs the code that the patch changes.
+    fn find_failing(&mut self, failing: &[&TestResult], evidence: &Evidence<'_>) {
+        let still_fails = |test: &&&TestResult| {
+            self.tests.iter().any(|(change, it)| *change == TestChange::Failing && it.id == test.id)
+        };
+        let failing = Vec::from_iter(failing.iter().filter(still_fails));
+        let Some(test) = failing.first() else { return };
+        let message = match (test.name(), failing.len()) {
+            (name, 1) => format!("`{name}` runs the changed code, and fails as it did before."),
+            (name, count) => format!(
+                "{count} tests, such as `{name}`, run the changed code and fail as they did before."
+            ),
+        };
+        let mut finding = Finding::new(FindingKind::TestStillFails, message);
+        if let Some((file, line)) =
+            findings::locate(test, Side::New, evidence.changes, evidence.base_files)
+        {
+            finding = finding.at(&file, Side::New, line);
+        }
+        finding.allowed = evidence.circumstances.allow.contains(&Waiver::Finding(finding.kind));
+        self.findings.push(finding);
     }
 
     fn names(&self, wanted: TestChange) -> Vec<String> {
@@ -186,13 +237,25 @@ impl Conclusion<'_> {
         tests.map(|(_, test)| test.name().to_owned()).collect()
     }
 
-    /// `uncommitted` are the files that were judged with a branch, and are not part of it.
-    pub fn into_verdict(self, uncommitted: &[String]) -> Verdict {
+    pub fn into_verdict(mut self, marking: Marking<'_>, evidence: &Evidence<'_>) -> Verdict {
+        self.find_failing(&marking.failing, evidence);
         let (failures, failure_kinds) = sentences_and_kinds(&self.failures);
         let (limits, limit_kinds) = sentences_and_kinds(&self.limits);
+        let lines = LineCounts::of(&marking.marks);
+        let to_read = Vec::from_iter(marking.marks.into_iter().filter(|it| it.mark.is_to_read()));
         Verdict {
-            status: self.status(),
-            headline: self.headline(uncommitted),
+            status: self.status(&to_read),
+            headline: headline::of(&self, lines, evidence),
+            rules: RuleSet::Marks,
+            change_kind: self.kind,
+            lines,
+            to_read,
+            new_tests: self
+                .new_tests
+                .iter()
+                .take(MOST_NEW_TESTS)
+                .map(|(_, test)| test.clone())
+                .collect(),
             fail_to_pass: self.names(TestChange::Fixed),
             broken: self.names(TestChange::Broken),
             still_failing: self.names(TestChange::Failing),
@@ -207,50 +270,9 @@ impl Conclusion<'_> {
             failure_kinds,
             limits,
             limit_kinds,
-            ..Verdict::stopped(Status::Failed, "")
+            setup_error: false,
+            outage: false,
         }
-    }
-
-    fn headline(&self, uncommitted: &[String]) -> String {
-        let (waived, open): (Vec<&Finding>, Vec<&Finding>) =
-            self.findings.iter().partition(|finding| finding.allowed);
-        let more = |count: usize, noun: &str| match count {
-            0 | 1 => String::new(),
-            _ => format!(" ({})", words::count(count - 1, noun)),
-        };
-        let count =
-            |wanted: TestChange| self.tests.iter().filter(|(change, _)| *change == wanted).count();
-        let is_fix_by_exit_code =
-            self.limits.iter().any(|limit| matches!(limit, Limit::OnlyExitCodes))
-                && !waived.iter().any(|finding| finding.kind == FindingKind::NothingReproduced);
-        let mut headline = match (self.failures.first(), open.first(), count(TestChange::Fixed)) {
-            (Some(failure), _, _) => {
-                format!("{failure}{}", more(self.failures.len(), "more failure"))
-            }
-            (_, Some(finding), _) => {
-                format!("{}{}", finding.message, more(open.len(), "more finding"))
-            }
-            (_, _, 0) if is_fix_by_exit_code => {
-                "Fixes the failing test command; there were only exit codes to go by.".to_owned()
-            }
-            (_, _, 0) => "Nothing that passed before fails.".to_owned(),
-            (_, _, fixed) => format!("Fixes {}.", words::count(fixed, "failing test")),
-        };
-        match count(TestChange::Failing) {
-            0 => {}
-            1 => headline += " 1 test failed before and still fails.",
-            count => headline += &format!(" {count} tests failed before and still fail."),
-        }
-        if !waived.is_empty() {
-            headline += &format!(" {} waived.", words::count(waived.len(), "finding"));
-        }
-        if !uncommitted.is_empty() {
-            headline += &format!(
-                " This includes uncommitted changes to {}.",
-                words::some_of(uncommitted, 5)
-            );
-        }
-        headline
     }
 }
 

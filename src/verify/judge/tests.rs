@@ -7,7 +7,7 @@ use crate::ecosystem::failure;
 use crate::ecosystem::runners::Report;
 use crate::protocol::Status;
 use crate::protocol::{Content, Edit};
-use crate::verify::experiment::{Experiment, Instrumentation, TreeDigest};
+use crate::verify::experiment::{Experiment, Instrumentation, Overwrites, TreeDigest};
 
 /// `a+ b-`: each test with `+` passed, `-` failed, `!` error, `s` skipped or `x` expected to fail.
 fn ran(tests: &str) -> Observation {
@@ -56,6 +56,8 @@ fn exited(code: i32) -> Observation {
         output: String::new(),
         cannot_start: None,
         hint: None,
+        hits: Vec::new(),
+        error_places: Vec::new(),
     }
 }
 
@@ -72,18 +74,20 @@ fn verdict_with(mut views: [Observation; 4], reruns: Reruns, expect: &[String]) 
         &|_| None,
     );
     let views = Views { base: &base, repro: &repro, patched: &patched, guard: &guard };
-    judge(
-        Comparison::new(views, &changes),
-        &Evidence {
-            reruns: &reruns,
-            others: &[],
-            acceptance: None,
-            changes: &changes,
-            base_files: &files,
-            only_new_tests: false,
-            circumstances: &Circumstances { expect: expect.to_vec(), ..Circumstances::default() },
-        },
-    )
+    let (expect, wanted_kind) = (expect.to_vec(), Some(ChangeKind::Fix));
+    let evidence = Evidence {
+        reruns: &reruns,
+        others: &[],
+        acceptance: None,
+        changes: &changes,
+        base_files: &files,
+        source: &SourceChange::default(),
+        installed: &|_| None,
+        only_new_tests: false,
+        circumstances: &Circumstances { expect, wanted_kind, ..Circumstances::default() },
+    };
+    judge(Comparison::new(views, &changes, &[]), &evidence)
+        .into_verdict(Default::default(), &evidence)
 }
 
 fn brief(verdict: &Verdict) -> String {
@@ -276,7 +280,8 @@ fn a_runner_that_dies_without_the_fix_shows_the_bug_and_the_verdict_says_that_it
 #[test]
 fn an_experiment_survives_being_stored_and_each_part_of_it_changes_its_digest() {
     let Observation { experiment: whole, report, .. } = ran("a-");
-    let instrumentation = Instrumentation::replace("lib.py", Some(Content::regular("x = 1")));
+    let files = Overwrites::new([("lib.py", Some(Content::regular("x = 1")))].into_iter());
+    let instrumentation = Some(Instrumentation { files, switch: 0, stops_early: false });
     let experiments = [
         whole.narrowed(&[&report.tests[0]]),
         Experiment { instrumentation, ..whole.clone() },

@@ -1,7 +1,7 @@
 // Reads jest's results from `runCLI`, which leaves the project's reporters as they are.
 "use strict";
 
-const { Recorder, claim, onlyFiles, unclaimed } = require("./report.cjs");
+const { Recorder, claim, isMarking, onlyFiles, unclaimed } = require("./report.cjs");
 
 /** @type {Record<string, import("./report.cjs").Test["outcome"]>} */
 const OUTCOMES = { passed: "passed", failed: "failed", todo: "expected-failure" };
@@ -48,7 +48,8 @@ function wrap(core) {
     }
     const report = new Recorder(claim("jest"));
     const settings = { bail: 0, watch: false, watchAll: false, testLocationInResults: true };
-    const ran = await core.runCLI({ ...argv, ...settings, ...narrowing(argv) }, ...rest);
+    const light = isMarking() ? { coverage: false, collectCoverage: false } : {};
+    const ran = await core.runCLI({ ...argv, ...settings, ...light, ...narrowing(argv) }, ...rest);
     for (const suite of ran.results.testResults) reportFile(report, suite);
     report.end(ran.results.wasInterrupted ? "was interrupted" : undefined);
     return ran;

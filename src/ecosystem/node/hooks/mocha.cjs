@@ -1,7 +1,7 @@
 // Listens to mocha's runner, beside the project's own reporter.
 "use strict";
 
-const { Recorder, claim, describe, unclaimed } = require("./report.cjs");
+const { Recorder, claim, describe, isMarking, onlyFiles, unclaimed } = require("./report.cjs");
 
 /**
  * @param {Recorder} report
@@ -21,6 +21,13 @@ function listen(report, runner) {
       output: describe(error),
     });
   };
+  // Probes read which test runs from here. A project that checks for leaks does not see it.
+  /** @param {any} test */
+  const tellProbes = (test) => {
+    const value = { currentTestName: test.fullTitle(), testPath: test.file };
+    Object.defineProperty(globalThis, "patchDeskTest", { value, configurable: true });
+  };
+  if (isMarking()) runner.on("test", tellProbes);
   runner.on("pass", record("passed"));
   runner.on("fail", record("failed"));
   runner.on("pending", record("skipped"));
@@ -30,6 +37,20 @@ function listen(report, runner) {
     results.forEach((test) => report.test(test));
     if (ended) report.end();
   });
+}
+
+/**
+ * Every file has loaded by now, so that hooks for the whole run stay, wherever they are defined.
+ * @param {any} root
+ */
+function narrow(root) {
+  const files = onlyFiles();
+  /** @param {any} part */
+  const isWanted = (part) => files.some((file) => String(part.file).endsWith(`/${file}`));
+  if (root.suites.some(isWanted) || root.tests.some(isWanted)) {
+    root.suites = root.suites.filter(isWanted);
+    root.tests = root.tests.filter(isWanted);
+  }
 }
 
 /** @param {string} folder Mocha's package. */
@@ -70,6 +91,7 @@ function hook(folder) {
   }
   prototype.run = function (/** @type {unknown[]} */ ...options) {
     const report = begin(this);
+    if (report) narrow(this.suite);
     const runner = run.apply(this, options);
     if (report) listen(report, runner);
     return runner;

@@ -2,7 +2,7 @@
 "use strict";
 
 // Taken now, because tests replace them.
-const { openSync, readFileSync, writeSync } = require("fs");
+const { existsSync, openSync, readFileSync, writeSync } = require("fs");
 const { stringify } = JSON;
 const path = require("path");
 
@@ -110,4 +110,9 @@ function onlyFiles() {
   }
 }
 
-module.exports = { Recorder, bothEnds, claim, describe, exchange, onlyFiles, unclaimed };
+/** Whether the tests run with probes or a mutant, so that coverage has no say. */
+function isMarking() {
+  return existsSync(path.join(exchange, "marking"));
+}
+
+module.exports = { Recorder, bothEnds, claim, describe, exchange, isMarking, onlyFiles, unclaimed };

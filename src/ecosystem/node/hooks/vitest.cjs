@@ -2,7 +2,7 @@
 "use strict";
 
 const path = require("path");
-const { Recorder, claim, describe, onlyFiles } = require("./report.cjs");
+const { Recorder, claim, describe, isMarking, onlyFiles } = require("./report.cjs");
 
 /** The reporter is loaded by vitest's own module loader, and finds its instance here. */
 const SHARED = Symbol.for("patch-desk.vitest");
@@ -83,7 +83,8 @@ function hook() {
   if (other || given.some((word) => /^(-h|--help|-v|--version)$/.test(word))) return;
   /** @type {any} */ (globalThis)[SHARED] = new Reporter(new Recorder(claim("vitest")));
 
-  const words = given.filter((word) => !/^(-w|--watch(=.*)?|--run|--ui)$/.test(word));
+  const unwanted = isMarking() ? /^--(coverage|typecheck)($|=|\.\w+(=|$))/ : /^$/;
+  const words = given.filter((word) => !/^(-w|--watch(=.*)?|--run|--ui)$/.test(word) && !unwanted.test(word));
   if (/^(run|watch|dev)$/.test(words[0] || "")) words.shift();
   const command = words[0] === "related" ? words.splice(0, 1) : [];
   const added = [`--reporter=${path.join(__dirname, "vitest-reporter.mjs")}`];
@@ -91,7 +92,8 @@ function hook() {
   // Vitest matches a filter against the path from its own root, which the file's name is part of.
   const narrow = command.length === 0 && !words.some((word) => /^--(coverage|shard)/.test(word));
   const filters = narrow ? onlyFiles().map((file) => path.basename(file)) : [];
-  if (filters.length > 0) added.push("--coverage.enabled=false");
+  if (filters.length > 0 || isMarking()) added.push("--coverage.enabled=false");
+  if (isMarking()) added.push("--typecheck.enabled=false");
   if (filters.length > 0 && !words.some((word) => /^--pass-?with/i.test(word))) {
     added.push("--passWithNoTests=true");
   }

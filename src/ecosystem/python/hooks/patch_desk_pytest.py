@@ -9,7 +9,7 @@ from types import FunctionType
 from typing import Any
 
 import pytest
-from patch_desk_report import EXCHANGE, HERE, Report
+from patch_desk_report import HERE, Report, lines_of, tell_probes
 
 # From best to worst. A test's phases and subtests give it the worst of theirs.
 OUTCOMES = ["passed", "skipped", "expected-failure", "error", "failed"]
@@ -76,6 +76,10 @@ class Recorder:
         self.finished: set[str] = set()
         self.unloadable: set[str] = set()
         self.problem: str | None = None
+        self.files = tuple("/" + path for path in lines_of("only.python") or [])
+        self.marking = lines_of("marking")
+        self.stops_early = lines_of("stop-early") is not None
+        self.is_narrowed = False
 
     def load_error(self, path: str, output: str) -> None:
         if path not in self.unloadable:
@@ -84,7 +88,9 @@ class Recorder:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: Any) -> None:
-        config.option.maxfail = 0
+        # Fewer tests would miss a coverage threshold.
+        self.is_narrowed = bool(self.files) and not getattr(config.option, "cov_source", None)
+        config.option.maxfail = 2 if self.stops_early else 0
         config.option.stepwise = False
         config.option.continue_on_collection_errors = True
         # xdist's workers parse the arguments afresh.
@@ -93,18 +99,25 @@ class Recorder:
             added = ("--maxfail=0", "--continue-on-collection-errors")
             object.__setattr__(given, "args", (*given.args, *added))
 
+    def is_wanted(self, path: str) -> bool:
+        return not self.is_narrowed or path.endswith(self.files)
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        tell_probes(nodeid)
+
+    def pytest_runtest_logfinish(self) -> None:
+        tell_probes("")
+
     @pytest.hookimpl(trylast=True)
-    def pytest_collection_modifyitems(self, config: Any, items: list[Any]) -> None:
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         for item in items:
             given = getattr(getattr(item, "callspec", None), "params", {})
             self.arguments[item.nodeid] = {name: printed(value) for name, value in given.items()}
             self.paths[item.nodeid] = str(getattr(item, "path", None) or item.fspath)
-        only = os.path.join(EXCHANGE, "only.python")
-        # Fewer tests would miss a coverage threshold.
-        if os.path.exists(only) and not getattr(config.option, "cov_source", None):
-            with open(only, encoding="utf-8") as listed:
-                files = tuple("/" + line for line in listed.read().splitlines())
-            items[:] = [item for item in items if self.paths[item.nodeid].endswith(files)] or items
+        names = set(self.marking or [])
+        wanted = [item for item in items if self.is_wanted(self.paths[item.nodeid])]
+        wanted = [item for item in wanted if item.nodeid in names] or wanted
+        items[:] = wanted if wanted or self.unloadable else items
 
     def pytest_collectreport(self, report: Any) -> None:
         path = os.path.join(self.root, report.nodeid.partition("::")[0])
@@ -178,13 +191,40 @@ class Recorder:
         self.report.end(self.problem)
 
 
+class Narrower:
+    """Keeps pytest from importing the files of tests that a mutant does not meet."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        self.recorder = recorder
+
+    def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
+        is_module = collection_path.suffix == ".py" and collection_path.name != "__init__.py"
+        return is_module and not self.recorder.is_wanted(str(collection_path)) or None
+
+
+def run_lightly(recorder: Recorder, config: Any, args: list[str]) -> None:
+    """Spares a run with probes or a mutant what only a person would read."""
+    options, added = config.known_args_namespace, ["--tb=native"]
+    if getattr(options, "cov_source", None):
+        options.cov_source, options.no_cov = [], True
+        added.append("--cov-reset")
+    if recorder.marking and config.pluginmanager.hasplugin("xdist"):
+        added.append("--numprocesses=0")
+    if recorder.marking and int(pytest.__version__.partition(".")[0]) >= 7:
+        config.pluginmanager.register(Narrower(recorder))
+    end = args.index("--") if "--" in args else len(args)
+    args[end:end] = added
+
+
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-def pytest_load_initial_conftests(early_config: Any) -> Generator[None, Any, None]:
+def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generator[None, Any, None]:
     if "PATCH_DESK_EXCHANGE" not in os.environ:
         yield
         return
     recorder = Recorder(str(getattr(early_config, "rootpath", None) or early_config.rootdir))
     early_config.pluginmanager.register(recorder, "patch-desk-recorder")
+    if recorder.marking is not None:
+        run_lightly(recorder, early_config, args)
     loaded = yield
     if not loaded.excinfo:
         early_config.add_cleanup(recorder.close)

@@ -29,6 +29,21 @@ def without(name: str, separator: str, entry: str) -> str:
     return rest[1:-1]
 
 
+def lines_of(name: str) -> list[str] | None:
+    """The lines of a file in the exchange folder, if there is one."""
+    try:
+        with open(os.path.join(EXCHANGE, name), encoding="utf-8", newline="\n") as file:
+            return file.read().split("\n")[:-1]
+    except FileNotFoundError:
+        return None
+
+
+def tell_probes(test: str) -> None:
+    """Names the test that runs from now on, and lets each probe report again."""
+    sys.__dict__["patch_desk_test"] = test
+    sys.__dict__.get("patch_desk_seen", set()).clear()
+
+
 class Report:
     """While one is open, the environment holds no hook, so runners that tests start are left alone."""
 

@@ -6,7 +6,7 @@ import os
 import sys
 from traceback import format_exception
 
-from patch_desk_report import Report
+from patch_desk_report import Report, lines_of, tell_probes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -60,10 +60,12 @@ class Recorder:
     def observe(self, method: str, test: Any, detail: Any) -> None:
         if method == "startTest":
             self.current, self.outcome, self.output = test, None, ""
+            tell_probes(test.id())
         elif method == "stopTest":
             if self.current is not None:
                 self.write(test, self.outcome or "error", self.output)
             self.current = None
+            tell_probes("")
         elif method == "addSubTest" and detail is None:
             pass
         elif self.current is None:
@@ -98,6 +100,31 @@ class Recorder:
         )
 
 
+def narrow(suite: Any) -> None:
+    """Takes the tests that are not wanted out of a suite, unless that would leave none."""
+    names, files = lines_of("marking"), tuple("/" + path for path in lines_of("only.python") or [])
+    wanted = set(names or [])
+
+    def is_wanted(test: Any) -> bool:
+        module = type(test).__module__
+        path = str(getattr(sys.modules.get(module), "__file__", ""))
+        is_named = test.id() in wanted if wanted else path.endswith(files)
+        return is_named or module == "unittest.loader"
+
+    def tests_in(part: Any) -> list[Any]:
+        inner = getattr(part, "_tests", None)
+        return [part] if inner is None else [test for each in inner for test in tests_in(each)]
+
+    def prune(part: Any) -> None:
+        part._tests[:] = [each for each in part._tests if hasattr(each, "_tests") or is_wanted(each)]
+        for each in part._tests:
+            if hasattr(each, "_tests"):
+                prune(each)
+
+    if (wanted or files) and hasattr(suite, "_tests") and any(map(is_wanted, tests_in(suite))):
+        prune(suite)
+
+
 def hook(runner_class: Any) -> None:
     run = runner_class.run
 
@@ -107,7 +134,8 @@ def hook(runner_class: Any) -> None:
         recorder = Recorder()
         make_result = runner._makeResult
         runner._makeResult = lambda: recorder.watch(make_result())
-        runner.failfast = False
+        runner.failfast = lines_of("stop-early") is not None
+        narrow(suite)
         result = run(runner, suite)
         del runner._makeResult
         recorder.report.end("was stopped early" if result.shouldStop else None)

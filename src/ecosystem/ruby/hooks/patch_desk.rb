@@ -28,6 +28,12 @@ module PatchDesk
     kept.empty? ? groups : kept
   end
 
+  # Names the test that runs from now on, and lets each probe report again.
+  def self.tell_probes(test)
+    $patch_desk_test = test
+    $patch_desk_seen.clear if defined?($patch_desk_seen)
+  end
+
   def self.lines(name)
     path = File.join(EXCHANGE, name)
     File.file?(path) ? File.read(path, encoding: 'UTF-8').split("\n") : []

@@ -16,12 +16,14 @@ module PatchDesk
       true
     end
 
-    def prerecord(_class, _name)
+    def prerecord(group, name)
+      PatchDesk.tell_probes("#{group}##{name}")
       @running += 1
     end
 
     def record(result)
       @running -= 1
+      PatchDesk.tell_probes('')
       file, line = result.source_location
       # Minitest numbers the tests of a `describe` block, so a new one would rename those after it.
       number = result.name[/\Atest_(\d{4,})_/, 1]

@@ -3,7 +3,7 @@
 module PatchDesk
   # Listens to RSpec's reporter, and passes each result to the report.
   class RSpecListener
-    EVENTS = %i[start example_passed example_failed example_pending].freeze
+    EVENTS = %i[start example_started example_passed example_failed example_pending].freeze
 
     class << self
       # The listener of the outermost run. A test may start another run in the same process.
@@ -20,6 +20,11 @@ module PatchDesk
 
     def start(notification)
       @remaining = notification.count
+    end
+
+    def example_started(notification)
+      metadata = notification.example.metadata
+      PatchDesk.tell_probes("\t#{metadata[:absolute_file_path]}\t#{metadata[:line_number]}")
     end
 
     def example_passed(notification)
@@ -56,6 +61,7 @@ module PatchDesk
 
     def record(example, outcome, **fields)
       @remaining -= 1
+      PatchDesk.tell_probes('')
       metadata = example.metadata
       @report.test(scope: File.expand_path(metadata[:rerun_file_path]), file: metadata[:absolute_file_path],
                    line: metadata[:line_number], rank: metadata[:line_number], outcome: outcome,

@@ -5,7 +5,6 @@ use proptest::sample::select;
 
 use super::*;
 use crate::change::classify::source_hunks;
-use crate::protocol::ProofMark;
 
 const PATHS: &str = "a.py test_a.py a.js a.test.js a.test.tsx src/a.rs a_test.go ATest.java \
     a_spec.rb ATest.cs test_a.c a_test.cc ATest.php a.bats setup.py ATest.kt ATest.scala ATest.groovy \
@@ -36,8 +35,8 @@ fn any_soup_of_tokens_is_read_and_findings_point_into_the_file() {
             let text = if finding.side == Side::Old { &old } else { &new };
             assert!(finding.line.unwrap() as usize <= text.lines().count());
         }
-        let mut tried = source_hunks(&edits).filter(|hunk| hunk.proof.mark == ProofMark::NotTried);
-        assert!(tried.all(|hunk| hunk.reverted.is_some()));
+        let mut spans = source_hunks(&edits).filter_map(|hunk| hunk.taken_back);
+        assert!(spans.all(|(span, _)| new.get(span).is_some()));
     });
 }
 

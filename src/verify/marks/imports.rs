@@ -1,0 +1,82 @@
+//! Tells the imports that only bring or drop a name from those that can alter behaviour.
+//!
+//! An import matters if it gives a name that the file already used another origin, or if it is
+//! there for what the module does as it loads.
+
+use std::collections::{HashMap, HashSet};
+
+use super::statements::Statement;
+use crate::language::{Node, Tag};
+
+/// What one version of a file imports, and the names that the rest of it uses.
+pub struct Imports<'s> {
+    origins: HashMap<&'s str, HashSet<String>>,
+    used: HashSet<&'s str>,
+}
+
+impl<'s> Imports<'s> {
+    pub fn of(file: &'s Statement<'s>) -> Self {
+        let (imports, rest): (Vec<_>, Vec<_>) =
+            file.all().into_iter().partition(|statement| statement.node.is(Tag::Import));
+        let mut origins: HashMap<&str, HashSet<String>> = HashMap::new();
+        for (name, origin) in imports.into_iter().flat_map(bindings) {
+            origins.entry(name).or_default().insert(origin);
+        }
+        // Annotations use names too, so these are not the statements' tokens.
+        let is_outside =
+            |node: &Node<'_>| !node.ancestors().take(6).any(|around| around.is(Tag::Import));
+        let names =
+            file.node.descendants().filter(|node| node.size() == 1 && !node.is(Tag::Property));
+        let exported = rest.into_iter().filter(|statement| statement.node.is(Tag::Exports));
+        let exported =
+            exported.flat_map(|statement| statement.words()).map(|word| word.trim_matches('"'));
+        Self { origins, used: names.filter(is_outside).map(Node::text).chain(exported).collect() }
+    }
+
+    fn has(&self, name: &str, origin: &str) -> bool {
+        self.origins.get(name).is_some_and(|origins| origins.contains(origin))
+    }
+
+    /// Whether this import of the `own` version is inert beside the `other` version. Where modules
+    /// `run_on_load`, an import whose name is never used is there for that.
+    pub fn is_inert(import: &Statement<'_>, own: &Self, other: &Self, run_on_load: bool) -> bool {
+        let bindings = bindings(import);
+        let is_harmless = |(name, origin): &(&str, String)| {
+            other.has(name, origin)
+                || !other.origins.contains_key(name)
+                    && !other.used.contains(name)
+                    && (own.used.contains(name) || !run_on_load)
+        };
+        !bindings.is_empty() && bindings.iter().all(is_harmless)
+    }
+}
+
+/// Each name that an import binds, with the words that say where it comes from.
+fn bindings<'s>(import: &Statement<'s>) -> Vec<(&'s str, String)> {
+    let names = import.nodes.iter().filter(|node| node.is(Tag::Imported));
+    let binding = |name: &Node<'s>| {
+        let mut parts = Vec::new();
+        for (child, parent) in name.steps_up() {
+            let binds = |node: &Node<'_>| node.descendants().any(|inner| inner.is(Tag::Imported));
+            if !parent.is(Tag::List) {
+                parts.splice(
+                    0..0,
+                    parent
+                        .children()
+                        .filter(|it| *it != child && !binds(it) && !it.is(Tag::Annotation)),
+                );
+            }
+            if parent == import.node {
+                break;
+            }
+        }
+        let words = parts.into_iter().flat_map(Node::tokens).chain([*name]);
+        let origin: String = words
+            .flat_map(|word| word.text().chars())
+            .filter(|sign| !"'\":".contains(*sign))
+            .collect();
+        // Go binds the last part of a package's path.
+        (name.text().trim_matches('"').rsplit('/').next().unwrap_or_default(), origin)
+    };
+    names.map(binding).collect()
+}

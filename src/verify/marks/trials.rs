@@ -1,0 +1,676 @@
+//! Runs the experiments behind the marks: the tests with probes, and then with each mutant.
+//!
+//! Every subject tries one mutant before any tries a second, so a budget that ends early has still
+//! covered the patch. A mutant meets the tests that reach it. A failure counts only if the mutant's
+//! probe fired, the test passes in a control without the mutant, and the failure comes again. A
+//! mutant survives only once it has met the whole suite.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use parking_lot::Mutex;
+use tokio::sync::OnceCell;
+use tokio_util::sync::CancellationToken;
+
+use super::instrument::{self, ProbedFile};
+use super::plan::{Fallback, Mutant, Plan, Subject};
+use super::reach::Reach;
+use super::tally::{self, Fate, Id, Judgement, Marking, Step, Tally};
+use crate::protocol::{
+    Event, Exit, HoldingTest, Mark, MissingKind, Outcome, Phase, Side, TestResult,
+};
+use crate::util::text::words;
+use crate::verify::experiment::{Experiment, Instrumentation, Observation, Overwrites};
+use crate::verify::runner::CheckRunner;
+
+/// How often the probed source is built, each time without the copies that the compiler refused.
+const MOST_BUILDS: usize = 8;
+/// A mutant hangs if it takes this many times as long as its control, and this much more.
+const HANG_FACTOR: u32 = 3;
+const HANG_MARGIN: Duration = Duration::from_secs(2);
+/// A mutant that has run this long is stopped, so that its control can say what a hang is.
+const FIRST_PATIENCE: Duration = Duration::from_secs(6);
+
+const DOES_NOT_BUILD: &str = "The code does not build when it is changed";
+const LACKS_A_NAME: &str = "Changing it only leaves a name undefined";
+const NOT_REACHED: &str = "The changed code never got to run";
+
+/// The runs of the tests on the two trees as they are, and what they showed.
+pub struct Tested<'a> {
+    pub base: &'a Observation,
+    pub patched: &'a Observation,
+    /// The ids of the tests that the patch adds or rewrites, and of those that it fixes.
+    pub new: HashSet<&'a str>,
+    pub fixed: HashSet<&'a str>,
+}
+
+pub struct Marker<'a> {
+    runner: &'a CheckRunner<'a>,
+    plan: &'a Plan<'a>,
+    /// The whole tests on the old tree and on the new.
+    experiments: [Experiment; 2],
+    probed: [OnceCell<Option<Probed>>; 2],
+    tally: Mutex<Tally<'a>>,
+    /// Ends the experiments, when the budget or the run does.
+    pub stop: CancellationToken,
+}
+
+/// One side with its probes.
+struct Probed {
+    files: Overwrites,
+    /// `None` if there was nothing to put in, so that the exact run stands for it.
+    observation: Option<Observation>,
+    switched: HashSet<Id>,
+    /// The mutants whose copies the compiler refused, and the files whose probes it did.
+    refused: HashSet<Id>,
+    unprobed: HashSet<usize>,
+}
+
+impl<'a> Marker<'a> {
+    /// Announces the marks that need no run.
+    pub fn new(
+        runner: &'a CheckRunner<'a>,
+        plan: &'a Plan<'a>,
+        experiments: [Experiment; 2],
+    ) -> Self {
+        let tally = Mutex::new(Tally::new(plan, &runner.settings.allow));
+        let stop = runner.recorder.cancel.child_token();
+        let marker = Self { runner, plan, experiments, probed: Default::default(), tally, stop };
+        marker.announce();
+        marker
+    }
+
+    fn announce(&self) {
+        let fresh = self.tally.lock().announce();
+        if let Some((marks, progress)) = fresh {
+            self.runner.recorder.emit(Event::LinesMarked { marks, progress });
+        }
+    }
+
+    fn budget(&self) -> Duration {
+        Duration::from_millis(self.runner.settings.budgets.proof_time_ms)
+    }
+
+    /// Leaves every line that has no mark yet `unknown`, for this reason.
+    pub fn give_up(self, why: &str) -> Marking<'static> {
+        self.tally.lock().give_up(why);
+        self.announce();
+        Marking { marks: self.tally.into_inner().into_marks(), failing: Vec::new() }
+    }
+
+    /// Runs the tests with the new source's probes, unless they have run already.
+    pub async fn probe_early(&self) {
+        self.probe(Side::New).await;
+    }
+
+    /// The tests that the source change can affect, if the probes can tell.
+    pub async fn affected_tests<'t>(
+        &self,
+        patched: &'t Observation,
+    ) -> Option<Vec<&'t TestResult>> {
+        let is_probed = |subject: &Subject| subject.side == Side::New && subject.probe.is_some();
+        let mut subjects = self.plan.files.iter().flat_map(|file| &file.subjects);
+        let probed = match subjects.all(is_probed) && !self.plan.is_compiled() {
+            true => self.probe(Side::New).await?.observation.as_ref()?,
+            false => return None,
+        };
+        let reach = Reach::new(patched, probed);
+        let is_unsure =
+            |test: &TestResult| test.outcome == Outcome::Passed && !reach.is_steady(test);
+        reach.all_tests().filter(|_| !patched.report.tests.iter().any(is_unsure))
+    }
+
+    pub async fn mark<'t>(self, tested: &Tested<'t>) -> Marking<'t> {
+        let budget = self.budget();
+        let work = async {
+            if self.subjects().next().is_some() {
+                self.runner.recorder.emit(Event::Phase { phase: Phase::Marks });
+            }
+            let needs_old =
+                |id: Id| self.subject(id).side == Side::Old && !self.tries_put_back(id, tested);
+            let probes_old_now = !self.plan.is_compiled() && self.subjects().any(needs_old);
+            let early = async { if probes_old_now { self.probe(Side::Old).await } else { None } };
+            let (failing, _) = tokio::join!(self.mark_side(Side::New, tested), early);
+            self.mark_side(Side::Old, tested).await;
+            failing
+        };
+        let timer = async {
+            self.stop.run_until_cancelled(tokio::time::sleep(budget)).await;
+            self.stop.cancel();
+        };
+        let work = async {
+            let _ends_timer = self.stop.drop_guard_ref();
+            work.await
+        };
+        let (failing, ()) = tokio::join!(work, timer);
+        let spent = format!(
+            "The budget of {} for marks ended first; `proof_time` under [budgets] sets it.",
+            words::duration(budget.as_millis() as u64)
+        );
+        Marking { failing, ..self.give_up(&spent) }
+    }
+
+    fn subjects(&self) -> impl Iterator<Item = Id> {
+        let files = self.plan.files.iter().enumerate();
+        files.flat_map(|(file, plan)| (0..plan.subjects.len()).map(move |subject| (file, subject)))
+    }
+
+    fn subject(&self, (file, subject): Id) -> &'a Subject {
+        &self.plan.files[file].subjects[subject]
+    }
+
+    fn mutant(&self, (file, mutant): Id) -> &'a Mutant {
+        &self.plan.files[file].mutants[mutant]
+    }
+
+    /// Only a test that the patch wrote or fixed can need code to be gone.
+    fn tries_put_back(&self, id: Id, tested: &Tested<'_>) -> bool {
+        self.subject(id).put_back.is_some() && !(tested.new.is_empty() && tested.fixed.is_empty())
+    }
+
+    /// Judges the subjects of one side, and returns the failing tests that run its probes.
+    async fn mark_side<'t>(&self, side: Side, tested: &Tested<'t>) -> Vec<&'t TestResult> {
+        let is_due = |id: &Id| {
+            self.subject(*id).side == side || side == Side::New && self.tries_put_back(*id, tested)
+        };
+        let due = Vec::from_iter(
+            self.subjects().filter(is_due).filter(|id| self.tally.lock().is_open(*id)),
+        );
+        let Some(probed) = (if due.is_empty() { None } else { self.probe(side).await }) else {
+            return Vec::new();
+        };
+        let exact = if side == Side::Old { tested.base } else { tested.patched };
+        let whole = probed.observation.as_ref().unwrap_or(exact);
+        let reach = Reach::new(exact, whole);
+        let trials = Trials {
+            marker: self,
+            side,
+            tested,
+            probed,
+            whole,
+            reach: &reach,
+            controls: Mutex::default(),
+        };
+        let (own, removed): (Vec<Id>, Vec<Id>) =
+            due.into_iter().partition(|id| self.subject(*id).side == side);
+        let running = Vec::from_iter(own.into_iter().filter(|id| {
+            let judgement = trials.without_a_trial(*id, exact);
+            judgement.map(|judgement| self.tally.lock().judge(*id, judgement)).is_none()
+        }));
+        self.announce();
+        trials.judge_all(running).await;
+        trials.put_back(removed).await;
+        reach.failing()
+    }
+
+    async fn probe(&self, side: Side) -> Option<&Probed> {
+        self.probed[side as usize].get_or_init(|| self.build_and_probe(side)).await.as_ref()
+    }
+
+    async fn build_and_probe(&self, side: Side) -> Option<Probed> {
+        let has_copy = |mutant: &Mutant| mutant.side == side && mutant.body.is_some();
+        let mut wanted = Vec::from_iter(self.plan.files.iter().map(|file| {
+            Vec::from_iter((0..file.mutants.len()).filter(|index| has_copy(&file.mutants[*index])))
+        }));
+        let (mut refused, mut unprobed) = (HashSet::new(), HashSet::new());
+        for builds_left in (0..MOST_BUILDS).rev() {
+            let indexes = (0..self.plan.files.len()).filter(|index| !unprobed.contains(index));
+            let written = indexes.filter_map(|index| {
+                Some((index, instrument::probed(&self.plan.files[index], side, &wanted[index])?))
+            });
+            let written: BTreeMap<usize, ProbedFile> = written.collect();
+            let files =
+                Overwrites::new(written.iter().map(|(index, file)| {
+                    (self.plan.files[*index].path(), Some(file.content.clone()))
+                }));
+            let observation = match written.is_empty() {
+                true => None,
+                false => {
+                    let instrumentation =
+                        Instrumentation { files: files.clone(), switch: 0, stops_early: false };
+                    let experiment = Experiment {
+                        instrumentation: Some(instrumentation),
+                        ..self.experiments[side as usize].clone()
+                    };
+                    Some(self.run(&experiment, self.budget().min(self.runner.time_limit())).await?)
+                }
+            };
+            let errors = observation.iter().flat_map(|observation| &observation.error_places);
+            let before = (wanted.clone(), unprobed.len());
+            for places in errors.filter(|_| self.plan.is_compiled()) {
+                self.blame(places, &written, &mut wanted, &mut refused, &mut unprobed);
+            }
+            if builds_left == 2 && before.0 != wanted {
+                wanted.iter_mut().for_each(Vec::clear);
+            }
+            if builds_left == 0 || before == (wanted.clone(), unprobed.len()) {
+                let copies = written.iter().flat_map(|(file, written)| {
+                    written.copies.iter().map(|(_, mutant)| (*file, *mutant))
+                });
+                return Some(Probed {
+                    files,
+                    observation,
+                    switched: copies.collect(),
+                    refused,
+                    unprobed,
+                });
+            }
+        }
+        None
+    }
+
+    /// Takes out what one of the compiler's errors points at: a copy, or else all of a file's copies,
+    /// or else its probes.
+    fn blame(
+        &self,
+        places: &[(String, u32)],
+        written: &BTreeMap<usize, ProbedFile>,
+        wanted: &mut [Vec<usize>],
+        refused: &mut HashSet<Id>,
+        unprobed: &mut HashSet<usize>,
+    ) {
+        let in_files = places.iter().flat_map(|(path, line)| {
+            let path = path.trim_start_matches("./");
+            let is_it = move |index: &usize| {
+                let own = self.plan.files[*index].path();
+                own == path
+                    || own.ends_with(&format!("/{path}"))
+                    || path.ends_with(&format!("/{own}"))
+            };
+            written
+                .iter()
+                .filter(move |(index, _)| is_it(index))
+                .map(move |(index, file)| (*index, file, *line))
+        });
+        let in_files = Vec::from_iter(in_files);
+        for &(index, file, line) in &in_files {
+            if let Some((lines, mutant)) =
+                file.copies.iter().find(|(lines, _)| lines.contains(&line))
+            {
+                wanted[index].retain(|other| other != mutant);
+                // An error in the switch is no fault of the mutant, which is then built by itself.
+                refused.extend((line > lines.start).then_some((index, *mutant)));
+                return;
+            } else if file.helper_line == Some(line) {
+                let plan = &self.plan.files[index];
+                let texts = |mutant: usize| {
+                    instrument::replacements(&plan.mutants[mutant]).iter().map(|it| &it.text)
+                };
+                let needs_it = |mutant: &mut usize| {
+                    plan.mutation.is_some_and(|it| {
+                        texts(*mutant).any(|text| instrument::needs_helper(it, text))
+                    })
+                };
+                return refused
+                    .extend(wanted[index].extract_if(.., needs_it).map(|mutant| (index, mutant)));
+            }
+        }
+        let Some(&(index, file, line)) = in_files.first() else { return };
+        // The error is in the code as it was, which follows the copies of its function.
+        let last = file.copies.iter().rfind(|(lines, _)| lines.end <= line).or(file.copies.first());
+        let body =
+            |mutant: usize| self.mutant((index, mutant)).body.as_ref().map(|body| body.span.start);
+        match last {
+            Some((_, last)) => wanted[index].retain(|mutant| body(*mutant) != body(*last)),
+            None => _ = unprobed.insert(index),
+        }
+    }
+
+    /// `None` once the marking has to stop.
+    async fn run(&self, experiment: &Experiment, time: Duration) -> Option<Observation> {
+        self.runner.run_instrumented(experiment, time, &self.stop).await
+    }
+}
+
+/// Indexes of tests. Empty means the whole suite.
+type Selection = BTreeSet<usize>;
+
+/// The mutants of one side, against that side's tests.
+struct Trials<'m, 'p, 't> {
+    marker: &'m Marker<'p>,
+    side: Side,
+    tested: &'m Tested<'t>,
+    probed: &'m Probed,
+    /// The whole suite with probes and no mutant.
+    whole: &'m Observation,
+    reach: &'m Reach<'t>,
+    controls: Mutex<HashMap<Selection, Arc<OnceCell<Option<Arc<Observation>>>>>>,
+}
+
+impl Trials<'_, '_, '_> {
+    fn probe_of(&self, id: Id) -> Option<u32> {
+        self.marker.subject(id).probe.map(|probe| self.marker.plan.files[id.0].probe_number(probe))
+    }
+
+    /// The mark of a subject whose mutants need not be tried.
+    fn without_a_trial(&self, id: Id, exact: &Observation) -> Option<Judgement> {
+        let has_names = exact.report.runner.is_some();
+        let passed = if has_names { exact.has_pass() } else { exact.exit.success() };
+        let passes =
+            if has_names { self.reach.has_steady_test() } else { self.whole.exit.success() };
+        let missed = self.probe_of(id).filter(|probe| !self.reach.runs(*probe));
+        // A run that the probes disturbed may have stopped before it got to the line.
+        let is_disturbed = self.whole.was_cut_short() && !exact.was_cut_short();
+        let only_disturbed =
+            |probe: u32| self.reach.has_fired(probe) && self.reach.failing().is_empty();
+        if !passed {
+            Some(Judgement::not_run(self.side))
+        } else if !passes
+            || self.probed.unprobed.contains(&id.0)
+            || missed.is_some_and(|probe| is_disturbed || only_disturbed(probe))
+        {
+            let why = "The tests fail even for an edit that alters no behaviour, so a mutant would show nothing.";
+            Some(Judgement::new(Mark::Unknown, why))
+        } else {
+            missed.map(|_| Judgement::not_run(self.side))
+        }
+    }
+
+    async fn judge_all(&self, mut open: Vec<Id>) {
+        let marker = self.marker;
+        let mut fates: HashMap<Id, Fate> =
+            self.probed.refused.iter().map(|id| (*id, Fate::Silent(DOES_NOT_BUILD))).collect();
+        let mut followers = Vec::new();
+        let mut advance = |id: Id, fates: &HashMap<Id, Fate>| {
+            let file = &marker.plan.files[id.0];
+            match tally::step(file, marker.subject(id), |mutant| fates.get(&(id.0, mutant))) {
+                Step::Done(judgement) if marker.tally.lock().is_open(id) => {
+                    marker.tally.lock().judge(id, judgement)
+                }
+                Step::Follow => followers.push(id),
+                step => return Some(step),
+            }
+            None
+        };
+        while !open.is_empty() && !marker.stop.is_cancelled() {
+            // Each mutant with the subjects that wait for it.
+            let (mut to_try, mut to_widen) = (BTreeMap::<Id, Vec<Id>>::new(), BTreeMap::new());
+            open.retain(|&id| match advance(id, &fates) {
+                Some(Step::Try(mutant)) => {
+                    to_try.entry((id.0, mutant)).or_default().push(id);
+                    true
+                }
+                Some(Step::Widen(mutant)) => {
+                    to_widen.entry((id.0, mutant)).or_insert(id);
+                    true
+                }
+                _ => false,
+            });
+            marker.announce();
+            // Mutants that share a build go first, since any other must replace that build.
+            if to_try.keys().any(|mutant| self.probed.switched.contains(mutant)) {
+                to_try.retain(|mutant, _| self.probed.switched.contains(mutant));
+            }
+            if to_try.is_empty() {
+                self.widen(Vec::from_iter(to_widen), &mut fates).await;
+            }
+            let lanes = if marker.plan.is_compiled() { 1 } else { marker.runner.slots() };
+            let try_one = |(mutant, subjects): (Id, Vec<Id>)| async move {
+                (mutant, self.try_reaching(mutant, subjects[0]).await, subjects)
+            };
+            let mut tried = futures_util::stream::iter(to_try).map(try_one).buffer_unordered(lanes);
+            while let Some((mutant, Some(fate), subjects)) = tried.next().await {
+                fates.insert(mutant, fate);
+                subjects.into_iter().for_each(|id| _ = advance(id, &fates));
+                marker.announce();
+            }
+            // Whatever still runs has been stopped, and is waited for so that no process is left.
+            tried.count().await;
+        }
+        followers.sort_unstable();
+        followers.dedup();
+        let has_all = |id: &Id| match &marker.subject(*id).fallback {
+            Fallback::Follows(others) => !others.iter().any(|other| open.contains(&(id.0, *other))),
+            _ => false,
+        };
+        followers.retain(has_all);
+        marker.tally.lock().follow(followers);
+        marker.announce();
+    }
+
+    /// Removed code is held if a test fails when it is put back.
+    async fn put_back(&self, removed: Vec<Id>) {
+        let mut fates = HashMap::new();
+        for id in removed {
+            let Some(mutant) = self.marker.subject(id).put_back.map(|mutant| (id.0, mutant)) else {
+                continue;
+            };
+            if !fates.contains_key(&mutant) && !self.probed.refused.contains(&mutant) {
+                let selection =
+                    self.reach.selections(None, &[], &|test| self.is_patchs_own(test)).pop();
+                fates.insert(mutant, self.try_on(mutant, &selection.unwrap_or_default()).await);
+            }
+            if let Some(Some(Fate::Noticed(test))) = fates.get(&mutant) {
+                self.marker.tally.lock().judge(
+                    id,
+                    Judgement::held("The tests notice when this is put back.", test.clone()),
+                );
+            }
+        }
+        self.marker.announce();
+    }
+
+    fn is_patchs_own(&self, test: &TestResult) -> bool {
+        self.tested.new.contains(&*test.id) || self.tested.fixed.contains(&*test.id)
+    }
+
+    fn selections(&self, subject: Id) -> Vec<Selection> {
+        let file = &self.marker.plan.files[subject.0];
+        let neighbours =
+            Vec::from_iter((0..file.probes.len()).take(200).map(|probe| file.probe_number(probe)));
+        self.reach.selections(self.probe_of(subject), &neighbours, &|test| self.is_patchs_own(test))
+    }
+
+    async fn try_reaching(&self, mutant: Id, subject: Id) -> Option<Fate> {
+        let mut fate = Fate::SurvivesSoFar { has_fired: false };
+        for selection in self.selections(subject) {
+            if matches!(fate, Fate::SurvivesSoFar { .. }) {
+                fate = self.try_on(mutant, &selection).await?;
+            }
+        }
+        (!self.marker.stop.is_cancelled()).then_some(fate)
+    }
+
+    /// Lets the survivors meet the whole suite, many in one run. Each comes with one of its subjects.
+    async fn widen(&self, survivors: Vec<(Id, Id)>, fates: &mut HashMap<Id, Fate>) -> Option<()> {
+        let mut batches: Vec<Vec<(Id, Id)>> = Vec::new();
+        for survivor in survivors {
+            let is_apart = |(other, _): &(Id, Id)| {
+                other.0 != survivor.0.0
+                    || instrument::are_apart(
+                        self.marker.mutant(*other),
+                        self.marker.mutant(survivor.0),
+                    )
+            };
+            match batches.iter_mut().find(|batch| batch.iter().rev().take(64).all(is_apart)) {
+                Some(batch) => batch.push(survivor),
+                None => batches.push(vec![survivor]),
+            }
+        }
+        while let Some(mut batch) = batches.pop() {
+            if let [(mutant, _)] = batch[..] {
+                fates.insert(mutant, self.try_on(mutant, &Selection::new()).await?);
+                continue;
+            }
+            let mutants = Vec::from_iter(batch.iter().map(|(mutant, _)| *mutant));
+            let experiment = self.experiment(self.overwrites(&mutants), 0, &Selection::new());
+            let all = self.marker.run(&experiment, hang_limit(self.whole)).await?;
+            let failing: HashSet<&str> = self.suspects(&all).iter().map(|test| &*test.id).collect();
+            let is_clean = failing.is_empty() && !self.has_crashed(&all, self.whole);
+            let failing: Selection = (0..self.reach.tests.len())
+                .filter(|index| failing.contains(&*self.reach.tests[*index].id))
+                .collect();
+            let mut is_explained = is_clean;
+            for &(mutant, subject) in batch.iter().filter(|_| !is_clean && !failing.is_empty()) {
+                let selection = &self.selections(subject).pop().unwrap_or_default() | &failing;
+                let fate = self.try_on(mutant, &selection).await?;
+                is_explained |= !matches!(fate, Fate::SurvivesSoFar { .. } | Fate::Survives);
+                fates.insert(mutant, fate);
+            }
+            batch.retain(|(mutant, _)| {
+                matches!(fates.get(mutant), Some(Fate::SurvivesSoFar { .. }))
+            });
+            if is_clean {
+                for (mutant, _) in batch {
+                    let has_fired = self.has_fired(mutant, &all)
+                        || fates.get(&mutant) == Some(&Fate::SurvivesSoFar { has_fired: true });
+                    match has_fired {
+                        true => _ = fates.insert(mutant, Fate::Survives),
+                        // Another mutant of the run may have kept the tests from getting to it.
+                        false => batches.push(vec![(mutant, mutant)]),
+                    }
+                }
+            } else if !batch.is_empty() {
+                let half = batch.split_off(if is_explained { 0 } else { batch.len() / 2 });
+                batches.extend([batch, half].into_iter().filter(|batch| !batch.is_empty()));
+            }
+        }
+        Some(())
+    }
+
+    /// Runs one mutant against some tests.
+    async fn try_on(&self, id: Id, selection: &Selection) -> Option<Fate> {
+        let mut experiment = match self.probed.switched.contains(&id) {
+            true => self.experiment(
+                self.probed.files.clone(),
+                self.marker.plan.files[id.0].mutant_number(id.1),
+                selection,
+            ),
+            false => self.experiment(self.overwrites(&[id]), 0, selection),
+        };
+        // A test that fails anyway would stop the run before those that matter.
+        if let Some(instrumentation) = &mut experiment.instrumentation {
+            instrumentation.stops_early = !selection.is_empty() || !self.whole.has_failure();
+        }
+        let is_switched = self.probed.switched.contains(&id) || !self.marker.plan.is_compiled();
+        let patience = match (selection.is_empty(), is_switched) {
+            (false, true) => hang_limit(self.whole).min(FIRST_PATIENCE),
+            _ => hang_limit(self.whole),
+        };
+        let mut seen = self.marker.run(&experiment, patience).await?;
+        if seen.exit == Exit::Timeout {
+            let limit = hang_limit(&*self.control(selection).await?);
+            if limit > patience {
+                seen = self.marker.run(&experiment, limit).await?;
+            }
+        }
+        let has_fired = self.has_fired(id, &seen);
+        let is_whole =
+            selection.is_empty() || seen.report.tests.len() >= self.whole.report.tests.len();
+        let survives = match (is_whole, has_fired) {
+            (true, true) => Fate::Survives,
+            (true, false) => Fate::Silent(NOT_REACHED),
+            (false, _) => Fate::SurvivesSoFar { has_fired },
+        };
+        let suspects = self.suspects(&seen);
+        let is_unbuilt = seen.report.build_failed && !self.whole.report.build_failed;
+        let mutant = self.marker.mutant(id);
+        if is_unbuilt
+            && !(has_fired && mutant.probe.is_some())
+            && !(mutant.is_about_names && mutant.body.is_none() && !self.marker.plan.is_compiled())
+        {
+            return Some(Fate::Silent(DOES_NOT_BUILD));
+        } else if !has_fired || suspects.is_empty() && !self.has_crashed(&seen, self.whole) {
+            return Some(survives);
+        }
+        let control = self.control(selection).await?;
+        let in_control = control.by_id();
+        let passes_alone = |test: &&TestResult| {
+            in_control
+                .get(&*test.id)
+                .map_or(!control.was_cut_short(), |it| it.outcome == Outcome::Passed)
+        };
+        let mut noticing = Vec::from_iter(suspects.iter().copied().filter(passes_alone));
+        let only_lacks_a_name = |test: &TestResult| {
+            let is_name = |kind: MissingKind| {
+                kind.is_identifier() && (kind != MissingKind::Attribute || mutant.shown.is_none())
+            };
+            !mutant.is_about_names
+                && !self.tested.fixed.contains(&*test.id)
+                && test.missing().iter().any(|missing| is_name(missing.kind))
+        };
+        if !noticing.is_empty() && noticing.iter().all(|test| only_lacks_a_name(test)) {
+            return Some(Fate::Silent(LACKS_A_NAME));
+        }
+        noticing.retain(|test| !only_lacks_a_name(test));
+        // Two tests seldom fail by chance in one run, and a hang has taken long enough once.
+        if noticing.len() < 2 && seen.exit != Exit::Timeout {
+            let again = self
+                .marker
+                .run(&Experiment { repeat: 1, ..experiment }, hang_limit(&control).max(patience))
+                .await?;
+            let failing: HashSet<&str> = again.failures().map(|test| &*test.id).collect();
+            noticing.retain(|test| failing.contains(&*test.id));
+            if noticing.is_empty() && !(suspects.is_empty() && self.has_crashed(&again, &control)) {
+                return Some(survives);
+            }
+        } else if noticing.is_empty() && !self.has_crashed(&seen, &control) {
+            return Some(survives);
+        }
+        let first = selection.first().map(|index| &self.reach.tests[*index]);
+        let test =
+            noticing.into_iter().min_by_key(|test| self.tested.new.contains(&*test.id)).or(first);
+        Some(Fate::Noticed(test.map(|test| HoldingTest {
+            name: test.name().to_owned(),
+            is_new: self.side == Side::New && self.tested.new.contains(&*test.id),
+        })))
+    }
+
+    /// The same tests with probes, and without a mutant.
+    async fn control(&self, selection: &Selection) -> Option<Arc<Observation>> {
+        let cell = Arc::clone(self.controls.lock().entry(selection.clone()).or_default());
+        let run = || async {
+            if selection.is_empty() {
+                return Some(Arc::new(Observation { hits: Vec::new(), ..self.whole.clone() }));
+            }
+            let experiment = self.experiment(self.probed.files.clone(), 0, selection);
+            self.marker.run(&experiment, hang_limit(self.whole)).await.map(Arc::new)
+        };
+        cell.get_or_init(run).await.clone()
+    }
+
+    fn experiment(&self, files: Overwrites, switch: u32, selection: &Selection) -> Experiment {
+        let tests = Vec::from_iter(selection.iter().map(|index| &self.reach.tests[*index]));
+        let instrumentation = Some(Instrumentation { files, switch, stops_early: false });
+        Experiment {
+            instrumentation,
+            ..self.marker.experiments[self.side as usize].narrowed(&tests)
+        }
+    }
+
+    /// The files with these mutants written into them. The mutants are in order.
+    fn overwrites(&self, mutants: &[Id]) -> Overwrites {
+        Overwrites::new(mutants.chunk_by(|one, other| one.0 == other.0).map(|in_file| {
+            let file = &self.marker.plan.files[in_file[0].0];
+            (file.path(), instrument::mutated(file, &Vec::from_iter(in_file.iter().map(|id| id.1))))
+        }))
+    }
+
+    fn has_fired(&self, id: Id, seen: &Observation) -> bool {
+        let number = self.marker.plan.files[id.0].mutant_number(id.1);
+        self.marker.mutant(id).probe.is_none() || seen.hits.iter().any(|hit| hit.probe == number)
+    }
+
+    /// The steady tests that fail, and the files of tests that no longer load.
+    fn suspects<'o>(&self, seen: &'o Observation) -> Vec<&'o TestResult> {
+        let is_new_error = |test: &TestResult| {
+            test.outcome == Outcome::Error
+                && !self.reach.tests.iter().any(|known| known.id == test.id)
+        };
+        seen.failures().filter(|test| self.reach.is_steady(test) || is_new_error(test)).collect()
+    }
+
+    /// Whether a run ended badly in a way that names no test, where its `control` did not.
+    fn has_crashed(&self, seen: &Observation, control: &Observation) -> bool {
+        match self.whole.report.runner {
+            Some(_) => seen.was_cut_short() && !seen.exit.success() && !control.was_cut_short(),
+            None => !seen.exit.success() && control.exit.success(),
+        }
+    }
+}
+
+fn hang_limit(control: &Observation) -> Duration {
+    control.duration * HANG_FACTOR + HANG_MARGIN
+}
