@@ -130,7 +130,8 @@ async fn work(
             None => None,
         };
         recorder.emit(Event::Phase { phase: Phase::Checks });
-        let judged = verify::run_checks(&runner, &changes, baseline, &circumstances).await?;
+        let judged =
+            Box::pin(verify::run_checks(&runner, &changes, baseline, &circumstances)).await?;
         recorder.go_on().map(|()| judged)
     };
     let mut judged = judging.await;

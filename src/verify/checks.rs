@@ -62,7 +62,7 @@ pub async fn run_checks(
         );
         let probes = circumstances.marks_lines.then_some(&marker);
         let checking = async {
-            let checked = check(&tests, plan, probes).await;
+            let checked = Box::pin(check(&tests, plan, probes)).await;
             if checked.as_ref().map_or(true, Checked::has_failed) {
                 marker.stop.cancel();
             }
@@ -110,7 +110,7 @@ pub async fn run_checks(
             .recorder
             .emit(Event::ChecksJudged { failures, findings: conclusion.findings.clone() });
         let (new, fixed) = conclusion.new_and_fixed_ids();
-        marker.mark(&Tested { base, patched, new, fixed }).await
+        Box::pin(marker.mark(&Tested { base, patched, new, fixed })).await
     };
     runner.discard_builds();
     runner.recorder.go_on()?;
@@ -274,7 +274,7 @@ impl<'a> TestRuns<'a> {
             }
             Ok(observation)
         };
-        self.whole[index].get_or_init(run).await.as_ref().map_err(Halt::clone)
+        Box::pin(self.whole[index].get_or_init(run)).await.as_ref().map_err(Halt::clone)
     }
 
     /// A patch that cannot alter behaviour needs one run, as long as that passes.

@@ -142,7 +142,9 @@ impl<'a> CheckRunner<'a> {
         loop {
             recorder.go_on()?;
             let views = Some((view, same_as));
-            let ran = self.attempt(&experiment, views, self.time_limit(), &recorder.cancel).await;
+            let ran =
+                Box::pin(self.attempt(&experiment, views, self.time_limit(), &recorder.cancel))
+                    .await;
             let (observation, stage) = ran.map_err(|error| {
                 recorder.halt(Halt::setup(format!("A check could not be run: {error}")))
             })?;
@@ -186,7 +188,7 @@ impl<'a> CheckRunner<'a> {
             return Some(known);
         }
         let _slot = cancel.run_until_cancelled(self.slots.acquire()).await?;
-        let ran = self.attempt(experiment, None, time, cancel).await;
+        let ran = Box::pin(self.attempt(experiment, None, time, cancel)).await;
         let halt =
             |error| self.recorder.halt(Halt::setup(format!("A mutant could not be run: {error}")));
         let (observation, stage) =

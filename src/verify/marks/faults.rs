@@ -77,7 +77,7 @@ fn swallowed_error(statement: &Statement<'_>) -> Option<(FindingKind, u32, Strin
             || words
                 .any(|word| Some(word.text()) == error || word.is_word() && reports(word.text()))
     };
-    let message = "This new handler catches every error, and neither raises, logs nor returns it.";
+    let message = "A new handler catches every error, and neither raises, logs nor returns it.";
     (!statement.body().any(passes_it_on))
         .then(|| (FindingKind::ErrorSwallowed, handler.line(), message.to_owned()))
 }

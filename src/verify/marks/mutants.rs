@@ -268,7 +268,10 @@ impl Maker<'_> {
     }
 
     fn call<'d>(&mut self, node: Node<'d>, is_new: &dyn Fn(Node<'d>) -> bool) {
-        let Some(name) = node.part(Part::Name).filter(|_| node.is(Tag::Call)) else { return };
+        let Some(name) = node.part(Part::Name).filter(|name| node.is(Tag::Call) && is_new(*name))
+        else {
+            return;
+        };
         let arguments = node.arguments();
         let receiver = node.part(Part::Receiver).filter(|it| !listed(NAMESPACES, it.text()));
         let is_statement = node.parent().is_some_and(|parent| {
@@ -288,7 +291,7 @@ impl Maker<'_> {
                 } else {
                     kept.text().to_owned()
                 };
-                self.swap(node, &text, is_new(name));
+                self.swap(node, &text, true);
                 if let Some(made) = self.made.last_mut() {
                     made.change = format!("without the call to {}", quoted(name.text()));
                     made.lines.start = name.line();
@@ -297,7 +300,7 @@ impl Maker<'_> {
         }
         let mut both_ways = OPPOSITES.iter().flat_map(|&(one, other)| [(one, other), (other, one)]);
         if let Some((_, opposite)) = both_ways.find(|(from, _)| *from == name.text()) {
-            self.swap(name, opposite, is_new(name));
+            self.swap(name, opposite, true);
         }
     }
 

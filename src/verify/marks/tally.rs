@@ -212,19 +212,16 @@ impl<'a> Tally<'a> {
                 others.iter().filter_map(|other| self.judgements.get(&(id.0, *other))),
             );
             let held = others.iter().find(|other| other.mark == Mark::Held);
-            let judgement = match (held, others.iter().map(|other| other.mark).max()) {
+            let worst = others.iter().rev().max_by_key(|other| other.mark);
+            let judgement = match (held, worst) {
                 (Some(held), _) => Judgement::held(
                     "The tests hold the code that this introduces.",
                     held.test.clone(),
                 ),
-                (_, Some(Mark::Inert)) => {
+                (_, Some(worst)) if worst.mark.is_to_read() => (*worst).clone(),
+                (_, Some(_)) => {
                     Judgement::new(Mark::Inert, "This only introduces code that is inert.")
                 }
-                (_, Some(Mark::NotRun)) => Judgement::not_run(subject(id).side),
-                (_, Some(Mark::Unheld)) => Judgement::new(
-                    Mark::Unheld,
-                    "The tests hold none of the code that this introduces.",
-                ),
                 _ => Judgement::new(
                     Mark::Unknown,
                     "The code that this introduces could not be judged.",

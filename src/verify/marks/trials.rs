@@ -206,7 +206,10 @@ impl<'a> Marker<'a> {
     }
 
     async fn probe(&self, side: Side) -> Option<&Probed> {
-        self.probed[side as usize].get_or_init(|| self.build_and_probe(side)).await.as_ref()
+        self.probed[side as usize]
+            .get_or_init(|| Box::pin(self.build_and_probe(side)))
+            .await
+            .as_ref()
     }
 
     async fn build_and_probe(&self, side: Side) -> Option<Probed> {
