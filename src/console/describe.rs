@@ -66,8 +66,21 @@ pub fn status_mark(status: Status) -> (&'static str, Tone) {
     }
 }
 
+/// A patch that only leaves lines to read has nothing wrong with it, so it does not get a warning.
+pub fn verdict_mark(status: Status, state: &RunState) -> (&'static str, Tone) {
+    let is_only_to_read = status == Status::NeedsReview && !crate::review::needs_note(state);
+    if is_only_to_read { ("○", Tone::Info) } else { status_mark(status) }
+}
+
 pub fn status_badge(status: Status) -> StyledLine {
-    let (mark, tone) = status_mark(status);
+    badge(status, status_mark(status))
+}
+
+pub fn verdict_badge(status: Status, state: &RunState) -> StyledLine {
+    badge(status, verdict_mark(status, state))
+}
+
+fn badge(status: Status, (mark, tone): (&str, Tone)) -> StyledLine {
     StyledLine::badge(tone, &format!("{mark} {}", status.name().to_uppercase()))
 }
 
@@ -122,6 +135,8 @@ pub fn tone(bearing: Bearing) -> Tone {
 /// The sign that stands before each item of a topic, so that it can be told without colour.
 pub fn sign(topic: Topic) -> (Tone, &'static str) {
     let sign = match topic.bearing() {
+        _ if topic == Topic::ToRead => return (Tone::Info, "○"),
+        _ if topic == Topic::NewTest => return (Tone::Info, "+"),
         _ if topic == Topic::Waived => "△",
         Bearing::Good => "✓",
         Bearing::Bad => "✗",
@@ -225,6 +240,9 @@ pub fn check_row(check: &Check, live: bool, roomy: bool) -> Row {
             format!("{} {:>7}  ", tally(&end.tests), words::duration(end.duration_ms)),
         );
     }
+    if check.end.as_ref().is_some_and(|end| end.cached) {
+        right = right.and(Tone::Muted, "cached  ");
+    }
     let mut left = name.space().and(Tone::Text, start.views());
     if !start.rerun && start.same_as.is_empty() && start.role == CheckRole::Tests {
         left = left.padded(21).aside(view_meaning(start.view));
@@ -239,6 +257,9 @@ pub fn check(check: &Check) -> Detail {
     page.fact("Ran", shlex::try_join(start.argv.iter().map(String::as_str)).unwrap_or_default());
     if let Some(end) = &check.end {
         page.fact("Ended", format!("{} after {}", end.exit, words::duration(end.duration_ms)));
+        if end.cached {
+            page.fact("Cached", "This is the result of an earlier run of the very same check.");
+        }
         page.fact(
             "Tests",
             if end.tests.is_empty() { "no per-test results".to_owned() } else { tally(&end.tests) },
@@ -269,12 +290,23 @@ pub fn run(run: &Run) -> Detail {
     let (state, mut page) = (&run.state, Detail::new(format!("Run {}", run.id())));
     let (bad, warning, muted) = ((Tone::Bad, "✗"), (Tone::Warning, "▲"), (Tone::Muted, "·"));
     if let Some(report) = Report::of(state) {
-        let badge = status_badge(report.status).space();
+        let badge = verdict_badge(report.status, state).space();
         page.paras.push(Para::led(badge, Tone::Title, report.headline.to_owned()));
         for topic in Topic::all().filter(|topic| *topic != Topic::Grade) {
             let items = report.items(topic).into_iter();
             let items = items.filter(|item| !item.in_headline || item.finding.is_some());
-            page.list(topic.heading(), sign(topic), items.map(|item| item.line()));
+            for (index, item) in items.enumerate() {
+                if index == 0 {
+                    page.heading(topic.heading());
+                }
+                page.paras.push(Para::led(lead(topic), Tone::Text, item.line()));
+                let indent = || StyledLine::default().padded(4);
+                page.paras.extend(
+                    item.mutant_diff()
+                        .into_iter()
+                        .map(|line| Para::led(indent(), Tone::Muted, line)),
+                );
+            }
         }
     }
     if let Some(grade) = &state.grade {

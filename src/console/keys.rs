@@ -30,7 +30,8 @@ pub enum Action {
     CommentFile,
     DeleteComment,
     Reviewed,
-    NextFinding,
+    NextToRead,
+    PreviousToRead,
     Verdict,
     Editor,
     Copy,
@@ -236,7 +237,8 @@ groups! {
         CommentFile, "comment-file", "C", REVIEW, "comment", "Comment on the whole file";
         DeleteComment, "delete-comment", "d", REVIEW, "delete", "Delete the comment";
         Reviewed, "reviewed", "r", REVIEW, "reviewed", "Mark the file as reviewed, or unmark it";
-        NextFinding, "next-finding", "f", REVIEW, "finding", "Go to the next finding";
+        NextToRead, "next-finding", "f", REVIEW, "next", "Go to the next thing to read";
+        PreviousToRead, "previous-finding", "b", REVIEW, "back", "Go back to the one before";
         Verdict, "verdict", "i", &[Live, Replay, Review, Grid], "details", "Show the verdict or the figures in full";
         Editor, "editor", "e", REVIEW, "editor", "Open the line in your editor";
         Copy, "copy", "y", REVIEW, "copy", "Copy the line or the selection";
@@ -289,6 +291,7 @@ groups! {
         Go(Move::MoreContext), "more-context", "+ =", REVIEW, "context", "More context";
         Go(Move::WholeFile), "whole-file", "F", REVIEW, "whole file", "The whole file, or its hunks";
         Go(Move::Fold), "fold", "space", REVIEW, "fold", "Fold or unfold the file";
+        Go(Move::FoldHeld), "fold-held", "H", REVIEW, "fold held", "Fold or unfold what is held or inert";
         Go(Move::Select), "select", "V", REVIEW, "select", "Select lines";
     }
     "Console" {

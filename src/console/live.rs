@@ -475,8 +475,9 @@ impl<'a> Scene<'a> {
             line = StyledLine::badge(Tone::Warning, "STOPPING").space().then(line);
         }
         let ready_patch = state.setup.kind == RunKind::Verify;
-        for phase in [Phase::Snapshot, Phase::Baseline, Phase::Agent, Phase::Checks] {
-            if ready_patch && matches!(phase, Phase::Baseline | Phase::Agent) {
+        for phase in [Phase::Snapshot, Phase::Baseline, Phase::Agent, Phase::Checks, Phase::Marks] {
+            let is_skipped = phase == Phase::Marks && !reached(state, phase).0;
+            if is_skipped || ready_patch && matches!(phase, Phase::Baseline | Phase::Agent) {
                 continue;
             }
             let (mark, tone) = match (phase.cmp(&state.phase), reached(state, phase)) {
@@ -532,7 +533,7 @@ impl<'a> Scene<'a> {
             (_, Some(verdict)) => {
                 let headline = vec![Para::new(Tone::Title, &verdict.headline)];
                 (
-                    describe::status_badge(verdict.status),
+                    describe::verdict_badge(verdict.status, state),
                     describe::status_mark(verdict.status).1,
                     headline,
                 )
@@ -576,7 +577,14 @@ fn reached(state: &RunState, phase: Phase) -> (bool, bool) {
         Phase::Snapshot => (true, state.base.is_some()),
         Phase::Baseline => tests(View::Base),
         Phase::Agent => (!state.turns.is_empty(), state.summary.is_some()),
-        Phase::Checks | Phase::Marks | Phase::Done => tests(View::Patched),
+        Phase::Checks | Phase::Done => tests(View::Patched),
+        Phase::Marks => {
+            let lines = state.mark_progress;
+            (
+                state.phase == phase || state.phase > phase && lines.total > 0,
+                lines.done >= lines.total,
+            )
+        }
     }
 }
 

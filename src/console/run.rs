@@ -88,11 +88,6 @@ impl Run {
         }
     }
 
-    /// Has the side files read again.
-    pub fn reread(&self, name: &str) {
-        self.watch.iter().for_each(|watch| watch.look_at(self.dossier.dir().join(name)));
-    }
-
     pub fn host_gone(&mut self) {
         self.host = None;
         if self.is_live() {

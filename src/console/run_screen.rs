@@ -19,7 +19,7 @@ use super::sender::{RunUpdate, UiSender};
 use super::term::Mouse;
 use super::viewer::Move;
 use super::widgets::{self, StyledLine, Tone};
-use crate::protocol::{Event, RunKind, Status};
+use crate::protocol::{Event, Phase, RunKind, Status};
 
 enum Page {
     /// Too little of the journal has been read to choose.
@@ -34,7 +34,7 @@ pub struct RunScreen {
     pub review: Review,
     live: Live,
     page: Page,
-    /// The run has ended, and the review is to open as soon as that disturbs nobody.
+    /// The checks or the whole run have ended, and the review is to open as soon as that disturbs nobody.
     review_due: bool,
     /// Whether it was live when it was opened.
     seen_live: bool,
@@ -64,10 +64,14 @@ impl RunScreen {
     }
 
     pub fn receive(&mut self, run_update: RunUpdate, sender: &UiSender) {
-        let was_sealed = self.run.is_sealed();
-        // Output and prose come in floods, and the review's panes show neither.
-        let streams =
-            |event: &Event| matches!(event, Event::CheckOutput { .. } | Event::ModelText { .. });
+        let (was_sealed, phase_before) = (self.run.is_sealed(), self.run.state.phase);
+        // These come in floods. The review shows no output or prose, and adds new marks by itself.
+        let streams = |event: &Event| {
+            matches!(
+                event,
+                Event::CheckOutput { .. } | Event::ModelText { .. } | Event::LinesMarked { .. }
+            )
+        };
         if !matches!(&run_update, RunUpdate::Records(records) if records.iter().all(|record| streams(&record.event)))
         {
             self.review.invalidate();
@@ -92,6 +96,7 @@ impl RunScreen {
                 self.page = Page::Review;
             }
         }
+        self.review_due |= state.phase == Phase::Marks && phase_before != Phase::Marks;
         if !was_sealed && self.run.is_sealed() {
             self.review_due =
                 state.verdict.as_ref().is_some_and(|verdict| verdict.status != Status::Refused);

@@ -21,6 +21,7 @@ pub const CUT_SHORT: &str = "The journal stops short, and nothing is writing it.
 /// What a dossier holds besides its journal.
 #[derive(Default)]
 pub struct SideFiles {
+    /// Only a dossier that was judged by the `fix-only` rules has any.
     pub proofs: Vec<HunkProof>,
     pub decision: Option<Decision>,
     pub applied: bool,
@@ -150,10 +151,7 @@ fn relay(
             };
             host_gone |= matches!(change, Change::HostGone(_));
             annex_changed |= journal.is_none() || name != Some(dossier::JOURNAL);
-            if !matches!(
-                name,
-                Some(dossier::NOTES | dossier::PROOF | dossier::DECISIONS | dossier::APPLIED)
-            ) {
+            if !matches!(name, Some(dossier::NOTES | dossier::DECISIONS | dossier::APPLIED)) {
                 seal = None;
             }
         }

@@ -17,9 +17,9 @@ use super::prompt::Prompt;
 use super::request::{Notice, Request};
 use super::run::Run;
 use super::theme::Theme;
-use super::viewer::Move;
+use super::viewer::{Move, Reading};
 use super::widgets::{self, Field, Pager, Para, StyledLine, Tone};
-use super::{Appearance, requests};
+use super::{Appearance, marks, requests};
 use crate::protocol::{self, Ask, Choice, Comment, Side};
 
 pub use question::{Dialog, Guard, IGNORED, Question, Stroke};
@@ -59,13 +59,13 @@ impl Overlay {
     }
 
     /// The dialog, or why there can be no decision.
-    pub fn decision(choice: Choice, run: &Run) -> Request {
+    pub fn decision(choice: Choice, run: &Run, reading: Reading) -> Request {
         if run.is_live() {
             Notice::info("There is no verdict yet. Decide when the checks have ended.").into()
         } else if run.broken.is_some() || !run.side_files.problems.is_empty() {
             Notice::bad("A damaged or altered dossier takes no decision. Make a new run.").into()
         } else {
-            Self::Dialog(Box::new(Dialog::decision(choice, run))).into()
+            Self::Dialog(Box::new(Dialog::decision(choice, run, reading))).into()
         }
     }
 
@@ -400,6 +400,7 @@ impl Dialog {
 }
 
 /// A heading and its lines, for each group of keys that work on this screen; then the commands.
+/// The review has the legend of its marks after its first keys.
 pub fn help_sections(scope: Scope, keys: &Keymap) -> Vec<Vec<Para<'static>>> {
     let line = |keys: String, width, help| {
         Para::led(StyledLine::new(Tone::Key, keys).padded(width).space(), Tone::Text, help)
@@ -419,6 +420,14 @@ pub fn help_sections(scope: Scope, keys: &Keymap) -> Vec<Vec<Para<'static>>> {
             lines.insert(0, Para::new(Tone::Title, *title));
             sections.push(lines);
         }
+    }
+    if scope == Scope::Review {
+        let legend = marks::LEGEND.map(|(mark, meaning)| {
+            let (tone, sign) = marks::sign(mark);
+            Para::led(StyledLine::new(tone, format!("{sign} {mark}")).padded(13), Tone::Text, meaning)
+        });
+        let title = Para::new(Tone::Title, "Marks of changed lines");
+        sections.insert(sections.len().min(1), [title].into_iter().chain(legend).collect());
     }
     let sigil = if scope == Scope::Home { "/".to_owned() } else { keys.label(Action::Command) };
     let commands = commands::all()

@@ -10,6 +10,7 @@ use crate::console::describe::{self, fact};
 use crate::console::request::Request;
 use crate::console::requests;
 use crate::console::run::Run;
+use crate::console::viewer::Reading;
 use crate::console::widgets::{Field, Para, Tone};
 use crate::dossier::{Dossier, Summary};
 use crate::protocol::{Ask, Choice, Comment, Scope};
@@ -114,7 +115,7 @@ impl Dialog {
         Self { question, title, tone, body, note, guard, complaint: None }
     }
 
-    pub fn decision(choice: Choice, run: &Run) -> Self {
+    pub fn decision(choice: Choice, run: &Run, reading: Reading) -> Self {
         let mut summary = Summary { decision: None, ..run.summary() };
         if choice == Choice::Approved {
             summary.set_presence(review::presence(&run.dossier));
@@ -126,9 +127,10 @@ impl Dialog {
             fact("Patch", Tone::Text, patch_line(&summary)),
         ];
         if let Some(status) = summary.status {
-            let (mark, tone) = describe::status_mark(status);
+            let (mark, tone) = describe::verdict_mark(status, &run.state);
             body.push(fact("Verdict", tone, format!("{mark} {status}")));
         }
+        body.extend(to_read(reading).filter(|_| choice == Choice::Approved));
         if let Some(earlier) = &run.side_files.decision {
             body.push(fact(
                 "Replaces",
@@ -143,7 +145,7 @@ impl Dialog {
         body.push(match (choice, run.side_files.notes.comments.len()) {
             _ if needs_note => Para::new(
                 Tone::Warning,
-                "This patch is not verified, so approving it needs a note.",
+                "A failure or a finding is open, so approving needs a note.",
             ),
             (Choice::Approved, _) => {
                 Para::new(Tone::Muted, "This records your decision. It does not apply the patch.")
@@ -198,6 +200,18 @@ impl Dialog {
         }
         Outcome::Stay
     }
+}
+
+fn to_read(Reading { lines, unseen }: Reading) -> Option<Para<'static>> {
+    let (tone, seen) = match unseen {
+        _ if lines == 0 => return None,
+        0 if lines == 1 => (Tone::Good, "which has been on screen".to_owned()),
+        0 => (Tone::Good, "which have all been on screen".to_owned()),
+        1 if lines == 1 => (Tone::Warning, "which has not been on screen yet".to_owned()),
+        1 => (Tone::Warning, "of which 1 has not been on screen yet".to_owned()),
+        _ => (Tone::Warning, format!("of which {unseen} have not been on screen yet")),
+    };
+    Some(fact("To read", tone, format!("{}, {seen}", words::count(lines as usize, "line"))))
 }
 
 fn patch_line(summary: &Summary) -> String {

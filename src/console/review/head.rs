@@ -1,19 +1,25 @@
-//! Draws what stands above the diff: the verdict with its reasons, or the checks' progress.
+//! Draws what stands above the diff: the verdict with its reasons, or the progress of the run.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
 
+use super::{Part, reading};
 use crate::console::keys::Action;
 use crate::console::run::Run;
 use crate::console::widgets::{self, Pane, Para, StyledLine, Tone};
-use crate::console::{Appearance, describe};
-use crate::protocol::{Choice, Grade, Level, ProofMark, RunKind, Status, TestChange, Verdict};
+use crate::console::{Appearance, describe, marks};
+use crate::protocol::{
+    Choice, Grade, Level, LineCounts, MarkProgress, Phase, RunKind, RunState, Status, TestChange,
+    Verdict,
+};
 use crate::report::{Report, Topic};
 use crate::util::text::{self, words};
 
 /// From this height on, there is room for a border.
 const TALL: u16 = 34;
+/// The columns of the bar that shows how far the marking has come.
+const BAR: u64 = 20;
 
 /// Returns the room that is left below.
 pub fn draw(
@@ -27,7 +33,8 @@ pub fn draw(
     let (width, most) =
         (area.width.saturating_sub(2 + 2 * border), (area.height / 4 + 1).clamp(2, 8));
     let key = appearance.keys.label(Action::Verdict);
-    let rows = rows(run, elapsed, width, most.into(), &key);
+    let list_key = appearance.keys.labels(Action::Pane(0)).into_iter().nth(Part::ToRead as usize);
+    let rows = rows(run, elapsed, width, most.into(), [&key, &list_key.unwrap_or_default()]);
     let height = widgets::cells(rows.len()) + 2 * border;
     let [mut head, rest] = Layout::vertical([Length(height), Fill(1)]).areas(area);
     if border > 0 {
@@ -42,7 +49,13 @@ pub fn draw(
 }
 
 /// The rows to show, `most` at most. What is cut here is whole in the run's details.
-fn rows(run: &Run, elapsed: u64, width: u16, most: usize, details_key: &str) -> Vec<StyledLine> {
+fn rows(
+    run: &Run,
+    elapsed: u64,
+    width: u16,
+    most: usize,
+    [details_key, list_key]: [&str; 2],
+) -> Vec<StyledLine> {
     let mut rows = Vec::new();
     let mut wrapped = |para: Para<'_>, limit: usize| {
         let mut lines = para.wrap(width);
@@ -65,7 +78,7 @@ fn rows(run: &Run, elapsed: u64, width: u16, most: usize, details_key: &str) -> 
         Some(verdict) => {
             wrapped(
                 Para::led(
-                    describe::status_badge(verdict.status).space(),
+                    describe::verdict_badge(verdict.status, &run.state).space(),
                     Tone::Title,
                     &verdict.headline,
                 ),
@@ -73,28 +86,50 @@ fn rows(run: &Run, elapsed: u64, width: u16, most: usize, details_key: &str) -> 
             );
             rows.extend(run.state.grade.as_ref().map(grade));
             rows.extend(decision(run).or_else(|| way_on(run, verdict)));
-            let after: Vec<StyledLine> = claim(run).into_iter().chain(proof(run)).collect();
+            let after: Vec<StyledLine> =
+                [lines(&run.state), proof(run), claim(run)].into_iter().flatten().collect();
             let room = most.saturating_sub(rows.len() + after.len()).max(2);
-            let paras = reasons(run);
-            let mut reasons: Vec<StyledLine> =
-                paras.iter().flat_map(|para| para.wrap(width)).take(room + 1).collect();
-            if reasons.len() > room {
-                reasons = paras.iter().map(Para::unwrapped).collect();
-            }
-            if reasons.len() > room {
-                let more = reasons.len() - (room - 1);
-                reasons.truncate(room - 1);
-                let line = StyledLine::new(Tone::Muted, format!("  and {more} more: "))
-                    .and(Tone::Key, details_key);
-                reasons.push(line.and(Tone::Muted, " shows all"));
-            }
-            rows.extend(reasons.into_iter().chain(after));
+            rows.extend(fitted(&reasons(run), width, room, details_key));
+            rows.extend(after);
         }
-        None if run.is_live() => rows.extend(progress(run, elapsed)),
+        None if run.is_live() => {
+            let is_marking = run.state.phase == Phase::Marks;
+            rows.extend(if is_marking { marking(run, elapsed) } else { checking(run, elapsed) });
+            let room = most.saturating_sub(rows.len()).max(1);
+            rows.extend(fitted(&faults(&run.state), width, room, list_key));
+        }
         None => {}
     }
     rows.truncate(most);
     rows
+}
+
+/// At most `room` rows: the paragraphs wrapped, else a row for each, else the first and a count.
+fn fitted(paras: &[Para<'_>], width: u16, room: usize, key_to_all: &str) -> Vec<StyledLine> {
+    let mut rows: Vec<StyledLine> =
+        paras.iter().flat_map(|para| para.wrap(width)).take(room + 1).collect();
+    if rows.len() > room {
+        rows = paras.iter().take(room).map(Para::unwrapped).collect();
+    }
+    if paras.len() > room {
+        rows.truncate(room - 1);
+        let more =
+            StyledLine::new(Tone::Muted, format!("  and {} more: ", paras.len() - rows.len()));
+        rows.push(more.and(Tone::Key, key_to_all).and(Tone::Muted, " shows all"));
+    }
+    rows
+}
+
+/// Failures and findings. Lines to read and new tests are no faults, and only the list has them.
+fn faults(state: &RunState) -> Vec<Para<'static>> {
+    let of_topic = |topic| {
+        let items = reading::known(state, topic).into_iter().filter(|item| !item.in_headline);
+        items.map(move |item| {
+            let place = item.place().map(|place| format!(" ({place})")).unwrap_or_default();
+            Para::led(describe::lead(topic), Tone::Text, format!("{}{place}", item.text))
+        })
+    };
+    [Topic::Failure, Topic::Finding, Topic::Waived].into_iter().flat_map(of_topic).collect()
 }
 
 fn reasons(run: &Run) -> Vec<Para<'_>> {
@@ -109,13 +144,7 @@ fn reasons(run: &Run) -> Vec<Para<'_>> {
         Para::led(StyledLine::new(Tone::Bad, "⊘ "), Tone::Text, stopped)
     }));
     let Some(report) = Report::of(&run.state) else { return reasons };
-    for topic in Topic::REASONS {
-        let items = report.items(topic).into_iter().filter(|item| !item.in_headline);
-        reasons.extend(items.map(|item| {
-            let place = item.place().map(|place| format!(" ({place})")).unwrap_or_default();
-            Para::led(describe::lead(topic), Tone::Text, format!("{}{place}", item.text))
-        }));
-    }
+    reasons.extend(faults(&run.state));
     let warnings = run.state.notices.iter().filter(|notice| notice.level == Level::Warning);
     reasons.extend(warnings.map(|notice| {
         Para::led(StyledLine::new(Tone::Warning, "! "), Tone::Muted, &notice.message)
@@ -164,24 +193,30 @@ fn way_on(run: &Run, verdict: &Verdict) -> Option<StyledLine> {
     })
 }
 
+/// How many changed lines have each mark, and how many checks were not run again.
+fn lines(state: &RunState) -> Option<StyledLine> {
+    let counts = match &state.verdict {
+        _ if !reading::failures(state).is_empty() => LineCounts::default(),
+        Some(verdict) => verdict.lines,
+        None => LineCounts::of(&state.marks),
+    };
+    let ends = state.checks.iter().filter_map(|check| check.end.as_ref());
+    let line = match ends.filter(|end| end.cached).count() {
+        0 => marks::tally(counts),
+        cached => marks::tally(counts).and(Tone::Muted, words::count(cached, "cached check")),
+    };
+    (line.width() > 0).then_some(line)
+}
+
+/// Sums up the hunk proof that a dossier of the `fix-only` rules was sealed with.
 fn proof(run: &Run) -> Option<StyledLine> {
-    let mut counts: Vec<(&str, usize)> = Vec::new();
-    for name in run.side_files.proofs.iter().map(|proof| proof.mark.name()) {
-        match counts.iter_mut().find(|(known, _)| *known == name) {
-            Some((_, count)) => *count += 1,
-            None => counts.push((name, 1)),
-        }
-    }
-    let mut line = StyledLine::new(Tone::Muted, "  Hunk proof:");
-    for (index, (name, count)) in counts.iter().enumerate() {
-        let tone = if *name == ProofMark::Unproven.name() { Tone::Warning } else { Tone::Text };
-        line = line
-            .and(Tone::Muted, if index == 0 { " " } else { ", " })
-            .and(tone, format!("{count} {name}"));
-    }
-    let proving = run.is_hosted() && run.state.setup.prove;
-    (!counts.is_empty())
-        .then(|| line.and(Tone::Muted, if proving { ", proving more…" } else { "" }))
+    let mut names: Vec<&str> =
+        run.side_files.proofs.iter().map(|proof| proof.mark.name()).collect();
+    names.sort_unstable();
+    let counts: Vec<String> =
+        names.chunk_by(|a, b| a == b).map(|same| format!("{} {}", same.len(), same[0])).collect();
+    let line = format!("  Hunk proof, by the fix-only rules: {}", counts.join(", "));
+    (!counts.is_empty()).then(|| StyledLine::new(Tone::Muted, line))
 }
 
 fn claim(run: &Run) -> Option<StyledLine> {
@@ -189,12 +224,34 @@ fn claim(run: &Run) -> Option<StyledLine> {
     Some(StyledLine::new(Tone::Muted, format!("  The agent claims: {claim}")))
 }
 
-fn progress(run: &Run, elapsed: u64) -> [StyledLine; 2] {
+fn clocked(run: &Run, doing: &str, elapsed: u64) -> StyledLine {
     let badge = match run.stopping {
         true => StyledLine::badge(Tone::Warning, "STOPPING"),
-        false => StyledLine::badge(Tone::Info, "● CHECKING"),
+        false => StyledLine::badge(Tone::Info, doing),
     };
-    let mut line = badge.space().and(Tone::Title, describe::clock(elapsed));
+    badge.space().and(Tone::Title, describe::clock(elapsed))
+}
+
+fn marking(run: &Run, elapsed: u64) -> [StyledLine; 2] {
+    let MarkProgress { done, total } = run.state.mark_progress;
+    let mut line = clocked(run, "● MARKING", elapsed);
+    if total > 0 {
+        let full = u64::from(done.min(total)) * BAR / u64::from(total);
+        line = line
+            .and(Tone::Info, format!("  {}", "━".repeat(full as usize)))
+            .and(Tone::Border, "─".repeat((BAR - full) as usize))
+            .and(
+                Tone::Text,
+                format!("  {done} of {}", words::count(total as usize, "changed line")),
+            );
+    }
+    let waiting =
+        || StyledLine::new(Tone::Muted, "  The checks have ended. Read the diff meanwhile.");
+    [line, lines(&run.state).unwrap_or_else(waiting)]
+}
+
+fn checking(run: &Run, elapsed: u64) -> [StyledLine; 2] {
+    let mut line = clocked(run, "● CHECKING", elapsed);
     let checks = &run.state.checks;
     for check in &checks[checks.len().saturating_sub(4)..] {
         let (mark, tone) = match &check.end {
@@ -204,6 +261,9 @@ fn progress(run: &Run, elapsed: u64) -> [StyledLine; 2] {
         };
         line = line.and(tone, format!("  {mark} {}", check.start.name));
         line = line.and(Tone::Muted, format!(" on {}", check.start.view.name()));
+        if check.end.as_ref().is_some_and(|end| end.cached) {
+            line = line.and(Tone::Muted, " (cached)");
+        }
     }
     let running = checks.iter().rfind(|check| check.end.is_none() && !check.output.is_empty());
     let latest =

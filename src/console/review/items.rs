@@ -2,19 +2,25 @@
 
 use std::collections::HashMap;
 
+use super::reading;
 use crate::console::describe::{self, Detail};
 use crate::console::run::Run;
-use crate::console::viewer::Place;
+use crate::console::test_names::TestNames;
+use crate::console::viewer::{Place, Viewer};
 use crate::console::widgets::{Para, Row, StyledLine, Tone};
-use crate::protocol::{
-    Check, CitationCheck, Class, FileChange, ProofMark, Ruling, RunState, Side, View,
-};
-use crate::report::{Report, Topic};
-use crate::util::text::{self, words};
+use crate::protocol::{Check, CitationCheck, Class, FileChange, Ruling, RunState, Side, View};
+use crate::report::Topic;
+use crate::util::text::words;
 
 pub struct Item {
     pub row: Row,
     pub target: Target,
+    /// A test's name. It follows the left part of the row, cut to the room that there is.
+    pub test: Option<(Tone, String)>,
+    /// What it is, if it is something to read.
+    pub topic: Option<Topic>,
+    /// The file and the line by which lines to read are sorted.
+    pub order: (String, u32),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,13 +33,25 @@ pub enum Target {
     Check(usize),
     Call(usize),
     Citation(usize),
+    /// Something to read that has no place in the diff, with its words.
+    Reason(Topic, String),
     /// The verdict in full.
     Run,
 }
 
 impl Item {
     pub fn new(row: impl Into<Row>, target: Target) -> Self {
-        Self { row: row.into(), target }
+        Self { row: row.into(), target, test: None, topic: None, order: Default::default() }
+    }
+
+    pub fn row(&self, width: u16, names: &TestNames) -> Row {
+        let Row { mut left, right } = self.row.clone();
+        if let Some((tone, name)) = &self.test {
+            let taken = left.width() + right.width() + u16::from(right.width() > 0);
+            let (own, scope) = names.fit(name, width.saturating_sub(taken).into());
+            left = left.and(*tone, own).and(Tone::Muted, scope);
+        }
+        Row { left, right }
     }
 }
 
@@ -47,12 +65,13 @@ impl Target {
             Self::Check(index) => state.checks.get(*index).map(describe::check),
             Self::Call(index) => state.calls.get(*index).map(describe::call),
             Self::Citation(index) => state.citations.get(*index).map(citation),
+            Self::Reason(topic, text) => Some(reading::detail(state, *topic, text)),
             Self::Run => Some(describe::run(run)),
         }
     }
 }
 
-fn place(path: &str, side: Side, line: Option<u32>) -> Target {
+pub fn place(path: &str, side: Side, line: Option<u32>) -> Target {
     Target::Place(Place { path: path.to_owned(), side, line })
 }
 
@@ -61,50 +80,18 @@ pub fn files_of(state: &RunState) -> &[FileChange] {
 }
 
 /// The file as a place, if the diff has it.
-fn in_diff(state: &RunState, path: &str, side: Side, line: Option<u32>) -> Option<Target> {
+pub fn in_diff(state: &RunState, path: &str, side: Side, line: Option<u32>) -> Option<Target> {
     let found = files_of(state).binary_search_by(|file| file.path.as_str().cmp(path));
     found.ok().map(|_| place(path, side, line))
 }
 
-/// Failures and findings, then the reviewer's own comments.
-pub fn findings(run: &Run) -> Vec<Item> {
-    let mut items = Vec::new();
-    for (report, topic) in
-        Report::of(&run.state).iter().flat_map(|report| Topic::REASONS.map(|topic| (report, topic)))
-    {
-        items.extend(report.items(topic).into_iter().map(|item| {
-            let lead = describe::lead(topic);
-            let Some(finding) = item.finding else {
-                return Item::new(lead.and(Tone::Text, item.text), Target::Run);
-            };
-            let in_diff = |path: &str| in_diff(&run.state, path, finding.side, finding.line);
-            let about = item.place().unwrap_or_else(|| item.text.to_owned());
-            let row = lead.and(Tone::Title, finding.kind.name()).space().and(Tone::Muted, about);
-            Item::new(row, finding.file.as_deref().and_then(in_diff).unwrap_or(Target::Run))
-        }));
-    }
-    items.extend(run.side_files.notes.comments.iter().map(|comment| {
-        let line = comment.line.map(|line| format!(":{line}")).unwrap_or_default();
-        let left =
-            StyledLine::new(Tone::Accent, "✎ ").and(Tone::Text, text::one_line(&comment.text, 200));
-        let right = StyledLine::new(
-            Tone::Muted,
-            format!("{}{line}", comment.path.rsplit('/').next().unwrap_or_default()),
-        );
-        Item::new(Row { left, right }, place(&comment.path, comment.side, comment.line))
-    }));
-    items
-}
-
 /// A tree, in the order of the diff. Folders with nothing else in between share a row.
-pub fn files(run: &Run) -> Vec<Item> {
-    let findings = run.state.verdict.iter().flat_map(|verdict| &verdict.findings);
+pub fn files(run: &Run, viewer: Option<&Viewer>) -> Vec<Item> {
+    let findings = reading::findings(&run.state).iter();
     let findings = tally(
         findings.filter(|finding| !finding.allowed).filter_map(|finding| finding.file.as_deref()),
     );
     let comments = tally(run.side_files.notes.comments.iter().map(|comment| comment.path.as_str()));
-    let unproven = run.side_files.proofs.iter().filter(|proof| proof.mark == ProofMark::Unproven);
-    let unproven = tally(unproven.map(|proof| proof.path.as_str()));
     let (mut items, mut open) = (Vec::new(), Vec::<&str>::new());
     for file in files_of(&run.state) {
         let (folder, name) = file.path.split_at(file.path.rfind('/').map_or(0, |slash| slash + 1));
@@ -117,12 +104,14 @@ pub fn files(run: &Run) -> Vec<Item> {
             open.push(folder);
         }
         let mut right = StyledLine::default();
-        for (counts, tone, mark) in [
-            (&findings, Tone::Warning, "▲"),
-            (&unproven, Tone::Warning, "?"),
-            (&comments, Tone::Accent, "✎"),
+        let count =
+            |counts: &HashMap<&str, u32>| counts.get(file.path.as_str()).map_or(0, |it| *it);
+        for (count, tone, mark) in [
+            (count(&findings), Tone::Warning, "▲"),
+            (viewer.map_or(0, |viewer| viewer.lines_to_read(&file.path)), Tone::Info, "○"),
+            (count(&comments), Tone::Accent, "✎"),
         ] {
-            if let Some(count) = counts.get(file.path.as_str()) {
+            if count > 0 {
                 right = right.and(tone, format!("{mark}{count} "));
             }
         }
@@ -133,7 +122,7 @@ pub fn files(run: &Run) -> Vec<Item> {
     items
 }
 
-fn tally<'a>(paths: impl Iterator<Item = &'a str>) -> HashMap<&'a str, usize> {
+fn tally<'a>(paths: impl Iterator<Item = &'a str>) -> HashMap<&'a str, u32> {
     let mut counts = HashMap::new();
     paths.for_each(|path| *counts.entry(path).or_default() += 1);
     counts

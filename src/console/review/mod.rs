@@ -1,38 +1,38 @@
 //! The review screen has the verdict on top, and below it the diff with its evidence.
 
+mod draw;
 mod head;
+mod hints;
 mod items;
+mod reading;
 mod results;
+mod walk;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use items::{Item, Target};
-use ratatui::buffer::Buffer;
-use ratatui::layout::Constraint::{Fill, Length};
-use ratatui::layout::{Layout, Position, Rect};
+use ratatui::layout::{Position, Rect};
+use walk::MarksGiven;
 
-use super::Appearance;
-use super::describe::{self, Detail};
-use super::hints::Hints;
-use super::keys::Action::{self, Go};
+use super::keys::Action;
 use super::overlay::{Overlay, Question};
 use super::request::{Effect, Notice, Request};
 use super::run::Run;
 use super::sender::{Message, UiSender};
 use super::term::Mouse;
-use super::theme::Theme;
-use super::viewer::{Matches, Move, Viewer};
-use super::widgets::{self, List, Pane, Para, StyledLine, Tone};
-use crate::protocol::{Choice, FileChange, Side, tally};
+use super::test_names::TestNames;
+use super::viewer::{Move, Reading, Viewer};
+use super::widgets::List;
+use crate::protocol::{Choice, FileChange, Side, TestResult};
 use crate::review::Notes;
-use crate::util::text::words;
 
 /// The panes, in the order of their keys.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Part {
     #[default]
     Diff,
-    Findings,
+    ToRead,
     Files,
     Tests,
     Checks,
@@ -40,7 +40,7 @@ enum Part {
 }
 
 const PARTS: [Part; 6] =
-    [Part::Diff, Part::Findings, Part::Files, Part::Tests, Part::Checks, Part::Evidence];
+    [Part::Diff, Part::ToRead, Part::Files, Part::Tests, Part::Checks, Part::Evidence];
 
 #[derive(Default)]
 struct Panel {
@@ -65,10 +65,16 @@ pub struct Review {
     panels: [Panel; PARTS.len()],
     focus: Part,
     zoomed: bool,
-    /// Whether the panels and the viewer's marks agree with the run.
+    /// Whether the panels and the viewer agree with the run, new marks aside.
     current: bool,
-    /// The finding that was last gone to.
-    finding: Option<usize>,
+    given: MarksGiven,
+    test_names: Arc<TestNames>,
+    /// Whether the selected row of the list to read has been gone to.
+    is_walking: bool,
+    /// Whether the reader has pressed a key or used the mouse here.
+    has_started: bool,
+    /// Whether there were early failures or findings, and a verdict, when the screen was last drawn.
+    opened_with: (bool, bool),
     query: String,
     /// The viewer has only the first files so far.
     is_preview: bool,
@@ -83,6 +89,11 @@ impl Review {
     /// Brings the panes up to date with the run.
     pub fn refresh(&mut self, run: &Run, sender: &UiSender) {
         if std::mem::replace(&mut self.current, true) {
+            let added = self.pass_on_marks(run);
+            if run.state.verdict.is_none() && added.iter().any(|lines| lines.mark.is_to_read()) {
+                self.change_list(|items| reading::add_lines(items, &run.state, added));
+                self.panels[Part::Files as usize].items = items::files(run, self.viewer.as_ref());
+            }
             return;
         }
         let (state, files) = (&run.state, items::files_of(&run.state));
@@ -96,21 +107,25 @@ impl Review {
             let wake = Arc::new(move || _ = sender.send(Message::Redraw));
             self.viewer = Some(Viewer::new(files, blobs, wake));
         }
+        let tests = state.checks.iter().flat_map(|check| &check.end).flat_map(|end| &end.tests);
+        let tests: HashSet<&str> = tests.map(TestResult::name).collect();
+        self.test_names = Arc::new(TestNames::new(tests));
         if let Some(viewer) = &mut self.viewer {
             let notes = &run.side_files.notes;
-            viewer.set_findings(state.verdict.as_ref().map_or(&[], |verdict| &verdict.findings));
+            viewer.set_findings(reading::findings(state));
             viewer.set_citations(&state.citations);
-            viewer.set_proofs(&run.side_files.proofs);
+            viewer.set_test_names(self.test_names.clone());
             viewer.set_comments(&notes.comments);
             viewer.set_reviewed(
                 files.iter().filter(|file| notes.is_reviewed(file)).map(|file| &file.path),
             );
         }
+        self.pass_on_marks(run);
+        self.change_list(|items| *items = reading::items(run));
         for (part, panel) in PARTS.into_iter().zip(&mut self.panels) {
             panel.items = match part {
-                Part::Diff => Vec::new(),
-                Part::Findings => items::findings(run),
-                Part::Files => items::files(run),
+                Part::Diff | Part::ToRead => continue,
+                Part::Files => items::files(run, self.viewer.as_ref()),
                 Part::Tests => results::items(state),
                 Part::Checks => items::checks(run),
                 Part::Evidence => items::evidence(run),
@@ -133,6 +148,7 @@ impl Review {
     }
 
     pub fn act(&mut self, action: Action, run: &mut Run, who: &str) -> Option<Request> {
+        self.has_started = true;
         let turn = |by: usize| PARTS[(self.focus as usize + by) % PARTS.len()];
         match action {
             Action::Go(step) => self.step(step),
@@ -141,9 +157,15 @@ impl Review {
             Action::Pane(index) => self.focus_on(*PARTS.get(index)?),
             Action::Zoom => self.zoomed = !self.zoomed,
             Action::Open => return self.open(run, who),
-            Action::NextFinding => return self.next_finding(run),
-            Action::Approve => return Some(Overlay::decision(Choice::Approved, run)),
-            Action::Reject => return Some(Overlay::decision(Choice::Rejected, run)),
+            Action::NextToRead => return self.walk(true, run),
+            Action::PreviousToRead => return self.walk(false, run),
+            Action::Approve => {
+                let reading = self.viewer.as_mut().map(Viewer::reading).unwrap_or_default();
+                return Some(Overlay::decision(Choice::Approved, run, reading));
+            }
+            Action::Reject => {
+                return Some(Overlay::decision(Choice::Rejected, run, Reading::default()));
+            }
             Action::Search if self.viewer.is_some() => return Some(Overlay::search().into()),
             Action::Editor
             | Action::Copy
@@ -187,6 +209,7 @@ impl Review {
     }
 
     pub fn mouse(&mut self, mouse: Mouse, at: Position) {
+        self.has_started = true;
         let under = |area: fn(&Panel) -> Rect| {
             self.panels.iter().position(|panel| area(panel).contains(at))
         };
@@ -236,6 +259,7 @@ impl Review {
 
     /// Takes the diff to the selected row's line.
     fn follow(&mut self) {
+        self.is_walking |= self.focus == Part::ToRead && self.target().is_some();
         let target = self.panels[self.focus as usize].target();
         if let (Some(Target::Place(place)), Some(viewer)) = (target, &mut self.viewer) {
             viewer.jump(&place.path, place.side, place.line);
@@ -269,25 +293,6 @@ impl Review {
             return Some(Overlay::page(page).into());
         } else {
             self.follow();
-            self.focus = Part::Diff;
-        }
-        None
-    }
-
-    fn next_finding(&mut self, run: &Run) -> Option<Request> {
-        let count = run
-            .state
-            .verdict
-            .as_ref()
-            .map_or(0, |verdict| verdict.failures.len() + verdict.findings.len());
-        if count == 0 {
-            return Some(Notice::info("There are no findings.").into());
-        }
-        let next = self.finding.map_or(0, |last| (last + 1) % count);
-        self.finding = Some(next);
-        self.panels[Part::Findings as usize].list.select(next);
-        self.focus_on(Part::Findings);
-        if self.shows_diff() {
             self.focus = Part::Diff;
         }
         None
@@ -340,309 +345,4 @@ impl Review {
         self.focus = Part::Diff;
         None
     }
-}
-
-/// From this size on, every pane is in sight at once.
-const ROOMY: (u16, u16) = (120, 22);
-
-impl Part {
-    fn title(self) -> &'static str {
-        ["Diff", "Findings", "Files", "Tests", "Checks", "Evidence"][self as usize]
-    }
-
-    fn when_empty(self, run: &Run) -> &'static str {
-        match self {
-            Self::Diff | Self::Files if run.is_live() => "Waiting for the patch…",
-            Self::Diff | Self::Files => "No changes.",
-            Self::Findings | Self::Tests | Self::Checks if run.is_live() => "None yet.",
-            Self::Findings => "None.",
-            Self::Tests if !run.state.checks.is_empty() => "No per-test results, only exit codes.",
-            Self::Tests | Self::Checks => "None ran.",
-            Self::Evidence if run.state.setup.agent.is_none() => {
-                "No agent ran, so nothing is cited."
-            }
-            Self::Evidence => "The agent cited and touched nothing.",
-        }
-    }
-}
-
-impl Review {
-    pub fn hints(&self, run: &Run) -> Hints {
-        const HUNK: &[Action] = &[Go(Move::PreviousHunk), Go(Move::NextHunk)];
-        const FILE: &[Action] = &[Go(Move::PreviousFile), Go(Move::NextFile)];
-        const MOVE: &[Action] = &[Go(Move::Down), Go(Move::Up)];
-        const MATCH: &[Action] = &[Go(Move::NextMatch), Go(Move::PreviousMatch)];
-        const DIFF: &[&[Action]] = &[
-            &[Action::Approve],
-            &[Action::Reject],
-            &[Action::Comment],
-            &[Action::NextFinding],
-            HUNK,
-            FILE,
-            &[Action::Reviewed],
-            &[Action::Search],
-            &[Action::NextPane],
-            &[Go(Move::ToggleSideBySide)],
-            &[Go(Move::ToggleWrap)],
-            &[Action::Editor],
-            &[Action::Verdict],
-            &[Action::Zoom],
-            &[Action::Command],
-        ];
-        const SIDE: &[&[Action]] = &[
-            &[Action::Approve],
-            &[Action::Reject],
-            MOVE,
-            &[Action::Open],
-            &[Action::NextPane],
-            &[Action::Zoom],
-            &[Action::Back],
-        ];
-        match self.focus {
-            Part::Diff if !self.query.is_empty() => Hints::Bound(
-                &[],
-                &[
-                    MATCH,
-                    &[Action::Back],
-                    &[Action::Approve],
-                    &[Action::Reject],
-                    &[Action::Comment],
-                ],
-            ),
-            Part::Diff if self.viewer.is_none() && !run.is_live() => Hints::Bound(
-                &[],
-                &[
-                    &[Action::Verdict],
-                    &[Action::Reject],
-                    &[Action::NextPane],
-                    &[Action::StartReplay],
-                    &[Action::Back],
-                ],
-            ),
-            Part::Diff if run.is_live() && run.is_hosted() => {
-                Hints::Bound(&[("Ctrl-c", "stop")], &DIFF[2..])
-            }
-            Part::Diff if run.is_live() => Hints::Bound(&[], &DIFF[2..]),
-            Part::Diff => Hints::Bound(&[], DIFF),
-            _ => Hints::Bound(&[], SIDE),
-        }
-    }
-
-    pub fn draw(
-        &mut self,
-        area: Rect,
-        buf: &mut Buffer,
-        appearance: &Appearance,
-        run: &Run,
-        elapsed: u64,
-    ) {
-        let theme = &appearance.theme;
-        let mut body = head::draw(area, buf, appearance, run, elapsed);
-        let keys = appearance.keys.labels(Action::Pane(0));
-        let key = |part: Part| keys.get(part as usize).map_or("", String::as_str);
-        self.panels.iter_mut().for_each(|panel| (panel.area, panel.tab) = Default::default());
-        if area.width >= ROOMY.0 && body.height >= ROOMY.1 && !self.zoomed {
-            self.lay_out_all(body);
-        } else {
-            let tabs;
-            [tabs, body] = Layout::vertical([Length(1), Fill(1)]).areas(body);
-            self.draw_tabs(tabs, buf, theme, key);
-            self.lay_out_focused(body);
-        }
-        self.draw_main(buf, theme, run, key(Part::Diff));
-        self.select_current_file();
-        for part in PARTS.into_iter().skip(1) {
-            let (note, focused) = (self.note(part, run), part == self.focus);
-            let pane = Pane { key: key(part), title: part.title(), note, focused };
-            draw_panel(&mut self.panels[part as usize], part, pane, buf, theme, run);
-        }
-    }
-
-    fn wanted_height(&self, part: Part) -> u16 {
-        let rows = widgets::cells(self.panels[part as usize].items.len());
-        rows.max(1) + 2 + u16::from(part == Part::Tests && rows > 0)
-    }
-
-    fn lay_out_all(&mut self, body: Rect) {
-        let width = (body.width / 3).clamp(44, 66);
-        let [side, main] = Layout::horizontal([Length(width), Fill(1)]).areas(body);
-        let wants: Vec<u16> = PARTS[1..].iter().map(|part| self.wanted_height(*part)).collect();
-        let sides = widgets::share(side, &wants, (self.focus as usize).checked_sub(1));
-        let areas = [main].into_iter().chain(sides);
-        self.panels.iter_mut().zip(areas).for_each(|(panel, area)| panel.area = area);
-    }
-
-    fn lay_out_focused(&mut self, body: Rect) {
-        let height = match self.focus {
-            Part::Diff => 0,
-            _ if self.zoomed || body.height < 10 => body.height,
-            part => self.wanted_height(part).min(body.height / 2),
-        };
-        let [side, main] = Layout::vertical([Length(height), Fill(1)]).areas(body);
-        self.panels[self.focus as usize].area = side;
-        self.panels[Part::Diff as usize].area = main;
-    }
-
-    fn draw_tabs<'k>(
-        &mut self,
-        mut row: Rect,
-        buf: &mut Buffer,
-        theme: &Theme,
-        key: impl Fn(Part) -> &'k str,
-    ) {
-        for (part, panel) in PARTS.into_iter().zip(&mut self.panels) {
-            let count = match (part, panel.items.len()) {
-                (Part::Findings, count @ 1..) => format!(" ({count})"),
-                _ => String::new(),
-            };
-            let tab = match part == self.focus {
-                true => StyledLine::badge(
-                    Tone::Muted,
-                    &format!("{} {}{count}", key(part), part.title()),
-                ),
-                false => StyledLine::new(Tone::Key, format!(" {} ", key(part)))
-                    .and(Tone::Text, part.title())
-                    .and(Tone::Warning, count)
-                    .space(),
-            };
-            let tab = StyledLine::default().space().then(tab);
-            [panel.tab, row] = Layout::horizontal([Length(tab.width()), Fill(1)]).areas(row);
-            tab.draw(panel.tab, buf, theme);
-        }
-    }
-
-    /// The diff, or the details of the row that is selected beside it.
-    fn draw_main(&mut self, buf: &mut Buffer, theme: &Theme, run: &Run, key: &str) {
-        let (area, focused) = (self.panels[Part::Diff as usize].area, self.focus == Part::Diff);
-        if area.is_empty() {
-            return;
-        }
-        let detail = self.target().and_then(|target| target.detail(run));
-        if let (None, Some(viewer)) = (&detail, &mut self.viewer) {
-            // The border comes second, since drawing moves a search on.
-            viewer.draw(area.inner(ratatui::layout::Margin::new(1, 1)), buf, theme, focused);
-            let note = self.note(Part::Diff, run);
-            Pane { key, title: "Diff", note, focused }.draw(area, buf, theme);
-            return;
-        }
-        let (key, page) = match detail {
-            Some(page) => ("", page),
-            None => (key, no_diff(run)),
-        };
-        let inner = Pane { key, title: &page.title, note: StyledLine::default(), focused }
-            .draw(area, buf, theme);
-        widgets::draw_paras(&page.paras, widgets::inset(inner, 1), buf, theme);
-    }
-
-    fn select_current_file(&mut self) {
-        let Some(path) = self.viewer.as_ref().and_then(|viewer| viewer.current_file()) else {
-            return;
-        };
-        let is_current =
-            |target: &Target| matches!(target, Target::Place(place) if place.path == path);
-        let files = &mut self.panels[Part::Files as usize];
-        // A folder leads to its first file, whose own row is the later one.
-        if self.focus != Part::Files
-            && let Some(index) = files.items.iter().rposition(|item| is_current(&item.target))
-        {
-            files.list.select(index);
-        }
-    }
-
-    fn note(&self, part: Part, run: &Run) -> StyledLine {
-        let (state, files) = (&run.state, items::files_of(&run.state));
-        let share = |some: usize, all: usize, what: &str| match all {
-            0 => StyledLine::default(),
-            _ => StyledLine::new(
-                if some == all { Tone::Good } else { Tone::Muted },
-                format!("{some}/{all} {what}"),
-            ),
-        };
-        match part {
-            Part::Diff | Part::Files if self.is_preview => {
-                StyledLine::new(Tone::Warning, "more files are coming…")
-            }
-            Part::Diff => match self.viewer.as_ref().and_then(|viewer| viewer.matches()) {
-                Some(matches) => found(&self.query, matches),
-                None => {
-                    let (added, removed) =
-                        state.patch.as_ref().map(|patch| patch.size()).unwrap_or_default();
-                    StyledLine::new(Tone::Muted, words::count(files.len(), "file"))
-                        .space()
-                        .then(describe::size(added, removed))
-                }
-            },
-            Part::Files => share(
-                files.iter().filter(|file| run.side_files.notes.is_reviewed(file)).count(),
-                files.len(),
-                "reviewed",
-            ),
-            Part::Tests => {
-                let end = state
-                    .tests_in(crate::protocol::View::Patched)
-                    .and_then(|check| check.end.as_ref());
-                let counted = end.filter(|_| !self.panels[part as usize].area.is_empty());
-                StyledLine::new(
-                    Tone::Muted,
-                    counted.map(|end| tally(&end.tests)).unwrap_or_default(),
-                )
-            }
-            Part::Evidence => share(
-                state.citations.iter().filter(|cited| cited.matched).count(),
-                state.citations.len(),
-                "citations match",
-            ),
-            Part::Findings | Part::Checks => StyledLine::default(),
-        }
-    }
-}
-
-fn draw_panel(
-    panel: &mut Panel,
-    part: Part,
-    pane: Pane<'_>,
-    buf: &mut Buffer,
-    theme: &Theme,
-    run: &Run,
-) {
-    if panel.area.is_empty() {
-        return;
-    }
-    // The tree always shows which file the diff is in.
-    let marked = pane.focused || part == Part::Files;
-    let mut inner = pane.draw(panel.area, buf, theme);
-    if panel.items.is_empty() {
-        StyledLine::new(Tone::Muted, part.when_empty(run)).draw(
-            widgets::inset(inner, 1),
-            buf,
-            theme,
-        );
-    } else if part == Part::Tests && inner.height > 1 {
-        results::columns(&panel.items[0]).draw(widgets::inset(inner, 1), buf, theme);
-        [_, inner] = Layout::vertical([Length(1), Fill(1)]).areas(inner);
-    }
-    panel
-        .list
-        .draw(inner, buf, theme, marked, panel.items.len(), |index| panel.items[index].row.clone());
-}
-
-fn no_diff(run: &Run) -> Detail {
-    let mut page = Detail::new("Diff");
-    page.text(Tone::Muted, Part::Diff.when_empty(run));
-    if let Some(call) = run.state.refusal() {
-        page.paras.push(Para::blank());
-        page.paras.extend(describe::refusal(call));
-    }
-    page
-}
-
-fn found(query: &str, matches: Matches) -> StyledLine {
-    let more = if matches.complete { "" } else { "+" };
-    let (tone, count) = match (matches.position, matches.count) {
-        (_, 0) if matches.complete => (Tone::Warning, "no match".to_owned()),
-        (Some(position), count) => (Tone::Text, format!("{position} of {count}{more}")),
-        (None, count) => (Tone::Text, format!("{count}{more} found")),
-    };
-    StyledLine::new(Tone::Accent, format!("/{} ", crate::util::text::one_line(query, 30)))
-        .and(tone, count)
 }

@@ -22,25 +22,14 @@ pub fn items(state: &RunState) -> Vec<Item> {
             right = right.space().and(tone, remark.word());
         }
         let tone = if row.remark.is_some() { Tone::Text } else { Tone::Muted };
-        let left = own_name_first(tone, row.test.name());
-        Item::new(Row { left, right }, Target::Test(row.test.id.clone()))
+        let item = Item::new(Row { right, ..Row::default() }, Target::Test(row.test.id.clone()));
+        Item { test: Some((tone, row.test.name().to_owned())), ..item }
     };
     let items: Vec<Item> = results::rows(state).into_iter().map(item).collect();
     let width = items.iter().map(|item| item.row.right.width()).max().unwrap_or(0);
     let aligned =
-        |Item { row, target }| Item::new(Row { right: row.right.padded(width), ..row }, target);
+        |item: Item| Item { row: Row { right: item.row.right.padded(width), ..item.row }, ..item };
     items.into_iter().map(aligned).collect()
-}
-
-/// A narrow pane cuts the end off, and many tests share their file and class.
-fn own_name_first(tone: Tone, name: &str) -> StyledLine {
-    let parameters = name.find(['[', ' ']).unwrap_or(name.len());
-    match name[..parameters].rfind("::") {
-        Some(at) => {
-            StyledLine::new(tone, &name[at + 2..]).and(Tone::Muted, format!("  {}", &name[..at]))
-        }
-        None => StyledLine::new(tone, name),
-    }
 }
 
 fn outcome(outcome: Option<Outcome>) -> StyledLine {
@@ -89,26 +78,4 @@ pub fn detail(state: &RunState, id: &str) -> Detail {
         }
     }
     page
-}
-
-#[cfg(test)]
-mod tests {
-    use ratatui::buffer::Buffer;
-    use ratatui::layout::Rect;
-
-    use super::*;
-    use crate::console::theme::{Depth, Theme};
-
-    #[test]
-    fn a_cut_name_keeps_what_tells_the_test_from_its_neighbours() {
-        let theme = Theme::load("dark", "/nonexistent".as_ref(), Depth::True).unwrap();
-        let drawn = |name: &str| {
-            let mut buf = Buffer::empty(Rect::new(0, 0, 20, 1));
-            own_name_first(Tone::Text, name).draw(buf.area, &mut buf, &theme);
-            buf.content.iter().map(|cell| cell.symbol()).collect::<String>()
-        };
-        assert_eq!(drawn("tests/test_more.py::Ranges::test_empty"), "test_empty  tests/t…");
-        assert_eq!(drawn("tests/test_more.py::test_of[a::b]"), "test_of[a::b]  test…");
-        assert_eq!(drawn("reads std::io"), "reads std::io       ");
-    }
 }

@@ -96,6 +96,9 @@ fn all_bytes(text: &str, test: impl Fn(u8) -> bool) -> bool {
 
 /// Breaks one line of prose into lines of at most `width` columns, between words if it can.
 pub fn wrap(mut text: &str, width: usize) -> Vec<&str> {
+    if text.len() <= width && all_bytes(text, |byte| matches!(byte, b' '..=b'~')) {
+        return vec![text];
+    }
     let mut lines = Vec::new();
     while let Some(over) = glyphs(text).skip(1).find(|glyph| glyph.column + glyph.width > width) {
         let space = text[..over.bytes.end].rfind(' ').filter(|&at| at > 0);

@@ -5,6 +5,7 @@
 mod draw;
 mod glyph;
 mod highlight;
+mod marking;
 mod model;
 mod moves;
 mod search;
@@ -21,7 +22,8 @@ use ratatui::layout::Rect;
 use search::Search;
 
 use self::model::Evidence;
-use crate::protocol::{Blob, CitationCheck, Comment, FileChange, Finding, HunkProof, Side};
+use super::test_names::TestNames;
+use crate::protocol::{Blob, CitationCheck, Comment, FileChange, Finding, Side};
 
 pub use highlight::acknowledgements;
 
@@ -61,6 +63,8 @@ pub enum Move {
     /// Shows every line of the file, or goes back to its hunks.
     WholeFile,
     Fold,
+    /// Folds the lines that are held or inert in every file, or shows them again.
+    FoldHeld,
     /// Starts a selection of lines at the cursor, or drops it.
     Select,
 }
@@ -84,6 +88,13 @@ pub struct Matches {
     pub complete: bool,
 }
 
+/// How many lines there are to read, and how many of those have never been drawn.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Reading {
+    pub lines: u32,
+    pub unseen: u32,
+}
+
 pub struct Viewer {
     files: Files,
     highlighter: Highlighter,
@@ -93,6 +104,10 @@ pub struct Viewer {
     side_by_side: bool,
     /// Until the reader chooses, a file wraps unless it has very long lines.
     wrap: Option<bool>,
+    folds_held: bool,
+    test_names: Arc<TestNames>,
+    /// The cursor was sent to a line since the last draw, which may have been of another size.
+    has_jumped: bool,
     top: Pos,
     /// Always on the screen.
     cursor: Pos,
@@ -114,6 +129,9 @@ impl Viewer {
             area: Rect::new(0, 0, 80, 24),
             side_by_side: false,
             wrap: None,
+            folds_held: false,
+            test_names: Arc::default(),
+            has_jumped: false,
             top: Pos::default(),
             cursor: Pos::default(),
             side: Side::New,
@@ -131,7 +149,12 @@ impl Viewer {
     /// Side by side has no room in a very narrow pane.
     fn options(&self) -> ViewOptions {
         let width = usize::from(self.area.width);
-        ViewOptions { width, side_by_side: self.side_by_side && width >= 50, wrap: self.wrap }
+        ViewOptions {
+            width,
+            side_by_side: self.side_by_side && width >= 50,
+            wrap: self.wrap,
+            folds_held: self.folds_held,
+        }
     }
 
     fn layout(&mut self, file: usize) -> Arc<Layout> {
@@ -193,10 +216,6 @@ impl Viewer {
             |check| Some(&check.citation.path),
             |evidence| &mut evidence.citations,
         );
-    }
-
-    pub fn set_proofs(&mut self, proofs: &[HunkProof]) {
-        self.share_out(proofs, |proof| Some(&proof.path), |evidence| &mut evidence.proofs);
     }
 
     pub fn set_comments(&mut self, comments: &[Comment]) {

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use ratatui::layout::Position;
+use ratatui::layout::{Position, Rect};
 
 use super::model::{Kind, Row};
 use super::search::Direction;
@@ -59,6 +59,7 @@ impl Viewer {
                 file.touch();
             }),
             Move::Fold => self.set_folded(file, !self.files[file].folded),
+            Move::FoldHeld => self.toggle_fold_held(),
             Move::Select => self.selection = self.selection.xor(Some(self.cursor)),
         }
     }
@@ -69,7 +70,11 @@ impl Viewer {
         self.stop_seeking();
         self.selection = None;
         match line.and_then(|line| self.files.load(file).locate(side, line)) {
-            Some((pair, side)) => self.show_line(file, pair, side, 0),
+            Some((pair, side)) => {
+                self.show_line(file, pair, side, 0);
+                self.show_notes();
+                self.has_jumped = true;
+            }
             None => {
                 self.set_folded(file, false);
                 self.open_at(file);
@@ -423,16 +428,32 @@ impl Viewer {
         self.place_cursor(offset);
     }
 
+    /// When only the top edge moves, the cursor's line keeps its row of the terminal if it can.
+    pub fn resize(&mut self, area: Rect) {
+        let before = self.area;
+        if area == before {
+            return;
+        }
+        let row = (!self.files.is_empty()).then(|| self.cursor_offset()).flatten();
+        self.rearrange(|viewer| viewer.area = area);
+        if let Some(row) =
+            row.filter(|_| (area.width, area.bottom()) == (before.width, before.bottom()))
+        {
+            self.place_cursor((row + usize::from(before.y)).saturating_sub(area.y.into()));
+        }
+    }
+
     fn anchor(&mut self, pos: Pos) -> Anchor {
         let layout = self.layout(pos.file);
         let mut anchor = Anchor { pos, line: layout.line_at(pos.row, self.side), note: None };
+        let hidden = |pair| Some((pair, layout.doc.side_for(pair, Side::New)));
         match layout.row(pos.row) {
             // The part of a gap that is the last to be opened.
-            Row::Gap { start: 0, .. } => anchor.line = Some((0, Side::New)),
+            Row::Gap { start: 0, .. } => anchor.line = hidden(0),
             Row::Gap { end, .. } if end == layout.doc.pairs.len() => {
-                anchor.line = Some((end - 1, Side::New));
+                anchor.line = hidden(end - 1);
             }
-            Row::Gap { start, end } => anchor.line = Some((start.midpoint(end), Side::New)),
+            Row::Gap { start, end } => anchor.line = hidden(start.midpoint(end)),
             Row::Note { note, line } => {
                 let note = &layout.notes[note];
                 anchor.note = Some((note.kind.clone(), note.title.clone(), line));
@@ -448,7 +469,7 @@ impl Viewer {
             let mut notes = layout.notes.iter();
             let note = notes
                 .position(|note| note.at == line && note.kind == kind && note.title == title)?;
-            let line = wanted.min(layout.notes[note].lines.len().saturating_sub(1));
+            let line = wanted.min(layout.notes[note].height.saturating_sub(1));
             layout.rows.iter().position(|row| *row == Row::Note { note, line })
         });
         let row = on_note.or_else(|| line.and_then(|(pair, side)| layout.row_of(pair, side)));

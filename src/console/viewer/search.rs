@@ -2,7 +2,7 @@
 
 use regex::{Regex, RegexBuilder};
 
-use super::model::{Row, Spot};
+use super::model::{CONTEXT, Row, Spot};
 use super::{Matches, Viewer};
 use crate::protocol::Side;
 
@@ -153,7 +153,7 @@ impl Viewer {
         *spent += doc.weight() + 1024;
         let mut hits = Vec::new();
         if let Some(pattern) = self.search.as_ref().and_then(|search| search.pattern.as_ref()) {
-            for pair in self.files[file].shown(&doc).into_iter().flatten() {
+            for pair in self.files[file].shown(&doc, &doc.runs, CONTEXT).into_iter().flatten() {
                 let sides = [Side::Old, Side::New].into_iter();
                 for side in sides.filter(|&side| doc.side_for(pair, side) == side) {
                     hits.extend(pattern.find_iter(doc.text(pair, side)).map(|found| Hit {

@@ -207,6 +207,12 @@ impl List {
         (self.cursor, self.following) = (index, false);
     }
 
+    /// Selects a row that has moved in the list, and keeps it at its place on the screen.
+    pub fn follow_row(&mut self, from: usize, to: usize) {
+        self.first = (self.first + to).saturating_sub(from);
+        self.select(to);
+    }
+
     pub fn step(&mut self, step: Move, count: usize) {
         match (step, distance(step, self.area.height)) {
             (_, Some(rows)) => self.scroll(rows, count),

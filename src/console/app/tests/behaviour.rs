@@ -64,7 +64,7 @@ fn the_review_does_not_open_under_someone_who_is_typing() {
         .press("\x1b")
         .sees("v opens the review")
         .press("v")
-        .sees("Findings");
+        .sees("To read");
 }
 
 #[test]
@@ -74,7 +74,7 @@ fn keys_that_were_queued_before_the_review_was_drawn_are_dropped() {
     bench.app.receive(Message::Run(bench.dossier.clone(), ended));
     bench.app.tick(Instant::now());
     bench.burst("aq");
-    assert!(bench.sees("Findings").app.overlay.is_none());
+    assert!(bench.sees("To read").app.overlay.is_none());
     assert!(matches!(bench.app.take_effects()[..], [Effect::Quit]), "quitting decides nothing");
 }
 
@@ -101,7 +101,7 @@ fn a_failed_decision_keeps_its_note_and_says_why() {
 #[test]
 fn a_pasted_comment_keeps_its_lines_and_obeys_nothing() {
     let mut bench = Bench::run(story::doubtful);
-    bench.press("fc").burst("first\rax second");
+    bench.press("c").burst("first\rax second");
     bench.press("\r");
     let run = &bench.app.run_screen.as_ref().unwrap().run;
     let [comment] = &run.side_files.notes.comments[..] else { panic!("one comment") };
@@ -128,11 +128,11 @@ fn a_click_selects_the_row_under_it() {
 
 #[test]
 fn no_sequence_of_keys_at_any_size_panics() {
-    let keys: Vec<char> = "jkgG[]{}123456\t\r\x1b\x1bzvaxcCdrfiy/nNwsoF V?:你".chars().collect();
+    let keys: Vec<char> = "jkgG[]{}123456\t\r\x1b\x1bzvaxcCdrfbiy/nNwsoFH V?:你".chars().collect();
     let sizes = [(40, 12), (47, 13), (80, 24), (120, 27), (150, 36), (12, 4)];
     let step = (0..150usize, 0..36usize, select(keys), select(sizes.to_vec()));
-    for_all(3, vec(step, 200).no_shrink(), |steps| {
-        let mut bench = Bench::run(story::doubtful);
+    for_all(4, (proptest::bool::ANY, vec(step, 200)).no_shrink(), |(is_feature, steps)| {
+        let mut bench = Bench::run(if is_feature { story::feature } else { story::doubtful });
         for (column, row, key, (width, height)) in steps {
             bench.click(column, row);
             bench.burst(&key.to_string());

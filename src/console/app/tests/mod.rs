@@ -3,6 +3,7 @@
 mod behaviour;
 mod manual;
 mod panic;
+mod reading;
 mod screens;
 mod story;
 

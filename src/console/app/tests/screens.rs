@@ -83,7 +83,7 @@ fn review() {
     let mut bench = Bench::run(story::doubtful);
     snapshot("review", &mut bench);
     snapshot("tests", bench.press("4j"));
-    snapshot("comment", bench.press("fcKeep this test."));
+    snapshot("comment", bench.press("bfcKeep this test."));
     snapshot("approve", bench.press("\x1ba"));
     snapshot("help", bench.press("\x1b?"));
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::super::Blobs;
 use super::super::search::Hit;
-use super::{Doc, Evidence, Layout, ViewOptions};
+use super::{Doc, Evidence, Layout, Marks, ViewOptions};
 use crate::change::diff::is_binary;
 use crate::protocol::{Blob, Class, FileChange, FileMode};
 
@@ -29,6 +29,7 @@ pub struct File {
     /// Cited, and not in the patch.
     pub cited_only: bool,
     pub evidence: Evidence,
+    pub marks: Marks,
     pub reviewed: bool,
     pub folded: bool,
     pub whole: bool,
@@ -48,6 +49,7 @@ impl File {
             change,
             cited_only,
             evidence: Evidence::default(),
+            marks: Marks::default(),
             reviewed: false,
             whole: false,
             revealed: Vec::new(),
@@ -75,12 +77,17 @@ impl File {
         (self.layout, self.hits) = (None, None);
     }
 
-    /// The ranges of pairs that get rows, in order and apart.
-    pub fn shown(&self, doc: &Doc) -> Vec<Range<usize>> {
+    /// Call after a change that leaves the matches of a search as they are.
+    pub fn drop_rows(&mut self) {
+        self.layout = None;
+    }
+
+    /// The ranges of pairs that get rows so that `changes` show, in order and apart.
+    pub fn shown(&self, doc: &Doc, changes: &[Range<usize>], context: usize) -> Vec<Range<usize>> {
         let count = doc.pairs.len();
-        let wanted = doc.runs.iter().cloned().chain(self.evidence.ranges(doc));
+        let wanted = changes.iter().cloned().chain(self.evidence.ranges(doc));
         let mut wanted: Vec<_> = wanted
-            .map(|range| range.start.saturating_sub(CONTEXT)..range.end + CONTEXT)
+            .map(|range| range.start.saturating_sub(context)..range.end + context)
             .chain(self.revealed.iter().cloned())
             .chain(self.whole.then_some(0..count))
             .collect();

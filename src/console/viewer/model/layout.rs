@@ -4,18 +4,21 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::files::CONTEXT;
-use super::notes::{notes, proven};
+use super::notes::notes;
 use super::window::LONGEST_WRAPPED;
-use super::{Doc, File, Note};
-use crate::protocol::{FileMode, ProofMark, Side};
+use super::{Doc, File, LineMarks, Note};
+use crate::protocol::{FileMode, Side};
 
 const SIDES: [Side; 2] = [Side::Old, Side::New];
+/// Lines around each one that is left when what is held or inert is folded.
+const FOLDED_CONTEXT: usize = 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ViewOptions {
     pub width: usize,
     pub side_by_side: bool,
     pub wrap: Option<bool>,
+    pub folds_held: bool,
 }
 
 /// A pair of lines, or only one of the two.
@@ -34,7 +37,7 @@ impl Line {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Row {
     Header,
-    /// Pairs that are not shown. It also heads the hunk below it.
+    /// Pairs that are not shown, being unchanged or folded. It also heads the hunk below it.
     Gap {
         start: usize,
         end: usize,
@@ -62,7 +65,7 @@ pub struct Layout {
     /// The sides whose line numbers a unified row shows.
     pub numbered: &'static [Side],
     pub digits: usize,
-    proofs: Vec<(Range<usize>, ProofMark)>,
+    pub marks: LineMarks,
     /// For each side, whether it is a symlink, whose target has no newline to miss.
     links: [bool; 2],
 }
@@ -75,10 +78,6 @@ impl Layout {
             [old, _] if old == 0 || doc.runs.is_empty() => &SIDES[1..],
             _ => &SIDES[..],
         };
-        let proofs = file.evidence.proofs.iter();
-        let mut proofs: Vec<_> =
-            proofs.filter_map(|proof| Some((proven(&doc, proof)?, proof.mark.clone()))).collect();
-        proofs.sort_by_key(|(pairs, _)| pairs.start);
         let mut layout = Self {
             options,
             rows: vec![Row::Header],
@@ -88,7 +87,7 @@ impl Layout {
             wrap: options.wrap.unwrap_or(doc.longest <= LONGEST_WRAPPED),
             numbered,
             digits: lines[0].max(lines[1]).max(100).ilog10() as usize + 1,
-            proofs,
+            marks: LineMarks::new(&file.marks, &doc),
             links: [&file.change.old, &file.change.new]
                 .map(|blob| blob.as_ref().is_some_and(|blob| blob.mode == FileMode::Symlink)),
             doc,
@@ -107,7 +106,12 @@ impl Layout {
         self.notes = notes(file, &doc, self.text_width());
         self.add_notes(None);
         let (mut done, mut last_run_end) = (0, None);
-        for shown in file.shown(&doc) {
+        let ranges = if self.options.folds_held && !file.marks.list.is_empty() {
+            file.shown(&doc, &self.marks.unfolded(&file.marks, &doc), FOLDED_CONTEXT)
+        } else {
+            file.shown(&doc, &doc.runs, CONTEXT)
+        };
+        for shown in ranges {
             self.add_gap(done, shown.start);
             done = shown.start;
             while done < shown.end {
@@ -116,6 +120,7 @@ impl Layout {
                     done += 1;
                     continue;
                 };
+                let run = done..run.end.min(shown.end);
                 if last_run_end.replace(run.end).is_none_or(|end| done - end > 2 * CONTEXT) {
                     self.stops.push(self.rows.len());
                 }
@@ -166,7 +171,7 @@ impl Layout {
         for (note, found) in
             (first..).zip(self.notes[first..].iter().take_while(|next| next.at == at))
         {
-            self.rows.extend((0..found.lines.len()).map(|line| Row::Note { note, line }));
+            self.rows.extend((0..found.height).map(|line| Row::Note { note, line }));
         }
     }
 
@@ -203,22 +208,17 @@ impl Layout {
             .filter(move |&side| line.covers(side) && pair.line(side).is_some() && drawn(side))
     }
 
-    pub fn proof(&self, pair: usize) -> Option<&ProofMark> {
-        let started = self.proofs.partition_point(|(pairs, _)| pairs.start <= pair);
-        self.proofs[..started].last().filter(|(pairs, _)| pair < pairs.end).map(|(_, mark)| mark)
-    }
-
     /// The columns of one side, or of the whole if there is only one.
     pub fn pane_width(&self) -> usize {
         if self.split { self.options.width.saturating_sub(1) / 2 } else { self.options.width }
     }
 
-    /// Cursor, line numbers, citation, proof, sign, and the mark for text cut at the left.
+    /// Cursor, line numbers, citation, mark, sign, and the arrow for text cut at the left.
     pub fn gutter(&self) -> usize {
         1 + (self.digits + 1) * if self.split { 1 } else { self.numbered.len() } + 4
     }
 
-    /// Notes start under the proof column, so that their text starts under the code.
+    /// Notes start under the column of marks, so that their text starts under the code.
     pub fn note_indent(&self) -> usize {
         self.gutter() - 3
     }

@@ -3,12 +3,15 @@
 mod doc;
 mod files;
 mod layout;
+mod marks;
 mod notes;
 mod window;
 mod words;
 
 pub use doc::Source;
 pub use doc::{Doc, Shape, Spot};
-pub use files::{File, Files};
+pub use files::{CONTEXT, File, Files};
 pub use layout::{Layout, Line, Row, ViewOptions};
-pub use notes::{Evidence, Kind, Note};
+pub use marks::{LineMarks, Marks};
+pub use notes::{Evidence, Kind, MutantRow, Note, mutant_rows};
+pub use words::changed as changed_words;

@@ -4,17 +4,19 @@ use std::ops::Range;
 
 use super::super::glyph;
 use super::files::NoText;
+use super::marks::lines_of;
 use super::{Doc, File};
-use crate::protocol::{
-    Blob, CitationCheck, Comment, FileMode, Finding, HunkProof, ProofMark, Side,
-};
-use crate::util::text::words::{size, some_of};
+use crate::console::marks::ShownMark;
+use crate::protocol::{Blob, CitationCheck, Comment, FileMode, Finding, ShownMutant, Side};
+use crate::util::text::words::size;
+
+/// A note shows at most so many rows for each side of a mutant.
+const MUTANT_ROWS: usize = 3;
 
 #[derive(Default)]
 pub struct Evidence {
     pub findings: Vec<Finding>,
     pub citations: Vec<CitationCheck>,
-    pub proofs: Vec<HunkProof>,
     pub comments: Vec<Comment>,
 }
 
@@ -38,26 +40,46 @@ fn cited(doc: &Doc, check: &CitationCheck) -> Option<Range<usize>> {
     Some(start..end + 1)
 }
 
-/// The pairs that a proof covers.
-pub fn proven(doc: &Doc, proof: &HunkProof) -> Option<Range<usize>> {
-    let sides = [
-        (Side::Old, proof.old_start, proof.old_lines),
-        (Side::New, proof.new_start, proof.new_lines),
-    ];
-    let ends = sides.into_iter().filter_map(|(side, start, lines)| {
-        let last = start.checked_add(lines.checked_sub(1)?)?;
-        Some(doc.locate(side, start)?.0..doc.locate(side, last)?.0 + 1)
-    });
-    ends.reduce(|old, new| old.start.min(new.start)..old.end.max(new.end))
+/// One row of the small diff that shows a mutant.
+pub enum MutantRow<'a> {
+    /// `other` is the line that it replaces or is replaced by, and is empty if there is none.
+    Line { side: Side, text: &'a str, other: &'a str },
+    /// So many lines are left out.
+    More(usize),
+}
+
+/// The lines that both sides start or end with are left out, since the diff above has them.
+pub fn mutant_rows(mutant: &ShownMutant) -> Vec<MutantRow<'_>> {
+    let same = |(old, new): &(&String, &String)| old == new;
+    let start = mutant.before.iter().zip(&mutant.after).take_while(same).count();
+    let (old, new) = (&mutant.before[start..], &mutant.after[start..]);
+    let end = old.iter().rev().zip(new.iter().rev()).take_while(same).count();
+    let (old, new) = (&old[..old.len() - end], &new[..new.len() - end]);
+    let mut rows = Vec::new();
+    for (side, lines, others) in [(Side::Old, old, new), (Side::New, new, old)] {
+        let shown = if lines.len() > MUTANT_ROWS { MUTANT_ROWS - 1 } else { lines.len() };
+        rows.extend(lines[..shown].iter().enumerate().map(|(index, text)| MutantRow::Line {
+            side,
+            text,
+            other: others.get(index).map_or("", String::as_str),
+        }));
+        rows.extend((shown < lines.len()).then_some(MutantRow::More(lines.len() - shown)));
+    }
+    rows
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Kind {
     Fact,
     Error,
-    Finding { allowed: bool },
-    Citation { matched: bool },
-    Proof(ProofMark),
+    Finding {
+        allowed: bool,
+    },
+    Citation {
+        matched: bool,
+    },
+    /// By its index among the marks of the file.
+    Mark(usize),
     Comment(String),
 }
 
@@ -68,15 +90,15 @@ pub struct Note {
     /// The start of the text, which is emphasised.
     pub title: String,
     pub lines: Vec<String>,
+    /// Its rows: one for each of `lines`, and then those of a mutant.
+    pub height: usize,
 }
 
 /// Every note on a file, wrapped to `width`, in the order of what they are under.
 pub fn notes(file: &File, doc: &Doc, width: usize) -> Vec<Note> {
     let mut notes = Notes { doc, width, list: Vec::new() };
     notes.facts(file);
-    for proof in &file.evidence.proofs {
-        notes.proof(proof);
-    }
+    notes.marks(&file.marks.list);
     for finding in &file.evidence.findings {
         let title = format!("{}{}", finding.kind, if finding.allowed { " (allowed)" } else { "" });
         let kind = Kind::Finding { allowed: finding.allowed };
@@ -100,7 +122,7 @@ struct Notes<'a> {
 }
 
 impl Notes<'_> {
-    fn add(&mut self, kind: Kind, at: Option<(usize, Side)>, title: &str, text: &str) {
+    fn add(&mut self, kind: Kind, at: Option<(usize, Side)>, title: &str, text: &str) -> &mut Note {
         let text = format!("{title}  {text}");
         // Only a person's comment has real line breaks. In a path or a message they are drawn.
         let paragraphs: Vec<&str> = match kind {
@@ -108,8 +130,8 @@ impl Notes<'_> {
             _ => vec![text.trim_end_matches(' ')],
         };
         let lines = paragraphs.into_iter().flat_map(|line| glyph::wrap(line, self.width));
-        let lines = lines.map(str::to_owned).collect();
-        self.list.push(Note { kind, at, title: title.to_owned(), lines });
+        let lines: Vec<String> = lines.map(str::to_owned).collect();
+        self.list.push_mut(Note { kind, at, title: title.to_owned(), height: lines.len(), lines })
     }
 
     /// A note on a line that the file does not have goes to its top, and names the line.
@@ -117,12 +139,12 @@ impl Notes<'_> {
         match (line, line.and_then(|line| self.doc.locate(side, line))) {
             (Some(line), None) => self.add(kind, None, title, &format!("Line {line}: {text}")),
             (_, at) => self.add(kind, at, title, text),
-        }
+        };
     }
 
     fn facts(&mut self, file: &File) {
         let change = &file.change;
-        let mut fact = |title: &str, text: &str| self.add(Kind::Fact, None, title, text);
+        let mut fact = |title: &str, text: &str| _ = self.add(Kind::Fact, None, title, text);
         let (old, new) = (change.old.as_ref(), change.new.as_ref());
         let same = old.zip(new).is_some_and(|(old, new)| old.sha256 == new.sha256);
         let unchanged = if same { ", content unchanged" } else { "" };
@@ -147,9 +169,9 @@ impl Notes<'_> {
             (None, None) => {}
         }
         match file.no_text() {
-            Some(NoText::Binary) => self.add(Kind::Fact, None, "binary", &file.sizes()),
-            Some(NoText::Unreadable(why)) => self.add(Kind::Error, None, "cannot be read", why),
-            None if self.doc.pairs.is_empty() => self.add(Kind::Fact, None, "empty file", ""),
+            Some(NoText::Binary) => _ = self.add(Kind::Fact, None, "binary", &file.sizes()),
+            Some(NoText::Unreadable(why)) => _ = self.add(Kind::Error, None, "cannot be read", why),
+            None if self.doc.pairs.is_empty() => _ = self.add(Kind::Fact, None, "empty file", ""),
             None => {}
         }
         if change.renamed_from.is_none() && glyph::width(&change.path) > self.width {
@@ -157,23 +179,23 @@ impl Notes<'_> {
         }
     }
 
-    fn proof(&mut self, proof: &HunkProof) {
-        let Some(pairs) = proven(self.doc, proof) else { return };
-        let (title, text) = match &proof.mark {
-            ProofMark::Pinned { tests } if tests.is_empty() => {
-                ("pinned", "The tests fail without this change.".to_owned())
+    /// Within one change, marks that follow each other and say the same share the last one's note.
+    fn marks(&mut self, marks: &[ShownMark]) {
+        let doc = self.doc;
+        let noted = marks.iter().enumerate().filter(|(_, mark)| mark.has_note);
+        let mut noted: Vec<_> =
+            noted.map(|(index, mark)| (lines_of(mark, doc).next_back(), index, mark)).collect();
+        noted.sort_by_key(|(at, ..)| at.map(|(pair, side)| doc.spot(pair, side)));
+        let change = |at: Option<(usize, Side)>| at.map(|(pair, side)| (doc.run_from(pair), side));
+        for (position, &(at, index, mark)) in noted.iter().enumerate() {
+            let is_said_next = noted.get(position + 1).is_some_and(|&(next_at, _, next)| {
+                (&next.title, &next.why, change(next_at)) == (&mark.title, &mark.why, change(at))
+            });
+            if mark.mutant.is_some() || !is_said_next {
+                self.add(Kind::Mark(index), at, &mark.title, &mark.why).height +=
+                    mark.mutant.as_ref().map_or(0, |mutant| mutant_rows(mutant).len());
             }
-            ProofMark::Pinned { tests } => ("pinned by", some_of(tests, 5)),
-            ProofMark::NeededToBuild => ("needed to build", String::new()),
-            ProofMark::Unproven => {
-                ("unproven", "No reproducing test fails without this change.".to_owned())
-            }
-            ProofMark::CommentOnly => ("comment only", String::new()),
-            ProofMark::NotTried => ("proof not tried", String::new()),
-        };
-        let side = if proof.new_lines > 0 { Side::New } else { Side::Old };
-        let last = pairs.rev().find(|&pair| self.doc.pairs[pair].line(side).is_some());
-        self.add(Kind::Proof(proof.mark.clone()), last.map(|pair| (pair, side)), title, &text);
+        }
     }
 
     fn citation(&mut self, check: &CitationCheck) {

@@ -1,9 +1,8 @@
-//! Findings, citations, proofs and comments beside the code.
+//! Findings, citations, marks and comments beside the code.
 
+use super::marks::{held, shown, unheld};
 use super::*;
-use crate::protocol::{
-    Citation, CitationCheck, Comment, Finding, FindingKind, HunkProof, ProofMark,
-};
+use crate::protocol::{Citation, CitationCheck, Comment, Finding, FindingKind};
 
 const OLD: &str = r#"import { readFile } from "node:fs/promises";
 
@@ -54,11 +53,6 @@ fn citation(path: &str, start: u32, end: u32, problem: Option<&str>) -> Citation
     }
 }
 
-fn proof(old: (u32, u32), new: (u32, u32), mark: ProofMark) -> HunkProof {
-    let ((old_start, old_lines), (new_start, new_lines)) = (old, new);
-    HunkProof { path: LEDGER.to_owned(), old_start, old_lines, new_start, new_lines, mark }
-}
-
 fn patch() -> Patch {
     let new = OLD
         .replace(
@@ -76,11 +70,8 @@ fn patch() -> Patch {
 }
 
 fn annotate(viewer: &mut Viewer) {
-    let tests = vec!["parse skips blank lines".to_owned(), "parse accepts CRLF".to_owned()];
-    viewer.set_proofs(&[
-        proof((15, 1), (15, 2), ProofMark::Pinned { tests }),
-        proof((28, 1), (29, 1), ProofMark::Unproven),
-    ]);
+    let survivor = unheld(LEDGER, 29, "account === account.trim()", "account === account");
+    viewer.add_marks(shown(&[held(LEDGER, 15..=16, "skips blank lines", true), survivor]), true);
     let finding =
         Finding::new(FindingKind::AssertionRemoved, "test_totals lost its only assertion.");
     viewer.set_findings(&[finding.at("tests/test_ledger.py", Side::Old, 3)]);
@@ -95,10 +86,10 @@ fn annotate(viewer: &mut Viewer) {
 
 #[test]
 fn evidence_stands_beside_the_code() {
-    let mut bench = patch().open(80, 48);
+    let mut bench = patch().open(80, 50);
     annotate(&mut bench.viewer);
     insta::assert_snapshot!("unified", bench.draw());
-    bench.buffer.resize(Rect::new(0, 0, 160, 48));
+    bench.buffer.resize(Rect::new(0, 0, 160, 50));
     insta::assert_snapshot!("side_by_side", bench.press(&[Move::ToggleSideBySide]));
 }
 
@@ -132,7 +123,6 @@ fn evidence_on_lines_that_do_not_exist_is_still_shown() {
     let mut bench = patch().open(80, 24);
     bench.viewer.set_comments(&[comment(LEDGER, Some(u32::MAX), "far\x1b[2J")]);
     bench.viewer.set_citations(&[citation(LEDGER, 0, u32::MAX, Some("no such lines"))]);
-    bench.viewer.set_proofs(&[proof((u32::MAX, 9), (0, 0), ProofMark::NotTried)]);
     bench.shows(&["Line 4294967295: far<U+001B>[2J", "no such lines"]);
 }
 

@@ -2,6 +2,7 @@
 
 mod bytes;
 mod evidence;
+mod marks;
 mod moving;
 
 use std::collections::HashMap;

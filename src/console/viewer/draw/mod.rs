@@ -1,5 +1,7 @@
 //! Draws the rows that are on the screen, and no others.
 
+mod marks;
+
 use std::num::NonZeroU16;
 use std::ops::Range;
 
@@ -11,11 +13,12 @@ use ratatui::widgets::{Clear, Widget};
 use super::Viewer;
 use super::glyph::{self, Glyph, GlyphKind, glyphs};
 use super::highlight::{Highlighter, Spans};
-use super::model::{File, Kind, Layout, Line, Note, Row, Shape, Spot};
+use super::model::{File, Kind, Layout, Line, Note, Row, Shape, Spot, mutant_rows};
 use super::moves::Pos;
 use super::search::Hit;
+use crate::console::test_names::TestNames;
 use crate::console::theme::Theme;
-use crate::protocol::{ProofMark, Side};
+use crate::protocol::Side;
 use crate::util::text::marker;
 use crate::util::text::words::count;
 
@@ -25,6 +28,9 @@ struct Painter<'a> {
     file: &'a File,
     layout: &'a Layout,
     highlighter: &'a mut Highlighter,
+    test_names: &'a TestNames,
+    /// The test that was last named beside a line above, in this hunk.
+    named: &'a mut Option<String>,
     part: usize,
     left: usize,
     /// The cursor's side, if this line is the cursor's or is selected.
@@ -45,8 +51,9 @@ impl Viewer {
         if self.files.is_empty() {
             return Pen::new(buf, area, theme.hidden).text(" No changes.", theme.muted);
         }
-        if area != self.area {
-            self.rearrange(|viewer| viewer.area = area);
+        self.resize(area);
+        if std::mem::take(&mut self.has_jumped) {
+            self.show_notes();
         }
         self.search_on();
         if self.left > 0 {
@@ -57,15 +64,27 @@ impl Viewer {
         if area.height > 1 {
             screen[0] = Pos::at(self.top.file, 0);
         }
+        let mut named = None;
         for (pos, row) in screen.into_iter().zip(area.rows()) {
-            self.draw_line(pos, &mut Pen::new(buf, row, theme.hidden), theme, focused);
+            self.draw_line(pos, &mut Pen::new(buf, row, theme.hidden), theme, focused, &mut named);
+            self.record_seen(pos);
         }
         self.highlighter.request();
         self.files.trim(files);
     }
 
-    fn draw_line(&mut self, pos: Pos, pen: &mut Pen<'_>, theme: &Theme, focused: bool) {
+    fn draw_line(
+        &mut self,
+        pos: Pos,
+        pen: &mut Pen<'_>,
+        theme: &Theme,
+        focused: bool,
+        named: &mut Option<String>,
+    ) {
         let layout = self.layout(pos.file);
+        if matches!(layout.row(pos.row), Row::Header | Row::Gap { .. }) {
+            *named = None;
+        }
         let (first, last) = self.selected_rows();
         let selected =
             self.selection.is_some() && (first..=last).contains(&Pos::at(pos.file, pos.row));
@@ -75,6 +94,8 @@ impl Viewer {
             file: &self.files[pos.file],
             layout: &layout,
             highlighter: &mut self.highlighter,
+            test_names: &self.test_names,
+            named,
             part: pos.part,
             left: self.left,
             cursor: (selected || pos == self.cursor).then_some(self.side),
@@ -176,6 +197,9 @@ impl Painter<'_> {
             0 => {}
             open => add(4, &format!("▲ {}", count(open, "finding")), theme.warning),
         }
+        if file.marks.lines_to_read > 0 {
+            add(4, &format!("○ {} to read", file.marks.lines_to_read), theme.info);
+        }
         if file.reviewed {
             add(6, "✓ reviewed", theme.good);
         }
@@ -260,8 +284,8 @@ impl Painter<'_> {
         let (mark, style) =
             self.cited(line + 1).filter(|_| side == Side::New).unwrap_or((" ", tone));
         pen.put(mark, 1, style);
-        let proof = layout.proof(index).filter(|_| pair.changed);
-        let (mark, style) = proof.map_or((" ", tone), |mark| self.proof_mark(mark));
+        let marked = self.mark(index, side).filter(|_| goes_on);
+        let (mark, style) = marked.map_or((" ", tone), |mark| self.gutter_sign(mark));
         pen.put(mark, 1, style);
         pen.put(sign, 1, tone);
         if cursor {
@@ -273,6 +297,7 @@ impl Painter<'_> {
             pen.fill(Style { bg: theme.selection.bg, ..Style::new() });
         }
         self.code(&mut pen.part(layout.gutter() - 1, usize::MAX), index, side, ground);
+        self.holding_test(pen, index, side);
     }
 
     /// The mark of the citations that cover a new line. One that fails outweighs the others.
@@ -415,7 +440,7 @@ impl Painter<'_> {
         self.tint_if_cursor(pen);
         pen.x = 1;
         pen.rule("┈", self.layout.gutter() - 1, theme.border);
-        let lines = format!(" {} ", count(hidden.len(), "unchanged line"));
+        let lines = format!(" {} ", self.hidden_lines(hidden.clone()));
         let end = pen.width().saturating_sub(lines.len() + 3);
         if let Some(function) = self.enclosing(hidden.end).filter(|_| end > pen.x + 8) {
             let room = end - pen.x - 3;
@@ -434,10 +459,31 @@ impl Painter<'_> {
         pen.rule("┈", pen.width() - 1, theme.border);
     }
 
+    fn hidden_lines(&self, hidden: Range<usize>) -> String {
+        let runs = &self.layout.doc.runs;
+        let runs = runs[runs.partition_point(|run| run.end <= hidden.start)..].iter();
+        let changed: usize = runs
+            .take_while(|run| run.start < hidden.end)
+            .map(|run| run.end.min(hidden.end) - run.start.max(hidden.start))
+            .sum();
+        if changed == 0 {
+            return count(hidden.len(), "unchanged line");
+        }
+        let folded = match self.layout.marks.count(hidden.clone()) {
+            0 => count(changed, "folded line"),
+            marked => count(marked, "held or inert line"),
+        };
+        match hidden.len() - changed {
+            0 => folded,
+            unchanged => format!("{folded}, {unchanged} unchanged"),
+        }
+    }
+
     /// The function around the hunk that starts at `pair`.
     fn enclosing(&self, pair: usize) -> Option<&str> {
         let doc = &self.layout.doc;
-        let change = doc.run_from(pair).map(|run| run.start).filter(|start| start - pair <= 3);
+        let change =
+            doc.run_from(pair).map(|run| run.start.max(pair)).filter(|start| start - pair <= 3);
         let pair = change.unwrap_or(pair);
         let line = |side| Some((side, doc.pairs.get(pair)?.line(side)?));
         let (side, line) = line(Side::New).or_else(|| line(Side::Old))?;
@@ -465,7 +511,7 @@ impl Painter<'_> {
             Kind::Finding { allowed: false } => ("▲", theme.warning),
             Kind::Finding { allowed: true } => ("△", theme.muted),
             Kind::Citation { matched } => self.citation_mark(*matched),
-            Kind::Proof(mark) => ("╰", self.proof_mark(mark).1),
+            Kind::Mark(index) => self.mark_sign(&self.file.marks.list[*index]),
             Kind::Comment(_) => ("»", theme.accent),
         };
         self.divider(pen);
@@ -483,29 +529,24 @@ impl Painter<'_> {
                 .text(if note.at.is_some() { "╰" } else { sign }, tone);
         }
         let mut pen = pane.part(layout.note_indent(), usize::MAX);
-        let boxed = matches!(note.kind, Kind::Error | Kind::Finding { .. } | Kind::Comment(_));
-        let text = note.lines[line].as_str();
+        let boxed = !matches!(note.kind, Kind::Fact | Kind::Citation { .. });
         if boxed {
             pen.fill(theme.note);
             pen.text("▎", tone);
             pen.text(if line == 0 { sign } else { " " }, tone);
-        } else if line == 0 && matches!(note.kind, Kind::Proof(_)) {
-            pen.text(sign, tone);
         }
         pen.x = 3;
+        let Some(text) = note.lines.get(line) else {
+            if let Kind::Mark(index) = note.kind
+                && let Some(mutant) = &self.file.marks.list[index].mutant
+            {
+                self.mutant_row(&mut pen, &mutant_rows(mutant)[line - note.lines.len()]);
+            }
+            return;
+        };
         let titled = if line == 0 { text.floor_char_boundary(note.title.len()) } else { 0 };
         pen.text(&text[..titled], if boxed { tone.bold() } else { tone });
         pen.text(&text[titled..], if boxed { Style::new() } else { theme.muted });
-    }
-
-    fn proof_mark(&self, mark: &ProofMark) -> (&'static str, Style) {
-        match mark {
-            ProofMark::Pinned { .. } => ("●", self.theme.good),
-            ProofMark::NeededToBuild => ("◆", self.theme.info),
-            ProofMark::Unproven => ("○", self.theme.warning),
-            ProofMark::CommentOnly => ("·", self.theme.muted),
-            ProofMark::NotTried => ("?", self.theme.muted),
-        }
     }
 
     fn citation_mark(&self, matched: bool) -> (&'static str, Style) {
