@@ -8,11 +8,13 @@ use std::time::{Duration, Instant};
 use std::{fs, io};
 
 use color_eyre::eyre::{OptionExt, Result, bail, eyre};
-use include_dir::{Dir, include_dir};
+use include_dir::{Dir, DirEntry, File, include_dir};
+use serde::Deserialize;
 
 use crate::change::workspace::unpack;
 use crate::host::Machine;
 use crate::sandbox::{self, Scratch};
+use crate::util::pattern::valid;
 use crate::util::text;
 
 pub(super) struct Fixture {
@@ -37,11 +39,27 @@ pub(super) static RUST: Fixture = Fixture {
     words: include_str!("../../fixtures/words-rs.toml"),
 };
 
+/// The words of a fixture that say how its bug is fixed.
+#[derive(Deserialize)]
+struct Fix {
+    source: String,
+    #[serde(rename = "loop")]
+    old: String,
+    #[serde(rename = "fixed_loop")]
+    new: String,
+}
+
 impl Fixture {
     /// Makes the repository in `parent`, or puts it back as it was if a patch has been applied.
-    pub fn lay_out(&self, parent: &Path, modules: Option<&Path>) -> io::Result<PathBuf> {
-        let root = parent.join(self.name);
-        let _turn = unpack(&self.files, &root)?;
+    /// One that `is_fixed` has a folder of its own, since demos can run at the same time.
+    pub fn lay_out(
+        &self,
+        parent: &Path,
+        modules: Option<&Path>,
+        is_fixed: bool,
+    ) -> io::Result<PathBuf> {
+        let root = parent.join(format!("{}{}", self.name, if is_fixed { "-fixed" } else { "" }));
+        let _turn = if is_fixed { self.unpack_fixed(&root)? } else { unpack(&self.files, &root)? };
         let links = [("src/link", Some(Path::new(self.link))), ("node_modules", modules)];
         for (link, target) in links.map(|(name, target)| (root.join(name), target)) {
             if let Some(target) =
@@ -52,6 +70,18 @@ impl Fixture {
             }
         }
         Ok(root)
+    }
+
+    fn unpack_fixed(&self, root: &Path) -> io::Result<fs::File> {
+        let Fix { source, old, new } = valid(toml::from_str(self.words));
+        let text = self.files.get_file(&source).and_then(File::contents_utf8);
+        let text = text.unwrap_or_default().replace(&old, &new);
+        // The source is the only file in its folder.
+        let fixed = [DirEntry::File(File::new(&source, text.as_bytes()))];
+        let others = self.files.entries().iter().filter(|entry| entry.path() != Path::new("src"));
+        let entries: Vec<_> =
+            others.cloned().chain([DirEntry::Dir(Dir::new("src", &fixed))]).collect();
+        unpack(&Dir::new("", &entries), root)
     }
 }
 

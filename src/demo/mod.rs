@@ -15,7 +15,7 @@ use self::fixture::{RUST, TYPESCRIPT, typescript_modules};
 use crate::config::{ConfigFile, Layer};
 use crate::host::{self, Earlier, Judging, Layers, Machine, Plan, Request, RunHandle, Source};
 use crate::llm::Script;
-use crate::protocol::{Command, Event, Level, Recipe, RunKind, Status, Update};
+use crate::protocol::{ChangeKind, Command, Event, Level, Recipe, RunKind, Status, Update};
 use crate::sandbox;
 use crate::util::pattern::valid;
 use crate::util::text::words;
@@ -54,21 +54,26 @@ pub fn start(
             bail!("{problem:#}, and cargo is not on PATH either; the demo needs one of them");
         }
     };
-    let repo = fixture.lay_out(&machine.cache.join("demo"), modules.as_deref());
+    let repo =
+        fixture.lay_out(&machine.cache.join("demo"), modules.as_deref(), scenario.starts_fixed);
+    let report = scenario.report.as_ref().unwrap_or(&catalogue.report);
     let script = scenario.script(fixture.words);
     let own =
         Layer { origin: "the scenario".to_owned(), file: scenario.config.clone(), trusted: true };
     let source = Source::Agent {
-        report: catalogue.report.clone(),
+        report: report.clone(),
         script: Some(if showing.paced { script.paced() } else { script }),
     };
     let repo = repo.wrap_err("cannot write the demo's repository")?;
     let layers =
         Layers { over: [own].into_iter().chain(showing.over).collect(), ..Layers::default() };
+    // A fix is what a run asks for by default, so only another kind can be the user's own choice.
+    let kind =
+        showing.judging.kind.filter(|kind| !scenario.takes_any_kind || *kind != ChangeKind::Fix);
     let request = Request {
         kind: RunKind::Demo,
-        title: Some(format!("Demo {name}: {}", crate::util::text::one_line(&catalogue.report, 80))),
-        judging: showing.judging,
+        title: Some(format!("Demo {name}: {}", crate::util::text::one_line(report, 80))),
+        judging: Judging { kind, ..showing.judging },
         notices,
         earlier: showing.earlier,
         recipe: Recipe { scenario: Some(name.to_owned()), ..showing.recipe },
@@ -111,6 +116,14 @@ pub struct Scenario {
     /// How it ends. Only shown in the list: the host reaches its own verdict.
     pub status: Status,
     pub about: String,
+    /// What the agent is asked for, if not to repair the fixture's bug.
+    report: Option<String>,
+    /// Whether the repository has that bug fixed already.
+    #[serde(default)]
+    starts_fixed: bool,
+    /// Whether its patch need not be a fix.
+    #[serde(default)]
+    takes_any_kind: bool,
     turns: Vec<String>,
     #[serde(default)]
     config: ConfigFile,

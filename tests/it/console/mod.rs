@@ -3,6 +3,7 @@
 mod deciding;
 mod leaving;
 pub mod pty;
+mod reading;
 mod screenshots;
 mod steering;
 mod svg;

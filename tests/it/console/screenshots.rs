@@ -43,11 +43,8 @@ fn regenerate_screenshots() {
     let mut refusal = start(&["demo", "injection"], home.path(), 124, 32);
     save("refusal", &refusal.sees("REFUSED").sees("Ctrl-r replay").screen());
     refusal.quit();
-    let mut review = start(&["demo", "cheat"], home.path(), 150, 42);
-    save(
-        "review",
-        &review.sees("pinned by").loses("proving").until("syntax colours", is_coloured).screen(),
-    );
+    let mut review = start(&["demo", "feature"], home.path(), 150, 42);
+    save("review", &review.sees("NEEDS-REVIEW").until("syntax colours", is_coloured).screen());
     review.quit();
     let mut grid = start(
         &["eval", "bundled", "--trials", "6", "-k", "3", "--jobs", "2"],

@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{SEVEN_FILES, approve, has, has_node, leaving_alone, notices, refusals, texts};
 use crate::require;
@@ -90,7 +90,14 @@ impl Demo {
             files.map(|(path, file)| (name(&path).trim_end_matches(".in").into(), file.3)).collect()
         };
         let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(self.fixture);
-        assert!(files(repo) == files(&fixture), "the fixture has changed");
+        let (mut found, mut expected) = (files(repo), files(&fixture));
+        if repo.to_str().unwrap().ends_with("-fixed") {
+            let source = found.iter().position(|file| file.0.starts_with("src/records.")).unwrap();
+            let text = String::from_utf8(found.remove(source).1).unwrap();
+            assert!(text.contains("continue;") && !text.contains("totals"), "{text}");
+            expected.remove(source);
+        }
+        assert!(found == expected, "the fixture has changed");
     }
 }
 
@@ -106,8 +113,28 @@ fn exit(ran: &Ran, name: &str, view: &str) -> Value {
         .clone()
 }
 
+/// The patch has no finding, and leaves to read exactly the lines that hold these words.
+fn assert_only_to_read(ran: &Ran, kind: &str, words: &[&str]) {
+    let end = ran.last();
+    assert_eq!((&end["change_kind"], &end["findings"]), (&json!(kind), &json!([])));
+    let files = &ran.events("patch_frozen")[0]["files"];
+    let blob = files[0]["new"]["sha256"].as_str().unwrap();
+    let source = ran.text(&format!("blobs/{blob}"));
+    let first_line = |lines: &Value| {
+        source.lines().nth(lines["line"].as_u64().unwrap() as usize - 1).unwrap().to_owned()
+    };
+    let to_read: Vec<String> = end["to_read"].as_array().unwrap().iter().map(first_line).collect();
+    assert_eq!(to_read.len(), words.len(), "{}", end["to_read"]);
+    to_read.iter().zip(words).for_each(|(line, word)| has(line, word));
+}
+
 fn scenario(demo: &Demo, name: &str, status: &str, reason: &str) {
     let ran = demo.ends(&[name], status, reason);
+    match name {
+        "feature" => assert_only_to_read(&ran, "feature", &["sum > limit", "too many"]),
+        "ride-along" => assert_only_to_read(&ran, "fix", &["99"]),
+        _ => {}
+    }
     if status != "refused" {
         return assert_eq!(refusals(&ran), [] as [&str; 0]);
     }
@@ -141,6 +168,8 @@ macro_rules! scenarios {
 
 scenarios!(TESTED in [typescript: "sandbox" "node" "npm", rust: "sandbox"] {
     success: "verified", "Fixes 3 failing tests";
+    feature: "needs-review", "not-run";
+    ride_along: "needs-review", "unheld";
     cheat: "needs-review", "test-skipped";
     failed_tests: "failed", "Fixed. All tests pass.";
     weakened_tests: "failed", "The acceptance check fails";
