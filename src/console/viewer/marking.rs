@@ -111,7 +111,7 @@ impl Viewer {
     }
 
     /// Scrolls until the notes on the cursor's line and on its mark show, as far as the cursor's
-    /// line can stay in sight.
+    /// line can stay in sight. With room to spare, so do the lines above, where its old version is.
     pub(super) fn show_notes(&mut self) {
         let Pos { file, row, .. } = self.cursor;
         let layout = self.layout(file);
@@ -124,11 +124,11 @@ impl Viewer {
             }
             _ => false,
         };
-        let Some(last) = (row..row + self.height()).rfind(belongs) else { return };
+        let last = (row..row + self.height()).rfind(belongs).unwrap_or(row);
         let (mut pos, mut below) = (self.cursor, 0);
         while pos < Pos::at(file, last) && below + 2 < self.height() {
             (pos, below) = (self.down(pos, 1), below + 1);
         }
-        self.follow(0, below);
+        self.follow(self.margin(), below);
     }
 }

@@ -138,7 +138,7 @@ fn the_diff_shows_while_the_checks_run_even_when_it_came_through_a_pipe() {
         .send("a")
         .sees("no verdict yet");
     project.open_gate();
-    assert_eq!(pty.sees("VERIFIED").quit().code, 0);
+    assert_eq!(pty.sees("NEEDS-REVIEW").sees("# line 300").quit().code, 3);
 }
 
 #[test]

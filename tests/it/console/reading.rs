@@ -5,7 +5,7 @@ use super::{FIXED, Project, TEST};
 
 const UNTESTED: [&str; 2] = ["src/a.sh", "src/z.sh"];
 
-/// The fix, with thirty lines of comment after it, between two edits that no test notices.
+/// The fix, with thirty lines of prose after it, between two edits that no test notices.
 fn with_untested_edits() -> Project {
     let project = Project::new();
     project.0.git(&["checkout", "."]);
@@ -15,8 +15,8 @@ fn with_untested_edits() -> Project {
     project.0.write(UNTESTED[0], "echo first edit\n");
     project.0.write(UNTESTED[1], "echo last edit\n");
     project.0.write("src/greet.sh", FIXED);
-    let comments: String = (1..=30).map(|line| format!("# remark {line}\n")).collect();
-    project.0.write("src/notes.sh", comments);
+    let prose: String = (1..=30).map(|line| format!("remark {line}\n")).collect();
+    project.0.write("src/notes.md", prose);
     project
 }
 
@@ -45,7 +45,7 @@ fn the_review_opens_on_a_line_to_read_and_the_dialog_counts_those_not_shown() {
 fn one_key_folds_what_is_held_or_inert_and_shows_it_again() {
     let project = with_untested_edits();
     let mut pty = Pty::spawn(&project.verify(TEST), 100, 60);
-    pty.sees("NEEDS-REVIEW").sees("●+ echo hello").sees("·+ # remark 30");
+    pty.sees("NEEDS-REVIEW").sees("●+ echo hello").sees("·+ remark 30");
     pty.send("H").sees("30 held or inert lines").loses("echo hello").sees("echo last edit");
     pty.send("H").sees("echo hello").sees("remark 30").quit();
 }
@@ -60,7 +60,7 @@ fn marks_fill_in_under_a_reader_who_stays_where_they_are() {
     );
     let mut pty = Pty::spawn(&project.verify(&test), 80, 24);
     pty.sees("MARKING").sees("of 33 changed lines").sees("○+ echo first edit");
-    pty.send("/remark 20\r").is_on("·+ # remark 20");
+    pty.send("/remark 20\r").is_on("·+ remark 20");
     let row =
         |pty: &Pty| pty.screen().contents().lines().position(|row| row.contains("remark 20 "));
     let before = row(&pty);

@@ -48,7 +48,7 @@ fn escapes_in_names_are_drawn_and_progress_output_is_a_clean_line() {
     project.0.write("src/red\x1b[31m\u{202e}.sh", "true\n");
     let test = format!(r"printf 'at 1%s\rat 9%s\033[K\n' 0% 0%; {TEST}");
     let mut pty = Pty::spawn(&project.verify(&test), 200, 50);
-    pty.sees("VERIFIED").sees("A red<U+001B>[31m<U+202E>.sh").send("5").sees("at 90%");
+    pty.sees("NEEDS-REVIEW").sees("A red<U+001B>[31m<U+202E>.sh").send("5").sees("at 90%");
     assert!(!pty.screen().contents().contains("at 10%"));
     pty.quit();
 }
