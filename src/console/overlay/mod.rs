@@ -424,7 +424,11 @@ pub fn help_sections(scope: Scope, keys: &Keymap) -> Vec<Vec<Para<'static>>> {
     if scope == Scope::Review {
         let legend = marks::LEGEND.map(|(mark, meaning)| {
             let (tone, sign) = marks::sign(mark);
-            Para::led(StyledLine::new(tone, format!("{sign} {mark}")).padded(13), Tone::Text, meaning)
+            Para::led(
+                StyledLine::new(tone, format!("{sign} {mark}")).padded(13),
+                Tone::Text,
+                meaning,
+            )
         });
         let title = Para::new(Tone::Title, "Marks of changed lines");
         sections.insert(sections.len().min(1), [title].into_iter().chain(legend).collect());
