@@ -8,8 +8,8 @@
 //! `variables` has a line for each addition: the variable, its separator and the entry, with tabs
 //! between them.
 //!
-//! When lines are being marked, the file `marking` names the tests to run, or is empty for all. If
-//! the file `stop-early` is there too, the runner may stop after a failure or two.
+//! If the file `names` lists tests, the runner may leave out all others. The file `marking` is there
+//! while lines are being marked. With `stop-early` too, the runner may stop once a test has failed.
 
 use std::collections::BTreeSet;
 use std::fs::{self, OpenOptions};
@@ -63,9 +63,12 @@ impl<'a> Hooks<'a> {
                 hooks.write(&format!("only.{}", data.name), &(filter + "\n"))?;
             }
         }
-        if let Purpose::Marking { stops_early } = job.purpose {
+        if job.purpose != Purpose::Evidence {
             let names = job.only.iter().map(|test| format!("{}\n", test.name()));
-            hooks.write("marking", &names.collect::<String>())?;
+            hooks.write("names", &names.collect::<String>())?;
+        }
+        if let Purpose::Marking { stops_early } = job.purpose {
+            hooks.write("marking", "")?;
             stops_early.then(|| hooks.write("stop-early", "")).transpose()?;
         }
         hooks.write("variables", &hooks.additions)?;
@@ -122,8 +125,7 @@ impl<'a> Job<'a> {
         fits.then(|| names.into_iter().collect())
     }
 
-    /// The files that the ids of a rerun's tests start with, one on each line. Whole files run
-    /// again, because the tests in one file often depend on each other.
+    /// The files that the ids of a rerun's tests start with, one on each line.
     pub(super) fn files_to_rerun(&self) -> Option<String> {
         let paths = self.files.paths();
         let is_file = |start: &&str| paths.binary_search(start).is_ok();

@@ -38,7 +38,7 @@ pub struct Job<'a> {
     pub exchange: &'a Path,
     /// The check's environment, with `PATH`.
     pub env: &'a Env,
-    /// Empty for all tests. Otherwise a rerun, which may leave out any other test.
+    /// Empty for all tests. Otherwise the runner may leave out any other file of tests.
     pub only: &'a [TestResult],
     pub purpose: Purpose,
 }
@@ -47,8 +47,9 @@ pub struct Job<'a> {
 pub enum Purpose {
     /// The results are evidence, so the runner is left as the project set it up.
     Evidence,
-    /// The tests run with probes or a mutant. The runner may leave out coverage and linting, and run
-    /// no more than the very tests that are named.
+    /// The same, but the runner may run no more than the very tests that are named.
+    Rerun,
+    /// The tests run with probes or a mutant. The runner may also leave out coverage and linting.
     Marking { stops_early: bool },
 }
 

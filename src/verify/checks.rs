@@ -24,6 +24,7 @@ use crate::ecosystem::{self, runners::Report};
 use crate::protocol::{
     CheckRole, Class, Content, Event, Exit, FindingKind, Halt, Outcome, TestResult, Verdict, View,
 };
+use crate::util::text::words::is_whole_word;
 
 /// Tests that take less than this get one more rerun.
 const QUICK: Duration = Duration::from_secs(10);
@@ -388,7 +389,10 @@ impl<'a> TestRuns<'a> {
         });
         others.any(|path| {
             base.read(path).is_some_and(|text| {
-                stems.iter().any(|stem| memchr::memmem::find(&text, stem.as_bytes()).is_some())
+                stems.iter().any(|stem| {
+                    let mut places = memchr::memmem::find_iter(&text, stem.as_bytes());
+                    places.any(|at| is_whole_word(&text, at, stem.len()))
+                })
             })
         })
     }

@@ -223,10 +223,11 @@ impl<'a> CheckRunner<'a> {
             exchange: &stage.exchange,
             env: &env,
             only: filter,
-            purpose: experiment
-                .instrumentation
-                .as_ref()
-                .map_or(Purpose::Evidence, |it| Purpose::Marking { stops_early: it.stops_early }),
+            purpose: match &experiment.instrumentation {
+                Some(it) => Purpose::Marking { stops_early: it.stops_early },
+                None if experiment.repeat > 0 => Purpose::Rerun,
+                None => Purpose::Evidence,
+            },
         });
         let plan = plan.map_err(RunError::Hooks)?;
         env.extend(plan.env.iter().cloned());

@@ -17,7 +17,7 @@ use super::walk::join;
 use super::{Entry, Tree, Workspace, folders_above, linked_folder, relocate, write_file};
 use crate::config::Globs;
 use crate::protocol::{Content, FileMode};
-use crate::sandbox::{Mount, remove_tree};
+use crate::sandbox::{Mount, is_build_cache, remove_tree};
 use crate::util::text;
 
 /// What a view leaves out, and how it is made.
@@ -77,6 +77,11 @@ impl Workspace {
         fs::create_dir_all(&stage.exchange)?;
         fs::create_dir(&files)?;
         let snapshot = &self.base.disk.dir;
+        for entry in earlier.iter().flat_map(|it| fs::read_dir(&it.dir)).flatten().flatten() {
+            if is_build_cache(&entry.file_name().to_string_lossy()) {
+                _ = fs::rename(entry.path(), stage.dir.join(entry.file_name()));
+            }
+        }
         if !shown.mounted {
             self.copy_view(&mut stage, tree, cancel)?;
         }

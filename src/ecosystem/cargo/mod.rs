@@ -33,7 +33,7 @@ impl Ecosystem for Cargo {
         let has_own_main = (manifests.filter_map(|path| job.files.read(path)))
             .any(|manifest| memchr::memmem::find(&manifest, b"harness").is_some());
         // When lines are marked, a control shows whether the narrowed run works.
-        (!has_own_main || job.purpose != Purpose::Evidence).then(|| names.join("\n"))
+        (!has_own_main || matches!(job.purpose, Purpose::Marking { .. })).then(|| names.join("\n"))
     }
 
     fn read(&self, reports: &Reports, ran: &Ran<'_>) -> Vec<Results> {

@@ -413,7 +413,15 @@ impl<'s> Planner<'_, '_, 's> {
             self.settle(statement, Side::Old, Mark::Inert, Reason::RemovedLogging);
         } else {
             let mut candidates = self.candidates(statement, Side::Old);
-            candidates.sort_by_key(|candidate| !candidate.is_strong);
+            // What matters is whether its absence shows. If its body stays, so does its condition.
+            let stays =
+                |it: &Statement<'_>| self.arriving.get(&it.own_hash).is_some_and(|n| *n > 0);
+            if statement.children.iter().any(stays) {
+                candidates.sort_by_key(|candidate| !candidate.is_strong);
+            } else {
+                candidates.sort_by_key(|candidate| !candidate.shown.is_empty());
+                candidates.iter_mut().for_each(|candidate| candidate.is_strong = false);
+            }
             let candidates = candidates.into_iter().take(MOST_FOR_REMOVED);
             let mutants =
                 Vec::from_iter(candidates.map(|it| self.add_candidate(it, statement, Side::Old)));

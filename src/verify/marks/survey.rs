@@ -13,7 +13,7 @@ use crate::change::classify::{class_of_path, is_program, names};
 use crate::language::{Node, Part, Tag};
 use crate::protocol::Class;
 use crate::util::par_map;
-use crate::util::text::words::listed;
+use crate::util::text::words::{is_whole_word, listed};
 
 /// A larger file is data, and is not searched for names.
 const SEARCHED_BYTES: usize = 2 << 20;
@@ -175,12 +175,6 @@ fn is_local_rename(from: &str, to: &str, Pair { old, new }: Pair<'_>) -> bool {
 fn in_comment(function: &Statement<'_>, offset: usize) -> bool {
     let at = function.node.start() + offset;
     function.node.descendants().any(|node| node.is_comment() && node.span().contains(&at))
-}
-
-pub fn is_whole_word(text: &[u8], at: usize, length: usize) -> bool {
-    let in_word =
-        |at: usize| text.get(at).is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
-    !in_word(at.wrapping_sub(1)) && !(in_word(at + length) && in_word(at + length - 1))
 }
 
 /// Calls `found` with each place in these files at which one of `sought` stands as a whole word.

@@ -10,7 +10,7 @@ use super::plan::{Fallback, FilePlan, Lines, Plan, Subject};
 use crate::protocol::{HoldingTest, Mark, MarkProgress, MarkedLines, Side, TestResult, Waiver};
 use crate::util::text::words;
 
-/// A line needs this many noticed mutants, if it has that many.
+/// A new line needs this many noticed mutants, if it has that many. A removed line needs one.
 const ENOUGH: usize = 3;
 
 /// A file of the plan and a mutant or a subject of that file, by their indexes.
@@ -77,10 +77,11 @@ pub fn step<'f>(
     fate: impl Fn(usize) -> Option<&'f Fate>,
 ) -> Step {
     let (mut noticed, mut silence) = (Vec::new(), "It has no mutant");
+    let enough = if subject.side == Side::Old { 1 } else { ENOUGH };
     for &index in &subject.mutants {
         let mutant = &file.mutants[index];
         match fate(index) {
-            _ if !mutant.is_strong && noticed.len() >= ENOUGH => {}
+            _ if !mutant.is_strong && noticed.len() >= enough => {}
             None => return Step::Try(index),
             Some(Fate::SurvivesSoFar { .. }) => return Step::Widen(index),
             Some(Fate::Survives) => {
@@ -114,6 +115,7 @@ pub fn step<'f>(
             };
             let what = match (file.mutation, count) {
                 (None, _) => "when this is taken back".to_owned(),
+                (_, 1) if subject.side == Side::Old => "when this was broken".to_owned(),
                 (_, 1) => "its only mutant".to_owned(),
                 _ => format!("all {}", words::count(count, "mutant")),
             };

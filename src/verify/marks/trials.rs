@@ -600,13 +600,22 @@ impl Trials<'_, '_, '_> {
         noticing.retain(|test| !only_lacks_a_name(test));
         // Two tests seldom fail by chance in one run, and a hang has taken long enough once.
         if noticing.len() < 2 && seen.exit != Exit::Timeout {
-            let again = self
-                .marker
-                .run(&Experiment { repeat: 1, ..experiment }, hang_limit(&control).max(patience))
-                .await?;
-            let failing: HashSet<&str> = again.failures().map(|test| &*test.id).collect();
-            noticing.retain(|test| failing.contains(&*test.id));
-            if noticing.is_empty() && !(suspects.is_empty() && self.has_crashed(&again, &control)) {
+            let again = Experiment { repeat: 1, ..experiment };
+            // The one test is tried alone first, although it may need the others in order to fail.
+            let alone = (noticing.len() == 1 && seen.report.tests.len() > 1)
+                .then(|| again.narrowed(&noticing));
+            let mut comes_again = false;
+            for experiment in alone.iter().chain([&again]) {
+                let seen = self.marker.run(experiment, hang_limit(&control).max(patience)).await?;
+                comes_again = match noticing.first() {
+                    Some(test) => seen.failures().any(|failed| failed.id == test.id),
+                    None => suspects.is_empty() && self.has_crashed(&seen, &control),
+                };
+                if comes_again {
+                    break;
+                }
+            }
+            if !comes_again {
                 return Some(survives);
             }
         } else if noticing.is_empty() && !self.has_crashed(&seen, &control) {

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Generator
+from time import monotonic
 from types import FunctionType
 from typing import Any
 
@@ -13,6 +14,7 @@ from patch_desk_report import HERE, Report, lines_of, tell_probes
 
 # From best to worst. A test's phases and subtests give it the worst of theirs.
 OUTCOMES = ["passed", "skipped", "expected-failure", "error", "failed"]
+WAIT_FOR_SECOND_FAILURE = 0.2
 
 while HERE in sys.path:
     sys.path.remove(HERE)
@@ -77,8 +79,9 @@ class Recorder:
         self.unloadable: set[str] = set()
         self.problem: str | None = None
         self.files = tuple("/" + path for path in lines_of("only.python") or [])
-        self.marking = lines_of("marking")
+        self.names = set(lines_of("names") or [])
         self.stops_early = lines_of("stop-early") is not None
+        self.first_failure = 0.0
         self.is_narrowed = False
 
     def load_error(self, path: str, output: str) -> None:
@@ -108,15 +111,24 @@ class Recorder:
     def pytest_runtest_logfinish(self) -> None:
         tell_probes("")
 
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
+        yield
+        # A second failure spares the host a run to confirm the first, but is not worth a long wait.
+        if self.stops_early and item.session.testsfailed:
+            self.first_failure = self.first_failure or monotonic()
+            if monotonic() - self.first_failure > WAIT_FOR_SECOND_FAILURE:
+                item.session.shouldfail = "a test has failed"
+
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         for item in items:
             given = getattr(getattr(item, "callspec", None), "params", {})
             self.arguments[item.nodeid] = {name: printed(value) for name, value in given.items()}
             self.paths[item.nodeid] = str(getattr(item, "path", None) or item.fspath)
-        names = set(self.marking or [])
         wanted = [item for item in items if self.is_wanted(self.paths[item.nodeid])]
-        wanted = [item for item in wanted if item.nodeid in names] or wanted
+        if self.is_narrowed:
+            wanted = [item for item in wanted if item.nodeid in self.names] or wanted
         items[:] = wanted if wanted or self.unloadable else items
 
     def pytest_collectreport(self, report: Any) -> None:
@@ -192,7 +204,7 @@ class Recorder:
 
 
 class Narrower:
-    """Keeps pytest from importing the files of tests that a mutant does not meet."""
+    """Keeps pytest from importing the files of tests that are not wanted."""
 
     def __init__(self, recorder: Recorder) -> None:
         self.recorder = recorder
@@ -208,10 +220,8 @@ def run_lightly(recorder: Recorder, config: Any, args: list[str]) -> None:
     if getattr(options, "cov_source", None):
         options.cov_source, options.no_cov = [], True
         added.append("--cov-reset")
-    if recorder.marking and config.pluginmanager.hasplugin("xdist"):
+    if recorder.names and config.pluginmanager.hasplugin("xdist"):
         added.append("--numprocesses=0")
-    if recorder.marking and int(pytest.__version__.partition(".")[0]) >= 7:
-        config.pluginmanager.register(Narrower(recorder))
     end = args.index("--") if "--" in args else len(args)
     args[end:end] = added
 
@@ -223,8 +233,10 @@ def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generat
         return
     recorder = Recorder(str(getattr(early_config, "rootpath", None) or early_config.rootdir))
     early_config.pluginmanager.register(recorder, "patch-desk-recorder")
-    if recorder.marking is not None:
+    if lines_of("marking") is not None:
         run_lightly(recorder, early_config, args)
+    if recorder.names and int(pytest.__version__.partition(".")[0]) >= 7:
+        early_config.pluginmanager.register(Narrower(recorder))
     loaded = yield
     if not loaded.excinfo:
         early_config.add_cleanup(recorder.close)

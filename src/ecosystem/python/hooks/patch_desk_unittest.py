@@ -102,7 +102,7 @@ class Recorder:
 
 def narrow(suite: Any) -> None:
     """Takes the tests that are not wanted out of a suite, unless that would leave none."""
-    names, files = lines_of("marking"), tuple("/" + path for path in lines_of("only.python") or [])
+    names, files = lines_of("names"), tuple("/" + path for path in lines_of("only.python") or [])
     wanted = set(names or [])
 
     def is_wanted(test: Any) -> bool:
