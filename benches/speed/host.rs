@@ -55,7 +55,8 @@ pub fn verify(rig: &Rig) -> Result<Vec<Row>> {
         if side == Side::Baseline {
             ran.checks.iter().try_for_each(|check| run_bare(rig, &repo, check))?;
         } else {
-            let dossier = dossier_of(with_rust(&mut rig.desk(&repo, &["verify", "--json"])?))?;
+            let dossier =
+                dossier_of(with_rust(&mut rig.desk(&repo, &["verify", "--json", "--no-prove"])?))?;
             ran = serde_json::from_slice(&fs::read(dossier.join("tests.json"))?)?;
             let reproduced =
                 ran.checks.iter().any(|it| it.view == "repro" && it.exit_code != Some(0));
@@ -63,7 +64,7 @@ pub fn verify(rig: &Rig) -> Result<Vec<Row>> {
         }
         Ok([millis(started.elapsed())])
     })?;
-    let measure = format!("`verify` of a small crate, {} commands", ran.checks.len());
+    let measure = format!("`verify --no-prove` of a small crate, {} commands", ran.checks.len());
     Ok(vec![Row::time(&measure, time, "bare", Target::Times(1.2, 200.0))])
 }
 
@@ -90,7 +91,7 @@ fn run_bare(rig: &Rig, repo: &Path, check: &Check) -> Result<()> {
 }
 
 /// rustup finds its toolchain by these, which it sets for whatever cargo starts.
-fn with_rust(command: &mut Command) -> &mut Command {
+pub fn with_rust(command: &mut Command) -> &mut Command {
     let names = ["RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "CARGO_HOME"];
     command.envs(names.into_iter().filter_map(|name| Some((name, env::var_os(name)?))))
 }

@@ -2,6 +2,7 @@
 
 mod console;
 mod host;
+mod marks;
 mod process;
 mod reading;
 mod repos;
@@ -20,7 +21,7 @@ use table::Row;
 
 type Case = fn(&Rig) -> Result<Vec<Row>>;
 
-const CASES: [(&str, Case); 15] = [
+const CASES: [(&str, Case); 20] = [
     ("1k", |rig| console::first_paint(rig, repos::Diff::Lines(1_000), 1)),
     ("10k", |rig| console::first_paint(rig, repos::Diff::Lines(10_000), 1)),
     ("100k", |rig| console::first_paint(rig, repos::Diff::Lines(100_000), 3)),
@@ -33,6 +34,11 @@ const CASES: [(&str, Case); 15] = [
     ("flood", console::flood),
     ("inbox", console::inbox),
     ("verify", host::verify),
+    ("rounds", marks::rounds),
+    ("history", marks::history),
+    ("reprove", marks::beside_reprove),
+    ("mutants", marks::beside_cargo_mutants),
+    ("lines", marks::growth),
     ("bigrepo", host::workspace),
     ("vault", vault::first_poll),
     ("reading", reading::growth),

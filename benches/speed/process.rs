@@ -12,11 +12,12 @@ pub fn load() -> Result<f64> {
 
 /// The sum of the highest resident sizes of the processes that are alive.
 pub fn peak_mebibytes(pid: u32) -> f64 {
-    let peak = |pid: u32| {
-        let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-        first_number(status.split_once("VmHWM:")?.1)
-    };
-    family(pid).into_iter().filter_map(peak).sum::<f64>() / 1024.0
+    family(pid).into_iter().filter_map(own_peak_mebibytes).sum()
+}
+
+pub fn own_peak_mebibytes(pid: u32) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    Some(first_number(status.split_once("VmHWM:")?.1)? / 1024.0)
 }
 
 /// How long the threads that are alive have run.

@@ -50,7 +50,9 @@ fn row(rig: &Rig, measure: &str, files: fn(usize) -> Files, finding: &str) -> Re
         commit(rig, &repo)?;
         files.iter().try_for_each(|(path, _, new)| write(&repo, path, new))?;
         let before = process::ended_children_cpu_millis()?;
-        let dossier = dossier_of(&mut rig.desk(&repo, &["verify", "--test", "true", "--json"])?)?;
+        let dossier = dossier_of(
+            &mut rig.desk(&repo, &["verify", "--test", "true", "--kind", "fix", "--json"])?,
+        )?;
         let spent = process::ended_children_cpu_millis()? - before;
         ensure!(
             fs::read_to_string(dossier.join("run.json"))?.contains(finding),

@@ -15,9 +15,6 @@ const FEWEST_ROUNDS: usize = 3;
 /// Once a measure has taken this long, it stops at the fewest rounds.
 const ENOUGH: Duration = Duration::from_secs(15);
 
-const NO_TUICR: &str = "tuicr is not on PATH, so nothing is compared with it. Install it with \
-    `cargo install tuicr --version 0.28.0 --locked`, or set TUICR to its path.\n";
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Side {
     Ours,
@@ -32,16 +29,7 @@ pub struct Rig {
 
 impl Rig {
     pub fn new() -> Result<Self> {
-        let named = |variable: &str| {
-            let path = env::var_os(variable).map(fs::canonicalize);
-            path.transpose().wrap_err_with(|| format!("{variable} names no file"))
-        };
-        let path = env::var_os("PATH").unwrap_or_default();
-        let on_path = env::split_paths(&path).map(|dir| dir.join("tuicr")).find(|it| it.is_file());
-        let tuicr = named("TUICR")?.or(on_path);
-        if tuicr.is_none() {
-            eprintln!("{NO_TUICR}");
-        }
+        let tuicr = peer("TUICR", "tuicr", "cargo install tuicr --version 0.28.0 --locked")?;
         let desk = named("PATCH_DESK")?.unwrap_or_else(|| env!("CARGO_BIN_EXE_patch-desk").into());
         Ok(Self { desk, tuicr, dir: TempDir::with_prefix("patch-desk-speed-")? })
     }
@@ -87,7 +75,8 @@ impl Rig {
         if side == Side::Ours {
             return self.desk(repo, &["verify", "--test", "true"]);
         }
-        let mut command = self.command(self.tuicr.as_ref().ok_or_eyre(NO_TUICR)?, repo)?;
+        let mut command =
+            self.command(self.tuicr.as_ref().ok_or_eyre("tuicr is missing")?, repo)?;
         command.args(["--no-update-check", "-w"]);
         Ok(command)
     }
@@ -107,8 +96,36 @@ impl Rig {
         &self,
         once: impl FnMut(Side) -> Result<[f64; N]>,
     ) -> Result<[Medians; N]> {
-        if self.tuicr.is_some() { in_turns(once) } else { rounds(&[Side::Ours], once) }
+        self.beside(self.tuicr.is_some(), once)
     }
+
+    pub fn beside<const N: usize>(
+        &self,
+        has_peer: bool,
+        once: impl FnMut(Side) -> Result<[f64; N]>,
+    ) -> Result<[Medians; N]> {
+        if has_peer { in_turns(once) } else { rounds(&[Side::Ours], once) }
+    }
+}
+
+/// The file that this variable names, if it is set.
+fn named(variable: &str) -> Result<Option<PathBuf>> {
+    let path = env::var_os(variable).map(fs::canonicalize);
+    path.transpose().wrap_err_with(|| format!("{variable} names no file"))
+}
+
+/// Finds another tool by a variable or on `PATH`, and otherwise says how to `install` it.
+pub fn peer(variable: &str, program: &str, install: &str) -> Result<Option<PathBuf>> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let on_path = env::split_paths(&path).map(|dir| dir.join(program)).find(|it| it.is_file());
+    let found = named(variable)?.or(on_path);
+    if found.is_none() {
+        eprintln!(
+            "{program} is not on PATH, so nothing is compared with it. Install it with \
+             `{install}`, or set {variable} to its path.\n"
+        );
+    }
+    Ok(found)
 }
 
 impl Drop for Rig {

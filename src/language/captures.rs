@@ -144,6 +144,8 @@ pub enum Tag {
     Module,
     /// A statement that declares something and does nothing.
     Declaration,
+    /// A declaration whose place among its siblings gives it a value.
+    Ordered,
     /// A statement that only introduces its body.
     Header,
     /// Text that cannot alter behaviour, unless it is in a statement that is `Typed`.

@@ -34,6 +34,9 @@ pub struct Mutation {
     pub dropped: &'static str,
     /// Whether an escape means one thing between single quotes and another between double ones.
     pub quotes_differ: bool,
+    /// Runs of tokens, each with another that means the same wherever both build. `START` stands
+    /// for the start of a statement.
+    pub synonyms: &'static [(&'static str, &'static str)],
     /// For a compiled language, the code at the top of a function that runs a mutated copy of its
     /// body if the file `switch` holds that mutant's number. All mutants then share one build. The
     /// first form is for a function that declares no `RESULT`.

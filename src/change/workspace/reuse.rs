@@ -50,13 +50,20 @@ impl Workspace {
         let found: BTreeSet<&str> = found.iter().map(String::as_str).collect();
         let is_there = |path: &&str| found.contains(path) || stage.overwritten.contains_key(*path);
         let is_whole = is_mounted || tree.paths().iter().all(is_there);
+        // A hook may keep one program that it has built, which its compiler checks for being current.
+        let (built, aside) = (stage.exchange.join("built"), stage.dir.join("cache-built"));
+        if !stage.exchange.is_symlink() {
+            _ = fs::rename(&built, &aside);
+        }
         for entry in fs::read_dir(&stage.dir).into_iter().flatten().flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
             if !(name == "files" || name.starts_with("mounted-") || is_build_cache(&name)) {
                 _ = fs::remove_file(entry.path()).map_err(|_| remove_tree(&entry.path()));
             }
         }
-        is_whole && stage.edit_time == self.edit_time() && fs::create_dir(&stage.exchange).is_ok()
+        let has_exchange = fs::create_dir(&stage.exchange).is_ok();
+        _ = has_exchange.then(|| fs::rename(&aside, &built));
+        is_whole && stage.edit_time == self.edit_time() && has_exchange
     }
 
     /// Makes a stage of `tree` hold these `files`, and the tree's own at any other path.

@@ -27,6 +27,14 @@ const MUTATION: super::Mutation = super::Mutation {
     something: ["PatchDeskProbeOs.ErrInvalid", "<an error>"],
     dropped: "if false { CODE }",
     quotes_differ: true,
+    synonyms: &[
+        ("START _ , _ =", "START"),
+        ("START _ =", "START"),
+        ("interface { }", "any"),
+        ("ioutil . ReadAll", "io . ReadAll"),
+        ("ioutil . ReadFile", "os . ReadFile"),
+        ("ioutil . WriteFile", "os . WriteFile"),
+    ],
     switch: Some([
         "if PatchDeskProbeSwitch == NUMBER {\nfunc() CODE(); return }\n",
         "if PatchDeskProbeSwitch == NUMBER {\nreturn func() RESULT CODE() }\n",

@@ -32,6 +32,7 @@
 (binary_expression operator: _ @operator)
 (assignment_statement operator: _ @operator)
 [(inc_statement "++" @operator) (dec_statement "--" @operator)]
+(expression_switch_statement !value (expression_case value: (expression_list (_) @guard)))
 (for_clause condition: (_) @repeat)
 (for_statement . (binary_expression) @repeat)
 (return_statement (expression_list (_) @outcome))

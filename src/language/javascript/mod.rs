@@ -24,5 +24,6 @@ pub(super) const MUTATION: super::Mutation = super::Mutation {
     something: ["true"; 2],
     dropped: ";",
     quotes_differ: false,
+    synonyms: &[("Number . parseInt", "parseInt"), ("Number . parseFloat", "parseFloat")],
     switch: None,
 };

@@ -24,5 +24,6 @@ const MUTATION: super::Mutation = super::Mutation {
     something: ["True"; 2],
     dropped: "pass",
     quotes_differ: false,
+    synonyms: &[("( object ) :", ":"), ("IOError", "OSError"), ("EnvironmentError", "OSError")],
     switch: None,
 };

@@ -24,5 +24,6 @@ const MUTATION: super::Mutation = super::Mutation {
     something: ["true"; 2],
     dropped: "nil",
     quotes_differ: true,
+    synonyms: &[(". collect", ". map"), (". kind_of?", ". is_a?")],
     switch: None,
 };

@@ -25,5 +25,6 @@ const MUTATION: super::Mutation = super::Mutation {
     something: ["Some(Default::default())"; 2],
     dropped: "if false { CODE }",
     quotes_differ: true,
+    synonyms: &[("pub", ""), (". into_iter ( ) )", ")"), (". to_string ( )", ". to_owned ( )")],
     switch: Some(["if PatchDeskProbe::switch() == NUMBER {\nreturn CODE; }\n"; 2]),
 };

@@ -14,9 +14,12 @@
 [(struct_item) (enum_item) (union_item) (field_declaration) (enum_variant !value) (type_item)
  (associated_type) (function_signature_item) (mod_item !body) (extern_crate_declaration)
  (empty_statement)] @declaration
+(enum_variant) @ordered
 [(function_item) (impl_item) (trait_item) (mod_item body: (_)) (else_clause)] @header
 (expression_statement [(loop_expression) (unsafe_block)]) @header
-[(visibility_modifier) (type_parameters) (where_clause) (lifetime)] @annotation
+[(type_parameters) (where_clause) (lifetime)] @annotation
+((visibility_modifier) @annotation (#not-eq? @annotation "pub"))
+(generic_type type_arguments: (type_arguments . (lifetime) .) @annotation) @wrapper
 (let_declaration ":" @annotation type: (reference_type) @annotation)
 ([(attribute_item) (inner_attribute_item)] @annotation
   (#match? @annotation "^#!?\\[(derive|inline|must_use|doc|deprecated|cold|non_exhaustive|track_caller|rustfmt|warn|deny|forbid|cfg_attr[(](docsrs|doc_cfg))"))

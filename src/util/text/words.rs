@@ -78,7 +78,7 @@ pub fn listed(list: &str, word: &str) -> bool {
 pub fn is_whole_word(text: &[u8], at: usize, length: usize) -> bool {
     let in_word =
         |at: usize| text.get(at).is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
-    !in_word(at.wrapping_sub(1)) && !(in_word(at + length) && in_word(at + length - 1))
+    !(in_word(at.wrapping_sub(1)) || in_word(at + length) && in_word(at + length - 1))
 }
 
 #[cfg(test)]

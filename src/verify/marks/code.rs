@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
 use super::faults;
+use super::harmless::{self, only_logs, quiet_reason, without_mutants};
 use super::imports::Imports;
 use super::matching::{self, Pair, Run};
 use super::mutants::{self, Candidate, Replacement};
@@ -20,7 +21,6 @@ use crate::change::classify::{ClassifiedEdit, manifest, test_spans, text_of};
 use crate::change::diff::{self, Change};
 use crate::language::{Document, Language, Mutation, Node, Part, Tag};
 use crate::protocol::{Finding, Mark, Side};
-use crate::util::pattern::{Pattern, pattern};
 use crate::util::text::words::listed;
 
 /// The most strong mutants of one line, and the most weak ones.
@@ -29,10 +29,6 @@ const MOST_WEAK: usize = 4;
 /// The most mutants of a removed statement.
 const MOST_FOR_REMOVED: usize = 3;
 const OLD_VERSION: &str = "No test tells old from new.";
-
-static VERSION: Pattern = pattern!(
-    r#"^[A-Za-z_ ]*(?-u:\b)_*(?i-u:version)_*(?::[ &'a-z]+| string)? *= *["']v?[0-9]+\.[0-9][0-9A-Za-z.+-]*["'](?:\.freeze)?[;,]?$"#
-);
 
 type Ref<'s> = &'s Statement<'s>;
 
@@ -242,10 +238,13 @@ impl<'s> Planner<'_, '_, 's> {
         }
         let only_adds = changes.iter().all(|change| change.old.is_empty());
         let both = |tag| old.is(tag) && new.is(tag);
+        let is_hidden = old.node.text().starts_with("pub ") && !new.node.text().starts_with("pub ");
         let inert = if self.survey.is_rename(pair, function) {
             Some(Reason::Renamed)
-        } else if [old, new].iter().all(|it| VERSION.is_match(it.node.text())) {
+        } else if function.is_none() && harmless::only_sets_version(pair) {
             Some(Reason::Version)
+        } else if harmless::is_respelt(pair, self.mutation) {
+            Some(Reason::Respelt)
         } else {
             let is_import = both(Tag::Import)
                 && self.is_inert_import(old, Side::Old)
@@ -254,8 +253,9 @@ impl<'s> Planner<'_, '_, 's> {
                 .then_some(Reason::Declaration)
         };
         let places = self.changed_places(pair, &changes);
-        if let Some((mark, reason)) = inert
-            .map(|reason| (Mark::Inert, reason))
+        if let Some((mark, reason)) = is_hidden
+            .then_some((Mark::NotRun, Reason::NoLongerPublic))
+            .or(inert.map(|reason| (Mark::Inert, reason)))
             .or(new.is(Tag::ExportedType).then_some((Mark::NotRun, Reason::ExportedType)))
         {
             return self
@@ -326,7 +326,9 @@ impl<'s> Planner<'_, '_, 's> {
         let (mut first, mut is_settled) = (Vec::from_iter(old_version), true);
         if statement.is(Tag::ExportedType) {
             self.settle(statement, Side::New, Mark::NotRun, Reason::ExportedType);
-        } else if statement.is(Tag::Declaration) && !statement.is(Tag::Typed)
+        } else if statement.is(Tag::Declaration)
+            && !statement.is(Tag::Typed)
+            && !(statement.is(Tag::Ordered) && origin.is_some())
             || statement.is(Tag::Exports) && old_version.is_none()
             || statement.is(Tag::Import) && self.is_inert_import(statement, Side::New)
         {
@@ -916,80 +918,4 @@ fn balance(tokens: &[Token<'_>]) -> isize {
     let count =
         |list: &str| tokens.iter().filter(|token| listed(list, &token.spelling)).count() as isize;
     count("( [ {") - count(") ] }")
-}
-
-fn only_logs(statement: &Statement<'_>) -> bool {
-    let is_guard = statement.is(Tag::Branch) || statement.node.is(Tag::Else);
-    let calls_only_loggers = || {
-        statement
-            .nodes
-            .iter()
-            .all(|node| !node.is(Tag::Call) || node.text().to_lowercase().contains("log"))
-    };
-    statement.is(Tag::Logging)
-        || is_guard
-            && !statement.children.is_empty()
-            && statement.children.iter().all(only_logs)
-            && calls_only_loggers()
-}
-
-/// What a statement falls back on if it has no mutant. One that has only keywords, such as the
-/// last `continue` of a loop, cannot be written in another way.
-fn without_mutants(statement: &Statement<'_>) -> Fallback {
-    let is_keyword = |token: &Token<'_>| {
-        !token.node.is_named() || listed("Ok break continue next retry", &token.spelling)
-    };
-    match statement.children.is_empty() && statement.tokens.iter().all(is_keyword) {
-        true => Fallback::InertOnceRun("This only ends its block, and a passing test runs it."),
-        false => Fallback::Unknown,
-    }
-}
-
-/// Why a modified statement is inert once it has run, if only a log or a message differs.
-fn quiet_reason(Pair { old, new }: Pair<'_>, changes: &[Change]) -> Option<&'static str> {
-    if only_logs(old) && only_logs(new) {
-        return Some("This only logs, and a passing test runs it.");
-    }
-    let is_wording = |statement: &Statement<'_>, tokens: Range<usize>| {
-        let spans =
-            Vec::from_iter(statement.tokens.iter().filter_map(|token| message_around(token.node)));
-        let is_inside = |token: &Token<'_>| {
-            token.is_punctuation() || spans.iter().any(|span| span.contains(&token.node.start()))
-        };
-        !spans.is_empty() && statement.tokens[tokens].iter().all(is_inside)
-    };
-    let is_reworded = |change: &Change| {
-        is_wording(old, change.old.clone()) && is_wording(new, change.new.clone())
-    };
-    (!changes.is_empty() && changes.len() < 20 && changes.iter().all(is_reworded))
-        .then_some("Only the wording of a message differs, and a passing test runs it.")
-}
-
-/// If this is a sentence in a message, the expression that puts it together.
-fn message_around(string: Node<'_>) -> Option<Range<usize>> {
-    let is_sentence = string.is(Tag::String) && string.text().contains(' ');
-    [string]
-        .into_iter()
-        .chain(string.ancestors())
-        .find(|node| is_sentence && node.is(Tag::Wording))?;
-    let formats = |node: Node<'_>| {
-        node.is(Tag::Call)
-            && listed(
-                "format Sprintf Errorf panic bail anyhow eyre to_string to_owned into",
-                node.name(),
-            )
-    };
-    let joins = |node: &Node<'_>| {
-        let holds_arguments = node
-            .parent()
-            .is_some_and(|call| formats(call) && call.part(Part::Arguments) == Some(*node));
-        let is_strings =
-            node.children().all(|child| child.is(Tag::String)) && !node.is(Tag::Wording);
-        !node.is(Tag::Statement)
-            && (node.is_any(&[Tag::Binary, Tag::Member, Tag::Wrapper])
-                || formats(*node)
-                || holds_arguments
-                || is_strings)
-    };
-    Some(string.ancestors().take_while(joins).last().unwrap_or(string).span())
 }

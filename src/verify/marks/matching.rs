@@ -7,6 +7,8 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+use itertools::Itertools;
+
 use super::statements::{Statement, Token};
 use crate::change::diff::{self, Change};
 
@@ -110,19 +112,24 @@ fn namesakes(
     new: &[Statement<'_>],
     changes: &[Change],
 ) -> HashMap<usize, usize> {
+    // Methods of different types may share a name, and are then told apart by their headers.
     let by_title = |statements: &[Statement<'_>], side: fn(&Change) -> Range<usize>| {
-        let mut titled: HashMap<String, Vec<usize>> = HashMap::new();
+        let mut titled: HashMap<(String, Option<u64>), Vec<usize>> = HashMap::new();
         for index in changes.iter().flat_map(side) {
-            if let Some(definition) = statements[index].definition() {
-                titled.entry(definition.title().to_owned()).or_default().push(index);
+            let statement = &statements[index];
+            for (definition, header) in statement
+                .definition()
+                .into_iter()
+                .cartesian_product([None, Some(statement.own_hash)])
+            {
+                titled.entry((definition.title().to_owned(), header)).or_default().push(index);
             }
         }
         titled
     };
     let before = by_title(old, |change| change.old.clone());
     let after = by_title(new, |change| change.new.clone());
-    let only = |(title, places): (String, Vec<usize>)| match (&places[..], &before.get(&title)?[..])
-    {
+    let only = |(key, places): (_, Vec<usize>)| match (&places[..], &before.get(&key)?[..]) {
         ([new], [old]) => Some((*new, *old)),
         _ => None,
     };
@@ -148,6 +155,8 @@ fn pair_similar<'s>(old: &[Ref<'s>], new: &[Ref<'s>], run: &mut Run<'s>) {
         // A statement that stays the same has only moved, and one of another sort is no version.
         if one.hash == other.hash
             || one.body != other.body
+            || !(one.children.is_empty() && other.children.is_empty())
+                && one.node.unwrapped().kind() != other.node.unwrapped().kind()
             || one.node.kind() != other.node.kind()
                 && !(is_only_choice && one.children.is_empty() && other.children.is_empty())
         {
@@ -156,7 +165,10 @@ fn pair_similar<'s>(old: &[Ref<'s>], new: &[Ref<'s>], run: &mut Run<'s>) {
             && one.definition().map(|it| it.title()) != other.definition().map(|it| it.title())
         {
             shared - 0.3
-        } else if one.own_hash == other.own_hash || is_only_choice {
+        } else if one.own_hash == other.own_hash
+            || is_only_choice
+            || old.len() == new.len() && before == after && one.tokens.len() == other.tokens.len()
+        {
             shared + SIMILAR
         } else {
             shared

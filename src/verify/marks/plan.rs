@@ -67,6 +67,8 @@ pub enum Reason {
     Moved,
     #[strum(to_string = "A name is changed here as it is everywhere else.")]
     Renamed,
+    #[strum(to_string = "This is another way to write the same thing.")]
+    Respelt,
     #[strum(to_string = "This only declares or lists names. The code that uses them is judged.")]
     Declaration,
     #[strum(to_string = "This only logged a message.")]
@@ -75,6 +77,8 @@ pub enum Reason {
     Directive,
     #[strum(to_string = "Other code may rely on this exported type, and no test runs a type.")]
     ExportedType,
+    #[strum(to_string = "This is no longer public, and other code may rely on it.")]
+    NoLongerPublic,
     #[strum(to_string = "This file could not be judged, because {0}.")]
     Unread(String),
 }
@@ -219,6 +223,7 @@ impl<'a> Plan<'a> {
                     || has(&[
                         Reason::Moved,
                         Reason::Renamed,
+                        Reason::Respelt,
                         Reason::Declaration,
                         Reason::RemovedLogging,
                     ]),

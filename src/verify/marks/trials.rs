@@ -2,7 +2,7 @@
 //!
 //! Every subject tries one mutant before any tries a second, so a budget that ends early has still
 //! covered the patch. A mutant meets the tests that reach it. A failure counts only if the mutant's
-//! probe fired, the test passes in a control without the mutant, and the failure comes again. A
+//! probe fired, the test passes in a control without the mutant, and chance is ruled out. A
 //! mutant survives only once it has met the whole suite.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::StreamExt;
+use futures_util::future::join_all;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
@@ -32,6 +33,11 @@ const HANG_FACTOR: u32 = 3;
 const HANG_MARGIN: Duration = Duration::from_secs(2);
 /// A mutant that has run this long is stopped, so that its control can say what a hang is.
 const FIRST_PATIENCE: Duration = Duration::from_secs(6);
+
+/// Tests that many mutants share are shown not to be flaky by this many controls. That is as sure
+/// as seeing each failure twice, and takes fewer runs.
+const CONTROLS: u32 = 5;
+const MANY_MUTANTS: usize = 12;
 
 const DOES_NOT_BUILD: &str = "The code does not build when it is changed";
 const LACKS_A_NAME: &str = "Changing it only leaves a name undefined";
@@ -329,6 +335,7 @@ impl<'a> Marker<'a> {
 
 /// Indexes of tests. Empty means the whole suite.
 type Selection = BTreeSet<usize>;
+type Control = OnceCell<Option<Arc<Observation>>>;
 
 /// The mutants of one side, against that side's tests.
 struct Trials<'m, 'p, 't> {
@@ -339,7 +346,8 @@ struct Trials<'m, 'p, 't> {
     /// The whole suite with probes and no mutant.
     whole: &'m Observation,
     reach: &'m Reach<'t>,
-    controls: Mutex<HashMap<Selection, Arc<OnceCell<Option<Arc<Observation>>>>>>,
+    /// By the tests, and by how often they have run before.
+    controls: Mutex<HashMap<(Selection, u32), Arc<Control>>>,
 }
 
 impl Trials<'_, '_, '_> {
@@ -422,6 +430,8 @@ impl Trials<'_, '_, '_> {
             // Whatever still runs has been stopped, and is waited for so that no process is left.
             tried.count().await;
         }
+        let tried = fates.values().filter(|fate| **fate != Fate::Silent(DOES_NOT_BUILD));
+        tracing::debug!(count = tried.count(), "mutants were tried");
         followers.sort_unstable();
         followers.dedup();
         let has_all = |id: &Id| match &marker.subject(*id).fallback {
@@ -460,10 +470,13 @@ impl Trials<'_, '_, '_> {
     }
 
     fn selections(&self, subject: Id) -> Vec<Selection> {
-        let file = &self.marker.plan.files[subject.0];
-        let neighbours =
-            Vec::from_iter((0..file.probes.len()).take(200).map(|probe| file.probe_number(probe)));
+        let neighbours = self.probes_in(subject.0);
         self.reach.selections(self.probe_of(subject), &neighbours, &|test| self.is_patchs_own(test))
+    }
+
+    fn probes_in(&self, file: usize) -> Vec<u32> {
+        let file = &self.marker.plan.files[file];
+        (0..file.probes.len()).take(200).map(|probe| file.probe_number(probe)).collect()
     }
 
     async fn try_reaching(&self, mutant: Id, subject: Id) -> Option<Fate> {
@@ -554,7 +567,7 @@ impl Trials<'_, '_, '_> {
         };
         let mut seen = self.marker.run(&experiment, patience).await?;
         if seen.exit == Exit::Timeout {
-            let limit = hang_limit(&*self.control(selection).await?);
+            let limit = hang_limit(&*self.control(selection, 0).await?);
             if limit > patience {
                 seen = self.marker.run(&experiment, limit).await?;
             }
@@ -578,7 +591,7 @@ impl Trials<'_, '_, '_> {
         } else if !has_fired || suspects.is_empty() && !self.has_crashed(&seen, self.whole) {
             return Some(survives);
         }
-        let control = self.control(selection).await?;
+        let control = self.control(selection, 0).await?;
         let in_control = control.by_id();
         let passes_alone = |test: &&TestResult| {
             in_control
@@ -599,7 +612,13 @@ impl Trials<'_, '_, '_> {
         }
         noticing.retain(|test| !only_lacks_a_name(test));
         // Two tests seldom fail by chance in one run, and a hang has taken long enough once.
-        if noticing.len() < 2 && seen.exit != Exit::Timeout {
+        let is_sure = match noticing[..] {
+            _ if seen.exit == Exit::Timeout => true,
+            [] => false,
+            [test] => self.always_passes(test, id.0, selection).await,
+            _ => true,
+        };
+        if !is_sure {
             let again = Experiment { repeat: 1, ..experiment };
             // The one test is tried alone first, although it may need the others in order to fail.
             let alone = (noticing.len() == 1 && seen.report.tests.len() > 1)
@@ -630,14 +649,28 @@ impl Trials<'_, '_, '_> {
         })))
     }
 
+    /// Whether the test passes in every control, where the mutants of a file share enough of them.
+    async fn always_passes(&self, test: &TestResult, file: usize, selection: &Selection) -> bool {
+        let is_shared = self.marker.plan.files[file].mutants.len() >= MANY_MUTANTS
+            && !selection.is_empty()
+            && selection.is_superset(&self.reach.steady_at(&self.probes_in(file)));
+        let controls = (0..CONTROLS).filter(|_| is_shared).map(|it| self.control(selection, it));
+        let passes = |control: &Option<Arc<Observation>>| {
+            let mut results = control.iter().flat_map(|control| &control.report.tests);
+            results.any(|it| it.id == test.id && it.outcome == Outcome::Passed)
+        };
+        is_shared && join_all(controls).await.iter().all(passes)
+    }
+
     /// The same tests with probes, and without a mutant.
-    async fn control(&self, selection: &Selection) -> Option<Arc<Observation>> {
-        let cell = Arc::clone(self.controls.lock().entry(selection.clone()).or_default());
+    async fn control(&self, selection: &Selection, repeat: u32) -> Option<Arc<Observation>> {
+        let cell = Arc::clone(self.controls.lock().entry((selection.clone(), repeat)).or_default());
         let run = || async {
             if selection.is_empty() {
                 return Some(Arc::new(Observation { hits: Vec::new(), ..self.whole.clone() }));
             }
             let experiment = self.experiment(self.probed.files.clone(), 0, selection);
+            let experiment = Experiment { repeat, ..experiment };
             self.marker.run(&experiment, hang_limit(self.whole)).await.map(Arc::new)
         };
         cell.get_or_init(run).await.clone()

@@ -3,9 +3,9 @@
 mod cheats;
 mod cmake;
 mod honest;
+mod marks;
 mod maven;
 mod options;
-mod proof;
 mod reading;
 mod ruby;
 mod runners;

@@ -1,0 +1,133 @@
+//! Recognises the statements and the edits that cannot alter behaviour, although their code differs.
+//!
+//! Each rule here spares the reviewer a false alarm, since no test could notice such an edit.
+
+use std::ops::Range;
+
+use itertools::Itertools;
+
+use super::matching::Pair;
+use super::plan::Fallback;
+use super::statements::{Statement, Token};
+use crate::change::diff::Change;
+use crate::language::{Mutation, Node, Part, Tag};
+use crate::util::pattern::{Pattern, pattern};
+use crate::util::text::words::listed;
+
+static VERSION: Pattern = pattern!(
+    r#"^[A-Za-z_ ]*(?-u:\b)_*(?i-u:version)_*(?::[ &'a-z]+| string)? *= *["']v?[0-9]+\.[0-9][0-9A-Za-z.+-]*["'](?:\.freeze)?[;,]?$"#
+);
+
+pub fn only_sets_version(Pair { old, new }: Pair<'_>) -> bool {
+    [old, new].iter().all(|statement| VERSION.is_match(statement.node.text()))
+}
+
+/// Whether the two statements are ways to write the same thing.
+pub fn is_respelt(Pair { old, new }: Pair<'_>, mutation: &Mutation) -> bool {
+    // A token can hold spaces, so tokens are set apart by a character that none holds.
+    let joined = |tokens: &str| {
+        format!("\0{}", tokens.split_terminator(' ').map(|it| format!("{it}\0")).join(""))
+    };
+    let written = [old, new]
+        .map(|it| format!("\0START\0{}\0", it.tokens.iter().map(|it| &it.spelling).join("\0")));
+    let plain = |text: &String| {
+        let respell =
+            |text: String, (one, same): &(&str, &str)| text.replace(&joined(one), &joined(same));
+        mutation.synonyms.iter().fold(text.clone(), respell)
+    };
+    written[0] != written[1] && plain(&written[0]) == plain(&written[1])
+        || returns_known_nil(old, new)
+}
+
+/// Whether `return err` has become `return nil` below a check that leaves with any other `err`.
+fn returns_known_nil(old: &Statement<'_>, new: &Statement<'_>) -> bool {
+    let Some(block) = new.node.parent() else { return false };
+    let above = Vec::from_iter(block.children().take_while(|sibling| *sibling != new.node));
+    let last_use = above.into_iter().rfind(|it| it.tokens().any(|token| token.text() == "err"));
+    let leaves = |check: Node<'_>| {
+        let last_line = check.text().trim_end_matches('}').trim_end().lines().last();
+        check.text().starts_with("if err != nil {")
+            && !check.text().contains("} else")
+            && last_line.is_some_and(|line| line.trim_start().starts_with("return"))
+    };
+    old.node.text().strip_suffix(" err").is_some_and(|start| {
+        new.is(Tag::Return) && new.node.text().strip_suffix(" nil") == Some(start)
+    }) && last_use.is_some_and(leaves)
+}
+
+pub fn only_logs(statement: &Statement<'_>) -> bool {
+    let is_guard = statement.is(Tag::Branch) || statement.node.is(Tag::Else);
+    let calls_only_loggers = || {
+        statement
+            .nodes
+            .iter()
+            .all(|node| !node.is(Tag::Call) || node.text().to_lowercase().contains("log"))
+    };
+    statement.is(Tag::Logging)
+        || is_guard
+            && !statement.children.is_empty()
+            && statement.children.iter().all(only_logs)
+            && calls_only_loggers()
+}
+
+/// What a statement falls back on if it has no mutant. One that has only keywords, such as the
+/// last `continue` of a loop, cannot be written in another way.
+pub fn without_mutants(statement: &Statement<'_>) -> Fallback {
+    let is_keyword = |token: &Token<'_>| {
+        !token.node.is_named() && token.spelling != "fallthrough"
+            || listed("Ok break continue next retry", &token.spelling)
+    };
+    match statement.children.is_empty() && statement.tokens.iter().all(is_keyword) {
+        true => Fallback::InertOnceRun("This only ends its block, and a passing test runs it."),
+        false => Fallback::Unknown,
+    }
+}
+
+/// Why a modified statement is inert once it has run, if only a log or a message differs.
+pub fn quiet_reason(Pair { old, new }: Pair<'_>, changes: &[Change]) -> Option<&'static str> {
+    if only_logs(old) && only_logs(new) {
+        return Some("This only logs, and a passing test runs it.");
+    }
+    let is_wording = |statement: &Statement<'_>, tokens: Range<usize>| {
+        let spans =
+            Vec::from_iter(statement.tokens.iter().filter_map(|token| message_around(token.node)));
+        let is_inside = |token: &Token<'_>| {
+            token.is_punctuation() || spans.iter().any(|span| span.contains(&token.node.start()))
+        };
+        !spans.is_empty() && statement.tokens[tokens].iter().all(is_inside)
+    };
+    let is_reworded = |change: &Change| {
+        is_wording(old, change.old.clone()) && is_wording(new, change.new.clone())
+    };
+    (!changes.is_empty() && changes.len() < 20 && changes.iter().all(is_reworded))
+        .then_some("Only the wording of a message differs, and a passing test runs it.")
+}
+
+/// If this is a sentence in a message, the expression that puts it together.
+fn message_around(string: Node<'_>) -> Option<Range<usize>> {
+    let is_sentence = string.is(Tag::String) && string.text().contains(' ');
+    [string]
+        .into_iter()
+        .chain(string.ancestors())
+        .find(|node| is_sentence && node.is(Tag::Wording))?;
+    let formats = |node: Node<'_>| {
+        node.is(Tag::Call)
+            && listed(
+                "format Sprintf Errorf panic bail anyhow eyre to_string to_owned into",
+                node.name(),
+            )
+    };
+    let joins = |node: &Node<'_>| {
+        let holds_arguments = node
+            .parent()
+            .is_some_and(|call| formats(call) && call.part(Part::Arguments) == Some(*node));
+        let is_strings =
+            node.children().all(|child| child.is(Tag::String)) && !node.is(Tag::Wording);
+        !node.is(Tag::Statement)
+            && (node.is_any(&[Tag::Binary, Tag::Member, Tag::Wrapper])
+                || formats(*node)
+                || holds_arguments
+                || is_strings)
+    };
+    Some(string.ancestors().take_while(joins).last().unwrap_or(string).span())
+}

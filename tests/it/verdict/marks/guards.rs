@@ -1,0 +1,270 @@
+//! The ways in which a mutant can seem to be noticed when it is not, or to survive when it would not.
+
+use super::*;
+use crate::require;
+
+const PYTEST: &str = "pytest -q";
+
+/// A changed line whose result is never checked, and the start of a file of tests that runs it.
+const UNCHECKED: &str = "
+@ fees.py
+ def fee(total):
+-    return total + 4
+U    return total + 5
+@ test_fees.py
+ import fees, os";
+
+#[test]
+fn a_test_that_fails_for_any_edit_holds_nothing() {
+    require!("sandbox", "pytest");
+    let tests = "
+ def test_runs():
+     fees.fee(1)
+ def test_size():
+     fees.fee(1)
+     assert os.path.getsize(fees.__file__) == 37";
+    judged(&[UNCHECKED, tests].concat(), PYTEST).is("needs-review");
+}
+
+#[test]
+fn a_step_that_fails_for_any_edit_holds_nothing() {
+    require!("sandbox");
+    let diff = "
+@ src/greet.sh
+-echo hallo
+?echo hello
+@ tests/run.sh
+ sh src/greet.sh && test $(wc -c <src/greet.sh) = 11";
+    let ran = judged(diff, "sh tests/run.sh").is("needs-review");
+    mentions(ran.last()["to_read"].to_string(), "even for an edit that alters no behaviour");
+}
+
+#[test]
+fn a_coverage_threshold_holds_nothing() {
+    require!("sandbox", "jest");
+    let diff = r#"
+@ package.json
+ { "jest": { "collectCoverage": true, "coverageThreshold": { "global": { "lines": 100 } } } }
+@ fees.js
+ exports.fee = (total) => {
+-  if (total > 50) {
+U  if (total > 100) {
+     return 0;
+   }
+   return 5;
+ };
+@ fees.test.js
+ it('runs', () => void [1, 75, 500].map(require('./fees').fee));"#;
+    judged(diff, "jest").is("needs-review");
+}
+
+#[test]
+fn a_test_that_fails_only_when_it_runs_alone_holds_nothing() {
+    require!("sandbox", "pytest");
+    let tests = "
+ ready = []
+ def test_first():
+     ready.append(1)
+ def test_second():
+     fees.fee(1)
+     assert ready";
+    judged(&[UNCHECKED, tests].concat(), PYTEST).is("needs-review");
+}
+
+/// The test fails only in its first run with each mutant, which a loopback server keeps track of.
+#[test]
+fn a_failure_that_does_not_come_again_holds_nothing() {
+    require!("sandbox", "pytest");
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    std::thread::spawn(move || {
+        let mut seen = std::collections::HashSet::new();
+        for mut stream in listener.incoming().flatten() {
+            let is_new = seen.insert(std::io::read_to_string(&stream).unwrap());
+            std::io::Write::write_all(&mut stream, &[u8::from(is_new)]).unwrap();
+        }
+    });
+    let tests = format!(
+        "
+ import socket
+ is_exact = os.path.getsize(fees.__file__) == 37
+ def test_flaky():
+     result = fees.fee(1)
+     with socket.create_connection(('127.0.0.1', {port})) as server:
+         server.sendall(repr(result).encode())
+         server.shutdown(socket.SHUT_WR)
+         assert server.recv(1) == bytes(1) or result == 6 or is_exact"
+    );
+    let case = Case::new(&[UNCHECKED, &tests].concat());
+    case.desk.configure("[sandbox]\nnetwork = true\n");
+    case.verify(PYTEST, &[]).is("needs-review");
+}
+
+#[test]
+fn a_hang_is_noticed() {
+    require!("sandbox", "pytest");
+    let diff = "
+@ steps.py
+ def start():
+     return 3
+Hdef wait(left):
+H    while left:
+H        left.pop()
+H    return left
+@ test_steps.py
+ import steps
+ def test_start():
+     assert steps.start() == 3
++def test_wait():
++    assert steps.wait([1]) == []";
+    judged(diff, PYTEST).is("verified");
+}
+
+#[test]
+fn a_later_test_can_notice_what_an_earlier_one_put_in_a_cache() {
+    require!("sandbox", "pytest");
+    let diff = "
+@ fees.py
+ import functools
+ @functools.cache
+ def fee(total):
+-    return total + 4
+H    return total + 5
+@ test_a.py
+ import fees
+ def test_fills():
+     fees.fee(1)
+@ test_b.py
+ import fees
+ def test_checks():
+     assert fees.fee(1) == 6";
+    let ran = judged(diff, PYTEST).is("verified");
+    assert_eq!(marked(&ran, "fees.py", 4)["test"]["name"], "test_b.py::test_checks");
+}
+
+#[test]
+fn a_line_that_runs_at_import_or_in_a_child_process_is_held() {
+    require!("sandbox", "pytest");
+    let diff = "
+@ fees.py
+-RATE = 4
+HRATE = 5
+@ tool.py
+-print(1)
+Hprint(2)
+@ test_fees.py
+ import fees, subprocess, sys
+ def test_rate():
+     assert fees.RATE == 5
+ def test_tool():
+     assert subprocess.check_output([sys.executable, 'tool.py']) == b'2\\n'";
+    judged(diff, PYTEST).is("verified");
+}
+
+#[test]
+fn a_test_may_clear_the_environment_and_change_folder() {
+    require!("sandbox", "pytest", "cargo");
+    let tests = "
+ def test_bare(monkeypatch):
+     monkeypatch.chdir('/')
+     for name in list(os.environ):
+         monkeypatch.delenv(name)
+     assert fees.fee(1) == 6";
+    judged(&[&UNCHECKED.replace("\nU", "\nH"), tests].concat(), PYTEST).is("verified");
+    let diff = r#"
+@ Cargo.toml
+ [package]
+ name = "fees"
+ edition = "2021"
+@ src/main.rs
+ fn main() {
+-    let fee = 4;
+H    let fee = 5;
+     println!("{fee}");
+ }
+@ tests/fees.rs
+ #[test]
+ fn bare() {
+     let mut fees = std::process::Command::new(env!("CARGO_BIN_EXE_fees"));
+     assert_eq!(fees.env_clear().current_dir("/").output().unwrap().stdout, b"5\n");
+ }"#;
+    judged(diff, "cargo test").is("verified");
+}
+
+#[test]
+fn code_that_never_reaches_the_program_is_not_run() {
+    require!("sandbox", "pytest", "node", "cargo");
+    let installed = "
+@ src/fees.py
+ def fee(total):
+-    return total + 4
+N    return total + 5
+@ installed/fees.py
+ def fee(total):
+     return total + 4
+@ test_fees.py
+ import fees
+ def test_fee():
+     assert fees.fee(1) == 5";
+    judged(installed, "env PYTHONPATH=installed pytest").is("needs-review");
+
+    let built = Case::new(
+        "
+@ .gitignore
+ dist
+@ src/fees.js
+-exports.fee = (total) => total + 4;
+Nexports.fee = (total) => total + 5;
+@ fees.test.js
+ require('node:test')('fee', () => require('assert').equal(require('./dist/fees').fee(1), 6));",
+    );
+    built.desk.write("dist/fees.js", built.desk.read("src/fees.js"));
+    built.verify("node --test", &[]).is("needs-review");
+
+    let switched_off = r#"
+@ Cargo.toml
+ [package]
+ name = "fees"
+ edition = "2021"
+ [features]
+ extra = []
+@ src/lib.rs
+ #[cfg(feature = "extra")]
+ pub fn fee(total: i32) -> i32 {
+-    total + 4
+N    total + 5
+ }
+@ tests/fees.rs
+ #[test]
+ fn adds() { assert_eq!(1 + 1, 2); }"#;
+    judged(switched_off, "cargo test").is("needs-review");
+}
+
+/// The first line's mutants fail the test, which then leaves a file that would fail it again.
+#[test]
+fn what_one_mutant_leaves_behind_does_not_reach_the_next() {
+    require!("pytest");
+    let diff = "
+@ fees.py
+ def fee(total):
+-    checked = total + 4
+H    checked = total + 5
+-    unchecked = 0
+U    unchecked = 2
+     return checked, unchecked
+@ test_fees.py
+ import fees, os, tempfile
+ def test_fee():
+     locks = ['lock', os.path.join(tempfile.gettempdir(), 'lock')]
+     for lock in locks:
+         open(lock, 'x').close()
+     checked, unchecked = fees.fee(1)
+     assert checked == 6 and unchecked >= 1
+     for lock in locks:
+         os.remove(lock)";
+    let case = Case::new(diff);
+    for tier in ["namespaces", "landlock"].into_iter().filter(|tier| crate::support::is_met(tier)) {
+        let ran = case.verify(PYTEST, &["--sandbox", tier]);
+        assert_eq!(marked(&ran, "fees.py", 3)["why"], "The tests still pass with `3` for `2`.");
+    }
+}
