@@ -19,7 +19,8 @@ const MUTATION: super::Mutation = super::Mutation {
     module_step: "super::",
     forced: ["false", "true"],
     truth: ["false", "true"],
-    nothing: "Default::default()",
+    // The branch that is never taken tells the compiler the type.
+    nothing: "(if true { Default::default() } else { CODE })",
     nothing_shown: "Default::default()",
     nothing_needs: "",
     something: ["Some(Default::default())"; 2],

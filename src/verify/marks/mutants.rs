@@ -334,7 +334,7 @@ impl Maker<'_> {
             _ if is_empty || node.text().starts_with(['*', '.']) && switch.is_none() => {}
             (_, "Ok" | "Err") if node.is(Tag::Call) => {
                 if node.text() != "Ok(())" {
-                    self.swap(node, &format!("Ok({nothing})"), false);
+                    self.swap(node, &format!("Ok({nothing_shown})"), false);
                 }
             }
             _ => self.replace(node, nothing, nothing_shown, false),

@@ -10,7 +10,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::StreamExt;
-use futures_util::future::join_all;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
@@ -251,8 +250,20 @@ impl<'a> Marker<'a> {
             for places in errors.filter(|_| self.plan.is_compiled()) {
                 self.blame(places, &written, &mut wanted, &mut refused, &mut unprobed);
             }
-            if builds_left == 2 && before.0 != wanted {
-                wanted.iter_mut().for_each(Vec::clear);
+            // A compiler may name only one error in a function, so a function that still has any
+            // loses all its copies. The last build has none.
+            for (file, (now, earlier)) in wanted.iter_mut().zip(&before.0).enumerate() {
+                let body = |mutant: &usize| {
+                    self.mutant((file, *mutant)).body.as_ref().map(|it| it.span.start)
+                };
+                let blamed = HashSet::<_>::from_iter(
+                    earlier.iter().filter(|it| now.binary_search(it).is_err()).map(body),
+                );
+                match builds_left {
+                    1 if !blamed.is_empty() => now.clear(),
+                    2 | 3 => now.retain(|mutant| !blamed.contains(&body(mutant))),
+                    _ => {}
+                }
             }
             if builds_left == 0 || before == (wanted.clone(), unprobed.len()) {
                 let copies = written.iter().flat_map(|(file, written)| {
@@ -351,6 +362,11 @@ struct Trials<'m, 'p, 't> {
 }
 
 impl Trials<'_, '_, '_> {
+    /// How many mutants are tried at once. A second copy of compiled code would need its own build.
+    fn lanes(&self) -> usize {
+        if self.marker.plan.is_compiled() { 1 } else { self.marker.runner.slots() }
+    }
+
     fn probe_of(&self, id: Id) -> Option<u32> {
         self.marker.subject(id).probe.map(|probe| self.marker.plan.files[id.0].probe_number(probe))
     }
@@ -417,11 +433,11 @@ impl Trials<'_, '_, '_> {
             if to_try.is_empty() {
                 self.widen(Vec::from_iter(to_widen), &mut fates).await;
             }
-            let lanes = if marker.plan.is_compiled() { 1 } else { marker.runner.slots() };
             let try_one = |(mutant, subjects): (Id, Vec<Id>)| async move {
                 (mutant, self.try_reaching(mutant, subjects[0]).await, subjects)
             };
-            let mut tried = futures_util::stream::iter(to_try).map(try_one).buffer_unordered(lanes);
+            let mut tried =
+                futures_util::stream::iter(to_try).map(try_one).buffer_unordered(self.lanes());
             while let Some((mutant, Some(fate), subjects)) = tried.next().await {
                 fates.insert(mutant, fate);
                 subjects.into_iter().for_each(|id| _ = advance(id, &fates));
@@ -655,11 +671,12 @@ impl Trials<'_, '_, '_> {
             && !selection.is_empty()
             && selection.is_superset(&self.reach.steady_at(&self.probes_in(file)));
         let controls = (0..CONTROLS).filter(|_| is_shared).map(|it| self.control(selection, it));
+        let controls = futures_util::stream::iter(controls).buffered(self.lanes());
         let passes = |control: &Option<Arc<Observation>>| {
             let mut results = control.iter().flat_map(|control| &control.report.tests);
             results.any(|it| it.id == test.id && it.outcome == Outcome::Passed)
         };
-        is_shared && join_all(controls).await.iter().all(passes)
+        is_shared && controls.collect::<Vec<_>>().await.iter().all(passes)
     }
 
     /// The same tests with probes, and without a mutant.
