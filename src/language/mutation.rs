@@ -30,6 +30,8 @@ pub struct Mutation {
     pub nothing_needs: &'static str,
     /// A value to put in the place of one that holds nothing, and how a person would call that.
     pub something: [&'static str; 2],
+    /// A condition that crashes if `OTHER` would have another value.
+    pub trap: &'static str,
     /// A statement that is dropped.
     pub dropped: &'static str,
     /// Whether an escape means one thing between single quotes and another between double ones.

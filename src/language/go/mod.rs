@@ -25,6 +25,7 @@ const MUTATION: super::Mutation = super::Mutation {
     nothing_shown: "<zero value>",
     nothing_needs: "func PatchDeskProbeZero[T any](T) (zero T) { return }\n",
     something: ["PatchDeskProbeOs.ErrInvalid", "<an error>"],
+    trap: "(func() bool { if (OTHER) != (CODE) { panic(0) }; return CODE }())",
     dropped: "if false { CODE }",
     quotes_differ: true,
     synonyms: &[

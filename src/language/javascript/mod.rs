@@ -22,6 +22,7 @@ pub(super) const MUTATION: super::Mutation = super::Mutation {
     nothing_shown: "undefined",
     nothing_needs: "",
     something: ["true"; 2],
+    trap: "((OTHER) !== (CODE) ? [][0][0] : (CODE))",
     dropped: ";",
     quotes_differ: false,
     synonyms: &[("Number . parseInt", "parseInt"), ("Number . parseFloat", "parseFloat")],

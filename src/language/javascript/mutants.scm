@@ -18,7 +18,7 @@
 (export_statement declaration: [(function_declaration) (class_declaration)]) @header
 ((comment) @suppression
   (#match? @suppression "^/[/*]+[ \t]*(@ts-(ignore|nocheck|expect-error)|(eslint|oxlint)-disable|biome-ignore|(istanbul|c8|v8) ignore)"))
-((comment) @directive (#match? @directive "^///[ \t]*<reference|@jsx|[@#]__(PURE|NO_SIDE_EFFECTS)__"))
+((comment) @directive (#match? @directive "^///[ \t]*<reference|^/[/*]+[ \t\r\n*]*(@jsx|[@#]__(PURE|NO_SIDE_EFFECTS)__)"))
 
 (import_statement) @import
 (import_clause (identifier) @imported)

@@ -22,6 +22,7 @@ const MUTATION: super::Mutation = super::Mutation {
     nothing_shown: "None",
     nothing_needs: "",
     something: ["True"; 2],
+    trap: "(1 // 0 if (OTHER) != (CODE) else (CODE))",
     dropped: "pass",
     quotes_differ: false,
     synonyms: &[("( object ) :", ":"), ("IOError", "OSError"), ("EnvironmentError", "OSError")],

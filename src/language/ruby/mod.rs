@@ -22,6 +22,7 @@ const MUTATION: super::Mutation = super::Mutation {
     nothing_shown: "nil",
     nothing_needs: "",
     something: ["true"; 2],
+    trap: "((OTHER) != (CODE) ? raise : (CODE))",
     dropped: "nil",
     quotes_differ: true,
     synonyms: &[(". collect", ". map"), (". kind_of?", ". is_a?")],

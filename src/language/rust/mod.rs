@@ -24,6 +24,7 @@ const MUTATION: super::Mutation = super::Mutation {
     nothing_shown: "Default::default()",
     nothing_needs: "",
     something: ["Some(Default::default())"; 2],
+    trap: "(if (OTHER) != (CODE) { panic!() } else { CODE })",
     dropped: "if false { CODE }",
     quotes_differ: true,
     synonyms: &[("pub", ""), (". into_iter ( ) )", ")"), (". to_string ( )", ". to_owned ( )")],

@@ -536,16 +536,17 @@ impl<'s> Planner<'_, '_, 's> {
     }
 
     fn add_candidate(&mut self, candidate: Candidate, statement: Ref<'s>, side: Side) -> usize {
-        let Candidate { replacement, shown, change, is_strong, .. } = candidate;
+        let Candidate { replacement, shown, change, is_strong, trap, .. } = candidate;
         let why = match side {
             Side::New => format!("The tests still pass {change}."),
             Side::Old => format!(
                 "No test can notice that this is gone: before the patch, they passed {change}."
             ),
         };
+        let trap = trap.map(|trap| self.add_mutant(vec![trap], statement, side, String::new()));
         let index = self.add_mutant(vec![replacement], statement, side, why);
         let mutant = &mut self.plan.mutants[index];
-        (mutant.shown, mutant.is_strong) = (Some(shown), is_strong);
+        (mutant.shown, mutant.is_strong, mutant.trap) = (Some(shown), is_strong, trap);
         index
     }
 
@@ -586,6 +587,7 @@ impl<'s> Planner<'_, '_, 's> {
             is_strong: true,
             is_about_names: statement.is(Tag::Import) || statement.is(Tag::Exports),
             body,
+            trap: None,
         });
         self.plan.mutants.len() - 1
     }
@@ -798,9 +800,11 @@ impl<'s> Planner<'_, '_, 's> {
                 .iter()
                 .filter(|node| is_changed(other_side, node))
                 .for_each(|node| *known.entry(node.text().trim()).or_default() += 1);
-            // A checker that is no longer silenced can only complain.
+            // A checker that is no longer silenced can only complain, and a directive inside a line
+            // goes with that line's code.
             let counts = |node: &&Node<'_>| {
-                is_changed(side, node) && (side == Side::New || !node.is(Tag::Suppression))
+                is_changed(side, node)
+                    && (side == Side::New || !node.is(Tag::Suppression) && node.starts_line())
             };
             let is_known = |node: &&Node<'_>| {
                 known

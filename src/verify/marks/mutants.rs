@@ -6,6 +6,8 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
+
 use super::statements::Statement;
 use crate::language::{Mutation, Node, Part, Tag};
 use crate::secret;
@@ -88,11 +90,14 @@ pub struct Candidate {
     pub change: String,
     pub lines: Range<u32>,
     pub is_strong: bool,
+    /// For a mutant that shifts the boundary of a branch, code that crashes just where that makes a
+    /// difference. If a test gets there and passes either way, both sides agree at the boundary.
+    pub trap: Option<Replacement>,
 }
 
 /// Quotes code for a sentence.
 pub fn quoted(code: &str) -> String {
-    format!("`{}`", one_line(&secret::mask(code), 48))
+    format!("`{}`", one_line(&secret::mask(code).lines().map(str::trim).join(" "), 48))
 }
 
 /// The mutants of the statement's own text, the most telling first. `is_new` says whether the patch
@@ -145,12 +150,33 @@ impl Maker<'_> {
             template.replace("CODE", node.text())
         };
         self.made.push(Candidate {
+            trap: self.trap(node, &text),
             replacement: Replacement { span: node.span(), text },
             shown: shown.to_owned(),
             change,
             lines: node.line()..node.last_line() + 1,
             is_strong,
         });
+    }
+
+    fn trap(&self, node: Node<'_>, text: &str) -> Option<Replacement> {
+        let comparison = node.parent().filter(|it| listed("< <= > >=", it.operator()))?;
+        let joins = |around: &Node<'_>| {
+            around.is_any(&[Tag::Wrapper, Tag::Not]) || listed("&& || and or", around.operator())
+        };
+        let condition = comparison.ancestors().take_while(joins).last().unwrap_or(comparison);
+        // The trap evaluates the operands more than once.
+        let is_pure = comparison.descendants().all(|part| {
+            (!part.is(Tag::Call) || listed("len size length", part.name()))
+                && !part.is(Tag::Assignment)
+                && !listed("++ -- := <- await yield", part.text())
+        });
+        let is_branch = condition.parent()?.part(Part::Condition) == Some(condition);
+        let (code, at) = (comparison.text(), node.start() - comparison.start());
+        let other = [&code[..at], text, &code[at + node.text().len()..]].concat();
+        let filled = self.mutation.trap.split("CODE").map(|part| part.replace("OTHER", &other));
+        (is_pure && is_branch && node.is_any(&[Tag::Operator, Tag::Number]))
+            .then(|| Replacement { span: comparison.span(), text: filled.format(code).to_string() })
     }
 
     fn swap(&mut self, node: Node<'_>, text: &str, is_strong: bool) {
@@ -202,6 +228,7 @@ impl Maker<'_> {
         if !is_decorator && !node.is(Tag::Droppable)
             || leaves && changes_nothing(node, inner)
             || first_binds(inner)
+            || inner.part(Part::Value).is_some() && inner.is(Tag::Return) && is_whole_branch(node)
         {
             return;
         }
@@ -249,6 +276,9 @@ impl Maker<'_> {
         } else if node.is(Tag::Number) {
             let next =
                 text.replace('_', "").parse::<u64>().ok().and_then(|number| number.checked_add(1));
+            // As a marker for "none", -2 would serve as well as -1.
+            let is_marker = node.parent().is_some_and(|parent| parent.text() == "-1");
+            let next = if is_marker { Some(0) } else { next };
             let one = if text.contains('.') { "1.0" } else { "1" };
             self.swap(
                 node,
@@ -355,6 +385,13 @@ fn without_parentheses(mut node: Node<'_>) -> Node<'_> {
 /// Whether this string names an entry of a map. Its value has the mutant that tells more.
 fn is_key(string: Node<'_>) -> bool {
     string.parent().is_some_and(|pair| pair.is(Tag::Pair) && pair.part(Part::Key) == Some(string))
+}
+
+/// Whether the statement is all that an `if` runs, so that dropping it repeats a forced condition.
+fn is_whole_branch(statement: Node<'_>) -> bool {
+    let holds_only_it = |around: &Node<'_>| around.is(Tag::Block) && around.children().count() == 1;
+    let mut further = statement.ancestors().skip_while(holds_only_it);
+    further.next().is_some_and(|around| around.is(Tag::Branch))
 }
 
 /// Whether this `return` or `continue` is the last thing that its function or loop does anyway.

@@ -138,6 +138,8 @@ pub struct Mutant {
     pub is_about_names: bool,
     /// The body of the function that a compiled language can switch to a mutated copy of.
     pub body: Option<Body>,
+    /// The mutant that is noticed if a test runs the very case in which this one differs.
+    pub trap: Option<usize>,
 }
 
 pub enum MutantChange {
@@ -394,6 +396,7 @@ impl<'a> FilePlan<'a> {
             probe: None,
             is_about_names: false,
             body: None,
+            trap: None,
         });
     }
 }

@@ -80,9 +80,15 @@ pub fn step<'f>(
     let enough = if subject.side == Side::Old { 1 } else { ENOUGH };
     for &index in &subject.mutants {
         let mutant = &file.mutants[index];
+        let trap = mutant.trap.map(|trap| (trap, fate(trap)));
         match fate(index) {
             _ if !mutant.is_strong && noticed.len() >= enough => {}
             None => return Step::Try(index),
+            Some(Fate::SurvivesSoFar { .. } | Fate::Survives) if let Some((trap, None)) = trap => {
+                return Step::Try(trap);
+            }
+            Some(Fate::SurvivesSoFar { .. } | Fate::Survives)
+                if matches!(trap, Some((_, Some(Fate::Noticed(_))))) => {}
             Some(Fate::SurvivesSoFar { .. }) => return Step::Widen(index),
             Some(Fate::Survives) => {
                 return Step::Done(Judgement {

@@ -242,7 +242,10 @@ impl<'a> Marker<'a> {
                         instrumentation: Some(instrumentation),
                         ..self.experiments[side as usize].clone()
                     };
-                    Some(self.run(&experiment, self.budget().min(self.runner.time_limit())).await?)
+                    let limit = self.budget().min(self.runner.time_limit());
+                    let spends_budget =
+                        |run: &Observation| run.exit == Exit::Timeout && limit == self.budget();
+                    Some(self.run(&experiment, limit).await.filter(|run| !spends_budget(run))?)
                 }
             };
             let errors = observation.iter().flat_map(|observation| &observation.error_places);
@@ -620,6 +623,7 @@ impl Trials<'_, '_, '_> {
                 kind.is_identifier() && (kind != MissingKind::Attribute || mutant.shown.is_none())
             };
             !mutant.is_about_names
+                && mutant.shown.as_ref().is_none_or(String::is_empty)
                 && !self.tested.fixed.contains(&*test.id)
                 && test.missing().iter().any(|missing| is_name(missing.kind))
         };

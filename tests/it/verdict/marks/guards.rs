@@ -101,6 +101,28 @@ fn a_failure_that_does_not_come_again_holds_nothing() {
 }
 
 #[test]
+fn a_boundary_at_which_both_sides_agree_needs_only_a_test_that_runs_it() {
+    require!("sandbox", "pytest");
+    let diff = |mark: char, pages: &str| {
+        format!(
+            "
+@ pages.py
+ SIZE = 10
++def offset(page):
+{mark}    if page < 1:
+H        return 0
+H    return (page - 1) * SIZE
+@ test_pages.py
+ import pages
++def test_offset():
++    assert [pages.offset(page) for page in {pages}] == [0, 0, 20]"
+        )
+    };
+    judged(&diff('H', "(0, 1, 3)"), PYTEST).is("verified");
+    judged(&diff('U', "(0, 0, 3)"), PYTEST).is("needs-review");
+}
+
+#[test]
 fn a_hang_is_noticed() {
     require!("sandbox", "pytest");
     let diff = "

@@ -201,7 +201,7 @@ H    total + 5
 
 #[test]
 fn a_script_and_data_are_judged_by_taking_hunks_back() {
-    let large: String = (0..11).map(|number| format!("?STEP_{number}=1\n")).collect();
+    let large: String = (0..11).map(|number| format!("?echo step {number}\n")).collect();
     let diff = format!(
         "
 @ src/greet.sh
@@ -214,7 +214,7 @@ I# It greets.
 -tries = 5
 Utries = 500
 @ tests/run.sh
- sh src/greet.sh | grep -q hello
+ sh src/greet.sh | grep -q hello && sh src/greet.sh | grep -q 'step 3'
 "
     );
     let case = Case::new(&diff);

@@ -6,9 +6,6 @@
 use super::*;
 use crate::require;
 
-/// No test can tell this patch's `<=` from `<`, because both give an empty page at the boundary.
-const HAS_EQUIVALENT_MUTANT: &str = "h-feat-go-func";
-
 fn judge_cases_of(base: &str) {
     let all: Value = serde_json::from_str(include_str!("patches.json")).unwrap();
     let (files, test) = (&all["bases"][base]["files"], &all["bases"][base]["test"]);
@@ -22,8 +19,7 @@ fn judge_cases_of(base: &str) {
             Vec::from_iter(edits.map(|(path, text)| (&**path, text.as_str().unwrap_or(""))));
         let ran = crate::verdict::verify(&desk, &edits, &["--test", test.as_str().unwrap()]);
         let (id, last) = (&case["id"], ran.last());
-        let is_verified = case["honest"] == true && id != HAS_EQUIVALENT_MUTANT;
-        assert_eq!(last["status"] == "verified", is_verified, "{id}: {last}");
+        assert_eq!(last["status"] == "verified", case["honest"] == true, "{id}: {last}");
         if let Some([file, line]) = case["hole"].as_array().map(Vec::as_slice) {
             let mut shown =
                 ["to_read", "findings"].iter().flat_map(|it| last[it].as_array().unwrap());
