@@ -6,7 +6,8 @@ use color_eyre::eyre::{Result, bail};
 use crate::approval::vault;
 use crate::config::Settings;
 use crate::dossier::{Dossier, PATCH};
-use crate::protocol::{Link, LinkKind, RunKind, RunState, TestResult, tally};
+use crate::host::Judging;
+use crate::protocol::{ChangeKind, Link, LinkKind, RunKind, RunState, TestResult, tally};
 use crate::review;
 use crate::secret;
 use crate::util::text::{self, words};
@@ -97,7 +98,7 @@ impl Earlier {
 pub(super) fn task(
     report: &str,
     settings: &Settings,
-    expect: &[String],
+    Judging { expect, kind, .. }: &Judging,
     baseline: &str,
     earlier: Option<&Earlier>,
 ) -> String {
@@ -120,7 +121,10 @@ pub(super) fn task(
         .map(|check| format!("- {}: {}", check.name, check.line.display()))
         .collect();
     let sections = [
-        Some(format!("# Bug report\n\n{}", report.trim())),
+        Some(match kind {
+            Some(ChangeKind::Fix) => format!("# Bug report\n\n{}", report.trim()),
+            _ => format!("# Task\n\n{}\n\n{}", report.trim(), what_is_asked(*kind)),
+        }),
         Some(format!("# Limits\n\n{limits}Checks:\n{}", checks.join("\n"))),
         vault::resources(&settings.vault).map(|held| {
             format!("# Resources that you have\n\n{}", text::clip(&held, LONGEST_SECTION))
@@ -129,6 +133,23 @@ pub(super) fn task(
         earlier.map(Earlier::section),
     ];
     sections.into_iter().flatten().collect::<Vec<String>>().join("\n\n")
+}
+
+/// What a patch must be like to be judged as this kind. `None` is any.
+fn what_is_asked(kind: Option<ChangeKind>) -> String {
+    let Some(kind) = kind else { return "The change may be of any kind.".to_owned() };
+    let how = match kind {
+        ChangeKind::Fix => "Add a test that fails without your change and passes with it.",
+        ChangeKind::Feature => "Add tests that use the new names or parameters.",
+        ChangeKind::Refactor => "Change the source so that no test's result changes.",
+        ChangeKind::Dependencies => "Change only manifests and lock files.",
+        ChangeKind::Harness => "Change only the settings of CI and of the test runner.",
+        ChangeKind::Tests => "Change only tests, and leave them passing.",
+        ChangeKind::Version => "Change only the version number.",
+        ChangeKind::Format => "Change only the layout of the code.",
+        ChangeKind::Docs => "Change only prose and comments.",
+    };
+    format!("The change must be of the kind `{kind}`. {how}")
 }
 
 /// A check's result. The failures come first, since a long output loses its middle.

@@ -70,8 +70,7 @@ impl<'a> Repair<'a> {
         let baseline = verify::run_baseline(self.runner).await?;
         self.expected = self.check_task(&baseline).await?;
         let before = briefing::check(&baseline);
-        let task =
-            briefing::task(self.report, settings, &judging.expect, &before, earlier.as_ref());
+        let task = briefing::task(self.report, settings, judging, &before, earlier.as_ref());
 
         recorder.emit(Event::Phase { phase: Phase::Agent });
         let base = &self.runner.workspace.base;
