@@ -28,8 +28,8 @@ use crate::review;
 use crate::util::{message, text};
 
 const INSTRUCTIONS: &str = "Patch Desk judges the uncommitted changes in this repository by running its \
-    tests in a sandbox. Call `verify` before you say that a fix works, and report its status as it is. \
-    Only a person can approve or apply a patch.";
+    tests in a sandbox. Call `verify` before you say that a change works, and report its status as it \
+    is. It names each changed line that no test holds: add a test for it, or take it out. Only a person can approve or apply a patch.";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -99,9 +99,9 @@ impl Toolbox for Server {
             parameters: json!({ "type": "object", "properties": properties, "additionalProperties": false }),
         };
         let run = json!({ "run": { "type": "string", "description": "A run's id; by default the latest in this repository." } });
-        let verify =
-            "Judges the changes in the working tree, and gives the status and the findings.";
-        let review = "Gives a run's findings, and the reviewer's decision, note and comments.";
+        let verify = "Judges the changes in the working tree, of any kind. Gives the status, the failures, the \
+             findings, and each changed line that no test holds, with an edit that the tests miss.";
+        let review = "Gives a run's findings and lines to read, and the reviewer's decision, note and comments.";
         vec![tool("verify", verify, json!({})), tool("review", review, run)]
     }
 

@@ -61,7 +61,8 @@ pub fn bullet(topic: Topic, item: &Item<'_>) -> String {
         return if is_name { code(item.text) } else { prose(item.text) };
     };
     let place = item.place().map(|place| format!(" {}", code(&place)));
-    let mut bullet = format!("**{kind}**{}: {}", place.unwrap_or_default(), prose(item.text));
+    let mut bullet =
+        format!("**{kind}**{}{}: {}", item.waiver(), place.unwrap_or_default(), prose(item.text));
     let diff = item.mutant_diff();
     if !diff.is_empty() {
         bullet.push('\n');

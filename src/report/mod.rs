@@ -163,8 +163,12 @@ impl Item<'_> {
     pub fn line(&self) -> String {
         let Some(kind) = self.kind() else { return self.text.to_owned() };
         let place = self.place().map(|place| format!(" at {place}")).unwrap_or_default();
-        let waived = if self.lines.is_some_and(|lines| lines.allowed) { " (waived)" } else { "" };
-        format!("{kind}{waived}{place}: {}", self.text)
+        format!("{kind}{}{place}: {}", self.waiver(), self.text)
+    }
+
+    /// What follows the mark of lines that `--allow` waives.
+    fn waiver(&self) -> &'static str {
+        if self.lines.is_some_and(|lines| lines.allowed) { " (waived)" } else { "" }
     }
 
     /// The lines of its surviving mutant, each behind a `-` or a `+`.

@@ -6,7 +6,7 @@ use super::Notes;
 use super::presence::is_current;
 use crate::change::workspace::Repo;
 use crate::dossier::Dossier;
-use crate::protocol::{CheckRole, Choice, Comment, Decision, RunState, Side, Status};
+use crate::protocol::{CheckRole, Choice, Comment, Decision, Mark, RunState, Side, Status};
 use crate::report::markdown::bullet;
 use crate::report::{Excerpt, Report, Topic};
 use crate::secret;
@@ -83,8 +83,12 @@ fn checks(report: &Report<'_>, state: &RunState) -> String {
     }
     let to_read = report.items(Topic::ToRead);
     if !to_read.is_empty() {
-        text += "## Lines that no test holds\n\nFor each, add a test that runs the line and fails \
-                 with the edit that is shown. If the task does not need the line, take it out.\n\n";
+        let is_open = |mark: &Mark| {
+            to_read.iter().filter_map(|item| item.lines).any(|it| it.mark == *mark && !it.allowed)
+        };
+        text += "## Lines that no test holds\n\n";
+        text.extend(Mark::TO_READ.into_iter().filter(is_open).map(what_to_do));
+        text += "Take out any line that the task does not need.\n\n";
         text.extend(
             to_read
                 .iter()
@@ -109,6 +113,14 @@ fn checks(report: &Report<'_>, state: &RunState) -> String {
         }
     }
     text
+}
+
+fn what_to_do(mark: Mark) -> &'static str {
+    match mark {
+        Mark::Unheld => "For `unheld`, add a test that fails with the edit that is described. ",
+        Mark::NotRun => "For `not-run`, add a test that runs the line and checks what it does. ",
+        _ => "For `unknown`, deal with the reason that is given, or tell the reviewer. ",
+    }
 }
 
 fn commented_line(dossier: &Dossier, state: &RunState, comment: &Comment) -> Option<String> {

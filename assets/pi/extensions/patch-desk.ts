@@ -10,6 +10,15 @@ interface Finding {
   line: number | null;
 }
 
+/** Changed lines that no test holds. */
+interface ToRead {
+  file: string;
+  line: number;
+  end: number;
+  mark: string;
+  why: string;
+}
+
 /** The fields of the binary's JSON lines that are shown. */
 interface Line {
   type?: string;
@@ -21,9 +30,11 @@ interface Line {
   headline?: string;
   dossier?: string;
   findings?: Finding[];
+  to_read?: ToRead[];
 }
 
 const NAME = "patch-desk";
+const PLACES_LISTED = 50;
 const BINARY: string = process.env.PATCH_DESK_BIN ?? NAME;
 
 /** Text from a repository stays text: no control character and no Markdown. */
@@ -37,10 +48,16 @@ function describe(last: Line): string {
     const place = finding.file === null ? "" : ` (${finding.file}:${finding.line ?? 1})`;
     return `- ${code(`${finding.kind}${place}: ${finding.message}`)}`;
   });
+  // The lines of a patch that fails were not judged.
+  const toRead = ["verified", "needs-review"].includes(last.status ?? "") ? (last.to_read ?? []) : [];
+  const places = toRead.slice(0, PLACES_LISTED).map(({ file, line, end, mark, why }: ToRead): string => {
+    return `- ${code(`${mark} (${file}:${line}${end > line ? `-${end}` : ""}): ${why}`)}`;
+  });
+  const more = toRead.length > places.length ? [`- and ${toRead.length - places.length} more`] : [];
   return [
     `**Patch Desk: ${last.status}**`,
     code(last.headline ?? ""),
-    findings.join("\n"),
+    [...findings, ...places, ...more].join("\n"),
     `Dossier: ${code(last.dossier ?? "")}`,
     `A person decides in a terminal, with ${code(`patch-desk review ${last.run}`)}.`,
   ]
