@@ -197,7 +197,7 @@ impl Home {
 const WIDE: u16 = 150;
 
 const TO_TRY: [(&str, &str); 4] = [
-    ("/patch-desk", "Watch an agent fix a bug; review its proof"),
+    ("/patch-desk", "Watch an agent fix a bug; review the patch"),
     ("/patch-desk injection", "See a poisoned README get refused"),
     ("/patch-desk cheat", "Catch a patch that games its tests"),
     ("/verify", "Judge the changes in your working tree"),

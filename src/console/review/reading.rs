@@ -81,7 +81,7 @@ fn item(state: &RunState, topic: Topic, said: &report::Item<'_>) -> Item {
         let target = in_diff(state, &lines.file, side, Some(line)).unwrap_or_else(page);
         Item { order: (lines.file.clone(), lines.line), ..Item::new(lines_row(lines), target) }
     } else if let Some(test) = said.new_test {
-        let row = lead.and(Tone::Title, "new test").space();
+        let row = lead.and(Tone::Title, "new test").space().space();
         let target = new_test(state, test).unwrap_or_else(page);
         Item { test: Some((Tone::Text, test.name.clone())), ..Item::new(row, target) }
     } else {

@@ -34,9 +34,11 @@ impl<'a> Painter<'a> {
     /// Of neighbouring lines that one test holds, the first with room names it.
     pub(super) fn holding_test(&mut self, pen: &mut Pen<'_>, pair: usize, side: Side) {
         let layout = self.layout;
-        let Some((label, name)) = self.mark(pair, side).and_then(|mark| mark.test.as_ref()) else {
-            return;
-        };
+        let Some(mark) = self.mark(pair, side) else { return };
+        if mark.mark.is_to_read() {
+            *self.named = None;
+        }
+        let Some((label, name)) = &mark.test else { return };
         if self.named.as_ref() == Some(name) || self.part != layout.part_at(pair, side, usize::MAX)
         {
             return;
@@ -71,11 +73,8 @@ impl<'a> Painter<'a> {
         };
         pen.text(sign, tone);
         let room = pen.width().saturating_sub(pen.x + 1);
-        let alike = text.bytes().zip(other.bytes()).take_while(|(own, other)| own == other).count();
-        let change = glyph::width(&text[..text.floor_char_boundary(alike)]);
-        let is_cut = change > room * 2 / 3 && glyph::width(text).max(glyph::width(other)) > room;
-        let first = if is_cut { change - room / 3 } else { 0 };
-        pen.text(if is_cut { "…" } else { "" }, theme.muted);
+        let first = first_column(text, other, room);
+        pen.text(if first > 0 { "…" } else { "" }, theme.muted);
         for glyph in glyph::glyphs(text).skip_while(|glyph| glyph.column < first) {
             if pen.x + glyph.width >= pen.width() {
                 return pen.text("…", theme.muted);
@@ -84,4 +83,18 @@ impl<'a> Painter<'a> {
             pen.text(&text[glyph.bytes], if is_changed { word } else { Style::new() });
         }
     }
+}
+
+/// Where to start two lines so that as much as can of their difference is in `room` columns. It is
+/// the same whichever comes first, so they stay aligned.
+fn first_column(text: &str, other: &str, room: usize) -> usize {
+    let longest = glyph::width(text).max(glyph::width(other));
+    let same = |(own, other): &(u8, u8)| own == other;
+    let before = text.bytes().zip(other.bytes()).take_while(same).count();
+    let after = text.bytes().rev().zip(other.bytes().rev()).take_while(same).count();
+    let start = glyph::width(&text[..text.floor_char_boundary(before)]);
+    let after = glyph::width(&text[text.ceil_char_boundary(text.len() - after)..]);
+    let (end, context) = (longest.saturating_sub(after).max(start), room / 6);
+    let first = (end + context).saturating_sub(room).min(start.saturating_sub(context));
+    if longest > room { first } else { 0 }
 }

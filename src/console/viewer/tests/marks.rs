@@ -103,6 +103,16 @@ fn a_long_mutant_is_cut_to_what_it_changes_and_stays_text() {
 }
 
 #[test]
+fn a_change_that_starts_in_sight_is_shown_to_its_end() {
+    let start = "start ".repeat(6);
+    let (line, mutant) =
+        (format!("{start}min(count(of, all, the, rows), 99)"), format!("{start}0"));
+    let mut bench = new_file(1, 24);
+    bench.mark(&[unheld(FILE, 1, &format!("{line} + rest"), &format!("{mutant} + rest"))]);
+    bench.shows(&["- …", "min(count(of, all, the, rows), 99)", "start 0 + rest"]);
+}
+
+#[test]
 fn marks_that_say_the_same_in_one_change_share_a_note() {
     let unknown = |line| marked(FILE, line..=line, Mark::Unknown, "The time ran out.");
     let screen = new_file(6, 24).mark(&[unknown(5), unknown(1), unknown(3)]);
