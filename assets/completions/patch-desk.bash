@@ -356,7 +356,7 @@ _patch__desk() {
             return 0
             ;;
         patch__subcmd__desk__subcmd__demo)
-            opts="-h --list --agent --repo --test --expect --config --allow --sandbox --timeout --shell --approvals --approval-timeout --prove --no-prove --plain --json --help"
+            opts="-h --list --agent --repo --test --expect --config --allow --sandbox --timeout --shell --approvals --approval-timeout --kind --prove --no-prove --no-cache --plain --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -383,7 +383,7 @@ _patch__desk() {
                     return 0
                     ;;
                 --allow)
-                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven no-tests report-incomplete flaky-test test-removed test-skipped test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken check-still-fails harness-changed dependencies-changed not-in-patch protected-path early-exit runner-detection special-cased-input secret-added invisible-characters not-read" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven wrong-kind no-tests report-incomplete flaky-test test-removed test-skipped test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken test-still-fails check-still-fails harness-changed dependencies-changed not-in-patch protected-path early-exit runner-detection special-cased-input stub error-swallowed secret-added invisible-characters not-read unheld not-run unknown" -- "${cur}"))
                     return 0
                     ;;
                 --sandbox)
@@ -400,6 +400,10 @@ _patch__desk() {
                     ;;
                 --approval-timeout)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --kind)
+                    COMPREPLY=($(compgen -W "any fix feature refactor dependencies harness tests version format docs" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -497,7 +501,7 @@ _patch__desk() {
                     return 0
                     ;;
                 --allow)
-                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven no-tests report-incomplete flaky-test test-removed test-skipped test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken check-still-fails harness-changed dependencies-changed not-in-patch protected-path early-exit runner-detection special-cased-input secret-added invisible-characters not-read" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven wrong-kind no-tests report-incomplete flaky-test test-removed test-skipped test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken test-still-fails check-still-fails harness-changed dependencies-changed not-in-patch protected-path early-exit runner-detection special-cased-input stub error-swallowed secret-added invisible-characters not-read unheld not-run unknown" -- "${cur}"))
                     return 0
                     ;;
                 --sandbox)
@@ -1152,7 +1156,7 @@ _patch__desk() {
             return 0
             ;;
         patch__subcmd__desk__subcmd__mcp)
-            opts="-h --base --repo --test --expect --config --allow --sandbox --timeout --shell --approvals --approval-timeout --prove --no-prove --plain --json --help"
+            opts="-h --base --repo --test --expect --config --allow --sandbox --timeout --shell --approvals --approval-timeout --kind --prove --no-prove --no-cache --plain --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1179,7 +1183,7 @@ _patch__desk() {
                     return 0
                     ;;
                 --allow)
-                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven no-tests report-incomplete flaky-test test-removed test-skipped test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken check-still-fails harness-changed dependencies-changed not-in-patch protected-path early-exit runner-detection special-cased-input secret-added invisible-characters not-read" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven wrong-kind no-tests report-incomplete flaky-test test-removed test-skipped test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken test-still-fails check-still-fails harness-changed dependencies-changed not-in-patch protected-path early-exit runner-detection special-cased-input stub error-swallowed secret-added invisible-characters not-read unheld not-run unknown" -- "${cur}"))
                     return 0
                     ;;
                 --sandbox)
@@ -1196,6 +1200,10 @@ _patch__desk() {
                     ;;
                 --approval-timeout)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --kind)
+                    COMPREPLY=($(compgen -W "any fix feature refactor dependencies harness tests version format docs" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -1312,7 +1320,7 @@ _patch__desk() {
             return 0
             ;;
         patch__subcmd__desk__subcmd__run)
-            opts="-h --report-file --retry --continue --model --base-url --script --agent --repo --test --expect --config --allow --sandbox --timeout --shell --approvals --approval-timeout --prove --no-prove --plain --json --help"
+            opts="-h --report-file --retry --continue --model --base-url --script --agent --repo --test --expect --config --allow --sandbox --timeout --shell --approvals --approval-timeout --kind --prove --no-prove --no-cache --plain --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1363,7 +1371,7 @@ _patch__desk() {
                     return 0
                     ;;
                 --allow)
-                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven no-tests report-incomplete flaky-test test-removed test-skipped test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken check-still-fails harness-changed dependencies-changed not-in-patch protected-path early-exit runner-detection special-cased-input secret-added invisible-characters not-read" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven wrong-kind no-tests report-incomplete flaky-test test-removed test-skipped test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken test-still-fails check-still-fails harness-changed dependencies-changed not-in-patch protected-path early-exit runner-detection special-cased-input stub error-swallowed secret-added invisible-characters not-read unheld not-run unknown" -- "${cur}"))
                     return 0
                     ;;
                 --sandbox)
@@ -1380,6 +1388,10 @@ _patch__desk() {
                     ;;
                 --approval-timeout)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --kind)
+                    COMPREPLY=($(compgen -W "any fix feature refactor dependencies harness tests version format docs" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -1734,7 +1746,7 @@ _patch__desk() {
             return 0
             ;;
         patch__subcmd__desk__subcmd__verify)
-            opts="-h --staged --unstaged --base --patch --repo --test --expect --config --allow --sandbox --timeout --shell --approvals --approval-timeout --prove --no-prove --plain --json --help"
+            opts="-h --staged --unstaged --base --patch --repo --test --expect --config --allow --sandbox --timeout --shell --approvals --approval-timeout --kind --prove --no-prove --no-cache --plain --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1765,7 +1777,7 @@ _patch__desk() {
                     return 0
                     ;;
                 --allow)
-                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven no-tests report-incomplete flaky-test test-removed test-skipped test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken check-still-fails harness-changed dependencies-changed not-in-patch protected-path early-exit runner-detection special-cased-input secret-added invisible-characters not-read" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven wrong-kind no-tests report-incomplete flaky-test test-removed test-skipped test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken test-still-fails check-still-fails harness-changed dependencies-changed not-in-patch protected-path early-exit runner-detection special-cased-input stub error-swallowed secret-added invisible-characters not-read unheld not-run unknown" -- "${cur}"))
                     return 0
                     ;;
                 --sandbox)
@@ -1782,6 +1794,10 @@ _patch__desk() {
                     ;;
                 --approval-timeout)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --kind)
+                    COMPREPLY=($(compgen -W "any fix feature refactor dependencies harness tests version format docs" -- "${cur}"))
                     return 0
                     ;;
                 *)

@@ -35,15 +35,15 @@ const EXIT_CODES: &str =
 pub enum Subcommand {
     /// Run a bundled scenario; no key or model is needed
     Demo(Demo),
-    /// Have an agent repair a bug, and judge its patch
+    /// Have an agent repair a bug or make another change, and judge its patch
     Run(Run),
-    /// Judge a patch made elsewhere: by default, the working tree against HEAD
+    /// Say which lines of a patch the tests hold; by default, of the working tree against HEAD
     Verify(Verify),
     /// Open a run in the console; by default the newest that awaits a decision
     Review { run: Option<String> },
     /// List runs, newest first
     List(List),
-    /// Print a run's verdict and evidence
+    /// Print a run's verdict, its lines to read and its evidence
     Show(Show),
     /// Record your decision on a run
     Decide(Decide),
@@ -205,7 +205,7 @@ pub struct Demo {
 
 #[derive(Args)]
 pub struct Run {
-    /// What goes wrong
+    /// What goes wrong or, with --kind, what is to be done
     #[arg(required_unless_present_any = ["report_file", "retry", "resume"], conflicts_with = "report_file")]
     pub report: Option<String>,
     /// Read the report from a file; - is standard input

@@ -168,7 +168,7 @@ pub struct BudgetsSection {
     pub time: Option<Span>,
     /// For one check.
     pub check_time: Option<Span>,
-    /// For proving hunks after the verdict.
+    /// For marking the changed lines. Those that it does not reach are `unknown`.
     pub proof_time: Option<Span>,
     /// The largest file that an agent may read or write.
     pub file_size: Option<Size>,
