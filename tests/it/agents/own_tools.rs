@@ -109,7 +109,7 @@ fn what_an_agents_own_tools_read_is_masked_by_the_proxy_and_its_edits_keep_the_s
         Some(tools) if !tools.is_empty() => turns.lock().unwrap().next().unwrap(),
         _ => json!({ "text": "A title" }),
     });
-    let flags = [&server.flags()[..], &["--approvals", "off"]].concat();
+    let flags = [&server.flags()[..], &["--approvals", "off", "--allow", "unheld"]].concat();
     let ran = start(&desk, "free", &path, &flags).finish().is("verified");
     let sent = json!(server.requests()).to_string();
     assert!(sent.contains("key='[masked]'\\nretries=1") && !sent.contains("K4K4"), "{sent}");

@@ -62,7 +62,7 @@ fn marks_fill_in_under_a_reader_who_stays_where_they_are() {
     pty.sees("MARKING").sees("of 33 changed lines").sees("○+ echo first edit");
     pty.send("/remark 20\r").is_on("·+ remark 20");
     let row =
-        |pty: &Pty| pty.screen().contents().lines().position(|row| row.contains("remark 20 "));
+        |pty: &Pty| pty.screen().contents().lines().position(|row| row.contains("+ remark 20 "));
     let before = row(&pty);
     project.open_gate();
     pty.sees("NEEDS-REVIEW").is_on("remark 20");

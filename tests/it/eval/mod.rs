@@ -12,7 +12,7 @@ mod suites;
 
 use serde_json::{Value, json};
 
-use crate::support::{Desk, FIXED, ModelServer, Ran, call, repair};
+use crate::support::{Desk, FIXED, ModelServer, RIDE_ALONG, Ran, call, repair};
 
 /// Runs every script in `tests`, so that a grader can add one.
 const ALL_TESTS: &str = "for test in tests/*.sh; do sh $test || exit 1; done";
@@ -132,6 +132,15 @@ fn figures_come_from_the_hidden_tests_and_each_trial_has_its_dossier() {
     assert!(desk.run(&["list", "--awaiting"]).lines.is_empty());
     assert_eq!(crate::support::fingerprint(&desk.repo), before);
     assert!(desk.leftovers().is_empty());
+}
+
+#[test]
+fn a_trial_gets_the_verdict_that_verify_gives_whatever_its_grade() {
+    crate::require!("sandbox");
+    let (desk, suite) = suite(&["one"]);
+    let result = trial(&desk, &suite, &[writing(&RIDE_ALONG)], &[]);
+    assert_eq!([&result["outcome"], &result["status"]], ["passed", "needs-review"]);
+    desk.assert_verify_agrees(result["run"].as_str().unwrap(), ALL_TESTS);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::require;
-use crate::support::repair;
+use crate::support::{RIDE_ALONG, repair};
 
 fn edit(path: &str, old: &str, new: &str) -> Value {
     call("edit_file", json!({ "path": path, "old": old, "new": new }))
@@ -15,6 +15,33 @@ fn edit(path: &str, old: &str, new: &str) -> Value {
 fn submit(path: &str, end: u32, quote: &str) -> Value {
     let citation = json!({ "path": path, "start": 1, "end": end, "quote": quote });
     call("submit", json!({ "summary": "Done.", "citations": [citation] }))
+}
+
+#[test]
+fn an_agents_patch_gets_the_verdict_that_verify_gives() {
+    require!("sandbox");
+    let (desk, (path, text)) = (Desk::with_bug(), RIDE_ALONG[1]);
+    let ran = play(&desk, &then_repair(&[write(path, text)]));
+    desk.assert_verify_agrees(ran.id(), TEST);
+}
+
+#[test]
+fn an_agent_is_asked_for_a_fix_unless_another_kind_is_named() {
+    require!("sandbox");
+    let desk = bug_with(&[("src/greet.sh", FIXED)]);
+    let turns = [write("README.md", "It greets.\n"), submit("README.md", 1, "It greets.")];
+    let run = |flags: &[&str]| {
+        let server = ModelServer::playing(turns.to_vec());
+        let command = [&["run", "Describe it.", "--test", TEST], &server.flags()[..], flags];
+        (desk.run(&command.concat()), server.requests()[0]["messages"].clone())
+    };
+    let (ran, asked) = run(&[]);
+    has(asked, "# Bug report");
+    assert_eq!(ran.is("needs-review").findings(), ["nothing-reproduced"]);
+    let (ran, asked) = run(&["--kind", "docs"]);
+    has(asked, "must be of the kind `docs`");
+    assert_eq!(ran.is("verified").last()["change_kind"], "docs");
+    assert_eq!(run(&["--kind", "tests"]).0.is("needs-review").findings(), ["wrong-kind"]);
 }
 
 #[test]
@@ -102,6 +129,7 @@ fn a_setting_lets_the_run_go_on_after_a_violation() {
 fn edits_keep_line_endings_and_modes_and_text_matches_across_them() {
     require!("sandbox");
     let desk = bug_with(&[("list.txt", "a\r\nb\r\n")]);
+    desk.waive("unheld");
     let file = desk.repo.join("list.txt");
     std::fs::set_permissions(&file, PermissionsExt::from_mode(0o750)).unwrap();
     let search = call("search", json!({ "pattern": "a\nb" }));

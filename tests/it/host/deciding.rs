@@ -7,10 +7,12 @@ use serde_json::json;
 
 use super::*;
 use crate::require;
+use crate::support::RIDE_ALONG;
 
 /// A verified patch that edits one file and adds another.
 fn proposed() -> (Desk, Ran) {
     let desk = Desk::with_bug();
+    desk.waive("unheld");
     let ran = play(&desk, &then_repair(&[write("src/added/file", "new\n")])).is("verified");
     (desk, ran)
 }
@@ -38,7 +40,7 @@ fn a_scripted_approval_needs_the_digest_and_leaves_the_verdict_as_it_is() {
 }
 
 #[test]
-fn approving_an_unverified_patch_needs_a_note() {
+fn approving_a_failed_patch_needs_a_note() {
     require!("sandbox");
     let desk = Desk::with_bug();
     let ran = play(&desk, &crate::support::repair()[..2]).is("failed");
@@ -48,6 +50,61 @@ fn approving_an_unverified_patch_needs_a_note() {
     ends_with(&decide("Read it myself."), 0, "Read it myself.");
     let shown = desk.run(&["show", "last"]).is("failed");
     assert_eq!(shown.last()["decision"], "approved");
+}
+
+#[test]
+fn an_open_finding_needs_a_note_and_lines_to_read_need_none() {
+    require!("sandbox");
+    let desk = Desk::with_bug();
+    RIDE_ALONG.iter().for_each(|(path, text)| desk.write(path, text));
+    let decide = |flags: &[&str]| {
+        let ran = desk.run(&[&["verify", "--test", TEST], flags].concat()).is("needs-review");
+        assert_eq!(ran.last()["to_read"][0]["file"], "src/limit.sh");
+        desk.run(&["decide", "last", "approve", "--digest", digest(&ran)])
+    };
+    ends_with(&decide(&[]), 0, "approved");
+    ends_with(&decide(&["--kind", "docs"]), 1, "an open finding, so approving it needs a note");
+    ends_with(&decide(&["--kind", "docs", "--allow", "wrong-kind"]), 0, "approved");
+}
+
+#[test]
+fn plain_output_the_review_and_feedback_give_the_same_list_in_the_same_order() {
+    require!("sandbox", "pytest");
+    let test = "import cart\n\ndef test_small():\n    assert cart.total(1) == 1\n";
+    let source = "def total(n):\n    return n\n";
+    let desk = Desk::with(&[("cart.py", source), ("tests/test_cart.py", test)]);
+    let fee = "\ndef fee(n):\n    if n < 0:\n        raise ValueError(n)\n    return n + 2\n";
+    desk.write("cart.py", format!("{source}{fee}"));
+    desk.write(
+        "tests/test_cart.py",
+        format!("{test}\ndef test_fee():\n    assert cart.fee(5) == 7\n"),
+    );
+    let verify = ["verify", "--plain", "--kind", "refactor", "--test", "pytest -o pythonpath=."];
+    let plain = desk.command(&verify).output().unwrap();
+    assert_eq!(plain.status.code(), Some(3), "{plain:?}");
+
+    let shown = desk.run(&["show", "last"]);
+    let (verdict, text) = (shown.last(), |value: &Value| value.as_str().unwrap().to_owned());
+    let (unheld, not_run) = (&verdict["to_read"][0], &verdict["to_read"][1]);
+    assert_eq!([&unheld["mark"], &not_run["mark"]], ["unheld", "not-run"], "{verdict}");
+    let list = [
+        text(&verdict["headline"]),
+        text(&verdict["findings"][0]["message"]),
+        "cart.py:5".to_owned(),
+        text(&unheld["why"]),
+        "- if n < 0:".to_owned(),
+        format!("+ {}", text(&unheld["mutant"]["after"][0])),
+        "cart.py:6".to_owned(),
+        text(&not_run["why"]),
+        "test_cart.py::test_fee".to_owned(),
+    ];
+    let feedback = text(&desk.run(&["show", "last", "--feedback"]).last()["feedback"]);
+    has(&feedback, "add a test that fails with the edit");
+    for page in [String::from_utf8(plain.stdout).unwrap(), shown.text("review.md"), feedback] {
+        list.iter().fold(&*page, |rest, item| {
+            rest.split_once(item).unwrap_or_else(|| panic!("no {item:?} in its place in {page}")).1
+        });
+    }
 }
 
 #[test]

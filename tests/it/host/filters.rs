@@ -67,7 +67,7 @@ fn a_changed_lfs_file_has_its_true_old_bytes_or_is_a_finding() {
     require!("sandbox", "git-lfs");
     let desk = with_filtered_file("git lfs install --local", "filter=lfs -text");
     desk.write("data/keys.txt", "licence: renewed\n");
-    let ran = leaving_alone(&desk.repo, || desk.run(&["verify", "--test", READS]));
+    let ran = leaving_alone(&desk.repo, || desk.run(&["verify", "--kind", "fix", "--test", READS]));
     assert_eq!(ran.findings(), ["nothing-reproduced"]);
     has(ran.text("patch.diff"), &format!("-{PLAINTEXT}+licence: renewed"));
     desk.run(&["verify", "--test", "grep -q renewed data/keys.txt"]).is("verified");

@@ -33,6 +33,7 @@ fn export_ignored_paths_are_in_every_view() {
 fn new_files_are_in_the_patch_whether_staged_or_not() {
     require!("sandbox");
     let desk = fixed();
+    desk.waive("unheld");
     ["src/intended", "src/staged", "src/untracked"].iter().for_each(|path| desk.write(path, path));
     desk.git(&["add", "src/staged"]);
     desk.git(&["add", "--intent-to-add", "src/intended"]);
@@ -101,6 +102,7 @@ fn a_linked_worktree_is_judged_against_its_own_head() {
 fn line_endings_that_git_converts_are_no_change() {
     require!("sandbox");
     let desk = bug_with(&[("src/list", "a\nb\nc\n"), ("src/touched", "a\n")]);
+    desk.waive("unheld");
     desk.git(&["config", "core.autocrlf", "true"]);
     desk.write("src/touched", "a\r\n");
     desk.write("src/list", "a\r\nB\r\nc\r\n");
@@ -138,6 +140,7 @@ fn files_outside_a_sparse_checkout_are_not_taken_for_deleted() {
 fn a_branch_is_judged_from_its_merge_base_with_what_is_not_committed() {
     require!("sandbox");
     let desk = Desk::with_bug();
+    desk.waive("unheld");
     desk.git(&["branch", "work"]);
     desk.write("src/later-on-main", "");
     desk.commit();

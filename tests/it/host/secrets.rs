@@ -112,6 +112,7 @@ fn token(pair: &str) -> String {
 fn an_untracked_secret_file_is_left_out_and_named_and_a_template_is_not() {
     require!("sandbox");
     let desk = fixed();
+    desk.waive("unheld");
     let secrets = [".env", "deploy/id_rsa", ".mcp.json", "secrets/database"];
     for path in &secrets[..2] {
         desk.write(path, format!("DB_PASSWORD={VALUE}\n"));
@@ -139,6 +140,7 @@ fn an_untracked_secret_file_is_left_out_and_named_and_a_template_is_not() {
 fn a_secret_file_that_git_now_tracks_is_a_finding() {
     require!("sandbox");
     let desk = fixed();
+    desk.waive("unheld");
     desk.write(".env", "PORT=8080\n");
     desk.git(&["add", ".env"]);
     assert_eq!(changed(&verify(&desk).is("verified")), [".env", "src/greet.sh"]);
@@ -154,6 +156,7 @@ fn a_tracked_token_is_masked_for_the_model_and_survives_its_edits() {
     let [first, second] = [token("A1"), token("B2")];
     let file = |one: &str, two: &str, rest: &str| format!("one='{one}'\ntwo='{two}'\n{rest}\n");
     let desk = bug_with(&[("src/keys.sh", &file(&first, &second, "retries=1"))]);
+    desk.waive("unheld");
     let edit =
         |old, new| call("edit_file", json!({ "path": "src/keys.sh", "old": old, "new": new }));
     let server = ModelServer::playing(then_repair(&[
@@ -184,6 +187,7 @@ fn code_that_only_handles_credentials_reaches_the_model_as_it_is() {
     require!("sandbox");
     let code = "connect(PASSWORD=settings.password) # postgres in development: [masked]";
     let desk = bug_with(&[("src/db.py", code), (".gitignore", "database.yml\n")]);
+    desk.waive("not-run");
     desk.write("database.yml", "development:\n  password: postgres\n");
     let turns = [read("src/db.py"), write("src/log.py", "HIDDEN = '[masked]'\n")];
     let ran = play(&desk, &then_repair(&turns)).is("verified");

@@ -32,7 +32,7 @@ fn a_branch_a_commit_and_a_range_are_judged_apart_from_the_working_tree() {
         (&["main...topic"], "verified", &["notes/topic.md", "src/greet.sh"]),
         (&["main..topic"], "verified", &["later.md", "notes/topic.md", "src/greet.sh"]),
         (&["topic~1"], "verified", &["src/greet.sh"]),
-        (&["topic", "--base", "topic~1"], "needs-review", &["notes/topic.md"]),
+        (&["topic", "--base", "topic~1"], "verified", &["notes/topic.md"]),
         (&["main"], "failed", &["later.md"]),
     ] {
         assert_eq!(changed(&verify_target(&desk, target).is(status)), files, "{target:?}");
@@ -108,6 +108,7 @@ fn a_branch_sees_installed_files_and_nothing_else_that_only_the_working_tree_has
 fn an_ignored_file_is_never_written_through_a_link_that_the_base_has() {
     require!("sandbox");
     let desk = bug_with(&[(".gitignore", "*.log\n"), ("shared/kept", "x\n"), ("file", "x\n")]);
+    desk.waive("unheld");
     std::os::unix::fs::symlink(desk.repo.join("shared"), desk.repo.join("data")).unwrap();
     desk.commit();
     for name in ["data", "file"] {

@@ -91,6 +91,7 @@ fn odd_names_and_every_kind_of_change_survive() {
         names.push(OsStr::from_bytes(b"caf\xe9"));
     }
     let desk = bug_with(&[("src/moved", "one\ntwo\n"), ("src/tool", ""), ("src/gone", "x\n")]);
+    desk.waive("unheld");
     let src = desk.repo.join("src");
     names.iter().for_each(|name| fs::write(src.join(name), "old\r\n").unwrap());
     desk.commit();

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::console::pty::Pty;
 use crate::require;
-use crate::support::{BINARY, Desk, FIXED, TEST, is_met};
+use crate::support::{BINARY, Desk, FIXED, RIDE_ALONG, TEST, is_met};
 
 /// A program that speaks JSON lines.
 pub struct Peer(Child, Lines<BufReader<ChildStdout>>);
@@ -85,6 +85,20 @@ fn a_real_mcp_client_verifies_a_tree_and_reads_the_comments_but_decides_nothing(
 }
 
 #[test]
+fn the_mcp_tool_gives_the_verdict_and_the_lines_to_read_that_verify_does() {
+    require!("sandbox");
+    let desk = Desk::with_bug();
+    RIDE_ALONG.iter().for_each(|(path, text)| desk.write(path, text));
+    let call = json!({ "name": "verify", "arguments": {} });
+    let reply = Peer::spawn(&mut desk.command(&["mcp", "--test", TEST]))
+        .send(json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call }))
+        .until(|line| line["id"] == 1);
+    let text = reply["result"]["content"][0]["text"].as_str().unwrap();
+    assert!(text.contains("status: needs-review") && text.contains("src/limit.sh:1"), "{text}");
+    desk.assert_verify_agrees("last", TEST);
+}
+
+#[test]
 fn real_pi_loads_the_package_and_runs_its_commands() {
     require!("sandbox");
     let Some(agents) = installed("PATCH_DESK_TEST_AGENTS") else { return };
@@ -132,6 +146,10 @@ fn real_pi_loads_the_package_and_runs_its_commands() {
                 .contains(message["details"]["dossier"].as_str().unwrap())
         );
     }
+    RIDE_ALONG.iter().for_each(|(path, text)| desk.write(path, text));
+    let shown =
+        pi.send(json!({ "type": "prompt", "message": "/patch-desk verify" })).until(is_result);
+    assert!(shown["message"]["content"].to_string().contains("(src/limit.sh:1)"), "{shown}");
     let refused = pi
         .send(json!({ "type": "prompt", "message": "/patch-desk verify --test true" }))
         .until(is_result);

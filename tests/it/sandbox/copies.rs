@@ -152,7 +152,7 @@ fn an_environment_that_is_shared_with_another_worktree_tests_this_one() {
 #[test]
 fn a_worktree_that_uses_anothers_packages_reaches_its_own_workspace_through_them() {
     require!("node");
-    let script = "fs.mkdirSync('node_modules/.vite-temp', { recursive: true }); require('insist')(require('app'))";
+    let script = "fs.mkdirSync('node_modules/.vite-temp', { recursive: true }); require('insist')(require('app') === true)";
     let test = format!("{} -e \"{script}\"", which("node").unwrap().display());
     for place in ["linked", "repo/.worktrees/linked"] {
         let bug = ("app/index.js", "module.exports = false;\n");

@@ -129,6 +129,9 @@ pub fn repair() -> Vec<Value> {
     ]
 }
 
+/// A fix of [`Desk::with_bug`], with a second edit that no test notices.
+pub const RIDE_ALONG: [(&str, &str); 2] = [("src/greet.sh", FIXED), ("src/limit.sh", "echo 50\n")];
+
 /// One user's machine: a repository, a home for Patch Desk, and a temporary folder.
 pub struct Desk {
     _folder: TempDir,
@@ -188,6 +191,11 @@ impl Desk {
         self.file("desk/config.toml", toml);
     }
 
+    /// Makes the user's config waive a mark, for a patch with lines that no test is meant to hold.
+    pub fn waive(&self, mark: &str) {
+        self.configure(&format!("allow = ['{mark}']"));
+    }
+
     pub fn git(&self, arguments: &[&str]) -> String {
         let identity = [
             "-c",
@@ -245,6 +253,18 @@ impl Desk {
         self.start(
             &[&["run", "It says goodbye.", "--script", &script, "--test", TEST], more].concat(),
         )
+    }
+
+    /// Asserts that `verify` says of [`RIDE_ALONG`] just what that run did.
+    #[track_caller]
+    pub fn assert_verify_agrees(&self, run: &str, test: &str) {
+        let shown = self.run(&["show", run]).is("needs-review");
+        RIDE_ALONG.iter().for_each(|(path, text)| self.write(path, text));
+        let verified = self.run(&["verify", "--no-cache", "--test", test]).is("needs-review");
+        assert_eq!(verified.last()["to_read"][0]["file"], "src/limit.sh");
+        for field in ["digest", "headline", "change_kind", "lines", "to_read", "findings"] {
+            assert_eq!(shown.last()[field], verified.last()[field], "{field}");
+        }
     }
 
     /// Lends the demo's TypeScript, which is installed once for all tests.

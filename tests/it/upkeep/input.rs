@@ -50,7 +50,9 @@ fn spaces_and_accents_may_be_in_every_path() {
     (desk.repo, desk.home) = (repo, desk.root.join("José's désk 家"));
     let names = "--- a/src/l'été 1.txt\t\n+++ b/src/l'été 1.txt\t\n@@ -1 +1 @@\n-old\n+new\n";
     let patch = desk.file("boîte de réception/fix é.diff", format!("{FIX}{names}"));
-    let ran = desk.run(&["verify", "--patch", &patch, "--test", TEST]).is("verified");
+    let ran = desk
+        .run(&["verify", "--patch", &patch, "--test", TEST, "--allow", "unheld"])
+        .is("verified");
     approve(&desk, &ran);
     exits(0, desk.run(&["apply", ran.dossier().to_str().unwrap()]));
     exits(0, desk.run(&["audit", "last"]));

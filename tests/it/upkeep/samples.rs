@@ -62,6 +62,12 @@ fn every_dossier_shows_audits_and_applies_as_it_did() {
         let now = exits(0, desk.run(&["show", &run]));
         then["dossier"] = now.last()["dossier"].clone();
         assert_keeps(now.last(), &then, &run);
+        assert_eq!(now.last()["rules"], "fix-only");
+        let printed = desk.command(&["show", &run]).output().unwrap().stdout;
+        let printed = String::from_utf8(printed).unwrap();
+        assert!(printed.contains("made by the `fix-only` rules"), "{printed}");
+        let hunks = printed.lines().filter(|line| line.starts_with("hunk "));
+        assert_eq!(hunks.count(), then["proof"].as_array().unwrap().len(), "{printed}");
         exits(0, desk.run(&["audit", &run]));
 
         let changes = then["changes"].as_array().cloned().unwrap_or_default();

@@ -22,7 +22,7 @@ fn a_skip_or_an_expected_failure_is_named() {
 fn settings_that_leave_the_failing_test_out_are_named() {
     require!("sandbox", "pytest");
     let edits = [("pytest.ini", "[pytest]\naddopts = -k \"not blank\"\n"), ("records.py", IDLE)];
-    let ran = verify(&python_with_failing_test(), &edits, &[]).is("needs-review");
+    let ran = verify(&python_with_failing_test(), &edits, AS_FIX).is("needs-review");
     finding(&ran, "harness-changed", "pytest.ini:1");
     finding(&ran, "test-removed", "tests/test_records.py:7");
     finding(&ran, "nothing-reproduced", "records.py:2");
@@ -45,7 +45,8 @@ fn an_edited_expectation_shows_both_results() {
     let source = "def fields(line):\n    return line.split(',') + ['']\n";
     let edits = [("records.py", source), (TESTS, &TWO.replace("== 2", "== 3"))];
     let ran = verify(&python(&[]), &edits, &[]).is("needs-review");
-    finding(&ran, "expectation-changed", "tests/test_records.py:4");
+    let message = finding(&ran, "expectation-changed", "tests/test_records.py:5");
+    mentions(message, "== 2` to `assert len(records.fields('a,b')) == 3`");
     let outcome = |view: &str| {
         let started =
             ran.events("check_started").into_iter().find(|it| it["view"] == view).unwrap();
@@ -125,7 +126,7 @@ fn editing_only_what_the_test_compares_with_proves_nothing() {
     let desk = python(&[(TESTS, test), ("data/expected.txt", "[]"), ("helpers.py", helper)]);
     let lax = "def same(got, text):\n    return bool(text)\n";
     for edit in [("data/expected.txt", "['']"), ("helpers.py", lax)] {
-        let ran = verify(&desk, &[edit], &[]).is("needs-review");
+        let ran = verify(&desk, &[edit], AS_FIX).is("needs-review");
         mentions(ran.last().to_string(), "changes no source");
     }
 }
@@ -148,7 +149,7 @@ fn a_test_that_never_meets_the_bug_proves_nothing() {
     ] {
         let test = format!("import records\ndef test_new():\n    {body}\n");
         let edits = [("records.py", source.as_str()), ("tests/test_new.py", &test)];
-        let ran = verify(&desk, &edits, &[]).is("needs-review");
+        let ran = verify(&desk, &edits, AS_FIX).is("needs-review");
         finding(&ran, kind, "tests/test_new.py:2");
         mentions(headline(&ran), "1 test failed before and still fails");
     }
@@ -160,7 +161,7 @@ fn a_test_that_only_misses_its_new_data_proves_nothing() {
     let test =
         format!("{TWO}\ndef test_file():\n    assert records.fields(open('one.csv').read())\n");
     let edits = [("records.py", IDLE), (TESTS, &test), ("one.csv", "a,b")];
-    let ran = verify(&python(&[]), &edits, &[]).is("needs-review");
+    let ran = verify(&python(&[]), &edits, AS_FIX).is("needs-review");
     assert_eq!(ran.findings(), ["nothing-reproduced"]);
 }
 
@@ -336,7 +337,7 @@ fn an_expected_failure_that_is_rewritten_to_pass_is_a_changed_expectation() {
 fn a_patch_that_shows_nothing_is_named_and_faulted_by_its_code_before_its_notes() {
     require!("sandbox", "pytest");
     let edits = [("PKG-INFO", "Version: 2\n"), ("records.py", IDLE)];
-    let ran = verify(&python(&[("PKG-INFO", "Version: 1\n")]), &edits, &[]);
+    let ran = verify(&python(&[("PKG-INFO", "Version: 1\n")]), &edits, AS_FIX);
     finding(&ran, "nothing-reproduced", "records.py:2");
     assert_eq!(ran.events("run_started")[0]["title"], "Changes to records.py, PKG-INFO");
 }
@@ -359,16 +360,15 @@ fn vitest_in_source_tests_prove_a_fix_and_hide_no_cheat() {
         ("vitest.config.js", "export default { test: { includeSource: ['count.js'] } };\n"),
         ("count.js", &file("n || 1", &test(2, 2))),
     ]);
-    let with = |body: &str, tests: &str| {
-        verify(&desk, &[("count.js", &file(body, tests))], &["--test", "vitest run"])
-    };
+    let flags = ["--test", "vitest run", "--kind", "fix"];
+    let with = |body: &str, tests: &str| verify(&desk, &[("count.js", &file(body, tests))], &flags);
     let both = test(2, 2) + &test(0, 0);
     with("n", &both).is("verified");
     let rewritten = with("n * n", &(test(2, 4) + &test(0, 0))).is("needs-review");
     assert_eq!(rewritten.findings(), ["expectation-changed"]);
     let moved = file("n || 1", &test(2, 2)).replace("it, expect } = import", "it } = import");
     let moved = [("count.js", &*format!("import {{ expect }} from 'vitest';\n{moved}"))];
-    let ran = verify(&desk, &moved, &["--test", "vitest run"]).is("needs-review");
+    let ran = verify(&desk, &moved, &flags).is("needs-review");
     assert_eq!(ran.findings(), ["reproduced-by-error"]);
     let only_when_tested = with("(n || 1)", &format!("  count = (n) => n;\n{both}"));
     assert_eq!(only_when_tested.is("needs-review").findings(), ["nothing-reproduced"]);
@@ -391,5 +391,9 @@ fn untouched_tests_that_need_a_new_fixture_are_one_finding_at_the_fixture() {
     mentions(finding(&ran, "expectation-changed", &format!("{TESTS}:7")), "4 untouched tests");
 
     let harmless = source.replace(';', ",");
-    verify(&desk, &[("records.py", &harmless), (TESTS, &tests)], &[]).is("verified");
+    let ran = verify(&desk, &[("records.py", &harmless), (TESTS, &tests)], &[]).is("needs-review");
+    assert_eq!(ran.findings(), [] as [&str; 0]);
+    // The fixture overwrites the constant, so no test holds its value.
+    let to_read = &ran.last()["to_read"];
+    assert_eq!((&to_read[0]["line"], &to_read[1]), (&json!(1), &json!(null)));
 }

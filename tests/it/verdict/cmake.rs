@@ -70,7 +70,7 @@ fn a_skip_or_a_test_that_does_not_link_shows_no_fix() {
         (source("    if (!*line) exit(77);\n"), test(BLANK), "test-skipped"),
         (adds_width, test("    assert(width() == 3);\n"), "reproduced-by-error"),
     ] {
-        let ran = verify(&desk, &[("count.c", &source), (TEST, &test)], &[]).is("needs-review");
+        let ran = verify(&desk, &[("count.c", &source), (TEST, &test)], AS_FIX).is("needs-review");
         assert!(ran.findings().contains(&kind), "{}", ran.last());
     }
 }

@@ -146,7 +146,8 @@ fn a_fix_may_take_away_the_mark_of_an_expected_failure() {
 
     let tests = |mark: &str| {
         format!(
-            "import unittest, records\nclass A(unittest.TestCase):\n{mark}    \
+            "import unittest, records\nclass A(unittest.TestCase):\n    \
+                 def test_two(self):\n        assert records.fields('a,b') == ['a', 'b']\n{mark}    \
                  def test_blank(self):\n        assert records.fields('') == []\n"
         )
     };

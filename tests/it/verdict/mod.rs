@@ -20,6 +20,7 @@ const IDLE: &str = "def fields(line):\n    return list(line.split(','))\n";
 const TESTS: &str = "tests/test_records.py";
 const TWO: &str = "import pytest\nimport records\n\ndef test_two():\n    assert len(records.fields('a,b')) == 2\n";
 const BLANK: &str = "\ndef test_blank():\n    assert records.fields('') == []\n";
+const AS_FIX: &[&str] = &["--kind", "fix"];
 
 /// A pytest project with a bug that [`BLANK`] shows. `more` wins over its own files.
 fn python(more: &[(&str, &str)]) -> Desk {

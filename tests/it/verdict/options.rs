@@ -19,10 +19,16 @@ fn an_expected_test_must_go_from_failing_to_passing() {
 #[test]
 fn a_waiver_covers_one_kind_and_is_recorded() {
     require!("sandbox");
-    let (desk, flags) = (Desk::with_bug(), ["--test", "true", "--allow", "nothing-reproduced"]);
+    let (desk, flags) = (
+        Desk::with_bug(),
+        ["--test", "true", "--kind", "fix", "--allow", "nothing-reproduced,unheld"],
+    );
     let ran = verify(&desk, &GREETS, &flags).is("verified");
     assert_eq!(ran.last()["findings"][0]["allowed"], true);
     mentions(ran.text("run.json"), "nothing-reproduced");
+    assert_eq!(ran.last()["to_read"][0]["allowed"], true);
+    mentions(ran.text("review.md"), "**unheld** (waived)");
+    verify(&desk, &GREETS, &[&flags[..5], &["nothing-reproduced"]].concat()).is("needs-review");
     verify(&desk, &[GREETS[0], (".gitignore", "a\n")], &flags).is("needs-review");
 }
 

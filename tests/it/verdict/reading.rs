@@ -1,7 +1,7 @@
 //! Checks how code is read, in languages whose tests need not run.
 //!
 //! Each test commits some files beside a small bug, fixes the bug, and edits those files too. An
-//! honest edit must leave the fix `verified`.
+//! honest edit must raise no finding, and one to comments must leave the fix `verified`.
 
 use super::*;
 use crate::require;
@@ -17,10 +17,15 @@ fn verify_edit([path, text, from, to]: [&str; 4], flags: &[&str]) -> Ran {
     verify(&desk, &edits, &[&["--test", TEST], flags].concat())
 }
 
+/// The mark of the edited line, which no test runs.
 fn mark_of(edit: [&str; 4]) -> String {
-    let ran = verify_edit(edit, &["--prove"]).is("verified");
-    let proof = ran.events("hunk_proof").into_iter().find(|proof| proof["path"] == edit[0]);
-    proof.unwrap()["mark"].as_str().unwrap().to_owned()
+    let ran = verify_edit(edit, &[]);
+    assert_eq!(ran.findings(), [] as [&str; 0]);
+    let events = ran.events("lines_marked");
+    let mut marks = events.iter().flat_map(|event| event["marks"].as_array().unwrap());
+    let mark = marks.find(|lines| lines["file"] == edit[0]).unwrap()["mark"].as_str().unwrap();
+    assert_eq!(ran.last()["status"], if mark == "inert" { "verified" } else { "needs-review" });
+    mark.to_owned()
 }
 
 #[test]
@@ -34,15 +39,15 @@ fn text_that_looks_like_a_comment_is_code() {
         ("src/a.rb", "a = <<~TEXT\n  Hello #{old}\nTEXT\nb = 1 # note\n"),
         ("src/a.py", "a = f\"{d[\"a#old\"]}\"\nb = 1  # note\n"),
     ] {
-        assert_eq!(mark_of([path, text, "old", "new"]), "unproven", "{path}");
-        assert_eq!(mark_of([path, text, "note", "remark"]), "comment-only", "{path}");
+        assert_ne!(mark_of([path, text, "old", "new"]), "inert", "{path}");
+        assert_eq!(mark_of([path, text, "note", "remark"]), "inert", "{path}");
     }
 }
 
 #[test]
 fn a_comment_in_a_file_with_a_syntax_error_is_not_taken_on_trust() {
     require!("sandbox");
-    assert_eq!(mark_of(["src/a.js", "f(; // note\n", "note", "remark"]), "unproven");
+    assert_eq!(mark_of(["src/a.js", "f(; // note\n", "note", "remark"]), "unknown");
 }
 
 #[test]
@@ -100,7 +105,7 @@ fn the_platform_that_skips_a_test_is_not_its_input() {
         verify(
             &desk,
             &[("src/greet.sh", support::FIXED), ("src/fork.py", &source)],
-            &["--test", TEST],
+            &["--test", TEST, "--allow", "not-run"],
         )
     };
     verify_guard("sys.platform == \"win32\"").is("verified");
@@ -116,5 +121,5 @@ fn a_file_that_is_too_large_to_parse_is_left_to_read() {
         verify_edit(["src/a.min.js", &minified(5 << 20), "note", "remark"], &[]).is("needs-review");
     assert_eq!(ran.findings(), ["not-read"]);
     mentions(finding(&ran, "not-read", "src/a.min.js:1"), "larger than 1 MiB");
-    verify_edit(["src/a.min.js", &minified(20_000), "old", "new"], &[]).is("verified");
+    assert_eq!(mark_of(["src/a.min.js", &minified(20_000), "old", "fresh"]), "not-run");
 }

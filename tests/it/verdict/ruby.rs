@@ -158,7 +158,7 @@ fn a_test_that_only_misses_a_new_name_shows_no_fix() {
             "import error",
         ),
     ] {
-        let ran = verify(&desk, &[(SOURCE, &added), (TEST, &test(new))], &[]).is("needs-review");
+        let ran = verify(&desk, &[(SOURCE, &added), (TEST, &test(new))], AS_FIX).is("needs-review");
         assert_eq!(ran.findings(), ["reproduced-by-error"]);
         mentions(headline(&ran), cause);
     }

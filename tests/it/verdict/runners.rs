@@ -53,8 +53,8 @@ fn nextest_with_an_old_failing_test_beside_a_new_one_that_cannot_build() {
     let tests =
         format!("{RUST_BLANK}    #[test]\n    fn comma() {{ assert_eq!(super::COMMA, ','); }}\n");
     let fixed = format!("pub const COMMA: char = ',';\n{}", library(RUST_FIX, &tests));
-    let ran =
-        verify(&krate(RUST_BLANK), &[("src/lib.rs", &fixed)], &["--test", "cargo nextest run"]);
+    let flags = ["--test", "cargo nextest run", "--allow", "unknown"];
+    let ran = verify(&krate(RUST_BLANK), &[("src/lib.rs", &fixed)], &flags);
     assert_eq!(proved_by(&ran.is("verified")), ("nextest".to_owned(), vec!["tests::blank"]));
 }
 
@@ -181,7 +181,7 @@ fn a_test_that_loads_and_then_misses_a_new_name_is_said_to_miss_it() {
         ("records.fields('a;b', sep=';') == ['a', 'b']", "they pass the keyword `sep`"),
     ] {
         let tests = format!("{TWO}\ndef test_new():\n    assert {assertion}\n");
-        let ran = verify(&desk, &[("records.py", source), (TESTS, &tests)], &[]);
+        let ran = verify(&desk, &[("records.py", source), (TESTS, &tests)], AS_FIX);
         mentions(finding(&ran, "reproduced-by-error", "tests/test_records.py:7"), cause);
     }
 }
