@@ -44,7 +44,9 @@ fn regenerate_screenshots() {
     save("refusal", &refusal.sees("REFUSED").sees("Ctrl-r replay").screen());
     refusal.quit();
     let mut review = start(&["demo", "feature"], home.path(), 150, 42);
-    save("review", &review.sees("NEEDS-REVIEW").until("syntax colours", is_coloured).screen());
+    // The footer is drawn last, so with it the frame is whole.
+    review.sees("NEEDS-REVIEW").sees("1 of 4").sees("a approve");
+    save("review", &review.until("syntax colours", is_coloured).screen());
     review.quit();
     let mut grid = start(
         &["eval", "bundled", "--trials", "6", "-k", "3", "--jobs", "2"],
@@ -52,6 +54,13 @@ fn regenerate_screenshots() {
         140,
         26,
     );
+    // One wait for all the trials would be too long for a busy machine.
+    for least in [12, 24, 36] {
+        let graded = |screen: &vt100::Screen| {
+            (least..=48).any(|count| screen.contents().contains(&format!("{count} of 48")))
+        };
+        grid.until("more graded trials", graded);
+    }
     save("grid", &grid.sees("48 of 48").loses("Ctrl-c").send("jjjl").sees("versions #2").screen());
     grid.quit();
 }
