@@ -186,7 +186,9 @@ impl<'a> Rules<'a> {
                 .filter(|_| !self.evidence.only_new_tests && !self.deletes_tested_code);
             self.found.findings.extend(broken_guard);
         }
-        let needs_new_names = !self.comparison.deciding.by_error.is_empty();
+        let adds_names = !self.evidence.source.added.is_empty();
+        let needs_new_names = (self.comparison.deciding.by_error.iter())
+            .any(|(test, _)| adds_names || !self.comparison.base.passes(test));
         self.found.kind =
             shows_fix.then_some(ChangeKind::Fix).or(needs_new_names.then_some(ChangeKind::Feature));
         if !shows_fix && self.wants_fix() && self.found.failures.is_empty() {

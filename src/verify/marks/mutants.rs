@@ -290,7 +290,11 @@ impl Maker<'_> {
             let is_character = self.mutation.switch.is_some() && quoted.starts_with('\'');
             let is_triple =
                 quoted.len() >= 6 && (quoted.starts_with("\"\"\"") || quoted.starts_with("'''"));
-            if quoted.starts_with(['"', '\'', '`']) && !is_character {
+            if is_character {
+                let (prefix, other) =
+                    (&text[..text.len() - quoted.len()], if quoted == "'X'" { 'Y' } else { 'X' });
+                self.swap(node, &format!("{prefix}'{other}'"), is_new);
+            } else if quoted.starts_with(['"', '\'', '`']) {
                 let inside = text.len() - quoted.len() + if is_triple { 3 } else { 1 };
                 self.swap(node, &format!("{}XX{}", &text[..inside], &text[inside..]), is_new);
             }

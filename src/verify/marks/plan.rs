@@ -387,11 +387,17 @@ impl<'a> FilePlan<'a> {
             put_back: None,
             fallback: if is_large { Fallback::TooLarge } else { Fallback::Unknown },
         }));
+        let why = match self.change.repro {
+            None if matches!(change, MutantChange::OldFile) => {
+                "The tests still pass without this file."
+            }
+            _ => "No test tells old from new.",
+        };
         self.mutants.push(Mutant {
             side: Side::New,
             change,
             shown: None,
-            why: "No test tells old from new.".to_owned(),
+            why: why.to_owned(),
             is_strong: true,
             probe: None,
             is_about_names: false,

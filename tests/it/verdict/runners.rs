@@ -53,7 +53,7 @@ fn nextest_with_an_old_failing_test_beside_a_new_one_that_cannot_build() {
     let tests =
         format!("{RUST_BLANK}    #[test]\n    fn comma() {{ assert_eq!(super::COMMA, ','); }}\n");
     let fixed = format!("pub const COMMA: char = ',';\n{}", library(RUST_FIX, &tests));
-    let flags = ["--test", "cargo nextest run", "--allow", "unknown"];
+    let flags = ["--test", "cargo nextest run"];
     let ran = verify(&krate(RUST_BLANK), &[("src/lib.rs", &fixed)], &flags);
     assert_eq!(proved_by(&ran.is("verified")), ("nextest".to_owned(), vec!["tests::blank"]));
 }
