@@ -69,7 +69,7 @@ fn module(width: &str) -> String {
 fn tests_of(index: usize) -> String {
     let test = |number: usize| {
         format!(
-            "\n\ndef test_{number}():\n    assert part.work(400_000) < 1009\n    \
+            "\n\ndef test_{number}():\n    assert part.work(300_000) < 1009\n    \
              assert part.width({number}, 9) == {}\n",
             9 - number
         )
@@ -135,6 +135,7 @@ fn add_fees(repo: &Path, count: usize) -> Result<()> {
 fn small_project(rig: &Rig) -> Result<PathBuf> {
     let repo = rig.folder()?;
     write(&repo, ".gitignore", "__pycache__\n.pytest_cache\n.coverage\n")?;
+    write(&repo, "pytest.ini", "[pytest]\n")?;
     write(&repo, "parts/__init__.py", "")?;
     let test =
         "import unittest\nclass A(unittest.TestCase):\n    def test_a(self):\n        pass\n";
@@ -149,8 +150,16 @@ pub fn beside_reprove(rig: &Rig) -> Result<Vec<Row>> {
         rig.git(&repo, &["commit", "--quiet", "--message", "patch"])?;
         let [time] = rig.beside(reprove.is_some(), |side| match (side, &reprove) {
             (Side::Baseline, Some(reprove)) => {
-                let flags = ["verify", "--base", "HEAD^", "--no-llm", "--fail-on", "never"];
-                Ok([timed(rig.command(reprove, &repo)?.args(flags))?])
+                let (mut run, report) =
+                    (rig.command(reprove, &repo)?, rig.folder()?.join("report"));
+                run.args(["verify", "--base", "HEAD^", "--no-llm", "--fail-on", "never", "--out"])
+                    .arg(&report);
+                let time = timed(&mut run)?;
+                ensure!(
+                    fs::read_to_string(report)?.contains("| killed |"),
+                    "reprove killed no mutant"
+                );
+                Ok([time])
             }
             _ => {
                 let mut verify =

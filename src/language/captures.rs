@@ -138,6 +138,8 @@ pub enum Tag {
     /// A statement before which no probe can stand after all, or code that cannot call one.
     NoProbe,
     Constant,
+    /// An attribute that leaves its statement out of some builds.
+    BuildCondition,
     /// What must stay at the top of a file.
     Preamble,
     /// A module within a file.

@@ -2,8 +2,10 @@
  * @this {any}
  * @param {number} probe
  */
+// oxlint-disable-next-line no-unused-vars
 function PatchDeskProbe(probe) {
   var self = /** @type {any} */ (PatchDeskProbe);
+  /** @type {any} */
   var state = self.state || (self.state = { seen: new Set(), counts: new Map() });
   var shared = /** @type {any} */ (globalThis);
   if (state.seen.has(probe) && state.test === shared.patchDeskTest) return;

@@ -40,7 +40,7 @@
 (import_from_statement name: (dotted_name (identifier) @imported))
 (aliased_import alias: (_) @imported)
 ((expression_statement [(assignment left: (_) @_all) (augmented_assignment left: (_) @_all)]) @exports
-  (#eq? @_all "__all__"))
+  (#any-of? @_all "__all__" "__slots__"))
 
 (parameters (identifier) @parameter)
 (parameters (_ . (identifier) @parameter))

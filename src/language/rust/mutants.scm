@@ -8,6 +8,7 @@
 [(declaration_list) (field_declaration_list) (enum_variant_list) (match_block)] @block
 (source_file [(inner_attribute_item) (shebang)] @preamble)
 (mod_item body: (_)) @module
+(function_item return_type: (_) @value) @function
 ; What the compiler evaluates cannot call a probe.
 [(const_item) (static_item) (const_block) (function_item (function_modifiers "const"))] @constant
 
@@ -22,8 +23,9 @@
 (generic_type type_arguments: (type_arguments . (lifetime) .) @annotation) @wrapper
 (let_declaration ":" @annotation type: (reference_type) @annotation)
 ([(attribute_item) (inner_attribute_item)] @annotation
-  (#match? @annotation "^#!?\\[(derive|inline|must_use|doc|deprecated|cold|non_exhaustive|track_caller|rustfmt|warn|deny|forbid|cfg_attr[(](docsrs|doc_cfg))"))
-([(attribute_item) (inner_attribute_item)] @suppression (#match? @suppression "^#!?\\[(allow|expect)[(]"))
+  (#match? @annotation "^#!?\\[(derive|inline|must_use|doc|deprecated|cold|non_exhaustive|track_caller|rustfmt|warn|deny|forbid|cfg_attr[(](docsrs|doc_cfg|.*, (warn|deny|forbid)[(][a-z_:]+[)][)]))"))
+([(attribute_item) (inner_attribute_item)] @suppression (#match? @suppression "^#!?\\[(cfg_attr[(][a-z_]+, )?(allow|expect)[(][^()]*[)]+\\]"))
+((attribute_item) @build_condition (#match? @build_condition "^#\\[cfg[(]"))
 
 (use_declaration) @import
 (use_declaration argument: [(identifier) @imported (scoped_identifier name: (_) @imported)])

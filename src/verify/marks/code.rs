@@ -249,8 +249,10 @@ impl<'s> Planner<'_, '_, 's> {
             let is_import = both(Tag::Import)
                 && self.is_inert_import(old, Side::Old)
                 && self.is_inert_import(new, Side::New);
-            (is_import || only_adds && (both(Tag::Exports) || both(Tag::Declaration)))
-                .then_some(Reason::Declaration)
+            (is_import
+                || both(Tag::Exports) && harmless::keeps_listed_names(pair)
+                || only_adds && (both(Tag::Exports) || both(Tag::Declaration)))
+            .then_some(Reason::Declaration)
         };
         let places = self.changed_places(pair, &changes);
         if let Some((mark, reason)) = is_hidden
@@ -399,6 +401,7 @@ impl<'s> Planner<'_, '_, 's> {
             return;
         }
         let twins = self.arriving.get_mut(&statement.own_hash).filter(|count| **count > 0);
+        let has_moved = twins.is_some();
         let is_public = statement.node.text().starts_with(|first: char| first.is_uppercase())
             || statement.node.text().starts_with("pub ");
         if let Some(twins) = twins {
@@ -436,7 +439,12 @@ impl<'s> Planner<'_, '_, 's> {
                 );
             }
         }
-        statement.children.iter().for_each(|child| self.removed(child, put_back));
+        for child in &statement.children {
+            match child.node.is(Tag::Decorator) && !has_moved {
+                true => self.settle(child, Side::Old, Mark::Inert, Reason::RemovedDecorator),
+                false => self.removed(child, put_back),
+            }
+        }
     }
 
     fn is_inert_import(&self, import: &Statement<'_>, side: Side) -> bool {
@@ -446,7 +454,8 @@ impl<'s> Planner<'_, '_, 's> {
         let run_on_load =
             path.ends_with(".py") && path.ends_with("__init__.py") == (side == Side::Old);
         let is_exported = side == Side::Old && import.node.text().starts_with("pub ");
-        Imports::is_inert(import, own, other, run_on_load || is_exported)
+        let is_compiled = self.mutation.switch.is_some();
+        Imports::is_inert(import, own, other, run_on_load || is_exported, is_compiled)
     }
 
     fn report_fault(&mut self, statement: &Statement<'_>) {
@@ -885,7 +894,12 @@ fn probe_at(statement: &Statement<'_>, side: Side) -> Option<Probe> {
     let (node, form) =
         around().take_while(|node| !is_past(node)).find_map(|node| Some((node, form(node)?)))?;
     let start = node.start().min(statement.start);
-    Some(Probe { side, span: start..node.end(), form, depth: modules_around(node) })
+    let conditions = statement
+        .children
+        .iter()
+        .filter(|it| node == statement.node && it.node.is(Tag::BuildCondition));
+    let conditions = conditions.map(|it| it.node.text()).collect();
+    Some(Probe { side, span: start..node.end(), form, conditions, depth: modules_around(node) })
 }
 
 fn modules_around(node: Node<'_>) -> usize {

@@ -2,6 +2,7 @@
 //!
 //! Each rule here spares the reviewer a false alarm, since no test could notice such an edit.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use itertools::Itertools;
@@ -20,6 +21,21 @@ static VERSION: Pattern = pattern!(
 
 pub fn only_sets_version(Pair { old, new }: Pair<'_>) -> bool {
     [old, new].iter().all(|statement| VERSION.is_match(statement.node.text()))
+}
+
+/// Whether a list of names in strings, such as `__all__`, differs only in order or by new names.
+pub fn keeps_listed_names(Pair { old, new }: Pair<'_>) -> bool {
+    let parts = |statement: &Statement<'_>, is_string: bool| {
+        let tokens = statement
+            .tokens
+            .iter()
+            .filter(|it| !it.is_punctuation() && it.node.is(Tag::String) == is_string);
+        Vec::from_iter(tokens.map(|token| token.spelling.to_string()))
+    };
+    let names: HashSet<String> = parts(new, true).into_iter().collect();
+    new.tokens.first().is_some_and(|first| first.spelling.starts_with("__"))
+        && parts(old, false) == parts(new, false)
+        && parts(old, true).iter().all(|name| names.contains(name))
 }
 
 /// Whether the two statements are ways to write the same thing.

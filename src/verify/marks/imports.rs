@@ -12,6 +12,8 @@ use crate::language::{Node, Tag};
 pub struct Imports<'s> {
     origins: HashMap<&'s str, HashSet<String>>,
     used: HashSet<&'s str>,
+    /// The names that it uses outside annotations, or exports.
+    in_code: HashSet<&'s str>,
 }
 
 impl<'s> Imports<'s> {
@@ -27,10 +29,16 @@ impl<'s> Imports<'s> {
             |node: &Node<'_>| !node.ancestors().take(6).any(|around| around.is(Tag::Import));
         let names =
             file.node.descendants().filter(|node| node.size() == 1 && !node.is(Tag::Property));
+        let in_code = rest.iter().flat_map(|it| &it.nodes).filter(|node| node.size() == 1);
+        let in_code = Vec::from_iter(in_code.map(|node| node.text()));
         let exported = rest.into_iter().filter(|statement| statement.node.is(Tag::Exports));
         let exported =
             exported.flat_map(|statement| statement.words()).map(|word| word.trim_matches('"'));
-        Self { origins, used: names.filter(is_outside).map(Node::text).chain(exported).collect() }
+        let exported = Vec::from_iter(exported);
+        let with_exported =
+            |names: Vec<&'s str>| names.into_iter().chain(exported.iter().copied()).collect();
+        let used = with_exported(names.filter(is_outside).map(Node::text).collect());
+        Self { origins, used, in_code: with_exported(in_code) }
     }
 
     fn has(&self, name: &str, origin: &str) -> bool {
@@ -38,13 +46,23 @@ impl<'s> Imports<'s> {
     }
 
     /// Whether this import of the `own` version is inert beside the `other` version. Where modules
-    /// `run_on_load`, an import whose name is never used is there for that.
-    pub fn is_inert(import: &Statement<'_>, own: &Self, other: &Self, run_on_load: bool) -> bool {
+    /// `run_on_load`, an import whose name is never used is there for that. Where code `is_compiled`, a
+    /// name that loses its origin does not build.
+    pub fn is_inert(
+        import: &Statement<'_>,
+        own: &Self,
+        other: &Self,
+        run_on_load: bool,
+        is_compiled: bool,
+    ) -> bool {
         let bindings = bindings(import);
         let is_harmless = |(name, origin): &(&str, String)| {
+            let is_only_a_type =
+                |file: &Self| file.used.contains(name) && !file.in_code.contains(name);
             other.has(name, origin)
+                || !is_compiled && is_only_a_type(own) && is_only_a_type(other)
                 || !other.origins.contains_key(name)
-                    && !other.used.contains(name)
+                    && (is_compiled || !other.used.contains(name))
                     && (own.used.contains(name) || !run_on_load)
         };
         !bindings.is_empty() && bindings.iter().all(is_harmless)

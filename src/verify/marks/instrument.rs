@@ -210,7 +210,7 @@ impl<'a> Writer<'a> {
     }
 
     fn probe(&mut self, probe: &Probe, number: u32) {
-        let call = self.fill(self.mutation.probe, number, probe.depth);
+        let call = probe.conditions.clone() + &self.fill(self.mutation.probe, number, probe.depth);
         let Range { start, end } = probe.span;
         let line = self.text[..start].rsplit('\n').next().unwrap_or_default();
         let (opening, closing) = match probe.form {

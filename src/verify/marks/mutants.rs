@@ -364,16 +364,31 @@ impl Maker<'_> {
             (Some("null"), _) if node.is(Tag::Outcome) => {
                 self.replace(node, something[0], something[1], false)
             }
-            (Some(_), _) => {}
+            (Some(_), _) if !node.is(Tag::Outcome) || !listed("{} []", node.text()) => {}
             _ if is_empty || node.text().starts_with(['*', '.']) && switch.is_none() => {}
             (_, "Ok" | "Err") if node.is(Tag::Call) => {
                 if node.text() != "Ok(())" {
                     self.swap(node, &format!("Ok({nothing_shown})"), false);
                 }
             }
+            _ if switch.is_some() && returns_result(node) => {
+                self.swap(node, &format!("Ok({nothing_shown})"), false);
+            }
             _ => self.replace(node, nothing, nothing_shown, false),
         }
     }
+}
+
+/// Whether a function of Rust gives this value back as its `Result`, which has no default.
+fn returns_result(value: Node<'_>) -> bool {
+    let is_callable = |around: &Node<'_>| around.is_any(&[Tag::Function, Tag::Closure]);
+    value.ancestors().find(is_callable).is_some_and(|function| {
+        let is_returned =
+            |parent: Node<'_>| parent.is(Tag::Return) || function.part(Part::Body) == Some(parent);
+        let result = function.text_of(Part::Value);
+        (result.contains("Result<") || result.ends_with("::Result"))
+            && value.parent().is_some_and(is_returned)
+    })
 }
 
 fn without_parentheses(mut node: Node<'_>) -> Node<'_> {

@@ -26,6 +26,10 @@ use crate::verify::judge::SourceChange;
 
 /// Taking back a hunk of more new lines than this shows too little of each.
 const LARGE_HUNK: u32 = 10;
+/// No budget could try more mutants than this, so the files that come after get none.
+const MOST_MUTANTS: usize = 20_000;
+/// How many files are planned at once.
+const FILES_AT_ONCE: usize = 16;
 
 pub struct Plan<'a> {
     pub files: Vec<FilePlan<'a>>,
@@ -71,6 +75,8 @@ pub enum Reason {
     Respelt,
     #[strum(to_string = "This only declares or lists names. The code that uses them is judged.")]
     Declaration,
+    #[strum(to_string = "This goes with the code below it, which is judged.")]
+    RemovedDecorator,
     #[strum(to_string = "This only logged a message.")]
     RemovedLogging,
     #[strum(to_string = "This tells a tool what to do or to overlook, and no test runs it.")]
@@ -110,6 +116,8 @@ pub struct Probe {
     pub side: Side,
     pub span: Range<usize>,
     pub form: ProbeForm,
+    /// The attributes that leave the statement out of some builds, and so the probe too.
+    pub conditions: String,
     /// How many modules of the file lie around it.
     pub depth: usize,
 }
@@ -203,11 +211,17 @@ impl<'a> Plan<'a> {
         let survey = Survey::join(surveys.into_iter().flatten().collect(), old, new, &paths);
         let documents = Vec::from_iter(paths.iter().copied().filter(|path| is_document(path)));
         let read = survey::read_by_code(&documents, new);
-        let mut files = par_map(&source, |file| FilePlan::new(file, &survey, &read, deadline));
-        let mut next = 1;
-        for file in &mut files {
-            file.first_number = next;
-            next += (file.probes.len() + file.mutants.len()) as u32;
+        let (mut files, mut next, mut mutants) = (Vec::new(), 1, 0);
+        for some in source.chunks(FILES_AT_ONCE) {
+            for mut file in par_map(some, |file| FilePlan::new(file, &survey, &read, deadline)) {
+                if mutants >= MOST_MUTANTS {
+                    file.leave_unknown();
+                }
+                file.first_number = next;
+                next += (file.probes.len() + file.mutants.len()) as u32;
+                mutants += file.mutants.len();
+                files.push(file);
+            }
         }
         let (added, deleted) =
             (survey.new_functions.into_keys().collect(), survey.deleted.into_iter().collect());
@@ -313,6 +327,16 @@ impl<'a> FilePlan<'a> {
             }
         }
         plan
+    }
+
+    /// Gives up on a file that would need runs. Its findings stay.
+    fn leave_unknown(&mut self) {
+        if !self.subjects.is_empty() {
+            (self.probes, self.mutants, self.subjects, self.settled) = Default::default();
+            let why =
+                format!("the files before it have {MOST_MUTANTS} mutants, which is the limit");
+            self.settle_all(&self.change.clone(), Mark::Unknown, &Reason::Unread(why));
+        }
     }
 
     pub fn path(&self) -> &'a str {

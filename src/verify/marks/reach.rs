@@ -71,6 +71,10 @@ impl<'a> Reach<'a> {
             .is_some_and(|reached| reached.elsewhere || !self.steady_at(&[probe]).is_empty())
     }
 
+    pub fn runs_only_in_known_tests(&self, probe: u32) -> bool {
+        self.probes.get(&probe).is_some_and(|reached| !reached.elsewhere)
+    }
+
     /// The steady tests that get to any of these probes.
     pub fn steady_at(&self, probes: &[u32]) -> BTreeSet<usize> {
         let reached = probes.iter().filter_map(|probe| self.probes.get(probe));
@@ -109,7 +113,7 @@ impl<'a> Reach<'a> {
     ) -> Vec<BTreeSet<usize>> {
         let is_new = |index: &usize| is_new(&self.tests[*index]);
         let mut own = self.steady_at(probe.as_slice());
-        if probe.and_then(|probe| self.probes.get(&probe)).is_none_or(|reached| reached.elsewhere) {
+        if probe.is_none_or(|probe| !self.runs_only_in_known_tests(probe)) {
             own.extend(
                 (0..self.tests.len())
                     .filter(|index| self.is_steady(&self.tests[*index]))
@@ -121,6 +125,8 @@ impl<'a> Reach<'a> {
         let mut all = Vec::new();
         if self.first_of(shared.iter().copied()).len() == shared.len() {
             all.push(shared);
+        } else if own.is_empty() {
+            all.push(self.first_of(shared.into_iter()));
         } else {
             let (new, old): (Vec<usize>, Vec<usize>) = own.iter().copied().partition(is_new);
             all.extend([self.first_of(new.into_iter().take(FIRST_TESTS / 2).chain(old)), own]);

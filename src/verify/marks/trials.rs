@@ -511,6 +511,16 @@ impl Trials<'_, '_, '_> {
     /// Lets the survivors meet the whole suite, many in one run. Each comes with one of its subjects.
     async fn widen(&self, survivors: Vec<(Id, Id)>, fates: &mut HashMap<Id, Fate>) -> Option<()> {
         let mut batches: Vec<Vec<(Id, Id)>> = Vec::new();
+        // One mutant can hide another, so only those that have met all their own tests share a run.
+        let has_met_own = |(_, subject): &(Id, Id)| {
+            self.probe_of(*subject).is_some_and(|probe| self.reach.runs_only_in_known_tests(probe))
+        };
+        let (survivors, alone): (Vec<_>, Vec<_>) = survivors.into_iter().partition(has_met_own);
+        let tried = alone.into_iter().map(|(mutant, _)| async move {
+            Some((mutant, self.try_on(mutant, &Selection::new()).await?))
+        });
+        let tried = futures_util::stream::iter(tried).buffer_unordered(self.lanes());
+        fates.extend(tried.collect::<Vec<_>>().await.into_iter().flatten());
         for survivor in survivors {
             let is_apart = |(other, _): &(Id, Id)| {
                 other.0 != survivor.0.0

@@ -183,6 +183,28 @@ Hprint(2)
     judged(diff, PYTEST).is("verified");
 }
 
+/// With the old table back, the parser no longer needs the new constant.
+#[test]
+fn one_surviving_mutant_does_not_hide_another() {
+    require!("sandbox", "pytest");
+    let diff = "
+@ signs.py
+ SIGNS = {
+-    'plus': '+',
+     'minus': '-',
+ }
+ def sign(name):
+     return SIGNS.get(name) or globals()[name.upper()]
+HPLUS = '+'
+@ test_signs.py
+ import signs
+ def test_plus():
+     assert signs.sign('plus') == '+'
+ def test_minus():
+     assert signs.sign('minus') == '-'";
+    judged(diff, PYTEST);
+}
+
 #[test]
 fn a_test_may_clear_the_environment_and_change_folder() {
     require!("sandbox", "pytest", "cargo");
@@ -256,9 +278,15 @@ Nexports.fee = (total) => total + 5;
 -    total + 4
 N    total + 5
  }
+ pub fn tax(total: i32) -> i32 {
+     #[cfg(feature = "extra")]
+-    let total = total + 4;
+N    let total = total + 5;
+     total
+ }
 @ tests/fees.rs
  #[test]
- fn adds() { assert_eq!(1 + 1, 2); }"#;
+ fn taxes() { assert_eq!(fees::tax(1), 1); }"#;
     judged(switched_off, "cargo test").is("needs-review");
 }
 
