@@ -277,7 +277,9 @@ impl Maker<'_> {
             let next =
                 text.replace('_', "").parse::<u64>().ok().and_then(|number| number.checked_add(1));
             // As a marker for "none", -2 would serve as well as -1.
-            let is_marker = node.parent().is_some_and(|parent| parent.text() == "-1");
+            let is_marker = node.parent().filter(|it| it.text() == "-1").is_some_and(|number| {
+                number.is(Tag::Outcome) || number.parent().is_some_and(|it| it.is(Tag::Binary))
+            });
             let next = if is_marker { Some(0) } else { next };
             let one = if text.contains('.') { "1.0" } else { "1" };
             self.swap(
