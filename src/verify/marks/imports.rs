@@ -47,7 +47,7 @@ impl<'s> Imports<'s> {
 
     /// Whether this import of the `own` version is inert beside the `other` version. Where modules
     /// `run_on_load`, an import whose name is never used is there for that. Where code `is_compiled`, a
-    /// name that loses its origin does not build.
+    /// type has a say in what runs.
     pub fn is_inert(
         import: &Statement<'_>,
         own: &Self,
@@ -62,7 +62,7 @@ impl<'s> Imports<'s> {
             other.has(name, origin)
                 || !is_compiled && is_only_a_type(own) && is_only_a_type(other)
                 || !other.origins.contains_key(name)
-                    && (is_compiled || !other.used.contains(name))
+                    && !other.used.contains(name)
                     && (own.used.contains(name) || !run_on_load)
         };
         !bindings.is_empty() && bindings.iter().all(is_harmless)
