@@ -22,7 +22,7 @@ impl Workspace {
     pub fn tidy(&self, stage: &Stage, tree: &Tree, is_mounted: bool) -> bool {
         let (files, known) = (stage.dir.join("files"), &ecosystem::all().workspace);
         let is_kept = |path: &str| {
-            let name = path.rsplit('/').next().unwrap_or(path);
+            let name = text::base_name(path);
             let is_output = known.generated.contains(name) || known.builds.contains(name);
             is_output && !tree.is_folder(path)
                 || path == ".git"
