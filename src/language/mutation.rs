@@ -39,6 +39,9 @@ pub struct Mutation {
     /// Runs of tokens, each with another that means the same wherever both build. `START` stands
     /// for the start of a statement.
     pub synonyms: &'static [(&'static str, &'static str)],
+    /// Shapes of a whole expression or statement, each with another that means the same wherever
+    /// both build. Spaces set their tokens apart, and a hole such as `$x` stands for any one node.
+    pub equivalents: &'static [(&'static str, &'static str)],
     /// For a compiled language, the code at the top of a function that runs a mutated copy of its
     /// body if the file `switch` holds that mutant's number. All mutants then share one build. The
     /// first form is for a function that declares no `RESULT`.

@@ -26,5 +26,15 @@ pub(super) const MUTATION: super::Mutation = super::Mutation {
     dropped: ";",
     quotes_differ: false,
     synonyms: &[("Number . parseInt", "parseInt"), ("Number . parseFloat", "parseFloat")],
+    equivalents: &[
+        ("$x = $x + $y", "$x += $y"),
+        ("$x = $x - $y", "$x -= $y"),
+        ("$x = $x * $y", "$x *= $y"),
+        ("$x : $x", "$x"),
+        ("$s . indexOf ( $t ) >= 0", "$s . indexOf ( $t ) !== -1"),
+        ("$s . indexOf ( $t ) > -1", "$s . indexOf ( $t ) !== -1"),
+        ("$s . indexOf ( $t ) < 0", "$s . indexOf ( $t ) === -1"),
+        ("Math . pow ( $a , $b )", "$a ** $b"),
+    ],
     switch: None,
 };

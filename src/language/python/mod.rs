@@ -26,5 +26,12 @@ const MUTATION: super::Mutation = super::Mutation {
     dropped: "pass",
     quotes_differ: false,
     synonyms: &[("( object ) :", ":"), ("IOError", "OSError"), ("EnvironmentError", "OSError")],
+    equivalents: &[
+        ("not $a in $b", "$a not in $b"),
+        ("not $a is $b", "$a is not $b"),
+        ("dict ( )", "{}"),
+        ("list ( )", "[]"),
+        ("range ( 0 , $n )", "range ( $n )"),
+    ],
     switch: None,
 };

@@ -72,11 +72,14 @@
   (#match? @logging "^((self|cls)[.])?_*(?i-u:log|logger|logging|[a-z_]*_log(ger)?)[.](debug|info|warn|warning|error|exception|critical|log)[(]"))
 ((assert_statement) @logging (#match? @logging "^assert (isinstance[(].*[)]|[A-Za-z0-9_.]+ is not None)$"))
 ((keyword_argument name: (_) @_name value: (_) @ignored) (#eq? @_name "stacklevel"))
+((call function: (_) @_name arguments: (argument_list . (string) @ignored))
+  (#match? @_name "(^|[.])(namedtuple|NamedTuple|getLogger)$"))
 
 (raise_statement (call arguments: (_) @wording))
 ((call function: (_) @_name arguments: (_) @wording) (#match? @_name "(Error|Exception|[.]warn)$"))
 ((keyword_argument name: (_) @_name value: (_) @wording) (#any-of? @_name "help" "description" "doc" "metavar"))
-((assignment left: (_) @_name right: [(string) (parenthesized_expression) (concatenated_string)] @wording)
+((assignment left: (_) @_name right: [(string) (parenthesized_expression) (concatenated_string)
+                                (binary_operator left: (string))] @wording)
   (#match? @_name "^(msg|message|err_?msg|error_(msg|message))$"))
 
 ((except_clause) @catch_all

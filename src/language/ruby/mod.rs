@@ -26,5 +26,11 @@ const MUTATION: super::Mutation = super::Mutation {
     dropped: "nil",
     quotes_differ: true,
     synonyms: &[(". collect", ". map"), (". kind_of?", ". is_a?")],
+    equivalents: &[
+        ("$x = $x + $y", "$x += $y"),
+        ("$x = $x - $y", "$x -= $y"),
+        ("$x = $x * $y", "$x *= $y"),
+        ("$x == nil", "$x . nil?"),
+    ],
     switch: None,
 };

@@ -5,13 +5,11 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use itertools::Itertools;
-
 use super::matching::Pair;
 use super::plan::Fallback;
 use super::statements::{Statement, Token};
 use crate::change::diff::Change;
-use crate::language::{Mutation, Node, Part, Tag};
+use crate::language::{Node, Part, Tag};
 use crate::util::pattern::{Pattern, pattern};
 use crate::util::text::words::listed;
 
@@ -36,39 +34,6 @@ pub fn keeps_listed_names(Pair { old, new }: Pair<'_>) -> bool {
     new.tokens.first().is_some_and(|first| first.spelling.starts_with("__"))
         && parts(old, false) == parts(new, false)
         && parts(old, true).iter().all(|name| names.contains(name))
-}
-
-/// Whether the two statements are ways to write the same thing.
-pub fn is_respelt(Pair { old, new }: Pair<'_>, mutation: &Mutation) -> bool {
-    // A token can hold spaces, so tokens are set apart by a character that none holds.
-    let joined = |tokens: &str| {
-        format!("\0{}", tokens.split_terminator(' ').map(|it| format!("{it}\0")).join(""))
-    };
-    let written = [old, new]
-        .map(|it| format!("\0START\0{}\0", it.tokens.iter().map(|it| &it.spelling).join("\0")));
-    let plain = |text: &String| {
-        let respell =
-            |text: String, (one, same): &(&str, &str)| text.replace(&joined(one), &joined(same));
-        mutation.synonyms.iter().fold(text.clone(), respell)
-    };
-    written[0] != written[1] && plain(&written[0]) == plain(&written[1])
-        || returns_known_nil(old, new)
-}
-
-/// Whether `return err` has become `return nil` below a check that leaves with any other `err`.
-fn returns_known_nil(old: &Statement<'_>, new: &Statement<'_>) -> bool {
-    let Some(block) = new.node.parent() else { return false };
-    let above = Vec::from_iter(block.children().take_while(|sibling| *sibling != new.node));
-    let last_use = above.into_iter().rfind(|it| it.tokens().any(|token| token.text() == "err"));
-    let leaves = |check: Node<'_>| {
-        let last_line = check.text().trim_end_matches('}').trim_end().lines().last();
-        check.text().starts_with("if err != nil {")
-            && !check.text().contains("} else")
-            && last_line.is_some_and(|line| line.trim_start().starts_with("return"))
-    };
-    old.node.text().strip_suffix(" err").is_some_and(|start| {
-        new.is(Tag::Return) && new.node.text().strip_suffix(" nil") == Some(start)
-    }) && last_use.is_some_and(leaves)
 }
 
 pub fn only_logs(statement: &Statement<'_>) -> bool {

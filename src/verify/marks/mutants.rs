@@ -393,7 +393,7 @@ fn returns_result(value: Node<'_>) -> bool {
     })
 }
 
-fn without_parentheses(mut node: Node<'_>) -> Node<'_> {
+pub fn without_parentheses(mut node: Node<'_>) -> Node<'_> {
     while node.is(Tag::Wrapper)
         && node.text().starts_with('(')
         && let Some(inside) = node.children().next()

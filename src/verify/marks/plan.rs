@@ -27,7 +27,7 @@ use crate::verify::judge::SourceChange;
 /// Taking back a hunk of more new lines than this shows too little of each.
 const LARGE_HUNK: u32 = 10;
 /// No budget could try more mutants than this, so the files that come after get none.
-const MOST_MUTANTS: usize = 20_000;
+const MOST_MUTANTS: usize = 10_000;
 /// How many files are planned at once.
 const FILES_AT_ONCE: usize = 16;
 
@@ -83,6 +83,8 @@ pub enum Reason {
     Directive,
     #[strum(to_string = "Other code may rely on this exported type, and no test runs a type.")]
     ExportedType,
+    #[strum(to_string = "This chose what gets built, and the checks build it in one way only.")]
+    RemovedBuildCondition,
     #[strum(to_string = "This is no longer public, and other code may rely on it.")]
     NoLongerPublic,
     #[strum(to_string = "This file could not be judged, because {0}.")]
@@ -175,8 +177,30 @@ pub struct Subject {
     pub mutants: Vec<usize>,
     /// For removed code, the mutant that puts it back. If a test notices that, no other is needed.
     pub put_back: Option<usize>,
+    /// For code that others have taken the place of, the mutant that turns them back into it. If
+    /// that survives, the reviewer sees this code there.
+    pub as_old_version: Option<usize>,
     /// What decides if no mutant tells anything.
     pub fallback: Fallback,
+}
+
+impl Subject {
+    pub fn new(
+        lines: Lines,
+        probe: Option<usize>,
+        mutants: Vec<usize>,
+        fallback: Fallback,
+    ) -> Self {
+        Self {
+            lines,
+            side: Side::New,
+            probe,
+            mutants,
+            put_back: None,
+            as_old_version: None,
+            fallback,
+        }
+    }
 }
 
 pub enum Fallback {
@@ -214,9 +238,12 @@ impl<'a> Plan<'a> {
         let (mut files, mut next, mut mutants) = (Vec::new(), 1, 0);
         for some in source.chunks(FILES_AT_ONCE) {
             for mut file in par_map(some, |file| FilePlan::new(file, &survey, &read, deadline)) {
-                if mutants >= MOST_MUTANTS {
-                    file.leave_unknown();
+                if mutants >= MOST_MUTANTS && !file.subjects.is_empty() {
+                    file.leave_unread(format!(
+                        "the files before it have {MOST_MUTANTS} mutants, which is the limit"
+                    ));
                 }
+                file.mutants.shrink_to_fit();
                 file.first_number = next;
                 next += (file.probes.len() + file.mutants.len()) as u32;
                 mutants += file.mutants.len();
@@ -281,6 +308,12 @@ fn is_document(path: &str) -> bool {
         || in_manual && listed("png jpg jpeg gif svg webp ico pdf mdx cff", &extension)
 }
 
+/// Whether two versions of a manifest differ in nothing but the likes of its version and description.
+fn only_labels_differ(path: &str, old: &str, new: &str) -> bool {
+    manifest::changes(path, old, new)
+        .is_some_and(|all| all.iter().all(|(_, part)| *part == Part::Label))
+}
+
 impl<'a> FilePlan<'a> {
     fn new(
         change: &'a ClassifiedEdit,
@@ -304,21 +337,15 @@ impl<'a> FilePlan<'a> {
             .into_iter()
             .flatten()
             .any(|it| it.mode == FileMode::Symlink);
-        let is_label = |(_, part): &(String, Part)| *part == Part::Label;
-        let entries =
-            || manifest::changes(path, text_of(&file.edit.old)?, text_of(&file.edit.new)?);
+        let texts = text_of(&file.edit.old).zip(text_of(&file.edit.new));
         if is_document(path) && !read.contains(path) && !is_link {
             plan.settle_all(&file, Mark::Inert, &Reason::Prose);
         } else if path.ends_with(".pyi") {
             plan.settle_all(&file, Mark::Inert, &Reason::Layout);
-        } else if entries().is_some_and(|entries| entries.iter().all(is_label)) {
+        } else if texts.is_some_and(|(old, new)| only_labels_differ(path, old, new)) {
             plan.settle_all(&file, Mark::Inert, &Reason::Version);
         } else if Instant::now() > deadline {
-            plan.settle_all(
-                &file,
-                Mark::Unknown,
-                &Reason::Unread("the budget `proof_time` ended first".into()),
-            );
+            plan.leave_unread("the budget `proof_time` ended first".to_owned());
         } else {
             match Versions::parse(&file) {
                 Ok(Some(versions)) => code::plan(&versions, survey, &mut plan),
@@ -329,14 +356,18 @@ impl<'a> FilePlan<'a> {
         plan
     }
 
-    /// Gives up on a file that would need runs. Its findings stay.
-    fn leave_unknown(&mut self) {
-        if !self.subjects.is_empty() {
-            (self.probes, self.mutants, self.subjects, self.settled) = Default::default();
-            let why =
-                format!("the files before it have {MOST_MUTANTS} mutants, which is the limit");
-            self.settle_all(&self.change.clone(), Mark::Unknown, &Reason::Unread(why));
-        }
+    /// Gives up on the file, whose changed lines become one stretch to read. Its findings stay.
+    fn leave_unread(&mut self, why: String) {
+        let join = |all: Lines, next: Lines| Lines {
+            end: next.end,
+            count: all.count + next.count,
+            removed: all.removed.zip(next.removed).map(|((start, _), (_, end))| (start, end)),
+            ..all
+        };
+        let lines = changed_lines(&self.change.clone()).into_iter().reduce(join);
+        (self.probes, self.mutants, self.subjects) = Default::default();
+        self.settled =
+            Vec::from_iter(lines.map(|lines| (lines, Mark::Unknown, Reason::Unread(why))));
     }
 
     pub fn path(&self) -> &'a str {
@@ -379,8 +410,16 @@ impl<'a> FilePlan<'a> {
             else {
                 continue;
             };
+            let is_label = |new: &str| {
+                let old = [&new[..span.start], &text, &new[span.end..]].concat();
+                only_labels_differ(self.path(), &old, new)
+            };
             if is_comment && !is_read {
                 self.settled.push((lines, Mark::Inert, Reason::Comment));
+            } else if manifest::is_manifest(self.path())
+                && text_of(&file.edit.new).is_some_and(is_label)
+            {
+                self.settled.push((lines, Mark::Inert, Reason::Version));
             } else if is_data && change.old.len() == change.new.len() {
                 // In data, each line is a setting of its own.
                 let mut start = span.start;
@@ -403,13 +442,9 @@ impl<'a> FilePlan<'a> {
     }
 
     fn add_hunk(&mut self, all: &[Lines], change: MutantChange, is_large: bool) {
-        self.subjects.extend(all.iter().map(|&lines| Subject {
-            lines,
-            side: Side::New,
-            probe: None,
-            mutants: vec![self.mutants.len()],
-            put_back: None,
-            fallback: if is_large { Fallback::TooLarge } else { Fallback::Unknown },
+        self.subjects.extend(all.iter().map(|&lines| {
+            let fallback = if is_large { Fallback::TooLarge } else { Fallback::Unknown };
+            Subject::new(lines, None, vec![self.mutants.len()], fallback)
         }));
         let why = match self.change.repro {
             None if matches!(change, MutantChange::OldFile) => {

@@ -134,7 +134,7 @@ impl Reader<'_> {
             if node.is_literal() && !node.is(Tag::Block) || node.size() == 1 {
                 literal_end = node.end();
                 let token = Token { node, spelling: self.spell(node) };
-                if !is_layout(&token) {
+                if !is_layout(node) {
                     token.spelling.hash(&mut shape);
                     follows_child = false;
                 }
@@ -172,12 +172,12 @@ impl Reader<'_> {
 }
 
 /// Whether a formatter may add or remove this token. The tree's shape says what it would have.
-fn is_layout(token: &Token<'_>) -> bool {
-    let (node, parent) = (token.node, token.node.parent());
+pub fn is_layout(node: Node<'_>) -> bool {
+    let parent = node.parent();
     let is_last = || node.next_sibling().is_none() && !node.is(Tag::Significant);
     let frames_block = !node.is_named()
         && parent.is_some_and(|parent| parent.is(Tag::Block) && !parent.is(Tag::Header));
-    match token.spelling.trim() {
+    match node.text().trim() {
         "" | "(" | ")" | ";" | "\\" => true,
         "," => frames_block || is_last(),
         _ => frames_block || node.is(Tag::Block),

@@ -194,14 +194,27 @@ impl<'a> Tally<'a> {
         self.judgements.insert(id, judgement);
     }
 
+    /// Leaves replaced code without a mark of its own, since it is shown as a surviving mutant.
+    pub fn withdraw(&mut self, id: Id) {
+        let lines = &self.plan.files[id.0].subjects[id.1].lines;
+        self.close(place(id.0, lines), lines.count);
+        self.judgements.insert(id, Judgement::new(Mark::Unheld, "No test tells old from new."));
+    }
+
     fn mark(&mut self, place: Place, mut lines: MarkedLines) {
         lines.allowed = self.allowed.contains(&Waiver::Mark(lines.mark));
-        let (open, worst) = self.places.entry(place).or_default();
+        let (_, worst) = self.places.entry(place).or_default();
         let badness = |lines: &MarkedLines| (lines.mark.is_to_read() && !lines.allowed, lines.mark);
         let count = lines.count;
         if worst.as_ref().is_none_or(|worst| badness(worst) < badness(&lines)) {
             *worst = Some(lines);
         }
+        self.close(place, count);
+    }
+
+    /// Counts one more of the subjects at `place` as done.
+    fn close(&mut self, place: Place, count: u32) {
+        let (open, _) = self.places.entry(place).or_default();
         *open -= 1;
         if *open == 0 {
             self.progress.done += count;

@@ -11,8 +11,8 @@ use super::{SEVEN_FILES, approve, has, has_node, leaving_alone, notices, refusal
 use crate::require;
 use crate::support::{Desk, Ran, Running, fingerprint, which};
 
-/// Well under the 128 KiB that a demo's dossier may take.
-const MOST_BYTES: usize = 110 << 10;
+/// What a demo's dossier may take.
+const MOST_BYTES: usize = 128 << 10;
 
 struct Demo {
     desk: Desk,

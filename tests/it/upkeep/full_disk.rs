@@ -102,7 +102,9 @@ fn a_check_that_finds_its_disk_full_says_nothing_of_the_patch() {
         disk.run(&desk, &["verify", "--repo", repo, "--patch", &patch, "--test", test])
     };
     let ran = exits(2, verify("head -c 9000000 /dev/zero > large; rm large; exit 1"));
-    assert!(format!("{ran:?}").contains("full"), "{ran:?}");
+    // The check finds the disk full, or the host does while the check fills it.
+    let said = format!("{ran:?}");
+    assert!(said.contains("is full") || said.contains("No space left"), "{said}");
     exits(1, verify("exit 1"));
 }
 
