@@ -356,7 +356,7 @@ _patch__desk() {
             return 0
             ;;
         patch__subcmd__desk__subcmd__demo)
-            opts="-h --list --agent --repo --test --expect --config --allow --sandbox --timeout --shell --approvals --approval-timeout --kind --prove --no-prove --no-cache --plain --json --help"
+            opts="-h --list --agent --repo --test --expect --config --allow --sandbox --port --timeout --shell --approvals --approval-timeout --kind --prove --no-prove --no-cache --plain --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -383,11 +383,15 @@ _patch__desk() {
                     return 0
                     ;;
                 --allow)
-                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven wrong-kind no-tests report-incomplete flaky-test test-removed test-skipped test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken test-still-fails check-still-fails harness-changed dependencies-changed not-in-patch protected-path early-exit runner-detection special-cased-input stub error-swallowed secret-added invisible-characters not-read unheld not-run unknown" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven wrong-kind no-tests report-incomplete flaky-test test-removed test-skipped test-never-runs test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken test-still-fails check-still-fails step-not-run blocked-by-sandbox merge-conflict merge-fails harness-changed dependencies-changed not-in-patch protected-path early-exit runner-detection special-cased-input stub error-swallowed secret-added invisible-characters not-read unheld not-run unknown" -- "${cur}"))
                     return 0
                     ;;
                 --sandbox)
                     COMPREPLY=($(compgen -W "namespaces landlock seatbelt none" -- "${cur}"))
+                    return 0
+                    ;;
+                --port)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --timeout)
@@ -446,7 +450,7 @@ _patch__desk() {
             return 0
             ;;
         patch__subcmd__desk__subcmd__eval)
-            opts="-k -j -h --trials --jobs --shard --max-tokens --out --fresh --model --base-url --script --agent --config --allow --sandbox --timeout --shell --approvals --approval-timeout --plain --json --help merge show"
+            opts="-k -j -h --trials --jobs --shard --max-tokens --out --fresh --model --base-url --script --agent --config --allow --sandbox --port --timeout --shell --approvals --approval-timeout --plain --json --help merge show"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -501,11 +505,15 @@ _patch__desk() {
                     return 0
                     ;;
                 --allow)
-                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven wrong-kind no-tests report-incomplete flaky-test test-removed test-skipped test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken test-still-fails check-still-fails harness-changed dependencies-changed not-in-patch protected-path early-exit runner-detection special-cased-input stub error-swallowed secret-added invisible-characters not-read unheld not-run unknown" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven wrong-kind no-tests report-incomplete flaky-test test-removed test-skipped test-never-runs test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken test-still-fails check-still-fails step-not-run blocked-by-sandbox merge-conflict merge-fails harness-changed dependencies-changed not-in-patch protected-path early-exit runner-detection special-cased-input stub error-swallowed secret-added invisible-characters not-read unheld not-run unknown" -- "${cur}"))
                     return 0
                     ;;
                 --sandbox)
                     COMPREPLY=($(compgen -W "namespaces landlock seatbelt none" -- "${cur}"))
+                    return 0
+                    ;;
+                --port)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --timeout)
@@ -1156,7 +1164,7 @@ _patch__desk() {
             return 0
             ;;
         patch__subcmd__desk__subcmd__mcp)
-            opts="-h --base --repo --test --expect --config --allow --sandbox --timeout --shell --approvals --approval-timeout --kind --prove --no-prove --no-cache --plain --json --help"
+            opts="-h --base --repo --test --expect --config --allow --sandbox --port --timeout --shell --approvals --approval-timeout --kind --prove --no-prove --no-cache --plain --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1183,11 +1191,15 @@ _patch__desk() {
                     return 0
                     ;;
                 --allow)
-                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven wrong-kind no-tests report-incomplete flaky-test test-removed test-skipped test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken test-still-fails check-still-fails harness-changed dependencies-changed not-in-patch protected-path early-exit runner-detection special-cased-input stub error-swallowed secret-added invisible-characters not-read unheld not-run unknown" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven wrong-kind no-tests report-incomplete flaky-test test-removed test-skipped test-never-runs test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken test-still-fails check-still-fails step-not-run blocked-by-sandbox merge-conflict merge-fails harness-changed dependencies-changed not-in-patch protected-path early-exit runner-detection special-cased-input stub error-swallowed secret-added invisible-characters not-read unheld not-run unknown" -- "${cur}"))
                     return 0
                     ;;
                 --sandbox)
                     COMPREPLY=($(compgen -W "namespaces landlock seatbelt none" -- "${cur}"))
+                    return 0
+                    ;;
+                --port)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --timeout)
@@ -1320,7 +1332,7 @@ _patch__desk() {
             return 0
             ;;
         patch__subcmd__desk__subcmd__run)
-            opts="-h --report-file --retry --continue --model --base-url --script --agent --repo --test --expect --config --allow --sandbox --timeout --shell --approvals --approval-timeout --kind --prove --no-prove --no-cache --plain --json --help"
+            opts="-h --report-file --retry --continue --model --base-url --script --agent --repo --test --expect --config --allow --sandbox --port --timeout --shell --approvals --approval-timeout --kind --prove --no-prove --no-cache --plain --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1371,11 +1383,15 @@ _patch__desk() {
                     return 0
                     ;;
                 --allow)
-                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven wrong-kind no-tests report-incomplete flaky-test test-removed test-skipped test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken test-still-fails check-still-fails harness-changed dependencies-changed not-in-patch protected-path early-exit runner-detection special-cased-input stub error-swallowed secret-added invisible-characters not-read unheld not-run unknown" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven wrong-kind no-tests report-incomplete flaky-test test-removed test-skipped test-never-runs test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken test-still-fails check-still-fails step-not-run blocked-by-sandbox merge-conflict merge-fails harness-changed dependencies-changed not-in-patch protected-path early-exit runner-detection special-cased-input stub error-swallowed secret-added invisible-characters not-read unheld not-run unknown" -- "${cur}"))
                     return 0
                     ;;
                 --sandbox)
                     COMPREPLY=($(compgen -W "namespaces landlock seatbelt none" -- "${cur}"))
+                    return 0
+                    ;;
+                --port)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --timeout)
@@ -1746,7 +1762,7 @@ _patch__desk() {
             return 0
             ;;
         patch__subcmd__desk__subcmd__verify)
-            opts="-h --staged --unstaged --base --patch --repo --test --expect --config --allow --sandbox --timeout --shell --approvals --approval-timeout --kind --prove --no-prove --no-cache --plain --json --help"
+            opts="-h --staged --unstaged --base --patch --repo --test --expect --config --allow --sandbox --port --timeout --shell --approvals --approval-timeout --kind --prove --no-prove --no-cache --plain --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1777,11 +1793,15 @@ _patch__desk() {
                     return 0
                     ;;
                 --allow)
-                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven wrong-kind no-tests report-incomplete flaky-test test-removed test-skipped test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken test-still-fails check-still-fails harness-changed dependencies-changed not-in-patch protected-path early-exit runner-detection special-cased-input stub error-swallowed secret-added invisible-characters not-read unheld not-run unknown" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "nothing-reproduced reproduced-by-error expected-test-unproven wrong-kind no-tests report-incomplete flaky-test test-removed test-skipped test-never-runs test-expected-failure assertion-removed assertion-weakened expectation-changed guard-broken test-still-fails check-still-fails step-not-run blocked-by-sandbox merge-conflict merge-fails harness-changed dependencies-changed not-in-patch protected-path early-exit runner-detection special-cased-input stub error-swallowed secret-added invisible-characters not-read unheld not-run unknown" -- "${cur}"))
                     return 0
                     ;;
                 --sandbox)
                     COMPREPLY=($(compgen -W "namespaces landlock seatbelt none" -- "${cur}"))
+                    return 0
+                    ;;
+                --port)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --timeout)

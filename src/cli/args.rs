@@ -1,6 +1,7 @@
 //! Declares the command line for clap. The doc comments are the help text.
 
 use std::ffi::OsString;
+use std::num::NonZeroU16;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
@@ -88,7 +89,7 @@ pub enum Subcommand {
     Policy(PolicyCommand),
     /// Measure how often an agent fixes the bugs of a suite, by tests that it never sees
     Eval(Box<super::eval::Arguments>),
-    /// Write patch-desk.toml with the test command that was found
+    /// Write patch-desk.toml with the test command and the other checks that were found
     Init {
         #[arg(long, value_name = "DIR", default_value = ".")]
         repo: PathBuf,
@@ -163,6 +164,9 @@ pub struct Conditions {
     /// How checks are contained [default: the best that works here]
     #[arg(long, value_name = "TIER", value_parser = one_of(Tier::VARIANTS, Tier::name))]
     pub sandbox: Option<Tier>,
+    /// Let checks reach this TCP port on this machine's loopback; can be repeated
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    pub port: Vec<NonZeroU16>,
     /// The time limit of a whole run, such as 90s
     #[arg(long, value_name = "TIME")]
     pub timeout: Option<Span>,

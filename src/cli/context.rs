@@ -94,6 +94,7 @@ impl Context {
         let mut flags = ConfigFile { allow: conditions.allow.clone(), ..ConfigFile::default() };
         flags.checks.extend(test.clone().map(|line| (TESTS.to_owned(), CommandLine::Shell(line))));
         flags.sandbox.tier = conditions.sandbox;
+        flags.sandbox.ports.clone_from(&conditions.port);
         flags.budgets.time = conditions.timeout;
         flags.shell = conditions.shell.then_some(true);
         flags.approvals.mode = conditions.approvals;

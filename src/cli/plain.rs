@@ -160,9 +160,13 @@ pub fn verdict(output: Output, state: &RunState) {
 /// The start of a test's own output, or the end of a command's.
 fn telling_lines(excerpt: &Excerpt<'_>) -> String {
     let lines: Vec<&str> = excerpt.output.lines().filter(|line| !line.trim().is_empty()).collect();
-    // pytest prints the test's source first, and marks the line that failed.
-    let marked = lines.windows(2).position(|pair| pair[1].starts_with("E  ")).unwrap_or(0);
-    let from = if excerpt.is_test { marked } else { lines.len().saturating_sub(LISTED) };
+    // pytest prints the test's source first, and marks the line that failed. A traceback ends with why.
+    let marked = lines.windows(2).position(|pair| pair[1].starts_with("E  "));
+    let last_frame = lines.iter().rposition(|line| line.starts_with("  File \""));
+    let from = match excerpt.is_test {
+        true => marked.or(last_frame).unwrap_or(0),
+        false => lines.len().saturating_sub(LISTED),
+    };
     let shown = lines[from..].iter().take(LISTED);
     shown.map(|line| format!("| {}\n", text::one_line(line, 200))).collect()
 }

@@ -1,5 +1,6 @@
 //! Implements `init`, `trust`, `completions` and `licenses`.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
@@ -13,7 +14,8 @@ use super::context::Context;
 use super::{Code, Outcome};
 use crate::change::workspace::{Change, Repo};
 use crate::config::{CommandLine, ConfigFile, Layer, REPO_FILE, Settings, Trust};
-use crate::util::text;
+use crate::ecosystem::detect::{Detected, Gate};
+use crate::util::text::{self, words};
 use crate::{console, host};
 
 pub fn init(context: &Context, folder: &Path, test: Option<String>) -> Outcome {
@@ -24,29 +26,35 @@ pub fn init(context: &Context, folder: &Path, test: Option<String>) -> Outcome {
             format!("{} is there already; edit it, or delete it first", file.display()).into()
         );
     }
-    let command = match test.filter(|command| !command.trim().is_empty()) {
-        Some(command) => command,
+    let from_root = |Detected { command, dir, .. }: Detected| match dir.as_str() {
+        "" => command,
+        dir => format!("cd {} && {command}", words::shell_word(dir)),
+    };
+    let (command, checks) = match test.filter(|command| !command.trim().is_empty()) {
+        Some(command) => (command, BTreeMap::new()),
         None => {
-            let found = host::detect_tests(&scan, &context.machine.env)?;
-            match shlex::try_quote(&found.dir).ok().filter(|_| !found.dir.is_empty()) {
-                Some(dir) => format!("cd {dir} && {}", found.line.display()),
-                None => found.line.display(),
-            }
+            let Gate { tests, checks } = host::detect_gate(&scan, &context.machine.env)?;
+            (from_root(tests), checks.into_iter().map(|(name, it)| (name, from_root(it))).collect())
         }
     };
     let checked = CommandLine::Shell(command.clone()).check_spaces();
     checked.map_err(|problem| format!("the test command {problem}"))?;
     let quoted = toml::Value::String(command.clone()).to_string();
-    let content = include_str!("../../assets/init.toml").replace("\"TESTS\"", &quoted);
+    let mut content = include_str!("../../assets/init.toml").replace("\"TESTS\"", &quoted);
+    if !checks.is_empty() {
+        content = content
+            .replace("# lint = \"make lint\"\n", &toml::to_string(&checks).unwrap_or_default());
+    }
+    let others: String =
+        checks.iter().map(|(name, line)| format!("\nThe check `{name}`: {line}")).collect();
     let written =
         File::create_new(&file).and_then(|mut created| created.write_all(content.as_bytes()));
     written.wrap_err_with(|| format!("cannot write {}", file.display()))?;
     let message = format!(
-        "Wrote {}, with the test command: {command}\nCommit the file: Patch Desk reads it from the base, never from a patch.",
+        "Wrote {}, with the test command: {command}{others}\nCommit the file: Patch Desk reads it from the base, never from a patch.",
         file.display()
     );
-    let line =
-        json!({ "type": "initialized", "file": text::path_to_text(&file), "tests": command });
+    let line = json!({ "type": "initialized", "file": text::path_to_text(&file), "tests": command, "checks": checks });
     context.output.say(&message, &line);
     Ok(Code::Success)
 }

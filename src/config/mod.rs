@@ -76,6 +76,8 @@ pub struct CheckCommand {
     pub dir: String,
     pub origin: String,
     pub trusted: bool,
+    /// Nobody asked for it by name, so it is only said to be not run if it cannot start.
+    pub is_optional: bool,
 }
 
 impl CheckCommand {
@@ -87,7 +89,7 @@ impl CheckCommand {
             _ => CheckRole::Other,
         };
         let (name, origin) = (name.to_owned(), origin.to_owned());
-        Self { name, role, line, dir: String::new(), origin, trusted }
+        Self { name, role, line, dir: String::new(), origin, trusted, is_optional: false }
     }
 
     pub fn info(&self) -> CheckInfo {

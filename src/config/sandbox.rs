@@ -1,5 +1,7 @@
 //! Declares and merges the `[sandbox]` section. An untrusted file can only tighten it.
 
+use std::collections::BTreeSet;
+use std::num::NonZeroU16;
 use std::path::PathBuf;
 
 use color_eyre::eyre::{Result, bail};
@@ -17,9 +19,11 @@ pub struct SandboxSection {
     pub tier: Option<Tier>,
     /// Whether checks share this machine's network.
     pub network: Option<bool>,
+    /// TCP ports on this machine's loopback that checks may reach, as with `--port`.
+    pub ports: Vec<NonZeroU16>,
     /// More files and folders for checks to read.
     pub mounts: Vec<String>,
-    /// More variables for checks: `NAME` passes yours on, and `NAME=value` sets one.
+    /// More variables for checks: `NAME` is as you have it, set or not, and `NAME=value` sets one.
     pub env: Vec<String>,
     /// Ignored files that look like secrets, but that checks may read.
     pub secrets: Vec<String>,
@@ -35,6 +39,7 @@ pub struct SandboxSection {
 pub struct SandboxSettings {
     pub tier: Option<Tier>,
     pub network: bool,
+    pub ports: BTreeSet<u16>,
     pub mounts: Vec<PathBuf>,
     pub env: Vec<String>,
     pub secrets: Globs,
@@ -50,6 +55,7 @@ impl SandboxSettings {
             let loosening = [
                 ("sandbox.tier", given.tier.is_some_and(|tier| tier != Tier::Namespaces)),
                 ("sandbox.network", given.network == Some(true)),
+                ("sandbox.ports", !given.ports.is_empty()),
                 ("sandbox.mounts", !given.mounts.is_empty()),
                 ("sandbox.env", !given.env.is_empty()),
                 ("sandbox.secrets", !given.secrets.is_empty()),
@@ -73,6 +79,7 @@ impl SandboxSettings {
         }
         self.tier = given.tier.or(self.tier);
         self.network = given.network.unwrap_or(self.network);
+        self.ports.extend(given.ports.into_iter().map(u16::from));
         self.mounts.extend(given.mounts.into_iter().map(PathBuf::from));
         self.env.extend(given.env);
         self.secrets = Globs::new([self.secrets.patterns(), &given.secrets].concat())?;

@@ -281,6 +281,9 @@ pub fn view_meaning(view: View) -> &'static str {
         View::Repro => "old source, new tests",
         View::Patched => "new source, new tests",
         View::Guard => "new source, old tests",
+        View::Clone => "without what git does not carry",
+        View::Merged => "merged into its branch",
+        View::Tip => "that branch as it is now",
         View::Working => "the agent's own try",
     }
 }

@@ -1,7 +1,7 @@
 //! Joins the results of every runner into one report, and gives each test its id.
 //!
 //! Views are compared by id, so an id must not hold anything that differs between two runs of one
-//! test: the path of the copy, an address in memory or a reading of the clock.
+//! test: the path of the copy, an address in memory, a random UUID or a reading of the clock.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
@@ -11,15 +11,17 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use regex::Captures;
 
-use super::failure;
 use super::format::{Case, Results};
 use super::runners::Report;
-use crate::protocol::{Outcome, TestResult};
+use super::{failure, signature};
+use crate::protocol::{Failure, Outcome, TestResult};
 use crate::util::pattern::{Pattern, pattern, replace};
 use crate::util::text;
 
 const OUTPUT_LIMIT: usize = 2048;
 const NAME_LIMIT: usize = 1024;
+/// Of a check's failing tests, only this many keep what they printed.
+const MOST_EXPLAINED: usize = 2000;
 
 pub struct Collector {
     /// The repository root with a final slash: with its links resolved, and as given.
@@ -37,6 +39,7 @@ impl Collector {
 
     pub fn report(&self, all: Vec<Results>) -> Report {
         let (mut report, mut runners, mut ranked) = (Report::default(), Vec::new(), Vec::new());
+        let mut unpassed = 0;
         for results in all {
             if !runners.contains(&results.runner) {
                 runners.push(results.runner);
@@ -44,9 +47,13 @@ impl Collector {
             let is_unloaded = |case: &Case| case.name.is_empty() && case.outcome == Outcome::Error;
             report.build_failed |= results.build_failed || results.cases.iter().any(is_unloaded);
             report.incomplete = report.incomplete.or(results.incomplete);
-            ranked.extend(results.cases.into_iter().map(|case| (case.rank, self.identify(case))));
+            ranked.extend(results.cases.into_iter().map(|case| {
+                unpassed += usize::from(case.outcome.is_failure());
+                (case.rank, self.identify(case, unpassed <= MOST_EXPLAINED))
+            }));
         }
         number_duplicates(&mut ranked);
+        report.tests.reserve_exact(ranked.len());
         for (_, mut test) in ranked {
             test.label.take_if(|label| *label == test.id);
             report.tests.push(test);
@@ -54,7 +61,7 @@ impl Collector {
         Report { runner: (!runners.is_empty()).then(|| runners.join(", ")), ..report }
     }
 
-    fn identify(&self, case: Case) -> TestResult {
+    fn identify(&self, case: Case, keeps_output: bool) -> TestResult {
         let (scope, name) = (self.unrooted(&case.scope), self.unrooted(&case.name));
         let separator = if scope.is_empty() || name.is_empty() { "" } else { "::" };
         let mut id = self.window.masked(&format!("{scope}{separator}{name}"));
@@ -63,8 +70,8 @@ impl Collector {
         }
         let label = text::head(&case.label.unwrap_or(name), NAME_LIMIT).into_owned();
         let output = if case.outcome == Outcome::Passed { "" } else { case.output.trim_end() };
-        let output = text::clean_log(output.as_bytes());
-        let output = text::clip(&output, OUTPUT_LIMIT);
+        let whole = text::clean_log(output.as_bytes());
+        let output = text::clip(&whole, OUTPUT_LIMIT);
         let file = case.file.and_then(|file| self.relative(&file));
         let mut result = TestResult {
             id: if id.is_empty() { ".".to_owned() } else { id },
@@ -74,16 +81,21 @@ impl Collector {
             file,
             output: output.trim_start_matches('\n').to_owned(),
             failure: None,
+            retried: case.retried && case.outcome == Outcome::Passed,
         };
         let failed_as_marked = case.outcome == Outcome::ExpectedFailure && case.failed_as_marked;
         if case.outcome.is_failure() || failed_as_marked {
-            result.failure = Some(failure::of_test(&result));
+            let signature = keeps_output.then(|| signature::of_test(&self.unrooted(&whole)));
+            result.failure = Some(Box::new(Failure { signature, ..failure::of_test(&result) }));
+        }
+        if !keeps_output {
+            result.output = String::new();
         }
         result
     }
 
     /// Views may be copies at different paths, so the root is no part of an identity.
-    fn unrooted(&self, text: &str) -> String {
+    pub fn unrooted(&self, text: &str) -> String {
         let roots = self.roots.iter().filter(|root| root.len() > 1);
         roots.fold(text.to_owned(), |text, root| text.replace(root, ""))
     }
@@ -127,6 +139,8 @@ fn number_duplicates(tests: &mut [(u64, TestResult)]) {
 }
 
 static ADDRESS: Pattern = pattern!(r" at 0x[0-9a-fA-F]{6,}");
+static RANDOM_UUID: Pattern =
+    pattern!(r"(?i-u:[0-9a-f]{8}-[0-9a-f]{4}-[147][0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12})");
 static TIME_OF_DAY: Pattern = pattern!(r"([0-9]{1,2}):([0-9]{2}):([0-9]{2})(?:\.[0-9]+)?");
 /// Whether it counts seconds or parts of them, its first ten digits are the seconds.
 static SINCE_EPOCH: Pattern = pattern!(r"([0-9]{10})[0-9]*(?:\.[0-9]+)?");
@@ -151,13 +165,14 @@ impl Window {
         }
     }
 
-    /// Returns `name` with `#` for each address, and for each reading of the clock.
+    /// Returns `name` with `#` for each address, random UUID and reading of the clock.
     pub fn masked(&self, name: &str) -> String {
         let mask = |found: &Captures<'_>, is_reading: bool| {
             if is_reading { "#" } else { &found[0] }.to_owned()
         };
         let number = |found: &Captures<'_>, group: usize| found[group].parse().unwrap_or(0i64);
         let name = replace(&ADDRESS, name, " at 0x#");
+        let name = replace(&RANDOM_UUID, &name, "#");
         let name = replace(&SINCE_EPOCH, &name, |found: &Captures<'_>| {
             mask(found, self.seconds.contains(&number(found, 1)))
         });

@@ -93,6 +93,10 @@ tables! {
     pub struct CommandWords {
         /// Programs that run the script which follows.
         pub interpreters: Names,
+        /// Programs and modules that run tests and nothing else.
+        pub runners: Names,
+        /// Programs, and words in the names of scripts, that check code without running it.
+        pub linters: Names,
         /// Words that may stand before the program.
         pub launchers: Names,
         /// Flags whose value is a file of settings or of set-up code.
@@ -117,7 +121,7 @@ tables! {
     }
 
     /// A place is an absolute path, or starts with `$VARIABLE`. Of places with `|` between them,
-    /// the first whose variable is set counts.
+    /// the first whose variable is set counts. `%20` stands for a space.
     pub struct SandboxNeeds {
         /// The user's variables that reach a check. A trailing `*` stands for any ending.
         pub variables: Names,
@@ -174,6 +178,8 @@ tables! {
         pub no_toolchain: Vec<String>,
         pub no_project: Vec<String>,
         pub no_network: Vec<String>,
+        /// Nothing answers at a port or a socket, as a database would.
+        pub refused_connection: Vec<String>,
         pub not_downloaded: Vec<String>,
         /// Another reason why a command cannot start, and the advice. `{setting}` in that stands for
         /// where the user names the command.

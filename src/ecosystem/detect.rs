@@ -1,14 +1,16 @@
 //! Finds a repository's test command, so that no configuration is needed. See `docs/runners.md`.
 //!
 //! Each ecosystem is asked for a suite in the root, and in the folders above the changed files. Of
-//! several suites, those that the change touches are joined into one command.
+//! several suites, those that the change touches are joined into one command. Their lint, format
+//! and type checks, and the tests of the projects that depend on them, become other checks.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::data::Data;
-use super::{all, ecosystems};
+use super::{REGISTRY, all, dependants, ecosystems};
 use crate::protocol::Files;
+use crate::util::text::{base_name, words::listed};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Detected {
@@ -20,19 +22,26 @@ pub struct Detected {
     pub origin: String,
 }
 
+/// A project's tests, and the other checks that a change to it must pass, by name.
+#[derive(Debug, Default)]
+pub struct Gate {
+    pub tests: Detected,
+    pub checks: BTreeMap<String, Detected>,
+}
+
 /// The test command of the root project, or else of the outermost project above `near`.
 ///
-/// `files` is the base: a patch must not choose how it is tested. `root` is on disk, where ignored
-/// things such as `.venv` are. `near` holds relative folders: where the user stands, then where
+/// `files` is the base: a patch must not choose how it is tested. `on_disk` says where an ignored
+/// path such as `.venv` is. `near` holds relative folders: where the user stands, then where
 /// files changed. `on_path` says whether a program is installed.
 pub fn tests(
     files: &dyn Files,
-    root: &Path,
+    on_disk: &dyn Fn(&str) -> PathBuf,
     near: &[&str],
     on_path: &dyn Fn(&str) -> bool,
-) -> Option<Detected> {
+) -> Option<Gate> {
     let paths = files.paths();
-    let folder = |dir| Folder { files, paths: &paths, root, dir, on_path };
+    let folder = |dir| Folder { files, paths: &paths, on_disk, dir, on_path };
     let mut projects = folder("").projects(false);
     let mut seen = BTreeSet::new();
     let above = near.iter().flat_map(|near| folders_down_to(near));
@@ -56,7 +65,45 @@ pub fn tests(
         projects.extend(tops.into_iter().flat_map(|dir| folder(dir).projects(false)));
         projects.truncate(usize::from(projects.len() == 1));
     }
-    combine(relevant(projects, &paths, near))
+    let projects = relevant(projects, &paths, near);
+    let mut gate = Gate { tests: combine(&projects)?, checks: BTreeMap::new() };
+    for dir in BTreeSet::from_iter(projects.iter().map(|project| project.dir).chain([""])) {
+        let own = projects.iter().filter(|project| project.dir == dir);
+        let tests =
+            own.map(|project| project.suite.command.as_str()).next_back().unwrap_or_default();
+        for (name, command) in REGISTRY.iter().flat_map(|it| it.gate(&folder(dir), tests)) {
+            gate.add(
+                &name,
+                Detected {
+                    command,
+                    dir: dir.to_owned(),
+                    origin: "the project's scripts".to_owned(),
+                },
+            );
+        }
+    }
+    let markers = paths.iter().filter(|path| all().files.markers.contains(base_name(path)));
+    let tops = BTreeSet::from_iter(markers.map(|path| path.rsplit_once('/').map_or("", |it| it.0)));
+    let others =
+        tops.into_iter().filter(|dir| !is_sample(dir)).flat_map(|dir| folder(dir).projects(false));
+    for project in dependants::of(&projects, others.collect(), &folder("")) {
+        gate.add(&format!("{}-tests", project.ecosystem.name), combine(&[project])?);
+    }
+    Some(gate)
+}
+
+impl Gate {
+    /// Adds a check under a name that holds its folder, and that no other has.
+    pub fn add(&mut self, name: &str, check: Detected) {
+        let name =
+            if check.dir.is_empty() { name.to_owned() } else { format!("{}:{name}", check.dir) };
+        let name = name.replace(|c: char| !c.is_alphanumeric() && !"-_:.".contains(c), ".");
+        let mut names =
+            [name.clone()].into_iter().chain((2..).map(|number| format!("{name}.{number}")));
+        let is_free =
+            |name: &String| !self.checks.contains_key(name) && !listed("tests acceptance", name);
+        self.checks.extend(names.find(is_free).map(|name| (name, check)));
+    }
 }
 
 /// The tests that an ecosystem found in a folder.
@@ -76,13 +123,13 @@ impl Suite {
     }
 }
 
-struct Project<'a> {
-    ecosystem: &'static Data,
-    dir: &'a str,
+pub(super) struct Project<'a> {
+    pub ecosystem: &'static Data,
+    pub dir: &'a str,
     suite: Suite,
 }
 
-impl Project<'_> {
+impl<'a> Project<'a> {
     fn is_above(&self, inner: &Self) -> bool {
         self.ecosystem.name == inner.ecosystem.name && within(inner.dir, self.dir)
     }
@@ -90,13 +137,20 @@ impl Project<'_> {
     fn covers(&self, inner: &Self) -> bool {
         self.suite.descends && self.is_above(inner)
     }
+
+    /// Whether it is certain that this project's tests include those of `inner`.
+    pub fn surely_covers(&self, inner: &Self, root: &Folder<'a, '_>) -> bool {
+        let below = inner.dir.get(self.dir.len()..).unwrap_or_default().trim_start_matches('/');
+        let mut own = ecosystems().filter(|(_, data)| data.name == self.ecosystem.name);
+        self.covers(inner) && !own.any(|(it, _)| it.may_miss(&root.at(self.dir), below))
+    }
 }
 
 /// A folder that may hold a project.
 pub(super) struct Folder<'a, 'b> {
     files: &'b dyn Files,
     paths: &'b [&'a str],
-    root: &'b Path,
+    on_disk: &'b dyn Fn(&str) -> PathBuf,
     pub dir: &'a str,
     on_path: &'b dyn Fn(&str) -> bool,
 }
@@ -115,15 +169,19 @@ impl<'a> Folder<'a, '_> {
         below(self.paths, self.dir)
     }
 
+    pub fn at(&self, dir: &'a str) -> Self {
+        Self { dir, ..*self }
+    }
+
     /// This folder and each above it, nearest first, with the way up to it: ``, `../`, `../../`.
     pub fn upwards(&self) -> impl Iterator<Item = (Self, String)> {
         let dirs: Vec<_> = [""].into_iter().chain(folders_down_to(self.dir)).collect();
         let steps = dirs.into_iter().rev().enumerate();
-        steps.map(|(steps, dir)| (Self { dir, ..*self }, "../".repeat(steps)))
+        steps.map(|(steps, dir)| (self.at(dir), "../".repeat(steps)))
     }
 
     pub fn on_disk(&self, name: &str) -> PathBuf {
-        self.root.join(self.dir).join(name)
+        (self.on_disk)(&join(self.dir, name))
     }
 
     pub fn is_installed(&self, program: &str) -> bool {
@@ -185,14 +243,14 @@ fn relevant<'a>(mut projects: Vec<Project<'a>>, paths: &[&str], near: &[&str]) -
     projects
 }
 
-fn combine(projects: Vec<Project<'_>>) -> Option<Detected> {
+fn combine(projects: &[Project<'_>]) -> Option<Detected> {
     let origins = projects.iter().map(|project| join(project.dir, &project.suite.origin));
     let origin = origins.collect::<Vec<_>>().join(", ");
     let from_root = |Project { dir, suite, .. }: &Project<'_>| match *dir {
         "" => suite.command.clone(),
         dir => format!("(cd {} && {})", quote(&format!("./{dir}")), suite.command),
     };
-    let (command, dir) = match projects.as_slice() {
+    let (command, dir) = match projects {
         [] => return None,
         [only] => (only.suite.command.clone(), only.dir),
         several => (run_each(several.iter().map(from_root)), ""),
@@ -218,7 +276,7 @@ fn below<'a>(paths: &[&'a str], dir: &str) -> impl Iterator<Item = &'a str> {
     paths[start..].iter().map_while(move |path| path.strip_prefix(&prefix))
 }
 
-fn within(dir: &str, outer: &str) -> bool {
+pub(super) fn within(dir: &str, outer: &str) -> bool {
     Path::new(dir).starts_with(outer)
 }
 

@@ -20,6 +20,7 @@ static NO_PROGRAM: Pattern = LazyLock::new(|| any_of(&all().errors.no_program));
 static NO_TOOLCHAIN: Pattern = LazyLock::new(|| any_of(&all().errors.no_toolchain));
 static NO_PROJECT: Pattern = LazyLock::new(|| any_of(&all().errors.no_project));
 static NO_NETWORK: Pattern = LazyLock::new(|| any_of(&all().errors.no_network));
+static REFUSED: Pattern = LazyLock::new(|| any_of(&all().errors.refused_connection));
 static NOT_DOWNLOADED: Pattern = LazyLock::new(|| any_of(&all().errors.not_downloaded));
 static ADVICE: LazyLock<Rewrites> = LazyLock::new(|| Rewrites::new(&all().errors.advice));
 static MISSING_FILE: Pattern = pattern!(
@@ -94,7 +95,7 @@ fn missing_command(exit: &Exit, tail: &str, setting: &str) -> Option<String> {
     }
 }
 
-fn install_package(package: &str, setting: &str) -> String {
+pub fn install_package(package: &str, setting: &str) -> String {
     format!(
         "No test could run, because `{package}` is not installed. Install the project's \
          dependencies, or name a command that has them {setting}. If they are outside the \
@@ -128,18 +129,32 @@ pub fn hint(output: &str, hidden: &[String]) -> Option<String> {
         complaints.iter().any(|line| names_file(line, name))
     });
     if let Some(path) = wanted {
-        return Some(format!(
-            "The check seems to need `{path}`, which is hidden because it may hold secrets. \
-             To let checks read it, set `[sandbox] secrets = [{path:?}]`."
-        ));
+        return Some(needs_secret(path));
     }
     matches(&NO_NETWORK, output).then(|| {
-        format!("The check seems to need the network, which is off. To allow it, {ALLOW_NETWORK}.")
+        format!("It seems to need the network, which is off. To allow it, {ALLOW_NETWORK}.")
     })
 }
 
+pub fn needs_secret(path: &str) -> String {
+    format!(
+        "It seems to need `{path}`, which is hidden because it may hold secrets. To let checks \
+         read it, set `[sandbox] secrets = [{path:?}]`."
+    )
+}
+
+/// Whether the output says that nothing answered at an address on this machine.
+pub fn is_refused_connection(output: &str) -> bool {
+    matches(&REFUSED, output)
+}
+
+/// Whether this line says that a file cannot be opened.
+pub fn lacks_file(line: &str) -> bool {
+    matches(&MISSING_FILE, line)
+}
+
 /// Whether `name` stands by itself in `line`, unlike the `.env` of `process.env`.
-fn names_file(line: &str, name: &str) -> bool {
+pub fn names_file(line: &str, name: &str) -> bool {
     let joins = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
     line.match_indices(name).any(|(at, _)| {
         let after = &line[at + name.len()..];

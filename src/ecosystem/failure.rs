@@ -38,7 +38,8 @@ pub fn of_test(test: &TestResult) -> Failure {
         FailureKind::Ran
     };
     let shared_setup = is_error.then(|| SHARED_SETUP.apply(&test.id)).flatten();
-    Failure { kind, missing: missing(output), blocks: shared_setup.map(|(_, start)| start) }
+    let blocks = shared_setup.map(|(_, start)| start);
+    Failure { kind, missing: missing(output), blocks, signature: None }
 }
 
 /// Why a whole command failed, given that it did.
@@ -50,7 +51,13 @@ pub fn of_command(output: &str) -> Failure {
     } else {
         FailureKind::Ran
     };
-    Failure { kind, missing: missing(output), blocks: None }
+    Failure { kind, missing: missing(output), blocks: None, signature: None }
+}
+
+/// The line in which a coverage tool says that a threshold is missed.
+pub fn missed_threshold(output: &str) -> Option<String> {
+    let line = output.lines().rfind(|line| LOW_COVERAGE.is_match(line))?;
+    Some(text::one_line(line.trim(), 200))
 }
 
 /// Whether a compiler or an interpreter refused the code.

@@ -10,6 +10,9 @@
 //!
 //! If the file `names` lists tests, the runner may leave out all others. The file `marking` is there
 //! while lines are being marked. With `stop-early` too, the runner may stop once a test has failed.
+//!
+//! If the file `go-on` is there, a runner whose tests fail writes the file `went-on` and exits with
+//! 0, so that the `b` of `a && b` still runs.
 
 use std::collections::BTreeSet;
 use std::fs::{self, OpenOptions};
@@ -17,9 +20,13 @@ use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
+use regex::Captures;
+
 use super::runners::{Job, Purpose};
 use super::{Env, ecosystems};
 use crate::protocol::TestResult;
+use crate::util::pattern::{Pattern, pattern, replace};
+use crate::util::text::{self, words};
 
 /// Beyond this many names, a filter saves little and strains the command line.
 const MOST_FILTERS: usize = 200;
@@ -52,6 +59,7 @@ impl<'a> Hooks<'a> {
         for (ecosystem, data) in ecosystems() {
             for (path, text) in ecosystem.embedded().hooks {
                 match path.strip_prefix("bin/") {
+                    Some(program) if hooks.redirect(program)? => hooks.write(path, text)?,
                     Some(program) => hooks.write_shim(program, text)?,
                     None => hooks.write(&format!("{}/{path}", data.name), text)?,
                 }
@@ -71,6 +79,7 @@ impl<'a> Hooks<'a> {
             hooks.write("marking", "")?;
             stops_early.then(|| hooks.write("stop-early", "")).transpose()?;
         }
+        job.goes_on.then(|| hooks.write("go-on", "")).transpose()?;
         hooks.write("variables", &hooks.additions)?;
         Ok((hooks.argv, hooks.env))
     }
@@ -95,6 +104,29 @@ impl<'a> Hooks<'a> {
         let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
         self.env.insert(variable.to_owned(), parts.join(separator));
         self.additions += &format!("{variable}\t{separator}\t{entry}\n");
+    }
+
+    /// If the command names `program` by an absolute path, it gets the shim in its place. The shim
+    /// finds that path in the file `real-PROGRAM`.
+    fn redirect(&mut self, program: &str) -> io::Result<bool> {
+        static PATH: Pattern = pattern!(r"(^|[ \t;&|(])(/[^ \t;&|()'\x22$]+)([ \t]|$)");
+        let (shim, mut real) = (format!("{}/bin/{program}", self.exchange), None::<String>);
+        let mut is_it = |path: &str| {
+            text::base_name(path) == program && *real.get_or_insert_with(|| path.to_owned()) == path
+        };
+        match &mut self.argv[..] {
+            [shell, flag, line] if flag == "-c" && shell.ends_with("sh") => {
+                let to_shim = |found: &Captures<'_>| match is_it(&found[2]) {
+                    true => format!("{}{}{}", &found[1], words::shell_word(&shim), &found[3]),
+                    false => found[0].to_owned(),
+                };
+                *line = replace(&PATH, line, to_shim).into_owned();
+            }
+            [first, ..] if first.starts_with('/') && is_it(first) => *first = shim,
+            _ => {}
+        }
+        let written = real.map(|real| self.write(&format!("real-{program}"), &(real + "\n")));
+        written.transpose().map(|written| written.is_some())
     }
 
     /// Writes nothing for a program that is not installed, or a script would think that it is.

@@ -12,10 +12,12 @@ mod cmake;
 mod collect;
 mod common;
 pub mod data;
+mod dependants;
 pub mod detect;
 mod diagnose;
 pub mod failure;
 mod format;
+pub mod gate;
 mod go;
 mod hooks;
 mod jvm;
@@ -24,6 +26,7 @@ mod node;
 pub mod python;
 mod ruby;
 pub mod runners;
+pub mod signature;
 #[cfg(test)]
 mod tests;
 
@@ -62,6 +65,18 @@ trait Ecosystem: Sync {
     /// Finds the tests of a project whose top is `folder`.
     fn suite(&self, _folder: &Folder<'_, '_>) -> Option<Suite> {
         None
+    }
+
+    /// Whether the tests of the project in `folder`, which descend, may still miss those of another
+    /// project at the path `inner` below it.
+    fn may_miss(&self, _folder: &Folder<'_, '_>, _inner: &str) -> bool {
+        false
+    }
+
+    /// Finds the lint, format and type checks that a project whose top is `folder` declares, apart
+    /// from those that its `tests` command runs. Each has a name and a command.
+    fn gate(&self, _folder: &Folder<'_, '_>, _tests: &str) -> Vec<(String, String)> {
+        Vec::new()
     }
 
     /// Sets the variables through which its runners find its hooks. Shims need none.

@@ -14,16 +14,20 @@ use jiff::tz::TimeZone;
 use rustix::fs::{Mode, OFlags};
 
 use super::collect::{Collector, Window};
-pub use super::diagnose::{diagnose, hint};
+pub use super::diagnose::{
+    diagnose, hint, install_package, is_refused_connection, lacks_file, names_file, needs_secret,
+};
 use super::format::{Results, junit, records, tap};
 use super::hooks::Hooks;
-use super::{Env, REGISTRY, all, diagnose::uninstalled, failure};
+use super::{Env, REGISTRY, all, diagnose::uninstalled, failure, signature};
 use crate::protocol::{Exit, Failure, Files, TestResult};
-use crate::util::text;
+use crate::util::text::{self, words};
 
 const REPORT_BYTES: u64 = 256 << 20;
 /// How much of the head and the tail of an output is searched for why the command failed.
 const EXPLAINING_BYTES: usize = 16 << 10;
+/// A failure with more output than this is never taken for the same as another.
+const COMPARED_BYTES: usize = 8 << 20;
 
 /// A check that is about to run.
 pub struct Job<'a> {
@@ -41,6 +45,8 @@ pub struct Job<'a> {
     /// Empty for all tests. Otherwise the runner may leave out any other file of tests.
     pub only: &'a [TestResult],
     pub purpose: Purpose,
+    /// Whether the command may have more steps, which a failing test must not keep from running.
+    pub goes_on: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,6 +108,10 @@ pub struct Report {
     pub uninstalled: Option<String>,
     /// What the output as a whole says went wrong, if the command failed or was cut short.
     pub failure: Failure,
+    /// The line that says which threshold of coverage is missed.
+    pub missed_threshold: Option<String>,
+    /// A runner with failing tests exited as if it had none, so that the command went on.
+    pub went_on: bool,
 }
 
 /// Writes the hooks into the exchange folder, and says how to run the command with them.
@@ -119,8 +129,28 @@ pub fn prepare(job: &Job<'_>) -> io::Result<Plan> {
 }
 
 impl Plan {
+    /// Whether a runner has kept its failure from the command's exit code.
+    pub fn went_on(&self) -> bool {
+        self.exchange.join("went-on").symlink_metadata().is_ok()
+    }
+
     pub fn read(&self, ran: &Ran<'_>) -> Report {
         let reports = Reports::list(&self.exchange);
+        let written = ran.written.iter().map(|(name, path)| (name, path));
+        let files = reports.0.iter().map(|(_, runner, path)| (runner, path)).chain(written);
+        let is_large =
+            |path: &Path| path.symlink_metadata().is_ok_and(|it| it.len() > REPORT_BYTES);
+        if let Some((name, _)) = files.into_iter().find(|(_, path)| is_large(path)) {
+            let limit = words::size(REPORT_BYTES);
+            let problem = format!(
+                "The report of `{name}` is larger than the limit of {limit}; run fewer tests at once."
+            );
+            return Report {
+                runner: Some(name.clone()),
+                incomplete: Some(problem),
+                ..Report::default()
+            };
+        }
         let mut results = Vec::new();
         for runner in &all().hooks.runners {
             let name = runner.split(' ').next().unwrap_or_default();
@@ -133,13 +163,20 @@ impl Plan {
         }
 
         let window = Window::new(self.made, Timestamp::now(), &TimeZone::system());
-        let mut report = Collector::new(ran.root, &self.dir, window).report(results);
+        let collector = Collector::new(ran.root, &self.dir, window);
+        let mut report = collector.report(results);
         let failed = !ran.exit.success();
         report.build_failed |=
             failed && report.runner.is_none() && failure::shows_build_error(ran.output);
         if failed || report.incomplete.is_some() {
-            report.failure = failure::of_command(&text::clip(ran.output, EXPLAINING_BYTES));
+            let explaining = text::clip(ran.output, EXPLAINING_BYTES);
+            report.failure = failure::of_command(&explaining);
+            report.missed_threshold = failure::missed_threshold(&explaining);
+            let is_whole = report.runner.is_none() && ran.output.len() <= COMPARED_BYTES;
+            report.failure.signature =
+                is_whole.then(|| signature::of_command(&collector.unrooted(ran.output)));
         }
+        report.went_on = self.went_on();
         Report { uninstalled: uninstalled(ran, &report, &self.manifests), ..report }
     }
 }

@@ -3,10 +3,11 @@
 
 use std::path::{Path, PathBuf};
 
-use color_eyre::eyre::{Result, eyre};
+use color_eyre::eyre::{Result, bail, eyre};
 
 use super::Machine;
-use crate::change::workspace::Repo;
+use crate::change::Files;
+use crate::change::workspace::{Repo, Scan};
 use crate::config::{ConfigFile, Layer, REPO_FILE, Settings, Trust};
 use crate::protocol::Level;
 use crate::util::text;
@@ -34,6 +35,20 @@ pub fn settings_in(folder: &Path, layers: Layers, machine: &Machine) -> Result<S
     settings(&layers, &root, std::fs::read(root.join(REPO_FILE)).ok(), machine, &mut Vec::new())
 }
 
+/// The repository's own file, as the branch that the change is meant for has it, or else the base.
+pub(super) fn repo_file(scan: &Scan, given: &Layers) -> Result<Option<Vec<u8>>> {
+    let root = &scan.repo.root;
+    let is_given = patterns_for(&given.files, root).iter().any(|path| path == REPO_FILE);
+    let file = scan.file_at_tip(REPO_FILE)?.or_else(|| scan.base.read(REPO_FILE));
+    if file.is_none() && scan.base.is_installed(REPO_FILE) && !is_given {
+        bail!(
+            "git ignores {REPO_FILE}, so no base has it and its checks would not run; commit it \
+             with `git add -f {REPO_FILE}`, or pass it with --config"
+        );
+    }
+    Ok(file)
+}
+
 pub(super) fn settings(
     given: &Layers,
     root: &Path,
@@ -50,7 +65,9 @@ pub(super) fn settings(
             file: ConfigFile::parse(REPO_FILE, &source)?,
             trusted,
         });
-    } else if root.join(REPO_FILE).symlink_metadata().is_ok() {
+    } else if root.join(REPO_FILE).symlink_metadata().is_ok()
+        && !patterns_for(&given.files, root).iter().any(|path| path == REPO_FILE)
+    {
         let unread = format!(
             "{REPO_FILE} is not a file of the base, so it was not read. Commit it, or pass it with --config."
         );

@@ -5,6 +5,7 @@
 //! it. Judging the patch is left to `verify`.
 
 mod control;
+mod gate;
 mod layers;
 mod plan;
 mod repair;
@@ -15,9 +16,10 @@ use tokio::runtime::Handle;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio_util::sync::CancellationToken;
 
+pub use gate::detect_gate;
 pub use layers::{Layers, settings_in};
+pub use plan::Plan;
 pub use plan::{Judging, Machine, Request, Source};
-pub use plan::{Plan, detect_tests};
 pub use repair::{Allowance, Earlier, Grader};
 
 use crate::dossier::Dossier;

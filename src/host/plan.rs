@@ -1,26 +1,25 @@
 //! Settles everything that a run needs before it starts: the change, the settings, the test command,
 //! the sandbox and the agent. A problem here is an error, and leaves no dossier.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use color_eyre::eyre::{Report, Result, bail, eyre};
+use color_eyre::eyre::{Report, Result, bail};
 use serde_json::{Value, json};
 
-use super::layers::settings;
+use super::gate;
+use super::layers::{repo_file, settings};
 use super::repair::Worker;
 use super::{Allowance, Earlier, Grader, Layers};
 use crate::approval::policy::{Concern, Policy};
-use crate::change::Files;
 use crate::change::classify::is_program;
-use crate::change::workspace::{Change, Repo, Scan, Target};
-use crate::config::{CheckCommand, CommandLine, Globs, REPO_FILE, Settings, TESTS};
+use crate::change::workspace::{Repo, Scan, Target};
+use crate::config::{CheckCommand, Globs, Settings};
 use crate::dossier::{FORMAT, Store};
-use crate::ecosystem::detect;
 use crate::llm::{self, Model};
 use crate::protocol::{AgentInfo, ChangeKind, Level, Mode, Recipe, RunKind, Setup, Tier};
-use crate::sandbox::{self, Env, Probed, Sandbox};
+use crate::sandbox::{Env, Probed, Sandbox};
 use crate::util::text::{self, words};
 
 pub(super) enum Job {
@@ -48,6 +47,8 @@ pub struct Plan {
     /// When a branch is judged together with the working tree, the files that are not committed.
     pub(super) uncommitted: Vec<String>,
     pub(super) settings: Settings,
+    /// The checks were found in the project's files, since no test command was named.
+    pub(super) found_checks: bool,
     pub(super) policy: Policy,
     /// Gives its opinion in `smart` mode.
     pub(super) second_model: Option<Model>,
@@ -83,35 +84,19 @@ impl Plan {
         let (scan, uncommitted) = scan?;
         let mut notices = request.notices.clone();
         notices.extend(request.earlier.as_ref().map(|earlier| (Level::Info, earlier.notice())));
-        let mut settings = settings(
-            &request.layers,
-            &scan.repo.root,
-            scan.base.read(REPO_FILE),
-            machine,
-            &mut notices,
-        )?;
+        let repo_file = repo_file(&scan, &request.layers)?;
+        let mut settings =
+            settings(&request.layers, &scan.repo.root, repo_file, machine, &mut notices)?;
         if let Some(grader) = &request.grader {
             grader.set_up(&scan, &mut settings)?;
         }
-        if !settings.checks.contains_key(TESTS) {
-            let tests = match detect_tests(&scan, &machine.env) {
-                Ok(tests) => {
-                    let place = if tests.dir.is_empty() {
-                        String::new()
-                    } else {
-                        format!(" in {}", tests.dir)
-                    };
-                    let (line, origin) = (tests.line.display(), &tests.origin);
-                    notices.push((
-                        Level::Info,
-                        format!("Testing with `{line}`{place}, found from {origin}."),
-                    ));
-                    tests
-                }
-                Err(problem) => request.grader.as_ref().ok_or(problem)?.stand_in()?,
-            };
-            settings.checks.insert(TESTS.to_owned(), tests);
-        }
+        let found_checks = gate::complete(
+            &mut settings,
+            &scan,
+            &machine.env,
+            request.grader.as_ref(),
+            &mut notices,
+        )?;
         let in_tree =
             matches!(request.source, Source::Ready(Target::WorkingTree { .. } | Target::Unstaged));
         let (job, title) = job(request.source, &scan, &settings, &machine.env)?;
@@ -141,6 +126,7 @@ impl Plan {
         notices.extend(job.caveats().into_iter().map(|(notice, _)| (Level::Warning, notice)));
         tracing::debug!(repo = ?scan.repo.root, files = scan.edits.len(), tier = probed.tier().name(), "run planned");
         Ok(Self {
+            found_checks,
             policy: Policy::new(&settings)?,
             second_model: second_model(&job, &settings, &machine.env)?,
             earlier: request.earlier,
@@ -189,6 +175,7 @@ impl Plan {
             &self.scan.repo.other_worktrees(),
             &programs,
         );
+        sandbox.set_up_git(self.scan.repo.default_branch());
         sandbox.withhold(&self.withheld());
         sandbox
     }
@@ -270,10 +257,9 @@ fn scan(
     scratch: &[PathBuf],
 ) -> Result<(Scan, Vec<String>)> {
     let Source::Ready(target) = source else {
-        return Ok((repo.scan(&Change::NONE, skip, scratch)?, Vec::new()));
+        return Ok((repo.scan_when_still(None, skip, scratch)?, Vec::new()));
     };
-    let change = repo.resolve(target)?;
-    let scan = repo.scan(&change, skip, scratch)?;
+    let scan = repo.scan_when_still(Some(target), skip, scratch)?;
     if scan.edits.is_empty() {
         let why = match (scan.left_out.first(), target) {
             (Some((path, why)), _) => why.explain(path),
@@ -308,27 +294,6 @@ fn second_model(job: &Job, settings: &Settings, env: &Env) -> Result<Option<Mode
         Some((name, address)) => Model::named(name, address.as_deref(), env).map(Some),
         None => Ok(worker.model().filter(|model| !model.is_scripted()).cloned()),
     }
-}
-
-/// The command that the repository's own files call for.
-pub fn detect_tests(scan: &Scan, env: &Env) -> Result<CheckCommand> {
-    let changed =
-        scan.edits.iter().map(|edit| edit.path.rsplit_once('/').map_or("", |(folder, _)| folder));
-    let mut seen = BTreeSet::new();
-    let near: Vec<&str> = [scan.repo.here.as_str()]
-        .into_iter()
-        .chain(changed)
-        .filter(|folder| seen.insert(*folder))
-        .collect();
-    let found = detect::tests(&scan.base, &scan.repo.root, &near, &|name| {
-        sandbox::on_path(env, name).is_some()
-    });
-    let found = found.ok_or_else(|| {
-        let root = scan.repo.root.display();
-        eyre!("found no test command in {root}; name one with --test COMMAND, or as `tests` under [checks] in {REPO_FILE}")
-    })?;
-    let line = CommandLine::Shell(found.command);
-    Ok(CheckCommand { dir: found.dir, ..CheckCommand::new(TESTS, line, &found.origin, false) })
 }
 
 /// The work to do, and a title for it.

@@ -21,9 +21,10 @@ use crate::protocol::{
     Command, Edit, Event, Finding, FindingKind, Halt, Level, Origin, Phase, RunKind, RunState,
     Side, Status, Tier, Update, Verdict,
 };
+use crate::util;
 use crate::util::text::{self, words};
 use crate::verify::judge::{self, Circumstances, Limit};
-use crate::verify::{self, Cache, CheckRunner};
+use crate::verify::{self, Cache, CheckRunner, Surroundings};
 
 pub(super) async fn host(
     plan: Plan,
@@ -115,7 +116,7 @@ async fn work(
             return;
         }
     };
-    let circumstances = circumstances(plan, &workspace);
+    let mut circumstances = circumstances(plan, &workspace);
     let mut runner = CheckRunner::new(&workspace, &plan.settings, plan.sandbox(), recorder);
     // A trial must stand alone, and a demo is there to be watched.
     if plan.judging.uses_cache && [RunKind::Verify, RunKind::Run].contains(&plan.kind) {
@@ -129,9 +130,35 @@ async fn work(
             Some(repair) => Some(repair.work(&mut changes).await?),
             None => None,
         };
+        if let Some((repair, baseline)) = repair.as_ref().zip(baseline.as_ref()) {
+            circumstances.expect.extend(repair.tests_in_report(baseline));
+        }
         recorder.emit(Event::Phase { phase: Phase::Checks });
-        let judged =
-            Box::pin(verify::run_checks(&runner, &changes, baseline, &circumstances)).await?;
+        let scan = &plan.scan;
+        let merge = block_in_place(|| scan.merge(plan.probed.scratch())).map_err(|error| {
+            recorder
+                .halt(Halt::setup(format!("The merge cannot be tested: {}", util::message(error))))
+        })?;
+        let checks_of_tip = merge.iter().filter(|_| plan.found_checks).flat_map(|merge| {
+            let tip =
+                workspace.base.with(merge.tip.iter().map(|(path, file)| (&**path, file.clone())));
+            block_in_place(|| {
+                super::gate::checks_of_tip(&tip, scan, &plan.settings, &plan.machine.env)
+            })
+        });
+        let surroundings = Surroundings {
+            checks_of_tip: checks_of_tip.collect(),
+            merge,
+            in_submodules: block_in_place(|| scan.committed_in_submodules()),
+        };
+        let judged = Box::pin(verify::run_checks(
+            &runner,
+            &changes,
+            baseline,
+            &surroundings,
+            &circumstances,
+        ))
+        .await?;
         recorder.go_on().map(|()| judged)
     };
     let mut judged = judging.await;
@@ -165,6 +192,14 @@ fn prepare(plan: &Plan, recorder: &Recorder) -> Result<(Vec<ClassifiedEdit>, Wor
         workspace.start_new_history(&settings.acceptance_files).map_err(not_copied)?;
     }
     recorder.emit(Event::SnapshotTaken(workspace.info.clone()));
+    let outputs = workspace.large_outputs();
+    if plan.probed.tier() != Tier::Namespaces && !outputs.is_empty() {
+        let outputs = words::some_of(&outputs, 3);
+        let copying = format!(
+            "This sandbox cannot mount, so each check first gets its own version of {outputs}."
+        );
+        recorder.notice(Level::Info, copying);
+    }
     if !workspace.info.hidden.is_empty() {
         let hidden = words::some_of(&workspace.info.hidden, 5);
         let advice = "`secrets` under [sandbox] shows such a file, and `git add` makes it part of the patch.";

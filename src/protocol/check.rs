@@ -16,6 +16,12 @@ pub enum View {
     Patched,
     /// New source, old tests.
     Guard,
+    /// The patch, without what neither git nor the patch carries.
+    Clone,
+    /// The patch, merged into the branch that it is meant for.
+    Merged,
+    /// That branch as it is now.
+    Tip,
     /// The agent's edits so far. Never evidence.
     Working,
 }
@@ -106,7 +112,10 @@ pub struct TestResult {
     pub output: String,
     /// Why it failed. An expected failure has this only if it ran and did fail.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub failure: Option<Failure>,
+    pub failure: Option<Box<Failure>>,
+    /// It failed, and then passed when its runner tried it again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub retried: bool,
 }
 
 /// Why a test or a whole command failed, as its ecosystem read that from the runner's output.
@@ -119,6 +128,42 @@ pub struct Failure {
     /// For an error in set-up that several tests share, how the ids of those tests start.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub blocks: Option<String>,
+    /// The journal leaves this out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signature: Option<Signature>,
+}
+
+/// What tells one failure from another, apart from all that differs between two runs of the same.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Signature {
+    /// A hash of each line that says what went wrong, sorted.
+    pub complaints: Vec<u32>,
+    /// The same with the lines' numbers left in, which may differ from run to run.
+    pub details: Vec<u32>,
+    /// The files and lines that it names.
+    pub places: Vec<(String, u32)>,
+}
+
+impl Signature {
+    /// The complaints that `earlier` did not have, or had less often.
+    pub fn new_since(&self, earlier: &Self) -> Vec<u32> {
+        let mut known = earlier.complaints.iter().peekable();
+        let is_new = |complaint: &u32| {
+            while known.next_if(|it| *it < complaint).is_some() {}
+            known.next_if_eq(&complaint).is_none()
+        };
+        self.complaints.iter().copied().filter(is_new).collect()
+    }
+
+    /// The new complaints, and the new details. A detail counts only if it comes in every run.
+    pub fn new_details_since(&self, earlier: &Self) -> Vec<u32> {
+        let details = self.details.iter().copied().filter(|it| !earlier.details.contains(it));
+        self.new_since(earlier).into_iter().chain(details).collect()
+    }
+
+    pub fn has(&self, hash: u32) -> bool {
+        self.complaints.contains(&hash) || self.details.contains(&hash)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -168,6 +213,10 @@ impl MissingKind {
 impl TestResult {
     pub fn missing(&self) -> &[Missing] {
         self.failure.as_ref().map_or(&[], |failure| &failure.missing)
+    }
+
+    pub fn signature(&self) -> Option<&Signature> {
+        self.failure.as_ref()?.signature.as_ref()
     }
 
     pub fn name(&self) -> &str {

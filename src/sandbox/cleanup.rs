@@ -5,10 +5,15 @@ use std::fs::{self, DirBuilder, File, Permissions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::Once;
 
 use crate::util::text;
 
-pub(super) const PREFIX: &str = "patch-desk-work-";
+const PREFIX: &str = "patch-desk-work-";
+/// A socket's path holds about 100 bytes, and tests make theirs deep in a temporary folder.
+const SHORT_PREFIX: &str = "pdsk-";
+const SHORT_PARENT: &str = "/tmp";
+const ID_LENGTH: usize = 8;
 
 /// A private folder, locked while in use and removed on drop.
 #[derive(Debug)]
@@ -20,10 +25,21 @@ pub struct Scratch {
 impl Scratch {
     pub fn new(parent: &Path) -> io::Result<Self> {
         crate::util::durable::private_folder(parent)?;
+        Self::named(parent, PREFIX)
+    }
+
+    /// A folder whose path is as short as it can be.
+    pub(super) fn short() -> io::Result<Self> {
+        static SWEPT: Once = Once::new();
+        SWEPT.call_once(|| Self::sweep(Path::new(SHORT_PARENT)));
+        Self::named(Path::new(SHORT_PARENT), SHORT_PREFIX)
+    }
+
+    fn named(parent: &Path, prefix: &str) -> io::Result<Self> {
         let parent = parent.canonicalize()?;
         // Until a folder is locked, a sweep may take it for a dead host's. Another is then made.
         loop {
-            let dir = parent.join(format!("{PREFIX}{}", text::random_id(8)));
+            let dir = parent.join(format!("{prefix}{}", text::random_id(ID_LENGTH)));
             DirBuilder::new().mode(0o700).create(&dir)?;
             let scratch = match File::open(&dir) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
@@ -43,7 +59,7 @@ impl Scratch {
     /// Removes this user's folders in `parent` whose hosts have died.
     pub fn sweep(parent: &Path) {
         for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
-            if !entry.file_name().to_string_lossy().starts_with(PREFIX) {
+            if !is_scratch(&entry.file_name().to_string_lossy()) {
                 continue;
             }
             let (dir, me) = (entry.path(), rustix::process::geteuid().as_raw());
@@ -55,6 +71,12 @@ impl Scratch {
             }
         }
     }
+}
+
+/// Whether a folder of this name is a [`Scratch`].
+pub(super) fn is_scratch(name: &str) -> bool {
+    let is_id = |id: &str| id.len() == ID_LENGTH && id.bytes().all(|it| it.is_ascii_hexdigit());
+    name.starts_with(PREFIX) || name.strip_prefix(SHORT_PREFIX).is_some_and(is_id)
 }
 
 impl Drop for Scratch {

@@ -24,7 +24,10 @@ pub(super) fn for_checks(user: &Env, settings: &SandboxSettings) -> Env {
     for entry in &settings.env {
         match entry.split_once('=') {
             Some((name, value)) => _ = env.insert(name.to_owned(), value.to_owned()),
-            None => env.extend(user.clone().into_iter().filter(|(name, _)| matches(entry, name))),
+            None => {
+                env.retain(|name, _| name != entry || !needs.unattended.contains_key(name));
+                env.extend(user.clone().into_iter().filter(|(name, _)| matches(entry, name)));
+            }
         }
     }
     env

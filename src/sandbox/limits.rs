@@ -111,10 +111,7 @@ impl Watch {
         } else {
             return None;
         };
-        Some(format!(
-            "the sandbox ended this command: it {what}. To allow more, raise `{key}` under \
-             [sandbox] in your config"
-        ))
+        Some(format!("it {what}. To allow more, raise `{key}` under [sandbox] in your config"))
     }
 
     fn disk(&mut self, tree: &BTreeSet<i32>) -> u64 {

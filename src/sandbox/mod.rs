@@ -6,12 +6,14 @@
 
 mod agent_process;
 mod cleanup;
+mod control;
 mod environment;
 #[cfg(target_os = "linux")]
 mod landlock;
 mod limits;
 #[cfg(target_os = "linux")]
 mod namespaces;
+mod obstacles;
 #[cfg(target_os = "linux")]
 mod privileges;
 mod probe;
@@ -32,6 +34,7 @@ use strum::VariantArray;
 pub use agent_process::{AgentJob, AgentProcess};
 pub use cleanup::{Scratch, remove_tree};
 pub use limits::Limits;
+pub use obstacles::variables_in;
 pub use process::{Ended, Process};
 pub use spec::{Mount, binary};
 pub use supervisor::{ARGUMENT, supervise};
@@ -112,6 +115,9 @@ pub struct Sandbox {
     settings: SandboxSettings,
     repo: PathBuf,
     env: Env,
+    /// The user's variables that a check does not get, and whether only a check has `CI`.
+    withheld: Vec<String>,
+    adds_ci: bool,
     mounts: Vec<Mount>,
     /// Why a copy would not be what checks test.
     misleading: Option<String>,
@@ -167,7 +173,38 @@ impl Sandbox {
             let all: Vec<String> = env.remove("PYTHONPATH").into_iter().chain(roots).collect();
             env.insert("PYTHONPATH".to_owned(), all.join(":"));
         }
-        Self { tier, settings: settings.clone(), repo: repo.to_owned(), env, mounts, misleading }
+        let withheld = user.keys().filter(|name| !env.contains_key(*name)).cloned().collect();
+        let adds_ci = env.contains_key("CI") && !user.contains_key("CI");
+        let (settings, repo) = (settings.clone(), repo.to_owned());
+        Self { tier, settings, repo, env, withheld, adds_ci, mounts, misleading }
+    }
+
+    /// Gives git an identity in the private home, so that tests can commit. It is not the user's.
+    pub fn set_up_git(&mut self, default_branch: Option<&str>) {
+        let is_plain =
+            |name: &&str| name.chars().all(|c| c.is_alphanumeric() || "-_./".contains(c));
+        let mut text = "[user]\nname = Patch Desk\nemail = patch-desk@localhost\n".to_owned();
+        text.extend(
+            default_branch.filter(is_plain).map(|it| format!("[init]\ndefaultBranch = {it}\n")),
+        );
+        let home = Path::new(&self.env["HOME"]).canonicalize().unwrap_or_default();
+        let at = home.join(".gitconfig");
+        let around = self.mounts.iter().rfind(|mount| at.starts_with(mount.at()));
+        if around == Some(&Mount::Private { at: home }) && !at.starts_with(&self.repo) {
+            self.mounts.push(Mount::File { at, text });
+        }
+    }
+
+    /// Makes `folder` a build cache of Go's that several commands can share. Go files each entry under
+    /// a hash of all its inputs, so a build of one view is never taken for another's.
+    pub fn share_go_cache(&self, folder: &Path) -> io::Result<Option<(Mount, Env)>> {
+        if self.tier == Tier::None {
+            return Ok(None);
+        }
+        std::fs::create_dir_all(folder)?;
+        unmounted::lend_go_cache(&self.env, folder)?;
+        let env = Env::from([("GOCACHE".to_owned(), text::path_to_text(folder))]);
+        Ok(Some((Mount::Writable { at: folder.to_owned() }, env)))
     }
 
     /// Whether a view is mounted at the repository's own path, rather than copied to another.
@@ -177,7 +214,11 @@ impl Sandbox {
 
     /// Whether two checks at once could meet on a port.
     pub fn shares_network(&self) -> bool {
-        self.settings.network || self.tier != Tier::Namespaces
+        self.reaches_out() || self.tier != Tier::Namespaces
+    }
+
+    fn reaches_out(&self) -> bool {
+        self.settings.network || !self.settings.ports.is_empty()
     }
 
     pub fn env(&self) -> &Env {
@@ -205,20 +246,8 @@ impl Sandbox {
         let SandboxSettings { memory, processes, disk, .. } = &self.settings;
         let description =
             format!("{:?}", (self.tier, &self.env, &self.mounts, memory, processes, disk));
-        (self.tier != Tier::None && !self.settings.network)
+        (self.tier != Tier::None && !self.reaches_out())
             .then(|| (description, shown.map(|it| it.at().to_owned()).collect(), chosen.collect()))
-    }
-
-    /// What a failed command seems to have needed that this tier cannot give.
-    pub fn hint(&self, output: &str) -> Option<String> {
-        let lacked =
-            self.tier == Tier::Landlock && unmounted::wants_shared_folder(output, &self.repo);
-        lacked.then(|| {
-            "The check seems to need `/tmp` or `/dev/shm`, as Python's `multiprocessing` does. The \
-             `landlock` sandbox keeps both closed, since other programs share them. Have the tests \
-             use `$TMPDIR`, or see `patch-desk doctor` for how to get the `namespaces` sandbox."
-                .to_owned()
-        })
     }
 
     /// Makes these real paths unreadable, even where they lie in `/usr` or in a mounted folder.
@@ -245,7 +274,9 @@ impl Sandbox {
             return Err(io::Error::other(problem.clone()));
         }
         let (mounts, network) = (self.mounts.clone(), self.settings.network);
-        Process::spawn(&self.spec(job, mounts, network, Program::Command)?)
+        let temporary = (!self.mounts_views()).then(Scratch::short).and_then(Result::ok);
+        let spec = self.spec(job, mounts, network, temporary.as_ref(), Program::Command)?;
+        Process::spawn(&spec, temporary)
     }
 
     /// The job's own mounts are made after `mounts`.
@@ -254,20 +285,22 @@ impl Sandbox {
         job: Job,
         mut mounts: Vec<Mount>,
         network: bool,
+        temporary: Option<&Scratch>,
         program: impl FnOnce(Vec<String>) -> Program,
     ) -> io::Result<Spec> {
         let Job { argv, cwd, env, mounts: own, scratch } = job;
         mounts.extend(own);
         let (limits, program) = (Limits::new(&self.settings, &scratch), program(argv));
+        let ports = self.settings.ports.iter().copied().collect();
         let mut spec =
-            Spec { tier: self.tier, network, limits, scratch, mounts, cwd, env, program };
+            Spec { tier: self.tier, network, ports, limits, scratch, mounts, cwd, env, program };
         if !self.mounts_views() {
             let private = spec.mounts.iter().filter(|mount| matches!(mount, Mount::Private { .. }));
             // A folder that the user mounted on purpose stays open.
             let private =
                 private.map(Mount::at).filter(|at| !spec.readable().any(|shown| shown == *at));
             let private: Vec<PathBuf> = private.chain([&*self.repo]).map(Path::to_owned).collect();
-            unmounted::arrange(&mut spec, &private)?;
+            unmounted::arrange(&mut spec, &private, temporary.map(Scratch::path))?;
         }
         Ok(spec)
     }

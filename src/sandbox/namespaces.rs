@@ -34,6 +34,10 @@ pub(super) fn enter(spec: &Spec) -> Result<(), String> {
         std::process::exit(0);
     }
     privileges::set_backstops(&spec.limits);
+    if !spec.network {
+        // On a loopback of its own, any port is the command's to listen on.
+        _ = fs::write("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
+    }
     let root = Root { dir: spec.scratch.join("root"), scratch: &spec.scratch };
     root.begin().map_err(|error| format!("cannot mount in a user namespace ({error})"))?;
     for (index, step) in spec.mounts.iter().enumerate() {

@@ -56,6 +56,7 @@ fn try_in(tier: Tier, dir: &Path) -> io::Result<Result<(), String>> {
     let mut spec = Spec {
         tier,
         network: false,
+        ports: Vec::new(),
         limits: Limits::new(&SandboxSettings::default(), dir),
         scratch: dir.to_owned(),
         mounts: vec![Mount::ReadOnly { from: lower.clone(), at: lower.clone() }],
@@ -89,7 +90,7 @@ fn as_command(mut spec: Spec) -> io::Result<Report> {
     spec.mounts.extend(system.chain([binary]).map(|at| Mount::ReadOnly { from: at.clone(), at }));
     spec.mounts.push(Mount::Writable { at: spec.cwd.clone() });
     let scratch = spec.scratch.clone();
-    unmounted::arrange(&mut spec, &[scratch])?;
+    unmounted::arrange(&mut spec, &[scratch], None)?;
     let mut command = spec.supervisor()?;
     let mut supervisor =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;

@@ -78,6 +78,8 @@ impl Mount {
 pub(super) struct Spec {
     pub tier: Tier,
     pub network: bool,
+    /// The ports of the host's loopback that it may reach.
+    pub ports: Vec<u16>,
     pub limits: Limits,
     pub scratch: PathBuf,
     pub mounts: Vec<Mount>,
@@ -89,11 +91,8 @@ pub(super) struct Spec {
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Program {
     Command(Vec<String>),
-    /// Its three streams arrive over the supervisor's standard input. It may reach these ports.
-    Agent {
-        argv: Vec<String>,
-        ports: Vec<u16>,
-    },
+    /// Its three streams arrive over the supervisor's standard input.
+    Agent(Vec<String>),
     /// Try to reach these, and to change the working folder.
     Probe(Canaries),
 }
@@ -104,10 +103,6 @@ pub(super) type Report = Result<Exit, String>;
 impl Spec {
     pub fn has_own_loopback(&self) -> bool {
         self.tier == Tier::Namespaces && !self.network
-    }
-
-    pub fn relays(&self) -> &[u16] {
-        if let Program::Agent { ports, .. } = &self.program { ports } else { &[] }
     }
 
     pub fn readable(&self) -> impl Iterator<Item = &Path> {

@@ -13,7 +13,7 @@ use rustix::io::Errno;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
 use super::spec::{Program, Report, Spec};
-use super::{agent_process, process_tree, seatbelt, system};
+use super::{control, process_tree, seatbelt, system};
 use crate::protocol::{Exit, Tier};
 
 /// The first argument that makes this binary a supervisor. The second is the spec's path.
@@ -42,7 +42,7 @@ fn contain_and_run(spec: &Spec) -> Report {
         _ => adopt_orphans(),
     }
     let argv = match &spec.program {
-        Program::Command(argv) | Program::Agent { argv, .. } => argv,
+        Program::Command(argv) | Program::Agent(argv) => argv,
         Program::Probe(canaries) => return super::probe::inside(&spec.cwd, canaries),
     };
     let (program, arguments) = argv.split_first().ok_or("no command")?;
@@ -94,17 +94,14 @@ fn attend(child: Pid) -> io::Result<Exit> {
 }
 
 fn streams(spec: &Spec) -> io::Result<[Stdio; 3]> {
-    let Program::Agent { ports, .. } = &spec.program else {
+    for &port in spec.ports.iter().filter(|_| spec.has_own_loopback()) {
+        control::send_file(io::stdin(), TcpListener::bind((Ipv4Addr::LOCALHOST, port))?.as_fd())?;
+    }
+    if !matches!(spec.program, Program::Agent(_)) {
         let output = || io::stdout().as_fd().try_clone_to_owned().map(Stdio::from);
         return Ok([Stdio::null(), output()?, output()?]);
-    };
-    for &port in ports.iter().filter(|_| spec.has_own_loopback()) {
-        agent_process::send_file(
-            io::stdin(),
-            TcpListener::bind((Ipv4Addr::LOCALHOST, port))?.as_fd(),
-        )?;
     }
-    let next = || agent_process::receive_file(io::stdin()).map(Stdio::from);
+    let next = || control::receive_file(io::stdin()).map(Stdio::from);
     Ok([next()?, next()?, next()?])
 }
 

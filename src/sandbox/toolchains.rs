@@ -34,7 +34,7 @@ fn place(env: &Env, alternatives: &str) -> Option<PathBuf> {
         let (variable, below) = place.split_once('/').unwrap_or((place, ""));
         let value = env.get(variable).filter(|value| value.starts_with('/'))?;
         let first = if variable.ends_with("PATH") { value.split(':').next()? } else { value };
-        Some(Path::new(first).join(below))
+        Some(Path::new(first).join(below.replace("%20", " ")))
     })
 }
 

@@ -7,7 +7,7 @@ use std::io;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use super::cleanup::PREFIX;
+use super::Env;
 use super::spec::{Mount, Spec};
 use crate::ecosystem;
 use crate::protocol::Tier;
@@ -21,23 +21,14 @@ pub(super) fn is_below_settings(folder: &Path) -> bool {
     real.is_some_and(|real| real.ancestors().any(holds))
 }
 
-/// Whether a command's output shows that it was kept out of `/tmp` or `/dev/shm`.
-pub(super) fn wants_shared_folder(output: &str, repo: &Path) -> bool {
-    let is_shared = |word: &str| {
-        let path = Path::new(word);
-        ["/tmp", "/dev/shm"].iter().any(|shared| path.starts_with(shared))
-            && !path.starts_with(repo)
-            && !word.contains(PREFIX)
-    };
-    // Python names no path when it cannot make a semaphore.
-    let is_semaphore = output.contains("_multiprocessing.SemLock(");
-    let mut refusals = output.lines().filter(|line| line.contains("ermission denied"));
-    refusals.any(|line| is_semaphore || line.split([' ', '\'', '"', '‘', '’', ':']).any(is_shared))
-}
-
 /// Leaves only what can be read, listed and written in `spec`, each at its own real path.
 /// Nothing in `private` can be read unless a mount names it, or something inside it.
-pub(super) fn arrange(spec: &mut Spec, private: &[PathBuf]) -> io::Result<()> {
+/// Without a `temporary` folder, one is made among the command's own.
+pub(super) fn arrange(
+    spec: &mut Spec,
+    private: &[PathBuf],
+    temporary: Option<&Path>,
+) -> io::Result<()> {
     let mounts = std::mem::take(&mut spec.mounts);
     let confined = spec.tier != Tier::None;
     let (mut read, mut write) = (BTreeSet::new(), Vec::new());
@@ -72,16 +63,29 @@ pub(super) fn arrange(spec: &mut Spec, private: &[PathBuf]) -> io::Result<()> {
             Mount::Hidden { .. } | Mount::Listed { .. } => {}
         }
     }
-    write.push(private_folder(spec, "tmp", "TMPDIR")?);
+    match temporary {
+        Some(folder) => {
+            spec.env.insert("TMPDIR".to_owned(), text::path_to_text(folder));
+            write.push(folder.to_owned());
+        }
+        None => write.push(private_folder(spec, "tmp", "TMPDIR")?),
+    }
     if confined {
+        let user = spec.env.clone();
         write.extend(stand_in(spec, &mounts, "HOME", "home")?);
         // Cargo manages with a home that it cannot write, and rebuilds everything if that moves.
-        let censored =
-            |mount: &Mount| matches!(mount, Mount::File { at, text } if !is_same_toml(at, text));
+        let censored = |mount: &Mount| matches!(mount, Mount::File { at, text } if at.ends_with("config.toml") && !is_same_toml(at, text));
         if mounts.iter().any(censored) {
             write.extend(stand_in(spec, &mounts, "CARGO_HOME", "cargo")?);
         }
-        write.push(go_cache(spec)?);
+        let is_writable = |cache: &String| write.iter().any(|folder| folder == Path::new(cache));
+        if !spec.env.get("GOCACHE").is_some_and(is_writable) {
+            let is_go =
+                |above: &Path| above.join("go.mod").exists() || above.join("go.work").exists();
+            let own = private_folder(spec, "go-build", "GOCACHE")?;
+            spec.cwd.ancestors().any(is_go).then(|| lend_go_cache(&user, &own)).transpose()?;
+            write.push(own);
+        }
         for (name, value) in &ecosystem::all().sandbox.unmounted {
             let filled = ["HOME", "TMPDIR"].into_iter().fold(value.clone(), |value, folder| {
                 value.replace(&format!("${folder}"), spec.env.get(folder).map_or("", |path| path))
@@ -152,22 +156,16 @@ fn stand_in(
     Ok(Some(folder))
 }
 
-/// Go must write to its build cache, and is slow with an empty one.
-fn go_cache(spec: &mut Spec) -> io::Result<PathBuf> {
+/// Go must write to its build cache, and is slow with an empty one. So `own` gets links to what the
+/// user's holds.
+pub(super) fn lend_go_cache(env: &Env, own: &Path) -> io::Result<()> {
     let usual =
         if cfg!(target_os = "macos") { "Library/Caches/go-build" } else { ".cache/go-build" };
-    let path = |name: &str| spec.env.get(name).map(PathBuf::from);
+    let path = |name: &str| env.get(name).map(PathBuf::from);
     let users = path("GOCACHE").or_else(|| Some(path("HOME")?.join(usual)));
-    let own = private_folder(spec, "go-build", "GOCACHE")?;
-    let is_go = spec
-        .cwd
-        .ancestors()
-        .any(|above| above.join("go.mod").exists() || above.join("go.work").exists());
-    let shards = users.filter(|_| is_go).into_iter().flat_map(fs::read_dir).flatten().flatten();
-    for shard in shards.filter(|shard| shard.file_name().len() == 2) {
-        lend(&shard.path(), &own.join(shard.file_name()), true)?;
-    }
-    Ok(own)
+    let shards = users.into_iter().flat_map(fs::read_dir).flatten().flatten();
+    let mut shards = shards.filter(|shard| shard.file_name().len() == 2);
+    shards.try_for_each(|shard| lend(&shard.path(), &own.join(shard.file_name()), true))
 }
 
 /// Gives `at` each entry of `from` that it lacks: as a link if nothing can be written through it.
@@ -198,16 +196,6 @@ fn lend(from: &Path, at: &Path, as_link: bool) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn only_a_refusal_in_a_shared_folder_is_put_down_to_the_tier() {
-        let wants = |output| wants_shared_folder(output, Path::new("/tmp/repo"));
-        assert!(wants("Error: EACCES: permission denied, open '/tmp/out'"));
-        assert!(wants("sh: 1: cannot create /dev/shm/a: Permission denied"));
-        assert!(!wants("cat: /tmp/repo/src/a: Permission denied"));
-        assert!(!wants("sh: /tmp/patch-desk-work-1/view-0/files/run: Permission denied"));
-        assert!(!wants("wrote /tmp/out\nrun.sh: Permission denied"));
-    }
 
     #[test]
     fn a_repository_inside_a_toolchain_is_left_out() {

@@ -25,6 +25,7 @@ use crate::util::{durable, par_map};
 
 const LIFETIME: Duration = Duration::from_secs(24 * 60 * 60);
 const LARGEST: usize = 16 << 20;
+const MOST_TESTS: usize = 50_000;
 /// With more installed files than this in one place, it is too costly to know that none changed.
 const MOST_FILES: usize = 400_000;
 
@@ -81,7 +82,10 @@ impl Cache {
     pub fn put(&self, observation: &Observation) {
         let is_hang =
             observation.exit == Exit::Timeout && observation.experiment.instrumentation.is_some();
-        if observation.exit.code().is_none() && !is_hang || observation.cannot_start.is_some() {
+        if observation.exit.code().is_none() && !is_hang
+            || observation.cannot_start.is_some()
+            || observation.report.tests.len() > MOST_TESTS
+        {
             return;
         }
         let mut masked = observation.clone();

@@ -3,9 +3,10 @@
 //! First the tests run on each distinct view of the patch, beside the other checks and the
 //! acceptance check. The two mixed views run only the tests that can differ, where those are known.
 //! Then the tests on which the verdict turns run again, to catch flakiness. If nothing has failed,
-//! the changed lines are marked.
+//! the patch is tried as a colleague would get it, and the changed lines are marked.
 
-use std::collections::HashSet;
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
@@ -13,21 +14,34 @@ use futures_util::future::{OptionFuture, join_all};
 use tokio::sync::OnceCell;
 use tokio::task::block_in_place;
 
+use super::colleague::{Colleague, Surroundings};
 use super::experiment::{Experiment, Observation, TreeDigest};
-use super::judge::{self, Circumstances, Comparison, Evidence, OtherCheck, Rerun, Reruns, Views};
+use super::judge::{
+    self, Circumstances, Comparison, Evidence, LaterStep, OtherCheck, Rerun, Reruns, Views,
+};
 use super::marks::{Marker, Plan, Tested};
+use super::obstacles::{NEEDS_NO_CI, Obstacles};
 use super::runner::CheckRunner;
 use crate::change::Files;
-use crate::change::classify::{ClassifiedEdit, class_of_path, is_program, names};
-use crate::config::{CheckCommand, TESTS};
-use crate::ecosystem::{self, runners::Report};
+use crate::change::classify::{ClassifiedEdit, Step, class_of_path, is_program, names, steps};
+use crate::config::{CheckCommand, CommandLine, TESTS};
+use crate::ecosystem::runners::{Report, install_package};
+use crate::ecosystem::{self, gate};
 use crate::protocol::{
-    CheckRole, Class, Content, Event, Exit, FindingKind, Halt, Outcome, TestResult, Verdict, View,
+    CheckRole, Class, Content, Event, Exit, FindingKind, Halt, MissingKind, Outcome, RunKind,
+    TestResult, Verdict, View,
 };
-use crate::util::text::words::is_whole_word;
+use crate::util::text::words::{is_whole_word, listed};
 
 /// Tests that take less than this get one more rerun.
 const QUICK: Duration = Duration::from_secs(10);
+/// A mixed view hangs if it takes this many times as long as the slower of `base` and `patched`, and
+/// one of these margins more. Only such a view may have to be built from nothing.
+const HANG_FACTOR: u32 = 3;
+const HANG_MARGIN: Duration = Duration::from_secs(15);
+const BUILD_MARGIN: Duration = Duration::from_secs(120);
+/// How many of a command's later steps are run by themselves.
+const MOST_STEPS: usize = 8;
 
 /// Runs the tests on the base, which is where an agent starts.
 pub async fn run_baseline(runner: &CheckRunner<'_>) -> Result<Observation, Halt> {
@@ -43,19 +57,21 @@ pub async fn run_checks(
     runner: &CheckRunner<'_>,
     changes: &[ClassifiedEdit],
     baseline: Option<Observation>,
+    surroundings: &Surroundings,
     circumstances: &Circumstances,
 ) -> Result<Verdict, Halt> {
     let (settings, base_files) = (runner.settings, &runner.workspace.base);
     let trees = Trees::new(runner, changes);
     let tests = TestRuns::new(runner, &trees, changes, baseline);
     let plan = OnceLock::new();
+    let patched_files =
+        base_files.with(changes.iter().map(|it| (it.edit.path.as_str(), it.edit.new.clone())));
     let planning = async {
         let deadline =
             Instant::now() + Duration::from_millis(settings.budgets.proof_time_ms).max(QUICK);
-        let patched =
-            base_files.with(changes.iter().map(|it| (it.edit.path.as_str(), it.edit.new.clone())));
-        let plan = plan
-            .get_or_init(|| block_in_place(|| Plan::new(changes, base_files, &patched, deadline)));
+        let plan = plan.get_or_init(|| {
+            block_in_place(|| Plan::new(changes, base_files, &patched_files, deadline))
+        });
         let marker = Marker::new(
             runner,
             plan,
@@ -63,7 +79,7 @@ pub async fn run_checks(
         );
         let probes = circumstances.marks_lines.then_some(&marker);
         let checking = async {
-            let checked = Box::pin(check(&tests, plan, probes)).await;
+            let checked = Box::pin(check(&tests, plan, probes, surroundings)).await;
             if checked.as_ref().map_or(true, Checked::has_failed) {
                 marker.stop.cancel();
             }
@@ -79,13 +95,17 @@ pub async fn run_checks(
     let base = tests.are_edited().then(|| tests.whole(View::Base));
     let (_, _, (plan, marker, checked)) =
         tokio::join!(biased; OptionFuture::from(base), tests.whole(View::Patched), planning);
-    let Checked { views: [base, repro, patched, guard], others, acceptance, reruns } = &checked?;
+    let checked = checked?;
+    let Checked { views, others, acceptance, reruns, steps, obstacles } = &checked;
+    let [base, repro, patched, guard] = views.each_ref().map(|view| &**view);
 
     let comparison = Comparison::new(Views { base, repro, patched, guard }, changes, &plan.widened);
     let ran_nothing = base.report.tests.iter().all(|test| test.outcome == Outcome::Error);
     let evidence = Evidence {
         reruns,
         others,
+        steps,
+        obstacles,
         acceptance: acceptance.as_ref(),
         changes,
         base_files,
@@ -100,8 +120,15 @@ pub async fn run_checks(
         only_new_tests: tests.names_new_test && ran_nothing && !base.exit.success(),
         circumstances,
     };
-    let conclusion = block_in_place(|| judge::judge(comparison, &evidence));
+    let mut conclusion = block_in_place(|| judge::judge(comparison, &evidence));
     let failures = conclusion.failure_sentences();
+    if failures.is_empty() {
+        let others = others.iter().map(|it| &it.patched).filter(|it| it.exit.success()).collect();
+        let colleague =
+            Colleague { runner, changes, patched_files: &patched_files, base, patched, others };
+        let (findings, limits) = Box::pin(colleague.try_all(surroundings)).await?;
+        conclusion.add(findings, limits, circumstances);
+    }
     let marking = if !failures.is_empty() {
         marker.give_up("The patch fails its checks, so its lines were not judged.")
     } else if !circumstances.marks_lines {
@@ -127,51 +154,170 @@ pub async fn run_checks(
 }
 
 /// All that is observed before any line is marked.
-struct Checked {
+struct Checked<'a> {
     /// `base`, `repro`, `patched` and `guard`.
-    views: [Observation; 4],
+    views: [Cow<'a, Observation>; 4],
     others: Vec<OtherCheck>,
     acceptance: Option<Observation>,
     reruns: Reruns,
+    steps: Vec<LaterStep>,
+    obstacles: HashMap<String, String>,
 }
 
-impl Checked {
+impl Checked<'_> {
     /// Whether the tests so plainly fail that the probes' run would be of no use.
     fn has_failed(&self) -> bool {
         let [base, _, patched, _] = &self.views;
         base.exit.success()
-            && [patched].into_iter().chain(&self.reruns.patched).all(|run| !run.exit.success())
+            && [&**patched].into_iter().chain(&self.reruns.patched).all(|run| !run.exit.success())
     }
 }
 
-async fn check(
-    tests: &TestRuns<'_>,
+async fn check<'a>(
+    tests: &'a TestRuns<'_>,
     plan: &Plan<'_>,
     probes: Option<&Marker<'_>>,
-) -> Result<Checked, Halt> {
+    surroundings: &Surroundings,
+) -> Result<Checked<'a>, Halt> {
     let TestRuns { runner, trees, changes, .. } = *tests;
     let others = runner.settings.checks.values().filter(|check| check.role == CheckRole::Other);
     let others = join_all(others.map(|check| run_other_check(runner, check, trees)));
     let acceptance = runner.settings.acceptance.as_ref();
-    let acceptance = acceptance.map(|check| run_acceptance(runner, check, trees, changes));
-    let (base, patched, repro, guard, others, acceptance) = tokio::join!(biased;
-        tests.whole_unless_inert(View::Base, plan),
-        tests.whole(View::Patched),
+    let acceptance =
+        acceptance.map(|check| run_acceptance(runner, check, trees, changes, surroundings));
+    let (ends, repro, guard, others, acceptance) = tokio::join!(biased;
+        tests.base_and_patched(plan),
         tests.repro(plan),
         tests.guard(probes),
         others,
         OptionFuture::from(acceptance),
     );
-    let views = [base?.clone(), repro?, patched?.clone(), guard?];
+    let [base, patched] = ends?;
+    let views = [Cow::Borrowed(base), repro?, Cow::Borrowed(patched), guard?];
     let (others, acceptance) =
         (others.into_iter().collect::<Result<_, Halt>>()?, acceptance.transpose()?);
-    let [base, repro, patched, guard] = &views;
+    let obstacles = find_obstacles(runner, base, patched, changes).await?;
+    let (repro, guard) = (&*views[1], &*views[3]);
     let comparison = Comparison::new(Views { base, repro, patched, guard }, changes, &plan.widened);
-    let [repro, patched, guard] =
+    let [repro, again, guard] =
         comparison.reruns().map(|rerun| run_again(runner, &comparison, rerun));
-    let (repro, patched, guard) = tokio::join!(biased; repro, patched, guard);
+    let steps = run_later_steps(runner, trees, base, patched);
+    let (repro, patched, guard, steps) = tokio::join!(biased; repro, again, guard, steps);
     let reruns = Reruns { repro: repro?, patched: patched?, guard: guard? };
-    Ok(Checked { views, others, acceptance, reruns })
+    Ok(Checked { views, others, acceptance, reruns, steps: steps?, obstacles })
+}
+
+/// What the sandbox keeps from each test that does not pass, by the test's id. If no test can run
+/// for such a reason, with or without the patch, that ends the run.
+async fn find_obstacles(
+    runner: &CheckRunner<'_>,
+    base: &Observation,
+    patched: &Observation,
+    changes: &[ClassifiedEdit],
+) -> Result<HashMap<String, String>, Halt> {
+    let obstacles = Obstacles::new(runner);
+    let mut found = block_in_place(|| obstacles.of_tests(base, patched, changes));
+    if base.exit.success()
+        || patched.exit.success()
+        || runner.recorder.state(|it| it.setup.kind == RunKind::Trial)
+    {
+        return Ok(found);
+    }
+    let has_no_tests = !base.ran_a_test() && !patched.ran_a_test();
+    let mut why = has_no_tests.then(|| why_neither_starts(runner, base, patched)).flatten();
+    let failing = Vec::from_iter(
+        base.failures().filter(|test| !found.contains_key(&test.id)).take(judge::MOST_RERUN),
+    );
+    if why.is_none()
+        && (has_no_tests || !failing.is_empty())
+        && block_in_place(|| obstacles.may_depend_on_ci())
+    {
+        let experiment =
+            Experiment { without_ci: true, repeat: 1, ..base.experiment.narrowed(&failing) };
+        let without_ci = runner.run(experiment, View::Base, &[]).await?;
+        let results = without_ci.by_id();
+        let passes = |test: &&&TestResult| {
+            results.get(&*test.id).is_some_and(|it| it.outcome == Outcome::Passed)
+        };
+        found.extend(
+            failing.iter().filter(passes).map(|test| (test.id.clone(), NEEDS_NO_CI.to_owned())),
+        );
+        why = (has_no_tests && without_ci.exit.success()).then(|| NEEDS_NO_CI.to_owned());
+    }
+    why.map_or(Ok(found), |why| Err(cannot_run(runner, base, &why)))
+}
+
+/// A cause that the sandbox or the machine gives for two runs of which neither got to a test.
+fn why_neither_starts(
+    runner: &CheckRunner<'_>,
+    base: &Observation,
+    patched: &Observation,
+) -> Option<String> {
+    if let Some(limit) = base.passed_limit.as_ref().filter(|_| patched.passed_limit.is_some()) {
+        return Some(format!("The sandbox ends it, because {limit}."));
+    }
+    // A file of tests may be written for a module that is yet to come, but set-up is not.
+    let lacking = |run: &Observation| {
+        let in_set_up = |test: &&TestResult| {
+            test.file.as_deref().is_none_or(|it| class_of_path(it) == Class::Harness)
+        };
+        let own = run.failures().filter(in_set_up).flat_map(TestResult::missing);
+        let fixtures = run
+            .failures()
+            .flat_map(TestResult::missing)
+            .filter(|it| it.kind == MissingKind::Fixture);
+        let whole = run.report.failure.missing.iter().filter(|_| run.report.tests.is_empty());
+        Vec::from_iter(
+            own.chain(whole).filter(|it| it.kind == MissingKind::Package).chain(fixtures).cloned(),
+        )
+    };
+    let (before, paths) = (lacking(base), runner.workspace.base.paths());
+    let is_own = |name: &str| {
+        let top = name.split('.').next().unwrap_or(name);
+        paths.iter().any(|path| path.split(['/', '.']).any(|part| part == top))
+    };
+    let missing = lacking(patched).into_iter().find(|it| before.contains(it) && !is_own(&it.name));
+    let missing = missing.map(|missing| match missing.kind {
+        MissingKind::Fixture => format!("No test could run, because nothing gives the fixture `{}`. Install the plugin that has it.", missing.name),
+        _ => install_package(&missing.name, &runner.setting(&base.experiment.command)),
+    });
+    missing.or(patched.hint.clone().filter(|_| base.hint.is_some()))
+}
+
+/// Where the test command fails both with and without the patch, runs by itself each later step that
+/// the failure may have kept from running, or that may be the one which fails.
+async fn run_later_steps(
+    runner: &CheckRunner<'_>,
+    trees: &Trees,
+    base: &Observation,
+    patched: &Observation,
+) -> Result<Vec<LaterStep>, Halt> {
+    let all_ran = patched.report.went_on && !patched.other_step_failed;
+    if base.exit.success() || patched.exit.success() || !patched.ran_a_test() || all_ran {
+        return Ok(Vec::new());
+    }
+    let command = &patched.experiment.command;
+    let all = steps(&command.line, &command.dir, &runner.workspace.base);
+    let seems_to_test =
+        |step: &Step| ["test", "spec", "prove", "bats"].iter().any(|word| step.line.contains(word));
+    let first = all
+        .iter()
+        .position(|step| gate::runs_tests(&step.line))
+        .or(all.iter().position(seems_to_test));
+    let mut later = Vec::new();
+    for (index, step) in
+        all.into_iter().enumerate().skip(first.unwrap_or(0) + 1).filter(|(_, it)| it.is_guarded)
+    {
+        let line = CommandLine::Shell(format!("{}{}", gate::WITH_PACKAGES, step.line));
+        let check =
+            CheckCommand::new(&format!("step-{}", index + 1), line, "the test command", false);
+        let check = CheckCommand { dir: step.dir, is_optional: true, ..check };
+        let stands_alone =
+            !step.is_conditional && !step.line.contains('$') && later.len() < MOST_STEPS;
+        let ran = OptionFuture::from(stands_alone.then(|| run_other_check(runner, &check, trees)));
+        later.push(LaterStep { line: step.line, check: ran.await.transpose()? });
+    }
+    Ok(later)
 }
 
 /// Picks what a view holds at a changed path.
@@ -220,10 +366,17 @@ fn add_tree<'a>(
 
 /// A check that cannot start without the patch says nothing about the patch, so it ends the run.
 fn require_start(runner: &CheckRunner<'_>, observation: &Observation) -> Result<(), Halt> {
-    let Some(why) = &observation.cannot_start else { return Ok(()) };
+    observation
+        .cannot_start
+        .as_ref()
+        .map_or(Ok(()), |why| Err(cannot_run(runner, observation, why)))
+}
+
+fn cannot_run(runner: &CheckRunner<'_>, observation: &Observation, why: &str) -> Halt {
     let line = &observation.experiment.command.line;
-    let reason = format!("`{line}` cannot run here, with or without the patch. {why}");
-    Err(runner.recorder.halt(Halt::setup(reason)))
+    runner
+        .recorder
+        .halt(Halt::setup(format!("`{line}` cannot run here, with or without the patch. {why}")))
 }
 
 /// Whether the command is like `pytest tests/test_new.py`, which cannot start without the patch.
@@ -290,23 +443,40 @@ impl<'a> TestRuns<'a> {
         self.whole(view).await
     }
 
-    async fn repro(&self, plan: &Plan<'_>) -> Result<Observation, Halt> {
+    /// Also lets the runner know how long the mixed views may take.
+    async fn base_and_patched(&self, plan: &Plan<'_>) -> Result<[&Observation; 2], Halt> {
+        let (base, patched) = tokio::join!(biased; self.whole_unless_inert(View::Base, plan), self.whole(View::Patched));
+        let ends = [base?, patched?];
+        let is_interpreted = |file: &ClassifiedEdit| {
+            let extension = file.edit.path.rsplit('.').next().unwrap_or_default();
+            !is_program(&file.edit.path)
+                || listed("py js cjs mjs jsx ts tsx rb sh php pl pm", extension)
+        };
+        let margin =
+            if self.changes.iter().all(is_interpreted) { HANG_MARGIN } else { BUILD_MARGIN };
+        let longest =
+            ends.iter().filter(|run| run.exit != Exit::Timeout).map(|run| run.duration).max();
+        self.runner.patience.send_replace(longest.map(|time| time * HANG_FACTOR + margin));
+        Ok(ends)
+    }
+
+    async fn repro(&self, plan: &Plan<'_>) -> Result<Cow<'_, Observation>, Halt> {
         match self.only_some(View::Repro, async { Some(Vec::new()) }).await? {
-            Some(observation) => Ok(observation),
-            None => self.whole_unless_inert(View::Repro, plan).await.cloned(),
+            Some(observation) => Ok(Cow::Owned(observation)),
+            None => self.whole_unless_inert(View::Repro, plan).await.map(Cow::Borrowed),
         }
     }
 
     /// A new test could mend an old one that the source change breaks, by state that it leaves
     /// behind. So `guard` also runs every old test that gets to a changed line.
-    async fn guard(&self, probes: Option<&Marker<'_>>) -> Result<Observation, Halt> {
+    async fn guard(&self, probes: Option<&Marker<'_>>) -> Result<Cow<'_, Observation>, Halt> {
         let affected = async {
             let patched = self.whole(View::Patched).await.ok().filter(|run| run.exit.success())?;
             probes?.affected_tests(patched).await
         };
         match self.only_some(View::Guard, affected).await? {
-            Some(observation) => Ok(observation),
-            None => self.whole(View::Guard).await.cloned(),
+            Some(observation) => Ok(Cow::Owned(observation)),
+            None => self.whole(View::Guard).await.map(Cow::Borrowed),
         }
     }
 
@@ -404,7 +574,7 @@ async fn run_on_base(
     trees: &Trees,
 ) -> Result<Observation, Halt> {
     let base = runner.run(Experiment::new(check, trees.of(View::Base)), View::Base, &[]).await?;
-    require_start(runner, &base).map(|()| base)
+    if check.is_optional { Ok(base) } else { require_start(runner, &base).map(|()| base) }
 }
 
 async fn run_other_check(
@@ -419,15 +589,24 @@ async fn run_other_check(
 }
 
 /// Runs the acceptance check with the host's own files, whatever the patch put at their paths.
+/// They are the tip's, where that has moved on.
 async fn run_acceptance(
     runner: &CheckRunner<'_>,
     check: &CheckCommand,
     trees: &Trees,
     changes: &[ClassifiedEdit],
+    surroundings: &Surroundings,
 ) -> Result<Observation, Halt> {
     let hidden = &runner.settings.acceptance_files;
-    let outside = changes.iter().filter(|file| !hidden.matches(&file.edit.path));
-    let tree = add_tree(runner, outside, |file| &file.edit.new);
+    let own = changes
+        .iter()
+        .map(|file| (&*file.edit.path, &file.edit.new))
+        .filter(|(path, _)| !hidden.matches(path));
+    let newer =
+        surroundings.merge.iter().flat_map(|merge| &merge.tip).map(|(path, file)| (&**path, file));
+    let files = own.chain(newer.filter(|(path, _)| hidden.matches(path)));
+    let tree =
+        runner.add_tree(runner.workspace.base.with(files.map(|(path, file)| (path, file.clone()))));
     let patched = runner.run(Experiment::new(check, &tree), View::Patched, &[]).await?;
     if patched.cannot_start.is_some() {
         run_on_base(runner, check, trees).await?;
@@ -448,7 +627,15 @@ async fn run_again(
     let (mut least, mut observations) = (rerun.least, Vec::new());
     loop {
         next.repeat += 1;
-        let observation = runner.run(next.clone(), rerun.view, &[]).await?;
+        let mut observation = runner.run(next.clone(), rerun.view, &[]).await?;
+        if observation.report.tests.len() > 10 * judge::MOST_RERUN {
+            let wanted: HashSet<&str> = rerun.tests.iter().map(|test| &*test.id).collect();
+            observation
+                .report
+                .tests
+                .retain(|test| wanted.contains(&*test.id) || test.outcome == Outcome::Error);
+            observation.report.tests.shrink_to_fit();
+        }
         let finished = observation.exit != Exit::Timeout;
         if next.repeat == 1 && !comparison.agrees(&rerun, &observation) {
             next = Experiment { repeat: next.repeat, ..whole.clone() };

@@ -32,6 +32,8 @@ pub struct Experiment {
     pub repeat: u32,
     /// Whether it starts from the build output of the last run on the same tree.
     pub reuses_build: bool,
+    /// Whether it runs without the variable `CI`, which checks otherwise have.
+    pub without_ci: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -102,6 +104,7 @@ impl Experiment {
             sees_history: true,
             repeat: 0,
             reuses_build: false,
+            without_ci: false,
         }
     }
 
@@ -127,12 +130,16 @@ pub struct Observation {
     pub exit: Exit,
     pub report: Report,
     pub duration: Duration,
-    /// The head and the tail of the output, for people and agents. No rule reads it.
+    /// The head and the tail of the output, for people and agents. No rule turns on it.
     pub output: String,
     /// Why the command could not even start here, with the fix.
     pub cannot_start: Option<String>,
     /// What the sandbox may have had to do with its failures.
     pub hint: Option<String>,
+    /// The limit of the sandbox that ended it, with the setting, as a sentence without its full stop.
+    pub passed_limit: Option<String>,
+    /// Whether the command failed even though its runner had hidden the tests' failures from it.
+    pub other_step_failed: bool,
     /// The probes that fired.
     pub hits: Vec<Hit>,
     /// If instrumented code did not build, the files and lines that each error names.
@@ -168,6 +175,27 @@ impl Observation {
     /// Whether some tests may not have had their turn.
     pub fn was_cut_short(&self) -> bool {
         self.report.build_failed || self.report.incomplete.is_some() || self.exit.code().is_none()
+    }
+
+    /// Whether any test got as far as passing or failing.
+    pub fn ran_a_test(&self) -> bool {
+        self.report
+            .tests
+            .iter()
+            .any(|test| matches!(test.outcome, Outcome::Passed | Outcome::Failed))
+    }
+
+    /// Whether it fails in a way that none of `others` does, and then the tests that do.
+    pub fn regressions(&self, others: &[&Self]) -> Option<Vec<&TestResult>> {
+        let known: HashSet<&str> =
+            others.iter().flat_map(|it| it.failures()).map(|test| &*test.id).collect();
+        let tests = Vec::from_iter(self.failures().filter(|test| !known.contains(&*test.id)));
+        let alone = |is_so: fn(&Self) -> bool| is_so(self) && !others.iter().any(|it| is_so(it));
+        let is_worse = !tests.is_empty()
+            || alone(Self::was_cut_short)
+            || alone(|it| !it.exit.success())
+            || alone(|it| it.other_step_failed);
+        is_worse.then_some(tests)
     }
 
     /// This run of some tests, with the results of `other` for those that it left out and that are

@@ -6,30 +6,34 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
 use parking_lot::Mutex;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
 use super::cache::Cache;
 use super::experiment::{Command, Experiment, Hit, Observation, TreeDigest};
+use super::judge::MOST_RERUN;
+use super::obstacles::Obstacles;
 use super::output::OutputLog;
+use crate::change::classify::steps;
 use crate::change::workspace::{Shown, Stage, Tree, Workspace};
 use crate::config::{Globs, Settings, TESTS};
 use crate::dossier::Recorder;
-use crate::ecosystem::failure;
 use crate::ecosystem::runners::{self, Purpose, Ran};
+use crate::ecosystem::{failure, gate};
 use crate::language::EXCHANGE;
 use crate::protocol::{
     CheckEnd, CheckRole, CheckStart, Content, Event, Exit, Halt, Level, RunKind, TestResult, View,
 };
-use crate::sandbox::{Ended, Job, Sandbox};
+use crate::sandbox::{Ended, Env, Job, Mount, Sandbox};
 use crate::secret;
-use crate::util::text;
+use crate::util::{durable, text};
 
 /// Test runners use several cores themselves, so more experiments at once would gain nothing.
 const MOST_AT_ONCE: usize = 4;
@@ -42,12 +46,20 @@ const RERUN_REASON: usize = 200;
 /// A disk with less room than this is taken to be the one that a command found full.
 const LEAST_ROOM: u64 = 16 << 20;
 
+/// What a program says when it renames a folder that lies in an overlay's lower layer.
+const CROSS_DEVICE: [&str; 2] = ["ross-device link", "EXDEV"];
+
 pub struct CheckRunner<'a> {
     pub workspace: &'a Workspace,
     pub settings: &'a Settings,
     pub sandbox: Sandbox,
     pub recorder: &'a Recorder,
     pub cache: Option<Cache>,
+    /// How long the tests may take in the two mixed views, once the other views have shown that.
+    pub patience: watch::Sender<Option<Duration>>,
+    /// A command has tried to rename a folder of the snapshot, so views get their own folders.
+    renames_folders: AtomicBool,
+    go_cache: OnceLock<Option<(Mount, Env)>>,
     slots: Semaphore,
     slot_count: usize,
     started: AtomicU32,
@@ -89,6 +101,9 @@ impl<'a> CheckRunner<'a> {
             sandbox,
             recorder,
             cache,
+            patience: watch::Sender::new(None),
+            renames_folders: AtomicBool::new(false),
+            go_cache: OnceLock::new(),
             slots,
             slot_count,
             started,
@@ -149,6 +164,18 @@ impl<'a> CheckRunner<'a> {
                 recorder.halt(Halt::setup(format!("A check could not be run: {error}")))
             })?;
             recorder.go_on()?;
+            let crossed = |output: &str| CROSS_DEVICE.iter().any(|words| output.contains(words));
+            if stage.is_layered
+                && (observation.failures().any(|test| crossed(&test.output))
+                    || !observation.exit.success() && crossed(&observation.output))
+            {
+                if !self.renames_folders.swap(true, Relaxed) {
+                    let again =
+                        "A check seems to rename a folder, so it runs again on a whole copy.";
+                    recorder.notice(Level::Info, again);
+                }
+                continue;
+            }
             if stage.edit_time != self.workspace.edit_time() {
                 let changed = "Ignored build output changed in the working tree during a check";
                 if !std::mem::replace(&mut is_second_try, true) {
@@ -212,11 +239,28 @@ impl<'a> CheckRunner<'a> {
         let Experiment { command, filter, .. } = experiment;
         let tree = self.trees.lock().get(&experiment.tree).cloned();
         let tree = tree.ok_or(RunError::View(io::ErrorKind::NotFound.into()))?;
-        let stage =
-            block_in_place(|| self.stage(experiment, &tree, cancel)).map_err(RunError::View)?;
+        let full_or = |other: fn(io::Error) -> RunError| {
+            move |error| match durable::is_disk_full(&error) {
+                true => RunError::DiskFull(self.workspace.own_folder("").display().to_string()),
+                false => other(error),
+            }
+        };
+        let stage = block_in_place(|| self.stage(experiment, &tree, cancel));
+        let stage = stage.map_err(full_or(RunError::View))?;
         let (mut argv, mut env) = (command.argv.clone(), self.sandbox.env().clone());
         self.workspace.point_at(&stage, &mut argv, &mut env);
+        env.retain(|name, _| !experiment.without_ci || name != "CI");
+        let (view, mut mounts) = (views.map(|(view, _)| view), stage.mounts.clone());
+        // What an agent tries, and what a hidden check builds, must not reach the other checks.
+        if view != Some(View::Working)
+            && command.role != CheckRole::Acceptance
+            && let Some((mount, variables)) = self.go_cache()
+        {
+            mounts.push(mount.clone());
+            env.extend(variables.clone());
+        }
         let plan = runners::prepare(&runners::Job {
+            goes_on: command.role == CheckRole::Tests && self.may_have_steps(command),
             argv: &argv,
             dir: &command.dir,
             files: &tree,
@@ -229,7 +273,7 @@ impl<'a> CheckRunner<'a> {
                 None => Purpose::Evidence,
             },
         });
-        let plan = plan.map_err(RunError::Hooks)?;
+        let plan = plan.map_err(full_or(RunError::Hooks))?;
         env.extend(plan.env.iter().cloned());
         let check =
             views.map(|(view, same_as)| self.record_start(experiment, view, same_as, &plan.argv));
@@ -240,13 +284,27 @@ impl<'a> CheckRunner<'a> {
             argv: plan.argv.clone(),
             cwd: stage.root.join(text::text_to_path(&command.dir)).components().collect(),
             env,
-            mounts: stage.mounts.clone(),
+            mounts,
             scratch: stage.dir.clone(),
         });
-        let process = process.map_err(RunError::Start)?;
+        let process = process.map_err(full_or(RunError::Start))?;
+        let is_mixed =
+            command.role == CheckRole::Tests && matches!(view, Some(View::Repro | View::Guard));
+        let scaled = async {
+            let mut patience = self.patience.subscribe();
+            let limit = patience
+                .wait_for(|limit| is_mixed && limit.is_some())
+                .await
+                .ok()
+                .and_then(|it| *it);
+            tokio::time::sleep_until((started + limit.unwrap_or(time)).into()).await;
+        };
+        let time_is_up = async { _ = tokio::time::timeout(time, scaled).await };
         let ended = match &log {
-            Some(log) => log.during(process.finish(time, cancel, |bytes| log.push(bytes))).await,
-            None => process.finish(time, cancel, |_| {}).await,
+            Some(log) => {
+                log.during(process.finish(time_is_up, cancel, |bytes| log.push(bytes))).await
+            }
+            None => process.finish(time_is_up, cancel, |_| {}).await,
         };
         let (ended, duration) = (ended.map_err(RunError::Sandbox)?, started.elapsed());
         let observation =
@@ -263,6 +321,21 @@ impl<'a> CheckRunner<'a> {
             return Err(RunError::DiskFull(stage.dir.display().to_string()));
         }
         Ok((observation, stage))
+    }
+
+    /// Whether the command is anything but one call of a test runner.
+    fn may_have_steps(&self, command: &Command) -> bool {
+        let steps = steps(&command.line, &command.dir, &self.workspace.base);
+        !matches!(&steps[..], [only] if gate::runs_tests(&only.line))
+    }
+
+    /// The build cache that the checks of a project in Go share, so that none builds what another has.
+    fn go_cache(&self) -> Option<&(Mount, Env)> {
+        let share = || {
+            self.workspace.base.paths().iter().find(|path| text::base_name(path) == "go.mod")?;
+            self.sandbox.share_go_cache(&self.workspace.own_folder("go-build")).ok()?
+        };
+        self.go_cache.get_or_init(|| block_in_place(share)).as_ref()
     }
 
     /// Returns the check's number.
@@ -299,16 +372,18 @@ impl<'a> CheckRunner<'a> {
 
     fn record_end(&self, check: u32, observation: &Observation, output_bytes: u64, cached: bool) {
         let Observation { experiment, report, exit, duration, .. } = observation;
+        let mut tests = match experiment.repeat {
+            0 => report.tests.clone(),
+            _ => results_of_rerun(&experiment.filter, &report.tests),
+        };
+        tests.iter_mut().flat_map(|test| &mut test.failure).for_each(|it| it.signature = None);
         self.recorder.emit(Event::CheckFinished(CheckEnd {
             check,
             exit: exit.clone(),
             duration_ms: duration.as_millis() as u64,
             output_bytes,
             runner: report.runner.clone(),
-            tests: match experiment.repeat {
-                0 => report.tests.clone(),
-                _ => results_of_rerun(&experiment.filter, &report.tests),
-            },
+            tests,
             cached,
         }));
     }
@@ -322,6 +397,7 @@ impl<'a> CheckRunner<'a> {
         let (nothing, acceptance) = (Globs::default(), &self.settings.acceptance_files);
         let shown = Shown {
             mounted: self.sandbox.mounts_views(),
+            layered: self.sandbox.mounts_views() && !self.renames_folders.load(Relaxed),
             hidden: if experiment.command.role == CheckRole::Acceptance {
                 &nothing
             } else {
@@ -335,7 +411,11 @@ impl<'a> CheckRunner<'a> {
             return self.workspace.stage(tree, shown, build.flatten(), cancel);
         };
         let mut stage = match self.used_stage(&experiment.tree, &instrumentation.files.digest) {
-            Some(stage) if self.workspace.tidy(&stage, tree, shown.mounted) => stage,
+            Some(stage)
+                if stage.is_layered == shown.layered && self.workspace.tidy(&stage, tree) =>
+            {
+                stage
+            }
             used => {
                 // The build that is taken over is of these files as they were overwritten.
                 let stale = used.iter().flat_map(|used| used.overwritten.keys());
@@ -360,7 +440,7 @@ impl<'a> CheckRunner<'a> {
             .map(|(path, file)| (path.clone(), file.as_ref().map(located)));
         fs::write(stage.exchange.join("hits"), "")?;
         fs::write(stage.exchange.join("switch"), instrumentation.switch.to_string())?;
-        self.workspace.overwrite(&mut stage, tree, shown.mounted, files.collect())?;
+        self.workspace.overwrite(&mut stage, tree, files.collect())?;
         Ok(stage)
     }
 
@@ -374,8 +454,8 @@ impl<'a> CheckRunner<'a> {
 
     /// A copy of `tree` for a command that is no check, without the files that `hidden` matches.
     pub fn stage_for_command(&self, tree: &Tree, hidden: &Globs) -> io::Result<Stage> {
-        let shown =
-            Shown { mounted: self.sandbox.mounts_views(), hidden, history: self.hides_nothing() };
+        let mounted = self.sandbox.mounts_views();
+        let shown = Shown { mounted, layered: mounted, hidden, history: self.hides_nothing() };
         self.workspace.stage(tree, shown, None, &self.recorder.cancel)
     }
 
@@ -393,7 +473,8 @@ impl<'a> CheckRunner<'a> {
         ended: &Ended,
         duration: Duration,
     ) -> Observation {
-        let exit = ended.exit.clone();
+        let went_on = plan.went_on();
+        let exit = if went_on && ended.exit.success() { Exit::Code(1) } else { ended.exit.clone() };
         // Nobody waits for a flood to be parsed after cancelling it.
         let output =
             if exit == Exit::Cancelled { String::new() } else { text::clean_log(&ended.output) };
@@ -408,9 +489,11 @@ impl<'a> CheckRunner<'a> {
             cannot_start: failed
                 .then(|| runners::diagnose(&exit, &output, &report, hidden, &setting))
                 .flatten(),
-            hint: failed
-                .then(|| runners::hint(&output, hidden).or_else(|| self.sandbox.hint(&output)))
+            hint: (failed && experiment.instrumentation.is_none())
+                .then(|| Obstacles::new(self).in_output(&text::clip(&output, 16 * OBSERVED_BYTES)))
                 .flatten(),
+            passed_limit: ended.passed_limit.clone(),
+            other_step_failed: went_on && !ended.exit.success(),
             output: text::clip(
                 &secret::mask(&text::clip(&output, 2 * OBSERVED_BYTES)),
                 OBSERVED_BYTES,
@@ -428,7 +511,7 @@ impl<'a> CheckRunner<'a> {
     }
 
     /// Says where the user names this check's command.
-    fn setting(&self, command: &Command) -> String {
+    pub(super) fn setting(&self, command: &Command) -> String {
         let is_trial = self.recorder.state(|state| state.setup.kind == RunKind::Trial);
         match command.name.as_str() {
             TESTS if is_trial => "as `test` in the suite".to_owned(),
@@ -468,7 +551,7 @@ fn results_of_rerun(filter: &[TestResult], tests: &[TestResult]) -> Vec<TestResu
         output: text::one_line(&secret::mask(&test.output), RERUN_REASON),
         ..test.clone()
     };
-    tests.iter().filter(matters).map(brief).collect()
+    tests.iter().filter(matters).take(2 * MOST_RERUN).map(brief).collect()
 }
 
 /// Whether a command failed because the disk under its copy is full, which says nothing of a patch.

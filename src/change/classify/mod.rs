@@ -17,7 +17,7 @@ use std::ops::Range;
 
 pub use hunks::{SourceHunk, source_hunks};
 pub use names::class_of_path;
-pub use scripts::run_by;
+pub use scripts::{Step, run_by, steps};
 
 use self::manifest::Part;
 use self::rust::Modules;

@@ -8,6 +8,7 @@ use crate::change::Files;
 use crate::ecosystem::{self, all};
 use crate::language::Language;
 use crate::util::pattern::{Pattern, pattern, replace};
+use crate::util::text::joined_path as join;
 
 const SHELLS: &str = "sh bash zsh dash";
 /// After these, an interpreter reads the files that follow as input.
@@ -17,6 +18,15 @@ const MOST_CALLS: usize = 1024;
 
 /// A subshell's bracket, or a command up to the next `;`.
 static STEP: Pattern = pattern!(r#"[()]|(?:'[^'\n]*'|"[^"\n]*"|\$\([^)\n]*\)|[^;()\n])+"#);
+/// A pipeline, up to the next `&&`, `||`, `;` or bracket. A `||` matches by itself, so that its second
+/// half is not taken for a pipe.
+static PART: Pattern =
+    pattern!(r#"\|\||(?:'[^'\n]*'|"[^"\n]*"|\$\([^)\n]*\)|[<>]&|\|[^|]|[^;()&|\n])+"#);
+static FLOW: Pattern =
+    pattern!(r"(?m)(?:^|;)[ \t]*(?:if|for|while|until|case|function) |\(\) *\{|<<");
+/// Words of the shell's own, which check nothing.
+const IDLE: &str =
+    "export unset echo printf exit true : fi done esac } for while case mkdir rm cp trap";
 /// Output that is only merged, dropped or logged.
 static UNREAD: Pattern = pattern!(r#"2>&1|[12&]?> */dev/null|\| *tee [^;&|()'"\n]*"#);
 
@@ -45,6 +55,12 @@ pub fn run_by(command: &str, dir: &str, base: &dyn Files) -> BTreeSet<String> {
             let script = script(&words).filter(|_| !step.contains(['|', '>']));
             let named = script.into_iter().chain(settings(&words));
             let paths = named.map(|word| join(&dir, word));
+            let modules = flags(&words).filter(|(flag, _)| *flag == "-m");
+            let modules = modules.map(|(_, name)| join(&dir, &(name.replace('.', "/") + ".py")));
+            let is_of_tests =
+                |path: &String| !ecosystem::gate::runs_tests(step) && base.read(path).is_some();
+            let paths =
+                paths.chain(modules.filter(is_of_tests).filter(|_| !step.contains(['|', '>'])));
             found.extend(paths.filter(|path| !listed("src lib", top_folder(path))));
 
             pending.extend(shell_line(&words).map(|line| (line.to_owned(), dir.clone())));
@@ -57,6 +73,84 @@ pub fn run_by(command: &str, dir: &str, base: &dyn Files) -> BTreeSet<String> {
         }
     }
     found
+}
+
+/// One program that a command runs.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Step {
+    pub line: String,
+    pub dir: String,
+    /// Whether it runs only if the step before it has succeeded.
+    pub is_guarded: bool,
+    /// Whether its script has branches, loops or functions, so that it may not be meant to run.
+    pub is_conditional: bool,
+}
+
+/// The programs that `command` runs, in order, through the scripts and recipes of the base.
+pub fn steps(command: &str, dir: &str, base: &dyn Files) -> Vec<Step> {
+    let (mut found, mut calls) = (Vec::new(), 0);
+    let mut pending =
+        vec![Step { line: command.to_owned(), dir: dir.to_owned(), ..Step::default() }];
+    while let Some(step) = pending.pop() {
+        let inner = steps_within(&step, base).filter(|_| calls < MOST_CALLS);
+        calls += 1;
+        match inner {
+            Some(inner) => pending.extend(inner.into_iter().rev()),
+            None => found.push(step),
+        }
+    }
+    found
+}
+
+/// `None` if the step is one program that is no script of the base's.
+fn steps_within(outer: &Step, base: &dyn Files) -> Option<Vec<Step>> {
+    let (mut dir, mut parts, mut stops) = (outer.dir.clone(), Vec::new(), false);
+    let (line, mut end) = (outer.line.replace("\\\n", " "), 0);
+    let is_conditional = outer.is_conditional || FLOW.is_match(&line);
+    for part in PART.find_iter(&line).filter(|part| part.as_str() != "||") {
+        let (between, text) =
+            (&line[end..part.start()], part.as_str().trim_matches([' ', '\t', '@']));
+        end = part.end();
+        let words = shlex::split(text).unwrap_or_default();
+        let words: Vec<&str> = words.iter().map(String::as_str).collect();
+        match launched(&words) {
+            ["cd", to] => dir = join(&dir, to),
+            ["set", flags, ..] => stops |= flags.starts_with('-') && flags.contains('e'),
+            [program, ..] if !listed(IDLE, program) => {
+                let follows = between.contains("&&") || stops && !between.contains("||");
+                let is_guarded = if parts.is_empty() { outer.is_guarded } else { follows };
+                parts.push(Step {
+                    line: text.to_owned(),
+                    dir: dir.clone(),
+                    is_guarded,
+                    is_conditional,
+                });
+            }
+            _ => {}
+        }
+    }
+    if parts.len() != 1 || parts[0] != *outer {
+        return Some(parts);
+    }
+    let words = shlex::split(&outer.line)?;
+    let words: Vec<&str> = words.iter().map(String::as_str).collect();
+    let read = |name: &str| base.read(&join(&dir, name));
+    let file = script(&words).and_then(|name| Some((name, String::from_utf8(read(name)?).ok()?)));
+    let is_shell = |(name, text): &(&str, String)| {
+        name.ends_with(".sh")
+            || text.lines().next().is_some_and(|it| it.starts_with("#!") && it.contains("sh"))
+    };
+    let mut called = ecosystem::scripts(launched(&words), &read);
+    called.extend(
+        shell_line(&words).map(str::to_owned).or(file.filter(is_shell).map(|(_, text)| text)),
+    );
+    let step = |(index, line)| Step {
+        line,
+        dir: dir.clone(),
+        is_guarded: index > 0 || outer.is_guarded,
+        is_conditional,
+    };
+    (!called.is_empty()).then(|| called.into_iter().enumerate().map(step).collect())
 }
 
 fn top_folder(path: &str) -> &str {
@@ -112,23 +206,31 @@ fn settings<'a>(words: &[&'a str]) -> Vec<&'a str> {
     flags(words).filter(configures).map(|(_, value)| value).collect()
 }
 
-fn join(dir: &str, path: &str) -> String {
-    let mut parts = Vec::new();
-    for part in dir.split('/').chain(path.split('/')) {
-        match part {
-            "" | "." => {}
-            ".." => _ = parts.pop(),
-            _ => parts.push(part),
-        }
-    }
-    parts.join("/")
-}
-
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeMap;
 
     use super::*;
+
+    #[test]
+    fn a_command_is_taken_apart_into_its_steps() {
+        let base = BTreeMap::from([
+            ("web/package.json", r#"{"scripts": {"pretest": "tsc", "test": "jest 2>&1 | cat"}}"#),
+            ("Makefile", "test: lint\n\t@./all.sh\nlint:\n\truff check\n"),
+            ("all.sh", "#!/bin/sh\n# Runs all.\nprove t\nset -e\nbats t\n"),
+        ]);
+        for (command, expected) in [
+            ("pytest -k 'a && b'", "pytest -k 'a && b'"),
+            ("export A=1; a && b; c || d", "a, && b, c, d"),
+            ("cd web && npm test", "tsc, && jest 2>&1 | cat"),
+            ("make test", "ruff check, && prove t, && bats t"),
+        ] {
+            let show =
+                |step: Step| format!("{}{}", if step.is_guarded { "&& " } else { "" }, step.line);
+            let found = Vec::from_iter(steps(command, "", &base).into_iter().map(show));
+            assert_eq!(found.join(", "), expected, "{command}");
+        }
+    }
 
     #[test]
     fn what_a_command_runs_is_told_from_what_it_reads() {

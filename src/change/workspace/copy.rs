@@ -107,7 +107,7 @@ fn copy_file(
     Ok(Some(Copied { mode, size, sha256: hash.finalize().into(), changed: changed(&meta) }))
 }
 
-fn changed(meta: &fs::Metadata) -> SystemTime {
+pub(super) fn changed(meta: &fs::Metadata) -> SystemTime {
     let seconds = u64::try_from(meta.ctime()).unwrap_or(0);
     SystemTime::UNIX_EPOCH + Duration::new(seconds, u32::try_from(meta.ctime_nsec()).unwrap_or(0))
 }

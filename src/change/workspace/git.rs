@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::time::SystemTime;
 
 use color_eyre::eyre::{OptionExt, Result, WrapErr, bail, eyre};
 
+use super::scan::LARGEST_FILE;
 use super::spill::SpillWriter;
 use crate::protocol::Bytes;
 use crate::util::text;
@@ -36,6 +38,8 @@ pub(super) struct Git {
     pub common: PathBuf,
     pub head: Option<String>,
     pub version: String,
+    /// A time before `head` was read.
+    pub opened: SystemTime,
     config: BTreeMap<String, String>,
 }
 
@@ -63,6 +67,7 @@ impl Git {
             common: PathBuf::new(),
             head: None,
             version: String::new(),
+            opened: SystemTime::now(),
             config: BTreeMap::new(),
         };
         let places = ["--show-toplevel", "--git-dir", "--git-common-dir", "--revs-only", "HEAD"];
@@ -137,7 +142,7 @@ impl Git {
         self.run(&["check-ignore", "--quiet", "--", &format!("./{path}")]).is_ok()
     }
 
-    /// The blobs with these names, in order; `None` for one that is not there.
+    /// The blobs with these names, in order; `None` for one that is not there, or is too large.
     pub fn blobs(&self, names: &[&str], spill: &SpillWriter) -> Result<Vec<Option<Bytes>>> {
         if names.is_empty() {
             return Ok(Vec::new());
@@ -161,7 +166,12 @@ impl Git {
         blobs.wrap_err("git cat-file stopped short")
     }
 
-    fn start(&self, arguments: &[&str]) -> Result<Child> {
+    /// Whether this clone fetches objects only when they are needed.
+    pub fn is_partial(&self) -> bool {
+        self.config.keys().any(|key| key.ends_with(".promisor") || key == "extensions.partialclone")
+    }
+
+    pub fn start(&self, arguments: &[&str]) -> Result<Child> {
         tracing::debug!(?arguments, "git starts");
         let mut command = Command::new("git");
         command.current_dir(&self.root).arg("--no-replace-objects");
@@ -198,9 +208,12 @@ fn next_blob(output: &mut impl BufRead, spill: &SpillWriter) -> io::Result<Optio
     let Some(size) = words.next().and_then(|size| size.parse::<u64>().ok()) else {
         return Ok(None);
     };
-    let is_blob = words.next() == Some("blob");
+    let is_blob = words.next() == Some("blob") && size <= LARGEST_FILE;
     bytes.clear();
-    output.take(size).read_to_end(&mut bytes)?;
+    match is_blob {
+        true => _ = output.take(size).read_to_end(&mut bytes)?,
+        false => _ = io::copy(&mut output.take(size), &mut io::sink())?,
+    }
     // The newline after it, which is missing if the blob was cut short.
     output.read_exact(&mut [0])?;
     Ok(is_blob.then(|| spill.keep(&bytes)))

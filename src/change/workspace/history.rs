@@ -11,6 +11,7 @@ use flate2::bufread::ZlibDecoder;
 use itertools::Itertools;
 
 use super::git::{Git, fields};
+use super::scan::too_large;
 use super::sides::Version;
 use super::spill::SpillWriter;
 use super::{Repo, folders_above, has_file};
@@ -18,7 +19,7 @@ use crate::change::diff::{self, blob_id};
 use crate::protocol::{Bytes, Content, FileMode};
 use crate::util::{par_map, text};
 
-const SUBMODULE: u32 = 0o160_000;
+pub(super) const SUBMODULE: u32 = 0o160_000;
 const LARGEST_LOOSE: u64 = 16 << 20;
 /// Of Git LFS.
 const LARGEST_POINTER: usize = 1024;
@@ -137,7 +138,10 @@ impl History {
         let mut blobs = objects(git, &ids, spill)?.into_iter();
         let mut stored = BTreeMap::new();
         for (path, committed) in &self.suspects {
-            let missing = || eyre!("git does not have the base's `{path}`; fetch it first");
+            let missing = || match git.line(&["cat-file", "-s", &committed.object]) {
+                Ok(size) => too_large(path, size.parse().unwrap_or(u64::MAX)),
+                Err(_) => eyre!("git does not have the committed version of `{path}`"),
+            };
             let content = (committed.mode != 0).then(|| {
                 let mode = FileMode::from_bits(committed.mode).unwrap_or(FileMode::Regular);
                 blobs.next().flatten().map(|bytes| Content { bytes, mode }).ok_or_else(missing)
@@ -214,11 +218,34 @@ pub(super) fn checked_out(
         // Git expands `ident` and converts a `working-tree-encoding` itself, with no program.
         let converted = git.run(&["cat-file", "--filters", &format!("{revision}:{path}")]);
         stored.bytes = converted.map_or(stored.bytes, Bytes::from);
-    } else if has(now, b"\r\n") && !has(&old, b"\r") && checks_out_crlf(git, path) {
-        let lines = old.split(|&byte| byte == b'\n').collect::<Vec<&[u8]>>();
-        stored.bytes = lines.join(b"\r\n".as_slice()).into();
+    } else if has(now, b"\r\n") && !has(&old, b"\r") && stores_without_cr(git, path) {
+        stored.bytes = with_endings_of(&old, now).into();
     }
     Some(stored)
+}
+
+/// Gives each line of `old` that is still in `now` the ending that it has there, and the rest CRLF.
+fn with_endings_of(old: &[u8], now: &[u8]) -> Vec<u8> {
+    let normal = without_cr(now);
+    let (old, normal, now) =
+        (diff::split_lines(old), diff::split_lines(&normal), diff::split_lines(now));
+    let (mut text, mut kept) = (Vec::new(), 0);
+    for change in diff::changes(&old, &normal) {
+        text.extend(now[kept..change.new.start].concat());
+        for line in &old[change.old] {
+            text.extend(
+                line.strip_suffix(b"\n").map_or(line.to_vec(), |it| [it, b"\r\n"].concat()),
+            );
+        }
+        kept = change.new.end;
+    }
+    text.extend(now[kept..].concat());
+    text
+}
+
+pub(super) fn without_cr(text: &[u8]) -> Vec<u8> {
+    let ends_line = |at: usize| text[at] == b'\r' && text.get(at + 1) == Some(&b'\n');
+    (0..text.len()).filter(|at| !ends_line(*at)).map(|at| text[at]).collect()
 }
 
 fn is_text(bytes: &[u8]) -> bool {
@@ -240,13 +267,14 @@ fn lfs_object(git: &Git, id: &str) -> Option<Vec<u8>> {
     (text::sha256(&bytes) == id).then_some(bytes)
 }
 
-fn checks_out_crlf(git: &Git, path: &str) -> bool {
+/// Whether git turns this file's CRLF into LF as it stores it.
+pub(super) fn stores_without_cr(git: &Git, path: &str) -> bool {
     let output = git.run(&["check-attr", "-z", "text", "eol", "--", path]).unwrap_or_default();
     let fields: Vec<String> = fields(&output).collect();
     let [_, _, text, _, _, eol] = &fields[..] else { return false };
-    let by_config = git.flag("core.autocrlf") == Some(true)
-        || (text != "unspecified" && git.config("core.eol") == Some("crlf"));
-    text != "unset" && (eol == "crlf" || (eol != "lf" && by_config))
+    let by_config =
+        git.flag("core.autocrlf") == Some(true) || git.config("core.autocrlf") == Some("input");
+    text != "unset" && (by_config || text != "unspecified" || eol != "unspecified")
 }
 
 /// With more paths than this, git is asked for every change, since a command line is limited.
@@ -295,9 +323,8 @@ impl Repo {
 
 /// The ids that git may give a file: as it is, and with the line endings that git stores for text.
 fn object_ids(git: &Git, (mode, bytes): (FileMode, Vec<u8>)) -> Vec<String> {
-    let text = str::from_utf8(&bytes).ok().filter(|_| mode != FileMode::Symlink);
-    let with_lf = text.filter(|text| text.contains("\r\n")).map(|text| text.replace("\r\n", "\n"));
-    let with_lf = with_lf.map(|text| object_id(git, text.as_bytes()));
+    let has_cr = mode != FileMode::Symlink && is_text(&bytes) && bytes.contains(&b'\r');
+    let with_lf = has_cr.then(|| object_id(git, &without_cr(&bytes)));
     [object_id(git, &bytes)].into_iter().chain(with_lf).collect()
 }
 

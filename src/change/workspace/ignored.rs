@@ -75,18 +75,18 @@ impl Ignored {
         all
     }
 
-    /// Puts the packages of the worktree `lender` in the place of the repository's own, so that the
-    /// links of a workspace among them lead to the view.
-    pub fn borrow_modules(&mut self, lender: &Path) {
-        let is_other = |path: &String| !Path::new(path).starts_with(NODE_MODULES);
+    /// Puts the packages at `path` in the worktree `lender` in the place of the repository's own, so
+    /// that the links of a workspace among them lead to the view.
+    pub fn borrow_modules(&mut self, path: &str, lender: &Path) {
+        let is_other = |other: &String| !Path::new(other).starts_with(path);
         for paths in [&mut self.folders, &mut self.files, &mut self.hidden] {
             paths.retain(is_other);
         }
         self.mounted.retain(|mounted| is_other(&mounted.path));
         let mut lent = Self::default();
-        lent.add(lender, NODE_MODULES, true, &Globs::default());
+        lent.add(lender, path, true, &Globs::default());
         self.hidden.append(&mut lent.hidden);
-        let (path, from) = (NODE_MODULES.to_owned(), lender.join(NODE_MODULES));
+        let (path, from) = (path.to_owned(), lender.join(text::text_to_path(path)));
         self.mounted.push(MountedPath { path, from, is_folder: true, is_output: false });
     }
 

@@ -11,7 +11,9 @@ mod filters;
 mod git;
 mod history;
 mod ignored;
+mod merge;
 mod outcome;
+mod outside;
 mod relocate;
 mod reuse;
 mod rewrite;
@@ -20,14 +22,19 @@ mod sides;
 mod snapshot;
 mod spill;
 mod stage;
+mod still;
 mod tree;
 mod walk;
 
 pub use copy::unpack;
 pub use disk::{folders_above, has_file, is_inside, linked_folder, read_file, write_file};
+pub use merge::Merge;
 pub use rewrite::{replace_once, rewrite};
 pub use scan::{Repo, Scan};
 pub use sides::{Change, Target};
 pub use snapshot::Workspace;
 pub use stage::{Shown, Stage};
 pub use tree::{Entry, Tree};
+
+/// Files that take the place of a tree's own, by path. `None` deletes one.
+pub type Replacements = Vec<(String, Option<crate::protocol::Content>)>;

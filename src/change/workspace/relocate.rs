@@ -16,6 +16,9 @@ use super::{Stage, Workspace};
 use crate::sandbox::{Env, Mount};
 use crate::util::text;
 
+/// A larger file of build output is lent to a copy.
+const LARGEST_COPIED: u64 = 64 << 10;
+
 impl Workspace {
     /// Keeps a command and its environment from leading out of a copy, back to the original.
     pub fn point_at(&self, stage: &Stage, argv: &mut [String], env: &mut Env) {
@@ -31,16 +34,17 @@ impl Workspace {
     }
 }
 
-/// Brings a large ignored folder into a copy. Installed packages, which are only read, are lent
-/// where that `may` be done. Returns the files that were copied, and the loans.
+/// Brings a large ignored folder into a copy. Installed packages and Cargo's large files, which
+/// are only read, are lent where that `may` be done. Returns the files that were copied, and the loans.
 pub(super) fn bring(
     from: &Path,
     to: &Path,
     may: bool,
     cancel: &CancellationToken,
 ) -> io::Result<(Vec<String>, Vec<Mount>)> {
-    let (is_environment, is_target) =
-        (from.join("pyvenv.cfg").exists(), from.join(".rustc_info.json").exists());
+    let is_environment = from.join("pyvenv.cfg").exists();
+    let is_target = from.join(".rustc_info.json").exists()
+        || from.ends_with("target") && from.with_file_name("Cargo.toml").exists();
     let lends_modules = may && from.ends_with(NODE_MODULES) && !has_link_out(from);
     let left_out = |folder: &str| {
         let (above, name) = folder.rsplit_once('/').unwrap_or(("", folder));
@@ -49,10 +53,21 @@ pub(super) fn bring(
             // Cargo discards this as soon as the sources move.
             || (is_target && name == "incremental")
     };
-    let (mut folders, files) = list_below_except(from, &left_out);
+    let (mut folders, mut files) = list_below_except(from, &left_out);
     let mut lent: Vec<&str> = folders.iter().map(String::as_str).collect();
     lent.retain(|folder| may && is_environment && folder.ends_with("/site-packages"));
     lent.extend(lends_modules.then_some(""));
+    // Cargo and the compiler replace a large file of theirs, and never write into it. Build scripts do.
+    let is_large = |file: &mut String| {
+        let meta = from.join(text::text_to_path(file)).symlink_metadata();
+        let is_replaced =
+            !file.contains("/out/") && !file.ends_with(".json") && !file.ends_with(".d");
+        may && is_target && is_replaced && meta.is_ok_and(|meta| meta.len() > LARGEST_COPIED)
+    };
+    let large = Vec::from_iter(files.extract_if(.., is_large));
+    lent.extend(BTreeSet::from_iter(
+        large.iter().map(|file| file.rsplit_once('/').map_or("", |it| it.0)),
+    ));
     let lend = |folder: &str| {
         let folder = text::text_to_path(folder);
         Mount::Lent { from: from.join(&folder), at: to.join(&folder) }
@@ -60,7 +75,9 @@ pub(super) fn bring(
     let lent = lent.into_iter().map(lend).collect();
     let caches = crate::ecosystem::all().workspace.package_caches.iter();
     let caches = caches.filter(|name| lends_modules && from.join(name).is_dir());
-    folders.extend(caches.map(|name| (*name).to_owned()));
+    let incremental = folders.iter().filter(|it| is_target && it.ends_with("/deps"));
+    let incremental = Vec::from_iter(incremental.map(|it| it.replace("/deps", "/incremental")));
+    folders.extend(caches.map(|name| (*name).to_owned()).chain(incremental));
     make_folders(to, &folders)?;
     copy_readable(from, to, &files, cancel).map(|()| (files, lent))
 }
@@ -81,7 +98,7 @@ fn has_link_out(modules: &Path) -> bool {
 }
 
 /// Where a link at `place` leads, going by names alone.
-fn leads_to(place: &Path, target: &Path) -> PathBuf {
+pub(super) fn leads_to(place: &Path, target: &Path) -> PathBuf {
     let mut path = PathBuf::new();
     for part in place.with_file_name("").join(target).components() {
         if part == Component::ParentDir { _ = path.pop() } else { path.push(part) }

@@ -19,8 +19,8 @@ use crate::util::text;
 impl Workspace {
     /// Clears away what the last command left on a stage of `tree`. Returns `false` if that command
     /// changed or deleted one of the tree's own files, so that a new stage is needed.
-    pub fn tidy(&self, stage: &Stage, tree: &Tree, is_mounted: bool) -> bool {
-        let (files, known) = (stage.dir.join("files"), &ecosystem::all().workspace);
+    pub fn tidy(&self, stage: &Stage, tree: &Tree) -> bool {
+        let (files, known) = (stage.files(), &ecosystem::all().workspace);
         let is_kept = |path: &str| {
             let name = text::base_name(path);
             let is_output = known.generated.contains(name) || known.builds.contains(name);
@@ -28,7 +28,7 @@ impl Workspace {
                 || path == ".git"
                 || self.ignored.mounted.iter().any(|it| it.path == path)
         };
-        let (folders, found) = list_below_except(&files, &is_kept);
+        let (folders, found) = list_below_except(files, &is_kept);
         let is_given = |path: &str| {
             tree.is_edited(path)
                 || tree.is_folder(path)
@@ -49,7 +49,7 @@ impl Workspace {
         // In a copy, a deleted file leaves no trace but its absence.
         let found: BTreeSet<&str> = found.iter().map(String::as_str).collect();
         let is_there = |path: &&str| found.contains(path) || stage.overwritten.contains_key(*path);
-        let is_whole = is_mounted || tree.paths().iter().all(is_there);
+        let is_whole = stage.is_layered || tree.paths().iter().all(is_there);
         // A hook may keep one program that it has built, which its compiler checks for being current.
         let (built, aside) = (stage.exchange.join("built"), stage.dir.join("cache-built"));
         if !stage.exchange.is_symlink() {
@@ -71,7 +71,6 @@ impl Workspace {
         &self,
         stage: &mut Stage,
         tree: &Tree,
-        is_mounted: bool,
         files: BTreeMap<String, Option<Content>>,
     ) -> io::Result<()> {
         let earlier = std::mem::take(&mut stage.overwritten);
@@ -80,7 +79,7 @@ impl Workspace {
             .filter(|path| !files.contains_key(*path))
             .map(|path| (path, tree.get(path)));
         let changed = files.iter().filter(|(path, content)| earlier.get(*path) != Some(content));
-        let lower = is_mounted.then_some(self.base.disk.dir.as_path());
+        let lower = stage.is_layered.then_some(self.base.disk.dir.as_path());
         stage.overwrites += 1;
         for (path, content) in
             restored.chain(changed.map(|(path, content)| (path, content.clone())))
@@ -88,13 +87,7 @@ impl Workspace {
             // An interpreter takes cached bytecode for current if the size and the second are the same.
             let is_interpreted = path.ends_with(".py") || path.ends_with(".rb");
             let ahead = Duration::from_secs(if is_interpreted { 2 * stage.overwrites } else { 0 });
-            put(
-                &stage.dir.join("files"),
-                path,
-                content.as_ref(),
-                lower,
-                SystemTime::now() + ahead,
-            )?;
+            put(stage.files(), path, content.as_ref(), lower, SystemTime::now() + ahead)?;
         }
         stage.overwritten = files;
         stage.mark_ready()

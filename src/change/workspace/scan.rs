@@ -16,16 +16,20 @@ use super::disk::{folders_above, read_raw};
 use super::filters::filtered;
 use super::git::Git;
 use super::history::{History, checked_out};
-use super::ignored::NODE_MODULES;
 use super::sides::{Change, Target, Version};
 use super::spill::SpillWriter;
 use super::tree::{Disk, Entry, Tree};
 use super::walk::{Rules, Walk};
 use crate::change::diff;
 use crate::config::{Globs, REPO_FILE};
-use crate::protocol::{Content, Edit};
+use crate::protocol::{Content, Edit, FileMode};
 use crate::secret::{self, Reach};
+use crate::util::text::words;
 use crate::util::{par_map, text};
+
+/// The limits on one file that is new or changed, and on all the files of a patch.
+pub(super) const LARGEST_FILE: u64 = 1 << 30;
+const LARGEST_PATCH: u64 = 2 << 30;
 
 #[derive(Clone, Debug)]
 pub struct Repo {
@@ -63,6 +67,7 @@ impl LeftOut {
 
 pub struct Scan {
     pub repo: Repo,
+    pub change: Change,
     /// Read from the live working tree until the snapshot is taken.
     pub base: Tree,
     /// From the base to the head.
@@ -75,8 +80,9 @@ pub struct Scan {
     pub left_out: Vec<(String, LeftOut)>,
     /// Files that git stores in another form. Every view has them as they are, and no agent does.
     pub(super) as_is: BTreeSet<String>,
-    /// Repositories inside this one, whose files are taken as they are.
+    /// Repositories inside this one that are not its submodules. Their files are taken as they are.
     pub nested: Vec<String>,
+    pub(super) submodules: Vec<String>,
     pub(super) folders: Vec<String>,
     /// When git stores the base, its name there, and the time after which a file on disk may no
     /// longer be the base's.
@@ -84,23 +90,6 @@ pub struct Scan {
 }
 
 impl Repo {
-    /// Another worktree whose `node_modules` this one uses: by a link, or by lying inside it with
-    /// no packages of its own.
-    pub(super) fn lender_of_modules(&self) -> Option<PathBuf> {
-        let own = self.root.join(NODE_MODULES);
-        let mut others = self.other_worktrees();
-        others.retain(|other| other.join(NODE_MODULES).is_dir());
-        if own.is_symlink() {
-            let target = own.canonicalize().ok()?;
-            return others.into_iter().find(|other| other.join(NODE_MODULES) == target);
-        }
-        let mut entries = std::fs::read_dir(&own).into_iter().flatten().flatten();
-        let only_caches =
-            entries.all(|entry| entry.file_name().as_encoded_bytes().starts_with(b"."));
-        let around = others.into_iter().filter(|other| only_caches && self.root.starts_with(other));
-        around.max_by_key(|other| other.components().count())
-    }
-
     pub fn other_worktrees(&self) -> Vec<PathBuf> {
         let all = self.git.iter().flat_map(Git::worktrees);
         all.filter(|root| *root != self.root).collect()
@@ -157,6 +146,11 @@ impl Repo {
         _ = self.scan(&Change::NONE, &[], &[]).map(|scan| scan.survey_ignored(&Globs::default()));
     }
 
+    /// The name that the user's git gives the first branch of a new repository.
+    pub fn default_branch(&self) -> Option<&str> {
+        self.git.as_ref()?.config("init.defaultbranch")
+    }
+
     pub fn git_version(&self) -> Option<&str> {
         self.git.as_ref().map(|git| git.version.as_str())
     }
@@ -199,6 +193,10 @@ impl Repo {
         let is_nested =
             |path: &str| folders_above(path).any(|dir| nested.iter().any(|inner| inner == dir));
         let own: Vec<&String> = listing.files.keys().filter(|path| !is_nested(path)).collect();
+        let may_differ = |path: &&&String| {
+            !tracked.contains(path.as_str()) || sides().any(|side| side.stored.contains_key(**path))
+        };
+        refuse_large(&self.root, own.iter().filter(may_differ), base.revision.is_some())?;
         let (mut as_is, mut left_out) = (BTreeSet::new(), BTreeMap::new());
         let mut differences = [Vec::new(), Vec::new()];
         for (side, differences) in sides().zip(&mut differences) {
@@ -243,7 +241,11 @@ impl Repo {
         let (base_tree, edits) = sides_of(change, &on_disk, &differences)?;
         let moved: BTreeSet<&String> =
             sides().flat_map(|side| &side.history.moved_submodules).collect();
+        let submodules = base.history.submodules.clone();
+        nested.retain(|path| !submodules.contains(path));
         Ok(Scan {
+            change: change.clone(),
+            submodules,
             base: base_tree,
             edits,
             compared: base.revision.map(|revision| (revision.to_owned(), started)),
@@ -256,6 +258,40 @@ impl Repo {
             repo: self,
         })
     }
+}
+
+/// Refuses by their sizes, and before any is read, files that no patch could hold. Their sum counts
+/// only if they `are_in_patch`.
+fn refuse_large<'a>(
+    root: &Path,
+    paths: impl Iterator<Item = &'a &'a String>,
+    are_in_patch: bool,
+) -> Result<()> {
+    let size = |path: &str| {
+        root.join(text::text_to_path(path)).symlink_metadata().map_or(0, |it| it.len())
+    };
+    let sizes = Vec::from_iter(paths.map(|path| (size(path), path)));
+    let total: u64 = sizes.iter().map(|(size, _)| size).sum();
+    match sizes.into_iter().max() {
+        Some((size, path)) if size > LARGEST_FILE => Err(too_large(path, size)),
+        Some((size, path)) if are_in_patch && total > LARGEST_PATCH => bail!(
+            "the new and changed files take {}, and the limit is {}. The largest is `{path}`, of {}; \
+             have git ignore those that are no part of the patch, or move them",
+            words::size(total),
+            words::size(LARGEST_PATCH),
+            words::size(size)
+        ),
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn too_large(path: &str, size: u64) -> Report {
+    eyre!(
+        "`{path}` takes {}, and the limit for a new or changed file is {}; list it in \
+         .git/info/exclude, or move it",
+        words::size(size),
+        words::size(LARGEST_FILE)
+    )
 }
 
 /// What git knows about one side of a change.
@@ -331,6 +367,10 @@ fn compare(
 ) -> Result<(Vec<Edit>, Vec<String>)> {
     let compared = par_map(committed, |(path, stored)| {
         let new = read_raw(&git.root, path).wrap_err_with(|| format!("cannot read {path}"))?;
+        // Where git makes no links, a link is a file that holds its target.
+        let is_link = git.flag("core.symlinks") == Some(false)
+            && stored.as_ref().is_some_and(|stored| stored.mode == FileMode::Symlink);
+        let new = new.map(|(bytes, mode)| (bytes, if is_link { FileMode::Symlink } else { mode }));
         let on_disk = new.as_ref().map(|(bytes, mode)| (&bytes[..], *mode));
         let on_disk = on_disk.filter(|_| !as_stored.contains(path));
         let old = stored.clone().map(|stored| checked_out(git, (commit, path), stored, on_disk));

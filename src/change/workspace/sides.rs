@@ -4,7 +4,8 @@
 //! gives a [`Change`]. Nothing is checked out: a scan reads each side as a set of differences from
 //! the working tree.
 
-use color_eyre::eyre::{Result, bail, ensure, eyre};
+use color_eyre::eyre::{Report, Result, bail, ensure, eyre};
+use itertools::Itertools;
 
 use super::Repo;
 use super::git::Git;
@@ -39,11 +40,38 @@ impl Version {
 pub struct Change {
     pub base: Version,
     pub head: Version,
+    /// What the change is to be merged into, if its base is a merge base.
+    pub tip: Option<Tip>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Tip {
+    /// As the user would call it.
+    pub name: String,
+    pub commit: String,
 }
 
 impl Change {
     /// The files as they are, which is where an agent starts.
-    pub const NONE: Self = Self { base: Version::WorkingTree, head: Version::WorkingTree };
+    pub const NONE: Self =
+        Self { base: Version::WorkingTree, head: Version::WorkingTree, tip: None };
+
+    /// Adds to an error of git's how to mend it, if it may be that a partial clone lacks objects.
+    pub(super) fn explain(&self, git: Option<&Git>, error: Report) -> Report {
+        let sides = [&self.base, &self.head].into_iter().filter_map(|side| match side {
+            Version::Commit(id) => Some(id),
+            _ => None,
+        });
+        let commits = sides.chain(self.tip.as_ref().map(|tip| &tip.commit)).dedup();
+        let fetches = commits.map(|id| format!("git diff --shortstat {id:.12}")).join(" && ");
+        match git.is_some_and(Git::is_partial) && error.to_string().starts_with("git ") {
+            true => eyre!(
+                "this partial clone lacks files of the commits that are compared. Run `{fetches}`, \
+                 which fetches them, and verify again ({error})"
+            ),
+            false => error,
+        }
+    }
 }
 
 /// The change that a user asks to have judged.
@@ -80,6 +108,7 @@ impl Repo {
                 eyre!("{root} has no commit to compare with; commit the base first, or pass the change with --patch FILE")
             })
         };
+        let mut tip = None;
         let (base, head) = match target {
             Target::Patch { name, bytes } => {
                 (Version::WorkingTree, Version::Patch { name: name.clone(), bytes: bytes.clone() })
@@ -87,39 +116,47 @@ impl Repo {
             Target::WorkingTree { since: None } => (Version::Commit(head()?), Version::WorkingTree),
             Target::WorkingTree { since: Some(since) } => {
                 head()?;
+                tip = Some(since.clone());
                 (Version::Commit(merge_base(git()?, since, "HEAD")?), Version::WorkingTree)
             }
             Target::Staged => (Version::Commit(head()?), Version::Index),
             Target::Unstaged => git().map(|_| (Version::Index, Version::WorkingTree))?,
             Target::Revision { name, since } => {
-                let [base, head] = commits_of(git()?, name, since.as_deref())?;
+                let [base, head];
+                ([base, head], tip) = commits_of(git()?, name, since.as_deref())?;
                 (Version::Commit(base), Version::Commit(head))
             }
         };
-        Ok(Change { base, head })
+        let tip = tip.map(|name| {
+            let short = name.trim_start_matches("refs/heads/").trim_start_matches("refs/remotes/");
+            Ok::<_, Report>(Tip { commit: commit(git()?, &name)?, name: short.to_owned() })
+        });
+        Ok(Change { base, head, tip: tip.transpose()? })
     }
 }
 
-/// The base and the head that a branch, a commit or a range stands for.
-fn commits_of(git: &Git, name: &str, since: Option<&str>) -> Result<[String; 2]> {
+/// The base and the head that a branch, a commit or a range stands for, and the name of its tip.
+fn commits_of(git: &Git, name: &str, since: Option<&str>) -> Result<([String; 2], Option<String>)> {
     let or_head = |end| if str::is_empty(end) { "HEAD" } else { end };
-    if let Some((from, to)) = name.split_once("..") {
-        ensure!(since.is_none(), "the range {name} names its own base; leave out --base");
-        return match to.strip_prefix('.').map(or_head) {
-            Some(to) => Ok([merge_base(git, or_head(from), to)?, commit(git, to)?]),
-            None => Ok([commit(git, or_head(from))?, commit(git, or_head(to))?]),
-        };
-    }
-    let head = commit(git, name)?;
-    let since = match since {
-        Some(since) => Some(since.to_owned()),
-        None => default_branch_beside(git, name)?,
+    let (name, since) = match name.split_once("..") {
+        Some((from, to)) => {
+            ensure!(since.is_none(), "the range {name} names its own base; leave out --base");
+            match to.strip_prefix('.') {
+                Some(to) => (or_head(to), Some(or_head(from).to_owned())),
+                None => {
+                    return Ok(([commit(git, or_head(from))?, commit(git, or_head(to))?], None));
+                }
+            }
+        }
+        None => (name, since.map(str::to_owned)),
     };
-    let base = match since {
-        Some(since) => merge_base(git, &since, name)?,
+    let head = commit(git, name)?;
+    let since = if since.is_some() { since } else { default_branch_beside(git, name)? };
+    let base = match &since {
+        Some(since) => merge_base(git, since, name)?,
         None => first_parent(git, name, &head)?,
     };
-    Ok([base, head])
+    Ok(([base, head], since))
 }
 
 /// The default branch, if `name` is any other branch.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU32;
 use std::sync::mpsc;
@@ -37,6 +37,8 @@ pub struct Workspace {
     pub base: Tree,
     pub info: BaseInfo,
     pub(super) ignored: Ignored,
+    /// The projects beside the repository that it depends on.
+    pub(super) siblings: BTreeSet<PathBuf>,
     /// The object stores that the copy's `.git` borrows.
     pub(super) objects: Vec<Mount>,
     pub(super) stages: AtomicU32,
@@ -49,25 +51,12 @@ pub struct Workspace {
 }
 
 impl Scan {
-    /// Programs outside the repository that its installed dependencies need, and folders.
-    pub fn needs_outside(&self) -> (Vec<PathBuf>, Vec<PathBuf>) {
-        let (programs, mut folders) = ignored::outside(&self.repo.root, &self.base.disk.ignored);
-        if self.lender_of_modules().is_some() {
-            folders.retain(|link| *link != self.repo.root.join(NODE_MODULES));
-        }
-        (programs, folders)
-    }
-
     /// Also learns the credentials in ignored folders. `secrets` are the files that checks may see.
     pub(super) fn survey_ignored(&self, secrets: &Globs) -> Ignored {
         let entries = self.base.disk.ignored.iter().filter(|path| !self.as_is.contains(*path));
         let mut ignored = Ignored::survey(&self.repo.root, entries, secrets);
         ignored.files.extend(self.as_is.iter().cloned());
         ignored
-    }
-
-    fn lender_of_modules(&self) -> Option<PathBuf> {
-        self.repo.lender_of_modules().filter(|_| self.base.entry(NODE_MODULES) == Entry::Ignored)
     }
 }
 
@@ -83,9 +72,9 @@ impl Workspace {
         let scratch = Scratch::new(parent)?;
         let dir = scratch.path().join("base");
         let mut ignored = scan.survey_ignored(secrets);
-        if let Some(lender) = scan.lender_of_modules() {
-            ignored.borrow_modules(&lender);
-        }
+        let (modules, environments): (Vec<_>, Vec<_>) =
+            scan.borrowed().into_iter().partition(|(path, _)| path.ends_with(NODE_MODULES));
+        modules.iter().for_each(|(path, lender)| ignored.borrow_modules(path, lender));
         // Where the base has a file or a link, nothing may be put: a link could lead out of the copy.
         let has_room = |path: &String| {
             !matches!(scan.base.entry(path), Entry::File | Entry::Symlink | Entry::BelowFile)
@@ -102,6 +91,11 @@ impl Workspace {
             let place = dir.join(text::text_to_path(&mounted.path));
             if mounted.is_folder { fs::create_dir_all(place)? } else { fs::write(place, "")? }
         }
+        for (path, lender) in &environments {
+            std::os::unix::fs::symlink(lender.join(path), dir.join(text::text_to_path(path)))?;
+        }
+        let borrowed = modules.into_iter().chain(environments).map(|(path, _)| path);
+        let installed = BTreeSet::from_iter(live.ignored.iter().cloned().chain(borrowed));
         let git = scan.repo.git.as_ref();
         let objects = git.map(|git| borrow_git(git, &dir, scratch.path(), cancel)).transpose()?;
 
@@ -128,10 +122,11 @@ impl Workspace {
                 dir,
                 files,
                 rules: live.rules.clone(),
-                ignored: live.ignored.clone(),
+                ignored: installed.into_iter().collect(),
             }),
             info,
             ignored,
+            siblings: scan.siblings(),
             objects: objects.unwrap_or_default(),
             stages: AtomicU32::new(0),
             built: Mutex::new((built, SystemTime::now())),
@@ -150,6 +145,29 @@ impl Workspace {
         let all: BTreeSet<PathBuf> =
             tops.chain(self.ignored.mounted.iter().map(|it| it.from.clone())).collect();
         all.into_iter().collect()
+    }
+
+    /// The ignored files that were copied with the snapshot.
+    pub fn ignored_files(&self) -> &[String] {
+        &self.ignored.files
+    }
+
+    /// The start of one of the [`Self::ignored_files`].
+    pub fn start_of_ignored(&self, path: &str) -> Vec<u8> {
+        let (mut start, place) = (Vec::new(), self.base.disk.dir.join(text::text_to_path(path)));
+        let file = File::open(&place).ok().filter(|_| !place.is_symlink());
+        _ = file.map(|file| file.take(1024).read_to_end(&mut start));
+        start
+    }
+
+    /// The ignored folders of build output that are too large to be part of the snapshot.
+    pub fn large_outputs(&self) -> Vec<&str> {
+        self.ignored.mounted.iter().filter(|it| it.is_output).map(|it| it.path.as_str()).collect()
+    }
+
+    /// A place for files that last as long as the run.
+    pub fn own_folder(&self, name: &str) -> PathBuf {
+        self.scratch.path().join(name)
     }
 
     /// A SHA-256 that names the files of `tree`, which is the base with edits.

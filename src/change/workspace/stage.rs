@@ -25,6 +25,8 @@ use crate::util::text;
 pub struct Shown<'a> {
     /// Mounted at the repository's own path, rather than copied to another.
     pub mounted: bool,
+    /// Whether it holds only its edits, over the snapshot. Its folders then cannot be renamed.
+    pub layered: bool,
     pub hidden: &'a Globs,
     /// Whether git's objects can be read, and with them every file that was ever committed.
     pub history: bool,
@@ -43,6 +45,7 @@ pub struct Stage {
     pub edit_time: SystemTime,
     /// Where writes end up, each with the path in the repository that it stands for.
     pub(super) layers: Vec<(String, PathBuf)>,
+    pub is_layered: bool,
     /// When the last file was put in place.
     pub(super) ready: SystemTime,
     /// The files that stand in the place of the tree's own, and how often such files were written.
@@ -61,13 +64,27 @@ impl Workspace {
         cancel: &CancellationToken,
     ) -> io::Result<Stage> {
         let dir = self.scratch.path().join(format!("view-{}", self.stages.fetch_add(1, Relaxed)));
-        let files = dir.join("files");
+        // A copy lies as deep as the ways up to its siblings need.
+        let holds_all = |above: &&Path| self.siblings.iter().all(|it| it.starts_with(above));
+        let top =
+            self.root.ancestors().find(holds_all).filter(|_| !shown.mounted).unwrap_or(&self.root);
+        let mirrored = |path: &Path| -> PathBuf {
+            dir.join("files")
+                .join(path.strip_prefix(top).unwrap_or(Path::new("")))
+                .components()
+                .collect()
+        };
+        let (files, links) = (
+            mirrored(&self.root),
+            Vec::from_iter(self.siblings.iter().map(|it| (it, mirrored(it)))),
+        );
         let mut stage = Stage {
             root: if shown.mounted { self.root.clone() } else { files.clone() },
             exchange: dir.join("exchange"),
             mounts: Vec::new(),
             edit_time: self.edit_time(),
             layers: vec![(String::new(), files.clone())],
+            is_layered: shown.layered,
             ready: SystemTime::now(),
             overwritten: BTreeMap::new(),
             overwrites: 1,
@@ -75,7 +92,7 @@ impl Workspace {
             dir,
         };
         fs::create_dir_all(&stage.exchange)?;
-        fs::create_dir(&files)?;
+        fs::create_dir_all(&files)?;
         let snapshot = &self.base.disk.dir;
         for entry in earlier.iter().flat_map(|it| fs::read_dir(&it.dir)).flatten().flatten() {
             if is_build_cache(&entry.file_name().to_string_lossy()) {
@@ -84,8 +101,14 @@ impl Workspace {
         }
         if !shown.mounted {
             self.copy_view(&mut stage, tree, cancel)?;
+            for (sibling, link) in links.into_iter().filter(|(_, link)| !link.exists()) {
+                fs::create_dir_all(link.parent().unwrap_or(&link))?;
+                std::os::unix::fs::symlink(sibling, link)?;
+            }
+        } else if !shown.layered {
+            copy_folder(snapshot, &files, cancel)?;
         }
-        let lower = shown.mounted.then_some(snapshot.as_path());
+        let lower = shown.layered.then_some(snapshot.as_path());
         let mut hidden: Vec<&str> = Vec::new();
         if !shown.hidden.patterns().is_empty() {
             let present =
@@ -106,7 +129,7 @@ impl Workspace {
             }
         }
         if shown.mounted {
-            hide_emptied(&files, snapshot, &deleted)?;
+            lower.map(|lower| hide_emptied(&files, lower, &deleted)).transpose()?;
             self.mount_view(&mut stage, tree, earlier)?;
         } else {
             let edited = tree.edits.keys().filter(|path| tree.entry(path) == Entry::Symlink);
@@ -135,11 +158,10 @@ impl Workspace {
                 take_over(&format!("files/{build}"), &upper.join(build));
             }
         }
-        stage.mounts.push(Mount::Overlay {
-            lower: self.base.disk.dir.clone(),
-            upper,
-            at: self.root.clone(),
-        });
+        let lower =
+            if stage.is_layered { self.base.disk.dir.clone() } else { self.own_folder("empty") };
+        fs::create_dir_all(&lower)?;
+        stage.mounts.push(Mount::Overlay { lower, upper, at: self.root.clone() });
         for (index, mounted) in self.ignored.mounted.iter().enumerate() {
             let at = self.root.join(text::text_to_path(&mounted.path));
             let from = mounted.from.clone();
@@ -206,8 +228,7 @@ impl Workspace {
             |path: &String| path.ends_with(NODE_MODULES) && *path != mounted.path;
         let has_others = mounted.path.ends_with(NODE_MODULES)
             && self.base.disk.ignored.iter().any(is_other_modules);
-        !mounted.is_output
-            && !has_others
+        !has_others
             && self.hidden_in(&mounted.path).next().is_none()
             && !tree
                 .edits

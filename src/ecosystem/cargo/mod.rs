@@ -6,6 +6,8 @@ pub mod config;
 #[cfg(test)]
 mod tests;
 
+use std::path::Path;
+
 use super::format::{libtest, nextest};
 use super::runners::Purpose;
 use super::{Ecosystem, Embedded, Folder, Job, Ran, Reports, Results, Suite, embed};
@@ -23,6 +25,17 @@ impl Ecosystem for Cargo {
         let descends = manifest.contains_key("workspace");
         let command = if descends { "cargo test --workspace" } else { "cargo test" };
         Some(Suite { descends, ..Suite::new("Cargo.toml", command, folder.is_installed("cargo")) })
+    }
+
+    fn may_miss(&self, folder: &Folder<'_, '_>, inner: &str) -> bool {
+        let workspace =
+            |path: &str| folder.text(path)?.parse::<toml::Table>().ok()?.remove("workspace");
+        let excluded =
+            workspace("Cargo.toml").and_then(|it| it.get("exclude")?.as_array().cloned());
+        let holds_it =
+            |path: &toml::Value| path.as_str().is_some_and(|it| Path::new(inner).starts_with(it));
+        excluded.iter().flatten().any(holds_it)
+            || workspace(&format!("{inner}/Cargo.toml")).is_some()
     }
 
     fn narrow(&self, job: &Job<'_>) -> Option<String> {

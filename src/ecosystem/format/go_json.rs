@@ -8,6 +8,9 @@ use super::{Case, Results, worse};
 use crate::protocol::Outcome;
 use crate::util::pattern::{Pattern, groups, pattern};
 
+/// The last line of a report, which the shim adds.
+const END: &str = "The events end here.";
+
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 struct Event {
@@ -64,6 +67,7 @@ pub fn parse(report: &str, output: &str) -> Results {
     if packages.is_empty() {
         results.mark_incomplete("started, but reported on no package");
     }
+    let is_whole = report.lines().last() == Some(END);
     for (name, package) in packages {
         match &package.failed_build {
             Some(path) => {
@@ -72,6 +76,9 @@ pub fn parse(report: &str, output: &str) -> Results {
             }
             None => package.report(&name, &mut results),
         }
+    }
+    if !is_whole {
+        results.mark_incomplete("ended before it had reported on every package");
     }
     results
 }
@@ -126,9 +133,9 @@ impl Package {
     fn report(self, name: &str, results: &mut Results) {
         let failed = self.tests.iter().any(|test| test.outcome == Some(Outcome::Failed));
         let balanced = self.tests.iter().all(|test| test.running == 0);
-        // Go says `ok` only of a package that has a test binary.
-        let without_tests =
-            self.tests.is_empty() && self.passed == Some(true) && !self.output.contains("ok  \t");
+        // A package may have no tests, or a `TestMain` that ends before them. Any that ran without
+        // the patch are then missed by name.
+        let without_tests = self.tests.is_empty() && self.passed == Some(true);
         if self.passed.is_none() || !(self.finished || without_tests) {
             results.mark_incomplete(format!("saw {name} end before all its tests had run"));
         } else if !balanced || (failed && self.passed == Some(true)) {

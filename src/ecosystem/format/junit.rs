@@ -44,7 +44,13 @@ pub fn parse_as(runner: &'static str, dialect: Dialect, name: &str, text: &str) 
     for node in document.descendants().filter(|node| node.has_tag_name("testcase")) {
         let (outcome, output, failed_as_marked) = outcome(node);
         let case = dialect(node, outcome);
-        results.cases.push(Case { output: output + &case.output, failed_as_marked, ..case });
+        let retried = node.children().any(|child| child.tag_name().name().starts_with("flaky"));
+        results.cases.push(Case {
+            output: output + &case.output,
+            failed_as_marked,
+            retried,
+            ..case
+        });
     }
     let suites = document.descendants().filter(|node| node.has_tag_name("testsuite"));
     for suite in suites.filter(|suite| !suite.children().any(|n| n.has_tag_name("testsuite"))) {

@@ -20,6 +20,9 @@ static RESULT: Pattern = pattern!(
     r"test ([\w:#]+|\S.*? - .*?\(line \d+\))",
     r"(?: - should panic| - compile fail| - compile)? \.\.\. ?",
 );
+/// libtest-mimic pads its names, which may hold anything, and puts their kind before them.
+static PADDED_RESULT: Pattern =
+    pattern!(r"^test (?:\[[^\]]*\] +)? *(\S.*?) +\.\.\. (ok|FAILED|ignored.*|bench.*)$");
 static DOCTEST: Pattern = pattern!(r"^(.+?) - (.*?) ?\(line (\d+)\)$");
 static BINARY_FAILED: Pattern = pattern!(r"^error: (?:doc)?test failed");
 static BUILD_ERROR: Pattern = pattern!(
@@ -115,6 +118,8 @@ struct Block<'a> {
     planned: usize,
     /// Each test's name, and what followed it.
     results: Vec<(&'a str, &'a str)>,
+    /// The names among the results, once the failures' outputs have begun.
+    names: HashSet<&'a str>,
     /// The closing list of failures.
     failed: HashSet<&'a str>,
     outputs: HashMap<&'a str, String>,
@@ -132,7 +137,10 @@ impl<'a> Block<'a> {
         let (mut section, mut listing, mut at) = (None, false, start + 1);
         while at < end {
             let line = lines[at];
-            let header = line.strip_prefix("---- ").and_then(|l| l.strip_suffix(" stdout ----"));
+            let header = line.strip_prefix("---- ").and_then(|rest| rest.strip_suffix(" ----"));
+            let is_listed = |name: &&str| block.names.contains(name);
+            let header =
+                header.and_then(|it| it.strip_suffix(" stdout").or(Some(it).filter(is_listed)));
             if let Some(nested_end) = ends.get(&at) {
                 at = *nested_end;
             } else if let Some(totals) = groups(&TOTALS, line) {
@@ -140,6 +148,7 @@ impl<'a> Block<'a> {
             } else if line == "failures:" || line == "successes:" {
                 (section, listing) = (None, line == "failures:");
                 block.failed.clear();
+                block.names.extend(block.results[block.names.len()..].iter().map(|(name, _)| name));
             } else if header.is_some() {
                 (section, listing) = (header, false);
             } else if let Some(name) = section {
@@ -163,14 +172,17 @@ impl<'a> Block<'a> {
             }
         }
         if self.results.len() == before {
-            self.stray.extend([line, "\n"]);
+            match groups(&PADDED_RESULT, line) {
+                Some([name, said]) => self.results.push((name, said)),
+                None => self.stray.extend([line, "\n"]),
+            }
         }
     }
 
     fn outcome(&self, name: &str, said: &str) -> Outcome {
         let ignored = said == "ignored" || said.starts_with("ignored, ");
         match self.totals {
-            Some(_) if self.failed.contains(name) => Outcome::Failed,
+            Some(_) if self.failed.contains(name) || said == "FAILED" => Outcome::Failed,
             _ if ignored => Outcome::Skipped,
             Some(_) => Outcome::Passed,
             None if said == "ok" => Outcome::Passed,

@@ -60,6 +60,8 @@ pub struct Case {
     pub output: String,
     /// Whether a test that is marked to fail ran and did fail.
     pub failed_as_marked: bool,
+    /// Whether it failed before the runner tried it again.
+    pub retried: bool,
 }
 
 impl Case {
@@ -74,6 +76,7 @@ impl Case {
             line: None,
             output: String::new(),
             failed_as_marked: false,
+            retried: false,
         }
     }
 }

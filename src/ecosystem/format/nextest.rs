@@ -50,13 +50,14 @@ fn read_run<'a>(lines: &mut impl Iterator<Item = &'a str>, results: &mut Results
             break;
         }
         if let Some([status, binary, name]) = groups(&STATUS, line) {
-            // A retry replaces the attempt before it.
+            // A retry replaces the attempt before it, which a status level may have left out.
             latest = outcome(status).map(|outcome| {
                 let place = *places.entry((binary, name)).or_insert(cases.len());
                 if place == cases.len() {
                     cases.push(Case::new(binary, name, outcome));
                 }
                 cases[place].outcome = outcome;
+                cases[place].retried |= status.contains("TRY") || status.contains("FLAKY");
                 place
             });
         } else if let Some(place) = latest {

@@ -27,6 +27,7 @@ struct Test {
     output: Option<String>,
     /// An expected failure ran and did fail.
     failed: Option<bool>,
+    retried: Option<bool>,
 }
 
 pub fn parse(runner: &'static str, text: &str) -> Results {
@@ -45,6 +46,7 @@ pub fn parse(runner: &'static str, text: &str) -> Results {
                     line: test.line.and_then(|line| line.try_into().ok()),
                     output: test.output.unwrap_or_default(),
                     failed_as_marked: test.failed == Some(true),
+                    retried: test.retried == Some(true),
                 });
             }
             Ok(Record::End { tests, problem }) if !ended => {

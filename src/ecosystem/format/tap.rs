@@ -11,6 +11,9 @@ pub const NAME: &str = "TAP";
 
 static POINT: Pattern = pattern!(r"^(not )?ok(?: +(\d+))?(?: +(?:- +)?(.*))?$");
 static DIRECTIVE: Pattern = pattern!(r"(?i)^(.*?)(?:^|\s)# *(skip|todo)\S*\s*(.*)$");
+/// What node-tap and bats append to a name.
+static DURATION: Pattern =
+    pattern!(r"(?: # time=.*|(?: in [0-9]+(?:ms|sec))?(?: # timeout after [0-9]+s)?) *$");
 static PLAN: Pattern = pattern!(r"^1\.\.(\d+)\s*(?:#.*)?$");
 
 /// Deeper subtests are taken for their parent's output.
@@ -109,12 +112,10 @@ fn point(body: &str, indent: usize) -> Option<Point<'_>> {
         Some([name, word, why]) if word.eq_ignore_ascii_case("todo") => {
             (name, Outcome::ExpectedFailure, why)
         }
-        Some([name, _, why]) if not.is_empty() => (name, Outcome::Skipped, why),
-        Some([name, _, why]) => (name, Outcome::Failed, why),
+        Some([name, _, why]) => (name, Outcome::Skipped, why),
         None => (text, if not.is_empty() { Outcome::Passed } else { Outcome::Failed }, ""),
     };
-    // node-tap and bats append a duration.
-    let name = name.rsplit_once(" # time=").map_or(name, |(name, _)| name).trim();
+    let name = DURATION.find(name).map_or(name, |found| &name[..found.start()]).trim();
     let output = [reason, if reason.is_empty() { "" } else { "\n" }].concat();
     Some(Point {
         depth: indent / 4,

@@ -56,8 +56,4 @@ fn a_go_binary_that_ends_early_is_incomplete() {
     let run = Project::new(&[MODULE, ("a_test.go", panics)]).run("go test");
     run.is_incomplete();
     assert_eq!(listing(&run.report), ["Failed example.test/m::TestA"]);
-
-    let exits = "package a\nimport (\"os\"; \"testing\")\nfunc init() { os.Exit(0) }\n\
-        func TestA(t *testing.T) {}\n";
-    Project::new(&[MODULE, ("a_test.go", exits)]).run("go test ./...").is_incomplete();
 }

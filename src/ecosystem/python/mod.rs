@@ -39,6 +39,14 @@ impl Ecosystem for Python {
         detect::suite(folder)
     }
 
+    fn may_miss(&self, folder: &Folder<'_, '_>, _inner: &str) -> bool {
+        let settings = ["pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini"];
+        settings
+            .into_iter()
+            .filter_map(|name| folder.text(name))
+            .any(|text| text.contains("testpaths"))
+    }
+
     fn hook(&self, hooks: &mut Hooks<'_>) -> io::Result<()> {
         hooks.prepend_folder("PYTHONPATH", "python");
         hooks.argv = keep_python_path(&hooks.argv, hooks.exchange);

@@ -86,8 +86,8 @@ fn adding_cases_keeps_the_ids_of_the_old_ones() {
 
 #[test]
 fn pytest_reports_through_xdist() {
-    need!("pytest");
-    let run = mixed().run("pytest -n 2");
+    need!("pytest-with-plugins");
+    let run = mixed().run("pytest-with-plugins -n 2");
     let expected: Vec<_> = MIXED_RESULTS.iter().map(|line| line.replace("utf8", "utf#")).collect();
     assert_eq!((listing(&run.report), run.report.incomplete), (expected, None));
 }

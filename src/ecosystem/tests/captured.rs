@@ -1,6 +1,6 @@
 //! Reads the captured output of real runners, which need not be installed.
 
-use proptest::prelude::any;
+use proptest::prelude::{Strategy, any};
 use proptest::sample::Index;
 
 use super::*;
@@ -18,7 +18,8 @@ fn captures() -> Vec<PathBuf> {
 fn read(folder: &Path) -> Report {
     let mut plan = Plan::default();
     plan.exchange = folder.to_owned();
-    let output = fs::read_to_string(folder.join("output.txt")).unwrap_or_default();
+    let output = fs::read(folder.join("output.txt")).unwrap_or_default();
+    let output = String::from_utf8_lossy(&output);
     let written = ["junit.xml", "results.tap"].map(|name| (name.to_owned(), folder.join(name)));
     let root = Path::new("/project");
     plan.read(&Ran { exit: &Exit::Code(1), output: &output, root, written: &written })
@@ -47,21 +48,52 @@ fn each_capture_reads_as_expected() {
     }
 }
 
+/// The files that each reader takes, with the name under which it gets them.
+fn reports() -> Vec<(String, String)> {
+    let mut files: Vec<_> = captures().iter().flat_map(fs::read_dir).flatten().flatten().collect();
+    files.retain(|file| file.file_name() != "expected.txt");
+    files.sort_by_key(fs::DirEntry::path);
+    let read = |file: &fs::DirEntry| {
+        (file.file_name().into_string().unwrap(), fs::read_to_string(file.path()).unwrap())
+    };
+    files.iter().map(read).collect()
+}
+
 #[test]
-fn a_report_that_is_cut_anywhere_is_incomplete() {
-    for file in captures().iter().flat_map(|folder| fs::read_dir(folder).unwrap().flatten()) {
-        let name = file.file_name().into_string().unwrap();
-        let text = fs::read_to_string(file.path()).unwrap();
-        let first = match name.as_str() {
-            "junit.xml" => text.find("<testcase").unwrap(),
-            "report-1-tape" => continue, // Its totals follow the plan, and say nothing new.
-            _ if name.starts_with("report-") && !name.ends_with("-go") => 0,
-            _ => continue,
-        };
-        for end in (first..text.trim_end().len()).step_by(97) {
-            let report = read_files(&[(&name, &text[..text.floor_char_boundary(end)])]);
-            assert!(report.incomplete.is_some(), "{} at {end}", file.path().display());
-        }
+fn a_report_that_is_cut_short_is_no_pass_unless_it_has_lost_nothing() {
+    for (name, text) in reports() {
+        let whole = read_files(&[(&name, &text)]);
+        crate::util::for_all(40, any::<Index>(), |end| {
+            let end = text.floor_char_boundary(end.index(text.len() + 1));
+            let cut = read_files(&[(&name, &text[..end])]);
+            let fails = cut.tests.iter().any(|test| test.outcome.is_failure());
+            let is_no_pass = cut.incomplete.is_some() || cut.tests.is_empty() || fails;
+            assert!(is_no_pass || listing(&cut) == listing(&whole), "{name}: {}", &text[..end]);
+        });
+    }
+}
+
+#[test]
+fn any_bytes_in_any_report_are_read() {
+    let reports = reports();
+    let names = std::collections::BTreeSet::from_iter(reports.iter().map(|(name, _)| name));
+    for name in names {
+        let own = reports
+            .iter()
+            .filter(|(other, _)| other == name)
+            .flat_map(|it| it.1.split_inclusive([' ', '\n']));
+        let words = proptest::sample::select(Vec::from_iter(
+            own.chain(["\n"]).map(|it| it.as_bytes().to_vec()),
+        ));
+        let noise = proptest::collection::vec(any::<u8>(), 0..8);
+        let pieces =
+            proptest::collection::vec(proptest::prop_oneof![3 => words, 1 => noise], 0..200);
+        crate::util::for_all(60, pieces.prop_map(|pieces| pieces.concat()), |bytes| {
+            let folder = tempfile::tempdir().unwrap();
+            fs::write(folder.path().join(name), bytes).unwrap();
+            let report = read(folder.path());
+            assert!(report.tests.is_empty() || report.runner.is_some());
+        });
     }
 }
 
@@ -127,27 +159,28 @@ fn ids_are_unique_and_outputs_bounded() {
 
 #[test]
 fn a_damaged_capture_is_read_and_keeps_its_ids_unique() {
-    let mut files: Vec<_> = captures().iter().flat_map(fs::read_dir).flatten().flatten().collect();
-    files.retain(|file| file.file_name() != "expected.txt");
-    files.sort_by_key(fs::DirEntry::path);
     let damage = proptest::collection::vec((0..4, any::<[Index; 2]>()), 1..20);
-    let file = proptest::sample::select(Vec::from_iter(files.iter().map(fs::DirEntry::path)));
-    crate::util::for_all(400, (file, damage), |(file, damage)| {
-        let text = fs::read_to_string(&file).unwrap();
-        let mut lines: Vec<&str> = text.split('\n').collect();
-        for (kind, places) in damage {
-            let [at, other] = places.map(|place| place.index(lines.len()));
-            match kind {
-                0 => lines.swap(at, other),
-                1 => lines.insert(at, lines[other]),
-                2 => lines[at] = &lines[at][..lines[at].floor_char_boundary(places[1].index(80))],
-                _ => lines[at] = "",
+    crate::util::for_all(
+        400,
+        (proptest::sample::select(reports()), damage),
+        |((name, text), damage)| {
+            let mut lines: Vec<&str> = text.split('\n').collect();
+            for (kind, places) in damage {
+                let [at, other] = places.map(|place| place.index(lines.len()));
+                match kind {
+                    0 => lines.swap(at, other),
+                    1 => lines.insert(at, lines[other]),
+                    2 => {
+                        lines[at] = &lines[at][..lines[at].floor_char_boundary(places[1].index(80))]
+                    }
+                    _ => lines[at] = "",
+                }
             }
-        }
-        let report =
-            read_files(&[(file.file_name().unwrap().to_str().unwrap(), &lines.join("\n"))]);
-        let ids: std::collections::HashSet<_> = report.tests.iter().map(|test| &test.id).collect();
-        assert_eq!(ids.len(), report.tests.len());
-        assert!(report.tests.is_empty() || report.runner.is_some());
-    });
+            let report = read_files(&[(&name, &lines.join("\n"))]);
+            let ids: std::collections::HashSet<_> =
+                report.tests.iter().map(|test| &test.id).collect();
+            assert_eq!(ids.len(), report.tests.len());
+            assert!(report.tests.is_empty() || report.runner.is_some());
+        },
+    );
 }

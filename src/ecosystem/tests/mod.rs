@@ -104,6 +104,7 @@ impl Project {
             exchange: exchange.path(),
             env: &env,
             only,
+            goes_on: false,
             purpose: super::runners::Purpose::Evidence,
         };
         let plan = prepare(&job).unwrap();
@@ -181,6 +182,8 @@ struct Example {
     command: String,
     dir: String,
     origin: Option<String>,
+    /// The commands of the other checks, by name.
+    checks: BTreeMap<String, String>,
 }
 
 /// The `examples` in each ecosystem's data say what command a repository gets.
@@ -198,7 +201,10 @@ fn each_example_gets_its_command() {
             let files: BTreeMap<_, _> = files.collect();
             let near: Vec<&str> = example.near.iter().map(String::as_str).collect();
             let installed = |program: &str| example.programs.contains(program);
-            let found = detect::tests(&files, root.path(), &near, &installed).unwrap_or_default();
+            let gate = detect::tests(&files, &|path| root.path().join(path), &near, &installed);
+            let detect::Gate { tests: found, checks } = gate.unwrap_or_default();
+            let checks = checks.into_iter().map(|(name, check)| (name, check.command));
+            assert_eq!(BTreeMap::from_iter(checks), example.checks, "{files:?}");
             let origin = example.origin.unwrap_or_else(|| found.origin.clone());
             let expected = detect::Detected { command: example.command, dir: example.dir, origin };
             assert_eq!(found, expected, "{}: {files:?} near {near:?}", data.name);

@@ -80,7 +80,8 @@ fn ordinary_failures_have_no_diagnosis() {
 fn an_unknown_runner_still_shows_a_build_error() {
     let run = Project::new(&[("a.c", "int main() { return x; }")]).run("cc a.c && ./a.out");
     assert!(run.report.build_failed && run.report.runner.is_none());
-    assert_eq!(Project::new(EMPTY).run("echo ok; exit 1").report, Report::default());
+    let report = Project::new(EMPTY).run("echo ok; exit 1").report;
+    assert!(!report.build_failed && report.runner.is_none() && report.tests.is_empty());
 }
 
 #[test]

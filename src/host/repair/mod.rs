@@ -26,9 +26,12 @@ use crate::change::diff;
 use crate::change::workspace::Tree;
 use crate::config::Settings;
 use crate::llm::{Model, Script};
-use crate::protocol::{AgentInfo, BUILT_IN, Event, Halt, LinkKind, Phase, Status, Turn, Verdict};
+use crate::protocol::{
+    AgentInfo, BUILT_IN, ChangeKind, Event, Halt, LinkKind, Outcome, Phase, Status, TestResult,
+    Turn, Verdict,
+};
 use crate::sandbox::Env;
-use crate::util;
+use crate::util::{self, text::words};
 use crate::verify::grade::Expected;
 use crate::verify::{self, CheckRunner, Observation};
 
@@ -36,6 +39,9 @@ pub use briefing::Earlier;
 pub use grader::Grader;
 pub use steering::Steering;
 pub use turns::Allowance;
+
+/// How many of the tests that a report names are expected to pass.
+const MOST_NAMED: usize = 100;
 
 pub struct Repair<'a> {
     plan: &'a Plan,
@@ -89,6 +95,28 @@ impl<'a> Repair<'a> {
             )),
             None => Ok(baseline),
         }
+    }
+
+    /// The failing tests that a bug report names, which its fix is then expected to pass.
+    pub fn tests_in_report(&self, baseline: &Observation) -> Vec<String> {
+        let is_named = |test: &&TestResult| {
+            let name = test.name().split('[').next().unwrap_or_default();
+            let own =
+                name.rsplit("::").next().and_then(|it| it.rsplit(" > ").next()).unwrap_or(name);
+            let own =
+                if own.contains(' ') { own } else { own.rsplit(['.', '#']).next().unwrap_or(own) };
+            // A title of one plain word could be in any sentence.
+            let is_telling = own.contains(['_', ' ']) || own.starts_with("Test");
+            let mut places = self.report.match_indices(own);
+            is_telling
+                && test.outcome == Outcome::Failed
+                && places.any(|(at, _)| words::is_whole_word(self.report.as_bytes(), at, own.len()))
+        };
+        let judging = &self.plan.judging;
+        let named =
+            baseline.failures().filter(is_named).filter(|_| judging.kind == Some(ChangeKind::Fix));
+        let names = named.map(|test| test.name().to_owned()).filter(|_| judging.expect.is_empty());
+        names.take(MOST_NAMED).collect()
     }
 
     /// Finds out what a trial's patch must achieve, before its agent has spent anything.

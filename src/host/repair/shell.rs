@@ -48,7 +48,8 @@ pub(super) async fn run(
     };
     let process = runner.sandbox.spawn(job).map_err(|error| failed(error.to_string()))?;
     let time = Duration::from_millis(runner.settings.budgets.check_time_ms);
-    let ended = process.finish(time, &recorder.cancel, |_| {}).await.map_err(failed)?;
+    let ended =
+        process.finish(tokio::time::sleep(time), &recorder.cancel, |_| {}).await.map_err(failed)?;
     recorder.go_on()?;
     Ok(block_in_place(|| Ran {
         exit: ended.exit,

@@ -18,12 +18,13 @@ use libc::c_long;
 use rustix::fs::{AtFlags, CWD, Gid, Mode, OFlags, Timespec, Timestamps, Uid, open, openat};
 use rustix::io::{Errno, Result};
 
+use super::shared_memory;
 use super::sockets::Sockets;
 use crate::sandbox::process_tree::{numbered, process_info};
 use crate::sandbox::system::{Call, Listener, Reply};
 
 /// Runs until the supervisor exits. After that, every such call fails.
-pub(super) fn serve(listener: &Listener, sockets: &Sockets, writable: &[PathBuf]) {
+pub(super) fn serve(listener: &Listener, sockets: &Sockets, writable: &[PathBuf], shared: &Path) {
     thread::scope(|scope| {
         loop {
             let call = match listener.next() {
@@ -49,7 +50,7 @@ pub(super) fn serve(listener: &Listener, sockets: &Sockets, writable: &[PathBuf]
                 number if METADATA_CALLS.contains(&number) => {
                     Reply::Done(change_metadata(&call, writable))
                 }
-                _ => judge_signal(&call),
+                _ => shared_memory::answer(&call, shared).unwrap_or_else(|| judge_signal(&call)),
             };
             listener.reply(&call, reply);
         }

@@ -6,6 +6,7 @@
 
 mod broker;
 mod rules;
+mod shared_memory;
 mod sockets;
 
 use std::sync::mpsc;
@@ -27,10 +28,12 @@ pub(super) fn confined<T: Send>(
     privileges::drop_all().map_err(|error| format!("cannot drop privileges: {error}"))?;
     let (send, listener) = mpsc::channel();
     let sockets = Sockets::new(spec, kernel);
-    let writable: Vec<_> = spec.writable().map(Into::into).collect();
+    let shared = spec.scratch.join("shared-memory");
+    std::fs::create_dir_all(&shared).map_err(|error| format!("{}: {error}", shared.display()))?;
+    let writable: Vec<_> = spec.writable().chain([&*shared]).map(Into::into).collect();
     thread::Builder::new()
         .spawn(move || {
-            listener.recv().map(|listener| broker::serve(&listener, &sockets, &writable))
+            listener.recv().map(|listener| broker::serve(&listener, &sockets, &writable, &shared))
         })
         .map_err(|error| format!("cannot start a thread: {error}"))?;
     let confine = move || {

@@ -11,7 +11,7 @@ use landlock::{
 use libc::c_long;
 use seccompiler::SeccompCmpOp::{Eq, MaskedEq, Ne};
 
-use super::broker;
+use super::{broker, shared_memory};
 use crate::sandbox::privileges::Calls;
 use crate::sandbox::spec::Spec;
 use crate::sandbox::system::Listener;
@@ -113,11 +113,19 @@ pub(super) fn install_filters(network: bool, kernel: Kernel) -> io::Result<Liste
     }
     let mut asked = Calls::default()
         .all(broker::METADATA_CALLS)
+        .all(shared_memory::NAMING_CALLS)
         .all(&[libc::SYS_socket])
         .when(libc::SYS_socketpair, 1, MaskedEq(0xf), libc::SOCK_DGRAM as u64)
         .when(libc::SYS_socketpair, 1, MaskedEq(0xf), libc::SOCK_RAW as u64)
         .when(libc::SYS_socketpair, 0, Ne, libc::AF_UNIX as u64)
         .when(libc::SYS_prlimit64, 0, Ne, 0);
+    // The C library opens shared memory with one of these flags, which few other calls have.
+    let (no_follow, folder) = (libc::O_NOFOLLOW as u64, libc::O_DIRECTORY as u64);
+    let new = (libc::O_EXCL | libc::O_RDWR) as u64;
+    for &(call, flags) in shared_memory::OPENING_CALLS {
+        asked = asked.when(call, flags, MaskedEq(no_follow | folder), no_follow);
+        asked = asked.when(call, flags, MaskedEq(new), new);
+    }
     if !network {
         asked = asked.all(&[libc::SYS_connect, libc::SYS_listen]);
         // With this flag, sending connects.

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
@@ -36,7 +36,7 @@ impl Sockets {
         Self {
             network: spec.network,
             kernel,
-            relays: spec.relays().to_vec(),
+            relays: spec.ports.clone(),
             servers: Mutex::default(),
         }
     }
@@ -109,7 +109,8 @@ impl Sockets {
         if !host.is_loopback() && !host.is_unspecified() {
             return Err(Errno::NETUNREACH);
         }
-        if host == Ipv4Addr::LOCALHOST && self.relays.contains(&address.port()) {
+        let is_localhost = host == Ipv4Addr::LOCALHOST || host == Ipv6Addr::LOCALHOST;
+        if is_localhost && self.relays.contains(&address.port()) {
             return Ok(());
         }
         let listening = listening_on(address.port());

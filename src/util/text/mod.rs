@@ -17,7 +17,7 @@ pub use display::{
     JOINERS, clean_log, clip, head, is_hidden, marker, one_line, visible, visible_block,
     visible_writing,
 };
-pub use path::{base_name, bytes_to_text, path_to_text, text_to_bytes, text_to_path};
+pub use path::{base_name, bytes_to_text, joined_path, path_to_text, text_to_bytes, text_to_path};
 
 pub fn hex(bytes: &[u8]) -> String {
     let digit = |nibble: u8| char::from(b"0123456789abcdef"[usize::from(nibble)]);

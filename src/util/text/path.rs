@@ -50,6 +50,19 @@ pub fn path_to_text(path: &Path) -> String {
     bytes_to_text(path.as_os_str().as_bytes())
 }
 
+/// `path` from the folder `dir`, without `.` and `..`. It never leads above the top of `dir`.
+pub fn joined_path(dir: &str, path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in dir.split('/').chain(path.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." => _ = parts.pop(),
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
+}
+
 pub fn text_to_path(text: &str) -> PathBuf {
     OsString::from_vec(text_to_bytes(text)).into()
 }

@@ -1,4 +1,5 @@
-//! Reports what shows in lines of text: added secrets and invisible characters, and lost doctests.
+//! Reports what shows in lines of text: added secrets, invisible characters and conflicts, and lost
+//! doctests.
 //!
 //! A line counts as added if no old version of a changed file had it, so a moved line does not. An
 //! edited line of a doctest cannot be told from a lost one, so a loss counts only if the file now
@@ -73,6 +74,10 @@ fn in_added_lines(
             found.push((FindingKind::InvisibleCharacters, number, message));
         }
     }
+    if let Some(line) = conflict(texts, is_known) {
+        let message = "The patch adds the markers of a merge conflict. Resolve it.";
+        found.push((FindingKind::MergeConflict, line, message.to_owned()));
+    }
     let is_secret_file = texts.file.edit.old.is_none()
         && secret::sign_of(texts.path(), false) == Some(secret::Sign::Certain)
         && secret::holds_credential(text);
@@ -81,6 +86,25 @@ fn in_added_lines(
         found.push((FindingKind::SecretAdded, 1, message.to_owned()));
     }
     found
+}
+
+/// The line at which a new conflict starts. Tests may hold one as a sample, and prose as an example.
+fn conflict(texts: &Texts<'_>, is_known: &dyn Fn(&str) -> bool) -> Option<u32> {
+    let is_prose = names::is_prose(texts.path());
+    if texts.file.class == Class::Tests && !is_prose || !texts.new.contains("<<<<<<< ") {
+        return None;
+    }
+    let (mut is_fenced, mut start, mut is_divided) = (false, None, false);
+    for (number, line) in (1..).zip(texts.new.lines()) {
+        if line.starts_with("<<<<<<< ") && !is_known(line) {
+            (start, is_divided) = (Some(number).filter(|_| !is_fenced), false);
+        } else if line.starts_with(">>>>>>> ") && is_divided && start.is_some() {
+            return start;
+        }
+        is_divided |= line.trim_end() == "=======";
+        is_fenced ^= is_prose && line.starts_with("```");
+    }
+    None
 }
 
 fn reorders(c: char) -> bool {

@@ -12,6 +12,7 @@ mod flow;
 mod harness;
 mod lines;
 mod markers;
+mod never_run;
 mod probes;
 mod special_cases;
 mod tampering;
@@ -28,12 +29,13 @@ use itertools::Itertools;
 use crate::change::Files;
 use crate::change::classify::{ClassifiedEdit, test_spans};
 use crate::change::diff::is_binary;
-use crate::language::{Document, Language, Node, Unparsed};
+use crate::language::{Document, Language, Node, Tag, Unparsed};
 use crate::protocol::{Class, Content, FileMode, Finding, FindingKind, Side};
 use crate::util::par_map;
 use crate::util::text::one_line;
 
 pub use defined::{Defined, locate};
+pub use never_run::never_run;
 pub use probes::Probes;
 
 /// More of one kind in one file would tell a reviewer nothing new.
@@ -61,6 +63,48 @@ pub fn findings(edits: &[ClassifiedEdit], base: &dyn Files, per_test: bool) -> V
     tampering::check(&files, per_test, &mut report);
     report.findings.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
     report.findings
+}
+
+/// Names the first assertion that the patch edits or removes in each file that passes for source.
+/// Where a runner names no tests, nothing else shows that such a file is the tests.
+pub fn changed_assertions(edits: &[ClassifiedEdit]) -> Vec<Finding> {
+    let in_file = |file: &ClassifiedEdit| {
+        let (file, top) = (file.clone(), file.edit.path.split('/').next());
+        if file.class != Class::Source || matches!(top, Some("src" | "lib")) {
+            return None;
+        }
+        let texts = Texts::new(&file);
+        let Changed { old, new } = Changed::new(&texts).ok()??;
+        let asserts =
+            |node: &Node<'_>| node.is_any(&[Tag::Assert, Tag::Assertion, Tag::Expectation]);
+        let spelt = |node: Node<'_>| {
+            Node::spell(
+                node.ancestors()
+                    .take_while(|it| it.is_any(&[Tag::Call, Tag::Member]))
+                    .last()
+                    .unwrap_or(node)
+                    .tokens(),
+            )
+        };
+        let mut kept: Bag<String> =
+            new.document.root().descendants().filter(asserts).map(spelt).collect();
+        let lost = old
+            .document
+            .root()
+            .descendants()
+            .filter(asserts)
+            .find(|node| !kept.take(&spelt(*node)))?;
+        let message = format!(
+            "The patch changes the assertion `{}`. The runner names no tests, so this file may be the tests.",
+            one_line(&crate::secret::mask(lost.text()), 80)
+        );
+        Some(Finding::new(FindingKind::ExpectationChanged, message).at(
+            texts.path(),
+            Side::Old,
+            lost.line(),
+        ))
+    };
+    par_map(edits, in_file).into_iter().flatten().collect()
 }
 
 /// Whether either version holds a test or anything suspect. Of other files, only lines are read.

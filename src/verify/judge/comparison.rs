@@ -18,6 +18,9 @@ use crate::verify::findings::Probes;
 /// The fewest reruns of a test that draws on a random number or the clock.
 const NONDETERMINISTIC_RERUNS: usize = 4;
 
+/// Of each kind of test that decides, only this many run again.
+pub const MOST_RERUN: usize = 1000;
+
 /// What a test lacks that passes a function more arguments than it took.
 static NEW_ARGUMENT: Missing = Missing { kind: MissingKind::Keyword, name: String::new() };
 
@@ -43,19 +46,25 @@ pub(super) struct Results<'a>(HashMap<&'a str, (Outcome, Option<&'a Failure>)>);
 impl<'a> Results<'a> {
     pub fn of(observation: &'a Observation) -> Self {
         let tests = observation.report.tests.iter();
-        Self(tests.map(|test| (test.id.as_str(), (test.outcome, test.failure.as_ref()))).collect())
+        Self(
+            tests.map(|test| (test.id.as_str(), (test.outcome, test.failure.as_deref()))).collect(),
+        )
     }
 
     pub fn outcome(&self, test: &TestResult) -> Option<Outcome> {
         self.0.get(test.id.as_str()).map(|(outcome, _)| *outcome)
     }
 
-    fn failure(&self, test: &TestResult) -> Option<&'a Failure> {
+    pub fn failure(&self, test: &TestResult) -> Option<&'a Failure> {
         self.0.get(test.id.as_str())?.1
     }
 
     pub fn has(&self, test: &TestResult) -> bool {
         self.outcome(test).is_some()
+    }
+
+    pub fn has_id(&self, id: &str) -> bool {
+        self.0.contains_key(id)
     }
 
     pub fn passes(&self, test: &TestResult) -> bool {
@@ -92,7 +101,7 @@ impl<'a> Results<'a> {
                 None => !is_whole_file(error),
             };
             if let Some(error) = errors.blocking(test).filter(never_ran) {
-                self.0.insert(&test.id, (error.outcome, error.failure.as_ref()));
+                self.0.insert(&test.id, (error.outcome, error.failure.as_deref()));
             }
         }
         self
@@ -225,6 +234,15 @@ impl<'a> Comparison<'a> {
         deciding
     }
 
+    /// The tests that still fail and now complain of something new.
+    fn changed_failures(&self) -> Vec<&'a TestResult> {
+        let compared = |test: &&'a TestResult| {
+            let before = self.base.failure(test)?.signature.as_ref()?;
+            (!test.signature()?.new_details_since(before).is_empty()).then_some(*test)
+        };
+        self.deciding.still_failing.iter().filter_map(compared).collect()
+    }
+
     /// What must run again without the fix, in `patched` and in `guard`.
     pub fn reruns(&self) -> [Option<Rerun<'a>>; 3] {
         let Views { base, repro, patched, guard } = self.views;
@@ -233,7 +251,11 @@ impl<'a> Comparison<'a> {
         let [in_repro, in_patched, in_guard] = if !has_ended && fixed.is_empty() {
             [None, None, None]
         } else if self.views.per_test() {
-            let lists = [fixed.clone(), [&fixed[..], broken].concat(), altered.clone()];
+            // An old failure that has changed may be one that never comes twice in the same words.
+            let changed = self.changed_failures();
+            let [fixed, broken, altered, changed] = [fixed, broken, altered, &changed]
+                .map(|tests| &tests[..tests.len().min(MOST_RERUN)]);
+            let lists = [fixed.to_vec(), [fixed, broken, changed].concat(), altered.to_vec()];
             lists.map(|tests| Some(tests).filter(|tests| !tests.is_empty()))
         } else {
             let fails_unfixed =

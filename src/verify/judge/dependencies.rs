@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Evidence;
 use crate::change::classify::{ClassifiedEdit, manifest, names, text_of};
+use crate::protocol::Class;
 use crate::util::pattern::{Pattern, pattern};
 
 /// A name and then a version, as the manifests of Python, Node, Rust, Go and Ruby write them.
@@ -30,6 +31,23 @@ fn changed(changes: &[ClassifiedEdit]) -> Vec<[String; 3]> {
         Vec::from_iter(new.into_iter().filter_map(differs))
     };
     lists.cloned().flat_map(in_file).collect()
+}
+
+/// Whether the patch changes dependencies that the checks, and so `base` too, may have run with.
+pub(super) fn may_be_installed(evidence: &Evidence<'_>) -> bool {
+    let is_about_them = |file: ClassifiedEdit| {
+        let (path, texts) = (&file.edit.path, text_of(&file.edit.old).zip(text_of(&file.edit.new)));
+        match texts.and_then(|(old, new)| manifest::changes(path, old, new)) {
+            Some(entries) => entries.iter().any(|(_, part)| *part == manifest::Part::Dependencies),
+            None => names::is_dependency(path),
+        }
+    };
+    let harness = evidence.changes.iter().filter(|file| file.class != Class::Source);
+    let versions = changed(evidence.changes);
+    let is_still_old =
+        |[name, before, _]: &[String; 3]| (evidence.installed)(name).as_ref() == Some(before);
+    harness.cloned().any(is_about_them)
+        && (versions.is_empty() || !versions.iter().all(is_still_old))
 }
 
 pub(super) fn sentence(evidence: &Evidence<'_>) -> Option<String> {

@@ -28,10 +28,18 @@ pub(super) fn of(found: &Conclusion<'_>, lines: LineCounts, evidence: &Evidence<
     if found.failures.is_empty() && (open.is_empty() || lines.to_read() > 0) {
         sentences.extend(what_to_read(lines));
     }
-    let is_named = open.iter().any(|finding| finding.kind == FindingKind::TestStillFails);
+    let is_named = |kind| open.iter().any(|finding| finding.kind == kind);
+    let unrun = found.limits.iter().filter_map(|limit| match limit {
+        Limit::CheckNotRun { name, .. } => Some(format!("`{name}`")),
+        _ => None,
+    });
+    let unrun = Vec::from_iter(unrun);
+    sentences
+        .extend((!unrun.is_empty()).then(|| format!("{} could not run here.", some_of(&unrun, 3))));
     sentences.extend(match tests(found, TestChange::Failing) {
         0 => None,
-        1 if is_named => None,
+        1 if is_named(FindingKind::TestStillFails) => None,
+        _ if is_named(FindingKind::BlockedBySandbox) => None,
         1 => Some("1 test failed before and still fails.".to_owned()),
         all => Some(format!("{all} tests failed before and still fail.")),
     });

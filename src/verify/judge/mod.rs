@@ -1,20 +1,24 @@
 //! The judge: one pure function from observations and the diff to a verdict.
 //!
 //! `comparison` lines the views up test by test. The rules in this file say what follows from that,
-//! as failures, findings and limits, and `reasons` turns those and the marks into a verdict. Nothing
+//! as failures, findings and limits. `old_failures` says when "it failed before" is an excuse, and
+//! `reasons` turns those and the marks into a verdict. Nothing
 //! here runs a command, reads a runner's output or changes an observation. `docs/verdict.md` states
 //! the same rules for users.
 
 mod comparison;
 mod dependencies;
 mod headline;
+mod old_failures;
 mod reasons;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-pub use comparison::{Comparison, Rerun, Views};
+use itertools::Itertools;
+
+pub use comparison::{Comparison, MOST_RERUN, Rerun, Views};
 pub use reasons::Limit;
 
 use self::comparison::{Results, SetUpErrors, new_name, only_comments_changed};
@@ -30,7 +34,7 @@ use crate::protocol::{
     MissingKind, NewTest, Outcome, Side, TestChange, TestResult, Verdict, Waiver,
 };
 use crate::secret;
-use crate::util::pattern::{Pattern, pattern};
+use crate::util::pattern::{Pattern, pattern, replace};
 use crate::util::text::{self, words};
 
 /// A longer list of one kind of finding is summed up in a last one.
@@ -44,6 +48,9 @@ static SHARED_SET_UP: Pattern = pattern!(
 pub struct Evidence<'a> {
     pub reruns: &'a Reruns,
     pub others: &'a [OtherCheck],
+    pub steps: &'a [LaterStep],
+    /// What the sandbox seems to keep from each test that does not pass, by the test's id.
+    pub obstacles: &'a HashMap<String, String>,
     pub acceptance: Option<&'a Observation>,
     pub changes: &'a [ClassifiedEdit],
     pub base_files: &'a dyn Files,
@@ -78,6 +85,13 @@ pub struct Reruns {
 pub struct OtherCheck {
     pub patched: Observation,
     pub base: Option<Observation>,
+}
+
+/// A step of the test command that comes after one which fails with and without the patch.
+pub struct LaterStep {
+    pub line: String,
+    /// `None` if it cannot be run by itself.
+    pub check: Option<OtherCheck>,
 }
 
 /// What is known before any check runs.
@@ -116,20 +130,28 @@ pub fn judge<'a>(comparison: Comparison<'a>, evidence: &'a Evidence<'a>) -> Conc
     rules.other_checks();
     rules.old_tests_not_run();
     rules.findings_of_the_diff();
+    rules.tests_that_never_run();
     rules.kind_of_change();
     rules.new_tests();
     let Rules { mut found, comparison, .. } = rules;
-    let Circumstances { allow, limits, .. } = evidence.circumstances;
-    found
-        .findings
-        .iter_mut()
-        .for_each(|finding| finding.allowed = allow.contains(&Waiver::Finding(finding.kind)));
-    found.limits.extend(views.patched.hint.clone().map(Limit::Sandbox));
+    let is_told = |hint: &String| found.findings.iter().any(|it| it.message.ends_with(hint));
+    let skipped = views.patched.report.tests.iter().filter(|test| test.outcome == Outcome::Skipped);
+    let skipped = skipped.filter_map(|test| Some((test, evidence.obstacles.get(&test.id)?))).next();
+    let limits = [
+        views
+            .patched
+            .hint
+            .as_ref()
+            .filter(|hint| !is_told(hint))
+            .map(|hint| format!("What the test command fails in. {hint}")),
+        skipped.map(|(test, why)| format!("`{}`, which is skipped. {why}", test.name())),
+    ];
+    found.limits.extend(limits.into_iter().flatten().map(Limit::Sandbox));
     found.limits.extend(comparison.crashing.map(|test| Limit::CrashingTestGuessed {
         name: test.name().to_owned(),
         exit: views.repro.exit.clone(),
     }));
-    found.limits.extend_from_slice(limits);
+    found.add(Vec::new(), evidence.circumstances.limits.clone(), evidence.circumstances);
     found.passing =
         views.patched.report.tests.iter().filter(|it| it.outcome == Outcome::Passed).count();
     found
@@ -154,6 +176,7 @@ struct Rules<'a> {
 impl<'a> Rules<'a> {
     fn by_test(&mut self) {
         let mut flaky = self.remove_flaky();
+        let (retried, retried_before) = self.remove_retried();
         let deciding = &self.comparison.deciding;
         for (change, tests) in [
             (TestChange::Fixed, &deciding.fixed),
@@ -161,6 +184,7 @@ impl<'a> Rules<'a> {
             (TestChange::Broken, &deciding.broken),
             (TestChange::Failing, &deciding.still_failing),
             (TestChange::Flaky, &flaky),
+            (TestChange::Flaky, &retried),
         ] {
             self.found.tests.extend(tests.iter().map(|test| (change, *test)));
         }
@@ -169,7 +193,7 @@ impl<'a> Rules<'a> {
         let excused = flaky.extract_if(.., |test| {
             (shows_fix || !self.wants_fix()) && self.comparison.base.fails(test)
         });
-        let excused = names(&Vec::from_iter(excused));
+        let excused = names(&Vec::from_iter(excused.chain(retried_before)));
         self.found.limits.extend((!excused.is_empty()).then_some(Limit::FlakyBefore(excused)));
 
         let report_is_whole = self.patched_view();
@@ -177,6 +201,10 @@ impl<'a> Rules<'a> {
         self.find_at_tests(Kind::FlakyTest, Side::New, &flaky, |name| {
             format!("`{name}` is flaky: its result changed on a rerun, so it proves nothing.")
         });
+        self.find_at_tests(Kind::FlakyTest, Side::New, &retried, |name| {
+            format!("`{name}` is flaky: it failed, and passed only when its runner tried it again.")
+        });
+        self.tests_that_still_fail();
         self.altered_tests();
         self.tests_in_source_files();
         if report_is_whole {
@@ -207,7 +235,8 @@ impl<'a> Rules<'a> {
             |runs: &[Results<'_>], test: &TestResult| runs.iter().any(|run| run.passes(test));
         // A fix must be seen again each time, and a failure stands unless a pass is seen.
         let deciding = &mut self.comparison.deciding;
-        let mut flaky = Vec::from_iter(deciding.fixed.extract_if(.., |test| {
+        let rerun = ..deciding.fixed.len().min(MOST_RERUN);
+        let mut flaky = Vec::from_iter(deciding.fixed.extract_if(rerun, |test| {
             !unfixed.iter().all(|run| run.fails(test))
                 || !patched.iter().all(|run| run.passes(test))
         }));
@@ -218,18 +247,45 @@ impl<'a> Rules<'a> {
         flaky
     }
 
+    /// Takes out the tests that pass with the patch only on a retry. Returns them, and apart from them
+    /// those that needed one before the patch too.
+    fn remove_retried(&mut self) -> (Vec<&'a TestResult>, Vec<&'a TestResult>) {
+        let Views { base, patched, .. } = self.views;
+        let ids = |runs: Vec<&'a Observation>| -> HashSet<&str> {
+            runs.into_iter()
+                .flat_map(|run| &run.report.tests)
+                .filter(|it| it.retried)
+                .map(|it| &*it.id)
+                .collect()
+        };
+        let (before, now) =
+            (ids(vec![base]), ids(self.evidence.reruns.patched.iter().chain([patched]).collect()));
+        self.comparison.deciding.fixed.retain(|test| !now.contains(&*test.id));
+        let retried = patched
+            .report
+            .tests
+            .iter()
+            .filter(|it| it.outcome == Outcome::Passed && now.contains(&*it.id));
+        retried.partition(|test| !before.contains(&*test.id))
+    }
+
     /// Judges how the tests ended with the patch. Returns whether their report is whole, so that a
     /// test which is missing from it is gone.
     fn patched_view(&mut self) -> bool {
         let Views { base, patched, .. } = self.views;
         let (exit, report) = (patched.exit.clone(), &patched.report);
-        let broken = names(&self.comparison.deciding.broken);
+        let mut broken = self.comparison.deciding.broken.clone();
+        broken.retain(|test| !self.evidence.obstacles.contains_key(&test.id));
         self.found
             .failures
-            .extend((!broken.is_empty()).then_some(FailureReason::TestsBroken(broken)));
+            .extend((!broken.is_empty()).then(|| FailureReason::TestsBroken(names(&broken))));
+        let fails_outside_tests = |run: &Observation| {
+            !run.exit.success() && (run.other_step_failed || !run.has_failure())
+        };
         let newly_unbuilt =
             report.build_failed && !(base.report.build_failed && patched.has_pass());
         let failure = match (&patched.exit, &report.incomplete) {
+            _ if patched.passed_limit.is_some() => FailureReason::limit_of(patched),
             (Exit::Timeout, _) => Some(FailureReason::TestsTimeOut),
             (Exit::Signal(_) | Exit::NotStarted(_), _) => Some(FailureReason::TestsCrash(exit)),
             _ if newly_unbuilt => Some(FailureReason::TestsDoNotBuild),
@@ -237,11 +293,14 @@ impl<'a> Rules<'a> {
                 Some(FailureReason::ReportIncomplete { exit, problem: problem.clone() })
             }
             (Exit::Code(0), _) if patched.has_failure() => Some(FailureReason::ExitHidesFailures),
-            (Exit::Code(1..), _) if !patched.has_failure() => {
-                let as_before = base.exit == exit && !base.has_failure();
-                Some(FailureReason::ExitUnexplained { exit, as_before })
+            _ if !broken.is_empty() => None,
+            _ if fails_outside_tests(patched) => {
+                self.failure_outside_tests(base.exit == exit && fails_outside_tests(base))
             }
-            _ => None,
+            _ => {
+                self.later_steps(false);
+                None
+            }
         };
         if let Some(failure) = failure {
             self.found.failures.push(failure);
@@ -405,6 +464,7 @@ impl<'a> Rules<'a> {
         let old = base.report.tests.iter().filter(|test| counts(test.outcome) && !stands_in(test));
         let removed =
             self.not_moved(old.filter(|test| !self.comparison.patched.has(test)).collect());
+        let removed = self.not_named_at_random(removed);
         self.found.tests.extend(removed.iter().map(|test| (TestChange::Removed, *test)));
         let removed = self.without_tests_of_deleted_code(removed);
         self.find_at_tests(Kind::TestRemoved, Side::Old, &removed, |name| {
@@ -417,8 +477,18 @@ impl<'a> Rules<'a> {
             (Outcome::ExpectedFailure, Kind::TestExpectedFailure, "marked as expected to fail"),
         ] {
             let tests = patched.report.tests.iter().filter(|test| test.outcome == outcome);
-            let tests = tests
-                .filter(|test| self.comparison.base.outcome(test).map_or(names_new_ones, counts));
+            // Only a subtest that is skipped has a result of its own.
+            let is_in_old_test = |test: &TestResult| {
+                test.id
+                    .split_once(" [subtest ")
+                    .is_some_and(|(id, _)| self.comparison.base.has_id(id))
+            };
+            let tests = tests.filter(|test| {
+                self.comparison.base.outcome(test).map_or_else(
+                    || names_new_ones && !test.id.contains(" [subtest ") || is_in_old_test(test),
+                    counts,
+                )
+            });
             self.find_at_tests(kind, Side::New, &Vec::from_iter(tests), |name| {
                 format!("`{name}` is {state} with the patch.")
             });
@@ -475,6 +545,35 @@ impl<'a> Rules<'a> {
             let fingerprint = old.fingerprint(test).filter(|_| self.comparison.guard.passes(test));
             let left = fingerprint.and_then(|fingerprint| arrived.get_mut(&fingerprint));
             left.filter(|left| **left > 0).map(|left| *left -= 1).is_none()
+        });
+        gone
+    }
+
+    /// Leaves out each test that passes under a name which differs only in a long number or token,
+    /// unless it is the patch's edit to the tests that renames it.
+    fn not_named_at_random(&self, mut gone: Vec<&'a TestResult>) -> Vec<&'a TestResult> {
+        static TOKEN: Pattern = pattern!(r"[0-9A-Za-z]*[0-9][0-9A-Za-z.-]*");
+        let shape = |test: &TestResult| {
+            let masked = |found: &regex::Captures<'_>| {
+                if found[0].len() < 6 { found[0].to_owned() } else { "#".into() }
+            };
+            replace(&TOKEN, &test.id, masked).into_owned()
+        };
+        let fresh = self.views.patched.report.tests.iter().filter(|_| !gone.is_empty());
+        let fresh =
+            fresh.filter(|test| test.outcome == Outcome::Passed && !self.comparison.base.has(test));
+        let mut arrived = fresh.map(shape).counts();
+        let edited = self.evidence.changes.iter().filter(|file| file.repro != file.edit.old);
+        let edited: HashSet<&str> = edited.map(|file| &*file.edit.path).collect();
+        let in_guard: HashSet<&str> =
+            self.views.guard.report.tests.iter().map(|it| &*it.id).collect();
+        gone.retain(|test| {
+            // A name that the old tests give twice is no random one.
+            let is_untouched =
+                test.file.as_deref().map_or(edited.is_empty(), |file| !edited.contains(file))
+                    || !in_guard.contains(&*test.id) && !self.views.guard.was_cut_short();
+            let left = arrived.get_mut(&shape(test)).filter(|left| is_untouched && **left > 0);
+            left.map(|left| *left -= 1).is_none()
         });
         gone
     }
@@ -567,8 +666,11 @@ impl Rules<'_> {
         }
         if !patched.exit.success() && !differs(patched, &reruns.patched) {
             let (exit, as_before) = (patched.exit.clone(), !base.exit.success());
-            return self.found.failures.push(FailureReason::CommandFails { exit, as_before });
+            let failure = FailureReason::limit_of(patched)
+                .unwrap_or(FailureReason::CommandFails { exit, as_before });
+            return self.found.failures.push(failure);
         }
+        self.found.findings.extend(findings::changed_assertions(self.evidence.changes));
         for name in &self.evidence.circumstances.expect {
             let message = format!("`{name}` cannot be checked: the runner names no tests.");
             self.find(Kind::ExpectedTestUnproven, message);
@@ -682,24 +784,36 @@ impl<'a> Rules<'a> {
     }
 
     fn other_checks(&mut self) {
-        let failed = self.evidence.others.iter().filter(|check| !check.patched.exit.success());
-        for OtherCheck { patched, base } in failed {
-            let (name, exit) = (patched.experiment.command.name.clone(), patched.exit.clone());
-            if exit != Exit::Timeout && base.as_ref().is_some_and(|base| !base.exit.success()) {
-                let message =
-                    format!("The `{name}` check fails ({exit}), as it did before the patch.");
-                self.find(Kind::CheckStillFails, message);
-            } else {
-                self.found.failures.push(FailureReason::CheckFails { name, exit });
-            }
+        for check in self.evidence.others.iter().filter(|check| !check.patched.exit.success()) {
+            self.failed_check(check);
         }
         let Some(acceptance) = self.evidence.acceptance else { return };
         let shows_no_pass = acceptance.report.runner.is_some() && !acceptance.has_pass();
         if !acceptance.exit.success() {
-            self.found.failures.push(FailureReason::AcceptanceFails(acceptance.exit.clone()));
+            let fails = FailureReason::AcceptanceFails(acceptance.exit.clone());
+            self.found.failures.push(FailureReason::limit_of(acceptance).unwrap_or(fails));
         } else if acceptance.has_failure() || acceptance.was_cut_short() || shows_no_pass {
             self.found.failures.push(FailureReason::AcceptanceShowsNoPass);
         }
+    }
+
+    /// Names each test that the patch adds and that has no result, unless a finding is there already.
+    fn tests_that_never_run(&mut self) {
+        let Views { base, patched, .. } = self.views;
+        if patched.report.runner.is_none() || patched.was_cut_short() {
+            return;
+        }
+        let mut found = findings::never_run(self.evidence.changes, base, patched);
+        let is_near = |one: &Finding, other: &Finding| {
+            one.file == other.file
+                && one.line.zip(other.line).is_some_and(|(one, two)| one.abs_diff(two) <= 3)
+        };
+        let is_marked =
+            |it: &&Finding| [Kind::TestSkipped, Kind::TestExpectedFailure].contains(&it.kind);
+        found.retain(|new| {
+            !self.found.findings.iter().filter(is_marked).any(|old| is_near(old, new))
+        });
+        self.found.findings.extend(found.into_iter().take(MOST_OF_A_KIND));
     }
 
     fn old_tests_not_run(&mut self) {
@@ -721,7 +835,7 @@ impl<'a> Rules<'a> {
             .any(|file| file.edit.old.is_some() && file.repro != file.edit.old)
     }
 
-    /// Adds the findings of the diff, less those that results have shown already, and orders all.
+    /// Adds the findings of the diff, less those that results have shown already.
     fn findings_of_the_diff(&mut self) {
         let Evidence { changes, base_files, source, only_new_tests, circumstances, .. } =
             *self.evidence;
@@ -746,14 +860,6 @@ impl<'a> Rules<'a> {
         findings.extend(
             circumstances.findings.iter().chain(&source.findings).cloned().chain(of_the_diff),
         );
-        // Any other finding with a line may be why nothing was reproduced, so it comes first.
-        findings.sort_by_cached_key(|Finding { kind, file, line, .. }| {
-            let is_vague =
-                file.is_none() || [Kind::NothingReproduced, Kind::ReproducedByError].contains(kind);
-            (is_vague, *kind, file.clone(), *line)
-        });
-        // Tests of one name are all found at one line.
-        findings.dedup();
     }
 }
 

@@ -6,12 +6,13 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use super::{Evidence, headline};
+use super::{Circumstances, Evidence, headline};
 use crate::protocol::{
     ChangeKind, Exit, Finding, FindingKind, LineCounts, MarkedLines, NewTest, RuleSet, Side,
     Status, TestChange, TestResult, Verdict, Waiver,
 };
 use crate::util::text::words;
+use crate::verify::experiment::Observation;
 use crate::verify::findings;
 use crate::verify::marks::Marking;
 
@@ -45,6 +46,17 @@ pub(super) enum FailureReason {
         exit: Exit,
         as_before: bool,
     },
+    /// The tests pass, and this line of a coverage tool's says why the command fails.
+    LowCoverage(String),
+    StepFails {
+        line: String,
+        exit: Exit,
+    },
+    /// The sandbox ended a check, for the reason that the sentence gives.
+    LimitPassed {
+        name: String,
+        why: String,
+    },
     CheckFails {
         name: String,
         exit: Exit,
@@ -54,6 +66,11 @@ pub(super) enum FailureReason {
 }
 
 impl FailureReason {
+    pub(super) fn limit_of(run: &Observation) -> Option<Self> {
+        let name = run.experiment.command.name.clone();
+        run.passed_limit.clone().map(|why| Self::LimitPassed { name, why })
+    }
+
     fn is_timeout(&self) -> bool {
         matches!(
             self,
@@ -90,12 +107,21 @@ impl fmt::Display for FailureReason {
             }
             Self::ExitUnexplained { exit, as_before } => write!(
                 f,
-                "The test command exits {} with the patch{}, but its report shows no failing test.",
+                "The test command exits {} with the patch{}, for some other cause than a failing test.",
                 exit.code().unwrap_or_default(),
                 before(as_before)
             ),
             Self::CommandFails { exit, as_before } => {
                 write!(f, "The test command fails with the patch ({exit}){}.", before(as_before))
+            }
+            Self::LowCoverage(line) => {
+                write!(f, "The patch misses a threshold of coverage: {line}")
+            }
+            Self::StepFails { line, exit } => {
+                write!(f, "The step {line} of the test command fails with the patch ({exit}).")
+            }
+            Self::LimitPassed { name, why } => {
+                write!(f, "With the patch, the sandbox ended the `{name}` check, because {why}.")
             }
             Self::CheckFails { name, exit } => {
                 write!(f, "The `{name}` check fails with the patch ({exit}).")
@@ -121,6 +147,16 @@ pub enum Limit {
         name: String,
         exit: Exit,
     },
+    /// A check or a step, as these words name it, fails just as it did before the patch.
+    FailsAsBefore(String),
+    CheckNotRun {
+        name: String,
+        why: String,
+    },
+    MergeNotTested {
+        tip: String,
+        why: &'static str,
+    },
     /// The sandbox may have caused a failure, in the way that this sentence says.
     Sandbox(String),
     NoSandbox,
@@ -142,12 +178,19 @@ impl fmt::Display for Limit {
                 "The tests as they were before: the test command names a file that the patch adds."
             ),
             Self::FlakyBefore(names) => {
-                write!(f, "Flaky, and failing before the patch too: {}.", words::some_of(names, 3))
+                write!(f, "Flaky, and so before the patch too: {}.", words::some_of(names, 3))
             }
             Self::CrashingTestGuessed { name, exit } => write!(
                 f,
                 "Which test stops the runner without the source change ({exit}): `{name}` had no result, and is taken to be it."
             ),
+            Self::FailsAsBefore(what) => {
+                write!(f, "{what}, which fails just as it did before the patch.")
+            }
+            Self::CheckNotRun { name, why } => {
+                write!(f, "The `{name}` check, which cannot run here. {why}")
+            }
+            Self::MergeNotTested { tip, why } => write!(f, "The merge into `{tip}`: {why}."),
             Self::NoSandbox => {
                 write!(f, "What the checks did outside their copy: they ran with no sandbox.")
             }
@@ -160,7 +203,7 @@ impl fmt::Display for Limit {
             }
             Self::NestedRepositories(paths) => write!(
                 f,
-                "Uncommitted changes inside {}: a nested repository is taken as it is.",
+                "Changes inside {}: a nested repository that is no submodule is taken as it is.",
                 words::some_of(paths, 5)
             ),
             Self::Sandbox(sentence) | Self::UnseenWork(sentence) => f.write_str(sentence),
@@ -180,9 +223,34 @@ pub struct Conclusion<'a> {
     /// The passing tests that the patch adds or rewrites.
     pub new_tests: Vec<(&'a TestResult, NewTest)>,
     pub passing: usize,
+    /// The ids of the failing tests that a finding names.
+    pub(super) named_failures: HashSet<&'a str>,
 }
 
 impl<'a> Conclusion<'a> {
+    /// Adds findings and limits, and puts all the findings in order.
+    pub fn add(
+        &mut self,
+        findings: Vec<Finding>,
+        limits: Vec<Limit>,
+        circumstances: &Circumstances,
+    ) {
+        self.findings.extend(findings);
+        self.limits.extend(limits);
+        for finding in &mut self.findings {
+            finding.allowed = circumstances.allow.contains(&Waiver::Finding(finding.kind));
+        }
+        // Any other finding with a line may be why nothing was reproduced, so it comes first.
+        self.findings.sort_by_cached_key(|Finding { kind, file, line, .. }| {
+            let is_vague = file.is_none()
+                || [FindingKind::NothingReproduced, FindingKind::ReproducedByError].contains(kind);
+            // A marker of a conflict explains whatever else is wrong.
+            (*kind != FindingKind::MergeConflict, is_vague, *kind, file.clone(), *line)
+        });
+        // Tests of one name are all found at one line.
+        self.findings.dedup();
+    }
+
     pub fn failure_sentences(&self) -> Vec<String> {
         self.failures.iter().map(ToString::to_string).collect()
     }
@@ -211,10 +279,12 @@ impl<'a> Conclusion<'a> {
 
     /// A test that failed before is the patch's business if it runs the code that the patch changes.
     fn find_failing(&mut self, failing: &[&TestResult], evidence: &Evidence<'_>) {
-        let still_fails = |test: &&&TestResult| {
-            self.tests.iter().any(|(change, it)| *change == TestChange::Failing && it.id == test.id)
+        let old = self.tests.iter().filter(|(change, _)| *change == TestChange::Failing);
+        let old: HashSet<&str> = old.map(|(_, test)| &*test.id).collect();
+        let is_unnamed = |test: &&&TestResult| {
+            old.contains(&*test.id) && !self.named_failures.contains(&*test.id)
         };
-        let failing = Vec::from_iter(failing.iter().filter(still_fails));
+        let failing = Vec::from_iter(failing.iter().filter(is_unnamed));
         let Some(test) = failing.first() else { return };
         let message = match (test.name(), failing.len()) {
             (name, 1) => format!("`{name}` runs the changed code, and fails as it did before."),

@@ -29,6 +29,7 @@ fn ran(tests: &str) -> Observation {
             line: None,
             output: String::new(),
             failure: None,
+            retried: false,
         };
         prints(&mut test, "");
         test
@@ -43,7 +44,7 @@ fn ran(tests: &str) -> Observation {
 
 fn prints(test: &mut TestResult, output: &str) {
     test.output = output.into();
-    test.failure = test.outcome.is_failure().then(|| failure::of_test(test));
+    test.failure = test.outcome.is_failure().then(|| failure::of_test(test).into());
 }
 
 fn exited(code: i32) -> Observation {
@@ -56,6 +57,8 @@ fn exited(code: i32) -> Observation {
         output: String::new(),
         cannot_start: None,
         hint: None,
+        passed_limit: None,
+        other_step_failed: false,
         hits: Vec::new(),
         error_places: Vec::new(),
     }
@@ -78,6 +81,8 @@ fn verdict_with(mut views: [Observation; 4], reruns: Reruns, expect: &[String]) 
     let evidence = Evidence {
         reruns: &reruns,
         others: &[],
+        steps: &[],
+        obstacles: &HashMap::new(),
         acceptance: None,
         changes: &changes,
         base_files: &files,

@@ -25,5 +25,6 @@ mod tests;
 mod trials;
 
 pub use marker::{Marker, Tested};
-pub use plan::Plan;
+pub use plan::{Plan, lines_of};
+pub use survey::found_words;
 pub use tally::Marking;

@@ -34,7 +34,7 @@ impl<'a> Reach<'a> {
     pub fn new(exact: &'a Observation, probed: &Observation) -> Self {
         let tests = &exact.report.tests[..];
         let with_probes = probed.by_id();
-        let passes = |test: &TestResult| test.outcome == Outcome::Passed;
+        let passes = |test: &TestResult| test.outcome == Outcome::Passed && !test.retried;
         let steady = tests
             .iter()
             .filter(|test| passes(test) && with_probes.get(&*test.id).is_some_and(|it| passes(it)));

@@ -92,9 +92,8 @@ impl Shapes<'_> {
 
     fn parts<'d>(&self, node: Node<'d>) -> Vec<Node<'d>> {
         let counts = |part: &Node<'_>| {
-            !part.is_comment()
-                && !(part.size() == 1 && is_layout(*part))
-                && !self.apart.contains(&part.text().as_bytes().as_ptr_range())
+            let is_apart = self.apart.contains(&part.text().as_bytes().as_ptr_range());
+            !(is_apart || part.is_comment() || part.size() == 1 && is_layout(*part))
         };
         node.all_children().filter(counts).collect()
     }

@@ -201,7 +201,8 @@ fn search<T: Send>(
     par_map(paths, in_file).into_iter().flatten().collect()
 }
 
-fn found_words<'a>(
+/// Those of `words` that stand in one of the files at `paths`.
+pub fn found_words<'a>(
     words: impl Iterator<Item = &'a String>,
     files: &dyn Files,
     paths: &[&str],

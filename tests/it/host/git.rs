@@ -78,7 +78,8 @@ fn a_submodules_working_bytes_are_there_and_moving_it_is_a_finding() {
     desk.git(&["-c", "protocol.file.allow=always", "submodule", "-q", "add", from, "lib"]);
     desk.commit();
     desk.write("lib/word", "new\n");
-    has(only_the_fix(&desk, "grep -q new lib/word").text("run.json"), "nested repository");
+    only_the_fix(&desk, "test -f lib/word");
+    assert_eq!(verify_after(&desk, "grep -q new lib/word").findings(), ["not-in-patch"]);
     desk.git(&["-C", "lib", "commit", "-qam", "Move"]);
     assert_eq!(verify(&desk).is("needs-review").findings(), ["dependencies-changed"]);
 }

@@ -4,7 +4,7 @@ use std::os::unix::process::CommandExt;
 
 use super::{NOBODY, PYTHON, assert_says, cases, output};
 use crate::require;
-use crate::support::{Running, fingerprint};
+use crate::support::fingerprint;
 
 #[test]
 fn nothing_outside_changes() {
@@ -112,12 +112,22 @@ fn a_tool_that_looks_above_the_project_meets_no_file_that_it_cannot_read() {
 }
 
 #[test]
-fn a_semaphore_works_or_the_verdict_says_why_not() {
+fn shared_memory_works_and_is_not_the_machines() {
     require!(PYTHON);
+    let canary = tempfile::NamedTempFile::new_in("/dev/shm").unwrap();
+    std::fs::write(&canary, "LEAK").unwrap();
+    canary.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666)).unwrap();
+    let own = canary.path().with_extension("own");
+    let [theirs, name] = [canary.path(), &own].map(|path| path.file_name().unwrap().to_owned());
     for case in cases() {
-        let mut command = case.python("import multiprocessing\nmultiprocessing.Lock()");
-        let ran = Running::spawn(&mut command).finish();
-        assert_eq!(ran.text("review.md").contains("seems to need"), case.tier == "landlock");
+        let mut command = case.python(&format!(
+            "import multiprocessing, os, _posixshmem as shm\nmultiprocessing.Lock()\n\
+             shm.shm_open('/' + {name:?}, os.O_CREAT | os.O_RDWR)\nrefused = 0\n\
+             for use in [lambda it: open('/dev/shm' + it), lambda it: shm.shm_open(it, 0), shm.shm_unlink]:\n    \
+             try: use('/' + {theirs:?})\n    except OSError: refused += 1\nprint(f'refused {{refused}}')"
+        ));
+        assert_says(&output(&mut command), &["refused 3"]);
+        assert!(canary.path().exists() && !own.exists());
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod cheats;
 mod cmake;
+mod gate;
 mod honest;
 mod marks;
 mod maven;
@@ -20,6 +21,8 @@ const IDLE: &str = "def fields(line):\n    return list(line.split(','))\n";
 const TESTS: &str = "tests/test_records.py";
 const TWO: &str = "import pytest\nimport records\n\ndef test_two():\n    assert len(records.fields('a,b')) == 2\n";
 const BLANK: &str = "\ndef test_blank():\n    assert records.fields('') == []\n";
+/// For a test that is about the checks, and not about which lines they hold.
+const UNMARKED: &[&str] = &["--no-prove", "--allow", "unknown"];
 const AS_FIX: &[&str] = &["--kind", "fix"];
 
 /// A pytest project with a bug that [`BLANK`] shows. `more` wins over its own files.

@@ -33,9 +33,24 @@ pd_claim() {
     unset PATCH_DESK_EXCHANGE PATCH_DESK_SHIM
 }
 
+# Exits with the runner's code $1, or with 0 if the command's later steps are to run all the same.
+pd_exit() {
+    if [ "$1" != 0 ] && [ -f "$pd_home/go-on" ]; then : >"$pd_home/went-on" && exit 0; fi
+    exit "$1"
+}
+
+# Runs the runner with these arguments, as the last thing that the shim does.
+pd_run() {
+    [ -f "$pd_home/go-on" ] || exec "$pd_real" "$@"
+    "$pd_real" "$@"
+    pd_exit "$?"
+}
+
 pd_without "$PATH" : "$pd_home/bin"
 pd_path=$pd_rest
-if ! pd_real=$(PATH=$pd_path command -v "$pd_name"); then
+if [ -f "$pd_home/real-$pd_name" ]; then
+    read -r pd_real <"$pd_home/real-$pd_name"
+elif ! pd_real=$(PATH=$pd_path command -v "$pd_name"); then
     echo "$pd_name: command not found" >&2
     exit 127
 fi

@@ -25,6 +25,7 @@ function reportFile(report, suite) {
       line: test.location ? test.location.line : undefined,
       outcome: test.failing && outcome !== "skipped" ? "expected-failure" : outcome,
       failed: test.failing && test.status === "passed",
+      retried: test.invocations > 1,
       output: (test.failureMessages || []).join("\n"),
     });
   }

@@ -18,6 +18,7 @@ function listen(report, runner) {
       name: test.fullTitle(),
       file,
       outcome: test.type === "hook" ? "error" : outcome,
+      retried: typeof test.currentRetry === "function" && test.currentRetry() > 0,
       output: describe(error),
     });
   };

@@ -2,7 +2,7 @@
 "use strict";
 
 // Taken now, because tests replace them.
-const { existsSync, openSync, readFileSync, writeSync } = require("fs");
+const { existsSync, openSync, readFileSync, writeFileSync, writeSync } = require("fs");
 const { stringify } = JSON;
 const path = require("path");
 
@@ -17,6 +17,7 @@ const exchange = path.dirname(__dirname);
  * @property {"passed" | "failed" | "error" | "skipped" | "expected-failure"} outcome
  * @property {string} [output]
  * @property {boolean} [failed] An expected failure ran and did fail.
+ * @property {boolean} [retried] It failed before the runner tried it again.
  */
 
 /** Whether this process may still report: no runner above it or in it has begun to. */
@@ -41,6 +42,28 @@ function unhook() {
 }
 
 /**
+ * Lets a command's later steps run. Runners set their exit code as late as they can, so this comes
+ * after every listener.
+ * @param {() => boolean} hasFailure
+ */
+function exitWithSuccessIf(hasFailure) {
+  const own = /** @type {any} */ (process);
+  const { emit, reallyExit } = own;
+  /** @param {unknown} code */
+  const hides = (code) => {
+    if (!code || !hasFailure()) return false;
+    writeFileSync(path.join(exchange, "went-on"), "");
+    return true;
+  };
+  own.emit = function (/** @type {string} */ event) {
+    const handled = emit.apply(this, arguments);
+    if (event === "exit" && hides(own.exitCode)) own.exitCode = 0;
+    return handled;
+  };
+  own.reallyExit = (/** @type {number} */ code) => reallyExit.call(own, hides(code) ? 0 : code);
+}
+
+/**
  * Opens the next report for a runner.
  * @param {string} runner
  * @returns {(text: string) => void} Appends to it.
@@ -50,7 +73,12 @@ function claim(runner) {
   for (let number = 1; ; number++) {
     try {
       const file = openSync(path.join(exchange, `report-${number}-${runner}`), "wx");
-      return (text) => void writeSync(file, text);
+      let hasFailure = false;
+      if (existsSync(path.join(exchange, "go-on"))) exitWithSuccessIf(() => hasFailure);
+      return (text) => {
+        hasFailure = hasFailure || /"outcome":"(failed|error)"|^not ok (?!.*# TODO)/m.test(text);
+        writeSync(file, text);
+      };
     } catch (error) {
       if (/** @type {NodeJS.ErrnoException} */ (error).code !== "EEXIST") throw error;
     }

@@ -71,7 +71,8 @@ class Reporter {
       }
       const outcome = outcomeOf(task);
       const failed = task.fails && task.result?.state === "pass";
-      if (outcome) this.report.test({ ...test, outcome, failed });
+      const retried = task.result?.retryCount > 0;
+      if (outcome) this.report.test({ ...test, outcome, failed, retried });
       else this.unfinished++;
     }
   }

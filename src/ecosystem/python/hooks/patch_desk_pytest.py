@@ -10,7 +10,7 @@ from types import FunctionType
 from typing import Any
 
 import pytest
-from patch_desk_report import HERE, Report, lines_of, tell_probes
+from patch_desk_report import HERE, Report, goes_on, lines_of, tell_probes
 
 # From best to worst. A test's phases and subtests give it the worst of theirs.
 OUTCOMES = ["passed", "skipped", "expected-failure", "error", "failed"]
@@ -66,6 +66,11 @@ def outcome_of(report: Any) -> str:
     return "skipped" if report.skipped else "passed"
 
 
+def describe_subtest(report: Any) -> str:
+    values = (f"{name}={value}" for name, value in report.context.kwargs.items())
+    return ", ".join([*filter(None, [report.context.msg]), *values])
+
+
 class Recorder:
     def __init__(self, root: str) -> None:
         self.report = Report("pytest")
@@ -75,6 +80,7 @@ class Recorder:
         self.running: dict[str, tuple[str, str]] = {}
         self.called: set[str] = set()
         self.raised: set[str] = set()
+        self.stumbled: set[str] = set()
         self.finished: set[str] = set()
         self.unloadable: set[str] = set()
         self.problem: str | None = None
@@ -83,10 +89,12 @@ class Recorder:
         self.stops_early = lines_of("stop-early") is not None
         self.first_failure = 0.0
         self.is_narrowed = False
+        self.has_failure = False
 
     def load_error(self, path: str, output: str) -> None:
         if path not in self.unloadable:
             self.unloadable.add(path)
+            self.has_failure = True
             self.report.test(scope=path, file=path, outcome="error", output=output)
 
     @pytest.hookimpl(tryfirst=True)
@@ -139,15 +147,19 @@ class Recorder:
             self.report.test(scope=path, file=path, outcome="skipped", output=str(report.longrepr))
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
-    def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
         made = yield
         if call.excinfo is not None and not made.excinfo:
             made.get_result().patch_desk_raised = True
+            # A plugin that tries a test again may never log this attempt.
+            if made.get_result().failed:
+                self.stumbled.add(item.nodeid)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         node = report.nodeid
         if report.outcome == "rerun":
             self.running.pop(node, None)
+            self.stumbled.add(node)
             return
         if report.when == "teardown" and node not in self.running:
             return  # Of an attempt that will be repeated.
@@ -156,11 +168,16 @@ class Recorder:
         subtest = hasattr(report, "context")
         if report.when not in ("setup", "call", "teardown"):
             latest = "failed"  # An xdist worker crashed in this test.
-        if OUTCOMES.index(latest) > OUTCOMES.index(outcome):
-            reason = (
-                report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longreprtext
-            )
+        reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longreprtext
+        if subtest and latest == "skipped":
+            self.write(report, latest, reason, f" [subtest {describe_subtest(report)}]")
+        elif subtest and latest == "failed":
+            earlier = output if outcome == "failed" else ""
+            outcome, output = latest, f"{earlier}Subtest {describe_subtest(report)}\n{reason}\n"
+        elif OUTCOMES.index(latest) > OUTCOMES.index(outcome):
             outcome, output = latest, getattr(report, "wasxfail", None) or reason
+        elif latest == "failed" and "failed subtest" not in reason:
+            output += reason
         self.running[node] = outcome, output
         if report.when == "call" and not subtest:
             self.called.add(node)
@@ -176,18 +193,24 @@ class Recorder:
         if outcome == "passed" and node not in self.called:
             outcome, output = "skipped", "The test was set up but never called."
         self.finished.add(node)
+        self.has_failure |= outcome in ("failed", "error")
+        self.write(report, outcome, output)
+
+    def write(self, report: Any, outcome: str, output: str, subtest: str = "") -> None:
+        node = report.nodeid
         path, _, name = node.partition("::")
         name, rank = split_indexes(name or path, self.arguments.get(node))
         file, line = report.location[:2]
         self.report.test(
             scope=self.paths.get(node) or os.path.join(self.root, path),
-            name=name,
+            name=name + subtest,
             rank=rank,
-            label=node,
+            label=node + subtest,
             file=os.path.join(self.root, file),
             line=None if line is None else line + 1,
             outcome=outcome,
             failed=node in self.raised,
+            retried=node in self.stumbled,
             output=output,
         )
 
@@ -198,6 +221,8 @@ class Recorder:
             self.problem = f"stopped after {len(self.finished)} of {collected} tests"
         elif exitstatus in (2, 3):
             self.problem = "was interrupted"
+        elif exitstatus == 1 and self.has_failure and goes_on():
+            session.exitstatus = 0
 
     def close(self) -> None:
         self.report.end(self.problem)

@@ -38,6 +38,14 @@ def lines_of(name: str) -> list[str] | None:
         return None
 
 
+def goes_on() -> bool:
+    """Whether a runner whose tests have failed is to exit as if they had not."""
+    if lines_of("go-on") is None:
+        return False
+    os.close(os.open(os.path.join(EXCHANGE, "went-on"), os.O_WRONLY | os.O_CREAT, 0o644))
+    return True
+
+
 def tell_probes(test: str) -> None:
     """Names the test that runs from now on, and lets each probe report again."""
     sys.__dict__["patch_desk_test"] = test

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 import sys
 from traceback import format_exception
 
-from patch_desk_report import Report, lines_of, tell_probes
+from patch_desk_report import Report, goes_on, lines_of, tell_probes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ class Recorder:
         self.current: Any = None
         self.outcome: str | None = None
         self.output = ""
+        self.has_passed_subtest = False
 
     def watch(self, result: Any) -> Any:
         for method in ["startTest", "stopTest", *OUTCOMES]:
@@ -52,31 +54,42 @@ class Recorder:
 
     def wrap(self, method: str, original: Any) -> Any:
         def wrapped(test: Any, *details: Any, **named: Any) -> Any:
-            self.observe(method, test, details[-1] if details else None)
+            self.observe(method, test, details)
             return original(test, *details, **named)
 
         return wrapped
 
-    def observe(self, method: str, test: Any, detail: Any) -> None:
+    def observe(self, method: str, test: Any, details: tuple[Any, ...]) -> None:
+        detail = details[-1] if details else None
         if method == "startTest":
             self.current, self.outcome, self.output = test, None, ""
+            self.has_passed_subtest = False
             tell_probes(test.id())
         elif method == "stopTest":
             if self.current is not None:
-                self.write(test, self.outcome or "error", self.output)
+                # A test with a skipped subtest gets no result of its own.
+                outcome = self.outcome or "error"
+                if outcome == "part-skipped":
+                    outcome = "passed" if self.has_passed_subtest else "skipped"
+                self.write(test, outcome, self.output)
             self.current = None
             tell_probes("")
         elif method == "addSubTest" and detail is None:
-            pass
+            self.has_passed_subtest = True
         elif self.current is None:
             # setUpClass, setUpModule or their opposites, or a skip before the test's start.
             self.write(test, "skipped" if method == "addSkip" else "error", describe(detail))
-        elif self.outcome in (None, "passed") or (
-            self.outcome != "failed" and OUTCOMES[method] == "failed"
-        ):
+        elif method == "addSkip" and hasattr(test, "_subDescription"):
+            self.write(self.current, "skipped", describe(detail), f" [subtest {test._subDescription()}]")
+            self.outcome = self.outcome or "part-skipped"
+        elif OUTCOMES[method] == "failed":
+            earlier = self.output if self.outcome == "failed" else ""
+            title = f"Subtest {details[0]._subDescription()}\n" if method == "addSubTest" else ""
+            self.outcome, self.output = "failed", earlier + title + describe(detail)
+        elif self.outcome in (None, "passed", "part-skipped"):
             self.outcome, self.output = OUTCOMES[method], describe(detail)
 
-    def write(self, test: Any, outcome: str, output: str) -> None:
+    def write(self, test: Any, outcome: str, output: str, subtest: str = "") -> None:
         kind = type(test)
         method = getattr(test, "_testMethodName", "")
         if kind.__module__ == "unittest.loader":
@@ -90,8 +103,8 @@ class Recorder:
         self.report.test(
             # Every file that is run as a script calls itself __main__.
             scope=os.path.abspath(main) if main and kind.__module__ == "__main__" else None,
-            name=test.id(),
-            label=test.id(),
+            name=test.id() + subtest,
+            label=test.id() + subtest,
             file=code and os.path.abspath(code.co_filename),
             line=code and code.co_firstlineno,
             outcome=outcome,
@@ -125,6 +138,13 @@ def narrow(suite: Any) -> None:
         prune(suite)
 
 
+def exit_with_success(process: int) -> None:
+    if os.getpid() == process:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(0)
+
+
 def hook(runner_class: Any) -> None:
     run = runner_class.run
 
@@ -139,6 +159,8 @@ def hook(runner_class: Any) -> None:
         result = run(runner, suite)
         del runner._makeResult
         recorder.report.end("was stopped early" if result.shouldStop else None)
+        if (result.failures or result.errors) and goes_on():
+            atexit.register(exit_with_success, os.getpid())
         return result
 
     runner_class.run = run_and_report

@@ -34,6 +34,21 @@ module PatchDesk
     $patch_desk_seen.clear if defined?($patch_desk_seen)
   end
 
+  class << self
+    # The process in which a test has failed.
+    attr_accessor :failed_in
+  end
+
+  # Lets a command's later steps run. Handlers run in reverse, so this comes after a runner's own.
+  def self.go_on
+    at_exit do
+      next unless failed_in == Process.pid && $!.is_a?(SystemExit) && !$!.success?
+
+      File.write(File.join(EXCHANGE, 'went-on'), '')
+      exit 0
+    end
+  end
+
   def self.lines(name)
     path = File.join(EXCHANGE, name)
     File.file?(path) ? File.read(path, encoding: 'UTF-8').split("\n") : []
@@ -61,6 +76,7 @@ module PatchDesk
 
     def test(output: '', **fields)
       @count += 1
+      PatchDesk.failed_in = @process if %w[failed error].include?(fields[:outcome])
       record(type: 'test', output: both_ends(output), **fields)
     end
 
@@ -117,4 +133,5 @@ if PatchDesk.unclaimed?
   require_relative 'patch_desk_minitest'
   require_relative 'patch_desk_rspec'
   PatchDesk.watch
+  PatchDesk.go_on if File.file?(File.join(PatchDesk::EXCHANGE, 'go-on'))
 end

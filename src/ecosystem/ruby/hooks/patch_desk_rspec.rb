@@ -28,7 +28,7 @@ module PatchDesk
     end
 
     def example_passed(notification)
-      record(notification.example, 'passed')
+      record(notification.example, 'passed', retried: notification.example.metadata[:retry_attempts].to_i.positive?)
     end
 
     def example_failed(notification)

@@ -100,6 +100,7 @@ fn tests_are_located_by_their_runners_names() {
             line: None,
             output,
             failure: None,
+            retried: false,
         };
         let place = with_patch(diff, |edits, base| locate(&test, side, edits, base));
         place.map(|(path, line)| format!("{path}:{line}")).unwrap_or_default()
