@@ -32,6 +32,9 @@ fn main() -> ExitCode {
         (Some(first), Some(port)) if first == agent::outside::ARGUMENT => {
             agent::outside::relay(&port)
         }
-        _ => cli::main(),
+        _ => {
+            sandbox::return_freed_memory();
+            cli::main()
+        }
     }
 }

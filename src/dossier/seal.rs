@@ -16,7 +16,7 @@ use super::{
     MANIFEST, PATCH, REVIEW, RUN, SIDE_FILES, Summary, TESTS, disk, is_hash,
 };
 use crate::protocol::{
-    BaseInfo, Call, Completion, Digests, Event, Patch, Record, Ruling, RunState,
+    BaseInfo, Call, Completion, Digests, Event, Patch, Record, Ruling, RunState, TestResult,
 };
 use crate::report::{Report, markdown};
 use crate::util::durable::PARTIAL;
@@ -33,7 +33,7 @@ impl Journal {
     }
 
     fn write_files(&mut self) -> io::Result<Record> {
-        let verdict = self.state.verdict.clone().ok_or_else(|| io::Error::other("no verdict"))?;
+        let verdict = self.state.verdict.as_ref().ok_or_else(|| io::Error::other("no verdict"))?;
         let (record, line) = self.next_line(Event::DeskCompleted(Completion {
             run: self.state.setup.run.clone(),
             status: verdict.status,
@@ -55,15 +55,14 @@ impl Journal {
         }
         hashes.insert(PATCH.to_owned(), state.patch_digest());
         hashes.extend(self.keep_named_blobs()?.map(|hash| (format!("{BLOBS}/{hash}"), hash)));
-        for (name, bytes) in [
-            (RUN, pretty(&run(state, &report))?),
-            (TESTS, pretty(&tests(state))?),
-            (EVIDENCE, pretty(&evidence(state))?),
-            (REVIEW, markdown::review(&report).into_bytes()),
-        ] {
+        let mut write = |name: &str, bytes: Vec<u8>| {
             hashes.insert(name.to_owned(), text::sha256(&bytes));
-            self.dossier.write(name, &bytes)?;
-        }
+            self.dossier.write(name, &bytes)
+        };
+        write(RUN, pretty(&run(state, &report))?)?;
+        write(TESTS, pretty(&tests(state))?)?;
+        write(EVIDENCE, pretty(&evidence(state))?)?;
+        write(REVIEW, markdown::review(&report).into_bytes())?;
         let own_hash = text::sha256(pretty(&manifest(state, &hashes, UNSET))?);
         self.dossier.write(MANIFEST, &pretty(&manifest(state, &hashes, &own_hash))?)?;
         for name in [PATCH, RUN, TESTS, EVIDENCE, REVIEW, MANIFEST, "."] {
@@ -152,11 +151,23 @@ fn run(state: &RunState, report: &Report<'_>) -> Value {
     text::json::merged([report.json(), json!(Summary::of(state)), detail])
 }
 
-fn tests(state: &RunState) -> Value {
+/// The results are only borrowed, since as JSON values they would take many times their size.
+fn tests(state: &RunState) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Check<'a> {
+        #[serde(flatten)]
+        about: Value,
+        tests: &'a [TestResult],
+    }
+    #[derive(Serialize)]
+    struct Checks<'a> {
+        checks: Vec<Check<'a>>,
+        format: u32,
+    }
     let checks = state.checks.iter().map(|check| {
         let (start, end) = (&check.start, check.end.as_ref());
         let exit = end.map(|end| &end.exit);
-        json!({
+        let about = json!({
             "check": start.check,
             "name": start.name,
             "role": start.role,
@@ -170,12 +181,12 @@ fn tests(state: &RunState) -> Value {
             "signal": exit.and_then(|exit| exit.signal()),
             "duration_ms": end.map(|end| end.duration_ms),
             "runner": end.map(|end| &end.runner),
-            "tests": end.map(|end| end.tests.as_slice()).unwrap_or_default(),
             "output": check.output,
             "output_bytes": end.map(|end| end.output_bytes),
-        })
+        });
+        Check { about, tests: end.map(|end| end.tests.as_slice()).unwrap_or_default() }
     });
-    json!({ "format": FORMAT, "checks": checks.collect::<Vec<Value>>() })
+    Checks { checks: checks.collect(), format: FORMAT }
 }
 
 fn evidence(state: &RunState) -> Value {

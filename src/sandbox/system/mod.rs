@@ -22,6 +22,21 @@ pub(super) fn withhold_open_files() -> io::Result<()> {
     Ok(())
 }
 
+/// Makes the C library give freed memory back. By default, each thread that has read a large report
+/// or file keeps all that it took for that.
+pub fn return_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(64));
+        for (setting, value) in
+            [(libc::M_ARENA_MAX, cores as i32), (libc::M_MMAP_THRESHOLD, 512 << 10)]
+        {
+            // SAFETY: this only tunes the allocator, which takes any positive value.
+            unsafe { libc::mallopt(setting, value) };
+        }
+    }
+}
+
 #[cfg(target_os = "linux")]
 fn checked<T: Into<i64> + Copy>(result: T) -> io::Result<T> {
     if result.into() < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }

@@ -57,11 +57,11 @@ pub fn never_run(
             );
         }
     }
-    // A runner such as CTest reports whole programs, and not the tests in them.
+    // A runner such as CTest may report whole programs, whose names hold a test's only by chance.
     let is_general = ["TAP", "JUnit", "ctest"]
         .iter()
         .any(|name| patched.report.runner.iter().any(|it| it.contains(name)));
-    if is_general && results.iter().all(Vec::is_empty) {
+    if is_general && 2 * results.iter().filter(|it| it.is_empty()).count() > results.len() {
         return Vec::new();
     }
     let before: HashSet<&str> = base.report.tests.iter().map(|test| &*test.id).collect();

@@ -27,7 +27,7 @@ use crate::verify::judge::SourceChange;
 /// Taking back a hunk of more new lines than this shows too little of each.
 const LARGE_HUNK: u32 = 10;
 /// No budget could try more mutants than this, so the files that come after get none.
-const MOST_MUTANTS: usize = 10_000;
+const MOST_MUTANTS: usize = 7_500;
 /// How many files are planned at once.
 const FILES_AT_ONCE: usize = 16;
 

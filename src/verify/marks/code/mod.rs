@@ -21,6 +21,7 @@ use super::survey::{Survey, placed_hash};
 use super::{faults, respelling};
 use crate::change::classify::{ClassifiedEdit, manifest, test_spans, text_of};
 use crate::change::diff::{self, Change};
+use crate::ecosystem;
 use crate::language::{Document, Language, Mutation, Node, Tag};
 use crate::protocol::{Finding, Mark, Side};
 use crate::util::text::words::listed;
@@ -460,7 +461,14 @@ impl<'s> Planner<'_, '_, 's> {
     }
 
     fn report_fault(&mut self, statement: &Statement<'_>) {
-        if let Some((kind, line, message)) = faults::of(statement) {
+        // A bundle holds other projects' code, which the patch's author did not write.
+        let is_built = || {
+            self.plan
+                .path()
+                .split('/')
+                .any(|part| ecosystem::all().workspace.generated.contains(part))
+        };
+        if let Some((kind, line, message)) = faults::of(statement).filter(|_| !is_built()) {
             self.plan.findings.push(Finding::new(kind, message).at(
                 self.plan.path(),
                 Side::New,
