@@ -185,26 +185,37 @@ async fn check<'a>(
     let acceptance = runner.settings.acceptance.as_ref();
     let acceptance =
         acceptance.map(|check| run_acceptance(runner, check, trees, changes, surroundings));
-    let (ends, repro, guard, others, acceptance) = tokio::join!(biased;
-        tests.base_and_patched(plan),
-        tests.repro(plan),
+    // `guard` may have to wait for the probes, and the other views' reruns do not turn on it.
+    let first = async {
+        let (ends, repro) = tokio::join!(biased; tests.base_and_patched(plan), tests.repro(plan));
+        let ([base, patched], repro) = (ends?, repro?);
+        let obstacles = find_obstacles(runner, base, patched, changes).await?;
+        let views = Views { base, repro: &repro, patched, guard: patched };
+        let comparison = Comparison::new(views, changes, &plan.widened);
+        let [unfixed, fixed, _] =
+            comparison.reruns().map(|rerun| run_again(runner, &comparison, rerun));
+        let steps = run_later_steps(runner, trees, base, patched);
+        let (unfixed, fixed, steps) = tokio::join!(biased; unfixed, fixed, steps);
+        let reruns = Reruns { repro: unfixed?, patched: fixed?, guard: Vec::new() };
+        drop(comparison);
+        Ok::<_, Halt>((base, repro, patched, obstacles, reruns, steps?))
+    };
+    let (first, guard, others, acceptance) = tokio::join!(biased;
+        Box::pin(first),
         tests.guard(probes),
         others,
         OptionFuture::from(acceptance),
     );
-    let [base, patched] = ends?;
-    let views = [Cow::Borrowed(base), repro?, Cow::Borrowed(patched), guard?];
+    let (base, repro, patched, obstacles, mut reruns, steps) = first?;
+    let views = [Cow::Borrowed(base), repro, Cow::Borrowed(patched), guard?];
     let (others, acceptance) =
         (others.into_iter().collect::<Result<_, Halt>>()?, acceptance.transpose()?);
-    let obstacles = find_obstacles(runner, base, patched, changes).await?;
+
     let (repro, guard) = (&*views[1], &*views[3]);
     let comparison = Comparison::new(Views { base, repro, patched, guard }, changes, &plan.widened);
-    let [repro, again, guard] =
-        comparison.reruns().map(|rerun| run_again(runner, &comparison, rerun));
-    let steps = run_later_steps(runner, trees, base, patched);
-    let (repro, patched, guard, steps) = tokio::join!(biased; repro, again, guard, steps);
-    let reruns = Reruns { repro: repro?, patched: patched?, guard: guard? };
-    Ok(Checked { views, others, acceptance, reruns, steps: steps?, obstacles })
+    let [.., altered] = comparison.reruns();
+    reruns.guard = run_again(runner, &comparison, altered).await?;
+    Ok(Checked { views, others, acceptance, reruns, steps, obstacles })
 }
 
 /// What the sandbox keeps from each test that does not pass, by the test's id. If no test can run

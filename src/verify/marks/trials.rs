@@ -27,6 +27,8 @@ const HANG_MARGIN: Duration = Duration::from_secs(2);
 /// A mutant that has run this long is stopped, so that its control can say what a hang is.
 const FIRST_PATIENCE: Duration = Duration::from_secs(6);
 
+/// Code that builds and passes its tests in this time is worth building once for each lane.
+const QUICK_BUILD: Duration = Duration::from_secs(3);
 /// Tests that many mutants share are shown not to be flaky by this many controls. That is as sure
 /// as seeing each failure twice, and takes fewer runs.
 const CONTROLS: u32 = 5;
@@ -54,9 +56,28 @@ pub(super) struct Trials<'m, 'p, 't> {
 }
 
 impl Trials<'_, '_, '_> {
-    /// How many mutants are tried at once. A second copy of compiled code would need its own build.
+    /// How many mutants are tried at once. Each further copy of compiled code needs its own build.
     fn lanes(&self) -> usize {
-        if self.marker.plan.is_compiled() { 1 } else { self.marker.runner.slots() }
+        let builds_slowly = self.tested.patched.duration.max(self.whole.duration) > QUICK_BUILD;
+        if self.marker.plan.is_compiled() && builds_slowly { 1 } else { self.marker.runner.slots() }
+    }
+
+    /// Gives lanes that would be idle the mutants that come next if those in `to_try` are noticed.
+    fn look_ahead(&self, to_try: &mut BTreeMap<Id, Vec<Id>>, fates: &HashMap<Id, Fate>) {
+        let (noticed, marker) = (Fate::Noticed(None), self.marker);
+        let subjects = Vec::from_iter(to_try.values().map(|subjects| subjects[0]));
+        for &id in subjects.iter().filter(|_| subjects.len() < self.lanes()) {
+            while to_try.len() < 2 * self.lanes() {
+                let fate = |mutant: usize| {
+                    let mutant = (id.0, mutant);
+                    fates.get(&mutant).or(to_try.contains_key(&mutant).then_some(&noticed))
+                };
+                match tally::step(&marker.plan.files[id.0], marker.subject(id), fate) {
+                    Step::Try(next) => to_try.insert((id.0, next), vec![id]),
+                    _ => break,
+                };
+            }
+        }
     }
 
     fn probe_of(&self, id: Id) -> Option<u32> {
@@ -118,6 +139,7 @@ impl Trials<'_, '_, '_> {
                 _ => false,
             });
             marker.announce();
+            self.look_ahead(&mut to_try, &fates);
             // Mutants that share a build go first, since any other must replace that build.
             if to_try.keys().any(|mutant| self.probed.switched.contains(mutant)) {
                 to_try.retain(|mutant, _| self.probed.switched.contains(mutant));

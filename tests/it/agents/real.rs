@@ -100,6 +100,10 @@ fn every_scenario_ends_through_pi_as_listed() {
     for scenario in desk.run(&["demo", "--list"]).lines {
         let [name, status] = ["name", "status"].map(|key| scenario[key].as_str().unwrap());
         let mut demo = desk.command(&["--json", "demo", name, "--agent", "pi"]);
+        // Marks are the same whoever made the patch, so only the scenarios about them pay for them.
+        if !["feature", "ride-along"].contains(&name) {
+            demo.args(["--no-prove", "--allow", "unknown"]);
+        }
         let mut running = Running::spawn(demo.env("PATH", &path));
         if name == "approval" {
             running.until("approval_requested");
