@@ -267,6 +267,23 @@ pub struct PolicyCheck {
 
 #[derive(Args)]
 pub struct Verify {
+    #[command(flatten)]
+    pub what: What,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+/// The words after `verify` at the console's prompt.
+#[derive(Parser)]
+#[command(name = "verify", no_binary_name = true, disable_help_flag = true)]
+pub struct Typed {
+    #[command(flatten)]
+    pub verify: Verify,
+}
+
+/// What `verify` is to judge.
+#[derive(Args)]
+pub struct What {
     /// Judge this branch, commit or range, without checking it out
     #[arg(value_name = "REVISION", group = "target")]
     pub revision: Option<String>,
@@ -276,14 +293,27 @@ pub struct Verify {
     /// Judge the working tree against the index
     #[arg(long, group = "target", conflicts_with = "base")]
     pub unstaged: bool,
+    /// Judge this pull request or merge request, which is fetched without writing to the repository
+    #[arg(long, value_name = "N", group = "target")]
+    pub pr: Option<u32>,
+    /// The remote that has the pull request [default: the first that does, from origin on]
+    #[arg(long, value_name = "NAME", requires = "pr")]
+    pub remote: Option<String>,
     /// Judge all changes since the merge base with this branch or commit
     #[arg(long, value_name = "REV", conflicts_with = "patch")]
     pub base: Option<String>,
     /// Judge this patch on top of the working tree; - is standard input
     #[arg(long, value_name = "FILE", group = "target")]
     pub patch: Option<PathBuf>,
-    #[command(flatten)]
-    pub common: Common,
+    /// Judge this run's patch again, on its own base and with its test command
+    #[arg(long, value_name = "RUN", group = "target", conflicts_with_all = ["base", "paths"])]
+    pub from: Option<String>,
+    /// With --from, leave out this file, or its hunk at a line of the new version; can be repeated
+    #[arg(long, value_name = "PATH[:LINE]", requires = "from")]
+    pub drop: Vec<String>,
+    /// Judge only the changes under these paths
+    #[arg(last = true, value_name = "PATH")]
+    pub paths: Vec<String>,
 }
 
 #[derive(Args, Default)]
@@ -300,11 +330,17 @@ pub struct List {
 pub struct Show {
     pub run: String,
     /// Print the patch too
-    #[arg(long)]
+    #[arg(long, group = "only")]
     pub diff: bool,
-    /// Print only the verdict's reasons and the reviewer's comments, as Markdown for an agent
-    #[arg(long, conflicts_with = "diff")]
+    /// Print only the decision, the open comments and the lines to read, as Markdown for an agent
+    #[arg(long, group = "only")]
     pub feedback: bool,
+    /// Print only the review as it stands, as Markdown for a pull request
+    #[arg(long, group = "only")]
+    pub markdown: bool,
+    /// Print only what has changed since the round before, as a diff
+    #[arg(long, group = "only")]
+    pub since_last: bool,
 }
 
 #[derive(Args)]

@@ -14,11 +14,13 @@ use super::{Code, Failure, Outcome, args, plain, runs};
 use crate::change::workspace::Repo;
 use crate::console::Start;
 use crate::dossier::{
-    DECISIONS, Dossier, JOURNAL, MANIFEST, NOTES, PATCH, PROOF, Problem, Stage, Summary,
+    DECISIONS, Dossier, JOURNAL, Lines, MANIFEST, NOTES, PATCH, PROOF, Problem, Stage, Summary,
 };
-use crate::protocol::{Choice, Decision, FileChange, Presence};
+use crate::protocol::{Choice, Decision, FileChange, Presence, RunState};
 use crate::report::Report;
-use crate::review::{self, Applied, DecideError, Notes, PendingDecision};
+use crate::review::{
+    self, Applied, DecideError, EarlierDecision, EarlierRound, Notes, PendingDecision, Stored,
+};
 use crate::util::durable::is_disk_full;
 use crate::util::text::{self, visible, visible_block, words};
 
@@ -29,6 +31,7 @@ fn row(dossier: &Dossier, summary: &Summary) -> Value {
     row["dossier"] = text::path_to_text(dossier.dir()).into();
     row["decision"] = json!(summary.decision);
     row["applied"] = summary.applied.into();
+    row["superseded"] = summary.superseded.into();
     row["presence"] = json!(summary.presence.as_ref().map(Presence::name));
     row["changed_files"] = json!(summary.changed_files());
     row
@@ -61,7 +64,10 @@ pub fn list(context: &Context, arguments: &args::List) -> Outcome {
         output.line("No runs yet. Try `patch-desk demo`, or `patch-desk verify` in a repository with changes.");
     }
     let mut seen = HashSet::new();
-    let summaries = dossiers.iter().map(|dossier| (dossier, listed(dossier, &mut seen)));
+    let mut lines = Lines::default();
+    let summaries = dossiers
+        .iter()
+        .map(|dossier| (dossier, listed(dossier, &mut seen).map(|it| lines.meet(it))));
     let wanted = summaries.filter(|(_, read)| {
         !arguments.awaiting || read.as_ref().is_ok_and(|summary| summary.stage() == Stage::Awaiting)
     });
@@ -79,12 +85,15 @@ pub fn list(context: &Context, arguments: &args::List) -> Outcome {
             || format!("{:<16}", "live"),
             |status| output.status(status, &format!("{status:<16}")),
         );
-        let decision = summary.standing().unwrap_or("-");
+        let decision =
+            summary.standing().unwrap_or(if summary.superseded { "replaced" } else { "-" });
         let seconds = summary.started.map(|at| Timestamp::now().as_second() - at.as_second());
         let age = seconds.map(words::age).unwrap_or_default();
         let repo = summary.repo.rsplit('/').next().unwrap_or_default();
         let taken = BEFORE_TITLE + decision.len().saturating_sub(8);
-        let about = output.fitted(&format!("{repo}: {}", summary.title), taken);
+        let branch = summary.branch.as_ref().filter(|it| !summary.title.starts_with(*it));
+        let branch = branch.map(|branch| format!(" ({branch})")).unwrap_or_default();
+        let about = output.fitted(&format!("{repo}: {}{branch}", summary.title), taken);
         let (run, about) = (visible(&summary.run), visible(&about));
         output.line(&format!("{run}  {status}  {decision:<8}  {age:>4}  {about}"));
         output.json(&row(dossier, &summary));
@@ -104,14 +113,60 @@ pub fn review(context: &Context, run: Option<&str>) -> Outcome {
 
 pub fn show(context: &Context, arguments: &args::Show) -> Outcome {
     let dossier = review::find(&context.machine.store, &arguments.run)?;
-    if !arguments.feedback {
+    if !(arguments.feedback || arguments.markdown || arguments.since_last) {
         return print(context, &dossier, arguments.diff);
     }
-    let state = dossier.state().wrap_err(UNREADABLE)?;
-    let feedback = review::stored_feedback(&dossier, &state).wrap_err(UNREADABLE)?;
-    let comments = Notes::load(&dossier).wrap_err(UNREADABLE)?.comments;
-    let line = json!({ "run": state.setup.run, "feedback": feedback, "comments": comments });
-    context.output.say(feedback.trim_end(), &line);
+    let state = dossier.settled_state().wrap_err(UNREADABLE)?;
+    if arguments.since_last {
+        return since_last(context, dossier, state);
+    }
+    let (name, text) = match arguments.markdown {
+        true => ("markdown", review::markdown(&dossier, &state)),
+        false => ("feedback", review::stored_feedback(&dossier, &state)),
+    };
+    let (text, notes) = (text.wrap_err(UNREADABLE)?, Notes::load(&dossier).wrap_err(UNREADABLE)?);
+    let (comments, previous) =
+        (Vec::from_iter(notes.open_comments()), state.setup.round.previous());
+    let line =
+        json!({ "run": state.setup.run, "previous": previous, name: text, "comments": comments });
+    context.output.say(text.trim_end(), &line);
+    Ok(Code::Success)
+}
+
+/// Prints a diff alone, and says the rest on standard error, so that it can go to other tools.
+fn since_last(context: &Context, dossier: Dossier, state: RunState) -> Outcome {
+    let (output, run) = (context.output, &state.setup.run);
+    let now = Stored { dossier, patch: state.patch.unwrap_or_default() };
+    let before =
+        EarlierRound::before(&now, &state.setup).wrap_err("the rounds cannot be compared")?;
+    let diff =
+        before.as_ref().map_or_else(|| now.dossier.read(PATCH), |before| before.since.patch());
+    let diff = text::bytes_to_text(&diff.wrap_err("the patch cannot be read")?);
+    let moved =
+        before.as_ref().zip(state.verdict.as_ref()).and_then(|(then, now)| then.movement(now));
+    let moved = moved.map(|moved| format!(" Now {moved}.")).unwrap_or_default();
+    let message = match &before {
+        None if state.setup.round.after == 0 => {
+            format!("Run {run} is a first round, so all of it is new.")
+        }
+        None => format!("The rounds before run {run} are not stored here, so this is all of it."),
+        Some(EarlierRound { run, number, since, .. }) => match since.files.len() {
+            0 => format!("Nothing has changed since round {number}, run {run}.{moved}"),
+            files => format!(
+                "{} changed since round {number}, run {run}.{moved}",
+                words::count(files, "file")
+            ),
+        },
+    };
+    let files = before.as_ref().map_or(&now.patch.files, |before| &before.since.files);
+    let previous = before.as_ref().map(|before| &before.run);
+    output.json(&json!({ "run": run, "previous": previous, "changes": files, "diff": diff, "message": message }));
+    if !output.is_json {
+        output.aside(&visible(&message));
+    }
+    if !diff.is_empty() {
+        output.line(&visible_block(diff.strip_suffix('\n').unwrap_or(&diff)));
+    }
     Ok(Code::Success)
 }
 
@@ -148,6 +203,10 @@ fn print(context: &Context, dossier: &Dossier, with_diff: bool) -> Outcome {
     let applied = dossier.was_applied();
     let mut summary = Summary { run: run.to_owned(), decision, applied, ..Summary::of(&state) };
     summary.set_presence(review::presence(dossier));
+    let later = review::later_round(dossier, &state.setup).map(|(_, later)| later.run);
+    summary.superseded = later.is_some();
+    let now = Stored { dossier: dossier.clone(), patch: state.patch.clone().unwrap_or_default() };
+    let rejection = EarlierDecision::rejection_of(&now, &state.setup);
     let verdict = Report::of(&state).map(|report| report.json()).unwrap_or_default();
     let more = json!({
         "claim": state.summary,
@@ -158,6 +217,9 @@ fn print(context: &Context, dossier: &Dossier, with_diff: bool) -> Outcome {
         "comments": notes.comments,
         "decisions": decisions,
         "altered": problems,
+        "commits": state.setup.work.commits,
+        "dropped": state.setup.work.part.as_ref().map(|part| &part.dropped),
+        "rejected_before": rejection,
         "diff": diff,
     });
     output.json(&text::json::merged([verdict, more, row(dossier, &summary)]));
@@ -170,6 +232,7 @@ fn print(context: &Context, dossier: &Dossier, with_diff: bool) -> Outcome {
     }
     output
         .field("repo", &format!("{} (sandbox: {})", state.setup.repo, state.setup.sandbox.name()));
+    plain::work(output, &state.setup);
     for file in state.patch.iter().flat_map(|patch| &patch.files) {
         let FileChange { path, class, added, removed, .. } = file;
         output.field("file", &format!("{path} ({}, +{added} -{removed})", class.name()));
@@ -182,10 +245,22 @@ fn print(context: &Context, dossier: &Dossier, with_diff: bool) -> Outcome {
     output.line("");
     proofs.iter().for_each(|proof| output.line(&plain::proof(proof)));
     for comment in &notes.comments {
-        let place = comment.line.map(|line| format!(":{line}")).unwrap_or_default();
-        let path = visible(&comment.path);
-        output.labelled("comment", &format!("{path}{place}: {}", comment.text));
+        let standing = comment.standing().map(|it| format!(" ({it})")).unwrap_or_default();
+        output.labelled(
+            "comment",
+            &format!("{}{standing}: {}", visible(&comment.place()), comment.text),
+        );
     }
+    match rejection {
+        Some(rejection) => output.field("before", &rejection.reminder()),
+        None if let Some(earlier) = EarlierDecision::latest(dossier, &state.setup) => {
+            output.field("before", &format!("Round {} was {}", earlier.round, earlier.words()));
+        }
+        None => {}
+    }
+    later.iter().for_each(|later| {
+        output.field("later", &format!("Run {later} is a later round of this work."))
+    });
     decisions.iter().for_each(|decision| output.field("decision", &describe(decision)));
     if decisions.is_empty() {
         output.field("decision", "none yet");
@@ -252,6 +327,11 @@ pub fn decide(context: &Context, arguments: &args::Decide) -> Outcome {
             format!("For the agent: patch-desk show {} --feedback", dossier.argument())
         }
         (_, Some(Presence::InTree)) => "The working tree holds it. Nothing to apply.".to_owned(),
+        (_, Some(Presence::Missing { .. }))
+            if dossier.setup().is_ok_and(|it| it.takes_out_of_tree()) =>
+        {
+            format!("To take the dropped parts out of the working tree: {apply}")
+        }
         (_, Some(Presence::Committed)) => "It is committed. Nothing to apply.".to_owned(),
         (_, Some(Presence::Missing { applies: false, .. })) if summary.in_tree => {
             "To judge the tree as it is now: patch-desk verify".to_owned()

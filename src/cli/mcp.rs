@@ -19,11 +19,10 @@ use super::runs::Launcher;
 use super::{Code, Outcome};
 use crate::agent::mcp::{self, Toolbox};
 use crate::change::workspace::Repo;
-use crate::change::workspace::Target;
 use crate::dossier::{Dossier, Store, Summary};
 use crate::host::Source;
 use crate::llm::ToolSpec;
-use crate::protocol::RunKind;
+use crate::protocol::{RunKind, Target};
 use crate::review;
 use crate::util::{message, text};
 
@@ -101,7 +100,7 @@ impl Toolbox for Server {
         let run = json!({ "run": { "type": "string", "description": "A run's id; by default the latest in this repository." } });
         let verify = "Judges the changes in the working tree, of any kind. Gives the status, the failures, the \
              findings, and each changed line that no test holds, with an edit that the tests miss.";
-        let review = "Gives a run's findings and lines to read, and the reviewer's decision, note and comments.";
+        let review = "Gives a run's findings and lines to read, the reviewer's decision and note, and the open comments from every round of this work.";
         vec![tool("verify", verify, json!({})), tool("review", review, run)]
     }
 
@@ -133,7 +132,7 @@ impl Toolbox for Server {
 
 impl Server {
     async fn verify(&self, cancel: &CancellationToken) -> Result<Dossier, String> {
-        let source = Source::Ready(Target::WorkingTree { since: self.base.clone() });
+        let source = Source::Ready(Target::WorkingTree { since: self.base.clone() }.into());
         let run = block_in_place(|| self.launcher.run(source, None)).map_err(message)?;
         Ok(run.finish(cancel, "The MCP client cancelled the run.").await)
     }

@@ -11,7 +11,8 @@ use super::{Code, Outcome};
 use crate::dossier::{Dossier, Summary};
 use crate::host::RunHandle;
 use crate::protocol::{
-    Ask, Check, Command, Event, HunkProof, Level, Phase, ProofMark, Ruling, RunState, Update, tally,
+    Ask, Check, Command, Event, HunkProof, Level, Phase, ProofMark, Ruling, RunState, Setup,
+    Update, tally,
 };
 use crate::report::{Excerpt, Item, Report, Topic};
 use crate::util::text::{self, visible, words};
@@ -35,6 +36,7 @@ fn event(output: Output, state: &RunState, event: &Event) {
             output.labelled("run", &format!("{} {}", setup.run, setup.title));
             let sandbox = setup.sandbox.name();
             output.labelled("repo", &format!("{} (sandbox: {sandbox})", visible(&setup.repo)));
+            work(output, setup);
         }
         Event::Notice { level, message } => {
             output.labelled(if *level == Level::Info { "note" } else { "warning" }, message)
@@ -92,6 +94,22 @@ fn event(output: Output, state: &RunState, event: &Event) {
             output.labelled("marks", "Trying mutants of the changed lines.");
         }
         _ => {}
+    }
+}
+
+/// Where the patch came from, and which round it is.
+pub fn work(output: Output, Setup { work, round, .. }: &Setup) {
+    work.branch.iter().for_each(|branch| output.field("branch", branch));
+    for commit in work.commits.iter().take(LISTED) {
+        output
+            .field("commit", &format!("{:.7} {} ({})", commit.id, commit.subject(), commit.author));
+    }
+    if let Some(more @ 1..) = (work.commit_count as usize).checked_sub(LISTED) {
+        output.field("commit", &format!("and {more} more"));
+    }
+    work.part.iter().flat_map(|part| &part.dropped).for_each(|it| output.field("dropped", it));
+    if let Some(previous) = round.previous() {
+        output.field("round", &format!("{}, after run {previous}", round.number()));
     }
 }
 

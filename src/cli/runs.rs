@@ -6,23 +6,25 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use color_eyre::eyre::{Result, WrapErr, bail, eyre};
+use clap::Parser;
+use color_eyre::eyre::{OptionExt, Result, WrapErr, bail, ensure, eyre};
+use itertools::Itertools;
 use parking_lot::Mutex;
 use serde_json::json;
 use tokio::runtime::Runtime;
 
-use super::args::{self, Common, Worker};
+use super::args::{self, Common, Conditions, Worker};
 use super::context::Context;
 use super::{Code, Outcome, plain};
-use crate::change::workspace::Target;
+use crate::change::workspace::Selection;
 use crate::config::Layer;
 use crate::console::{self, Appearance, Launch, Options, Start};
 use crate::demo::{self, Catalogue, Showing};
 use crate::dossier::Dossier;
 use crate::host::{self, Earlier, Judging, Layers, Plan, Request, RunHandle, Source};
 use crate::llm::{Model, Script};
-use crate::protocol::{ChangeKind, LinkKind, Recipe, RuleSet};
-use crate::review;
+use crate::protocol::{ChangeKind, LinkKind, Recipe, RuleSet, Target};
+use crate::review::{self, Part};
 use crate::util::{message, text};
 
 /// Past the patch reader's own limit, so that it is the one to refuse.
@@ -66,16 +68,8 @@ pub fn run(context: &Context, arguments: args::Run) -> Outcome {
 }
 
 pub fn verify(context: &Context, arguments: args::Verify) -> Outcome {
-    let since = arguments.base;
-    let target = match (arguments.patch.as_deref().map(read).transpose()?, arguments.revision) {
-        (Some((name, bytes)), _) => Target::Patch { name, bytes },
-        (None, Some(name)) => Target::Revision { name, since },
-        _ if arguments.staged => Target::Staged,
-        _ if arguments.unstaged => Target::Unstaged,
-        _ => Target::WorkingTree { since },
-    };
     Launcher::new(context, arguments.common, Default::default())
-        .show(|launcher| launcher.run(Source::Ready(target), None))
+        .show(|launcher| launcher.verify(arguments.what))
 }
 
 /// A file's name and bytes, where `-` is standard input.
@@ -126,6 +120,85 @@ impl Launcher {
         self.run(Source::Agent { report, script }, earlier)
     }
 
+    fn verify(&self, what: args::What) -> Result<RunHandle> {
+        if let Some(run) = &what.from {
+            let source =
+                review::find_from(&self.context.machine.store, run, self.common.repo.as_deref())?;
+            return self.part_of(&source, &what.drop);
+        }
+        let since = what.base;
+        let target = match (what.patch.as_deref().map(read).transpose()?, what.revision, what.pr) {
+            (Some((name, bytes)), ..) => Target::Patch { name, bytes },
+            (_, Some(name), _) => Target::Revision { name, since },
+            (.., Some(number)) => Target::PullRequest { number, remote: what.remote, since },
+            _ if what.staged => Target::Staged,
+            _ if what.unstaged => Target::Unstaged,
+            _ => Target::WorkingTree { since },
+        };
+        self.run(Source::Ready(Selection { paths: what.paths, ..target.into() }), None)
+    }
+
+    /// `verify` with the words that were typed at the console. They win over the console's own flags.
+    fn verify_typed(mut self, words: &str) -> Result<RunHandle> {
+        let words = shlex::split(words).ok_or_eyre("a quotation mark is not closed")?;
+        let args::Verify { what, common } = (args::Typed::try_parse_from(words))
+            .map_err(|error| {
+                eyre!(
+                    "{}",
+                    error
+                        .render()
+                        .to_string()
+                        .split("\n\nUsage")
+                        .next()
+                        .unwrap_or_default()
+                        .trim_start_matches("error: ")
+                )
+            })?
+            .verify;
+        ensure!(
+            what.patch.as_deref() != Some(Path::new("-")),
+            "the console cannot read a patch from standard input; name a file"
+        );
+        let (own, given) = (self.common, common.conditions);
+        let conditions = Conditions {
+            config: given.config.or(own.conditions.config),
+            sandbox: given.sandbox.or(own.conditions.sandbox),
+            timeout: given.timeout.or(own.conditions.timeout),
+            allow: [own.conditions.allow, given.allow].concat(),
+            port: [own.conditions.port, given.port].concat(),
+            ..own.conditions
+        };
+        self.common = Common {
+            repo: common.repo.or(own.repo),
+            test: common.test.or(own.test),
+            no_prove: common.no_prove || own.no_prove && !common.prove,
+            conditions,
+            ..common
+        };
+        self.verify(what)
+    }
+
+    fn part_of(&self, source: &Dossier, drops: &[String]) -> Result<RunHandle> {
+        let next = self.with_flags_of(source)?;
+        next.run(Source::Part(Box::new(Part::of(source, drops)?)), None)
+    }
+
+    /// Judges what is now in the place that a run's patch was read from.
+    fn verify_again(&self, dossier: &Dossier) -> Result<RunHandle> {
+        let (mut next, setup) = (self.with_flags_of(dossier)?, dossier.setup()?);
+        let mut selection = review::next_selection(&setup)
+            .ok_or_eyre("this run's own agent made its patch; `retry` has it try again")?;
+        if let Target::Patch { name, bytes } = &mut selection.target {
+            ensure!(
+                Path::new(name).is_file(),
+                "the patch came from {name}, and cannot be read again"
+            );
+            (_, *bytes) = read(Path::new(name))?;
+        }
+        next.common.repo = Some(text::text_to_path(&setup.repo));
+        next.run(Source::Ready(selection), None)
+    }
+
     pub fn run(&self, source: Source, earlier: Option<Earlier>) -> Result<RunHandle> {
         let repo = self.common.repo.clone().unwrap_or_else(|| ".".into());
         let request = Request {
@@ -155,30 +228,26 @@ impl Launcher {
         demo::start(scenario, showing, &self.context.machine, self.runtime()?.handle())
     }
 
-    /// A run that takes up an earlier one, with that run's flags wherever these give none.
-    pub fn again(
-        &self,
-        dossier: &Dossier,
-        kind: LinkKind,
-        report: Option<String>,
-        progress: &dyn Fn(&str),
-    ) -> Result<RunHandle> {
+    /// With an earlier run's flags wherever these give none.
+    fn with_flags_of(&self, dossier: &Dossier) -> Result<Self> {
         let own = self.context.machine.store.runs_dir().and_then(Path::canonicalize).ok();
         if dossier.dir().canonicalize().ok().as_deref().and_then(Path::parent) != own.as_deref() {
             // Its flags would choose a command to run and an address to send a key to.
             bail!("only a run that was made here can be taken up, not a copied dossier");
         }
-        let earlier = Earlier::open(dossier, kind)?;
-        let (setup, mut next) = (earlier.state.setup.clone(), self.clone());
-        let (common, worker, recipe) = (&mut next.common, &mut next.worker, setup.recipe);
+        let (state, mut next) = (dossier.state()?, self.clone());
+        let (common, worker, setup) = (&mut next.common, &mut next.worker, state.setup);
+        let recipe = setup.recipe;
         common.repo.get_or_insert_with(|| text::text_to_path(&setup.repo));
         common.test = common.test.take().or(recipe.test);
         common.conditions.config =
             common.conditions.config.take().or(recipe.config.map(PathBuf::from));
         common.conditions.shell |= setup.shell;
+        common.conditions.allow.extend(recipe.allow);
         let kind_before = setup.wanted_kind.map_or("any", Into::into);
-        let was_asked = earlier.state.verdict.as_ref().is_some_and(|it| it.rules == RuleSet::Marks);
+        let was_asked = state.verdict.as_ref().is_none_or(|it| it.rules == RuleSet::Marks);
         common.kind = common.kind.take().or(was_asked.then(|| kind_before.to_owned()));
+        common.no_prove |= was_asked && !setup.prove && !common.prove;
         if common.expect.is_empty() {
             common.expect = setup.expect;
         }
@@ -187,9 +256,22 @@ impl Launcher {
             (worker.model, worker.script) = (recipe.model, recipe.script.map(PathBuf::from));
             worker.base_url = worker.base_url.take().or(recipe.base_url);
         }
+        Ok(next)
+    }
+
+    /// A run in which an agent takes up an earlier one.
+    pub fn again(
+        &self,
+        dossier: &Dossier,
+        kind: LinkKind,
+        report: Option<String>,
+        progress: &dyn Fn(&str),
+    ) -> Result<RunHandle> {
+        let (next, earlier) = (self.with_flags_of(dossier)?, Earlier::open(dossier, kind)?);
+        let setup = earlier.state.setup.clone();
         let about_review = || format!("Make this change pass its review: {}", setup.title);
         let report = report.or(Some(setup.report).filter(|stored| !stored.is_empty()));
-        match recipe.scenario {
+        match setup.recipe.scenario {
             Some(scenario) => next.demo(&scenario, Some(earlier), progress),
             None => next.repair(report.unwrap_or_else(about_review), Some(earlier)),
         }
@@ -223,7 +305,18 @@ impl Launcher {
         };
         let Worker { model, base_url, script, agent } = self.worker.clone();
         let (test, config) = (self.common.test.clone(), absolute(&self.common.conditions.config));
-        Recipe { test, config, agent, model, base_url, script: absolute(&script), scenario: None }
+        let allow =
+            self.common.conditions.allow.iter().copied().unique_by(|it| it.name()).collect();
+        Recipe {
+            test,
+            config,
+            agent,
+            model,
+            base_url,
+            script: absolute(&script),
+            scenario: None,
+            allow,
+        }
     }
 
     /// An agent is asked for a fix, unless `--kind` says otherwise.
@@ -247,10 +340,16 @@ impl Launcher {
     pub fn open(self, appearance: Appearance, start: Start) -> Outcome {
         let (context, is_run) = (self.context.clone(), matches!(start, Start::Run(_)));
         let machine = &context.machine;
+        let folder = self.common.repo.clone().unwrap_or_else(|| ".".into());
         let launcher = Arc::new(self);
         let options = Options {
             store: machine.store.clone(),
             data: machine.data.clone(),
+            folder,
+            own_folders: [&machine.data, &machine.cache]
+                .iter()
+                .flat_map(|it| it.canonicalize())
+                .collect(),
             who: context.who(),
             launcher: launcher.clone(),
             appearance,
@@ -301,7 +400,14 @@ impl console::Launcher for Launcher {
             Launch::Again(dossier, kind) => {
                 this.for_any_repository().again(&dossier, kind, None, progress)
             }
-            Launch::Verify => this.run(Source::Ready(Target::WorkingTree { since: None }), None),
+            Launch::Verify(words) => this.verify_typed(&words),
+            Launch::Unreviewed(work) => {
+                let mut there = this;
+                there.common.repo = Some(work.root);
+                there.run(Source::Ready(work.target.into()), None)
+            }
+            Launch::VerifyAgain(dossier) => this.for_any_repository().verify_again(&dossier),
+            Launch::Without(dossier, drop) => this.for_any_repository().part_of(&dossier, &[drop]),
         };
         started.map_err(message)
     }

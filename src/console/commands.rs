@@ -41,7 +41,8 @@ macro_rules! commands {
 commands! {
     "patch-desk" "demo", "[SCENARIO]", "Run a demo; needs no key or model",
         |name| UiCommand::Launch(Launch::Demo(given(name).unwrap_or_else(|| "success".to_owned())));
-    "verify", "", "Judge the changes in the working tree", |_| UiCommand::Launch(Launch::Verify);
+    "verify", "[TARGET]", "Judge the working tree, or a branch, --pr N or the like",
+        |words| UiCommand::Launch(Launch::Verify(words));
     "run", "REPORT", "Have the agent repair a bug", |report| UiCommand::Launch(Launch::Run { report });
     "review" "open", "RUN", "Open a run by its id, `last` or a path", UiCommand::Open;
     "inbox" "home", "", "Go to the inbox; runs go on", |_| UiCommand::Inbox;
@@ -103,6 +104,7 @@ pub struct Vocabulary {
     pub scenarios: Vec<(String, String)>,
     pub themes: Vec<(String, String)>,
     pub requests: Vec<(String, String)>,
+    pub branches: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -111,6 +113,35 @@ pub struct Suggestion {
     pub line: String,
     pub shown: String,
     pub help: String,
+}
+
+/// What can follow the words `done` after `verify`. `start` is the word that is being typed.
+fn targets(done: &str, start: &str, branches: &[(String, String)]) -> Vec<(String, String)> {
+    const FLAGS: [(&str, &str); 6] = [
+        ("--staged", "The index against HEAD"),
+        ("--unstaged", "The working tree against the index"),
+        ("--pr", "A pull request, by its number"),
+        ("--base", "Everything since the merge base with a branch"),
+        ("--patch", "A patch file"),
+        ("--", "Only the changes under some paths"),
+    ];
+    let range = start.rfind("..").map_or("", |at| &start[..at + 2]);
+    let branches =
+        branches.iter().map(|(name, subject)| (format!("{range}{name}"), subject.clone()));
+    let flags = FLAGS.iter().map(|(flag, help)| ((*flag).to_owned(), (*help).to_owned()));
+    match done.split_whitespace().next_back() {
+        None => branches.chain(flags).collect(),
+        Some("--base") => branches.collect(),
+        Some("--pr" | "--patch") => Vec::new(),
+        _ if done.split_whitespace().any(|word| word == "--") => Vec::new(),
+        _ => flags.filter(|(flag, _)| ["--base", "--"].contains(&flag.as_str())).collect(),
+    }
+}
+
+/// Whether words that were typed as a report are more likely a command that lacks its slash.
+pub fn looks_like_command(words: &str) -> bool {
+    let is_short = words.split_whitespace().count() <= 2 || words.contains(" --");
+    is_short && !words.contains('\n') && parse(words).is_ok()
 }
 
 pub fn suggest(line: &str, vocabulary: &Vocabulary) -> Vec<Suggestion> {
@@ -133,6 +164,7 @@ pub fn suggest(line: &str, vocabulary: &Vocabulary) -> Vec<Suggestion> {
     ];
     let known = match (find(name).map(|command| command.name), done.trim().is_empty()) {
         (Ok("patch-desk"), true) => vocabulary.scenarios.clone(),
+        (Ok("verify"), _) => targets(done, start, &vocabulary.branches),
         (Ok("theme"), true) => vocabulary.themes.clone(),
         (Ok("help"), true) => all().map(|command| described(command.name, command.help)).collect(),
         (Ok("deny"), true) => vocabulary.requests.clone(),

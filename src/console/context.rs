@@ -13,6 +13,8 @@ use crate::dossier::Store;
 pub struct AppContext {
     pub store: Store,
     pub data: PathBuf,
+    pub folder: PathBuf,
+    pub own_folders: Vec<PathBuf>,
     pub queue: Queue,
     pub who: String,
     pub appearance: Appearance,

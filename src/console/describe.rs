@@ -1,12 +1,13 @@
 //! Puts calls, checks and verdicts into words, for every screen that shows them.
 
+use itertools::Itertools;
 use serde_json::Value;
 
 use super::run::Run;
 use super::widgets::{Para, Row, StyledLine, Tone};
 use crate::protocol::{
-    Call, Check, CheckRole, Choice, Level, Mode, Ruling, RunState, Status, TestResult, Tier, View,
-    tally,
+    Call, Check, CheckRole, Choice, Level, Mode, Ruling, RunState, Setup, Status, TestResult, Tier,
+    View, tally,
 };
 use crate::report::{Bearing, Report, Topic};
 use crate::util::text::{self, words};
@@ -337,6 +338,23 @@ pub fn run(run: &Run) -> Detail {
         );
         page.text(Tone::Text, decision.note.as_deref().unwrap_or_default());
     }
+    let rounds = &run.rounds;
+    for earlier in rounds.rejection.iter().chain(&rounds.decision).dedup_by(|a, b| a.run == b.run) {
+        let decision = &earlier.decision;
+        page.heading(&format!(
+            "Run {}, which {} {}",
+            earlier.run,
+            decision.who,
+            decision.decision.name()
+        ));
+        page.text(Tone::Text, decision.note.as_deref().unwrap_or("There is no note."));
+    }
+    let work = &state.setup.work;
+    page.list("Dropped", muted, work.part.iter().flat_map(|part| &part.dropped));
+    for commit in &work.commits {
+        page.heading(&format!("Commit {:.7}, by {}", commit.id, commit.author));
+        page.text(Tone::Text, &commit.message);
+    }
     let texts = [
         ("The agent's own account, unchecked", state.summary.as_ref()),
         ("Report", Some(&state.setup.report)),
@@ -375,8 +393,9 @@ fn setup(page: &mut Detail, run: &Run) {
         let model = if agent.scripted { "scripted replies" } else { &agent.model };
         page.fact("Agent", format!("{}, {model}", agent.name));
     }
-    if let Some(link) = &setup.link {
-        page.fact("Follows", format!("run {}", link.run));
+    setup.work.branch.iter().for_each(|branch| page.fact("Branch", branch));
+    if let Some(run) = setup.round.previous().or(setup.link.as_ref().map(|link| link.run.clone())) {
+        page.fact("Follows", format!("run {run}"));
     }
     page.fact("Sandbox", setup.sandbox.name());
     setup
@@ -385,6 +404,36 @@ fn setup(page: &mut Detail, run: &Run) {
         .for_each(|check| page.fact("Check", format!("{}: {}", check.name, check.command)));
     page.fact("Patch", format!("sha256 {}", state.patch_digest()));
     page.fact("Dossier", text::path_to_text(run.dossier.dir()));
+}
+
+/// What applying an approved patch does, as the end of a sentence.
+pub fn applying(setup: &Setup) -> &'static str {
+    match setup.takes_out_of_tree() {
+        true => "takes the dropped parts out of your tree",
+        false => "puts it in your tree",
+    }
+}
+
+/// Says how the feedback on a patch that was made elsewhere gets to its agent.
+pub fn hand_back(run: &str) -> Detail {
+    let mut page = Detail::new("Hand the review back");
+    page.text(
+        Tone::Text,
+        "This patch was made elsewhere, so its agent gets the feedback in one of these ways.",
+    );
+    page.paras.push(Para::blank());
+    page.fact("Paste", "The feedback is on the terminal's clipboard now.");
+    page.fact("Command", format!("Have the agent run: patch-desk show {run} --feedback"));
+    page.fact(
+        "Hook",
+        "After `patch-desk hook install`, it gets your open comments when it next stops.",
+    );
+    page.fact("MCP", "With `patch-desk mcp` as its server, its `review` tool returns them.");
+    page.paras.push(Para::blank());
+    let instead =
+        format!("To have an agent of Patch Desk try instead: patch-desk run --retry {run}");
+    page.text(Tone::Muted, &instead);
+    page
 }
 
 /// What was asked, which rule stopped it, and what came of it.

@@ -66,6 +66,9 @@ fn file_to_open(run: &Run, place: &Place) -> std::io::Result<(PathBuf, Option<Te
 fn version<'a>(run: &'a Run, place: &Place) -> Option<&'a str> {
     let mut changed = run.state.patch.iter().flat_map(|patch| &patch.files);
     let Some(file) = changed.find(|file| file.path == place.path) else {
+        if let Some(blob) = run.state.patch.as_ref()?.left_alone.get(&place.path) {
+            return blob.as_ref().map(|blob| blob.sha256.as_str());
+        }
         let cited = run.state.citations.iter().find(|cited| cited.citation.path == place.path)?;
         return cited.sha256.as_deref();
     };

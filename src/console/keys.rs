@@ -29,7 +29,15 @@ pub enum Action {
     Comment,
     CommentFile,
     DeleteComment,
+    CloseComment,
     Reviewed,
+    ReviewedHunk,
+    Since,
+    Again,
+    DropHunk,
+    DropFile,
+    Apply,
+    Rounds,
     NextToRead,
     PreviousToRead,
     Verdict,
@@ -233,15 +241,24 @@ groups! {
     "Decide" {
         Approve, "approve", "a", REVIEW, "approve", "Approve the patch, after a dialog";
         Reject, "reject", "x", REVIEW, "reject", "Reject it, and export the comments";
-        Comment, "comment", "c", REVIEW, "comment", "Comment on the line, or edit a comment";
+        Apply, "apply", "p", REVIEW, "apply", "Apply the approved patch, after a dialog";
+        Comment, "comment", "c", REVIEW, "comment", "Comment on the line or the selection, or edit a comment";
         CommentFile, "comment-file", "C", REVIEW, "comment", "Comment on the whole file";
         DeleteComment, "delete-comment", "d", REVIEW, "delete", "Delete the comment";
         Reviewed, "reviewed", "r", REVIEW, "reviewed", "Mark the file as reviewed, or unmark it";
+        ReviewedHunk, "reviewed-hunk", "m", REVIEW, "hunk read", "Mark the hunk as reviewed, or unmark it";
         NextToRead, "next-finding", "f", REVIEW, "next", "Go to the next thing to read";
         PreviousToRead, "previous-finding", "b", REVIEW, "back", "Go back to the one before";
         Verdict, "verdict", "i", &[Live, Replay, Review, Grid], "details", "Show the verdict or the figures in full";
         Editor, "editor", "e", REVIEW, "editor", "Open the line in your editor";
         Copy, "copy", "y", REVIEW, "copy", "Copy the line or the selection";
+    }
+    "Rounds" {
+        Since, "since", "S", REVIEW, "new/all", "Between what is new and the whole patch";
+        Again, "again", "R", REVIEW, "again", "Judge it again, or open its newest round";
+        CloseComment, "close-comment", "t", REVIEW, "close", "Close the comment, or open it again";
+        DropHunk, "drop-hunk", "D", REVIEW, "drop", "Drop the hunk or the selection, and judge the rest";
+        DropFile, "drop-file", "X", REVIEW, "drop file", "Drop the file, and judge the rest";
     }
     "Answer" {
         Allow, "approve-request", "a", &[Live], "approve", "Approve the run's request, after a dialog";
@@ -258,6 +275,7 @@ groups! {
     }
     "Inbox" {
         Filter, "filter", "ctrl-f", &[Home], "filter", "Filter by any words of a row";
+        Rounds, "rounds", "space", &[Home], "rounds", "Show the earlier rounds of a row, or hide them";
         NextStage, "next-stage", "right", &[Home], "stage", "Show the next stage alone";
         PreviousStage, "previous-stage", "left", &[Home], "stage", "Show the stage before";
     }

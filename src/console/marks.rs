@@ -60,6 +60,8 @@ pub struct ShownMark {
     /// Whether it gets a note under its lines.
     pub has_note: bool,
     pub is_waived: bool,
+    /// Whether it also shows on lines that the diff in sight leaves as they are.
+    pub covers_unchanged: bool,
 }
 
 impl ShownMark {
@@ -84,6 +86,7 @@ impl ShownMark {
             mutant: marked.mutant.clone(),
             has_note: marked.mark.is_to_read() && !(patch_fails && marked.mark == Mark::Unknown),
             is_waived: marked.allowed,
+            covers_unchanged: false,
         }
     }
 
@@ -123,6 +126,7 @@ impl From<&HunkProof> for ShownMark {
             mutant: None,
             has_note: mark.is_to_read(),
             is_waived: false,
+            covers_unchanged: false,
         }
     }
 }

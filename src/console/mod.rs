@@ -22,6 +22,7 @@ mod replay;
 mod request;
 mod requests;
 mod review;
+mod rounds;
 mod run;
 mod run_screen;
 mod sender;
@@ -40,6 +41,7 @@ pub use appearance::Appearance;
 pub use driver::open;
 pub use viewer::acknowledgements;
 
+use crate::change::workspace::Unmerged;
 use crate::dossier::{Dossier, Store};
 use crate::eval::Progress;
 use crate::host::RunHandle;
@@ -63,7 +65,13 @@ pub enum Launch {
     Run {
         report: String,
     },
-    Verify,
+    /// With the words that `verify` takes on the command line.
+    Verify(String),
+    Unreviewed(Box<Unmerged>),
+    /// The next round of this run, from the place that its patch was read from.
+    VerifyAgain(Dossier),
+    /// This run's patch without the file or the hunk that is named as for `--drop`.
+    Without(Dossier, String),
     /// A run that takes up this one.
     Again(Dossier, LinkKind),
 }
@@ -80,6 +88,10 @@ pub struct Options {
     pub store: Store,
     /// The folder that holds the queue of requests.
     pub data: PathBuf,
+    /// The folder that the user works in.
+    pub folder: PathBuf,
+    /// Patch Desk's own folders, which are no part of a repository that holds them.
+    pub own_folders: Vec<PathBuf>,
     /// The name on comments and decisions.
     pub who: String,
     pub launcher: Arc<dyn Launcher>,

@@ -1,5 +1,6 @@
 //! Defines what screens and overlays ask for, and what the console asks of its terminal.
 
+use crate::console::Launch;
 use crate::console::commands::UiCommand;
 use crate::console::editor::Editing;
 use crate::console::overlay::{Overlay, Question};
@@ -17,6 +18,8 @@ pub enum Request {
     #[from]
     Say(Notice),
     RunScreen(Dossier),
+    /// A run that takes the place of the one on screen, which is stopped if it still goes on.
+    NextRound(Launch),
     /// Back to the screen that the run was opened from.
     Leave,
     /// With the note.

@@ -5,11 +5,14 @@ use std::time::Instant;
 use jiff::Timestamp;
 use tokio::sync::mpsc::UnboundedSender;
 
+use super::context::AppContext;
+use super::rounds::{self, Rounds};
 use super::sender::{RunUpdate, UiSender};
 use super::watch::{self, SideFiles, Watch};
 use crate::dossier::{Dossier, Store, Summary};
 use crate::host::RunHandle;
-use crate::protocol::{Command, Record, RunState, Update};
+use crate::protocol::{Command, Phase, Record, RunState, Update};
+use crate::review::Stored;
 
 const UPDATES_A_MESSAGE: usize = 500;
 
@@ -17,6 +20,9 @@ pub struct Run {
     pub dossier: Dossier,
     pub state: RunState,
     pub side_files: SideFiles,
+    pub rounds: Rounds,
+    /// Started once the patch is frozen, with whether it has been told to watch the tree.
+    rounds_watch: Option<(Watch, bool)>,
     /// Why the dossier cannot be read or written.
     pub broken: Option<String>,
     /// Set while this process hosts the run.
@@ -35,6 +41,8 @@ impl Run {
             dossier,
             state: RunState::default(),
             side_files: SideFiles::default(),
+            rounds: Rounds::default(),
+            rounds_watch: None,
             broken: None,
             host: None,
             stopping: false,
@@ -69,7 +77,7 @@ impl Run {
         Self { watch: Some(watch::follow(&dossier, Some(store), sender)), ..Self::new(dossier) }
     }
 
-    pub fn add(&mut self, records: &[Record], sender: &UiSender) {
+    pub fn add(&mut self, records: &[Record], context: &AppContext) {
         // A run that is opened again may still hear from its earlier watcher.
         for record in records {
             if record.seq >= self.seen {
@@ -84,8 +92,24 @@ impl Run {
             self.broken = None;
         }
         if self.is_sealed() && self.watch.is_none() {
-            self.watch = Some(watch::follow(&self.dossier, None, sender));
+            self.watch = Some(watch::follow(&self.dossier, None, &context.sender));
         }
+        if let Some(patch) = self.state.patch.as_ref().filter(|_| self.rounds_watch.is_none()) {
+            let run = Stored { dossier: self.dossier.clone(), patch: patch.clone() };
+            let watch = rounds::follow(run, self.state.setup.clone(), self.is_hosted(), context);
+            self.rounds_watch = Some((watch, false));
+        }
+        if let Some((watch, is_looking @ false)) = &mut self.rounds_watch
+            && self.state.phase >= Phase::Marks
+        {
+            *is_looking = true;
+            watch.look_at(self.dossier.dir().to_owned());
+        }
+    }
+
+    /// Whether the diff must wait until it is known what the reader has seen of it before.
+    pub fn awaits_rounds(&self) -> bool {
+        !self.state.setup.round.earlier.is_empty() && !self.rounds.are_known
     }
 
     pub fn host_gone(&mut self) {
@@ -126,8 +150,12 @@ impl Run {
     /// The run with its decision, and with where its patch was when the console last looked.
     pub fn summary(&self) -> Summary {
         let decision = self.side_files.decision.as_ref().map(|decision| decision.decision);
-        let mut summary =
-            Summary { decision, applied: self.side_files.applied, ..Summary::of(&self.state) };
+        let mut summary = Summary {
+            decision,
+            superseded: self.rounds.later.is_some(),
+            applied: self.side_files.applied,
+            ..Summary::of(&self.state)
+        };
         summary.set_presence(self.side_files.presence.clone());
         summary
     }

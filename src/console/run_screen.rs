@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
+use super::Launch;
+use super::commands::UiCommand;
 use super::context::AppContext;
 use super::describe;
 use super::hints::Hints;
@@ -15,11 +17,12 @@ use super::replay::Replay;
 use super::request::{Notice, Request};
 use super::review::Review;
 use super::run::Run;
-use super::sender::{RunUpdate, UiSender};
+use super::sender::RunUpdate;
 use super::term::Mouse;
 use super::viewer::Move;
 use super::widgets::{self, StyledLine, Tone};
 use crate::protocol::{Event, Phase, RunKind, Status};
+use crate::review::Notes;
 
 enum Page {
     /// Too little of the journal has been read to choose.
@@ -38,6 +41,9 @@ pub struct RunScreen {
     review_due: bool,
     /// Whether it was live when it was opened.
     seen_live: bool,
+    /// It opened by itself, so it counts as looked at only once the reader does something in it.
+    pub was_unasked: bool,
+    is_recorded_as_seen: bool,
     /// The run's clock as it is shown, in milliseconds.
     elapsed: u64,
 }
@@ -46,7 +52,31 @@ impl RunScreen {
     pub fn new(run: Run) -> Self {
         let seen_live = run.is_hosted() || run.dossier.is_live();
         let (review, live) = Default::default();
-        Self { run, review, live, page: Page::Opening, review_due: false, seen_live, elapsed: 0 }
+        Self {
+            run,
+            review,
+            live,
+            page: Page::Opening,
+            review_due: false,
+            seen_live,
+            was_unasked: false,
+            is_recorded_as_seen: false,
+            elapsed: 0,
+        }
+    }
+
+    /// A frame has reached the terminal. If it had the diff, later rounds are compared with this one.
+    pub fn shown(&mut self, context: &AppContext) {
+        let state = &self.run.state;
+        let is_looked_at = matches!(self.page, Page::Review)
+            && [RunKind::Verify, RunKind::Run].contains(&state.setup.kind)
+            && state.patch.is_some()
+            && !self.run.awaits_rounds()
+            && (!self.was_unasked || self.review.has_started);
+        if is_looked_at && !std::mem::replace(&mut self.is_recorded_as_seen, true) {
+            let (dossier, who) = (self.run.dossier.clone(), context.who.clone());
+            context.sender.spawn(move |_| _ = Notes::record_seen(&dossier, &who));
+        }
     }
 
     /// Returns whether calls are now shown in full.
@@ -63,7 +93,7 @@ impl RunScreen {
         }
     }
 
-    pub fn receive(&mut self, run_update: RunUpdate, sender: &UiSender) {
+    pub fn receive(&mut self, run_update: RunUpdate, context: &AppContext) {
         let (was_sealed, phase_before) = (self.run.is_sealed(), self.run.state.phase);
         // These come in floods. The review shows no output or prose, and adds new marks by itself.
         let streams = |event: &Event| {
@@ -77,7 +107,12 @@ impl RunScreen {
             self.review.invalidate();
         }
         match run_update {
-            RunUpdate::Records(records) => self.run.add(&records, sender),
+            RunUpdate::Records(records) => self.run.add(&records, context),
+            RunUpdate::Rounds(news) => {
+                if let Some(notes) = self.run.rounds.hear(*news) {
+                    self.run.side_files.notes = notes;
+                }
+            }
             RunUpdate::SideFiles(side_files) => self.run.side_files = *side_files,
             RunUpdate::Broken(reason) => self.run.broken = Some(reason),
             RunUpdate::HostGone => self.run.host_gone(),
@@ -131,6 +166,13 @@ impl RunScreen {
         self.review.refresh(&self.run, &context.sender);
         match (action, &mut self.page) {
             (Action::Verdict, _) => return Some(Overlay::page(describe::run(&self.run)).into()),
+            (Action::Apply, _) => return Some(Request::UiCommand(UiCommand::Apply(None))),
+            (Action::Again, _) => {
+                return Some(match &self.run.rounds.later {
+                    Some((later, _)) => Request::RunScreen(later.clone()),
+                    None => Request::NextRound(Launch::VerifyAgain(self.run.dossier.clone())),
+                });
+            }
             (Action::Switch, Page::Review) => self.page = Page::Live,
             (Action::Switch, _) if self.run.state.patch.is_none() && self.run.is_live() => {
                 return Some(
@@ -144,7 +186,7 @@ impl RunScreen {
             (Action::Back, _) if self.live.back() => {}
             (Action::Back, Page::Replay(_)) => self.page = Page::Review,
             (Action::Back, _) => return Some(Request::Leave),
-            (_, Page::Review) => return self.review.act(action, &mut self.run, &context.who),
+            (_, Page::Review) => return self.review.act(action, &mut self.run, context),
             (_, Page::Replay(replay)) => {
                 replay.act(action, Instant::now());
                 return self.live.act(action, &replay.state);

@@ -7,6 +7,7 @@ use std::sync::{Arc, mpsc};
 
 use super::app::Written;
 use super::home::Listing;
+use super::rounds::News;
 use super::watch::SideFiles;
 use crate::dossier::Dossier;
 use crate::eval::Entry;
@@ -16,6 +17,8 @@ use crate::protocol::{Ask, Record};
 pub enum Message {
     Run(Dossier, RunUpdate),
     Inbox(Vec<Listing>),
+    /// The repository's branches, each with its newest subject.
+    Branches(Vec<(String, String)>),
     /// `None` once the evaluation has ended.
     Eval(Option<Box<Entry>>),
     /// A line from a run that is being prepared.
@@ -36,6 +39,7 @@ pub enum Message {
 pub enum RunUpdate {
     Records(Vec<Record>),
     SideFiles(Box<SideFiles>),
+    Rounds(Box<News>),
     /// The whole journal, read for a replay.
     Journal(Vec<Record>),
     /// The dossier cannot be read or written, for this reason.

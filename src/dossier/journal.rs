@@ -240,9 +240,8 @@ fn is_backed(dossier: &Dossier, event: &Event) -> bool {
     let stored = |sha256: &String| dossier.blob(sha256).is_ok();
     match event {
         Event::PatchFrozen(patch) => {
-            let mut blobs = patch.files.iter().flat_map(|file| file.old.iter().chain(&file.new));
             dossier.read(PATCH).is_ok_and(|bytes| text::sha256(bytes) == patch.digest)
-                && blobs.all(|blob| stored(&blob.sha256))
+                && patch.blobs().all(|blob| stored(&blob.sha256))
         }
         Event::Submitted { citations, .. } => {
             citations.iter().filter_map(|cited| cited.sha256.as_ref()).all(stored)

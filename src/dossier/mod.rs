@@ -18,9 +18,9 @@ pub use journal::{Follower, Journal};
 pub use recorder::Recorder;
 pub use seal::Problem;
 pub use store::{GcAction, GcCandidate, KeepReason, Retention, Store};
-pub use summary::{Origin, Stage, Summary};
+pub use summary::{Lines, Origin, Stage, Summary};
 
-use crate::protocol::{Decision, HunkProof, Record, RunState};
+use crate::protocol::{Decision, HunkProof, Record, RunState, run_id};
 use crate::util::durable;
 use crate::util::text;
 
@@ -71,8 +71,25 @@ impl Dossier {
 
     /// The run's id as the folder's name gives it. A renamed copy has its true id in the journal.
     pub fn id(&self) -> &str {
-        let name = self.dir.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-        name.rsplit('-').next().unwrap_or(name)
+        run_id(self.folder())
+    }
+
+    /// The name of its folder, by which dossiers sort by age.
+    pub fn folder(&self) -> &str {
+        self.dir.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+    }
+
+    /// The dossier in this folder of the same store, if it is still there. A copy has no others.
+    pub fn sibling(&self, folder: &str) -> Option<Self> {
+        let is_name = !self.is_copy && !folder.contains('/') && !folder.starts_with('.');
+        let dir = self.dir.with_file_name(Some(folder).filter(|_| is_name)?);
+        dir.join(JOURNAL).exists().then(|| Self::at(dir))
+    }
+
+    /// All dossiers of the same store, newest first.
+    pub fn siblings(&self) -> Vec<Self> {
+        let data = self.dir.ancestors().nth(2).filter(|_| !self.is_copy);
+        data.and_then(|data| Store::new(data).list().ok()).unwrap_or_default()
     }
 
     /// The word by which a command line finds this dossier: its id, or the path of a copy.

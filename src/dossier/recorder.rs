@@ -146,6 +146,10 @@ fn mask_event(event: &mut Event) {
                 .chain(&mut setup.expect)
                 .chain(&mut setup.recipe.test)
                 .chain(&mut setup.recipe.base_url)
+                .chain(&mut setup.work.branch)
+                .chain(
+                    setup.work.commits.iter_mut().flat_map(|it| [&mut it.author, &mut it.message]),
+                )
                 .for_each(mask);
         }
         Event::ModelText { text, .. } | Event::CheckOutput { text, .. } => mask(text),

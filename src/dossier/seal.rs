@@ -45,6 +45,7 @@ impl Journal {
             change_kind: verdict.change_kind,
             lines: verdict.lines,
             to_read: verdict.to_read.clone(),
+            previous: self.state.setup.round.previous(),
         }))?;
         let state = &self.state;
         let report = Report::of(state).ok_or_else(|| io::Error::other("no verdict"))?;
@@ -79,9 +80,8 @@ impl Journal {
 
     /// Clears away what an interrupted write left, and returns the blobs that the run names.
     fn keep_named_blobs(&self) -> io::Result<impl Iterator<Item = String>> {
-        let changed = self.state.patch.iter().flat_map(|patch| &patch.files);
-        let named: BTreeSet<String> = changed
-            .flat_map(|file| file.old.iter().chain(&file.new).map(|blob| blob.sha256.clone()))
+        let named: BTreeSet<String> = (self.state.patch.iter().flat_map(Patch::blobs))
+            .map(|blob| blob.sha256.clone())
             .chain(self.state.citations.iter().filter_map(|cited| cited.sha256.clone()))
             .collect();
         for blob in fs::read_dir(self.dossier.dir().join(BLOBS))?.flatten() {
@@ -228,6 +228,12 @@ impl Dossier {
     /// The base and the patch as the manifest describes them, without reading the journal.
     pub fn sealed_change(&self) -> io::Result<(Option<BaseInfo>, Option<Patch>)> {
         self.manifest().map(|(manifest, _)| (manifest.base, manifest.patch))
+    }
+
+    /// The patch, also of a run that has not ended. It is empty until it is frozen.
+    pub fn patch(&self) -> io::Result<Patch> {
+        let sealed = self.sealed_change().map(|(_, patch)| patch);
+        Ok(sealed.or_else(|_| self.state().map(|state| state.patch))?.unwrap_or_default())
     }
 
     /// Every sealed file that was altered or is missing.

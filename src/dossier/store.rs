@@ -1,6 +1,7 @@
 //! Manages the folder that holds all of a user's dossiers. It finds one by its id or path, and
 //! deletes those that are past the limits of `gc`.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::{self, DirEntry, File, TryLockError};
 use std::io;
@@ -193,6 +194,7 @@ impl Store {
     ) -> io::Result<Vec<GcCandidate>> {
         let mut runs: Vec<GcCandidate> = self.list()?.into_iter().rev().map(measure).collect();
         runs.sort_by_key(|run| run.written);
+        let reasons = keep_reasons(&runs, summary);
         let mut total = runs.iter().fold(0, |sum: u64, run| sum.saturating_add(run.bytes));
         for run in &mut runs {
             let is_old = retention.older_than.is_some_and(|limit| run.age() >= limit);
@@ -202,7 +204,7 @@ impl Store {
             let counts = |reason: &KeepReason| {
                 *reason == KeepReason::Live || !retention.lifted.contains(reason)
             };
-            run.action = match keep_reason(&run.dossier, &summary).filter(counts) {
+            run.action = match reasons(&run.dossier).filter(counts) {
                 Some(reason) => GcAction::Kept(reason),
                 None if retention.dry_run => GcAction::Deleted,
                 None => self.delete_unless_written(run),
@@ -250,6 +252,32 @@ fn measure(dossier: Dossier) -> GcCandidate {
     }
     let written = written.or_else(|| dossier.dir().metadata().ok()?.modified().ok());
     GcCandidate { dossier, bytes, written, action: GcAction::WithinLimits }
+}
+
+/// An earlier round holds comments and dropped parts that the newest needs, so it shares its fate.
+fn keep_reasons<F: Fn(&Dossier) -> io::Result<Summary>>(
+    runs: &[GcCandidate],
+    summary: F,
+) -> impl Fn(&Dossier) -> Option<KeepReason> + use<F> {
+    let mut newest: HashMap<String, Dossier> = HashMap::new();
+    for GcCandidate { dossier, .. } in runs {
+        if let Some(first) = dossier.summary().ok().and_then(|summary| summary.first_round) {
+            let known = newest.entry(first).or_insert_with(|| dossier.clone());
+            if known.folder() < dossier.folder() {
+                known.clone_from(dossier);
+            }
+        }
+    }
+    move |dossier| {
+        let own = keep_reason(dossier, &summary);
+        let later = dossier.summary().ok().and_then(|it| newest.get(it.line_of_work()));
+        match later.filter(|later| *later != dossier) {
+            Some(later) => own
+                .filter(|it| *it != KeepReason::Undecided)
+                .or_else(|| keep_reason(later, &summary).filter(|_| later.dir().exists())),
+            None => own,
+        }
+    }
 }
 
 fn keep_reason(

@@ -1,5 +1,6 @@
 //! Sums up a run in one row. For a sealed run it reads `run.json`, and does not fold the journal.
 
+use std::collections::HashSet;
 use std::io;
 
 use jiff::Timestamp;
@@ -7,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::store::holds_dossier;
 use super::{APPLIED, Dossier, FORMAT, RUN, about, disk};
-use crate::protocol::{Choice, Presence, RunKind, RunState, Status};
+use crate::protocol::{Choice, LineCounts, Presence, RunKind, RunState, Status};
 use crate::util::text::words;
 use crate::util::versioned;
 
@@ -17,8 +18,8 @@ pub enum Stage {
     Live,
     Awaiting,
     Decided(Choice),
-    /// It has ended, and there is nothing to decide: it is a trial, could not be checked, or was
-    /// stopped before any edit.
+    /// It has ended, and waits for nobody: it is a trial or a demo, has a later round, could not be
+    /// checked, or was stopped before any edit.
     Ended,
 }
 
@@ -57,6 +58,26 @@ pub struct Summary {
     /// The patch was read from the working tree.
     #[serde(default)]
     pub in_tree: bool,
+    #[serde(default)]
+    pub lines: LineCounts,
+    /// The id of the round before, and of the first.
+    #[serde(default)]
+    pub previous: Option<String>,
+    #[serde(default)]
+    pub first_round: Option<String>,
+    /// The number of this round, from 1. Older dossiers have none.
+    #[serde(default)]
+    pub round: u32,
+    #[serde(default)]
+    pub branch: Option<String>,
+    #[serde(default)]
+    pub authors: Vec<String>,
+    /// The messages of the commits, newest first.
+    #[serde(default)]
+    pub messages: Vec<String>,
+    /// It has a later round. `false` until someone has looked for one.
+    #[serde(skip)]
+    pub superseded: bool,
     #[serde(skip)]
     pub decision: Option<Choice>,
     /// It has been put in a working tree, by `apply` or otherwise.
@@ -70,6 +91,7 @@ pub struct Summary {
 impl Summary {
     pub fn of(state: &RunState) -> Self {
         let (patch, verdict) = (state.patch.as_ref(), state.verdict.as_ref());
+        let (round, work) = (&state.setup.round, &state.setup.work);
         let (added, removed) = patch.map(|patch| patch.size()).unwrap_or_default();
         Self {
             format: FORMAT,
@@ -86,8 +108,20 @@ impl Summary {
             removed,
             setup_error: verdict.is_some_and(|verdict| verdict.setup_error),
             in_tree: state.setup.in_tree,
+            lines: verdict.map(|verdict| verdict.lines).unwrap_or_default(),
+            previous: round.previous(),
+            first_round: round.first.clone(),
+            round: round.number(),
+            branch: work.branch.clone(),
+            authors: work.authors(),
+            messages: work.commits.iter().map(|commit| commit.message.clone()).collect(),
             ..Self::default()
         }
+    }
+
+    /// What all rounds of its line of work share.
+    pub fn line_of_work(&self) -> &str {
+        self.first_round.as_ref().unwrap_or(&self.run)
     }
 
     /// A patch made elsewhere that the tree holds was applied, even if nothing recorded that.
@@ -148,11 +182,25 @@ impl Summary {
     pub fn stage(&self) -> Stage {
         match (self.decision, self.status) {
             (Some(choice), _) => Stage::Decided(choice),
-            (None, Some(_)) if self.kind == RunKind::Trial => Stage::Ended,
+            (None, Some(_)) if [RunKind::Trial, RunKind::Demo].contains(&self.kind) => Stage::Ended,
+            (None, Some(_)) if self.superseded => Stage::Ended,
             (None, Some(Status::Aborted)) if self.files == 0 || self.setup_error => Stage::Ended,
             (None, Some(_)) => Stage::Awaiting,
             (None, None) => Stage::Live,
         }
+    }
+}
+
+/// The lines of work that have been met, in a pass over runs from the newest on.
+#[derive(Default)]
+pub struct Lines(HashSet<String>);
+
+impl Lines {
+    /// Returns the summary, which now says whether a later round was met.
+    pub fn meet(&mut self, summary: Summary) -> Summary {
+        let superseded = self.0.contains(summary.line_of_work());
+        self.0.extend(summary.first_round.clone());
+        Summary { superseded, ..summary }
     }
 }
 

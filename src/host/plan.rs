@@ -1,7 +1,7 @@
 //! Settles everything that a run needs before it starts: the change, the settings, the test command,
 //! the sandbox and the agent. A problem here is an error, and leaves no dossier.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -14,11 +14,14 @@ use super::repair::Worker;
 use super::{Allowance, Earlier, Grader, Layers};
 use crate::approval::policy::{Concern, Policy};
 use crate::change::classify::is_program;
-use crate::change::workspace::{Repo, Scan, Target};
+use crate::change::workspace::{Repo, Scan, Selection};
 use crate::config::{CheckCommand, Globs, Settings};
 use crate::dossier::{FORMAT, Store};
 use crate::llm::{self, Model};
-use crate::protocol::{AgentInfo, ChangeKind, Level, Mode, Recipe, RunKind, Setup, Tier};
+use crate::protocol::{
+    AgentInfo, ChangeKind, Level, Mode, Recipe, Round, RunKind, Setup, Target, Tier,
+};
+use crate::review::{self, Part};
 use crate::sandbox::{Env, Probed, Sandbox};
 use crate::util::text::{self, words};
 
@@ -53,6 +56,9 @@ pub struct Plan {
     /// Gives its opinion in `smart` mode.
     pub(super) second_model: Option<Model>,
     pub(super) earlier: Option<Earlier>,
+    pub(super) round: Round,
+    /// The paths that the earlier rounds changed.
+    pub(super) earlier_paths: BTreeSet<String>,
     pub(super) recipe: Recipe,
     pub(super) grader: Option<Grader>,
     /// For a trial, the folders that hold other versions of the repository's files.
@@ -77,13 +83,33 @@ impl Plan {
         let skipped = [&own[..], &other_versions].concat();
         // The probe takes as long as the scan, and only a trusted repository file can change the tier.
         let guess = request.layers.all().filter_map(|layer| layer.file.sandbox.tier).next_back();
-        let (scan, probed) = std::thread::scope(|scope| {
+        let is_ready = matches!(request.source, Source::Ready(_));
+        let (scan, probed, rounds) = std::thread::scope(|scope| {
             let probed = scope.spawn(|| Probed::choose(guess, &scratch).map_err(Report::msg));
-            (scan(repo, &request.source, &skipped, &scratch), probed.join())
+            let rounds =
+                is_ready.then(|| scope.spawn(|| review::newest_rounds(&machine.store, &repo)));
+            let scan = scan(repo.clone(), &request.source, &skipped, &scratch);
+            (scan, probed.join(), rounds.and_then(|rounds| rounds.join().ok()).unwrap_or_default())
         });
         let (scan, uncommitted) = scan?;
+        let previous = match &request.source {
+            Source::Part(part) => Some(&part.source),
+            Source::Agent { .. } => request.earlier.as_ref().map(|earlier| &earlier.dossier),
+            Source::Ready(_) => rounds
+                .iter()
+                .find(|(run, setup)| review::continues(&scan, run, setup))
+                .map(|it| &it.0),
+        };
+        let (round, earlier_paths) = previous.map(review::round_after).unwrap_or_default();
         let mut notices = request.notices.clone();
         notices.extend(request.earlier.as_ref().map(|earlier| (Level::Info, earlier.notice())));
+        if scan.outside_paths > 0 {
+            let files = words::count(scan.outside_paths, "changed file");
+            notices.push((
+                Level::Info,
+                format!("Not judged, being outside the paths that were named: {files}."),
+            ));
+        }
         let repo_file = repo_file(&scan, &request.layers)?;
         let mut settings =
             settings(&request.layers, &scan.repo.root, repo_file, machine, &mut notices)?;
@@ -97,8 +123,8 @@ impl Plan {
             request.grader.as_ref(),
             &mut notices,
         )?;
-        let in_tree =
-            matches!(request.source, Source::Ready(Target::WorkingTree { .. } | Target::Unstaged));
+        let in_tree = scan.work.target.as_ref().is_some_and(Target::is_in_tree)
+            && scan.work.part.as_ref().is_none_or(|part| part.dropped.is_empty());
         let (job, title) = job(request.source, &scan, &settings, &machine.env)?;
         if let (Job::Repair { report, .. }, Some(_)) = (&job, &request.grader)
             && let Some(concern) =
@@ -130,6 +156,8 @@ impl Plan {
             policy: Policy::new(&settings)?,
             second_model: second_model(&job, &settings, &machine.env)?,
             earlier: request.earlier,
+            round,
+            earlier_paths,
             recipe: request.recipe,
             grader: request.grader,
             other_versions,
@@ -245,6 +273,8 @@ impl Plan {
             shell: settings.shell,
             link: self.earlier.as_ref().map(Earlier::link),
             recipe: self.recipe.clone(),
+            work: scan.work.clone(),
+            round: self.round.clone(),
         }
     }
 }
@@ -256,13 +286,29 @@ fn scan(
     skip: &[PathBuf],
     scratch: &[PathBuf],
 ) -> Result<(Scan, Vec<String>)> {
-    let Source::Ready(target) = source else {
-        return Ok((repo.scan_when_still(None, skip, scratch)?, Vec::new()));
+    let selection = match source {
+        Source::Agent { .. } => {
+            return Ok((repo.scan_when_still(None, skip, scratch)?, Vec::new()));
+        }
+        Source::Part(part) => {
+            let mut scan = repo.scan_when_still(Some(&part.selection), skip, scratch)?;
+            scan.work = part.work.clone();
+            return Ok((scan, Vec::new()));
+        }
+        Source::Ready(selection) => selection,
     };
-    let scan = repo.scan_when_still(Some(target), skip, scratch)?;
+    let (scan, target) = (repo.scan_when_still(Some(selection), skip, scratch)?, &selection.target);
     if scan.edits.is_empty() {
         let why = match (scan.left_out.first(), target) {
             (Some((path, why)), _) => why.explain(path),
+            _ if scan.outside_paths > 0 => format!(
+                "no change is under {}, though {} elsewhere; paths start at your folder",
+                words::some_of(&selection.paths, 5),
+                words::count(scan.outside_paths, "file") + " changed",
+            ),
+            (_, Target::PullRequest { number, .. }) => {
+                format!("pull request {number} changes no file; it may be merged already")
+            }
             (_, Target::WorkingTree { since: None }) => {
                 "no file differs from HEAD; for commits on a \
                 branch, pass --base main, and for a patch, --patch FILE"
@@ -280,7 +326,13 @@ fn scan(
         bail!("nothing to verify: {why}");
     }
     let uncommitted = match target {
-        Target::WorkingTree { since: Some(_) } => scan.repo.clone().uncommitted(skip, scratch)?,
+        Target::WorkingTree { since: Some(_) } => {
+            let mut paths = scan.repo.clone().uncommitted(skip, scratch)?;
+            let is_judged =
+                |path: &String| scan.edits.binary_search_by(|it| it.path.cmp(path)).is_ok();
+            paths.retain(|path| selection.paths.is_empty() || is_judged(path));
+            paths
+        }
         _ => Vec::new(),
     };
     Ok((scan, uncommitted))
@@ -303,16 +355,21 @@ fn job(source: Source, scan: &Scan, settings: &Settings, env: &Env) -> Result<(J
     paths.sort_by_key(|path| !is_program(path));
     let files = words::some_of(&paths, 2);
     let title = match source {
-        Source::Ready(Target::WorkingTree { since: None }) => format!("Changes to {files}"),
-        Source::Ready(Target::WorkingTree { since: Some(since) }) => {
-            format!("Changes since {since}: {files}")
-        }
-        Source::Ready(Target::Staged) => format!("Staged changes to {files}"),
-        Source::Ready(Target::Unstaged) => format!("Unstaged changes to {files}"),
-        Source::Ready(Target::Revision { name, .. }) => format!("{name}: {files}"),
-        Source::Ready(Target::Patch { name, .. }) => {
-            format!("{}: {files}", name.rsplit('/').next().unwrap_or(&name))
-        }
+        Source::Part(part) => part.title,
+        Source::Ready(Selection { target, .. }) => match target {
+            Target::WorkingTree { since: None } => format!("Changes to {files}"),
+            Target::WorkingTree { since: Some(since) } => {
+                let is_id = since.len() >= 40 && since.bytes().all(|it| it.is_ascii_hexdigit());
+                format!("Changes since {}: {files}", if is_id { &since[..7] } else { &since })
+            }
+            Target::Staged => format!("Staged changes to {files}"),
+            Target::Unstaged => format!("Unstaged changes to {files}"),
+            Target::Revision { name, .. } => format!("{name}: {files}"),
+            Target::PullRequest { number, .. } => format!("Pull request {number}: {files}"),
+            Target::Patch { name, .. } => {
+                format!("{}: {files}", name.rsplit('/').next().unwrap_or(&name))
+            }
+        },
         Source::Agent { report, script } => {
             if report.trim().is_empty() {
                 bail!("the bug report is empty; say what goes wrong");
@@ -342,7 +399,9 @@ pub enum Source {
     /// An agent, working on this report. With no script, the settings name its model.
     Agent { report: String, script: Option<llm::Script> },
     /// A change that was made elsewhere.
-    Ready(Target),
+    Ready(Selection),
+    /// What is left of an earlier run's patch.
+    Part(Box<Part>),
 }
 
 /// What the user asks of the judge.

@@ -21,6 +21,7 @@ use crate::protocol::{
     Command, Edit, Event, Finding, FindingKind, Halt, Level, Origin, Phase, RunKind, RunState,
     Side, Status, Tier, Update, Verdict,
 };
+use crate::review::{EarlierDecision, Stored};
 use crate::util;
 use crate::util::text::{self, words};
 use crate::verify::judge::{self, Circumstances, Limit};
@@ -116,6 +117,13 @@ async fn work(
             return;
         }
     };
+    if matches!(plan.job, Job::Verify) {
+        let (setup, patch) =
+            recorder.state(|it| (it.setup.clone(), it.patch.clone().unwrap_or_default()));
+        let now = Stored { dossier: recorder.dossier.clone(), patch };
+        let rejection = block_in_place(|| EarlierDecision::rejection_of(&now, &setup));
+        rejection.iter().for_each(|rejection| recorder.notice(Level::Info, rejection.reminder()));
+    }
     let mut circumstances = circumstances(plan, &workspace);
     let mut runner = CheckRunner::new(&workspace, &plan.settings, plan.sandbox(), recorder);
     // A trial must stand alone, and a demo is there to be watched.
@@ -178,7 +186,7 @@ fn prepare(plan: &Plan, recorder: &Recorder) -> Result<(Vec<ClassifiedEdit>, Wor
     let changes = match plan.job {
         Job::Verify => {
             verify::preview(&scan.edits, &scan.base, settings, recorder);
-            verify::freeze(scan.edits.clone(), &scan.base, settings, recorder)?
+            verify::freeze(scan.edits.clone(), &plan.earlier_paths, &scan.base, settings, recorder)?
         }
         Job::Repair { .. } => Vec::new(),
     };

@@ -1,5 +1,6 @@
 //! Defines a patch, both as bytes in memory and as the description that a dossier stores.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
@@ -113,9 +114,23 @@ pub struct Patch {
     pub digest: String,
     /// Sorted by path.
     pub files: Vec<FileChange>,
+    /// The base's version of each file that an earlier round changed, and this patch leaves alone.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub left_alone: BTreeMap<String, Option<Blob>>,
 }
 
 impl Patch {
+    pub fn file(&self, path: &str) -> Option<&FileChange> {
+        let index = self.files.binary_search_by(|file| file.path.as_str().cmp(path)).ok()?;
+        Some(&self.files[index])
+    }
+
+    /// Every version of a file that the dossier keeps for this patch.
+    pub fn blobs(&self) -> impl Iterator<Item = &Blob> {
+        let changed = self.files.iter().flat_map(|file| file.old.iter().chain(&file.new));
+        changed.chain(self.left_alone.values().flatten())
+    }
+
     /// Lines added and removed.
     pub fn size(&self) -> (u32, u32) {
         self.files.iter().fold((0, 0), |(a, r), file| {

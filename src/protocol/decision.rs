@@ -55,16 +55,51 @@ pub struct HunkProof {
     pub mark: ProofMark,
 }
 
-/// A reviewer's comment on a line, or on the whole file when `line` is `None`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// A reviewer's comment on some lines, or on the whole file when `line` is `None`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Comment {
     pub id: String,
     pub path: String,
     pub side: Side,
     pub line: Option<u32>,
+    /// The last line, if it covers several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub end: Option<u32>,
     pub text: String,
     pub who: String,
     pub at: Timestamp,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub closed: bool,
+    /// Set if it was written on an earlier round. Its place is then where its lines are now.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub carried: Option<Carried>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Carried {
+    /// The run that it was written on, and the number of that round.
+    pub run: String,
+    pub round: u32,
+    /// Whether its lines have changed since.
+    pub changed: bool,
+}
+
+impl Comment {
+    /// `path`, `path:line` or `path:line-end`.
+    pub fn place(&self) -> String {
+        let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
+        let end = self.end.map(|end| format!("-{end}")).unwrap_or_default();
+        format!("{}{line}{end}", self.path)
+    }
+
+    /// Says in a few words whether it is closed, and what has become of its lines.
+    pub fn standing(&self) -> Option<String> {
+        let what = if self.line.is_some() { "lines" } else { "file" };
+        let carried = self.carried.as_ref().map(|Carried { round, changed, .. }| {
+            format!("{what} {} since round {round}", if *changed { "changed" } else { "unchanged" })
+        });
+        if self.closed { Some("closed".to_owned()) } else { carried }
+    }
 }
 
 /// The human's answer. Nothing converts a status or a tool approval into one.

@@ -165,6 +165,9 @@ pub struct Completion {
     pub lines: LineCounts,
     #[serde(default)]
     pub to_read: Vec<MarkedLines>,
+    /// The id of the round before.
+    #[serde(default)]
+    pub previous: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

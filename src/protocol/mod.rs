@@ -13,6 +13,7 @@ mod marks;
 mod setup;
 mod state;
 mod verdict;
+mod work;
 
 pub use approval::*;
 pub use change::*;
@@ -23,3 +24,4 @@ pub use marks::*;
 pub use setup::*;
 pub use state::*;
 pub use verdict::*;
+pub use work::*;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{ChangeKind, CheckRole, Mode, Waiver};
+use super::{ChangeKind, CheckRole, Mode, Round, Target, Waiver, Work};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -140,6 +140,17 @@ pub struct Setup {
     pub shell: bool,
     pub link: Option<Link>,
     pub recipe: Recipe,
+    pub work: Work,
+    pub round: Round,
+}
+
+impl Setup {
+    /// Whether `apply` has dropped parts to take out of the working tree that the patch came from.
+    pub fn takes_out_of_tree(&self) -> bool {
+        let has_dropped = self.work.part.as_ref().is_some_and(|part| !part.dropped.is_empty());
+        let is_local = |target: &Target| target.is_in_tree() || *target == Target::Staged;
+        has_dropped && self.work.target.as_ref().is_some_and(is_local)
+    }
 }
 
 /// The earlier run that this one takes up.
@@ -169,6 +180,8 @@ pub struct Recipe {
     pub base_url: Option<String>,
     pub script: Option<String>,
     pub scenario: Option<String>,
+    /// What `--allow` waived.
+    pub allow: Vec<Waiver>,
 }
 
 /// The tree that the patch applies to.

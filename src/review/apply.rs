@@ -1,20 +1,21 @@
 //! Applies an approved patch to the working tree, after checking what it does to each path as if a
 //! stranger had written it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use color_eyre::eyre::{Report, Result, WrapErr, bail, ensure, eyre};
+use color_eyre::eyre::{Result, WrapErr, bail, ensure, eyre};
 use jiff::Timestamp;
 use serde_json::json;
 
+use super::compare::edits_of;
 use super::open_sealed;
 use super::presence::is_current;
 use super::swap::{self, Guarded, Replacement, STAGE, take_turn};
 use crate::change::{diff, workspace};
 use crate::dossier::{APPLIED, DECISIONS, Dossier, PATCH};
-use crate::protocol::{Blob, Choice, Content, Edit, FileMode, Patch};
+use crate::protocol::{Choice, Content, Edit, FileMode, PartOfRun, Patch, run_id};
 use crate::util::text::{self, words};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,10 +36,14 @@ pub fn apply(dossier: &Dossier, repo: Option<&Path>) -> Result<Applied> {
         None => recorded_root(dossier, &state.setup.repo)?,
     };
     let patch = state.patch.unwrap_or_default();
-    let edits = load_edits(dossier, &patch)?;
+    let mut edits = load_edits(dossier, &patch)?;
 
     let _turn = take_turn(&root);
     swap::settle(&root)?;
+    let is_cut = state.setup.takes_out_of_tree() && !dossier.is_copy();
+    if let Some(part) = state.setup.work.part.as_ref().filter(|_| is_cut) {
+        edits = with_dropped_parts(dossier, part, &root, &edits)?;
+    }
     let replacements = plan(dossier, &root, &patch, &edits)?;
     if !replacements.is_empty() {
         let _guarded = Guarded::start(&root);
@@ -51,6 +56,35 @@ pub fn apply(dossier: &Dossier, repo: Option<&Path>) -> Result<Applied> {
     }
     let paths: Vec<String> = replacements.into_iter().map(|replacement| replacement.path).collect();
     Ok(if paths.is_empty() { Applied::Already } else { Applied::Now { root, paths } })
+}
+
+/// The edits that leave `kept` in a tree which has the patch that it was cut from, or has the base.
+fn with_dropped_parts(
+    dossier: &Dossier,
+    part: &PartOfRun,
+    root: &Path,
+    kept: &[Edit],
+) -> Result<Vec<Edit>> {
+    let load = |folder: &String| {
+        let source = dossier.sibling(folder).ok_or_else(|| {
+            eyre!(
+                "run {} kept the dropped parts, and is gone; drop them again from a new run",
+                run_id(folder)
+            )
+        })?;
+        // It is about to hold the only copy of what is taken out.
+        source.sync()?;
+        load_edits(&source, &open_sealed(&source)?.patch.unwrap_or_default())
+    };
+    let sources = part.sources.iter().map(load).collect::<Result<Vec<Vec<Edit>>>>()?;
+    let edit = |Edit { path, old: base, new: judged }: &Edit| {
+        let now = workspace::read_file(root, path).ok().flatten();
+        let cut = sources.iter().filter_map(|edits| find_edit(edits, path)).map(|edit| &edit.new);
+        let old = cut.chain([base]).find(|version| is(now.as_ref(), version.as_ref(), false));
+        let new = find_edit(kept, path).map_or(base, |edit| &edit.new);
+        Edit { path: path.clone(), old: old.unwrap_or(judged).clone(), new: new.clone() }
+    };
+    Ok(sources.first().into_iter().flatten().map(edit).collect())
 }
 
 fn check_approval(dossier: &Dossier, run: &str) -> Result<()> {
@@ -150,22 +184,10 @@ fn is(file: Option<&Content>, version: Option<&Content>, exact_mode: bool) -> bo
 
 /// The patch's edits, sorted by path. They stay in the tree, and are what `patch.diff` shows.
 fn load_edits(dossier: &Dossier, patch: &Patch) -> Result<Vec<Edit>> {
-    let content = |blob: &Blob| {
-        let bytes = dossier.blob(&blob.sha256)?;
-        Ok::<_, Report>(Content { bytes: bytes.into(), mode: blob.mode })
-    };
-    let mut paths: BTreeMap<&str, (Option<Content>, Option<Content>)> = BTreeMap::new();
     for file in &patch.files {
         [file.old_path(), &file.path].into_iter().try_for_each(check_path)?;
-        if let Some(old) = &file.old {
-            paths.entry(file.old_path()).or_default().0 = Some(content(old)?);
-        }
-        if let Some(new) = &file.new {
-            paths.entry(&file.path).or_default().1 = Some(content(new)?);
-        }
     }
-    let edits: Vec<Edit> =
-        paths.into_iter().map(|(path, (old, new))| Edit { path: path.into(), old, new }).collect();
+    let edits = edits_of(&patch.files, |blob| dossier.blob(&blob.sha256))?;
     if !shows(&dossier.read(PATCH)?, &edits) {
         bail!("the dossier's files are not what its {PATCH} shows; make a new run");
     }

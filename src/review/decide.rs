@@ -4,9 +4,9 @@ use std::io;
 
 use jiff::Timestamp;
 
-use super::{Notes, feedback, open_sealed, presence};
+use super::{Notes, feedback, later_round, open_sealed, presence};
 use crate::dossier::{DECISIONS, Dossier, FEEDBACK};
-use crate::protocol::{Choice, Decision, Presence, RunState, Status};
+use crate::protocol::{Choice, Decision, Presence, RunState, Setup, Status};
 use crate::util;
 
 /// A shorter digest could match by chance.
@@ -62,6 +62,12 @@ pub fn decide(dossier: &Dossier, pending: &PendingDecision<'_>) -> Result<Decisi
     let state = open_sealed(dossier).map_err(util::message).map_err(DecideError::Refused)?;
     let digests = dossier.digests()?;
     check(pending, &state, &digests.patch).map_err(DecideError::Refused)?;
+    if pending.choice == Choice::Approved
+        && let Some(refusal) =
+            was_cut(dossier, &state.setup, later_round(dossier, &state.setup).as_ref())
+    {
+        return Err(DecideError::Refused(refusal));
+    }
     let note = pending.note.trim();
     let now = state.setup.in_tree.then(|| presence(dossier)).flatten();
     let decision = Decision {
@@ -70,7 +76,7 @@ pub fn decide(dossier: &Dossier, pending: &PendingDecision<'_>) -> Result<Decisi
         at: Timestamp::now(),
         via: pending.via.name().to_owned(),
         note: Some(note.to_owned()).filter(|note| !note.is_empty()),
-        comments: Notes::load(dossier)?.comments,
+        comments: Notes::load(dossier)?.open_comments().cloned().collect(),
         digests,
         changed_files: now.iter().flat_map(Presence::differing_files).cloned().collect(),
     };
@@ -83,6 +89,24 @@ pub fn decide(dossier: &Dossier, pending: &PendingDecision<'_>) -> Result<Decisi
     }
     dossier.append_side(DECISIONS, &decision)?;
     Ok(decision)
+}
+
+/// Says that this run cannot be approved, if its `later` round is this patch with parts dropped.
+pub fn was_cut(
+    dossier: &Dossier,
+    setup: &Setup,
+    later: Option<&(Dossier, Setup)>,
+) -> Option<String> {
+    let (_, later) = later?;
+    let dropped = |setup: &Setup| setup.work.part.as_ref().map_or(0, |part| part.dropped.len());
+    let is_source = later.work.part.as_ref()?.sources.iter().any(|it| it == dossier.folder());
+    (is_source && dropped(later) > dropped(setup)).then(|| {
+        format!(
+            "parts of this patch were dropped, so only what is left can be approved, in run {}; \
+             `verify --from {}` brings all of it back",
+            later.run, setup.run
+        )
+    })
 }
 
 /// Says why this decision cannot be taken on the patch with this digest.

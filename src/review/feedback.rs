@@ -41,25 +41,45 @@ pub fn feedback(
         }
         page += &checks(&report, state);
     }
-    if !comments.is_empty() {
-        page += "## Comments\n\n";
-        // A commented line comes from the patch's exact bytes, which were never masked.
-        let root = text::text_to_path(&state.setup.repo);
-        if !dossier.is_copy() || is_current(&root) {
-            Repo::open(&root).into_iter().for_each(Repo::learn_secrets);
-        }
+    let dropped = state.setup.work.part.iter().flat_map(|part| &part.dropped);
+    let dropped = Vec::from_iter(dropped.map(|place| code(place)));
+    if !dropped.is_empty() {
+        let places = text::words::some_of(&dropped, PLACES_LISTED);
+        page += &format!(
+            "## Dropped\n\nThe reviewer dropped the changes at {places}. Leave them out.\n\n"
+        );
     }
-    for comment in comments {
-        let line = comment.line.map(|line| format!(":{line}")).unwrap_or_default();
-        let side = if comment.side == Side::Old { " (before the patch)" } else { "" };
-        page += &format!("### {}{side}\n\n", code(&format!("{}{line}", comment.path)));
-        if let Some(source) = commented_line(dossier, state, comment) {
-            page += &format!("{}\n", block(&text::clip(source.trim_end(), 1000)));
-        }
-        page += &format!("The reviewer says:\n\n{}\n", writing(comment.text.trim_end()));
+    let open = Vec::from_iter(comments.iter().filter(|comment| !comment.closed).cloned());
+    if !open.is_empty() {
+        page += "## Comments\n\n";
+        page.extend(comment_section(dossier, state, &open, "###"));
     }
     page.pop();
     secret::mask(&page).into_owned()
+}
+
+/// Each comment under a heading of this `level`, with the lines that it is about.
+pub fn comment_section(
+    dossier: &Dossier,
+    state: &RunState,
+    comments: &[Comment],
+    level: &str,
+) -> Vec<String> {
+    // A commented line comes from the patch's exact bytes, which were never masked.
+    let root = text::text_to_path(&state.setup.repo);
+    if !comments.is_empty() && (!dossier.is_copy() || is_current(&root)) {
+        Repo::open(&root).into_iter().for_each(Repo::learn_secrets);
+    }
+    let section = |comment: &Comment| {
+        let side = if comment.side == Side::Old { " (before the patch)" } else { "" };
+        let standing = comment.standing().map(|it| format!(" ({it})")).unwrap_or_default();
+        let source = commented_lines(dossier, state, comment);
+        let source =
+            source.map(|it| block(&text::clip(it.trim_end(), 1000)) + "\n").unwrap_or_default();
+        let (place, said) = (code(&comment.place()), writing(comment.text.trim_end()));
+        format!("{level} {place}{side}{standing}\n\n{source}The reviewer says:\n\n{said}\n")
+    };
+    comments.iter().map(section).collect()
 }
 
 /// The feedback with the decision and the comments that the dossier holds now.
@@ -123,15 +143,18 @@ fn what_to_do(mark: Mark) -> &'static str {
     }
 }
 
-fn commented_line(dossier: &Dossier, state: &RunState, comment: &Comment) -> Option<String> {
-    let mut changed = state.patch.iter().flat_map(|patch| &patch.files);
-    let mut cited = state.citations.iter();
-    let sha256 = match (changed.find(|file| file.path == comment.path), comment.side) {
+fn commented_lines(dossier: &Dossier, state: &RunState, comment: &Comment) -> Option<String> {
+    let patch = state.patch.as_ref()?;
+    let cited = state.citations.iter().find(|cited| cited.citation.path == comment.path);
+    let sha256 = match (patch.file(&comment.path), comment.side) {
         (Some(file), Side::Old) => &file.old.as_ref()?.sha256,
         (Some(file), Side::New) => &file.new.as_ref()?.sha256,
-        (None, _) => cited.find(|cited| cited.citation.path == comment.path)?.sha256.as_ref()?,
+        (None, _) if let Some(blob) = patch.left_alone.get(&comment.path) => &blob.as_ref()?.sha256,
+        (None, _) => cited?.sha256.as_ref()?,
     };
     let file = text::bytes_to_text(&dossier.blob(sha256).ok()?);
-    let index = usize::try_from(comment.line?).ok()?.checked_sub(1)?;
-    secret::mask(&file).lines().nth(index).map(str::to_owned)
+    let (first, last) = (comment.line? as usize, comment.end.or(comment.line)? as usize);
+    let masked = secret::mask(&file);
+    let lines = Vec::from_iter(masked.lines().take(last).skip(first.checked_sub(1)?));
+    (!lines.is_empty()).then(|| lines.join("\n"))
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use color_eyre::eyre::{Result, eyre};
 
 use crate::change::workspace::Repo;
-use crate::dossier::{Dossier, Origin, Stage, Store};
+use crate::dossier::{Dossier, Lines, Origin, Stage, Store};
 use crate::protocol::RunKind;
 use crate::util::text;
 
@@ -48,11 +48,18 @@ pub fn find_from(store: &Store, name: &str, repo: Option<&Path>) -> Result<Dossi
 /// The newest run that awaits a decision: this repository's, if it has any runs.
 pub fn next_to_review(store: &Store) -> Result<Dossier> {
     let (runs, here) = (store.list()?, Place::current());
-    let awaits =
-        |run: &&Dossier| run.summary().is_ok_and(|summary| summary.stage() == Stage::Awaiting);
-    let mut own = here.runs(&runs).peekable();
-    let waiting = if own.peek().is_some() { own.find(awaits) } else { runs.iter().find(awaits) };
-    waiting.map_or_else(|| find(store, "last"), |run| Ok(run.clone()))
+    let own = Vec::from_iter(here.runs(&runs).cloned());
+    let waiting = awaiting(if own.is_empty() { runs } else { own }).next();
+    waiting.map_or_else(|| find(store, "last"), Ok)
+}
+
+/// Those of `runs` that wait for a decision. They must be newest first.
+pub fn awaiting(runs: Vec<Dossier>) -> impl Iterator<Item = Dossier> {
+    let mut lines = Lines::default();
+    let awaits = move |run: &Dossier| {
+        run.summary().is_ok_and(|it| lines.meet(it).stage() == Stage::Awaiting)
+    };
+    runs.into_iter().filter(awaits)
 }
 
 /// A folder that the user works in, and the repository around it.

@@ -1,23 +1,36 @@
 //! Lets a person comment on a sealed dossier, decide on it and apply its patch.
 //!
 //! Deciding and applying first check that the sealed files are as the host wrote them. What they add
-//! goes to side files, so the verdict never changes.
+//! goes to side files, so the verdict never changes. The runs of one line of work are its rounds,
+//! and what a person said of one round follows the code into the next.
 
 mod apply;
+mod compare;
 mod decide;
 mod feedback;
 mod find;
+mod line_of_work;
 mod notes;
+mod part;
 mod presence;
+mod rounds;
+mod share;
 mod swap;
+mod unreviewed;
 
 pub use apply::{Applied, apply, apply_command};
-pub use decide::{DecideError, PendingDecision, Via, decide, needs_note};
+pub use compare::Stored;
+pub use decide::{DecideError, PendingDecision, Via, decide, needs_note, was_cut};
 pub use feedback::{feedback, stored_feedback};
-pub use find::{find, find_from, next_to_review};
-pub use notes::Notes;
+pub use find::{awaiting, find, find_from, next_to_review};
+pub use line_of_work::{continues, later_round, newest_rounds, round_after};
+pub use notes::{Notes, Reviewed};
+pub use part::{Part, hunk_at};
 pub use presence::{presence, summary, with_presence};
+pub use rounds::{EarlierDecision, EarlierRound};
+pub use share::markdown;
 pub use swap::{GUARD, guard};
+pub use unreviewed::{Moved, has_moved, next_selection, unreviewed};
 
 use color_eyre::eyre::{Result, bail};
 

@@ -13,7 +13,7 @@ use crate::protocol::{Blob, Choice, FileMode, Patch, Presence, RunKind};
 use crate::util::text;
 
 /// The old and the new version at each path that a patch touches.
-type Versions<'a> = BTreeMap<&'a str, [Option<&'a Blob>; 2]>;
+pub(super) type Versions<'a> = BTreeMap<&'a str, [Option<&'a Blob>; 2]>;
 
 /// Where the patch is now. `None` if the run has no patch, or no tree that may be looked at.
 pub fn presence(dossier: &Dossier) -> Option<Presence> {
@@ -65,9 +65,19 @@ fn locate(dossier: &Dossier, search_history: bool) -> Option<Presence> {
         roots.extend(dossier.applied_to().iter().map(|root| text::text_to_path(root)));
         roots.dedup();
     }
-    let mut in_trees: Vec<Presence> = roots.iter().map(|root| in_tree(root, &versions)).collect();
+    // A tree that the whole patch came from holds what is left only once the rest is out of it.
+    let whole = setup.work.part.as_ref().filter(|_| setup.takes_out_of_tree());
+    let whole = whole.and_then(|part| dossier.sibling(part.sources.first()?)?.patch().ok());
+    let mut wanted = versions.clone();
+    for (path, [base, judged]) in whole.iter().flat_map(self::versions) {
+        wanted.entry(path).or_insert([None, base])[0] = judged;
+    }
+    let mut in_trees: Vec<Presence> = roots.iter().map(|root| in_tree(root, &wanted)).collect();
     if in_trees.contains(&Presence::InTree) {
         return Some(Presence::InTree);
+    }
+    if whole.is_some() && matches!(in_trees[0], Presence::Missing { applies: true, .. }) {
+        return Some(in_trees.swap_remove(0));
     }
     if !search_history {
         return None;
@@ -87,7 +97,7 @@ fn locate(dossier: &Dossier, search_history: bool) -> Option<Presence> {
     Some(if roots.iter().any(is_committed) { Presence::Committed } else { in_trees.swap_remove(0) })
 }
 
-fn versions(patch: &Patch) -> Versions<'_> {
+pub(super) fn versions(patch: &Patch) -> Versions<'_> {
     let mut versions = Versions::new();
     for file in &patch.files {
         if let Some(old) = &file.old {

@@ -1,7 +1,7 @@
 //! Freezes a patch: stores its bytes in the dossier, and classifies its files. From then on, what
 //! is checked, shown and applied is exactly those bytes.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::convert::Infallible;
 use std::io;
 
@@ -25,9 +25,11 @@ const PREVIEW_BYTES: usize = 1 << 20;
 /// The old and the new version at each path.
 type Blobs<'a> = HashMap<&'a str, [Option<Blob>; 2]>;
 
-/// Stores the patch in the dossier, announces it, and returns it classified.
+/// Stores the patch in the dossier, announces it, and returns it classified. `earlier_paths` are
+/// those that earlier rounds changed.
 pub fn freeze(
     edits: Vec<Edit>,
+    earlier_paths: &BTreeSet<String>,
     base: &Tree,
     settings: &Settings,
     recorder: &Recorder,
@@ -63,7 +65,14 @@ pub fn freeze(
             false => Halt::setup(format!("The patch cannot be stored: {error}")),
         })?;
     let (digest, files) = (text::hex(&digest.finalize()), described(&entries, &blobs, &changes));
-    recorder.emit(Event::PatchFrozen(Patch { digest, files }));
+    // These only help to compare rounds, so one that cannot be stored is left out.
+    let left_alone = earlier_paths.iter().filter(|path| !blobs.contains_key(path.as_str()));
+    let left_alone = left_alone.filter_map(|path| {
+        size += base.size(path).unwrap_or(0);
+        let stored = (size <= budget).then(|| store(&base.get(path), &recorder.dossier));
+        Some((path.clone(), stored?.ok()?))
+    });
+    recorder.emit(Event::PatchFrozen(Patch { digest, files, left_alone: left_alone.collect() }));
     Ok(changes)
 }
 
@@ -125,17 +134,15 @@ fn classes(base: &Tree, settings: &Settings) -> impl Fn(&str) -> Option<Class> {
 }
 
 fn store_blobs<'a>(edits: &'a [Edit], dossier: &Dossier) -> io::Result<Blobs<'a>> {
-    let store = |content: &Option<Content>| {
-        let stored = content.clone().map(|Content { bytes, mode }| {
-            io::Result::Ok(Blob {
-                sha256: dossier.store_blob(&bytes)?,
-                size: bytes.len() as u64,
-                mode,
-            })
-        });
-        stored.transpose()
+    let both = |edit: &'a Edit| {
+        Ok((edit.path.as_str(), [store(&edit.old, dossier)?, store(&edit.new, dossier)?]))
     };
-    par_map(edits, |edit| Ok((edit.path.as_str(), [store(&edit.old)?, store(&edit.new)?])))
-        .into_iter()
-        .collect()
+    par_map(edits, both).into_iter().collect()
+}
+
+fn store(content: &Option<Content>, dossier: &Dossier) -> io::Result<Option<Blob>> {
+    let stored = content.clone().map(|Content { bytes, mode }| {
+        Ok(Blob { sha256: dossier.store_blob(&bytes)?, size: bytes.len() as u64, mode })
+    });
+    stored.transpose()
 }

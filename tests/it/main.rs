@@ -9,6 +9,7 @@ mod eval;
 mod host;
 mod inside;
 mod layers;
+mod rounds;
 mod sandbox;
 mod support;
 mod upkeep;

@@ -2,13 +2,15 @@
 
 mod apply;
 mod binary;
+mod follow;
 mod lines;
 mod quote;
 mod render;
 
 pub use apply::apply;
 pub use binary::blob_id;
-pub use lines::{Change, changes, first_changed_line, hunks, is_binary, split_lines};
+pub use follow::{follow, rebased, without};
+pub use lines::{Change, Hunk, changes, first_changed_line, hunks, is_binary, split_lines};
 pub use quote::quote;
 pub use render::{Entry, render, render_to};
 

@@ -8,6 +8,7 @@ use std::time::SystemTime;
 
 use color_eyre::eyre::{OptionExt, Result, WrapErr, bail, eyre};
 
+use super::pull::PullRequest;
 use super::scan::LARGEST_FILE;
 use super::spill::SpillWriter;
 use crate::protocol::Bytes;
@@ -37,6 +38,10 @@ pub(super) struct Git {
     /// Holds objects and refs, and differs from `dir` in a linked worktree.
     pub common: PathBuf,
     pub head: Option<String>,
+    /// The full name of the branch that is checked out.
+    pub branch: Option<String>,
+    /// The pull request whose objects can be read beside the repository's own.
+    pub pull: Option<PullRequest>,
     pub version: String,
     /// A time before `head` was read.
     pub opened: SystemTime,
@@ -66,11 +71,14 @@ impl Git {
             dir: PathBuf::new(),
             common: PathBuf::new(),
             head: None,
+            branch: None,
+            pull: None,
             version: String::new(),
             opened: SystemTime::now(),
             config: BTreeMap::new(),
         };
         let places = ["--show-toplevel", "--git-dir", "--git-common-dir", "--revs-only", "HEAD"];
+        let places = [&places[..], &["--symbolic-full-name", "HEAD"]].concat();
         let (found, config, version) = std::thread::scope(|scope| {
             let version = scope.spawn(|| git.line(&["version"]));
             let config = scope.spawn(|| git.run(&["config", "-z", "--list"]));
@@ -89,6 +97,7 @@ impl Git {
         let version = version.map_err(|_| eyre!("git version failed"))??;
         git.version = version.trim_start_matches("git version ").to_owned();
         git.head = lines.next().map(str::to_owned);
+        git.branch = lines.next().filter(|name| name.starts_with("refs/")).map(str::to_owned);
         git.config = fields(&config.map_err(|_| eyre!("git config failed"))??)
             .map(|entry| match entry.split_once('\n') {
                 Some((key, value)) => (key.to_owned(), value.to_owned()),
@@ -172,6 +181,20 @@ impl Git {
     }
 
     pub fn start(&self, arguments: &[&str]) -> Result<Child> {
+        self.command(arguments)
+            .spawn()
+            .map_err(|error| eyre!("cannot run git ({error}); install it"))
+    }
+
+    /// Lets git read one more store of objects.
+    pub fn lend(command: &mut Command, objects: &Path) {
+        let path = text::path_to_text(objects);
+        // A colon would part the path in two, unless it is quoted.
+        let quoted = format!("\"{}\"", path.replace('\\', "\\\\").replace('"', "\\\""));
+        command.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", text::text_to_path(&quoted));
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
         tracing::debug!(?arguments, "git starts");
         let mut command = Command::new("git");
         command.current_dir(&self.root).arg("--no-replace-objects");
@@ -185,11 +208,12 @@ impl Git {
         command.envs([("GIT_OPTIONAL_LOCKS", "0"), ("GIT_NO_LAZY_FETCH", "1"), ("LC_ALL", "C")]);
         INHERITED.iter().for_each(|name| _ = command.env_remove(name));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        command.spawn().map_err(|error| eyre!("cannot run git ({error}); install it"))
+        self.pull.iter().for_each(|pull| Self::lend(&mut command, pull.objects()));
+        command
     }
 }
 
-fn finish(child: Child, arguments: &[&str]) -> Result<Vec<u8>> {
+pub(super) fn finish(child: Child, arguments: &[&str]) -> Result<Vec<u8>> {
     let output = child.wait_with_output().wrap_err("git")?;
     if !output.status.success() {
         let said = String::from_utf8_lossy(&output.stderr);

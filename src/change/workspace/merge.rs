@@ -193,7 +193,9 @@ fn borrowing(git: &Git, folder: &Path) -> Result<Git> {
     let format = git.config("extensions.objectformat").unwrap_or("sha1");
     let format = format!("--object-format={format}");
     git.run(&["init", "--quiet", "--template=", &format, &text::path_to_text(folder)])?;
-    let objects = text::path_to_text(&git.common.join("objects")) + "\n";
+    let fetched = git.pull.iter().map(|pull| pull.objects().to_owned());
+    let stores = fetched.chain([git.common.join("objects")]);
+    let objects: String = stores.map(|store| text::path_to_text(&store) + "\n").collect();
     fs::write(folder.join(ALTERNATES), text::text_to_bytes(&objects))?;
     Git::discover(folder)?
         .filter(|own| own.root == folder)

@@ -5,6 +5,7 @@
 //! a [`Stage`] puts one on disk for one command. The user's own files are only ever read.
 
 mod borrow;
+mod branches;
 mod copy;
 mod disk;
 mod filters;
@@ -14,6 +15,7 @@ mod ignored;
 mod merge;
 mod outcome;
 mod outside;
+mod pull;
 mod relocate;
 mod reuse;
 mod rewrite;
@@ -26,12 +28,13 @@ mod still;
 mod tree;
 mod walk;
 
+pub use branches::Unmerged;
 pub use copy::unpack;
 pub use disk::{folders_above, has_file, is_inside, linked_folder, read_file, write_file};
 pub use merge::Merge;
 pub use rewrite::{replace_once, rewrite};
 pub use scan::{Repo, Scan};
-pub use sides::{Change, Target};
+pub use sides::{Change, FixedEdits, Selection};
 pub use snapshot::Workspace;
 pub use stage::{Shown, Stage};
 pub use tree::{Entry, Tree};

@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 
 use super::ignored::{self, NODE_MODULES};
 use super::relocate::leads_to;
-use super::{Entry, Replacements, Repo, Scan, Target};
+use super::{Entry, Replacements, Repo, Scan};
 use crate::change::Files;
 use crate::ecosystem;
+use crate::protocol::Target;
 use crate::util::pattern::{Pattern, pattern};
 use crate::util::text;
 

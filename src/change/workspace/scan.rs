@@ -16,13 +16,13 @@ use super::disk::{folders_above, read_raw};
 use super::filters::filtered;
 use super::git::Git;
 use super::history::{History, checked_out};
-use super::sides::{Change, Target, Version};
+use super::sides::{Change, Version};
 use super::spill::SpillWriter;
 use super::tree::{Disk, Entry, Tree};
 use super::walk::{Rules, Walk};
 use crate::change::diff;
 use crate::config::{Globs, REPO_FILE};
-use crate::protocol::{Content, Edit, FileMode};
+use crate::protocol::{Content, Edit, FileMode, Target, Work};
 use crate::secret::{self, Reach};
 use crate::util::text::words;
 use crate::util::{par_map, text};
@@ -68,6 +68,9 @@ impl LeftOut {
 pub struct Scan {
     pub repo: Repo,
     pub change: Change,
+    pub work: Work,
+    /// How many changed files lie outside the paths that were asked for.
+    pub outside_paths: usize,
     /// Read from the live working tree until the snapshot is taken.
     pub base: Tree,
     /// From the base to the head.
@@ -151,6 +154,11 @@ impl Repo {
         self.git.as_ref()?.config("init.defaultbranch")
     }
 
+    /// The commit that is checked out.
+    pub fn head(&self) -> Option<&str> {
+        self.git.as_ref()?.head.as_deref()
+    }
+
     pub fn git_version(&self) -> Option<&str> {
         self.git.as_ref().map(|git| git.version.as_str())
     }
@@ -160,8 +168,12 @@ impl Repo {
         let (started, spill, git) =
             (SystemTime::now(), SpillWriter::new(scratch), self.git.as_ref());
         let read = |version| git.map(|git| History::read(git, version)).transpose();
-        let mut base = read(&change.base)?.unwrap_or_default();
-        let mut head = change.head.revision().map(|_| read(&change.head)).transpose()?.flatten();
+        let (base, head) = std::thread::scope(|scope| {
+            let head = change.head.revision().map(|_| scope.spawn(|| read(&change.head)));
+            let head = || head.map(|head| head.join().map_err(|_| eyre!("git failed"))?);
+            (read(&change.base), head())
+        });
+        let (mut base, mut head) = (base?.unwrap_or_default(), head.transpose()?.flatten());
         // Between two stored sides, git's modes and line endings count, whatever the disk has.
         let as_stored = head.as_mut().filter(|_| change.base.revision().is_some());
         let as_stored =
@@ -245,6 +257,8 @@ impl Repo {
         nested.retain(|path| !submodules.contains(path));
         Ok(Scan {
             change: change.clone(),
+            work: Work::default(),
+            outside_paths: 0,
             submodules,
             base: base_tree,
             edits,
@@ -257,6 +271,39 @@ impl Repo {
             folders: listing.folders,
             repo: self,
         })
+    }
+}
+
+impl Scan {
+    /// Leaves only the changes under `paths`, which start at the user's folder.
+    pub(super) fn keep_only(&mut self, paths: &[String]) -> Result<()> {
+        let Repo { root, here, .. } = &self.repo;
+        let from_root = |path: &String| {
+            let top = text::path_to_text(root);
+            let start = if path.starts_with('/') { String::new() } else { format!("{top}/{here}") };
+            let whole = format!("/{}/", text::joined_path(&start, path));
+            let inside = whole.strip_prefix(&format!("{top}/"));
+            let inside = inside.ok_or_else(|| eyre!("`{path}` is outside the repository"))?;
+            Ok(inside.strip_suffix('/').unwrap_or(".").to_owned())
+        };
+        self.work.paths = paths.iter().map(from_root).collect::<Result<_>>()?;
+        // As in git, a pattern such as `*.py` also matches in the folders below.
+        let deep = self.work.paths.iter().map(|path| match path.split_once('*') {
+            Some((folder, name)) if folder.is_empty() || folder.ends_with('/') => {
+                format!("{folder}**/*{}", name.trim_start_matches('*'))
+            }
+            _ => path.clone(),
+        });
+        let wanted = Globs::new(self.work.paths.iter().cloned().chain(deep).collect())?;
+        let kept = self.edits.iter().filter(|edit| wanted.matches(&edit.path));
+        // A file that gives way to a folder of kept files must go with them.
+        let above: HashSet<String> =
+            kept.flat_map(|edit| folders_above(&edit.path).map(str::to_owned)).collect();
+        let before = self.edits.len();
+        self.edits.retain(|edit| wanted.matches(&edit.path) || above.contains(&edit.path));
+        self.outside_paths = before - self.edits.len();
+        self.left_out.retain(|(path, _)| wanted.matches(path));
+        Ok(())
     }
 }
 
@@ -329,6 +376,15 @@ fn sides_of(
     };
     let head = match &change.head {
         Version::Patch { name, bytes } => apply_patch(&mut base, name, bytes)?,
+        Version::Edits(edits) => {
+            if let Some(edit) = edits.iter().find(|edit| base.get(&edit.path) != edit.old) {
+                bail!(
+                    "`{}` is no longer as that run's base had it; undo that, or verify the change afresh",
+                    edit.path
+                );
+            }
+            with_edits(&mut base, "what is left", edits)?
+        }
         _ => working.unpatched(from_head),
     };
     let edits = base.edits_to(&head);
@@ -339,7 +395,11 @@ fn sides_of(
 /// to in memory, so that they stay as they were if the user saves one.
 fn apply_patch(tree: &mut Tree, name: &str, bytes: &[u8]) -> Result<Tree> {
     let edits = diff::apply(name, bytes, &|path| tree.get(path)).map_err(Report::msg)?;
-    let patched = tree.patched(&edits);
+    with_edits(tree, name, &edits)
+}
+
+fn with_edits(tree: &mut Tree, name: &str, edits: &[Edit]) -> Result<Tree> {
+    let patched = tree.patched(edits);
     for Edit { path, old, .. } in edits.iter().filter(|edit| edit.new.is_some()) {
         if patched.is_folder(path) || patched.entry(path) == Entry::BelowFile {
             bail!(
@@ -352,7 +412,7 @@ fn apply_patch(tree: &mut Tree, name: &str, bytes: &[u8]) -> Result<Tree> {
             );
         }
     }
-    *tree = tree.unpatched(&edits);
+    *tree = tree.unpatched(edits);
     Ok(patched)
 }
 

@@ -4,11 +4,13 @@
 //! gives a [`Change`]. Nothing is checked out: a scan reads each side as a set of differences from
 //! the working tree.
 
-use color_eyre::eyre::{Report, Result, bail, ensure, eyre};
+use color_eyre::eyre::{OptionExt, Report, Result, bail, ensure, eyre};
 use itertools::Itertools;
 
 use super::Repo;
+use super::branches::{Refs, branch_name};
 use super::git::Git;
+use crate::protocol::{Edit, Target};
 use crate::util::text::words;
 
 /// One version of a repository's files.
@@ -23,6 +25,8 @@ pub enum Version {
         name: String,
         bytes: Vec<u8>,
     },
+    /// The base with exactly these edits. Only a head can be this.
+    Edits(Vec<Edit>),
 }
 
 impl Version {
@@ -31,7 +35,7 @@ impl Version {
         match self {
             Self::Commit(id) => Some(id),
             Self::Index => Some(":0"),
-            Self::WorkingTree | Self::Patch { .. } => None,
+            Self::WorkingTree | Self::Patch { .. } | Self::Edits(_) => None,
         }
     }
 }
@@ -42,6 +46,8 @@ pub struct Change {
     pub head: Version,
     /// What the change is to be merged into, if its base is a merge base.
     pub tip: Option<Tip>,
+    /// The full name of the branch that the head is or is on, or the name of a pull request.
+    pub branch: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -51,10 +57,25 @@ pub struct Tip {
     pub commit: String,
 }
 
+impl Tip {
+    fn named(git: &Git, name: &str) -> Result<Self> {
+        Ok(Self::new(name, commit(git, name)?))
+    }
+
+    pub(super) fn new(name: &str, commit: String) -> Self {
+        let short = name.trim_start_matches("refs/heads/").trim_start_matches("refs/remotes/");
+        Self { name: short.to_owned(), commit }
+    }
+}
+
 impl Change {
     /// The files as they are, which is where an agent starts.
     pub const NONE: Self =
-        Self { base: Version::WorkingTree, head: Version::WorkingTree, tip: None };
+        Self { base: Version::WorkingTree, head: Version::WorkingTree, tip: None, branch: None };
+
+    fn between(base: String, head: String, tip: Option<Tip>, branch: Option<String>) -> Self {
+        Self { base: Version::Commit(base), head: Version::Commit(head), tip, branch }
+    }
 
     /// Adds to an error of git's how to mend it, if it may be that a partial clone lacks objects.
     pub(super) fn explain(&self, git: Option<&Git>, error: Report) -> Report {
@@ -74,28 +95,44 @@ impl Change {
     }
 }
 
-/// The change that a user asks to have judged.
+/// What a user asks to have judged: a target, or some of it.
 #[derive(Clone, Debug)]
-pub enum Target {
-    /// The working tree, against `HEAD` or against its merge base with the revision `since`.
-    WorkingTree {
-        since: Option<String>,
-    },
-    Staged,
-    Unstaged,
-    /// A branch, a commit or a range. With `since`, it is judged from its merge base with that.
-    Revision {
-        name: String,
-        since: Option<String>,
-    },
-    /// A patch on top of the working tree.
-    Patch {
-        name: String,
-        bytes: Vec<u8>,
-    },
+pub struct Selection {
+    pub target: Target,
+    /// Only the changes under these paths count, as the user typed them. Empty means all.
+    pub paths: Vec<String>,
+    /// These edits take the place of the target's own.
+    pub fixed: Option<FixedEdits>,
+}
+
+/// Edits that were read from a target earlier, and the commit that their base was at.
+#[derive(Clone, Debug)]
+pub struct FixedEdits {
+    pub revision: Option<String>,
+    pub edits: Vec<Edit>,
+}
+
+impl From<Target> for Selection {
+    fn from(target: Target) -> Self {
+        Self { target, paths: Vec::new(), fixed: None }
+    }
 }
 
 impl Repo {
+    pub(super) fn resolve_selection(&self, selection: &Selection) -> Result<Change> {
+        let Some(FixedEdits { revision, edits }) = &selection.fixed else {
+            return self.resolve(&selection.target);
+        };
+        let base = match (&selection.target, revision) {
+            (Target::Unstaged, _) => Version::Index,
+            (Target::Patch { .. }, _) | (_, None) => Version::WorkingTree,
+            (_, Some(revision)) => Version::Commit(revision.clone()),
+        };
+        // The branch may be gone by now, and the edits are still worth judging.
+        let tip = self.resolve(&selection.target).ok().and_then(|now| now.tip);
+        Ok(Change { base, head: Version::Edits(edits.clone()), tip, branch: None })
+    }
+
     pub fn resolve(&self, target: &Target) -> Result<Change> {
         let root = self.root.display();
         let git = || {
@@ -108,83 +145,75 @@ impl Repo {
                 eyre!("{root} has no commit to compare with; commit the base first, or pass the change with --patch FILE")
             })
         };
-        let mut tip = None;
-        let (base, head) = match target {
-            Target::Patch { name, bytes } => {
-                (Version::WorkingTree, Version::Patch { name: name.clone(), bytes: bytes.clone() })
-            }
-            Target::WorkingTree { since: None } => (Version::Commit(head()?), Version::WorkingTree),
-            Target::WorkingTree { since: Some(since) } => {
-                head()?;
-                tip = Some(since.clone());
-                (Version::Commit(merge_base(git()?, since, "HEAD")?), Version::WorkingTree)
-            }
-            Target::Staged => (Version::Commit(head()?), Version::Index),
-            Target::Unstaged => git().map(|_| (Version::Index, Version::WorkingTree))?,
-            Target::Revision { name, since } => {
-                let [base, head];
-                ([base, head], tip) = commits_of(git()?, name, since.as_deref())?;
-                (Version::Commit(base), Version::Commit(head))
-            }
+        let here = |base, head| {
+            let branch = self.git.as_ref().and_then(|git| git.branch.clone());
+            Change { base, head, tip: None, branch }
         };
-        let tip = tip.map(|name| {
-            let short = name.trim_start_matches("refs/heads/").trim_start_matches("refs/remotes/");
-            Ok::<_, Report>(Tip { commit: commit(git()?, &name)?, name: short.to_owned() })
-        });
-        Ok(Change { base, head, tip: tip.transpose()? })
+        Ok(match target {
+            Target::Patch { name, bytes } => {
+                let head = Version::Patch { name: name.clone(), bytes: bytes.clone() };
+                Change { head, ..Change::NONE }
+            }
+            Target::WorkingTree { since: None } => {
+                here(Version::Commit(head()?), Version::WorkingTree)
+            }
+            Target::WorkingTree { since: Some(since) } => {
+                let (head, tip) = (head()?, Tip::named(git()?, since)?);
+                let base = merge_base(git()?, &tip, "HEAD", &head)?;
+                Change { tip: Some(tip), ..here(Version::Commit(base), Version::WorkingTree) }
+            }
+            Target::Staged => here(Version::Commit(head()?), Version::Index),
+            Target::Unstaged => git().map(|_| here(Version::Index, Version::WorkingTree))?,
+            Target::Revision { name, since } => commits_of(git()?, name, since.as_deref())?,
+            Target::PullRequest { since, .. } => {
+                let pull = git()?.pull.as_ref().ok_or_eyre("the pull request was not fetched")?;
+                let named = since.as_ref().map(|since| Tip::named(git()?, since)).transpose()?;
+                let tip = named.or(pull.tip.clone()).ok_or_else(|| {
+                    eyre!("found no branch to compare {} with; name one with --base", pull.name)
+                })?;
+                let base = merge_base(git()?, &tip, &pull.name, &pull.head)?;
+                Change::between(base, pull.head.clone(), Some(tip), Some(pull.name.clone()))
+            }
+        })
     }
 }
 
-/// The base and the head that a branch, a commit or a range stands for, and the name of its tip.
-fn commits_of(git: &Git, name: &str, since: Option<&str>) -> Result<([String; 2], Option<String>)> {
+/// The change that a branch, a commit or a range stands for.
+fn commits_of(git: &Git, name: &str, since: Option<&str>) -> Result<Change> {
     let or_head = |end| if str::is_empty(end) { "HEAD" } else { end };
-    let (name, since) = match name.split_once("..") {
+    let (name, since, from) = match name.split_once("..") {
         Some((from, to)) => {
             ensure!(since.is_none(), "the range {name} names its own base; leave out --base");
             match to.strip_prefix('.') {
-                Some(to) => (or_head(to), Some(or_head(from).to_owned())),
-                None => {
-                    return Ok(([commit(git, or_head(from))?, commit(git, or_head(to))?], None));
-                }
+                Some(to) => (or_head(to), Some(or_head(from)), None),
+                None => (or_head(to), None, Some(or_head(from))),
             }
         }
-        None => (name, since.map(str::to_owned)),
+        None => (name, since, None),
     };
-    let head = commit(git, name)?;
-    let since = if since.is_some() { since } else { default_branch_beside(git, name)? };
-    let base = match &since {
-        Some(since) => merge_base(git, since, name)?,
-        None => first_parent(git, name, &head)?,
+    let refs = Refs::read(git, name)?;
+    let (head, branch) = match refs.only_branch(name) {
+        Some((full, head)) => (head.to_owned(), Some(full)),
+        None => {
+            let head = commit(git, name)?;
+            let full = ["rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", name];
+            let is_branch = |full: &String| branch_name(full).is_some();
+            (head, Some(git.line(&full)?).filter(is_branch))
+        }
     };
-    Ok(([base, head], since))
-}
-
-/// The default branch, if `name` is any other branch.
-fn default_branch_beside(git: &Git, name: &str) -> Result<Option<String>> {
-    let full =
-        git.line(&["rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", name])?;
-    let on_remote = || Some(full.strip_prefix("refs/remotes/")?.split_once('/')?.1);
-    let branch = full.strip_prefix("refs/heads/").or_else(on_remote);
-    let Some(branch) = branch.filter(|_| !["HEAD", "@"].contains(&name)) else { return Ok(None) };
-    let of_origin = git.line(&["symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"]).ok();
-    let named = of_origin.as_deref().and_then(|full| full.strip_prefix("refs/remotes/origin/"));
-    for default in
-        named.into_iter().chain(git.config("init.defaultbranch")).chain(["main", "master"])
-    {
-        if branch == default {
-            return Ok(None);
-        }
-        // Either copy may be behind, and would then pass its own commits off as the branch's.
-        let copies = [format!("refs/heads/{default}"), format!("refs/remotes/origin/{default}")];
-        let unmerged = |copy: String| {
-            let count = git.line(&["rev-list", "--count", &format!("{copy}..{full}"), "--"]);
-            Some((count.ok()?.parse::<u64>().ok()?, copy))
-        };
-        if let Some((_, nearest)) = copies.into_iter().filter_map(unmerged).min() {
-            return Ok(Some(nearest));
-        }
-    }
-    Err(eyre!("found no default branch to compare {name} with; name one with --base"))
+    let named = branch.as_deref().and_then(branch_name).filter(|_| !["HEAD", "@"].contains(&name));
+    let tip = match (since, named) {
+        _ if from.is_some() => None,
+        (Some(since), _) => Some(Tip::named(git, since)?),
+        (None, Some(named)) => refs.default_beside(git, named, &head)?,
+        (None, None) => None,
+    };
+    let base = match (from, &tip) {
+        (Some(from), _) => commit(git, from)?,
+        (None, Some(tip)) => merge_base(git, tip, name, &head)?,
+        (None, None) => first_parent(git, name, &head)?,
+    };
+    Ok(Change::between(base, head, tip, branch))
 }
 
 fn first_parent(git: &Git, name: &str, id: &str) -> Result<String> {
@@ -214,8 +243,11 @@ fn commit(git: &Git, revision: &str) -> Result<String> {
     })
 }
 
-fn merge_base(git: &Git, one: &str, other: &str) -> Result<String> {
-    git.line(&["merge-base", &commit(git, one)?, &commit(git, other)?]).map_err(|_| {
-        eyre!("{one} and {other} share no history here; in a shallow clone, run `git fetch --unshallow`")
+fn merge_base(git: &Git, tip: &Tip, name: &str, head: &str) -> Result<String> {
+    git.line(&["merge-base", &tip.commit, head]).map_err(|_| {
+        eyre!(
+            "{} and {name} share no history here; in a shallow clone, run `git fetch --unshallow`",
+            tip.name
+        )
     })
 }

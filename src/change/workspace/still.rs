@@ -13,7 +13,8 @@ use color_eyre::eyre::{Result, bail};
 use super::copy::changed;
 use super::git::Git;
 use super::sides::Version;
-use super::{Change, Repo, Scan, Target};
+use super::{Change, Repo, Scan, Selection};
+use crate::protocol::Target;
 use crate::util::text;
 
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -23,13 +24,16 @@ const PAUSE: Duration = Duration::from_millis(100);
 const SETTLING: Duration = Duration::from_millis(300);
 
 impl Repo {
-    /// As [`Self::scan`], of a tree that stood still. With no `target`, the scan has no change.
+    /// As [`Self::scan`], of a tree that stood still. With no `selection`, the scan has no change.
     pub fn scan_when_still(
         mut self,
-        target: Option<&Target>,
+        selection: Option<&Selection>,
         skip: &[PathBuf],
         scratch: &[PathBuf],
     ) -> Result<Scan> {
+        if let Some(Target::PullRequest { number, remote, .. }) = selection.map(|it| &it.target) {
+            self.fetch_pull_request(*number, remote.as_deref(), scratch)?;
+        }
         let deadline = Instant::now() + PATIENCE;
         let mut tries = 0;
         loop {
@@ -41,8 +45,9 @@ impl Repo {
                 ),
                 None => {
                     let (before, started) = (self.git.as_ref().map(stamps), SystemTime::now());
-                    let change = target.map_or(Ok(Change::NONE), |target| self.resolve(target))?;
-                    let scan = self.clone().scan(&change, skip, scratch);
+                    let change =
+                        selection.map_or(Ok(Change::NONE), |it| self.resolve_selection(it))?;
+                    let scan = self.scan_selection(selection, &change, skip, scratch);
                     let has_moved = self
                         .git
                         .as_ref()
@@ -63,8 +68,29 @@ impl Repo {
                 bail!("the working tree is changing, so no patch can be read from it: {why}");
             }
             sleep(PAUSE);
-            self.git = self.git.and_then(|git| Git::discover(&git.root).transpose()).transpose()?;
+            if let Some(Git { root, pull, .. }) = self.git.take() {
+                self.git = Git::discover(&root)?;
+                self.git.iter_mut().for_each(|git| git.pull.clone_from(&pull));
+            }
         }
+    }
+
+    fn scan_selection(
+        &self,
+        selection: Option<&Selection>,
+        change: &Change,
+        skip: &[PathBuf],
+        scratch: &[PathBuf],
+    ) -> Result<Scan> {
+        let (scan, work) = std::thread::scope(|scope| {
+            let work = selection.map(|it| scope.spawn(|| self.describe(&it.target, change)));
+            (self.clone().scan(change, skip, scratch), work.and_then(|work| work.join().ok()))
+        });
+        let mut scan = Scan { work: work.unwrap_or_default(), ..scan? };
+        if let Some(selection) = selection.filter(|it| !it.paths.is_empty()) {
+            scan.keep_only(&selection.paths)?;
+        }
+        Ok(scan)
     }
 }
 

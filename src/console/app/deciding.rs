@@ -8,10 +8,11 @@ use std::collections::VecDeque;
 use std::thread::{self, JoinHandle};
 
 use super::{App, Effect, Notice};
+use crate::console::keys::Action;
 use crate::console::overlay::{Overlay, Question};
 use crate::console::sender::Message;
 use crate::console::{Launch, describe};
-use crate::dossier::{Dossier, Stage, Summary};
+use crate::dossier::{Dossier, Summary};
 use crate::protocol::{Choice, Decision, Presence};
 use crate::review::{self, Applied, PendingDecision, Via};
 use crate::util::text::{self, words};
@@ -33,6 +34,8 @@ pub enum Written {
     /// This approved run can be offered for applying.
     Approved(Dossier, Box<Summary>),
     Applied(Dossier, Applied),
+    /// The feedback for a patch that was made elsewhere, and the word that names its run.
+    Feedback(String, String),
     /// All earlier work is done, so this run can start with its feedback.
     Launch(Launch),
 }
@@ -45,6 +48,12 @@ pub struct Decided {
     feedback: Option<String>,
     /// What to tell the user.
     notice: String,
+}
+
+/// The console cannot reach an agent that works elsewhere, so its feedback is made ready to carry.
+pub(super) fn hand_back(dossier: &Dossier) -> Result<Written, String> {
+    let feedback = dossier.state().and_then(|state| review::stored_feedback(dossier, &state));
+    Ok(Written::Feedback(feedback.map_err(|error| error.to_string())?, dossier.argument()))
 }
 
 impl App {
@@ -99,6 +108,11 @@ impl App {
                 self.overlay = Some(Overlay::question(Question::Apply(dossier, summary)));
             }
             Ok(Written::Launch(launch)) => self.launch(launch),
+            Ok(Written::Feedback(feedback, run)) => {
+                self.effects.push(Effect::Copy(feedback));
+                self.overlay.get_or_insert_with(|| Overlay::page(describe::hand_back(&run)));
+                self.notice = None;
+            }
             Ok(Written::Applied(dossier, applied)) => {
                 self.notice = Some(Notice::good(match applied {
                     Applied::Now { paths, .. } => {
@@ -119,6 +133,11 @@ impl App {
         let (run, who) = (&run_screen.run, self.context.who.clone());
         let (dossier, mut summary) = (run.dossier.clone(), run.summary());
         let has_agent = run.state.setup.agent.is_some();
+        let next_step = format!(
+            " {} {}.",
+            self.context.appearance.keys.label(Action::Apply),
+            describe::applying(&run.state.setup)
+        );
         self.session_log.record(run);
         self.session_log.just_rejected = None;
         if choice == Choice::Approved {
@@ -141,7 +160,7 @@ impl App {
             let mut notice = format!("Recorded: you {} “{title}”.", choice.name());
             let mut feedback = None;
             if summary.awaits_apply() {
-                notice += " :apply puts it in your tree.";
+                notice += &next_step;
             } else if choice == Choice::Approved && !decision.changed_files.is_empty() {
                 notice += " That does not count for your tree, which has changed since.";
             } else if choice == Choice::Rejected
@@ -151,7 +170,11 @@ impl App {
                 feedback =
                     Some(review::feedback(&dossier, &state, Some(&decision), &decision.comments));
                 notice += " The comments went to feedback.md and the clipboard.";
-                notice += if has_agent { " :retry gives them to the agent." } else { "" };
+                notice += if has_agent {
+                    " :retry gives them to the agent."
+                } else {
+                    " :retry says how to hand them back."
+                };
             }
             Ok(Written::Decided(Box::new(Decided {
                 dossier,
@@ -180,9 +203,7 @@ impl App {
         if has_waited {
             let store = self.context.store.clone();
             self.context.sender.spawn(move |sender| {
-                let waits =
-                    |run: &Dossier| run.summary().is_ok_and(|run| run.stage() == Stage::Awaiting);
-                if let Some(next) = store.list().unwrap_or_default().into_iter().find(waits) {
+                if let Some(next) = review::awaiting(store.list().unwrap_or_default()).next() {
                     sender.send(Message::Next(dossier, next));
                 }
             });

@@ -151,7 +151,10 @@ impl App {
             (Action::Quit, _) => Request::UiCommand(UiCommand::Quit),
             (Action::StartReplay, _) => Request::UiCommand(UiCommand::Replay),
             (Action::Help, _) => Overlay::Help(self.scope(), Pager::default()).into(),
-            (Action::Command, _) => Overlay::command(&self.context.vocabulary).into(),
+            (Action::Command, _) => {
+                self.read_branches();
+                Overlay::command(&self.context.vocabulary).into()
+            }
             (Action::Allow, _) => self.offer_answer(true),
             (Action::Refuse, _) => self.offer_answer(false),
             (Action::Requests, _) => Request::NextWaiting(None),

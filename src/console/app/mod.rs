@@ -31,6 +31,7 @@ use super::theme::Theme;
 use super::widgets::{self, Para, Row, StyledLine, Tone};
 use super::{Launch, Options, Start};
 use crate::approval::Queue;
+use crate::change::workspace::Repo;
 use crate::dossier::Dossier;
 use crate::host::RunHandle;
 use crate::protocol::Choice;
@@ -69,17 +70,19 @@ pub struct App {
 
 impl App {
     pub fn new(options: Options, start: Start, sender: UiSender) -> Self {
-        let Options { data, store, who, launcher, appearance, env } = options;
+        let Options { data, folder, own_folders, store, who, launcher, appearance, env } = options;
         let themes =
             appearance.theme_names().into_iter().map(|name| (name, String::new())).collect();
         let vocabulary =
-            Vocabulary { scenarios: launcher.scenarios(), themes, requests: Vec::new() };
+            Vocabulary { scenarios: launcher.scenarios(), themes, ..Vocabulary::default() };
         let queue = Queue::new(&data);
         let mut app = Self {
             home: Home::new(&vocabulary),
             requests: Requests::watching(queue.clone(), &sender),
             context: AppContext {
                 data,
+                folder,
+                own_folders,
                 queue,
                 store,
                 who,
@@ -121,6 +124,7 @@ impl App {
         match message {
             Message::Run(dossier, run_update) => self.hear(&dossier, run_update),
             Message::Inbox(listings) => self.home.update(listings),
+            Message::Branches(branches) => self.context.vocabulary.branches = branches,
             Message::Eval(entry) => {
                 self.grid.iter_mut().for_each(|grid| grid.receive(entry.as_deref()))
             }
@@ -145,6 +149,7 @@ impl App {
                 {
                     text.push_str(" Here is the next waiting run.");
                     self.open(next);
+                    self.run_screen.iter_mut().for_each(|screen| screen.was_unasked = true);
                     self.session_log.just_rejected = is_rejected.then_some(decided);
                 }
             }
@@ -161,7 +166,7 @@ impl App {
         {
             let ended = matches!(run_update, RunUpdate::HostGone);
             let waited = run_screen.run.state.waiting().count();
-            run_screen.receive(run_update, &self.context.sender);
+            run_screen.receive(run_update, &self.context);
             if run_screen.run.state.waiting().count() != waited {
                 self.requests.reread();
             }
@@ -214,7 +219,17 @@ impl App {
     fn go_home(&mut self) {
         self.on_grid = false;
         self.park();
-        self.home.show(&self.context.store, &self.context.sender);
+        self.home.show(&self.context);
+        self.read_branches();
+    }
+
+    /// They complete the words after `verify`.
+    fn read_branches(&self) {
+        let folder = self.context.folder.clone();
+        self.context.sender.spawn(move |sender| {
+            let branches = Repo::open(&folder).map(|repo| repo.branches());
+            sender.send(Message::Branches(branches.unwrap_or_default()));
+        });
     }
 
     fn park(&mut self) {
@@ -246,7 +261,8 @@ impl App {
             self.run_screen.as_ref().filter(|run_screen| run_screen.scope() == Scope::Review)?;
         Some((
             run_screen.run.dossier.clone(),
-            run_screen.run.state.patch.is_some() || !run_screen.run.state.preview.is_empty(),
+            (run_screen.run.state.patch.is_some() || !run_screen.run.state.preview.is_empty())
+                && !run_screen.run.awaits_rounds(),
         ))
     }
 
@@ -276,6 +292,9 @@ impl App {
             && (self.scope() != Scope::Home || !self.home.is_typing())
         {
             self.requests.shown();
+        }
+        if let Some(run_screen) = self.run_screen.as_mut().filter(|_| !self.cramped) {
+            run_screen.shown(&self.context);
         }
         match self.cramped {
             true => self.resumed(),
@@ -396,6 +415,10 @@ impl App {
         };
         let (state, roomy) = (&run_screen.run.state, width >= 130);
         let mut right = describe::caveats(state, roomy);
+        let branch = state.setup.work.branch.as_ref();
+        if let Some(branch) = branch.filter(|branch| !state.setup.title.starts_with(*branch)) {
+            right = right.then(StyledLine::within(Tone::Accent, branch, width / 4)).space();
+        }
         if roomy {
             let whereabouts =
                 format!(" {}  {} ", describe::repo_name(&state.setup.repo), run_screen.run.id());

@@ -32,6 +32,13 @@ impl App {
             Request::Show(overlay) => self.overlay = Some(overlay),
             Request::Say(notice) => self.notice = Some(notice),
             Request::RunScreen(dossier) => self.open(dossier),
+            Request::NextRound(launch) => {
+                let run = &mut self.in_front()?.run;
+                if run.is_running() {
+                    run.stop("Stopped for the next round.");
+                }
+                self.launch(launch);
+            }
             Request::Leave if self.on_grid => self.park(),
             Request::Leave => self.go_home(),
             Request::Confirmed(Question::Decide { choice, digest, .. }, note) => {
@@ -344,6 +351,10 @@ impl App {
 
     fn again(&mut self, kind: LinkKind) -> Result<(), String> {
         let dossier = self.session_log.just_rejected.clone().map_or_else(|| self.subject(), Ok)?;
+        if kind == LinkKind::Retry && dossier.setup().is_ok_and(|setup| setup.agent.is_none()) {
+            self.write(move || super::deciding::hand_back(&dossier));
+            return Ok(());
+        }
         let launch = Launch::Again(dossier, kind);
         match self.is_writing() {
             true => self.write(move || Ok(super::Written::Launch(launch))),

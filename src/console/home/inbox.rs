@@ -1,5 +1,5 @@
-//! Reads the store for the inbox, newest first, and again wherever it changes. It orders the runs
-//! by how much they want attention.
+//! Reads the store for the inbox, newest first, and again wherever it changes. It gives each line
+//! of work one row, and orders the rows by how much they want attention.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::{OsStr, OsString};
@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::mpsc::{Receiver, Sender};
 
+use itertools::Itertools;
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
 
+use crate::change::workspace::Unmerged;
 use crate::console::sender::{Message, UiSender};
 use crate::console::watch::{self, Change, Watch};
 use crate::console::widgets::List;
@@ -16,7 +18,7 @@ use crate::dossier::{self, Dossier, Stage, Store, Summary};
 use crate::protocol::RunKind;
 use crate::review;
 
-/// The tabs. A run is in the first and in one other; a trial or a damaged one is in the first alone.
+/// The tabs. A row is in the first, and in one other if it is live, waits or is decided.
 pub const STAGES: [&str; 4] = ["All", "Live", "Waiting", "Decided"];
 
 pub struct Entry {
@@ -31,7 +33,8 @@ impl Entry {
         let words = match &summary {
             Ok(it) => {
                 let status = it.status.map_or("", |status| status.name());
-                format!("{} {} {} {status} {}", it.run, it.title, it.repo, stage_name(it))
+                let origin = it.branch.iter().chain(&it.authors).chain(&it.messages).join(" ");
+                format!("{} {} {} {status} {} {origin}", it.run, it.title, it.repo, stage_name(it))
             }
             Err(_) => format!("{} damaged", dossier.id()),
         };
@@ -54,17 +57,72 @@ pub fn stage_name(summary: &Summary) -> &'static str {
         Stage::Live => "live",
         Stage::Awaiting => "waiting",
         _ if summary.kind == RunKind::Trial => "trial",
+        _ if summary.kind == RunKind::Demo => "demo",
         _ => "ended",
     })
+}
+
+#[derive(Clone)]
+pub enum Shown {
+    /// The newest round of a line of work, and its earlier ones, newest first.
+    Line(Rc<Entry>, Vec<Rc<Entry>>),
+    /// An earlier round, under its line.
+    Round(Rc<Entry>),
+    Unreviewed(Rc<Unmerged>),
+}
+
+impl Shown {
+    pub fn entry(&self) -> Option<&Rc<Entry>> {
+        match self {
+            Self::Line(entry, _) | Self::Round(entry) => Some(entry),
+            Self::Unreviewed(_) => None,
+        }
+    }
+
+    /// Whether both stand for one run, one line of work or one place.
+    fn is(&self, other: &Self) -> bool {
+        let is_same = |one: &Rc<Entry>, other: &Rc<Entry>| one.dossier == other.dossier;
+        match (self, other) {
+            (Self::Line(newest, earlier), Self::Line(held, _)) => {
+                earlier.iter().chain([newest]).any(|round| is_same(round, held))
+            }
+            (Self::Round(one), Self::Round(other)) => is_same(one, other),
+            (Self::Unreviewed(one), Self::Unreviewed(other)) => {
+                (&one.root, &one.branch) == (&other.root, &other.branch)
+            }
+            _ => false,
+        }
+    }
+
+    /// Changes that nobody has judged come right after those that wait.
+    fn rank(&self) -> (usize, bool) {
+        self.entry().map_or((2, true), |entry| (entry.stage(), false))
+    }
+
+    fn has_all(&self, words: &[&str]) -> bool {
+        let has = |text: &str| words.iter().all(|word| text.contains(word));
+        match self {
+            Self::Line(newest, earlier) => earlier.iter().chain([newest]).any(|it| has(&it.words)),
+            Self::Round(entry) => has(&entry.words),
+            Self::Unreviewed(work) => {
+                let said = work.commit.iter().flat_map(|commit| [&commit.author, &commit.message]);
+                let said = work.branch.iter().chain(said).join(" ");
+                has(&format!("not judged {} {said}", work.root.display()).to_lowercase())
+            }
+        }
+    }
 }
 
 #[derive(Default)]
 pub struct Inbox {
     /// By the name of the folder, which sorts by age.
     all: BTreeMap<OsString, Rc<Entry>>,
-    pub shown: Vec<Rc<Entry>>,
+    unreviewed: Vec<Rc<Unmerged>>,
+    /// The first round of each line whose earlier rounds have rows of their own.
+    opened: BTreeSet<String>,
+    pub shown: Vec<Shown>,
     pub list: List,
-    /// How many runs that pass the filter each tab has.
+    /// How many rows that pass the filter each tab has.
     pub counts: [usize; STAGES.len()],
     pub stage: usize,
     pub filter: String,
@@ -73,17 +131,21 @@ pub struct Inbox {
 }
 
 impl Inbox {
-    pub fn is_empty(&self) -> bool {
-        self.all.is_empty()
+    pub fn has_runs(&self) -> bool {
+        !self.all.is_empty()
     }
 
-    pub fn selected(&self) -> Option<&Rc<Entry>> {
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty() && self.unreviewed.is_empty()
+    }
+
+    pub fn selected(&self) -> Option<&Shown> {
         self.shown.get(self.list.cursor(self.shown.len())?)
     }
 
     pub fn update(&mut self, listings: Vec<Listing>) {
         let name = |dossier: &Dossier| dossier.dir().file_name().unwrap_or_default().to_owned();
-        // At the top the cursor stays at the top; anywhere else it stays with its run.
+        // At the top the cursor stays at the top; anywhere else it stays with its row.
         let held = self.selected().filter(|_| self.list.cursor(2) != Some(0)).cloned();
         for listing in listings {
             match listing {
@@ -91,13 +153,14 @@ impl Inbox {
                     self.all.insert(name(&dossier), Rc::new(Entry::new(dossier, summary)));
                 }
                 Listing::Removed(dossier) => _ = self.all.remove(&name(&dossier)),
+                Listing::Unreviewed(found) => {
+                    self.unreviewed = found.into_iter().map(Rc::new).collect()
+                }
                 Listing::Complete(outcome) => self.complete = Some(outcome),
             }
         }
         self.arrange();
-        if let Some(index) =
-            held.and_then(|held| self.shown.iter().position(|entry| entry.dossier == held.dossier))
-        {
+        if let Some(index) = held.and_then(|held| self.shown.iter().position(|row| row.is(&held))) {
             self.list.select(index);
         }
     }
@@ -108,16 +171,55 @@ impl Inbox {
         self.list.select(0);
     }
 
+    /// Shows the earlier rounds of the selected line of work, or hides them.
+    pub fn toggle_rounds(&mut self) -> Option<()> {
+        let cursor = self.list.cursor(self.shown.len())?;
+        let line = self.shown[..=cursor].iter().rposition(|row| !matches!(row, Shown::Round(_)))?;
+        let first = self.shown[line].entry()?.summary.as_ref().ok()?.first_round.clone()?;
+        if !self.opened.remove(&first) {
+            self.opened.insert(first);
+        }
+        self.arrange();
+        self.list.select(line);
+        Some(())
+    }
+
     fn arrange(&mut self) {
+        let (mut rows, mut lines) = (Vec::new(), HashMap::new());
+        for entry in self.all.values().rev() {
+            let summary = entry.summary.as_ref().ok();
+            match summary.and_then(|it| lines.get(it.line_of_work())).map(|row| &mut rows[*row]) {
+                Some(Shown::Line(_, earlier)) => earlier.push(entry.clone()),
+                _ => {
+                    let first = summary.and_then(|summary| summary.first_round.as_deref());
+                    lines.extend(first.map(|first| (first, rows.len())));
+                    rows.push(Shown::Line(entry.clone(), Vec::new()));
+                }
+            }
+        }
+        rows.extend(self.unreviewed.iter().cloned().map(Shown::Unreviewed));
         let filter = self.filter.to_lowercase();
-        let passes =
-            |entry: &&Rc<Entry>| filter.split_whitespace().all(|word| entry.words.contains(word));
-        self.shown = self.all.values().rev().filter(passes).cloned().collect();
-        let on = |tab: usize, entry: &Entry| tab == 0 || entry.stage() == tab;
-        self.counts =
-            std::array::from_fn(|tab| self.shown.iter().filter(|entry| on(tab, entry)).count());
-        self.shown.retain(|entry| on(self.stage, entry));
-        self.shown.sort_by_key(|entry| entry.stage());
+        let words = Vec::from_iter(filter.split_whitespace());
+        rows.retain(|row| row.has_all(&words));
+        let on = |tab: usize, row: &Shown| tab == 0 || row.rank() == (tab, false);
+        self.counts = std::array::from_fn(|tab| rows.iter().filter(|row| on(tab, row)).count());
+        rows.retain(|row| on(self.stage, row));
+        rows.sort_by_key(Shown::rank);
+        let with_rounds = |row: Shown| {
+            let inside = match &row {
+                Shown::Line(newest, earlier)
+                    if newest
+                        .summary
+                        .as_ref()
+                        .is_ok_and(|it| self.opened.contains(it.line_of_work())) =>
+                {
+                    earlier.clone()
+                }
+                _ => Vec::new(),
+            };
+            [row].into_iter().chain(inside.into_iter().map(Shown::Round))
+        };
+        self.shown = rows.into_iter().flat_map(with_rounds).collect();
     }
 }
 
@@ -131,6 +233,8 @@ pub enum Listing {
     /// An error says how the dossier is damaged.
     Row(Dossier, Result<Box<Summary>, String>),
     Removed(Dossier),
+    /// The worktrees and branches of the user's repository whose changes no run has judged.
+    Unreviewed(Vec<Unmerged>),
     /// Every run has been read once; or why the store could not be.
     Complete(Result<(), String>),
 }

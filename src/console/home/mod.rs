@@ -1,8 +1,7 @@
 //! The home screen shows the inbox of runs, and a prompt for a bug report or a command.
 
 mod inbox;
-
-use std::rc::Rc;
+mod rows;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use jiff::Timestamp;
@@ -10,22 +9,24 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Position, Rect};
 
-use self::inbox::{Entry, Inbox, STAGES, stage_name};
+use self::inbox::{Inbox, STAGES, Shown};
+use self::rows::{Columns, about, row};
 use super::Launch;
-use super::commands::{UiCommand, Vocabulary};
-use super::describe::{self, Detail};
+use super::commands::{self, UiCommand, Vocabulary};
+use super::context::AppContext;
+use super::describe::Detail;
 use super::hints::Hints;
 use super::keys::Action;
 use super::prompt::Prompt;
 use super::request::{Notice, Request};
-use super::sender::UiSender;
+use super::sender::Message;
 use super::term::Mouse;
 use super::theme::Theme;
 use super::viewer::Move;
 use super::watch::Watch;
-use super::widgets::{self, Field, Pane, Para, Row, StyledLine, Tone};
-use crate::dossier::{Dossier, Stage, Store, Summary};
-use crate::util::text::words;
+use super::widgets::{self, Field, Pane, Para, StyledLine, Tone};
+use crate::dossier::Dossier;
+use crate::review;
 
 pub use inbox::Listing;
 
@@ -42,17 +43,26 @@ pub struct Home {
     prompt_area: Rect,
     /// Started when the inbox is first shown.
     scan: Option<Watch>,
+    /// The report that was last offered as a command. Typed again, it is a report.
+    offered: String,
 }
 
 impl Home {
     pub fn new(vocabulary: &Vocabulary) -> Self {
         let prompt = Prompt::new(Field::block(""), "/", vocabulary);
         let (inbox, prompt_area) = Default::default();
-        Self { inbox, prompt, focus: Focus::Inbox, prompt_area, scan: None }
+        Self { inbox, prompt, focus: Focus::Inbox, prompt_area, scan: None, offered: String::new() }
     }
 
-    pub fn show(&mut self, store: &Store, sender: &UiSender) {
-        self.scan.get_or_insert_with(|| inbox::start_scan(store, sender));
+    /// The repository is looked through again each time, since nothing watches it.
+    pub fn show(&mut self, context: &AppContext) {
+        self.scan.get_or_insert_with(|| inbox::start_scan(&context.store, &context.sender));
+        let (folder, store, own) =
+            (context.folder.clone(), context.store.clone(), context.own_folders.clone());
+        context.sender.spawn(move |sender| {
+            let found = review::unreviewed(&folder, &store, &own);
+            sender.send(Message::Inbox(vec![Listing::Unreviewed(found)]));
+        });
     }
 
     pub fn update(&mut self, listings: Vec<Listing>) {
@@ -64,7 +74,7 @@ impl Home {
     }
 
     pub fn selected(&self) -> Option<&Dossier> {
-        self.inbox.selected().map(|entry| &entry.dossier)
+        self.inbox.selected()?.entry().map(|entry| &entry.dossier)
     }
 
     pub fn filter(&mut self, words: &str) {
@@ -77,8 +87,10 @@ impl Home {
 
     /// Whether `key` begins a report or a command, given the action that it is bound to.
     pub fn starts_typing(&self, key: KeyEvent, action: Option<Action>) -> bool {
-        let idle =
-            action.is_none() || (self.inbox.is_empty() && matches!(action, Some(Action::Go(_))));
+        let idle = action.is_none()
+            || (self.inbox.shown.len() <= 1
+                && !self.inbox.has_runs()
+                && matches!(action, Some(Action::Go(_))));
         let begins = match key.code {
             // After a report that was kept for later, a command would be taken for more of it.
             KeyCode::Char('/') => self.prompt.field.is_empty(),
@@ -136,6 +148,14 @@ impl Home {
         let request = match self.prompt.take_order() {
             Some(order) => order.map_or_else(|error| Notice::bad(error).into(), Request::UiCommand),
             None if report.is_empty() => return None,
+            None if commands::looks_like_command(&report) && report != self.offered => {
+                self.prompt.set(&format!("/{report}"), vocabulary);
+                let offer = format!(
+                    "Did you mean /{report}? Enter runs that. For a bug report, take the slash away."
+                );
+                self.offered = report;
+                Notice::info(offer).into()
+            }
             None => {
                 self.prompt.set("", vocabulary);
                 Request::UiCommand(UiCommand::Launch(Launch::Run { report }))
@@ -160,7 +180,17 @@ impl Home {
         let (stage, filter) = (self.inbox.stage, self.inbox.filter.clone());
         match action {
             Action::Go(step) => self.inbox.list.step(step, self.inbox.shown.len()),
-            Action::Open => return self.selected().cloned().map(Request::RunScreen),
+            Action::Open => {
+                return Some(match self.inbox.selected()? {
+                    Shown::Line(entry, _) | Shown::Round(entry) => {
+                        Request::RunScreen(entry.dossier.clone())
+                    }
+                    Shown::Unreviewed(work) => Request::UiCommand(UiCommand::Launch(
+                        Launch::Unreviewed(Box::new((**work).clone())),
+                    )),
+                });
+            }
+            Action::Rounds => self.inbox.toggle_rounds()?,
             Action::Back => self.inbox.narrow(0, ""),
             Action::NextPane | Action::PreviousPane => self.focus = Focus::Prompt,
             Action::NextStage => self.inbox.narrow(stage + 1, &filter),
@@ -222,6 +252,7 @@ impl Home {
                     &[Action::Open],
                     &[Action::Go(Move::Down), Action::Go(Move::Up)],
                     &[Action::Filter],
+                    &[Action::Rounds],
                     &[Action::PreviousStage, Action::NextStage],
                     &[Action::StartReplay],
                 ],
@@ -233,7 +264,7 @@ impl Home {
     pub fn draw(&mut self, area: Rect, buf: &mut Buffer, theme: &Theme) -> Rect {
         let typed = self.prompt.field.height(area.width).min(area.height / 3).max(1);
         let [top, prompt] = Layout::vertical([Fill(1), Length(typed + 2)]).areas(area);
-        let split = match self.inbox.is_empty() {
+        let split = match !self.inbox.has_runs() {
             false if area.width >= WIDE => Layout::horizontal([Fill(2), Fill(1)]),
             false if top.height >= 16 => {
                 Layout::vertical([Fill(1), Length((top.height / 3).min(9))])
@@ -243,8 +274,7 @@ impl Home {
         let [inbox, preview] = split.areas(top);
         self.draw_inbox(inbox, buf, theme);
         if !preview.is_empty() {
-            let page =
-                self.inbox.selected().map_or_else(|| Detail::new("Run"), |entry| about(entry));
+            let page = self.inbox.selected().map_or_else(|| Detail::new("Run"), about);
             let pane =
                 Pane { key: "", title: &page.title, note: StyledLine::default(), focused: false };
             let inner = widgets::inset(pane.draw(preview, buf, theme), 1);
@@ -272,7 +302,7 @@ impl Home {
     fn draw_inbox(&mut self, area: Rect, buf: &mut Buffer, theme: &Theme) {
         let (focused, inbox) = (!matches!(self.focus, Focus::Prompt), &mut self.inbox);
         let mut tabs = StyledLine::default();
-        for (tab, name) in STAGES.iter().enumerate().filter(|_| !inbox.is_empty()) {
+        for (tab, name) in STAGES.iter().enumerate().filter(|_| inbox.has_runs()) {
             let label = format!("{name} {}", inbox.counts[tab]);
             tabs = tabs.then(match tab == inbox.stage {
                 true => StyledLine::badge(Tone::Muted, &label),
@@ -289,18 +319,25 @@ impl Home {
         if let Focus::Filter(field) = &mut self.focus {
             let [_, typed] = Layout::horizontal([Length(8), Fill(1)]).areas(filter);
             widgets::fill(typed, buf, theme.base);
-            field.draw(typed, buf, theme, true, "title, repository, verdict or id");
+            field.draw(typed, buf, theme, true, "branch, author, message, title, verdict or id");
         }
         let message = match &inbox.complete {
+            Some(Ok(())) if !inbox.has_runs() => welcome(),
             _ if !inbox.shown.is_empty() => Vec::new(),
             None => Vec::new(),
             Some(Err(error)) => {
                 vec![Para::new(Tone::Bad, format!("The runs cannot be read: {error}"))]
             }
-            Some(Ok(())) if inbox.is_empty() => welcome(),
+
             Some(Ok(())) => vec![Para::new(Tone::Muted, "No run matches. Esc shows them all.")],
         };
-        let place = widgets::centred(widgets::inset(rows, 1), 70, u16::MAX);
+        let listed = if message.is_empty() {
+            rows.height
+        } else {
+            widgets::cells(inbox.shown.len()).min(rows.height / 2)
+        };
+        let [rows, below] = Layout::vertical([Length(listed), Fill(1)]).areas(rows);
+        let place = widgets::centred(widgets::inset(below, 1), 70, u16::MAX);
         let place = widgets::centred(place, 70, widgets::height_of(&message, place.width));
         widgets::draw_paras(&message, place, buf, theme);
         let (columns, now) = (Columns::fit(&inbox.shown, rows.width), Timestamp::now());
@@ -325,100 +362,4 @@ fn welcome() -> Vec<Para<'static>> {
         Para::new(Tone::Muted, "Runs from other terminals appear here too."),
     ]);
     paras
-}
-
-fn verdict(summary: &Summary) -> StyledLine {
-    let Some(status) = summary.status else { return StyledLine::new(Tone::Info, "● running") };
-    let (mark, tone) = describe::status_mark(status);
-    StyledLine::new(tone, format!("{mark} {status}"))
-}
-
-/// The widths of the inbox's columns, each with the gap after it.
-#[derive(Default)]
-struct Columns {
-    verdict: u16,
-    repo: u16,
-    size: u16,
-}
-
-impl Columns {
-    /// The first rows stand for all, so that a long inbox costs no more to draw.
-    fn fit(entries: &[Rc<Entry>], width: u16) -> Self {
-        let mut columns = Self { verdict: 11, ..Self::default() };
-        for summary in entries.iter().take(100).filter_map(|entry| entry.summary.as_ref().ok()) {
-            columns.verdict = columns.verdict.max(verdict(summary).width() + 2);
-            columns.repo = columns.repo.max(repo(summary, width / 6).width() + 2);
-            columns.size = columns.size.max(size(summary).width() + 2);
-        }
-        if width < 70 { Self { repo: 0, size: 0, ..columns } } else { columns }
-    }
-}
-
-fn repo(summary: &Summary, room: u16) -> StyledLine {
-    StyledLine::within(Tone::Muted, describe::repo_name(&summary.repo), room)
-}
-
-fn size(summary: &Summary) -> StyledLine {
-    if summary.files == 0 {
-        StyledLine::default()
-    } else {
-        describe::size(summary.added, summary.removed)
-    }
-}
-
-fn row(entry: &Entry, columns: &Columns, now: Timestamp) -> Row {
-    let Ok(summary) = &entry.summary else {
-        let left = StyledLine::new(Tone::Bad, "? damaged")
-            .padded(columns.verdict)
-            .and(Tone::Muted, entry.dossier.id());
-        return left.into();
-    };
-    let (stage, title) = match summary.stage() {
-        Stage::Live => (Tone::Info, Tone::Title),
-        Stage::Awaiting => (Tone::Accent, Tone::Title),
-        Stage::Ended => (Tone::Muted, Tone::Muted),
-        Stage::Decided(_) if summary.tree_warning().is_some() => (Tone::Warning, Tone::Muted),
-        Stage::Decided(choice) => (describe::choice_tone(choice), Tone::Muted),
-    };
-    let left = verdict(summary).space().padded(columns.verdict).and(title, &summary.title);
-    let mut right = StyledLine::default();
-    if columns.repo > 0 {
-        right = repo(summary, columns.repo - 2).padded(columns.repo);
-        right = right.then(size(summary).space().padded(columns.size));
-    }
-    let age = summary.started.map(|started| words::age(now.duration_since(started).as_secs()));
-    let right = right.and(stage, format!("{:8}", stage_name(summary)));
-    Row { left, right: right.and(Tone::Muted, format!("{:>5}", age.unwrap_or_default())) }
-}
-
-fn about(entry: &Entry) -> Detail {
-    let mut page = Detail::new(format!("Run {}", entry.dossier.id()));
-    let summary = match &entry.summary {
-        Ok(summary) => summary,
-        Err(error) => {
-            page.paras.push(Para::new(Tone::Bad, format!("This dossier is damaged: {error}")));
-            return page;
-        }
-    };
-    page.paras.push(match summary.status {
-        Some(status) => {
-            Para::led(describe::status_badge(status).space(), Tone::Text, summary.headline.clone())
-        }
-        None => Para::led(
-            StyledLine::badge(Tone::Info, "● RUNNING").space(),
-            Tone::Text,
-            "Open it to watch.",
-        ),
-    });
-    page.fact("Title", &summary.title);
-    page.fact("Repo", &summary.repo);
-    let files = words::count(summary.files as usize, "file");
-    let patch = format!("{files}, +{} -{}", summary.added, summary.removed);
-    page.fact("Patch", if summary.files == 0 { "none" } else { &patch });
-    page.fact("Stage", stage_name(summary));
-    summary.tree_warning().iter().for_each(|warning| page.fact("Tree", warning));
-    if let Some(started) = summary.started {
-        page.fact("Started", started.strftime("%Y-%m-%d %H:%M UTC").to_string());
-    }
-    page
 }

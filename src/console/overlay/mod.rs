@@ -21,6 +21,7 @@ use super::viewer::{Move, Reading};
 use super::widgets::{self, Field, Pager, Para, StyledLine, Tone};
 use super::{Appearance, marks, requests};
 use crate::protocol::{self, Ask, Choice, Comment, Side};
+use crate::review;
 
 pub use question::{Dialog, Guard, IGNORED, Question, Stroke};
 
@@ -64,6 +65,11 @@ impl Overlay {
             Notice::info("There is no verdict yet. Decide when the checks have ended.").into()
         } else if run.broken.is_some() || !run.side_files.problems.is_empty() {
             Notice::bad("A damaged or altered dossier takes no decision. Make a new run.").into()
+        } else if choice == Choice::Approved
+            && let Some(refusal) =
+                review::was_cut(&run.dossier, &run.state.setup, run.rounds.later.as_ref())
+        {
+            Notice::bad(format!("Not this run: {refusal}.")).into()
         } else {
             Self::Dialog(Box::new(Dialog::decision(choice, run, reading))).into()
         }
@@ -354,10 +360,10 @@ fn comment_area(field: &Field, body: Rect) -> Rect {
 
 fn draw_comment(comment: &Comment, field: &mut Field, body: Rect, buf: &mut Buffer, theme: &Theme) {
     let area = comment_area(field, body);
-    let line = comment.line.map(|line| format!(":{line}")).unwrap_or_default();
+
     let side = if comment.side == Side::Old { " (before the patch)" } else { "" };
     let title = StyledLine::new(Tone::Title, "Comment on ")
-        .and(Tone::Accent, format!("{}{line}{side}", comment.path));
+        .and(Tone::Accent, format!("{}{side}", comment.place()));
     let inner = widgets::dialog(area, buf, theme, &title, Tone::Accent);
     field.draw(widgets::inset(inner, 1), buf, theme, true, "What should change, and why?");
 }

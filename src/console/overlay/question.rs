@@ -13,7 +13,7 @@ use crate::console::run::Run;
 use crate::console::viewer::Reading;
 use crate::console::widgets::{Field, Para, Tone};
 use crate::dossier::{Dossier, Summary};
-use crate::protocol::{Ask, Choice, Comment, Scope};
+use crate::protocol::{Ask, Choice, Comment, Scope, Setup, run_id};
 use crate::review;
 use crate::util::text::{self, words};
 
@@ -54,14 +54,25 @@ impl Dialog {
                 ("Approve this patch?", Tone::Good, Vec::new())
             }
             Question::Decide { .. } => ("Reject this patch?", Tone::Bad, Vec::new()),
-            Question::Apply(_, summary) => {
-                let body = vec![
+            Question::Apply(dossier, summary) => {
+                let mut body = vec![
                     fact("Run", Tone::Title, format!("{} ({})", summary.title, summary.run)),
                     fact("Patch", Tone::Text, patch_line(summary)),
                     fact("Into", Tone::Text, summary.repo.clone()),
                     Para::blank(),
                     line("This writes to your working tree: all of the patch or none. Nothing is committed.".to_owned()),
                 ];
+                if let Some(part) = dossier
+                    .setup()
+                    .ok()
+                    .filter(Setup::takes_out_of_tree)
+                    .and_then(|it| it.work.part)
+                {
+                    let kept = run_id(part.sources.first().map_or("", String::as_str));
+                    let dropped =
+                        format!("{}. Run {kept} keeps them.", words::some_of(&part.dropped, 4));
+                    body.insert(3, fact("Takes out", Tone::Warning, dropped));
+                }
                 ("Apply this patch?", Tone::Warning, body)
             }
             Question::Answer(ask, scope) => {
@@ -131,6 +142,9 @@ impl Dialog {
             body.push(fact("Verdict", tone, format!("{mark} {status}")));
         }
         body.extend(to_read(reading).filter(|_| choice == Choice::Approved));
+        if choice == Choice::Approved {
+            body.extend(rounds(run, reading));
+        }
         if let Some(earlier) = &run.side_files.decision {
             body.push(fact(
                 "Replaces",
@@ -142,7 +156,7 @@ impl Dialog {
         if let Some(warning) = summary.tree_warning().filter(|_| choice == Choice::Approved) {
             body.extend([Para::new(Tone::Warning, warning), Para::blank()]);
         }
-        body.push(match (choice, run.side_files.notes.comments.len()) {
+        body.push(match (choice, run.side_files.notes.open_comments().count()) {
             _ if needs_note => Para::new(
                 Tone::Warning,
                 "A failure or a finding is open, so approving needs a note.",
@@ -202,7 +216,26 @@ impl Dialog {
     }
 }
 
-fn to_read(Reading { lines, unseen }: Reading) -> Option<Para<'static>> {
+/// What the rest of the line of work should tell someone who is about to approve.
+fn rounds(run: &Run, reading: Reading) -> impl Iterator<Item = Para<'static>> {
+    let (rounds, open) = (&run.rounds, run.side_files.notes.open_comments().count());
+    let earlier = rounds.earlier.as_ref().filter(|_| reading.before > 0).map(|earlier| {
+        let lines = words::count(reading.before as usize, "more line");
+        fact("", Tone::Text, format!("{lines}, unchanged since round {}", earlier.number))
+    });
+    let warning = |name: &str, text: String| fact(name, Tone::Warning, text);
+    let comments = (open > 0).then(|| warning("Comments", format!("{open} still open")));
+    let rejection = rounds
+        .rejection
+        .as_ref()
+        .map(|it| warning("Before", format!("This very patch was {}", it.words())));
+    let later = rounds.later.as_ref().map(|(_, it)| {
+        warning("Outdated", format!("Round {} has replaced this one", it.round.number()))
+    });
+    [earlier, comments, rejection, later].into_iter().flatten()
+}
+
+fn to_read(Reading { lines, unseen, .. }: Reading) -> Option<Para<'static>> {
     let (tone, seen) = match unseen {
         _ if lines == 0 => return None,
         0 if lines == 1 => (Tone::Good, "which has been on screen".to_owned()),

@@ -13,7 +13,7 @@ use crate::console::run::Run;
 use crate::console::theme::Theme;
 use crate::console::viewer::{Matches, Viewer};
 use crate::console::widgets::{self, Pane, Para, StyledLine, Tone};
-use crate::protocol::tally;
+use crate::protocol::{FileChange, tally};
 use crate::util::text::words;
 
 /// From this size on, every pane is in sight at once.
@@ -26,7 +26,9 @@ impl Part {
 
     fn when_empty(self, run: &Run) -> &'static str {
         match self {
-            Self::Diff | Self::Files if run.is_live() => "Waiting for the patch…",
+            Self::Diff | Self::Files if run.is_live() || run.awaits_rounds() => {
+                "Waiting for the patch…"
+            }
             Self::Diff | Self::Files => "No changes.",
             Self::ToRead if run.is_live() => "Nothing yet.",
             Self::Tests | Self::Checks if run.is_live() => "None yet.",
@@ -122,7 +124,7 @@ impl Review {
         let things = self.things_to_read();
         let (count, tone) = match things.first().and_then(|first| first.topic) {
             Some(topic) => (things.len(), describe::sign(topic).0),
-            None => (0, Tone::Text),
+            None => (things.len(), Tone::Accent),
         };
         for (part, panel) in PARTS.into_iter().zip(&mut self.panels) {
             let count = match (part, count) {
@@ -156,7 +158,12 @@ impl Review {
             // The border comes second, since drawing moves a search on.
             viewer.draw(area.inner(Margin::new(1, 1)), buf, theme, focused);
             let note = self.note(Part::Diff, run);
-            Pane { key, title: "Diff", note, focused }.draw(area, buf, theme);
+            let title = match (&self.since, &run.rounds.earlier) {
+                (Some(earlier), _) => &format!("New since round {}", earlier.number),
+                (None, Some(_)) => "Whole patch",
+                (None, None) => "Diff",
+            };
+            Pane { key, title, note, focused }.draw(area, buf, theme);
             let foot = widgets::inset(Rect { y: area.bottom() - 1, height: 1, ..area }, 2);
             return self.status(foot.width).draw(foot, buf, theme);
         }
@@ -200,8 +207,11 @@ impl Review {
             Part::Diff => match self.viewer.as_ref().and_then(|viewer| viewer.matches()) {
                 Some(matches) => found(&self.query, matches),
                 None => {
-                    let (added, removed) =
-                        state.patch.as_ref().map(|patch| patch.size()).unwrap_or_default();
+                    let files = self.files(state);
+                    let sum = |lines: fn(&FileChange) -> u32| {
+                        files.iter().map(lines).fold(0, u32::saturating_add)
+                    };
+                    let (added, removed) = (sum(|file| file.added), sum(|file| file.removed));
                     let is_folded = self.viewer.as_ref().is_some_and(Viewer::folds_held);
                     StyledLine::new(
                         Tone::Info,

@@ -34,7 +34,9 @@ pub fn draw(
         (area.width.saturating_sub(2 + 2 * border), (area.height / 4 + 1).clamp(2, 8));
     let key = appearance.keys.label(Action::Verdict);
     let list_key = appearance.keys.labels(Action::Pane(0)).into_iter().nth(Part::ToRead as usize);
-    let rows = rows(run, elapsed, width, most.into(), [&key, &list_key.unwrap_or_default()]);
+    let mut rows = rows(run, elapsed, width, most.into(), [&key, &list_key.unwrap_or_default()]);
+    let room = usize::from(area.height / 2).saturating_sub(rows.len()).max(1);
+    rows.extend(super::rounds::rows(run, &appearance.keys).into_iter().take(room));
     let height = widgets::cells(rows.len()) + 2 * border;
     let [mut head, rest] = Layout::vertical([Length(height), Fill(1)]).areas(area);
     if border > 0 {
@@ -179,6 +181,9 @@ fn decision(run: &Run) -> Option<StyledLine> {
         badge.and(Tone::Text, format!(" by {}{how}{}", decision.who, note.unwrap_or_default()));
     let summary = run.summary();
     Some(line.aside(match decision.decision {
+        _ if summary.awaits_apply() && run.state.setup.takes_out_of_tree() => {
+            " :apply takes the dropped parts out"
+        }
         _ if summary.awaits_apply() => " :apply puts it in your tree",
         Choice::Approved if summary.applied => " and applied",
         _ => "",

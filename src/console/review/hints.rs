@@ -21,6 +21,7 @@ impl Review {
             HUNK,
             FILE,
             &[Action::Reviewed],
+            &[Action::DropHunk],
             &[Action::Search],
             &[Action::NextPane],
             &[Go(Move::ToggleSideBySide)],
@@ -29,6 +30,23 @@ impl Review {
             &[Action::Verdict],
             &[Action::Zoom],
             &[Action::Command],
+        ];
+        const LATER_ROUND: &[&[Action]] = &[
+            &[Action::Approve],
+            &[Action::Reject],
+            &[Action::NextToRead],
+            &[Action::Since],
+            &[Action::Comment],
+            &[Action::CloseComment],
+            &[Action::DropHunk],
+            HUNK,
+            FILE,
+            &[Action::Reviewed],
+            &[Action::ReviewedHunk],
+            &[Go(Move::FoldHeld)],
+            &[Action::Search],
+            &[Action::NextPane],
+            &[Action::Verdict],
         ];
         const SIDE: &[&[Action]] = &[
             &[Action::Approve],
@@ -40,6 +58,7 @@ impl Review {
             &[Action::Zoom],
             &[Action::Back],
         ];
+        let diff = if run.rounds.earlier.is_some() { LATER_ROUND } else { DIFF };
         match self.focus {
             Part::Diff if !self.query.is_empty() => Hints::Bound(
                 &[],
@@ -62,10 +81,10 @@ impl Review {
                 ],
             ),
             Part::Diff if run.is_live() && run.is_hosted() => {
-                Hints::Bound(&[("Ctrl-c", "stop")], &DIFF[2..])
+                Hints::Bound(&[("Ctrl-c", "stop")], &diff[2..])
             }
-            Part::Diff if run.is_live() => Hints::Bound(&[], &DIFF[2..]),
-            Part::Diff => Hints::Bound(&[], DIFF),
+            Part::Diff if run.is_live() => Hints::Bound(&[], &diff[2..]),
+            Part::Diff => Hints::Bound(&[], diff),
             _ => Hints::Bound(&[], SIDE),
         }
     }

@@ -21,6 +21,10 @@ pub struct Item {
     pub topic: Option<Topic>,
     /// The file and the line by which lines to read are sorted.
     pub order: (String, u32),
+    /// The id of the comment that it is.
+    pub comment: Option<String>,
+    /// Whether an earlier round had it too, so that the review does not open on it.
+    pub is_old: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,13 +39,23 @@ pub enum Target {
     Citation(usize),
     /// Something to read that has no place in the diff, with its words.
     Reason(Topic, String),
+    /// A comment whose file is gone, with its heading and its text.
+    Comment(String, String),
     /// The verdict in full.
     Run,
 }
 
 impl Item {
     pub fn new(row: impl Into<Row>, target: Target) -> Self {
-        Self { row: row.into(), target, test: None, topic: None, order: Default::default() }
+        Self {
+            row: row.into(),
+            target,
+            test: None,
+            topic: None,
+            order: Default::default(),
+            comment: None,
+            is_old: false,
+        }
     }
 
     pub fn row(&self, width: u16, names: &TestNames) -> Row {
@@ -66,6 +80,11 @@ impl Target {
             Self::Call(index) => state.calls.get(*index).map(describe::call),
             Self::Citation(index) => state.citations.get(*index).map(citation),
             Self::Reason(topic, text) => Some(reading::detail(state, *topic, text)),
+            Self::Comment(heading, text) => {
+                let mut page = Detail::new(heading);
+                page.text(Tone::Text, text);
+                Some(page)
+            }
             Self::Run => Some(describe::run(run)),
         }
     }
@@ -86,14 +105,14 @@ pub fn in_diff(state: &RunState, path: &str, side: Side, line: Option<u32>) -> O
 }
 
 /// A tree, in the order of the diff. Folders with nothing else in between share a row.
-pub fn files(run: &Run, viewer: Option<&Viewer>) -> Vec<Item> {
+pub fn files(run: &Run, files: &[FileChange], viewer: Option<&Viewer>) -> Vec<Item> {
     let findings = reading::findings(&run.state).iter();
     let findings = tally(
         findings.filter(|finding| !finding.allowed).filter_map(|finding| finding.file.as_deref()),
     );
-    let comments = tally(run.side_files.notes.comments.iter().map(|comment| comment.path.as_str()));
+    let comments = tally(run.side_files.notes.open_comments().map(|comment| comment.path.as_str()));
     let (mut items, mut open) = (Vec::new(), Vec::<&str>::new());
-    for file in files_of(&run.state) {
+    for file in files {
         let (folder, name) = file.path.split_at(file.path.rfind('/').map_or(0, |slash| slash + 1));
         open.retain(|above| folder.starts_with(above));
         let target = place(&file.path, Side::New, None);
@@ -115,8 +134,13 @@ pub fn files(run: &Run, viewer: Option<&Viewer>) -> Vec<Item> {
                 right = right.and(tone, format!("{mark}{count} "));
             }
         }
+        let whole = run.state.patch.as_ref().and_then(|patch| patch.file(&file.path));
+        let reviewed = run.side_files.notes.reviewed(whole.unwrap_or(file));
+        if let Some((some @ 1.., all)) = reviewed.filter(|it| !it.is_whole).map(|it| it.hunks()) {
+            right = right.and(Tone::Good, format!("✓{some}/{all} "));
+        }
         let left =
-            indent(open.len()).then(file_name(file, name, run.side_files.notes.is_reviewed(file)));
+            indent(open.len()).then(file_name(file, name, reviewed.is_some_and(|it| it.is_whole)));
         items.push(Item::new(Row { left, right: right.then(file_badges(file)) }, target));
     }
     items

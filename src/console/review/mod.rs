@@ -1,11 +1,14 @@
 //! The review screen has the verdict on top, and below it the diff with its evidence.
 
+mod annotate;
 mod draw;
 mod head;
 mod hints;
 mod items;
 mod reading;
 mod results;
+mod rounds;
+mod views;
 mod walk;
 
 use std::collections::HashSet;
@@ -15,17 +18,19 @@ use items::{Item, Target};
 use ratatui::layout::{Position, Rect};
 use walk::MarksGiven;
 
+use super::context::AppContext;
 use super::keys::Action;
-use super::overlay::{Overlay, Question};
+use super::overlay::Overlay;
 use super::request::{Effect, Notice, Request};
 use super::run::Run;
-use super::sender::{Message, UiSender};
+use super::sender::UiSender;
 use super::term::Mouse;
 use super::test_names::TestNames;
 use super::viewer::{Move, Reading, Viewer};
 use super::widgets::List;
-use crate::protocol::{Choice, FileChange, Side, TestResult};
-use crate::review::Notes;
+use crate::protocol::{Choice, FileChange, LineCounts, Side, TestResult};
+use crate::report::Topic;
+use crate::review::EarlierRound;
 
 /// The panes, in the order of their keys.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -52,8 +57,12 @@ struct Panel {
 }
 
 impl Panel {
+    fn selected(&self) -> Option<&Item> {
+        Some(&self.items[self.list.cursor(self.items.len())?])
+    }
+
     fn target(&self) -> Option<&Target> {
-        Some(&self.items[self.list.cursor(self.items.len())?].target)
+        self.selected().map(|item| &item.target)
     }
 }
 
@@ -61,6 +70,10 @@ impl Panel {
 pub struct Review {
     /// Made once there is a patch with something in it.
     viewer: Option<Viewer>,
+    /// Set while the viewer shows only what has changed since this round.
+    since: Option<Arc<EarlierRound>>,
+    /// The viewer that is out of sight, with the marks that it has.
+    other_view: Option<(Viewer, MarksGiven)>,
     /// One for each of [`PARTS`]; that of the diff has no items.
     panels: [Panel; PARTS.len()],
     focus: Part,
@@ -72,7 +85,7 @@ pub struct Review {
     /// Whether the selected row of the list to read has been gone to.
     is_walking: bool,
     /// Whether the reader has pressed a key or used the mouse here.
-    has_started: bool,
+    pub has_started: bool,
     /// Whether there were early failures or findings, and a verdict, when the screen was last drawn.
     opened_with: (bool, bool),
     query: String,
@@ -88,11 +101,17 @@ impl Review {
 
     /// Brings the panes up to date with the run.
     pub fn refresh(&mut self, run: &Run, sender: &UiSender) {
+        if run.awaits_rounds() {
+            return;
+        }
         if std::mem::replace(&mut self.current, true) {
             let added = self.pass_on_marks(run);
             if run.state.verdict.is_none() && added.iter().any(|lines| lines.mark.is_to_read()) {
-                self.change_list(|items| reading::add_lines(items, &run.state, added));
-                self.panels[Part::Files as usize].items = items::files(run, self.viewer.as_ref());
+                let since = self.since.clone();
+                self.change_list(|items| {
+                    reading::add_lines(items, &run.state, added, since.as_deref())
+                });
+                self.panels[Part::Files as usize].items = self.file_items(run);
             }
             return;
         }
@@ -102,35 +121,28 @@ impl Review {
             self.end_preview(files);
         }
         if self.viewer.is_none() && !files.is_empty() {
-            let (dossier, sender) = (run.dossier.clone(), sender.clone());
-            let blobs = Arc::new(move |blob: &crate::protocol::Blob| dossier.blob(&blob.sha256));
-            let wake = Arc::new(move || _ = sender.send(Message::Redraw));
-            self.viewer = Some(Viewer::new(files, blobs, wake));
+            self.open_viewer(run, sender);
         }
         let tests = state.checks.iter().flat_map(|check| &check.end).flat_map(|end| &end.tests);
         let tests: HashSet<&str> = tests.map(TestResult::name).collect();
         self.test_names = Arc::new(TestNames::new(tests));
-        if let Some(viewer) = &mut self.viewer {
-            let notes = &run.side_files.notes;
-            viewer.set_findings(reading::findings(state));
-            viewer.set_citations(&state.citations);
-            viewer.set_test_names(self.test_names.clone());
-            viewer.set_comments(&notes.comments);
-            viewer.set_reviewed(
-                files.iter().filter(|file| notes.is_reviewed(file)).map(|file| &file.path),
-            );
-        }
+        self.pass_on_notes(run);
         self.pass_on_marks(run);
-        self.change_list(|items| *items = reading::items(run));
+        let since = self.since.clone();
+        self.change_list(|items| *items = reading::items(run, since.as_deref()));
+        self.panels[Part::Files as usize].items = self.file_items(run);
         for (part, panel) in PARTS.into_iter().zip(&mut self.panels) {
             panel.items = match part {
-                Part::Diff | Part::ToRead => continue,
-                Part::Files => items::files(run, self.viewer.as_ref()),
+                Part::Diff | Part::ToRead | Part::Files => continue,
                 Part::Tests => results::items(state),
                 Part::Checks => items::checks(run),
                 Part::Evidence => items::evidence(run),
             };
         }
+    }
+
+    fn file_items(&self, run: &Run) -> Vec<Item> {
+        items::files(run, self.files(&run.state), self.viewer.as_ref())
     }
 
     /// The reader keeps their place, and one who asked for the end gets the real end.
@@ -147,7 +159,7 @@ impl Review {
         }
     }
 
-    pub fn act(&mut self, action: Action, run: &mut Run, who: &str) -> Option<Request> {
+    pub fn act(&mut self, action: Action, run: &mut Run, context: &AppContext) -> Option<Request> {
         self.has_started = true;
         let turn = |by: usize| PARTS[(self.focus as usize + by) % PARTS.len()];
         match action {
@@ -156,18 +168,33 @@ impl Review {
             Action::PreviousPane => self.focus_on(turn(PARTS.len() - 1)),
             Action::Pane(index) => self.focus_on(*PARTS.get(index)?),
             Action::Zoom => self.zoomed = !self.zoomed,
-            Action::Open => return self.open(run, who),
+            Action::Open => return self.open(run, context),
+            Action::Since => return self.switch_view(run, &context.sender),
             Action::NextToRead => return self.walk(true, run),
             Action::PreviousToRead => return self.walk(false, run),
             Action::Approve => {
-                let reading = self.viewer.as_mut().map(Viewer::reading).unwrap_or_default();
+                let mut reading = self.viewer.as_mut().map(Viewer::reading).unwrap_or_default();
+                let listed =
+                    reading::known(&run.state, Topic::ToRead).into_iter().filter_map(|it| it.lines);
+                let known = listed
+                    .filter(|it| !it.allowed && self.since.iter().any(|then| then.had_to_read(it)));
+                reading.before = LineCounts::of(known).to_read();
                 return Some(Overlay::decision(Choice::Approved, run, reading));
             }
             Action::Reject => {
                 return Some(Overlay::decision(Choice::Rejected, run, Reading::default()));
             }
             Action::Search if self.viewer.is_some() => return Some(Overlay::search().into()),
+            Action::Comment | Action::DeleteComment | Action::CloseComment
+                if self.comment(run).is_some() =>
+            {
+                return self.annotate(action, run, context);
+            }
             Action::Editor
+            | Action::CloseComment
+            | Action::ReviewedHunk
+            | Action::DropHunk
+            | Action::DropFile
             | Action::Copy
             | Action::Comment
             | Action::CommentFile
@@ -179,14 +206,22 @@ impl Review {
                     Notice::info("That key acts on the diff, which is not in sight.").into(),
                 );
             }
-            Action::Editor => return self.viewer.as_ref()?.cursor().map(Request::Edit),
+            Action::Editor => {
+                let viewer = self.viewer.as_ref()?;
+                let mut place = viewer.cursor()?;
+                if self.since.is_some() {
+                    (place.side, place.line) =
+                        (Side::New, viewer.selected_new_lines().map(|it| it.0));
+                }
+                return Some(Request::Edit(place));
+            }
             Action::Copy => {
                 let viewer = self.viewer.as_mut()?;
                 let text = viewer.selected_text()?;
                 viewer.clear_selection();
                 return Some(Request::Effect(Effect::Copy(text)));
             }
-            _ => return self.annotate(action, run, who),
+            _ => return self.annotate(action, run, context),
         }
         None
     }
@@ -260,9 +295,8 @@ impl Review {
     /// Takes the diff to the selected row's line.
     fn follow(&mut self) {
         self.is_walking |= self.focus == Part::ToRead && self.target().is_some();
-        let target = self.panels[self.focus as usize].target();
-        if let (Some(Target::Place(place)), Some(viewer)) = (target, &mut self.viewer) {
-            viewer.jump(&place.path, place.side, place.line);
+        if let Some(Target::Place(place)) = self.target().cloned() {
+            self.jump(&place);
         }
     }
 
@@ -282,11 +316,11 @@ impl Review {
         }
     }
 
-    fn open(&mut self, run: &mut Run, who: &str) -> Option<Request> {
+    fn open(&mut self, run: &mut Run, context: &AppContext) -> Option<Request> {
         if self.focus == Part::Diff {
             let viewer = self.viewer.as_mut()?;
             if viewer.comment_at_cursor().is_some() {
-                return self.annotate(Action::Comment, run, who);
+                return self.annotate(Action::Comment, run, context);
             }
             viewer.act(Move::MoreContext);
         } else if let Some(page) = self.target()?.detail(run) {
@@ -295,54 +329,6 @@ impl Review {
             self.follow();
             self.focus = Part::Diff;
         }
-        None
-    }
-}
-
-impl Review {
-    fn annotate(&mut self, action: Action, run: &mut Run, who: &str) -> Option<Request> {
-        let viewer = self.viewer.as_ref()?;
-        let place = viewer.cursor()?;
-        let id = viewer.comment_at_cursor();
-        let existing = run
-            .side_files
-            .notes
-            .comments
-            .iter()
-            .find(|comment| Some(comment.id.as_str()) == id)
-            .cloned();
-        let draft = |side, line| Notes::draft(&place.path, side, line, who);
-        match action {
-            Action::Comment => Some(
-                Overlay::comment(existing.unwrap_or_else(|| draft(place.side, place.line))).into(),
-            ),
-            Action::CommentFile => Some(Overlay::comment(draft(Side::New, None)).into()),
-            Action::DeleteComment => Some(match existing {
-                Some(comment) => Overlay::question(Question::DeleteComment(comment)).into(),
-                None => Notice::info("There is no comment under the cursor.").into(),
-            }),
-            Action::Reviewed => self.toggle_reviewed(&place.path, run),
-            _ => None,
-        }
-    }
-
-    /// Marking a file moves on to the next one that is not marked.
-    fn toggle_reviewed(&mut self, path: &str, run: &mut Run) -> Option<Request> {
-        let (files, notes) = (items::files_of(&run.state), &mut run.side_files.notes);
-        let index = files.iter().position(|file| file.path == path)?;
-        let reviewed = !notes.is_reviewed(&files[index]);
-        if let Err(error) = notes.set_reviewed(&run.dossier, &files[index], reviewed) {
-            return Some(Notice::bad(format!("The mark was not saved: {error}")).into());
-        }
-        self.invalidate();
-        if !reviewed {
-            return None;
-        }
-        match files[index..].iter().chain(&files[..index]).find(|file| !notes.is_reviewed(file)) {
-            Some(next) => _ = self.viewer.as_mut()?.jump(&next.path, Side::New, None),
-            None => return Some(Notice::good("Every file is reviewed.").into()),
-        }
-        self.focus = Part::Diff;
         None
     }
 }

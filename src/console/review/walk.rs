@@ -2,7 +2,7 @@
 
 use super::items::{Item, Target};
 use super::{Part, Review, reading};
-use crate::console::marks::{self, ShownMark};
+use crate::console::marks;
 use crate::console::request::{Notice, Request};
 use crate::console::run::Run;
 use crate::console::widgets::{Row, StyledLine, Tone};
@@ -37,8 +37,11 @@ impl Review {
             given = MarksGiven::default();
         }
         let added = &state.marks[given.marks..];
-        let shown = added.iter().map(|lines| ShownMark::of(lines, patch_fails));
-        viewer.add_marks(shown.chain(proofs[given.proofs..].iter().map(Into::into)), are_complete);
+        let shown = Vec::from_iter(added.iter().filter_map(|lines| self.shown_mark(lines, state)));
+        let shown = shown.into_iter().chain(proofs[given.proofs..].iter().map(Into::into));
+        if let Some(viewer) = &mut self.viewer {
+            viewer.add_marks(shown, are_complete);
+        }
         added
     }
 
@@ -58,10 +61,10 @@ impl Review {
         }
     }
 
-    /// The rows that are walked. The reviewer's own comments follow them.
+    /// The rows that are walked, which end with the open comments of earlier rounds.
     pub(super) fn things_to_read(&self) -> &[Item] {
         let items = &self.panels[Part::ToRead as usize].items;
-        &items[..items.partition_point(|item| item.topic.is_some())]
+        &items[..items.partition_point(|item| item.topic.is_some() || item.is_old)]
     }
 
     fn walked_to(&self) -> Option<usize> {
@@ -99,13 +102,16 @@ impl Review {
     pub(super) fn open_on_first(&mut self, state: &RunState) {
         let has_reasons = !state.early_failures.is_empty() || !state.early_findings.is_empty();
         let known = (has_reasons, state.verdict.is_some());
-        if std::mem::replace(&mut self.opened_with, known) == known || self.has_started {
+        if !self.current
+            || std::mem::replace(&mut self.opened_with, known) == known
+            || self.has_started
+        {
             return;
         }
         // A page that only says again what stands above the diff is not worth hiding the diff for.
         let has_output = Report::of(state).is_some_and(|report| !report.excerpts().is_empty());
         let first = self.things_to_read().iter().position(|item| match item.target {
-            Target::Place(_) => true,
+            Target::Place(_) => !item.is_old,
             _ => item.topic == Some(Topic::Failure) && has_output,
         });
         if let Some(first) = first {

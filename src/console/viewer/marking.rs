@@ -7,6 +7,7 @@ use super::moves::Pos;
 use super::{Reading, Viewer};
 use crate::console::marks::ShownMark;
 use crate::console::test_names::TestNames;
+use crate::protocol::Side;
 
 impl Viewer {
     /// Only the files that get a mark lose their rows, and no line that is on screen is folded.
@@ -93,7 +94,7 @@ impl Viewer {
                 self.files[index].marks.unseen(&doc)
             });
         }
-        Reading { lines: all, unseen }
+        Reading { lines: all, unseen, before: 0 }
     }
 
     /// A line counts even if its mark comes later. One that wraps counts once its end is drawn.
@@ -101,7 +102,10 @@ impl Viewer {
         let layout = self.layout(pos.file);
         let seen = &mut self.files[pos.file].marks.seen;
         match layout.row(pos.row) {
-            Row::Line(line) if layout.doc.pairs[line.pair].changed => {
+            Row::Line(line)
+                if layout.doc.pairs[line.pair].changed
+                    || layout.marks.at(line.pair, Side::New).is_some() =>
+            {
                 let ends = |side: &_| pos.part >= layout.part_at(line.pair, *side, usize::MAX);
                 seen.extend(layout.sides(line).filter(ends).map(|side| Some((line.pair, side))));
             }

@@ -16,6 +16,7 @@ use std::io;
 use std::sync::Arc;
 
 use highlight::Highlighter;
+use itertools::Itertools;
 use model::{Files, Kind, Layout, Row, ViewOptions};
 use moves::Pos;
 use ratatui::layout::Rect;
@@ -24,6 +25,7 @@ use search::Search;
 use self::model::Evidence;
 use super::test_names::TestNames;
 use crate::protocol::{Blob, CitationCheck, Comment, FileChange, Finding, Side};
+use crate::review::Reviewed;
 
 pub use highlight::acknowledgements;
 
@@ -93,6 +95,8 @@ pub struct Matches {
 pub struct Reading {
     pub lines: u32,
     pub unseen: u32,
+    /// How many more there are that the viewer leaves out, since an earlier round had them.
+    pub before: u32,
 }
 
 pub struct Viewer {
@@ -174,6 +178,50 @@ impl Viewer {
         })
     }
 
+    /// The first and the last line that are selected in the cursor's file. They are old lines only
+    /// if no new one is among them.
+    pub fn selected_lines(&self) -> Option<(Side, u32, u32)> {
+        let layout = self.files.get(self.cursor.file)?.laid_out()?;
+        let on = |side: Side| {
+            let lines = self.selected_pairs().into_iter().filter(|(_, own)| *own == side);
+            let lines = lines.filter_map(|(pair, _)| layout.doc.pairs[pair].line(side));
+            let (first, last) = lines.minmax().into_option()?;
+            Some((side, first as u32 + 1, last as u32 + 1))
+        };
+        on(Side::New).or_else(|| on(Side::Old))
+    }
+
+    /// As [`Self::selected_lines`], in the new file, where a removed line is placed where it was.
+    pub fn selected_new_lines(&self) -> Option<(u32, u32)> {
+        let doc = &self.files.get(self.cursor.file)?.laid_out()?.doc;
+        let place = |(pair, _): (usize, Side)| {
+            let next = doc.pairs[pair..].iter().find_map(|pair| pair.line(Side::New));
+            next.unwrap_or(doc.source(Side::New).lines()) as u32 + 1
+        };
+        let (first, last) = self.selected_pairs().into_iter().minmax().into_option()?;
+        Some((place(first), place(last)))
+    }
+
+    fn selected_pairs(&self) -> Vec<(usize, Side)> {
+        let (file, (first, last)) = (self.cursor.file, self.selected_rows());
+        let Some(layout) = self.files.get(file).and_then(|file| file.laid_out()) else {
+            return Vec::new();
+        };
+        let rows =
+            (0..layout.rows.len()).filter(|row| (first..=last).contains(&Pos::at(file, *row)));
+        rows.filter_map(|row| layout.line_at(row, self.side)).collect()
+    }
+
+    /// Whether the cursor is on its file's header.
+    pub fn is_on_header(&self) -> bool {
+        self.cursor.row == 0
+    }
+
+    /// Adds a file that has no changes to show at the end of the scroll, unless it is there already.
+    pub fn add_unchanged(&mut self, path: &str, sha256: &str) {
+        self.files.add_unchanged(path, sha256);
+    }
+
     /// The path of the cursor's file.
     pub fn current_file(&self) -> Option<&str> {
         self.files.get(self.cursor.file).map(|file| file.change.path.as_str())
@@ -208,7 +256,7 @@ impl Viewer {
     pub fn set_citations(&mut self, citations: &[CitationCheck]) {
         for check in citations {
             if let Some(sha256) = &check.sha256 {
-                self.files.add_cited(&check.citation.path, sha256);
+                self.files.add_unchanged(&check.citation.path, sha256);
             }
         }
         self.share_out(
@@ -222,12 +270,12 @@ impl Viewer {
         self.share_out(comments, |comment| Some(&comment.path), |evidence| &mut evidence.comments);
     }
 
-    /// The paths of all the files that are marked as reviewed.
-    pub fn set_reviewed(&mut self, paths: impl IntoIterator<Item = impl AsRef<str>>) {
-        self.files.iter_mut().for_each(|file| file.reviewed = false);
-        for path in paths {
-            if let Some(index) = self.files.find(path.as_ref()) {
-                self.files[index].reviewed = true;
+    /// All the files of which anything is marked as reviewed.
+    pub fn set_reviewed<'a>(&mut self, files: impl IntoIterator<Item = (&'a str, Reviewed)>) {
+        self.files.iter_mut().for_each(|file| file.reviewed = Reviewed::default());
+        for (path, reviewed) in files {
+            if let Some(index) = self.files.find(path) {
+                self.files[index].reviewed = reviewed;
             }
         }
     }

@@ -24,6 +24,7 @@ const FAILURES_SHOWN: usize = 3;
 #[derive(Clone)]
 pub struct Earlier {
     pub kind: LinkKind,
+    pub dossier: Dossier,
     pub state: RunState,
     /// The verdict's reasons, with the reviewer's note and comments.
     feedback: String,
@@ -42,7 +43,7 @@ impl Earlier {
         }
         let feedback = review::stored_feedback(dossier, &state)?;
         let patch = dossier.read(PATCH)?;
-        Ok(Self { kind, state, feedback, patch })
+        Ok(Self { kind, dossier: dossier.clone(), state, feedback, patch })
     }
 
     pub fn link(&self) -> Link {

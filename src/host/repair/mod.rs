@@ -83,8 +83,10 @@ impl<'a> Repair<'a> {
         let mut tools =
             Tools::new(self.runner, self.steering, self.plan, self.starting_tree(base)?);
         let worked = self.worker.work(&mut tools, task).await;
-        let frozen =
-            block_in_place(|| verify::freeze(tools.tree().changes(), base, settings, recorder));
+        let frozen = block_in_place(|| {
+            let earlier_paths = &self.plan.earlier_paths;
+            verify::freeze(tools.tree().changes(), earlier_paths, base, settings, recorder)
+        });
         worked.and(frozen.map(|frozen| *changes = frozen))?;
 
         // Policy judged each call, and now judges the finished patch.

@@ -50,6 +50,8 @@ fn options(folder: &TempDir, launcher: impl Launcher + 'static) -> Options {
     let (store, who) = (Store::new(folder.path()), "dev".to_owned());
     Options {
         data: folder.path().to_owned(),
+        folder: folder.path().to_owned(),
+        own_folders: Vec::new(),
         store,
         who,
         launcher: Arc::new(launcher),

@@ -16,9 +16,11 @@ use super::highlight::{Highlighter, Spans};
 use super::model::{File, Kind, Layout, Line, Note, Row, Shape, Spot, mutant_rows};
 use super::moves::Pos;
 use super::search::Hit;
+use crate::change::diff::Change;
 use crate::console::test_names::TestNames;
 use crate::console::theme::Theme;
 use crate::protocol::Side;
+use crate::review::Reviewed;
 use crate::util::text::marker;
 use crate::util::text::words::count;
 
@@ -181,7 +183,10 @@ impl Painter<'_> {
         let mut add =
             |rank, text: &str, style| tags.push(Tag { rank, text: format!(" {text} "), style });
         match (&file.change.old, &file.change.new) {
-            _ if file.cited_only => add(7, "cited, not changed", theme.info),
+            _ if file.is_unchanged && file.evidence.citations.is_empty() => {
+                add(7, "not changed", theme.info)
+            }
+            _ if file.is_unchanged => add(7, "cited, not changed", theme.info),
             (None, _) => add(7, "new", theme.added),
             (_, None) => add(7, "deleted", theme.removed),
             _ if file.change.renamed_from.is_some() => add(4, "renamed", theme.info),
@@ -200,8 +205,10 @@ impl Painter<'_> {
         if file.marks.lines_to_read > 0 {
             add(4, &format!("○ {} to read", file.marks.lines_to_read), theme.info);
         }
-        if file.reviewed {
-            add(6, "✓ reviewed", theme.good);
+        match file.reviewed.hunks() {
+            _ if file.reviewed.is_whole => add(6, "✓ reviewed", theme.good),
+            (0, _) => {}
+            (some, all) => add(6, &format!("✓ {some} of {all} hunks"), theme.good),
         }
         tags
     }
@@ -210,7 +217,7 @@ impl Painter<'_> {
         let (theme, change) = (self.theme, &self.file.change);
         let mut tags = Vec::new();
         let mut add = |rank, text: String, style| tags.push(Tag { rank, text, style });
-        if !self.file.cited_only {
+        if !self.file.is_unchanged {
             add(1, format!(" {} ·", self.file.sizes()), theme.muted);
             add(2, format!("{} ", change.class.name()), theme.muted);
         }
@@ -281,8 +288,9 @@ impl Painter<'_> {
             );
         }
         let numbers = pen.x;
-        let (mark, style) =
-            self.cited(line + 1).filter(|_| side == Side::New).unwrap_or((" ", tone));
+        let cited = self.cited(line + 1).filter(|_| side == Side::New);
+        let reviewed = (pair.changed && self.is_reviewed(side, line)).then_some(("✓", theme.good));
+        let (mark, style) = cited.or(reviewed).unwrap_or((" ", tone));
         pen.put(mark, 1, style);
         let marked = self.mark(index, side).filter(|_| goes_on);
         let (mark, style) = marked.map_or((" ", tone), |mark| self.gutter_sign(mark));
@@ -298,6 +306,16 @@ impl Painter<'_> {
         }
         self.code(&mut pen.part(layout.gutter() - 1, usize::MAX), index, side, ground);
         self.holding_test(pen, index, side);
+    }
+
+    /// Whether the line is in a reviewed hunk of a file that has others left.
+    fn is_reviewed(&self, side: Side, line: usize) -> bool {
+        let Reviewed { is_whole, changes } = &self.file.reviewed;
+        let lines = |change: &Change| {
+            if side == Side::Old { change.old.clone() } else { change.new.clone() }
+        };
+        let found = changes.get(changes.partition_point(|(change, _)| lines(change).end <= line));
+        !is_whole && found.is_some_and(|(change, is)| *is && lines(change).contains(&line))
     }
 
     /// The mark of the citations that cover a new line. One that fails outweighs the others.

@@ -6,9 +6,11 @@ use std::sync::Arc;
 
 use super::super::Blobs;
 use super::super::search::Hit;
+use super::marks::lines_of;
 use super::{Doc, Evidence, Layout, Marks, ViewOptions};
 use crate::change::diff::is_binary;
 use crate::protocol::{Blob, Class, FileChange, FileMode};
+use crate::review::Reviewed;
 
 /// Unchanged lines around each change and each note.
 pub const CONTEXT: usize = 3;
@@ -26,11 +28,11 @@ pub enum NoText {
 
 pub struct File {
     pub change: FileChange,
-    /// Cited, and not in the patch.
-    pub cited_only: bool,
+    /// It is here only for what is said about it, and has no changes to show.
+    pub is_unchanged: bool,
     pub evidence: Evidence,
     pub marks: Marks,
-    pub reviewed: bool,
+    pub reviewed: Reviewed,
     pub folded: bool,
     pub whole: bool,
     /// Pairs that were asked for, beyond the hunks.
@@ -42,15 +44,15 @@ pub struct File {
 }
 
 impl File {
-    fn new(change: FileChange, cited_only: bool) -> Self {
+    fn new(change: FileChange, is_unchanged: bool) -> Self {
         let large = change.old.iter().chain(&change.new).any(|blob| blob.size > LARGE);
         Self {
             folded: large && !change.binary,
             change,
-            cited_only,
+            is_unchanged,
             evidence: Evidence::default(),
             marks: Marks::default(),
-            reviewed: false,
+            reviewed: Reviewed::default(),
             whole: false,
             revealed: Vec::new(),
             hits: None,
@@ -85,7 +87,9 @@ impl File {
     /// The ranges of pairs that get rows so that `changes` show, in order and apart.
     pub fn shown(&self, doc: &Doc, changes: &[Range<usize>], context: usize) -> Vec<Range<usize>> {
         let count = doc.pairs.len();
-        let wanted = changes.iter().cloned().chain(self.evidence.ranges(doc));
+        let marked = self.marks.list.iter().filter(|mark| mark.covers_unchanged);
+        let marked = marked.flat_map(|mark| lines_of(mark, doc)).map(|(pair, _)| pair..pair + 1);
+        let wanted = changes.iter().cloned().chain(self.evidence.ranges(doc)).chain(marked);
         let mut wanted: Vec<_> = wanted
             .map(|range| range.start.saturating_sub(context)..range.end + context)
             .chain(self.revealed.iter().cloned())
@@ -152,7 +156,7 @@ impl Files {
     }
 
     /// Adds an unchanged file at the end, unless its path is here already.
-    pub fn add_cited(&mut self, path: &str, sha256: &str) {
+    pub fn add_unchanged(&mut self, path: &str, sha256: &str) {
         if self.find(path).is_none() {
             let blob = Some(Blob { sha256: sha256.to_owned(), size: 0, mode: FileMode::Regular });
             let change = FileChange {
@@ -190,7 +194,7 @@ impl Files {
             None => Ok(Vec::new()),
         };
         let (old, new) = (read(&file.change.old)?, read(&file.change.new)?);
-        if file.cited_only && is_binary(&new) {
+        if file.is_unchanged && is_binary(&new) {
             return Err(NoText::Binary);
         }
         Ok(Arc::new(Doc::new(&file.change, &old, &new)))

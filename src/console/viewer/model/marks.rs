@@ -56,7 +56,9 @@ pub fn lines_of(mark: &ShownMark, doc: &Doc) -> impl DoubleEndedIterator<Item = 
         lines.filter_map(move |line| Some((doc.locate(side, line)?.0, side)))
     };
     let lines = SIDES.into_iter().flat_map(on);
-    lines.filter(|&(pair, side)| doc.pairs[pair].changed && !is_blank(doc, pair, side))
+    lines.filter(|&(pair, side)| {
+        (doc.pairs[pair].changed || mark.covers_unchanged) && !is_blank(doc, pair, side)
+    })
 }
 
 /// For each pair and side, the index of its mark. Empty for a file that has none.

@@ -24,10 +24,14 @@ impl Evidence {
     /// The pairs that something here points at.
     pub fn ranges(&self, doc: &Doc) -> impl Iterator<Item = Range<usize>> {
         let findings = self.findings.iter().map(|finding| (finding.side, finding.line));
-        let comments = self.comments.iter().map(|comment| (comment.side, comment.line));
-        let lines = findings.chain(comments).filter_map(|(side, line)| doc.locate(side, line?));
+        let lines = findings.filter_map(|(side, line)| doc.locate(side, line?));
+        let commented = self.comments.iter().filter_map(|comment| {
+            let [first, last] = [comment.line, comment.end.or(comment.line)]
+                .map(|line| doc.locate(comment.side, line?));
+            Some(first?.0..last.or(first)?.0 + 1)
+        });
         let cited = self.citations.iter().filter_map(|check| cited(doc, check));
-        lines.map(|(pair, _)| pair..pair + 1).chain(cited)
+        lines.map(|(pair, _)| pair..pair + 1).chain(commented).chain(cited)
     }
 }
 
@@ -109,7 +113,10 @@ pub fn notes(file: &File, doc: &Doc, width: usize) -> Vec<Note> {
     }
     for comment in &file.evidence.comments {
         let kind = Kind::Comment(comment.id.clone());
-        notes.add_on_line(kind, comment.side, comment.line, &comment.who, &comment.text);
+        let range = comment.line.zip(comment.end).map(|(first, last)| format!("on {first}–{last}"));
+        let title = [Some(comment.who.clone()), range, comment.standing()].into_iter().flatten();
+        let title = Vec::from_iter(title).join(" · ");
+        notes.add_on_line(kind, comment.side, comment.end.or(comment.line), &title, &comment.text);
     }
     notes.list.sort_by_key(|note| note.at);
     notes.list
@@ -215,7 +222,7 @@ impl Notes<'_> {
 impl File {
     /// `1.2 KiB → 1.5 KiB`, or one size where there is only one.
     pub fn sizes(&self) -> String {
-        let blobs = self.change.old.iter().chain(&self.change.new).filter(|_| !self.cited_only);
+        let blobs = self.change.old.iter().chain(&self.change.new).filter(|_| !self.is_unchanged);
         let mut sizes: Vec<String> = blobs.map(|blob| size(blob.size)).collect();
         sizes.dedup();
         sizes.join(" → ")

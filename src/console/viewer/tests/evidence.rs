@@ -41,7 +41,16 @@ const LEDGER: &str = "src/ledger.ts";
 pub fn comment(path: &str, line: Option<u32>, text: &str) -> Comment {
     let (id, path, who) = (format!("c{}", line.unwrap_or(0)), path.to_owned(), "you".to_owned());
     let at = jiff::Timestamp::UNIX_EPOCH;
-    Comment { id, path, side: Side::New, line, text: text.to_owned(), who, at }
+    Comment {
+        id,
+        path,
+        side: Side::New,
+        line,
+        text: text.to_owned(),
+        who,
+        at,
+        ..Comment::default()
+    }
 }
 
 fn citation(path: &str, start: u32, end: u32, problem: Option<&str>) -> CitationCheck {
@@ -81,7 +90,8 @@ fn annotate(viewer: &mut Viewer) {
     ]);
     let text = "Trimming here hides a typo in the caller. Is it needed for this bug at all?";
     viewer.set_comments(&[comment(LEDGER, Some(29), text)]);
-    viewer.set_reviewed([LEDGER]);
+    viewer
+        .set_reviewed([(LEDGER, crate::review::Reviewed { is_whole: true, changes: Vec::new() })]);
 }
 
 #[test]

@@ -200,7 +200,7 @@ fn a_line_counts_as_seen_once_it_was_drawn_even_before_its_mark() {
     let not_run = |lines| marked(FILE, lines, Mark::NotRun, "No passing test runs this.");
     let waived = MarkedLines { allowed: true, ..not_run(70..=70) };
     bench.mark(&[not_run(9..=12), not_run(50..=50), waived]);
-    assert_eq!(bench.viewer.reading(), Reading { lines: 5, unseen: 3 });
+    assert_eq!(bench.viewer.reading(), Reading { lines: 5, unseen: 3, before: 0 });
     bench.viewer.jump(FILE, Side::New, Some(50));
     assert_eq!(bench.unseen(), 3);
     bench.draw();
@@ -231,6 +231,6 @@ fn marks_read_no_file_that_is_out_of_sight() {
         let lines = (1..=100).map(|line| marked(path, line..=line, Mark::NotRun, "Not run."));
         bench.mark(&lines.collect::<Vec<_>>());
     }
-    assert_eq!(bench.viewer.reading(), Reading { lines: 50_000, unseen: 50_000 - 23 });
+    assert_eq!(bench.viewer.reading(), Reading { lines: 50_000, unseen: 50_000 - 23, before: 0 });
     assert_eq!(*bench.reads.lock().unwrap(), 1);
 }
