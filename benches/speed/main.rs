@@ -1,4 +1,4 @@
-//! Speed, as ratios to a baseline measured in the same run. See `docs/speed.md`.
+//! Speed, as ratios to a baseline measured in the same run. See `docs/measurements.md`.
 
 mod console;
 mod host;

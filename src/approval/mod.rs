@@ -1,5 +1,5 @@
 //! Decides what may happen unasked, and keeps the requests that wait for a person.
-//! `docs/approvals.md` describes the rules.
+//! `docs/reference/approvals.md` describes the rules.
 //!
 //! The queue is a folder, so a request can be answered from any process: the console, another
 //! terminal, or whichever one listens to chat. Runs and the vault share it.

@@ -164,7 +164,7 @@ fn find(name: &str) -> Result<&'static Binding, String> {
     bindings().find(|binding| binding.name == name).ok_or_else(|| {
         let near = words::did_you_mean(name, bindings().map(|binding| binding.name));
         let name = text::visible(name);
-        format!("[console.keys] has no action `{name}`.{near} docs/console.md lists the actions")
+        format!("[console.keys] has no action `{name}`.{near} See docs/reference/console.md")
     })
 }
 

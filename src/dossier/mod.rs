@@ -1,4 +1,4 @@
-//! Stores a run's journal and files in one folder. `docs/dossier.md` describes the format.
+//! Stores a run's journal and files in one folder. `docs/reference/dossier.md` has the format.
 
 mod disk;
 mod journal;

@@ -1,4 +1,4 @@
-//! Finds a repository's test command, so that no configuration is needed. See `docs/runners.md`.
+//! Finds a repository's test command with no configuration. See `docs/reference/runners.md`.
 //!
 //! Each ecosystem is asked for a suite in the root, and in the folders above the changed files. Of
 //! several suites, those that the change touches are joined into one command. Their lint, format

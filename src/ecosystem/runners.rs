@@ -1,4 +1,4 @@
-//! Gets per-test results from whatever runners a command reaches. See `docs/runners.md`.
+//! Gets per-test results from whatever runners a command reaches. See `docs/reference/runners.md`.
 //!
 //! [`prepare`] puts the hooks of every ecosystem in the command's environment. A runner that meets
 //! one writes a file named `report-NUMBER-RUNNER` in the exchange folder, which the host and the

@@ -1,6 +1,6 @@
 //! Reports what an evaluation found: as `report.json` and the last line of `eval --json`, as the
 //! figures that every front end shows, and as `report.md`. It estimates pass@k and pass^k with
-//! intervals, by the formulas in `docs/eval.md`.
+//! intervals, by the formulas in `docs/reference/eval.md`.
 
 use std::io;
 use std::path::{Path, PathBuf};

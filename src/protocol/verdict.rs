@@ -26,7 +26,7 @@ impl Status {
     }
 }
 
-/// A kind of reason to doubt a patch or its tests. `docs/findings.md` explains each.
+/// A kind of reason to doubt a patch or its tests. `docs/reference/findings.md` explains each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]

@@ -1,4 +1,4 @@
-//! Says what counts as a secret, and is the one gate that masks it. `docs/security.md` has the rules.
+//! Says what is secret, and is the one gate that masks it. See `docs/reference/secrets.md`.
 //!
 //! [`files`] says which files are secret, whether they are ignored, untracked or mounted. [`values`]
 //! finds the credentials in a file or a variable, and [`learn_file`] adds them to a list that the

@@ -1,5 +1,5 @@
 //! Carries requests, answers and notices between the queue and chat, with one relay for each room.
-//! `docs/chat.md` describes what users see.
+//! `docs/reference/chat.md` describes what users see.
 
 mod execute;
 mod room_state;

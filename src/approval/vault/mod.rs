@@ -1,4 +1,4 @@
-//! Works the queue of outside actions and resource requests, which `docs/vault.md` describes.
+//! Works the queue of outside actions and resource requests. See `docs/reference/vault.md`.
 //!
 //! The vault's folders belong to whoever writes to them, so they prove nothing. What was approved
 //! and what was fired is in the audit log, in the user's data folder. A poll appends each step there

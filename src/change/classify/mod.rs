@@ -1,4 +1,4 @@
-//! Classifies each change of a patch as source, tests or harness. See `docs/findings.md`.
+//! Classifies each change of a patch as source, tests or harness. See `docs/reference/findings.md`.
 //!
 //! A file's name decides first, and what the repository does with the file can correct that. A
 //! file that holds both source and tests is spliced, so that a view can take either half alone.

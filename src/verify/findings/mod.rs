@@ -1,4 +1,4 @@
-//! Reads a patch's diff for findings, such as a weakened assertion. See `docs/findings.md`.
+//! Reads a diff for findings, such as a weakened assertion. See `docs/reference/findings.md`.
 //!
 //! Both versions of each changed file are parsed, and each module here compares them for one
 //! kind of fault. The modules read the tags that `crate::language` puts on the trees, so they hold

@@ -2,9 +2,9 @@
 //!
 //! `comparison` lines the views up test by test. The rules in this file say what follows from that,
 //! as failures, findings and limits. `old_failures` says when "it failed before" is an excuse, and
-//! `reasons` turns those and the marks into a verdict. Nothing
-//! here runs a command, reads a runner's output or changes an observation. `docs/verdict.md` states
-//! the same rules for users.
+//! `reasons` turns those and the marks into a verdict. Nothing here runs a command, reads a
+//! runner's output or changes an observation. `docs/reference/judging.md` states the same rules for
+//! users.
 
 mod comparison;
 mod dependencies;

@@ -1,4 +1,4 @@
-//! Marks each changed line as held, inert, or left to read. See `docs/marks.md`.
+//! Marks each changed line as held, inert, or left to read. See `docs/reference/marks.md`.
 //!
 //! The work has three steps. `plan` reads the diff, with the help of `statements`, `matching`,
 //! `survey`, `imports`, `harmless`, `respelling`, `code` and `mutants`, and says which lines are inert

@@ -199,7 +199,7 @@ echo "$PRINTED_ID"
 fn the_slurm_recipe_of_the_docs_works_with_one_cluster_or_several() {
     use std::os::unix::fs::{PermissionsExt, symlink};
     require!("sandbox");
-    let page = include_str!("../../../docs/eval.md");
+    let page = include_str!("../../../docs/reference/eval.md");
     let recipe = page.split("```").find(|block| block.starts_with("sh\njob=")).unwrap();
     let (desk, _) = suite(&["good"]);
     desk.file("script.json", json!(repair()).to_string());

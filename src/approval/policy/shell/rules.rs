@@ -1,5 +1,5 @@
 //! Loads the built-in rules from the embedded TOML files when they are first used, and matches
-//! commands against their patterns, which `docs/commands.md` describes.
+//! commands against their patterns, which `docs/reference/shell-commands.md` describes.
 
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock, OnceLock};

@@ -1,4 +1,4 @@
-//! docs/console.md lists exactly the keys and commands that there are.
+//! docs/reference/console.md lists exactly the keys and commands that there are.
 
 use crate::console::commands;
 use crate::console::keys::GROUPS;
@@ -6,8 +6,8 @@ use crate::console::keys::GROUPS;
 #[track_caller]
 fn assert_documented(heading: &str, rows: impl Iterator<Item = String>) {
     let table = format!("{heading}\n|---|---|---|\n{}\n", rows.collect::<String>());
-    let manual = include_str!("../../../../docs/console.md");
-    assert!(manual.contains(&table), "docs/console.md should hold:\n\n{table}");
+    let manual = include_str!("../../../../docs/reference/console.md");
+    assert!(manual.contains(&table), "docs/reference/console.md should hold:\n\n{table}");
 }
 
 #[test]

@@ -123,7 +123,7 @@ fn tests_are_located_by_their_runners_names() {
 
 #[test]
 fn the_manual_explains_every_kind() {
-    let manual = include_str!("../../../../docs/findings.md");
+    let manual = include_str!("../../../../docs/reference/findings.md");
     <FindingKind as strum::VariantArray>::VARIANTS
         .iter()
         .for_each(|kind| assert!(manual.contains(&format!("| `{kind}` |")), "{kind}"));
