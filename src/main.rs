@@ -10,6 +10,7 @@ mod demo;
 mod dossier;
 mod ecosystem;
 mod eval;
+mod hook;
 mod host;
 mod language;
 mod llm;

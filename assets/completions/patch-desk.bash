@@ -1418,7 +1418,7 @@ _patch__desk() {
             return 0
             ;;
         patch__subcmd__desk__subcmd__show)
-            opts="-h --diff --feedback --plain --json --help"
+            opts="-h --diff --feedback --markdown --since-last --plain --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1762,17 +1762,33 @@ _patch__desk() {
             return 0
             ;;
         patch__subcmd__desk__subcmd__verify)
-            opts="-h --staged --unstaged --base --patch --repo --test --expect --config --allow --sandbox --port --timeout --shell --approvals --approval-timeout --kind --prove --no-prove --no-cache --plain --json --help"
+            opts="-h --staged --unstaged --pr --remote --base --patch --from --drop --repo --test --expect --config --allow --sandbox --port --timeout --shell --approvals --approval-timeout --kind --prove --no-prove --no-cache --plain --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --pr)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --remote)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --base)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --patch)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --from)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --drop)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

@@ -196,8 +196,12 @@ complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l no-cache -
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l plain -d 'Print lines, and do not open the console'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l json -d 'Print one JSON object a line, and nothing else'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l pr -d 'Judge this pull request or merge request, which is fetched without writing to the repository' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l remote -d 'The remote that has the pull request [default: the first that does, from origin on]' -r
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l base -d 'Judge all changes since the merge base with this branch or commit' -r
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l patch -d 'Judge this patch on top of the working tree; - is standard input' -r -F
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l from -d 'Judge this run\'s patch again, on its own base and with its test command' -r
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l drop -d 'With --from, leave out this file, or its hunk at a line of the new version; can be repeated' -r
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l repo -d 'The repository, or any folder in it [default: the current folder]' -r -F
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l test -d 'The test command, run from the repository\'s root [default: found from its files]' -r
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l expect -d 'A test that must fail without the source change and pass with it; can be repeated' -r
@@ -276,7 +280,9 @@ complete -c patch-desk -n "__fish_patch_desk_using_subcommand list" -l plain -d 
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand list" -l json -d 'Print one JSON object a line, and nothing else'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand list" -s h -l help -d 'Print help'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand show" -l diff -d 'Print the patch too'
-complete -c patch-desk -n "__fish_patch_desk_using_subcommand show" -l feedback -d 'Print only the verdict\'s reasons and the reviewer\'s comments, as Markdown for an agent'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand show" -l feedback -d 'Print only the decision, the open comments and the lines to read, as Markdown for an agent'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand show" -l markdown -d 'Print only the review as it stands, as Markdown for a pull request'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand show" -l since-last -d 'Print only what has changed since the round before, as a diff'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand show" -l plain -d 'Print lines, and do not open the console'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand show" -l json -d 'Print one JSON object a line, and nothing else'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand show" -s h -l help -d 'Print help'

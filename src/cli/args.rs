@@ -57,6 +57,9 @@ pub enum Subcommand {
     },
     /// Check a dossier's hashes and decisions
     Audit { run: String },
+    /// Have your own coding agent's patch judged each time that it says it is done
+    #[command(subcommand)]
+    Hook(super::hook::Command),
     /// List the requests that wait for an answer
     Pending,
     /// Let a waiting action go ahead

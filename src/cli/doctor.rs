@@ -5,14 +5,18 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::json;
+use strum::VariantArray;
 
 use super::args::Common;
 use super::context::Context;
 use super::{Code, Outcome};
 use crate::agent::outside;
+use crate::change::workspace::Repo;
 use crate::config::{SandboxSettings, Settings};
+use crate::hook::{Agent, Hook, Installed};
 use crate::llm::Endpoint;
 use crate::protocol::Tier;
 use crate::sandbox::{self, Env, Limits, Probed, Scratch, on_path};
@@ -66,6 +70,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Outcome {
     items.extend(tiers(&settings.sandbox, &machine.scratch));
     items.extend(toolchains(&machine.env));
     items.extend(agents(&machine.env));
+    items.extend(hooks(&machine.env));
     items.extend(models(&settings, &machine.env));
 
     for area in items.chunk_by(|a, b| a.area == b.area) {
@@ -196,6 +201,45 @@ fn agents(env: &Env) -> impl Iterator<Item = Item> {
         }
         Err(fix) => Item::ok("agents", &agent.name, "not ready").but(State::Absent, fix),
     })
+}
+
+/// One item for each hook that is installed, or whose settings cannot be read.
+fn hooks(env: &Env) -> Vec<Item> {
+    const AREA: &str = "stop hooks";
+    let repo = Repo::open(Path::new(".")).ok().filter(|repo| repo.project().is_some());
+    let places = [None].into_iter().chain(repo.as_ref().map(|repo| Some(&*repo.root)));
+    let hooks = Agent::VARIANTS.iter().cartesian_product(places.collect::<Vec<_>>());
+    let hooks = hooks.filter_map(|(agent, project)| Hook::of(*agent, project, env).ok());
+    let item = |hook: Hook| {
+        let item = |detail: String| Item::ok(AREA, &hook.agent.to_string(), detail);
+        let found = item(format!("installed in {}", hook.file.display()));
+        Some(match hook.installed() {
+            Ok(installed) => match installed? {
+                Installed { program }
+                    if Path::new(&program).is_file() || on_path(env, &program).is_some() =>
+                {
+                    found
+                }
+                Installed { program } => found.but(
+                    State::Warning,
+                    format!(
+                        "It runs {program}, which is not there. Run: patch-desk hook install {}",
+                        hook.agent
+                    ),
+                ),
+            },
+            Err(problem) => {
+                item(util::message(problem)).but(State::Warning, "Until then, no hook in it runs.")
+            }
+        })
+    };
+    let mut items = Vec::from_iter(hooks.unique_by(|hook| hook.file.clone()).filter_map(item));
+    if items.is_empty() {
+        let fix =
+            "To judge your agent's work whenever it stops, run: patch-desk hook install AGENT";
+        items.push(Item::ok(AREA, "hooks", "none is installed").but(State::Absent, fix));
+    }
+    items
 }
 
 const SANDBOX: &str = "sandbox";

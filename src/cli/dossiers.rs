@@ -210,6 +210,7 @@ fn print(context: &Context, dossier: &Dossier, with_diff: bool) -> Outcome {
     let verdict = Report::of(&state).map(|report| report.json()).unwrap_or_default();
     let more = json!({
         "claim": state.summary,
+        "account": state.account,
         "grade": state.grade,
         "citations": state.citations,
         "changes": state.patch.as_ref().map(|patch| &patch.files),

@@ -9,6 +9,7 @@ mod eval;
 mod gc;
 #[cfg(test)]
 mod generated;
+mod hook;
 mod mcp;
 mod output;
 mod plain;
@@ -88,6 +89,12 @@ pub fn main() -> ExitCode {
         .install();
     let parsed = Cli::try_parse_from(args::with_text_kept(std::env::args_os()));
     let cli = parsed.unwrap_or_else(|error| {
+        // Exit 2 would send the agent back.
+        if error.use_stderr() && std::env::args_os().skip(1).take(2).eq(["hook", "run"]) {
+            _ = error.print();
+            hook::print(&json!({}));
+            std::process::exit(0);
+        }
         if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") {
             let rendered = error.render().to_string();
             let message = rendered.trim().trim_start_matches("error: ");
@@ -106,6 +113,10 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(cli: Cli, output: Output) -> Outcome {
+    if let Some(Subcommand::Hook(hook::Command::Run { within })) = cli.command {
+        hook::run(within);
+        return Ok(Code::Success);
+    }
     let context = Context::new(output, cli.plain)?;
     debug_log::start()?;
     if matches!(cli.command, Some(Subcommand::Verify(_) | Subcommand::Run(_))) {
@@ -124,6 +135,13 @@ fn dispatch(cli: Cli, output: Output) -> Outcome {
         Some(Subcommand::Decide(arguments)) => dossiers::decide(&context, &arguments),
         Some(Subcommand::Apply { run, repo }) => dossiers::apply(&context, &run, repo.as_deref()),
         Some(Subcommand::Audit { run }) => dossiers::audit(&context, &run),
+        Some(Subcommand::Hook(hook::Command::Install(place))) => {
+            hook::change(&context, &place, true)
+        }
+        Some(Subcommand::Hook(hook::Command::Remove(place))) => {
+            hook::change(&context, &place, false)
+        }
+        Some(Subcommand::Hook(hook::Command::Run { .. })) => Ok(Code::Success),
         Some(Subcommand::Pending) => requests::pending(&context),
         Some(Subcommand::Approve { id, scope }) => {
             requests::answer(&context, Some(&id), None, Some(scope), None)

@@ -166,6 +166,22 @@ pub fn verdict(output: Output, state: &RunState) {
     if let Some(claim) = &state.summary {
         line("claim", &format!("The agent says: {}", text::one_line(claim, 300)));
     }
+    if let Some(account) = &state.account {
+        account.asked.iter().for_each(|it| {
+            line("claim", &format!("The agent was asked: {}", text::one_line(it, 300)))
+        });
+        account
+            .said
+            .iter()
+            .for_each(|it| line("claim", &format!("The agent says: {}", text::one_line(it, 300))));
+        for run in &account.commands {
+            line(
+                "claim",
+                &format!("The agent ran: {} ({})", text::one_line(&run.command, 200), run.ending()),
+            );
+        }
+        account.problem.iter().for_each(|problem| line("claim", problem));
+    }
     for checked in &state.citations {
         let (cited, result) = (&checked.citation, checked.problem.as_deref().unwrap_or("matches"));
         line("citation", &format!("{}:{}-{}: {result}", cited.path, cited.start, cited.end));

@@ -396,7 +396,11 @@ impl console::Launcher for Launcher {
         let this = self.with_chosen_model();
         let started = match launch {
             Launch::Demo(scenario) => this.demo(&scenario, None, progress),
-            Launch::Run { report } => this.repair(report, None),
+            Launch::Run { report, kind } => {
+                let mut asked = this;
+                asked.common.kind = kind.map(str::to_owned).or(asked.common.kind);
+                asked.repair(report, None)
+            }
             Launch::Again(dossier, kind) => {
                 this.for_any_repository().again(&dossier, kind, None, progress)
             }

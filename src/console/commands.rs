@@ -43,7 +43,7 @@ commands! {
         |name| UiCommand::Launch(Launch::Demo(given(name).unwrap_or_else(|| "success".to_owned())));
     "verify", "[TARGET]", "Judge the working tree, or a branch, --pr N or the like",
         |words| UiCommand::Launch(Launch::Verify(words));
-    "run", "REPORT", "Have the agent repair a bug", |report| UiCommand::Launch(Launch::Run { report });
+    "run", "REPORT", "Have the agent repair a bug", |report| UiCommand::Launch(Launch::Run { report, kind: None });
     "review" "open", "RUN", "Open a run by its id, `last` or a path", UiCommand::Open;
     "inbox" "home", "", "Go to the inbox; runs go on", |_| UiCommand::Inbox;
     "grid", "", "Go to the trials of the evaluation", |_| UiCommand::Grid;

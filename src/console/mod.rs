@@ -64,6 +64,8 @@ pub enum Launch {
     Demo(String),
     Run {
         report: String,
+        /// As `--kind` takes it.
+        kind: Option<&'static str>,
     },
     /// With the words that `verify` takes on the command line.
     Verify(String),

@@ -41,12 +41,13 @@ pub const PROOF: &str = "proof.jsonl";
 pub const NOTES: &str = "notes.jsonl";
 pub const FEEDBACK: &str = "feedback.md";
 pub const APPLIED: &str = "applied.jsonl";
+pub const HOOK: &str = "hook.jsonl";
 
 /// The files that every manifest must list. Never add to these, or older dossiers would count as
 /// altered. A new sealed file needs only its hash in the manifest.
 const ALWAYS_SEALED: [&str; 6] = [RUN, TESTS, EVIDENCE, JOURNAL, PATCH, REVIEW];
 /// The logs that may be added to once the dossier is sealed.
-const SIDE_FILES: [&str; 4] = [DECISIONS, PROOF, NOTES, APPLIED];
+const SIDE_FILES: [&str; 5] = [DECISIONS, PROOF, NOTES, APPLIED, HOOK];
 
 /// One run's folder. Making one reads nothing.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

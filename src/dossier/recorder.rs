@@ -187,6 +187,14 @@ fn mask_event(event: &mut Event) {
                 .chain([summary])
                 .for_each(bound);
         }
+        Event::AccountGiven(account) => {
+            let commands = account.commands.iter_mut().map(|run| &mut run.command);
+            commands
+                .chain(&mut account.asked)
+                .chain(&mut account.said)
+                .chain(&mut account.problem)
+                .for_each(bound);
+        }
         Event::Graded(grade) => [&mut grade.reason, &mut grade.output].into_iter().for_each(bound),
         Event::CheckStarted(start) => {
             start.argv.iter_mut().chain([&mut start.command]).for_each(mask)

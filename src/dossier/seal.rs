@@ -190,7 +190,7 @@ fn tests(state: &RunState) -> impl Serialize {
 }
 
 fn evidence(state: &RunState) -> Value {
-    json!({ "format": FORMAT, "claim": state.summary, "citations": state.citations })
+    json!({ "format": FORMAT, "claim": state.summary, "citations": state.citations, "account": state.account })
 }
 
 /// One thing that is wrong with a dossier.

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::store::holds_dossier;
-use super::{APPLIED, Dossier, FORMAT, RUN, about, disk};
+use super::{APPLIED, Dossier, FORMAT, HOOK, RUN, about, disk};
 use crate::protocol::{Choice, LineCounts, Presence, RunKind, RunState, Status};
 use crate::util::text::words;
 use crate::util::versioned;
@@ -75,6 +75,12 @@ pub struct Summary {
     /// The messages of the commits, newest first.
     #[serde(default)]
     pub messages: Vec<String>,
+    /// The agent whose stop hook started the run.
+    #[serde(default)]
+    pub hook: Option<String>,
+    /// Whether that hook's last answer sent the agent back. `None` until it has answered.
+    #[serde(skip)]
+    pub sent_back: Option<bool>,
     /// It has a later round. `false` until someone has looked for one.
     #[serde(skip)]
     pub superseded: bool,
@@ -113,6 +119,7 @@ impl Summary {
             first_round: round.first.clone(),
             round: round.number(),
             branch: work.branch.clone(),
+            hook: state.setup.hook.clone(),
             authors: work.authors(),
             messages: work.commits.iter().map(|commit| commit.message.clone()).collect(),
             ..Self::default()
@@ -252,6 +259,10 @@ impl Dossier {
         }
         summary.decision = self.decisions()?.last().map(|decision| decision.decision);
         summary.applied = summary.decision.is_some() && self.was_applied();
+        if summary.hook.is_some() {
+            let answers: Vec<serde_json::Value> = self.read_side(HOOK).unwrap_or_default();
+            summary.sent_back = answers.last().and_then(|answer| answer["sent_back"].as_bool());
+        }
         Ok(summary)
     }
 }

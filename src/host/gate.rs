@@ -1,12 +1,12 @@
 //! Completes a run's checks with those that the repository's own files call for.
 
-use color_eyre::eyre::{Result, eyre};
+use color_eyre::eyre::Result;
 use itertools::Itertools;
 
-use super::Grader;
+use super::{CannotJudge, Grader};
 use crate::change::Files;
 use crate::change::workspace::Scan;
-use crate::config::{CheckCommand, CommandLine, REPO_FILE, Settings, TESTS};
+use crate::config::{CheckCommand, CommandLine, Settings, TESTS};
 use crate::ecosystem::detect::{self, Detected, Gate};
 use crate::ecosystem::gate::take_leading_checks;
 use crate::protocol::Level;
@@ -29,10 +29,7 @@ fn detect_in(files: &dyn Files, scan: &Scan, env: &Env) -> Result<Gate> {
     };
     let found =
         detect::tests(files, &on_disk, &near, &|name| sandbox::on_path(env, name).is_some());
-    found.ok_or_else(|| {
-        let root = scan.repo.root.display();
-        eyre!("found no test command in {root}; name one with --test COMMAND, or as `tests` under [checks] in {REPO_FILE}")
-    })
+    found.ok_or_else(|| CannotJudge::NoTestCommand(scan.repo.root.display().to_string()).into())
 }
 
 /// Finds the tests and the project's other checks, unless the tests are named. A trial, which has a

@@ -4,6 +4,7 @@
 //! `run` then does the work on a task of its own. If an agent is to make the patch, `repair` lets
 //! it. Judging the patch is left to `verify`.
 
+mod account;
 mod control;
 mod gate;
 mod layers;
@@ -18,8 +19,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use gate::detect_gate;
 pub use layers::{Layers, settings_in};
-pub use plan::Plan;
-pub use plan::{Judging, Machine, Request, Source};
+pub use plan::{AtStop, CannotJudge, Judging, Machine, Plan, Request, Source};
 pub use repair::{Allowance, Earlier, Grader};
 
 use crate::dossier::Dossier;

@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use color_eyre::eyre::{Report, Result, bail};
 use serde_json::{Value, json};
@@ -15,15 +16,16 @@ use super::{Allowance, Earlier, Grader, Layers};
 use crate::approval::policy::{Concern, Policy};
 use crate::change::classify::is_program;
 use crate::change::workspace::{Repo, Scan, Selection};
-use crate::config::{CheckCommand, Globs, Settings};
+use crate::config::{CheckCommand, Globs, REPO_FILE, Settings};
 use crate::dossier::{FORMAT, Store};
 use crate::llm::{self, Model};
 use crate::protocol::{
-    AgentInfo, ChangeKind, Level, Mode, Recipe, Round, RunKind, Setup, Target, Tier,
+    Account, AgentInfo, ChangeKind, Level, Mode, Recipe, Round, RunKind, Setup, Target, Tier,
 };
 use crate::review::{self, Part};
 use crate::sandbox::{Env, Probed, Sandbox};
 use crate::util::text::{self, words};
+use crate::verify::{Cache, CheckRunner};
 
 pub(super) enum Job {
     Repair { report: String, worker: Worker },
@@ -56,6 +58,7 @@ pub struct Plan {
     /// Gives its opinion in `smart` mode.
     pub(super) second_model: Option<Model>,
     pub(super) earlier: Option<Earlier>,
+    pub(super) at_stop: Option<AtStop>,
     pub(super) round: Round,
     /// The paths that the earlier rounds changed.
     pub(super) earlier_paths: BTreeSet<String>,
@@ -116,6 +119,12 @@ impl Plan {
         if let Some(grader) = &request.grader {
             grader.set_up(&scan, &mut settings)?;
         }
+        if let Some(left) = request.at_stop.as_ref().map(|stop| stop.time_left.as_millis() as u64) {
+            // Marks that end early still give a verdict, and a run that ends early gives none.
+            let budgets = &mut settings.budgets;
+            (budgets.time_ms, budgets.proof_time_ms) =
+                (budgets.time_ms.min(left), budgets.proof_time_ms.min(left / 3));
+        }
         let found_checks = gate::complete(
             &mut settings,
             &scan,
@@ -155,6 +164,7 @@ impl Plan {
             found_checks,
             policy: Policy::new(&settings)?,
             second_model: second_model(&job, &settings, &machine.env)?,
+            at_stop: request.at_stop,
             earlier: request.earlier,
             round,
             earlier_paths,
@@ -181,6 +191,15 @@ impl Plan {
         let Some(grader) = &self.grader else { return Vec::new() };
         let dossiers = self.machine.store.runs_dir().and_then(Path::canonicalize);
         self.other_versions.iter().chain(&*grader.hidden).cloned().chain(dossiers).collect()
+    }
+
+    /// A trial must stand alone, and a demo is there to be watched, so those get none.
+    pub(super) fn cache(&self, runner: &CheckRunner<'_>) -> Option<Cache> {
+        let open =
+            || Cache::open(&self.machine.cache, runner.workspace, &runner.sandbox, &self.settings);
+        let is_wanted =
+            self.judging.uses_cache && [RunKind::Verify, RunKind::Run].contains(&self.kind);
+        is_wanted.then(|| tokio::task::block_in_place(open)).flatten()
     }
 
     pub(super) fn sandbox(&self) -> Sandbox {
@@ -273,6 +292,7 @@ impl Plan {
             shell: settings.shell,
             link: self.earlier.as_ref().map(Earlier::link),
             recipe: self.recipe.clone(),
+            hook: self.at_stop.as_ref().map(|stop| stop.agent.clone()),
             work: scan.work.clone(),
             round: self.round.clone(),
         }
@@ -323,7 +343,7 @@ fn scan(
                 format!("{name} changes no file")
             }
         };
-        bail!("nothing to verify: {why}");
+        bail!(CannotJudge::NoChange(why));
     }
     let uncommitted = match target {
         Target::WorkingTree { since: Some(_) } => {
@@ -382,6 +402,25 @@ fn job(source: Source, scan: &Scan, settings: &Settings, env: &Env) -> Result<(J
     Ok((Job::Verify, text::one_line(&title, 100)))
 }
 
+/// Why there is no run, where that is nobody's fault.
+#[derive(Debug, thiserror::Error)]
+pub enum CannotJudge {
+    #[error("nothing to verify: {0}")]
+    NoChange(String),
+    #[error(
+        "found no test command in {0}; name one with --test COMMAND, or as `tests` under [checks] in {REPO_FILE}"
+    )]
+    NoTestCommand(String),
+}
+
+/// Says that an agent's stop hook asks for the run.
+#[derive(Clone)]
+pub struct AtStop {
+    pub agent: String,
+    pub account: Account,
+    pub time_left: Duration,
+}
+
 /// The user's environment and folders.
 #[derive(Clone, Debug)]
 pub struct Machine {
@@ -428,6 +467,7 @@ pub struct Request {
     pub judging: Judging,
     /// For the journal, from whoever made the request.
     pub notices: Vec<(Level, String)>,
+    pub at_stop: Option<AtStop>,
     pub earlier: Option<Earlier>,
     pub recipe: Recipe,
     pub grader: Option<Grader>,
@@ -450,6 +490,7 @@ impl Request {
                 uses_cache: true,
             },
             notices: Vec::new(),
+            at_stop: None,
             earlier: None,
             recipe: Recipe::default(),
             grader: None,

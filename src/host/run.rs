@@ -18,14 +18,14 @@ use crate::change::diff;
 use crate::change::workspace::Workspace;
 use crate::dossier::{Journal, Recorder};
 use crate::protocol::{
-    Command, Edit, Event, Finding, FindingKind, Halt, Level, Origin, Phase, RunKind, RunState,
-    Side, Status, Tier, Update, Verdict,
+    Command, Edit, Event, Finding, FindingKind, Halt, Level, Origin, Phase, RunState, Side, Status,
+    Tier, Update, Verdict,
 };
 use crate::review::{EarlierDecision, Stored};
 use crate::util;
 use crate::util::text::{self, words};
 use crate::verify::judge::{self, Circumstances, Limit};
-use crate::verify::{self, Cache, CheckRunner, Surroundings};
+use crate::verify::{self, CheckRunner, Surroundings};
 
 pub(super) async fn host(
     plan: Plan,
@@ -117,6 +117,13 @@ async fn work(
             return;
         }
     };
+    // This waits for the snapshot, which learns the secrets in ignored files.
+    if let Some(stop) = &plan.at_stop {
+        recorder.emit(Event::AccountGiven(super::account::with_only_tests(
+            &stop.account,
+            &plan.settings,
+        )));
+    }
     if matches!(plan.job, Job::Verify) {
         let (setup, patch) =
             recorder.state(|it| (it.setup.clone(), it.patch.clone().unwrap_or_default()));
@@ -126,12 +133,7 @@ async fn work(
     }
     let mut circumstances = circumstances(plan, &workspace);
     let mut runner = CheckRunner::new(&workspace, &plan.settings, plan.sandbox(), recorder);
-    // A trial must stand alone, and a demo is there to be watched.
-    if plan.judging.uses_cache && [RunKind::Verify, RunKind::Run].contains(&plan.kind) {
-        runner.cache = block_in_place(|| {
-            Cache::open(&plan.machine.cache, &workspace, &runner.sandbox, &plan.settings)
-        });
-    }
+    runner.cache = plan.cache(&runner);
     let mut repair = Repair::new(plan, steering, &runner);
     let judging = async {
         let baseline = match &mut repair {
@@ -220,7 +222,7 @@ fn prepare(plan: &Plan, recorder: &Recorder) -> Result<(Vec<ClassifiedEdit>, Wor
 }
 
 /// What the judge must know that no check will show.
-fn circumstances(plan: &Plan, workspace: &Workspace) -> Circumstances {
+pub(super) fn circumstances(plan: &Plan, workspace: &Workspace) -> Circumstances {
     let (scan, hidden) = (&plan.scan, &workspace.info.hidden);
     let about = |path: &String, kind, message| Finding {
         file: Some(path.clone()),

@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    Answer, Ask, BaseInfo, ChangeKind, CheckEnd, CheckStart, CitationCheck, Exit, FileChange,
-    Finding, Grade, LineCounts, MarkProgress, MarkedLines, Mode, Patch, Setup, Status, Verdict,
+    Account, Answer, Ask, BaseInfo, ChangeKind, CheckEnd, CheckStart, CitationCheck, Exit,
+    FileChange, Finding, Grade, LineCounts, MarkProgress, MarkedLines, Mode, Patch, Setup, Status,
+    Verdict,
 };
 
 /// One line of the journal.
@@ -117,6 +118,8 @@ pub enum Event {
         summary: String,
         citations: Vec<CitationCheck>,
     },
+    /// What the agent whose hook started the run has to say.
+    AccountGiven(Account),
     /// The first files of a large patch, ahead of the whole. Their blobs are in the dossier.
     PatchPreviewed {
         files: Vec<FileChange>,

@@ -140,6 +140,8 @@ pub struct Setup {
     pub shell: bool,
     pub link: Option<Link>,
     pub recipe: Recipe,
+    /// The agent whose stop hook started the run.
+    pub hook: Option<String>,
     pub work: Work,
     pub round: Round,
 }

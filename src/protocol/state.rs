@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
-    Answer, Ask, BaseInfo, CheckEnd, CheckRole, CheckStart, CitationCheck, Completion, Event, Exit,
-    FileChange, Finding, Grade, Level, MarkProgress, MarkedLines, Patch, Phase, Record, Ruling,
-    Setup, Status, Usage, Verdict, View,
+    Account, Answer, Ask, BaseInfo, CheckEnd, CheckRole, CheckStart, CitationCheck, Completion,
+    Event, Exit, FileChange, Finding, Grade, Level, MarkProgress, MarkedLines, Patch, Phase,
+    Record, Ruling, Setup, Status, Usage, Verdict, View,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -35,6 +35,7 @@ pub struct RunState {
     /// What the agent claimed when it last submitted.
     pub summary: Option<String>,
     pub citations: Vec<CitationCheck>,
+    pub account: Option<Account>,
     /// The first files, for as long as the patch is being frozen.
     pub preview: Vec<FileChange>,
     pub patch: Option<Patch>,
@@ -210,6 +211,7 @@ impl RunState {
             Event::Submitted { summary, citations } => {
                 (self.summary, self.citations) = (Some(summary), citations);
             }
+            Event::AccountGiven(account) => self.account = Some(account),
             Event::PatchPreviewed { files } => self.preview = files,
             Event::PatchFrozen(patch) => (self.patch, self.preview) = (Some(patch), Vec::new()),
             Event::CheckStarted(start) => {

@@ -120,3 +120,29 @@ impl Round {
 pub fn run_id(folder: &str) -> &str {
     folder.rsplit('-').next().unwrap_or(folder)
 }
+
+/// What an agent that worked elsewhere has to say of its last turn. It is that agent's word alone.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Account {
+    /// What the user asked, and what the agent said at the end. `None` is unknown.
+    pub asked: Option<String>,
+    pub said: Option<String>,
+    /// The commands with which it ran tests, in order.
+    pub commands: Vec<CommandRun>,
+    /// Why some of this is unknown, as a sentence.
+    pub problem: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CommandRun {
+    pub command: String,
+    /// `None` unless the transcript states it, and it is that of the tests.
+    pub exit_code: Option<i32>,
+}
+
+impl CommandRun {
+    pub fn ending(&self) -> String {
+        self.exit_code.map_or("exit unknown".to_owned(), |code| format!("exit {code}"))
+    }
+}

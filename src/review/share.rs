@@ -121,7 +121,7 @@ fn checks(state: &RunState) -> String {
 }
 
 /// As many whole `parts` as fit in `most` bytes under a heading, or nothing if there are none.
-fn section(heading: &str, parts: impl Iterator<Item = String>, most: usize) -> String {
+pub fn section(heading: &str, parts: impl Iterator<Item = String>, most: usize) -> String {
     let (mut body, mut left_out) = (String::new(), 0);
     for part in parts {
         match left_out == 0 && body.len() + part.len() <= most {

@@ -6,6 +6,7 @@ mod approvals;
 mod chat;
 mod console;
 mod eval;
+mod hooks;
 mod host;
 mod inside;
 mod layers;

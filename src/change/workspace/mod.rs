@@ -4,6 +4,7 @@
 //! copies the base once. Every view is a [`Tree`], which is that copy with edits held in memory, and
 //! a [`Stage`] puts one on disk for one command. The user's own files are only ever read.
 
+mod activity;
 mod borrow;
 mod branches;
 mod copy;

@@ -123,7 +123,9 @@ impl App {
     pub fn receive(&mut self, message: Message) {
         match message {
             Message::Run(dossier, run_update) => self.hear(&dossier, run_update),
-            Message::Inbox(listings) => self.home.update(listings),
+            Message::Inbox(listings) => {
+                self.effects.extend(self.home.update(listings).then_some(Effect::Bell))
+            }
             Message::Branches(branches) => self.context.vocabulary.branches = branches,
             Message::Eval(entry) => {
                 self.grid.iter_mut().for_each(|grid| grid.receive(entry.as_deref()))
@@ -190,7 +192,7 @@ impl App {
                 let mut page = Detail::new("The run could not start");
                 page.text(Tone::Text, &error);
                 self.overlay = Some(Overlay::page(page));
-                if let Some(Launch::Run { report }) = launch {
+                if let Some(Launch::Run { report, .. }) = launch {
                     self.home.set_prompt(&report, &self.context.vocabulary);
                 }
             }

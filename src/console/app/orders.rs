@@ -297,7 +297,7 @@ impl App {
             Slash::New(topic) => {
                 self.go_home();
                 match topic {
-                    Some(report) => self.launch(Launch::Run { report }),
+                    Some(report) => self.launch(Launch::Run { report, kind: None }),
                     None => self.home.paste("", &self.context.vocabulary),
                 }
                 return Ok(());

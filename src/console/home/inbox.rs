@@ -55,6 +55,7 @@ impl Entry {
 pub fn stage_name(summary: &Summary) -> &'static str {
     summary.standing().unwrap_or(match summary.stage() {
         Stage::Live => "live",
+        Stage::Awaiting if summary.sent_back == Some(true) => "returned",
         Stage::Awaiting => "waiting",
         _ if summary.kind == RunKind::Trial => "trial",
         _ if summary.kind == RunKind::Demo => "demo",
@@ -143,14 +144,26 @@ impl Inbox {
         self.shown.get(self.list.cursor(self.shown.len())?)
     }
 
-    pub fn update(&mut self, listings: Vec<Listing>) {
+    /// Returns whether an agent has just stopped, and left a round for a person.
+    pub fn update(&mut self, listings: Vec<Listing>) -> bool {
+        let is_ready = |entry: &Entry| {
+            entry
+                .summary
+                .as_ref()
+                .is_ok_and(|it| it.stage() == Stage::Awaiting && it.sent_back == Some(false))
+        };
+        let mut rings = false;
         let name = |dossier: &Dossier| dossier.dir().file_name().unwrap_or_default().to_owned();
         // At the top the cursor stays at the top; anywhere else it stays with its row.
         let held = self.selected().filter(|_| self.list.cursor(2) != Some(0)).cloned();
         for listing in listings {
             match listing {
                 Listing::Row(dossier, summary) => {
-                    self.all.insert(name(&dossier), Rc::new(Entry::new(dossier, summary)));
+                    let entry = Rc::new(Entry::new(dossier, summary));
+                    let before = self.all.insert(name(&entry.dossier), entry.clone());
+                    rings |= self.complete.is_some()
+                        && is_ready(&entry)
+                        && !before.is_some_and(|it| is_ready(&it));
                 }
                 Listing::Removed(dossier) => _ = self.all.remove(&name(&dossier)),
                 Listing::Unreviewed(found) => {
@@ -163,6 +176,7 @@ impl Inbox {
         if let Some(index) = held.and_then(|held| self.shown.iter().position(|row| row.is(&held))) {
             self.list.select(index);
         }
+        rings
     }
 
     pub fn narrow(&mut self, stage: usize, filter: &str) {
@@ -312,7 +326,7 @@ impl Scanner {
         let inside = path.strip_prefix(&self.runs).or_else(|_| path.strip_prefix(root)).ok()?;
         let dir = root.join(inside.iter().next()?);
         let matters = match inside.iter().nth(1).and_then(OsStr::to_str) {
-            None | Some(dossier::RUN | dossier::DECISIONS | dossier::PATCH) => true,
+            None | Some(dossier::RUN | dossier::DECISIONS | dossier::PATCH | dossier::HOOK) => true,
             Some(_) => self.watched.get(&dir) == Some(&false),
         };
         matters.then_some(dir)

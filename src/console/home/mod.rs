@@ -30,6 +30,20 @@ use crate::review;
 
 pub use inbox::Listing;
 
+/// What `--kind` takes, with the likeliest first.
+const KINDS: [&str; 10] = [
+    "fix",
+    "feature",
+    "refactor",
+    "any",
+    "tests",
+    "docs",
+    "format",
+    "dependencies",
+    "harness",
+    "version",
+];
+
 enum Focus {
     Inbox,
     Prompt,
@@ -45,13 +59,23 @@ pub struct Home {
     scan: Option<Watch>,
     /// The report that was last offered as a command. Typed again, it is a report.
     offered: String,
+    /// The place in [`KINDS`] of what the agent is to be asked for.
+    kind: usize,
 }
 
 impl Home {
     pub fn new(vocabulary: &Vocabulary) -> Self {
         let prompt = Prompt::new(Field::block(""), "/", vocabulary);
         let (inbox, prompt_area) = Default::default();
-        Self { inbox, prompt, focus: Focus::Inbox, prompt_area, scan: None, offered: String::new() }
+        Self {
+            inbox,
+            prompt,
+            focus: Focus::Inbox,
+            prompt_area,
+            scan: None,
+            offered: String::new(),
+            kind: 0,
+        }
     }
 
     /// The repository is looked through again each time, since nothing watches it.
@@ -65,8 +89,9 @@ impl Home {
         });
     }
 
-    pub fn update(&mut self, listings: Vec<Listing>) {
-        self.inbox.update(listings);
+    /// Returns whether to ring.
+    pub fn update(&mut self, listings: Vec<Listing>) -> bool {
+        self.inbox.update(listings)
     }
 
     pub fn reread(&self, dossier: &Dossier) {
@@ -133,6 +158,9 @@ impl Home {
             KeyCode::Enter if key.modifiers.is_empty() && (last || is_command) => {
                 return self.submit(vocabulary);
             }
+            KeyCode::Char('t') if key.modifiers == KeyModifiers::CONTROL => {
+                self.kind = (self.kind + 1) % KINDS.len()
+            }
             KeyCode::Esc if is_command => self.cancel(vocabulary),
             KeyCode::Esc => self.focus = Focus::Inbox,
             KeyCode::Tab | KeyCode::BackTab if last && !self.prompt.has_menu() => {
@@ -158,7 +186,10 @@ impl Home {
             }
             None => {
                 self.prompt.set("", vocabulary);
-                Request::UiCommand(UiCommand::Launch(Launch::Run { report }))
+                Request::UiCommand(UiCommand::Launch(Launch::Run {
+                    report,
+                    kind: Some(KINDS[self.kind]),
+                }))
             }
         };
         if self.prompt.field.is_empty() {
@@ -242,6 +273,7 @@ impl Home {
             }
             Focus::Prompt => Hints::Fixed(&[
                 ("Enter", "start a run"),
+                ("Ctrl-t", "kind of work"),
                 ("Alt-Enter", "new line"),
                 ("Esc", "inbox"),
             ]),
@@ -282,7 +314,15 @@ impl Home {
         }
         self.prompt_area = prompt;
         let focused = matches!(self.focus, Focus::Prompt);
-        let pane = Pane { key: "", title: "New run", note: StyledLine::default(), focused };
+        let kinds = KINDS
+            .iter()
+            .enumerate()
+            .filter(|(at, _)| focused && (area.width >= WIDE || *at < 4 || *at == self.kind));
+        let note = kinds.fold(StyledLine::default(), |note, (at, kind)| match at == self.kind {
+            true => note.then(StyledLine::badge(Tone::Info, kind)),
+            false => note.and(Tone::Muted, format!(" {kind} ")),
+        });
+        let pane = Pane { key: "", title: "New run", note, focused };
         let inner = widgets::inset(pane.draw(prompt, buf, theme), 1);
         let [sign, field] = Layout::horizontal([Length(2), Fill(1)]).areas(inner);
         StyledLine::new(Tone::Key, "›").draw(sign, buf, theme);
@@ -291,7 +331,11 @@ impl Home {
             buf,
             theme,
             focused,
-            "Describe a bug, or type / for commands",
+            if self.kind == 0 {
+                "Describe a bug, or type / for commands"
+            } else {
+                "Describe the task"
+            },
         );
         if focused {
             self.prompt.draw_menu(top, buf, theme);

@@ -237,6 +237,9 @@ impl Review {
                     counted.map(|end| tally(&end.tests)).unwrap_or_default(),
                 )
             }
+            Part::Evidence if state.account.is_some() => {
+                StyledLine::new(Tone::Muted, "the agent's word")
+            }
             Part::Evidence => share(
                 state.citations.iter().filter(|cited| cited.matched).count(),
                 state.citations.len(),

@@ -225,7 +225,8 @@ fn proof(run: &Run) -> Option<StyledLine> {
 }
 
 fn claim(run: &Run) -> Option<StyledLine> {
-    let claim = text::one_line(run.state.summary.as_ref()?, 400);
+    let said = run.state.account.as_ref().and_then(|account| account.said.as_ref());
+    let claim = text::one_line(run.state.summary.as_ref().or(said)?, 400);
     Some(StyledLine::new(Tone::Muted, format!("  The agent claims: {claim}")))
 }
 

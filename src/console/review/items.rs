@@ -8,9 +8,11 @@ use crate::console::run::Run;
 use crate::console::test_names::TestNames;
 use crate::console::viewer::{Place, Viewer};
 use crate::console::widgets::{Para, Row, StyledLine, Tone};
-use crate::protocol::{Check, CitationCheck, Class, FileChange, Ruling, RunState, Side, View};
+use crate::protocol::{
+    Account, Check, CitationCheck, Class, FileChange, Ruling, RunState, Side, View,
+};
 use crate::report::Topic;
-use crate::util::text::words;
+use crate::util::text::{self, words};
 
 pub struct Item {
     pub row: Row,
@@ -41,6 +43,8 @@ pub enum Target {
     Reason(Topic, String),
     /// A comment whose file is gone, with its heading and its text.
     Comment(String, String),
+    /// What the agent whose hook started the run has to say.
+    Account,
     /// The verdict in full.
     Run,
 }
@@ -85,6 +89,7 @@ impl Target {
                 page.text(Tone::Text, text);
                 Some(page)
             }
+            Self::Account => state.account.as_ref().map(account_page),
             Self::Run => Some(describe::run(run)),
         }
     }
@@ -208,7 +213,8 @@ pub fn evidence(run: &Run) -> Vec<Item> {
         };
         Item::new(Row { left, right: StyledLine::new(tone, word) }, target)
     });
-    let mut items: Vec<Item> = citations.collect();
+    let mut items: Vec<Item> =
+        state.account.iter().flat_map(account_rows).chain(citations).collect();
     let calls = || state.calls.iter().enumerate();
     let odd =
         calls().filter(|(_, call)| call.result.is_none() || call.ruling == Some(Ruling::Deny));
@@ -226,6 +232,43 @@ pub fn evidence(run: &Run) -> Vec<Item> {
         }));
     }
     items
+}
+
+fn account_rows(account: &Account) -> Vec<Item> {
+    let row = |verb: &str, text: Option<&str>| {
+        let (tone, text) = text.map_or((Tone::Muted, "unknown"), |text| (Tone::Text, text));
+        Row::from(
+            StyledLine::new(Tone::Muted, format!("{verb:6}")).and(tone, text::one_line(text, 200)),
+        )
+    };
+    let mut rows =
+        vec![row("asked", account.asked.as_deref()), row("said", account.said.as_deref())];
+    rows.extend(account.commands.iter().map(|run| {
+        let tone =
+            if run.exit_code.is_some_and(|code| code != 0) { Tone::Warning } else { Tone::Muted };
+        Row { right: StyledLine::new(tone, run.ending()), ..row("ran", Some(&run.command)) }
+    }));
+    if account.commands.is_empty() {
+        rows.push(row("ran", account.problem.is_none().then_some("no test command")));
+    }
+    rows.into_iter().map(|row| Item::new(row, Target::Account)).collect()
+}
+
+fn account_page(account: &Account) -> Detail {
+    let mut page = Detail::new("The agent's word");
+    page.text(
+        Tone::Muted,
+        "This is from the agent and its transcript. It is unchecked, and no part of the verdict.",
+    );
+    account.problem.iter().for_each(|problem| page.text(Tone::Warning, problem));
+    for (heading, text) in [("It was asked", &account.asked), ("It said at the end", &account.said)]
+    {
+        page.heading(heading);
+        page.text(Tone::Text, text.as_deref().unwrap_or("This is unknown."));
+    }
+    let runs = account.commands.iter().map(|run| format!("{} ({})", run.command, run.ending()));
+    page.list("It ran these tests", (Tone::Muted, "·"), runs);
+    page
 }
 
 fn cited_place(cited: &CitationCheck) -> String {

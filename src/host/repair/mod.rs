@@ -9,6 +9,7 @@ mod citations;
 mod files;
 mod grader;
 mod outside;
+mod rehearsal;
 mod shell;
 mod steering;
 mod tools;
@@ -27,8 +28,8 @@ use crate::change::workspace::Tree;
 use crate::config::Settings;
 use crate::llm::{Model, Script};
 use crate::protocol::{
-    AgentInfo, BUILT_IN, ChangeKind, Event, Halt, LinkKind, Outcome, Phase, Status, TestResult,
-    Turn, Verdict,
+    AgentInfo, BUILT_IN, ChangeKind, Event, Halt, Level, LinkKind, Outcome, Phase, Status,
+    TestResult, Turn, Verdict,
 };
 use crate::sandbox::Env;
 use crate::util::{self, text::words};
@@ -81,8 +82,18 @@ impl<'a> Repair<'a> {
         recorder.emit(Event::Phase { phase: Phase::Agent });
         let base = &self.runner.workspace.base;
         let mut tools =
-            Tools::new(self.runner, self.steering, self.plan, self.starting_tree(base)?);
-        let worked = self.worker.work(&mut tools, task).await;
+            Tools::new(self.runner, self.steering, self.plan, &baseline, self.starting_tree(base)?);
+        let mut worked = self.worker.work(&mut tools, task).await;
+        let has_given_up = worked.as_ref().is_err_and(|halt| halt.status == Status::Failed)
+            && recorder.go_on().is_ok();
+        if let Some(first) = tools.first_submission.get_mut().take().filter(|_| has_given_up) {
+            recorder.notice(
+                Level::Info,
+                "The agent did not submit again, so its first submission stands.",
+            );
+            recorder.emit(first.event);
+            (tools.draft.get_mut().tree, worked) = (first.tree, Ok(()));
+        }
         let frozen = block_in_place(|| {
             let earlier_paths = &self.plan.earlier_paths;
             verify::freeze(tools.tree().changes(), earlier_paths, base, settings, recorder)

@@ -12,6 +12,7 @@ use super::briefing;
 use super::citations;
 use super::files::{Draft, masked};
 use super::outside::OwnCopy;
+use super::rehearsal::FirstSubmission;
 use super::shell;
 use crate::approval::policy::{Action, Concern, Facts, Judged, Objection, Permit, Policy};
 use crate::approval::vault;
@@ -23,7 +24,7 @@ use crate::llm::Damaged;
 use crate::protocol::{Answer, Citation, CitationCheck, Edit, Event, Halt, Ruling, Topic, View};
 use crate::secret;
 use crate::util::text;
-use crate::verify::{CheckRunner, Experiment};
+use crate::verify::{CheckRunner, Experiment, Observation};
 
 const MOST_CITATIONS: usize = 100;
 
@@ -40,6 +41,9 @@ pub(super) struct Tools<'a> {
     pub copy: Option<OwnCopy>,
     /// The end of the model's text so far, which may be the start of a secret.
     pub held: Mutex<String>,
+    /// The tests on the base.
+    pub baseline: &'a Observation,
+    pub first_submission: Mutex<Option<FirstSubmission>>,
 }
 
 impl<'a> Tools<'a> {
@@ -47,6 +51,7 @@ impl<'a> Tools<'a> {
         runner: &'a CheckRunner<'a>,
         steering: &'a Steering,
         plan: &'a Plan,
+        baseline: &'a Observation,
         tree: Tree,
     ) -> Self {
         let draft = Mutex::new(Draft::new(tree, &plan.settings));
@@ -59,6 +64,8 @@ impl<'a> Tools<'a> {
             draft,
             copy: None,
             held: Mutex::default(),
+            baseline,
+            first_submission: Mutex::default(),
         }
     }
 
@@ -182,7 +189,12 @@ impl<'a> Tools<'a> {
                 };
                 vault::request_resource(&self.plan.settings.vault, &need)
             }
-            Action::Submit { summary, citations } => self.submit(summary, citations),
+            Action::Submit { summary, citations } => match self.submit(summary, citations) {
+                Ok(submission) => {
+                    self.lines_to_test(submission).await.map_or(Ok("Submitted.".to_owned()), Err)
+                }
+                Err(problems) => Err(problems),
+            },
         };
         Ok(result.map_err(|error| Objection::mistake("tool-error", error)))
     }
@@ -238,7 +250,7 @@ impl<'a> Tools<'a> {
         Ok(Ok(changed))
     }
 
-    fn submit(&self, summary: String, cited: Vec<Citation>) -> Result<String, String> {
+    fn submit(&self, summary: String, cited: Vec<Citation>) -> Result<Event, String> {
         if cited.len() > MOST_CITATIONS {
             return Err(format!("Give at most {MOST_CITATIONS} citations."));
         }
@@ -276,8 +288,9 @@ impl<'a> Tools<'a> {
             problems.push("A submission needs at least one citation.".to_owned());
         }
         self.check_advice(&summary);
-        self.recorder.emit(Event::Submitted { summary, citations });
-        if problems.is_empty() { Ok("Submitted.".to_owned()) } else { Err(problems.join("\n")) }
+        let submission = Event::Submitted { summary, citations };
+        self.recorder.emit(submission.clone());
+        if problems.is_empty() { Ok(submission) } else { Err(problems.join("\n")) }
     }
 }
 

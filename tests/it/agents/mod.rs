@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::support::{Desk, Running, TEST, is_met};
 
 /// The pinned agents, first on a `PATH`. A copy that the machine has of its own is never used.
-fn pinned() -> Option<String> {
+pub fn pinned() -> Option<String> {
     let folder = std::env::var("PATCH_DESK_TEST_AGENTS").ok();
     let met = (folder.is_some() || is_met("source .ci/agents")) && is_met("sandbox");
     folder.filter(|_| met).map(|folder| format!("{folder}:{}", std::env::var("PATH").unwrap()))

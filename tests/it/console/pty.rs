@@ -33,6 +33,11 @@ pub struct Ended {
     pub printed: String,
 }
 
+fn bells(output: &Output) -> usize {
+    let sequences = regex::Regex::new(r"\x1b\][^\x07\x1b]*\x07").unwrap();
+    sequences.replace_all(&String::from_utf8_lossy(&output.bytes), "").matches('\x07').count()
+}
+
 fn some(cells: u16) -> std::num::NonZeroU16 {
     cells.try_into().unwrap()
 }
@@ -122,6 +127,16 @@ impl Pty {
         let holds =
             |output: &Output| memchr::memmem::find(&output.bytes, bytes.as_bytes()).is_some();
         self.wait_on(&format!("the bytes {bytes:?}"), holds)
+    }
+
+    /// The byte that rings the bell also ends some escape sequences, which do not count.
+    pub fn bells(&self) -> usize {
+        bells(&self.output.0.lock().unwrap())
+    }
+
+    #[track_caller]
+    pub fn until_it_rings(&mut self) -> &mut Self {
+        self.wait_on("the bell", |output| bells(output) > 0)
     }
 
     /// Opens the approve (`a`) or reject (`x`) dialog and confirms it, as a person does.
