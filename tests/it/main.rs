@@ -5,6 +5,7 @@ mod agents;
 mod approvals;
 mod chat;
 mod console;
+mod docs;
 mod eval;
 mod hooks;
 mod host;
