@@ -16,6 +16,11 @@ use crate::util::text::{one_line, visible};
 
 /// Holds the key for a server that is reached over plain HTTP on another machine.
 const SERVER_KEY: &str = "PATCH_DESK_SERVER_KEY";
+/// Says which of Anthropic's workspaces pays, for a key that belongs to several.
+const WORKSPACE: &str = "ANTHROPIC_WORKSPACE_ID";
+pub(super) const WORKSPACE_HEADER: &str = "anthropic-workspace-id";
+const CHAT_ROUTE: &str = "/chat/completions";
+const RESPONSES_ROUTE: &str = "/responses";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -34,9 +39,11 @@ static PROVIDERS: LazyLock<HashMap<String, Vec<Provider>>> =
 #[debug("{} at {}", self.name(), self.address())]
 pub struct Endpoint {
     provider: &'static Provider,
+    format: Format,
     pub(super) model: String,
     pub(super) url: Url,
     pub(super) key: Option<String>,
+    pub(super) workspace: Option<String>,
 }
 
 impl Endpoint {
@@ -56,8 +63,27 @@ impl Endpoint {
         for (_, token) in base.query_pairs().filter(|(name, _)| secret::is_secret_name(name)) {
             secret::learn([&*token]);
         }
-        let url = route(base, provider.format, name);
-        Ok(Self { provider, model: name.to_owned(), url, key })
+        let format = provider.format;
+        let workspace =
+            read_key(WORKSPACE, var(WORKSPACE).filter(|_| format == Format::Anthropic), false)?;
+        let is_openai =
+            base.host_str().is_some_and(|host| format!(".{host}").ends_with(".api.openai.com"));
+        let names_chat = base.path().trim_end_matches('/').ends_with(CHAT_ROUTE);
+        let url = route(base, format, name);
+        let mut endpoint = Self { provider, format, model: name.to_owned(), url, key, workspace };
+        if is_openai && !names_chat {
+            endpoint.turn_to_responses();
+        }
+        Ok(endpoint)
+    }
+
+    /// Changes from chat completions to the Responses API beside them. False for any other format.
+    pub(super) fn turn_to_responses(&mut self) -> bool {
+        let Some(base) = self.url.path().strip_suffix(CHAT_ROUTE) else { return false };
+        let path = format!("{base}{RESPONSES_ROUTE}");
+        self.url.set_path(&path);
+        self.format = Format::Responses;
+        true
     }
 
     /// `PROVIDER/NAME`.
@@ -71,12 +97,15 @@ impl Endpoint {
     }
 
     pub(super) fn format(&self) -> Format {
-        self.provider.format
+        self.format
     }
 
     /// What to do about an HTTP status that points at the user's set-up.
-    pub(super) fn advice(&self, status: u16) -> Option<String> {
+    pub(super) fn advice(&self, status: u16, message: &str) -> Option<String> {
         Some(match (status, key_variable(self.provider, &self.url), &self.key) {
+            _ if message.contains(WORKSPACE_HEADER) => {
+                format!("Set {WORKSPACE} to the id of the workspace to use.")
+            }
             (401 | 403, Some(SERVER_KEY), None) => format!(
                 "A provider's key is not sent over plain HTTP to another machine. Put this \
                  server's own key in {SERVER_KEY}, or use https://."
@@ -151,18 +180,19 @@ fn read_key(variable: &str, value: Option<String>, needed: bool) -> Result<Optio
     }
 }
 
-/// Follows each provider's own clients: a chat base with a path is complete, while the other two
-/// get a version unless they have one.
+/// Follows each provider's own clients: in OpenAI's formats a base with a path is complete, while
+/// the other two get a version unless they have one.
 fn route(mut url: Url, format: Format, model: &str) -> Url {
     let (version, last) = match format {
-        Format::Chat => ("/v1", "/chat/completions"),
+        Format::Chat => ("/v1", CHAT_ROUTE),
+        Format::Responses => ("/v1", RESPONSES_ROUTE),
         Format::Anthropic => ("/v1", "/messages"),
         Format::Gemini => ("/v1beta", "/models"),
     };
     let path = url.path().trim_end_matches('/');
     let base = path.strip_suffix(last).unwrap_or(path);
     let complete = base != path
-        || (format == Format::Chat && !base.is_empty())
+        || (matches!(format, Format::Chat | Format::Responses) && !base.is_empty())
         || base.split('/').any(is_version);
     let mut path = format!("{base}{}{last}", if complete { "" } else { version });
     if format == Format::Gemini {

@@ -104,6 +104,9 @@ impl Failure {
 fn implied_status(error: &Value) -> u16 {
     let code = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
     code.filter(|code| (400..600).contains(code)).unwrap_or(match word(&error["type"]) {
+        _ if error["code"] == "rate_limit_exceeded" => 429,
+        _ if word(&error["code"]).starts_with("invalid_") => 400,
+        _ if word(&error["code"]).ends_with("_policy") => 400,
         "invalid_request_error" | "authentication_error" | "permission_error" => 400,
         "not_found_error" => 404,
         "rate_limit_error" | "overloaded_error" => 429,
@@ -124,7 +127,7 @@ fn classify(status: u16, body: &str, names_a_wait: bool) -> Kind {
         413 => Kind::ContextFull,
         _ if is_overflow(body) => Kind::ContextFull,
         // A local server answers 503 for as long as it is reading the weights.
-        503 if says(&["loading model", "overloaded"]) => Kind::Busy,
+        503 if says(&["loading model", "overloaded", "high demand"]) => Kind::Busy,
         // The server could not parse its own model's call, and the next sample may differ.
         400 if says(&["tool_use_failed"]) => Kind::Passing,
         501 | 505 => Kind::Rejected,

@@ -183,6 +183,8 @@ pub struct Reply {
     pub usage: Usage,
     /// Reasoning and signatures that the provider wants back, in its format's own shape.
     echo: Value,
+    /// A digest of what the provider tied that reasoning to. Where it differs, none goes back.
+    binding: u64,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -287,8 +289,14 @@ impl Draft {
     pub fn seal(self, request: &Request<'_>, ids: &mut Ids) -> Reply {
         let finish = self.finish.unwrap_or(Finish::Stop);
         let calls = self.calls.into_iter().map(|call| call.seal(finish, ids)).collect();
-        let mut reply =
-            Reply { text: self.text, calls, finish, usage: self.usage, echo: self.echo };
+        let mut reply = Reply {
+            text: self.text,
+            calls,
+            finish,
+            usage: self.usage,
+            echo: self.echo,
+            binding: 0,
+        };
         if reply.usage.input_tokens == 0 {
             reply.usage.input_tokens = estimated_tokens(request_size(request));
         }

@@ -8,6 +8,7 @@ use reqwest::header::{CONTENT_TYPE, HeaderValue};
 use reqwest::{Client, RequestBuilder, Response};
 use tokio::time::{sleep, timeout};
 
+use super::endpoint::WORKSPACE_HEADER;
 use super::failure::{Failure, Kind};
 use super::wire::{Dialect, Format, Reader};
 use super::{Draft, Endpoint, Error, Ids, Observer, Progress, Reply, Request, tell};
@@ -51,15 +52,15 @@ impl Remote {
         request: &Request<'_>,
         observer: &mut Observer<'_>,
     ) -> Result<Reply, Error> {
-        let mut attempts = 0;
+        let (mut attempts, mut has_forgotten) = (0, false);
         loop {
             tell(observer, Progress::Request)?;
             let mut failure = match self.attempt(request, observer).await {
-                Ok(draft) => return Ok(draft.seal(request, &mut self.ids)),
+                Ok(draft) => return Ok(self.seal(draft, request)),
                 Err(failure) => failure,
             };
             attempts += 1;
-            let Some(wait) = self.wait_after(&failure, attempts) else {
+            let Some(wait) = self.wait_after(&failure, attempts, &mut has_forgotten) else {
                 return Err(failure.into_error());
             };
             if attempts == ATTEMPTS {
@@ -71,13 +72,39 @@ impl Remote {
         }
     }
 
-    /// `None` when another attempt would end the same way.
-    fn wait_after(&mut self, failure: &Failure, attempts: u32) -> Option<Duration> {
+    fn seal(&mut self, draft: Draft, request: &Request<'_>) -> Reply {
+        let (reply, endpoint) = (draft.seal(request, &mut self.ids), &self.endpoint);
+        Reply {
+            binding: endpoint.format().binding(&endpoint.model, request, &reply, self.dialect),
+            ..reply
+        }
+    }
+
+    /// `None` when another attempt would end the same way. Reasoning is given up once in a turn.
+    fn wait_after(
+        &mut self,
+        failure: &Failure,
+        attempts: u32,
+        has_forgotten: &mut bool,
+    ) -> Option<Duration> {
         let backoff = self.limits.first_wait * (1 << (attempts - 1));
         let wait = match failure.kind {
             Kind::Passing => failure.wait.unwrap_or(backoff),
             Kind::Busy => failure.wait.unwrap_or(backoff * 8),
             Kind::Rejected if self.dialect.learn(&failure.message) => Duration::ZERO,
+            // OpenAI's newer models take tools only there, and a gateway passes that refusal on.
+            Kind::Rejected
+                if failure.message.contains("v1/responses")
+                    && self.endpoint.turn_to_responses() =>
+            {
+                Duration::ZERO
+            }
+            Kind::Rejected
+                if !*has_forgotten && self.dialect.forget_reasoning(&failure.message) =>
+            {
+                *has_forgotten = true;
+                Duration::ZERO
+            }
             _ => return None,
         };
         Some(wait.min(LONGEST_WAIT))
@@ -108,12 +135,15 @@ impl Remote {
         if format == Format::Anthropic {
             post = post.header("anthropic-version", "2023-06-01");
         }
+        if let Some(workspace) = &self.endpoint.workspace {
+            post = post.header(WORKSPACE_HEADER, workspace);
+        }
         let Some(key) = &self.endpoint.key else { return Ok(post) };
         let mut secret = HeaderValue::from_str(key)
             .map_err(|_| Failure::new(Kind::Rejected, "the key cannot be sent in a header"))?;
         secret.set_sensitive(true);
         Ok(match format {
-            Format::Chat => post.bearer_auth(key),
+            Format::Chat | Format::Responses => post.bearer_auth(key),
             Format::Anthropic => post.header("x-api-key", secret),
             Format::Gemini => post.header("x-goog-api-key", secret),
         })
@@ -133,7 +163,10 @@ impl Remote {
         let status = response.status().as_u16();
         let mut failure = Failure::reported(Some(status), &String::from_utf8_lossy(&body));
         failure.wait = http::retry_after(response.headers()).or(failure.wait);
-        failure.advice = self.endpoint.advice(status).filter(|_| failure.kind == Kind::Rejected);
+        failure.advice = self
+            .endpoint
+            .advice(status, &failure.message)
+            .filter(|_| failure.kind == Kind::Rejected);
         failure
     }
 

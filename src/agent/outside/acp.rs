@@ -85,9 +85,7 @@ impl<K: OutsideAgentHost> Client<'_, K> {
                 "max_tokens" => Finish::Length,
                 _ => Finish::Stop,
             };
-            let [input_tokens, output_tokens] = ["inputTokens", "outputTokens"]
-                .map(|key| ended["usage"][key].as_u64().unwrap_or(0));
-            host.end_turn(turn_lock.turn, Usage { input_tokens, output_tokens })?;
+            host.end_turn(turn_lock.turn, usage(&ended["usage"]))?;
         }
         Ok(())
     }
@@ -159,7 +157,7 @@ impl<K: OutsideAgentHost> Client<'_, K> {
         }
         let id = word(&update["toolCallId"]).to_owned();
         let known = self.announced.entry(id).or_insert_with(|| json!({}));
-        for key in ["title", "kind", "rawInput", "locations", "content"] {
+        for key in ["name", "title", "kind", "rawInput", "locations", "content"] {
             if !update[key].is_null() {
                 known[key] = update[key].clone();
             }
@@ -187,13 +185,23 @@ impl<K: OutsideAgentHost> Client<'_, K> {
     }
 }
 
-/// ACP has no field for a tool's name, so each agent's own way of writing it has to do.
+/// ACP counts cached tokens apart from the input, and the host's budgets count them in it.
+fn usage(counts: &Value) -> Usage {
+    let count = |key: &str| counts[key].as_u64().unwrap_or(0);
+    let input = ["inputTokens", "cachedReadTokens", "cachedWriteTokens"].map(count);
+    Usage {
+        input_tokens: input.into_iter().fold(0, u64::saturating_add),
+        output_tokens: count("outputTokens"),
+    }
+}
+
+/// A call need not give its tool's `name`, so each agent's own way of writing it counts too.
 fn is_the_hosts(call: &Value, tools: &[ToolSpec]) -> bool {
     let title = word(&call["title"]);
     let gemini = title.strip_suffix(&format!(" ({SERVER} MCP Server)"));
     let is_named = call["rawInput"]["server_name"] == SERVER
         || tools.iter().any(|tool| gemini == Some(tool.name.as_str()))
-        || host_tool(title, tools).is_some();
+        || [word(&call["name"]), title].iter().any(|name| host_tool(name, tools).is_some());
     // Codex gives a call to an MCP tool the same kind as a command, but no `command`.
     let input = &call["rawInput"];
     let is_from_codex = input["server"] == SERVER
@@ -231,10 +239,18 @@ mod tests {
             (json!({"title": "desk_check", "kind": "execute"}), false),
             (codex(json!({"server": "desk", "tool": "check"})), true),
             (codex(json!({"server": "desk", "tool": "check", "command": "desk: check"})), false),
+            (json!({"name": "mcp__desk__check", "title": "Run the tests"}), true),
+            (json!({"name": "bash", "title": "Run the tests"}), false),
             (json!({"title": "make; echo desk_check"}), false),
         ] {
             assert_eq!(is_the_hosts(&call, &tools), expected, "{call}");
         }
+    }
+
+    #[test]
+    fn cached_tokens_count_as_input() {
+        let counts = json!({"inputTokens": 1, "cachedReadTokens": 20, "cachedWriteTokens": 300, "outputTokens": 4});
+        assert_eq!(usage(&counts), Usage { input_tokens: 321, output_tokens: 4 });
     }
 
     #[test]

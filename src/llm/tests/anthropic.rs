@@ -95,3 +95,53 @@ async fn a_model_with_a_lower_output_limit_is_asked_within_it() {
     assert!(seen.head.contains(&format!("x-api-key: {}", KEY)));
     assert!(seen.head.contains("anthropic-version: 2023-06-01"));
 }
+
+fn thoughtful() -> Answer {
+    let thinking = json!({"type": "thinking", "thinking": "Hm.", "signature": "signed"});
+    let content = json!([thinking, tool_use("x", "read_file", json!({"path": "a"}))]);
+    Answer::json(200, json!({"content": content, "stop_reason": "tool_use"}))
+}
+
+/// How many blocks of thinking each request held.
+fn thoughts(server: &Server) -> Vec<usize> {
+    server.seen().iter().map(|seen| seen.body.to_string().matches("signed").count()).collect()
+}
+
+#[tokio::test]
+async fn thinking_is_dropped_from_where_the_history_was_rewritten() {
+    let server = Server::start([thoughtful()]).await;
+    let (mut model, mut messages) = (server.model("anthropic"), vec![user("Fix it.")]);
+    for number in 0..5 {
+        if let (3, Some(Message::ToolResults(results))) = (number, messages.get_mut(2)) {
+            results[0].output = "shortened".into();
+        }
+        messages.extend(answered(&turn(&mut model, &messages).await.result.unwrap()));
+    }
+    assert_eq!(thoughts(&server), [0, 1, 2, 1, 2]);
+}
+
+#[tokio::test]
+async fn refused_thinking_is_dropped_once_and_later_thinking_is_kept() {
+    let refusal = || Answer::json(400, json!({"error": {"message": rules::UNBOUND}}));
+    let server =
+        Server::start([thoughtful(), refusal(), thoughtful(), thoughtful(), refusal()]).await;
+    let (mut model, mut messages) = (server.model("anthropic"), vec![user("Fix it.")]);
+    for _ in 0..3 {
+        messages.extend(answered(&turn(&mut model, &messages).await.result.unwrap()));
+    }
+    assert!(matches!(turn(&mut model, &messages).await.result, Err(Error::Rejected(_))));
+    assert_eq!(thoughts(&server), [0, 1, 0, 1, 2, 0]);
+}
+
+#[tokio::test]
+async fn a_key_for_several_workspaces_needs_one_named() {
+    let server = Server::start([thoughtful()]).await;
+    let model = |workspace: &str| {
+        let env = [("ANTHROPIC_API_KEY", rules::SHARED_KEY), ("ANTHROPIC_WORKSPACE_ID", workspace)];
+        let env = env.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
+        Model::named("anthropic/stub", Some(&server.url), &env).unwrap()
+    };
+    let error = first_turn(&mut model("")).await.result.unwrap_err();
+    assert!(error.to_string().contains("Set ANTHROPIC_WORKSPACE_ID"), "{error}");
+    first_turn(&mut model("wrkspc_1")).await.result.unwrap();
+}

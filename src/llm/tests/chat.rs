@@ -210,3 +210,20 @@ async fn a_server_that_refuses_stream_options_is_asked_without_and_usage_is_esti
     assert_eq!(asked, [true, false]);
     assert!(matches!(tokens(&reply), (40.., 2)));
 }
+
+#[tokio::test]
+async fn deepseek_gets_reasoning_with_every_reply_even_one_that_had_none() {
+    let said = |message| Answer::events([delta(message), end("stop")]);
+    let reasoned = said(json!({"content": "Hi.", "reasoning_content": "Hm."}));
+    let (_, sent) = round_trip("openai/deepseek", reasoned).await;
+    assert_eq!(sent["messages"][2]["reasoning_content"], "Hm.");
+
+    let server = Server::start([said(json!({"content": "Hi."}))]).await;
+    let mut model = server.model("openai/deepseek");
+    let reply = first_turn(&mut model).await.result.unwrap();
+    let messages = [user("Fix it."), Message::Assistant(reply), user("Go on.")];
+    for requests in [2, 1] {
+        let turn = turn(&mut model, &messages).await;
+        assert_eq!((turn.result.is_ok(), turn.requests), (true, requests));
+    }
+}

@@ -13,6 +13,9 @@ fn a_base_url_is_completed_as_its_provider_expects() {
         ("openai/m", "/v1/chat/completions", "/v1/chat/completions"),
         ("openai/m", "/v1beta/openai/", "/v1beta/openai/chat/completions"),
         ("openai/m", "/deploy?api-version=1", "/deploy/chat/completions?api-version=1"),
+        ("openai-responses/m", "", "/v1/responses"),
+        ("openai-responses/m", "/api/", "/api/responses"),
+        ("openai-responses/m", "/v1/responses", "/v1/responses"),
         ("anthropic/m", "/", "/v1/messages"),
         ("anthropic/m", "/v1", "/v1/messages"),
         ("anthropic/m", "/anthropic", "/anthropic/v1/messages"),
@@ -22,6 +25,20 @@ fn a_base_url_is_completed_as_its_provider_expects() {
     ] {
         let endpoint = parse(model, Some(&format!("http://localhost:1{base}")), None).unwrap();
         assert_eq!(endpoint.url.as_str(), format!("http://localhost:1{path}"));
+    }
+}
+
+#[test]
+fn openai_itself_is_asked_through_responses_unless_the_address_says_chat() {
+    let chat = "https://api.openai.com/v1/chat/completions";
+    for (base, address) in [
+        (None, "https://api.openai.com/v1/responses"),
+        (Some("https://eu.api.openai.com/v1"), "https://eu.api.openai.com/v1/responses"),
+        (Some(chat), chat),
+    ] {
+        let endpoint = parse("openai/m", base, Some(KEY)).unwrap();
+        assert_eq!(endpoint.address(), address);
+        assert_eq!(endpoint.format() == Format::Chat, address == chat);
     }
 }
 

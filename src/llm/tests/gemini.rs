@@ -25,8 +25,8 @@ async fn calls_that_end_with_stop_are_kept_and_their_signature_goes_back() {
         {"role": "user", "parts": [
             {"functionResponse": {"name": "read_file", "response": {"output": "out 0"}}},
             {"functionResponse": {"name": "list_files", "id": "y", "response": {"error": "out 1"}}},
-            {"text": "Go on."},
         ]},
+        {"role": "user", "parts": [{"text": "Go on."}]},
     ]);
     assert_eq!(sent["contents"], expected);
     let schema = &sent["tools"][0]["functionDeclarations"][0]["parametersJsonSchema"];
@@ -57,7 +57,9 @@ async fn a_call_that_the_server_could_not_read_is_reported() {
 #[tokio::test]
 async fn a_blocked_prompt_or_reply_is_a_refusal_and_the_key_stays_out_of_the_url() {
     let blocked = json!({"promptFeedback": {"blockReason": "SAFETY"}});
-    for event in [blocked, chunk(json!([]), Some("RECITATION"))] {
+    for event in
+        [blocked, chunk(json!([]), Some("RECITATION")), chunk(json!([]), Some("ESCALATION"))]
+    {
         let server = Server::start([Answer::events([event])]).await;
         let reply = first_turn(&mut server.model("gemini")).await.result.unwrap();
         assert_eq!(reply.finish, Finish::Refusal);
@@ -65,4 +67,21 @@ async fn a_blocked_prompt_or_reply_is_a_refusal_and_the_key_stays_out_of_the_url
         assert!(head.starts_with("POST /v1beta/models/stub:streamGenerateContent?alt=sse "));
         assert!(head.contains(&format!("x-goog-api-key: {}", KEY)));
     }
+}
+
+#[tokio::test]
+async fn a_reply_to_continue_is_cut_and_a_disabled_account_is_not_asked_again() {
+    let ending = |reason| Answer::events([chunk(json!([{"text": "Hi."}]), Some(reason))]);
+    assert_eq!(reply_to("gemini", ending("CONTINUATION")).await.finish, Finish::Length);
+    let server = Server::start([ending("PUP_LIMITED_DISABLED")]).await;
+    let turn = first_turn(&mut server.model("gemini")).await;
+    assert!(turn.result.unwrap_err().to_string().contains("disabled") && turn.requests == 1);
+}
+
+#[tokio::test]
+async fn high_demand_gets_the_long_wait() {
+    let error = json!({"error": {"message": "This model is currently experiencing high demand."}});
+    let turn =
+        first_turn(&mut Server::start([Answer::json(503, error)]).await.model("gemini")).await;
+    assert_eq!(turn.retries[0].0, Duration::from_millis(8));
 }

@@ -5,6 +5,8 @@ mod anthropic;
 mod chat;
 mod endpoint;
 mod gemini;
+mod responses;
+mod rules;
 mod script;
 mod transport;
 
@@ -73,22 +75,24 @@ async fn reply_to(provider: &str, answer: Answer) -> Reply {
 async fn round_trip(provider: &str, answer: Answer) -> (Reply, Value) {
     let server = Server::start([answer]).await;
     let mut model = server.model(provider);
-    let reply = first_turn(&mut model).await.result.unwrap();
+    let reply = turn(&mut model, &[user("Fix it."), user("Please.")]).await.result.unwrap();
+    let messages =
+        [&[user("Fix it."), user("Please.")][..], &answered(&reply), &[user("Go on.")]].concat();
+    turn(&mut model, &messages).await.result.unwrap();
+    assert_eq!(server.seen().len(), 2, "a request was refused");
+    (reply, server.seen().pop().unwrap().body)
+}
+
+/// A reply, and the results of its calls if it made any.
+fn answered(reply: &Reply) -> Vec<Message> {
     let results = reply.calls.iter().enumerate().map(|(at, call)| ToolResult {
         id: call.id.clone(),
         name: call.name.clone(),
         ok: at == 0,
         output: format!("out {at}"),
     });
-    let messages = [
-        user("Fix it."),
-        user("Please."),
-        Message::Assistant(reply.clone()),
-        Message::ToolResults(results.collect()),
-        user("Go on."),
-    ];
-    turn(&mut model, &messages).await.result.unwrap();
-    (reply, server.seen().pop().unwrap().body)
+    let results = (!reply.calls.is_empty()).then(|| Message::ToolResults(results.collect()));
+    [Message::Assistant(reply.clone())].into_iter().chain(results).collect()
 }
 
 /// Each call as `name arguments`, or `name ! raw` when it is damaged.
@@ -118,7 +122,9 @@ fn reasoned() -> Answer {
 
 #[tokio::test]
 async fn another_server_is_sent_nothing_that_only_the_first_understands() {
-    for (provider, stand_ins) in [("openai", 0), ("anthropic", 0), ("gemini", 1)] {
+    for (provider, stand_ins) in
+        [("openai", 0), ("openai-responses", 0), ("anthropic", 0), ("gemini", 1)]
+    {
         let mut model = Server::start([reasoned()]).await.model("openai");
         let mut reply = first_turn(&mut model).await.result.unwrap();
         let other = Server::start([Answer::json(400, json!({}))]).await;
@@ -194,7 +200,8 @@ pub struct Server {
 }
 
 impl Server {
-    /// Gives the answers in order, and then the last one again.
+    /// Gives the answers in order, and then the last one again. A request that the real service
+    /// would refuse gets that refusal in place of its answer.
     pub async fn start(answers: impl Into<Vec<Answer>>) -> Self {
         let answers: Vec<Answer> = answers.into();
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -219,9 +226,12 @@ impl Server {
     }
 }
 
-/// A client that backs off in milliseconds.
+/// A client that backs off in milliseconds. The model's name may be left out.
 fn remote(provider: &str, url: &str) -> Box<Remote> {
-    let endpoint = Endpoint::parse(&format!("{provider}/stub"), Some(url), &|_| Some(KEY.into()));
+    let model =
+        if provider.contains('/') { provider.to_owned() } else { format!("{provider}/stub") };
+    let endpoint =
+        Endpoint::parse(&model, Some(url), &|name| name.ends_with("_KEY").then(|| KEY.into()));
     let mut remote = Box::new(Remote::new(endpoint.unwrap()));
     remote.limits.first_wait = Duration::from_millis(1);
     remote
@@ -237,7 +247,11 @@ async fn serve(
     let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     stream.read_exact(&mut body).await?;
-    log.lock().push(Seen { head, body: serde_json::from_slice(&body).unwrap_or_default() });
+    let seen = Seen { head, body: serde_json::from_slice(&body).unwrap_or_default() };
+    let refusal = rules::refusal(&seen, &log.lock());
+    let answer =
+        refusal.map_or(answer, |message| Answer::json(400, json!({"error": {"message": message}})));
+    log.lock().push(seen);
     stream.write_all(answer.bytes.as_bytes()).await?;
     if answer.stalls {
         stream.read_to_end(&mut body).await?;

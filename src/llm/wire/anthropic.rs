@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{
-    Dialect, alternate, argument_text, check_room, not_blank, sendable_arguments, sendable_name,
+    Binding, Dialect, alternate, argument_text, check_room, not_blank, sendable_arguments,
+    sendable_name,
 };
 use crate::llm::failure::{Failure, Kind};
 use crate::llm::json::{append_all, set, sum};
@@ -11,12 +12,7 @@ use crate::llm::{Draft, DraftCall, Finish, Message, Reply, Request, ToolResult};
 use crate::util::text::json::{items, word};
 
 pub fn body(model: &str, request: &Request<'_>, dialect: Dialect) -> Value {
-    let turns = request.messages.iter().map(|message| match message {
-        Message::User(text) => ("user", vec![text_block(not_blank(text))]),
-        Message::Assistant(reply) => ("assistant", assistant(reply)),
-        Message::ToolResults(results) => ("user", results.iter().map(result).collect()),
-    });
-    let mut messages = alternate(turns, "content");
+    let mut messages = alternate(turns(model, request, dialect).0.into_iter(), "content");
     // The last mark caches this request. The one before finds the previous request's entry, even
     // beyond the few blocks that the server looks back.
     for message in messages.iter_mut().rev().filter(|message| message["role"] == "user").take(2) {
@@ -38,6 +34,41 @@ pub fn body(model: &str, request: &Request<'_>, dialect: Dialect) -> Value {
         body["tools"] = tools.collect();
     }
     body
+}
+
+type Turn = (&'static str, Vec<Value>);
+
+/// The turns to send, and the digest of the request up to their end.
+///
+/// A signature covers the model, the prompt, the tools and all that came before its thinking. So a
+/// reply goes without its thinking once any of those has changed, as they do by compacting.
+fn turns(model: &str, request: &Request<'_>, dialect: Dialect) -> (Vec<Turn>, Binding) {
+    let mut before = dialect.binding(model).and((request.system, json!(request.tools)));
+    let mut turns = Vec::new();
+    for message in request.messages {
+        let turn = match message {
+            Message::User(text) => ("user", vec![text_block(not_blank(text))]),
+            Message::Assistant(reply) => {
+                let mut blocks = assistant(reply);
+                if before.clone().and(&blocks).value() != reply.binding {
+                    blocks.retain(|block| !is_thinking(block));
+                }
+                ("assistant", blocks)
+            }
+            Message::ToolResults(results) => ("user", results.iter().map(result).collect()),
+        };
+        before = before.and(&turn);
+        turns.push(turn);
+    }
+    (turns, before)
+}
+
+pub fn binding(model: &str, request: &Request<'_>, reply: &Reply, dialect: Dialect) -> u64 {
+    turns(model, request, dialect).1.and(assistant(reply)).value()
+}
+
+fn is_thinking(block: &Value) -> bool {
+    word(&block["type"]).ends_with("thinking")
 }
 
 fn mark_for_cache(blocks: &mut Value) {
@@ -178,7 +209,7 @@ impl Blocks {
         if let Some(last) = draft.calls.last_mut().filter(|_| mended) {
             last.fault = Some("the reply was cut off inside the call".to_owned());
         }
-        if layout.iter().any(|block| word(&block["type"]).ends_with("thinking")) {
+        if layout.iter().any(is_thinking) {
             draft.echo = layout.into();
         }
     }

@@ -6,7 +6,8 @@
 use serde_json::{Value, json};
 
 use super::{
-    Dialect, argument_text, check_room, is_error, not_blank, sendable_arguments, sendable_name,
+    Dialect, argument_text, check_room, is_error, not_blank, result_text, sendable_arguments,
+    sendable_name,
 };
 use crate::llm::failure::{Failure, Kind};
 use crate::llm::json::{append, append_all, set, sum};
@@ -16,7 +17,7 @@ use crate::llm::{
 use crate::util::text::json::{items, word};
 
 pub fn body(model: &str, request: &Request<'_>, dialect: Dialect) -> Value {
-    let mut body = json!({"model": model, "stream": true, "messages": messages(request)});
+    let mut body = json!({"model": model, "stream": true, "messages": messages(request, dialect)});
     if dialect.stream_options {
         body["stream_options"] = json!({"include_usage": true});
     }
@@ -27,7 +28,7 @@ pub fn body(model: &str, request: &Request<'_>, dialect: Dialect) -> Value {
     body
 }
 
-fn messages(request: &Request<'_>) -> Vec<Value> {
+fn messages(request: &Request<'_>, dialect: Dialect) -> Vec<Value> {
     let mut messages = Vec::new();
     if !request.system.trim().is_empty() {
         messages.push(json!({"role": "system", "content": request.system}));
@@ -41,21 +42,26 @@ fn messages(request: &Request<'_>) -> Vec<Value> {
                 }
                 _ => messages.push(json!({"role": "user", "content": not_blank(text)})),
             },
-            Message::Assistant(reply) => messages.push(assistant(reply)),
+            Message::Assistant(reply) => messages.push(assistant(reply, dialect)),
             Message::ToolResults(results) => messages.extend(results.iter().map(result)),
         }
     }
     messages
 }
 
-fn assistant(reply: &Reply) -> Value {
-    if reply.calls.is_empty() {
-        return json!({"role": "assistant", "content": not_blank(&reply.text)});
-    }
+/// With tools, DeepSeek wants the reasoning of every earlier reply, even of one that made no call.
+fn assistant(reply: &Reply, dialect: Dialect) -> Value {
     let mut message = reply.echo.clone();
     set(&mut message, "role", "assistant".into());
-    message["content"] = json!(Some(&reply.text).filter(|text| !text.trim().is_empty()));
-    message["tool_calls"] = reply.calls.iter().map(call).collect();
+    if dialect.always_reasoned {
+        message["reasoning_content"] = not_blank(word(&message["reasoning_content"])).into();
+    }
+    if reply.calls.is_empty() {
+        message["content"] = not_blank(&reply.text).into();
+    } else {
+        message["content"] = json!(Some(&reply.text).filter(|text| !text.trim().is_empty()));
+        message["tool_calls"] = reply.calls.iter().map(call).collect();
+    }
     message
 }
 
@@ -69,11 +75,8 @@ fn call(call: &ToolCall) -> Value {
     sent
 }
 
-/// The format has no flag for a failure, so the text has to say it.
 fn result(result: &ToolResult) -> Value {
-    let content =
-        format!("{}{}", if result.ok { "" } else { "Error: " }, not_blank(&result.output));
-    json!({"role": "tool", "tool_call_id": result.id, "content": content})
+    json!({"role": "tool", "tool_call_id": result.id, "content": result_text(result)})
 }
 
 fn read_content(message: &Value, draft: &mut Draft) {
@@ -83,7 +86,7 @@ fn read_content(message: &Value, draft: &mut Draft) {
     draft.text.push_str(word(&message["refusal"]));
 }
 
-/// Reasoning is no part of the text, but thinking models want it back beside their calls.
+/// Reasoning is no part of the text, but thinking models want it back.
 fn keep_reasoning(message: &Value, echo: &mut Value) {
     append_all(echo, message, &["reasoning_content", "reasoning"]);
     if message["extra_content"].is_object() {

@@ -15,6 +15,10 @@ use crate::util::text::json::{items, word};
 /// The value that Google documents for a call in the history that the model did not sign.
 pub const UNSIGNED: &str = "skip_thought_signature_validator";
 
+/// Stands for the role of function responses while turns are joined. They are the user's, but the
+/// server refuses a turn that holds both them and text.
+const RESULTS: &str = "results";
+
 pub fn body(request: &Request<'_>) -> Value {
     let mut given_ids = HashMap::new();
     let turns = request.messages.iter().map(|message| match message {
@@ -26,10 +30,14 @@ pub fn body(request: &Request<'_>) -> Value {
         Message::ToolResults(results) => {
             let part =
                 |outcome: &ToolResult| result(outcome, given_ids.get(&outcome.id).unwrap_or(&""));
-            ("user", results.iter().map(part).collect())
+            (RESULTS, results.iter().map(part).collect())
         }
     });
-    let mut body = json!({"contents": alternate(turns, "parts")});
+    let mut contents = alternate(turns, "parts");
+    for turn in contents.iter_mut().filter(|turn| turn["role"] == RESULTS) {
+        turn["role"] = "user".into();
+    }
+    let mut body = json!({"contents": contents});
     if !request.system.trim().is_empty() {
         body["systemInstruction"] = json!({"parts": [{"text": request.system}]});
     }
@@ -100,9 +108,13 @@ pub fn read(event: &Value, draft: &mut Draft) -> Result<(), Failure> {
     draft.finish = Some(match word(&candidate["finishReason"]) {
         "" | "FINISH_REASON_UNSPECIFIED" => return Ok(()),
         "STOP" => Finish::Stop,
-        "MAX_TOKENS" => Finish::Length,
-        "SAFETY" | "RECITATION" | "LANGUAGE" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII" => {
-            Finish::Refusal
+        "MAX_TOKENS" | "CONTINUATION" => Finish::Length,
+        "SAFETY" | "RECITATION" | "LANGUAGE" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII"
+        | "ESCALATION" => Finish::Refusal,
+        "PUP_LIMITED_DISABLED" => {
+            let message =
+                "Google has limited or disabled this account under its Prohibited Use Policy";
+            return Err(Failure::new(Kind::Rejected, message));
         }
         // The server keeps such a call to itself, but the model should hear that it failed.
         reason @ ("MALFORMED_FUNCTION_CALL" | "UNEXPECTED_TOOL_CALL") => {

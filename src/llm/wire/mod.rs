@@ -1,9 +1,12 @@
-//! Chooses among the three wire formats. Each writes a request as JSON, and reads events into a
+//! Chooses among the four wire formats. Each writes a request as JSON, and reads events into a
 //! draft.
 
 mod anthropic;
 mod chat;
 mod gemini;
+mod responses;
+
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -11,7 +14,7 @@ use serde_json::{Value, json};
 use super::failure::{Failure, Kind};
 use super::json::Json;
 use super::remote::{DONE, Payload, starts_as_json};
-use super::{Draft, Observer, Progress, Request, ToolCall, ToolSpec, tell};
+use super::{Draft, Observer, Progress, Reply, Request, ToolCall, ToolResult, ToolSpec, tell};
 use crate::util::text::json::word;
 
 /// Bounds the work of matching each piece of a stream to its call or block.
@@ -21,6 +24,7 @@ const MAX_PARTS: usize = 512;
 #[serde(rename_all = "lowercase")]
 pub enum Format {
     Chat,
+    Responses,
     Anthropic,
     Gemini,
 }
@@ -29,8 +33,23 @@ impl Format {
     pub fn body(self, model: &str, request: &Request<'_>, dialect: Dialect) -> Value {
         match self {
             Self::Chat => chat::body(model, request, dialect),
+            Self::Responses => responses::body(model, request, dialect),
             Self::Anthropic => anthropic::body(model, request, dialect),
             Self::Gemini => gemini::body(request),
+        }
+    }
+
+    /// What must be the same in a later request, for the reasoning of `reply` to go back in it.
+    pub fn binding(
+        self,
+        model: &str,
+        request: &Request<'_>,
+        reply: &Reply,
+        dialect: Dialect,
+    ) -> u64 {
+        match self {
+            Self::Anthropic => anthropic::binding(model, request, reply, dialect),
+            _ => dialect.binding(model).value(),
         }
     }
 
@@ -45,19 +64,67 @@ impl Format {
 pub struct Dialect {
     stream_options: bool,
     max_tokens: u64,
+    encrypted_reasoning: bool,
+    /// Every earlier reply needs `reasoning_content`, even one that came without any.
+    always_reasoned: bool,
+    /// How often the server has refused the reasoning that it was sent back.
+    refusals: u32,
+}
+
+/// A digest of what a provider ties a reply's reasoning to.
+#[derive(Clone, Default)]
+struct Binding(DefaultHasher);
+
+impl Binding {
+    fn and(mut self, more: impl Hash) -> Self {
+        more.hash(&mut self.0);
+        self
+    }
+
+    fn value(&self) -> u64 {
+        self.0.finish()
+    }
 }
 
 impl Default for Dialect {
     fn default() -> Self {
-        Self { stream_options: true, max_tokens: 32_000 }
+        Self {
+            stream_options: true,
+            max_tokens: 32_000,
+            encrypted_reasoning: true,
+            always_reasoned: false,
+            refusals: 0,
+        }
     }
 }
 
 impl Dialect {
+    fn binding(self, model: &str) -> Binding {
+        Binding::default().and((model, self.refusals))
+    }
+
+    /// If the complaint is about signed or encrypted reasoning, none of the reasoning so far is
+    /// sent again. That of later replies still is.
+    pub fn forget_reasoning(&mut self, complaint: &str) -> bool {
+        let complaint = complaint.to_lowercase();
+        let says = |words: &[&str]| words.iter().all(|word| complaint.contains(word));
+        let is_refused = says(&["thinking", "signature"])
+            || says(&["thinking", "cannot be modified"])
+            || says(&["encrypted content", "could not be"]);
+        self.refusals += u32::from(is_refused);
+        is_refused
+    }
+
     /// Gives way to a server's complaint. True if the next request will differ.
     pub fn learn(&mut self, complaint: &str) -> bool {
         if complaint.contains("stream_options") && std::mem::take(&mut self.stream_options) {
             return true;
+        }
+        if complaint.contains("Encrypted content is not supported") {
+            return std::mem::take(&mut self.encrypted_reasoning);
+        }
+        if complaint.contains("reasoning_content") && complaint.contains("must be passed back") {
+            return !std::mem::replace(&mut self.always_reasoned, true);
         }
         let limit = complaint
             .split_once(&format!("max_tokens: {} > ", self.max_tokens))
@@ -74,12 +141,13 @@ pub struct Reader<'a> {
     format: Format,
     deltas: chat::Deltas<'a>,
     blocks: anthropic::Blocks,
+    output: responses::Output,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(format: Format, tools: &'a [ToolSpec]) -> Self {
-        let (draft, blocks) = Default::default();
-        Self { draft, format, deltas: chat::Deltas::new(tools), blocks }
+        let (draft, blocks, output) = Default::default();
+        Self { draft, format, deltas: chat::Deltas::new(tools), blocks, output }
     }
 
     pub fn read(
@@ -133,6 +201,7 @@ impl<'a> Reader<'a> {
         }
         match self.format {
             Format::Chat => self.deltas.read(event, &mut self.draft),
+            Format::Responses => self.output.read(event, &mut self.draft),
             Format::Anthropic => self.blocks.read(event, &mut self.draft),
             Format::Gemini => gemini::read(event, &mut self.draft),
         }
@@ -170,6 +239,11 @@ fn sendable_arguments(call: &ToolCall) -> Value {
 fn sendable_name(name: &str) -> String {
     let allowed = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
     name.chars().take(64).map(allowed).collect()
+}
+
+/// OpenAI's formats have no flag for a failure, so the text has to say it.
+fn result_text(result: &ToolResult) -> String {
+    format!("{}{}", if result.ok { "" } else { "Error: " }, not_blank(&result.output))
 }
 
 /// Providers refuse blank content.

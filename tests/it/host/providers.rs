@@ -83,6 +83,20 @@ fn calls_that_end_with_stop_still_run() {
 }
 
 #[test]
+fn a_model_that_takes_tools_only_in_responses_repairs_and_gets_its_reasoning_back() {
+    require!("sandbox");
+    let desk = Desk::with_bug();
+    for (model, refused) in [("openai-responses/gpt-5.6", 0), ("openai/gpt-5.6", 1)] {
+        let server = ModelServer::playing(repair());
+        let flags = ["--test", TEST, "--model", model, "--base-url", &server.url];
+        desk.run(&[&["run", "It says goodbye."], &flags[..]].concat()).is("verified");
+        let requests = server.requests();
+        assert_eq!(requests.len(), 3 + refused, "{model}");
+        assert_eq!(requests[2 + refused]["input"].to_string().matches("opaque").count(), 2);
+    }
+}
+
+#[test]
 fn no_model_is_contacted_unless_the_user_names_one() {
     let server = ModelServer::playing(repair());
     let named = format!("[model]\nname = 'openai/stub'\nbase_url = '{}'", server.url);

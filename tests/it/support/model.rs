@@ -1,4 +1,5 @@
-//! A chat completions server on loopback, which plays scripted replies.
+//! A model's server on loopback, which plays scripted replies as chat completions, or in OpenAI's
+//! Responses API when a request is in that.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -32,7 +33,13 @@ impl ModelServer {
                     let Some(request) = read_request(&stream) else { return };
                     seen.lock().unwrap().push(request.clone());
                     let number = seen.lock().unwrap().len();
-                    _ = stream.write_all(response(&answer(&request), number).as_bytes());
+                    let turn = match refusal(&request) {
+                        Some(message) => {
+                            json!({ "status": 400, "body": { "error": { "message": message } } })
+                        }
+                        None => answer(&request),
+                    };
+                    _ = stream.write_all(response(&request, &turn, number).as_bytes());
                 });
             }
         });
@@ -71,7 +78,46 @@ fn read_request(stream: &TcpStream) -> Option<Value> {
     Some(request)
 }
 
-fn response(turn: &Value, number: usize) -> String {
+/// What OpenAI says to a request that it does not take.
+fn refusal(request: &Value) -> Option<&'static str> {
+    let is_new = request["model"].as_str().is_some_and(|name| name.starts_with("gpt-5.6"));
+    if is_new && request["messages"].is_array() && request["tools"].is_array() {
+        return Some(
+            "Function tools with reasoning_effort are not supported in /v1/chat/completions. \
+             To use function tools, use /v1/responses.",
+        );
+    }
+    let is_lost = |item: &Value| item["type"] == "reasoning" && item["encrypted_content"].is_null();
+    (request["store"] == false && request["input"].as_array()?.iter().any(is_lost))
+        .then_some("Item not found. Items are not persisted when `store` is set to false.")
+}
+
+/// A turn as the events of the Responses API, with reasoning before its text and calls.
+fn responses_events(turn: &Value, number: usize) -> String {
+    let reasoning = json!({ "type": "reasoning", "id": format!("rs_{number}"), "summary": [], "encrypted_content": "opaque" });
+    let text = turn["text"].as_str().map(|text| {
+        let content = json!([{ "type": "output_text", "text": text, "annotations": [] }]);
+        json!({ "type": "message", "id": format!("msg_{number}"), "role": "assistant", "content": content })
+    });
+    let calls = turn["calls"].as_array().into_iter().flatten().enumerate().map(|(index, call)| {
+        json!({
+            "type": "function_call", "id": format!("fc_{number}_{index}"), "call_id": format!("call_{number}_{index}"),
+            "name": call["name"], "arguments": call["arguments"].to_string(),
+        })
+    });
+    let output: Vec<Value> = [reasoning].into_iter().chain(text).chain(calls).collect();
+    let usage = json!({ "input_tokens": 10, "output_tokens": 5, "total_tokens": 15 });
+    let response = json!({ "id": format!("resp_{number}"), "status": "completed", "output": output, "usage": usage });
+    let items = output.iter().enumerate().map(|(index, item)| {
+        json!({ "type": "response.output_item.done", "output_index": index, "item": item })
+    });
+    let events = items.chain([json!({ "type": "response.completed", "response": response })]);
+    events.map(|event| format!("data: {event}\n\n")).collect()
+}
+
+fn response(request: &Value, turn: &Value, number: usize) -> String {
+    const STREAM: &str =
+        "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n";
     if let Some(status) = turn.get("status") {
         let body = turn
             .get("body")
@@ -84,6 +130,9 @@ fn response(turn: &Value, number: usize) -> String {
         return format!(
             "HTTP/1.1 {status} Error\r\n{wait}content-type: application/json\r\nconnection: close\r\n\r\n{body}"
         );
+    }
+    if request.get("input").is_some() {
+        return format!("{STREAM}{}", responses_events(turn, number));
     }
     let calls = turn["calls"].as_array().into_iter().flatten().enumerate().map(|(index, call)| {
         let function = json!({ "name": call["name"], "arguments": call["arguments"].to_string() });
@@ -102,7 +151,5 @@ fn response(turn: &Value, number: usize) -> String {
         json!({ "id": "c", "choices": [{ "index": 0, "delta": {}, "finish_reason": finish }], "usage": usage }),
     ];
     let events: String = chunks.iter().map(|chunk| format!("data: {chunk}\n\n")).collect();
-    format!(
-        "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n{events}data: [DONE]\n\n"
-    )
+    format!("{STREAM}{events}data: [DONE]\n\n")
 }

@@ -278,7 +278,14 @@ fn responses_events(answer: &Answer) -> Vec<Value> {
 
 /// Reads a request in the format of Anthropic's messages.
 fn read_anthropic(body: &Value, question: &mut Question) {
-    question.say("system", text_of(&body["system"]));
+    // Claude Code's first block is for Anthropic's billing. Joined to the rest, it would make the
+    // provider drop the whole prompt with it.
+    let system = text_of(&body["system"]);
+    let lines = system.split_inclusive('\n');
+    question.say(
+        "system",
+        lines.filter(|line| !line.starts_with("x-anthropic-billing-header:")).collect(),
+    );
     question
         .tools
         .extend(items(&body["tools"]).iter().filter_map(|tool| Tool::read(tool, "input_schema")));
@@ -376,4 +383,16 @@ fn gemini_reply(answer: &Answer) -> Value {
         "candidates": [{"index": 0, "content": {"role": "model", "parts": parts}, "finishReason": "STOP"}],
         "usageMetadata": usage(answer, ["promptTokenCount", "candidatesTokenCount", "totalTokenCount"]),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_billing_block_is_no_part_of_the_prompt() {
+        let blocks = ["x-anthropic-billing-header: cc_version=2; cch=1;", "Be brief.", "Be right."];
+        let body = json!({"system": blocks.map(|text| json!({"type": "text", "text": text}))});
+        assert_eq!(Format::Anthropic.read(&body, "").system, "Be brief.\nBe right.\n\n");
+    }
 }
