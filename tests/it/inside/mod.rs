@@ -1,5 +1,7 @@
 //! Patch Desk from inside an agent: a real MCP client, and the package in real Pi.
 
+mod waiting;
+
 use std::io::{BufRead, BufReader, Lines, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
@@ -43,17 +45,23 @@ fn installed(variable: &str) -> Option<PathBuf> {
     std::env::var_os(variable).map(PathBuf::from).or_else(|| is_met(variable).then(PathBuf::new))
 }
 
+/// The official client, with a server of its own. An empty `revision` means the older SDK's.
+fn official_client(desk: &Desk, modules: &Path, revision: &str, flags: &[&str]) -> Peer {
+    let script = desk.file("client/client.mjs", include_str!("client.mjs"));
+    std::os::unix::fs::symlink(modules, desk.root.join("client/node_modules")).unwrap();
+    let mut client =
+        Peer::spawn(desk.program("node").args([&script, revision, BINARY, "mcp"]).args(flags));
+    assert_eq!(client.until(|_| true), json!(["verify", "review"]));
+    client
+}
+
 #[test]
 fn a_real_mcp_client_verifies_a_tree_and_reads_the_comments_but_decides_nothing() {
     require!("sandbox", "node");
     let Some(modules) = installed("PATCH_DESK_TEST_MODULES") else { return };
     let desk = Desk::with_bug();
     desk.write("src/greet.sh", FIXED);
-    let script = desk.file("client/client.mjs", include_str!("client.mjs"));
-    std::os::unix::fs::symlink(modules, desk.root.join("client/node_modules")).unwrap();
-    let mut client =
-        Peer::spawn(desk.program("node").args([&script, BINARY, "mcp", "--test", TEST]));
-    assert_eq!(client.until(|_| true), json!(["verify", "review"]));
+    let mut client = official_client(&desk, &modules, "", &["--test", TEST]);
     let mut call = |name: &str, arguments: Value| {
         let result = client.send(json!({ "name": name, "arguments": arguments })).until(|_| true);
         (result["isError"] == true, result["content"][0]["text"].as_str().unwrap().to_owned())
