@@ -52,6 +52,9 @@ _patch__desk() {
             patch__desk,help)
                 cmd="patch__desk__subcmd__help"
                 ;;
+            patch__desk,hook)
+                cmd="patch__desk__subcmd__hook"
+                ;;
             patch__desk,init)
                 cmd="patch__desk__subcmd__init"
                 ;;
@@ -133,6 +136,9 @@ _patch__desk() {
             patch__desk__subcmd__help,help)
                 cmd="patch__desk__subcmd__help__subcmd__help"
                 ;;
+            patch__desk__subcmd__help,hook)
+                cmd="patch__desk__subcmd__help__subcmd__hook"
+                ;;
             patch__desk__subcmd__help,init)
                 cmd="patch__desk__subcmd__help__subcmd__init"
                 ;;
@@ -178,6 +184,15 @@ _patch__desk() {
             patch__desk__subcmd__help__subcmd__eval,show)
                 cmd="patch__desk__subcmd__help__subcmd__eval__subcmd__show"
                 ;;
+            patch__desk__subcmd__help__subcmd__hook,install)
+                cmd="patch__desk__subcmd__help__subcmd__hook__subcmd__install"
+                ;;
+            patch__desk__subcmd__help__subcmd__hook,remove)
+                cmd="patch__desk__subcmd__help__subcmd__hook__subcmd__remove"
+                ;;
+            patch__desk__subcmd__help__subcmd__hook,run)
+                cmd="patch__desk__subcmd__help__subcmd__hook__subcmd__run"
+                ;;
             patch__desk__subcmd__help__subcmd__policy,check)
                 cmd="patch__desk__subcmd__help__subcmd__policy__subcmd__check"
                 ;;
@@ -198,6 +213,30 @@ _patch__desk() {
                 ;;
             patch__desk__subcmd__help__subcmd__vault,reject)
                 cmd="patch__desk__subcmd__help__subcmd__vault__subcmd__reject"
+                ;;
+            patch__desk__subcmd__hook,help)
+                cmd="patch__desk__subcmd__hook__subcmd__help"
+                ;;
+            patch__desk__subcmd__hook,install)
+                cmd="patch__desk__subcmd__hook__subcmd__install"
+                ;;
+            patch__desk__subcmd__hook,remove)
+                cmd="patch__desk__subcmd__hook__subcmd__remove"
+                ;;
+            patch__desk__subcmd__hook,run)
+                cmd="patch__desk__subcmd__hook__subcmd__run"
+                ;;
+            patch__desk__subcmd__hook__subcmd__help,help)
+                cmd="patch__desk__subcmd__hook__subcmd__help__subcmd__help"
+                ;;
+            patch__desk__subcmd__hook__subcmd__help,install)
+                cmd="patch__desk__subcmd__hook__subcmd__help__subcmd__install"
+                ;;
+            patch__desk__subcmd__hook__subcmd__help,remove)
+                cmd="patch__desk__subcmd__hook__subcmd__help__subcmd__remove"
+                ;;
+            patch__desk__subcmd__hook__subcmd__help,run)
+                cmd="patch__desk__subcmd__hook__subcmd__help__subcmd__run"
                 ;;
             patch__desk__subcmd__policy,check)
                 cmd="patch__desk__subcmd__policy__subcmd__check"
@@ -260,7 +299,7 @@ _patch__desk() {
 
     case "${cmd}" in
         patch__desk)
-            opts="-h -V --plain --json --help --version demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help"
+            opts="-h -V --plain --json --help --version demo run verify review list show decide apply audit hook pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -616,7 +655,7 @@ _patch__desk() {
             return 0
             ;;
         patch__subcmd__desk__subcmd__help)
-            opts="demo run verify review list show decide apply audit pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help"
+            opts="demo run verify review list show decide apply audit hook pending approve deny grants tell policy eval init trust doctor gc vault mcp completions licenses help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -814,6 +853,62 @@ _patch__desk() {
         patch__subcmd__desk__subcmd__help__subcmd__help)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__help__subcmd__hook)
+            opts="install remove run"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__help__subcmd__hook__subcmd__install)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__help__subcmd__hook__subcmd__remove)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__help__subcmd__hook__subcmd__run)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
@@ -1098,6 +1193,136 @@ _patch__desk() {
                 return 0
             fi
             case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__hook)
+            opts="-h --plain --json --help install remove run help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__hook__subcmd__help)
+            opts="install remove run help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__hook__subcmd__help__subcmd__help)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__hook__subcmd__help__subcmd__install)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__hook__subcmd__help__subcmd__remove)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__hook__subcmd__help__subcmd__run)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__hook__subcmd__install)
+            opts="-h --project --plain --json --help claude codex gemini copilot cursor pi"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__hook__subcmd__remove)
+            opts="-h --project --plain --json --help claude codex gemini copilot cursor pi"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        patch__subcmd__desk__subcmd__hook__subcmd__run)
+            opts="-h --within --plain --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --within)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;

@@ -30,6 +30,34 @@ pub fn first_paint(rig: &Rig, diff: Diff, share: u32) -> Result<Vec<Row>> {
     Ok(vec![Row::time(&measure, paint, "tuicr", Target::Share(share))])
 }
 
+/// The same change twice: on a branch that is not checked out, and in a working tree.
+pub fn branch(rig: &Rig) -> Result<Vec<Row>> {
+    let mut rows = Vec::new();
+    for diff in [SMALL, Diff::Lines(10_000)] {
+        let tree = diff.repo(rig)?;
+        let branch = rig.shared(&format!("branch-{}", diff.name()), |repo| {
+            ensure!(
+                rig.command("cp", repo)?.arg("-a").arg(tree.join(".")).arg(".").status()?.success()
+            );
+            rig.git(repo, &["checkout", "--quiet", "-b", "topic"])?;
+            rig.git(repo, &["commit", "--quiet", "--all", "--message", "change"])?;
+            rig.git(repo, &["checkout", "--quiet", "-"])?;
+            // Git rereads each file that is as young as the index, as none is after a moment's work.
+            std::thread::sleep(Duration::from_millis(1100));
+            rig.git(repo, &["status", "--short"])
+        })?;
+        let [paint] = in_turns(|side| {
+            let mut command =
+                rig.viewer(Side::Ours, if side == Side::Ours { &branch } else { &tree })?;
+            command.args((side == Side::Ours).then_some("topic"));
+            Ok([Terminal::start(&command)?.time_to(FIRST)?])
+        })?;
+        let measure = format!("First paint of a branch, {}", diff.name());
+        rows.push(Row::time(&measure, paint, "a working tree", Target::Share(1)));
+    }
+    Ok(rows)
+}
+
 /// A viewer that shows its diff, and has nothing more to do.
 fn at_rest(rig: &Rig, side: Side, repo: &Path) -> Result<Terminal> {
     let mut terminal = Terminal::start(&rig.viewer(side, repo)?)?;

@@ -8,7 +8,7 @@ use std::{env, fs};
 
 use color_eyre::eyre::{OptionExt, Result, ensure, eyre};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::repos::{self, write};
 use crate::rig::{Rig, Side, in_turns};
@@ -108,6 +108,43 @@ pub fn workspace(rig: &Rig) -> Result<Vec<Row>> {
         Ok([millis(started.elapsed())])
     })?;
     Ok(vec![Row::time("Workspace of 50,000 files", ready, "`git worktree add`", Target::Share(1))])
+}
+
+/// The first stop of a session in a clean tree, which has the least to go by.
+pub fn hook(rig: &Rig) -> Result<Vec<Row>> {
+    let small = rig.shared("one-file", |repo| {
+        write(repo, "README.md", "Words.\n").and_then(|()| repos::commit(rig, repo))
+    })?;
+    let row = |(measure, source): (&str, PathBuf)| {
+        let repo = rig.folder()?;
+        rig.git(&repo, &["clone", "--quiet", &source.to_string_lossy(), "."])?;
+        // Git rereads each file that is as young as the index, as none is after a moment's work.
+        std::thread::sleep(std::time::Duration::from_millis(1100));
+        rig.git(&repo, &["status", "--short"])?;
+        let event = rig.folder()?.join("event");
+        fs::write(
+            &event,
+            json!({ "session_id": "one", "cwd": repo, "hook_event_name": "Stop" }).to_string(),
+        )?;
+        let [time] = in_turns(|side| {
+            let mut command = match side {
+                Side::Ours => rig.desk(&repo, &["hook", "run"])?,
+                Side::Baseline => rig.command("git", &repo)?,
+            };
+            command
+                .args((side == Side::Baseline).then_some("status"))
+                .stdin(fs::File::open(&event)?);
+            let (started, output) = (Instant::now(), command.output()?);
+            ensure!(side == Side::Baseline || output.stdout == b"{}\n", "the hook said {output:?}");
+            Ok([millis(started.elapsed())])
+        })?;
+        Ok(Row::time(measure, time, "`git status`", Target::Times(2.0, 50.0)))
+    };
+    let trees = [
+        ("`hook run` on an unchanged tree", small),
+        ("The same at 50,000 files", repos::large(rig)?),
+    ];
+    trees.into_iter().map(row).collect()
 }
 
 /// From the start of the process until its copy is complete. It is then killed, as deleting so

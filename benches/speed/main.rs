@@ -21,12 +21,13 @@ use table::Row;
 
 type Case = fn(&Rig) -> Result<Vec<Row>>;
 
-const CASES: [(&str, Case); 20] = [
+const CASES: [(&str, Case); 22] = [
     ("1k", |rig| console::first_paint(rig, repos::Diff::Lines(1_000), 1)),
     ("10k", |rig| console::first_paint(rig, repos::Diff::Lines(10_000), 1)),
     ("100k", |rig| console::first_paint(rig, repos::Diff::Lines(100_000), 3)),
     ("bighunk", |rig| console::first_paint(rig, repos::Diff::BigHunk, 20)),
     ("longline", |rig| console::first_paint(rig, repos::Diff::LongLine, 20)),
+    ("branch", console::branch),
     ("end", console::whole_diff),
     ("keys", console::keys),
     ("memory", console::memory),
@@ -39,6 +40,7 @@ const CASES: [(&str, Case); 20] = [
     ("reprove", marks::beside_reprove),
     ("mutants", marks::beside_cargo_mutants),
     ("lines", marks::growth),
+    ("hook", host::hook),
     ("bigrepo", host::workspace),
     ("vault", vault::first_poll),
     ("reading", reading::growth),

@@ -254,7 +254,7 @@ fn measure(dossier: Dossier) -> GcCandidate {
     GcCandidate { dossier, bytes, written, action: GcAction::WithinLimits }
 }
 
-/// An earlier round holds comments and dropped parts that the newest needs, so it shares its fate.
+/// An earlier round holds comments and dropped parts that the newest needs, so it stays while that does.
 fn keep_reasons<F: Fn(&Dossier) -> io::Result<Summary>>(
     runs: &[GcCandidate],
     summary: F,
@@ -270,10 +270,13 @@ fn keep_reasons<F: Fn(&Dossier) -> io::Result<Summary>>(
     }
     move |dossier| {
         let own = keep_reason(dossier, &summary);
-        let later = dossier.summary().ok().and_then(|it| newest.get(it.line_of_work()));
+        let about = dossier.summary().ok();
+        let later = about.as_ref().and_then(|it| newest.get(it.line_of_work()));
+        // Nobody is expected to decide on each stop of an agent.
+        let is_hooks = about.as_ref().is_some_and(|it| it.hook.is_some());
         match later.filter(|later| *later != dossier) {
             Some(later) => own
-                .filter(|it| *it != KeepReason::Undecided)
+                .filter(|it| *it != KeepReason::Undecided || !is_hooks)
                 .or_else(|| keep_reason(later, &summary).filter(|_| later.dir().exists())),
             None => own,
         }

@@ -64,6 +64,7 @@ fn comments_and_marks_survive_a_restart_and_a_rejection_exports_them() {
 #[test]
 fn the_next_waiting_run_opens_after_a_decision() {
     let project = Project::new().with_run();
+    project.0.git(&["checkout", "-qb", "other"]);
     project.0.write("src/greet.sh", "echo hello again\n");
     let project = project.with_run();
     let mut pty = project.review();

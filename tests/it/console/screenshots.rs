@@ -35,6 +35,56 @@ fn is_coloured(screen: &vt100::Screen) -> bool {
 
 #[test]
 #[ignore = "rewrites assets/screenshots"]
+fn regenerate_screenshots_of_rounds() {
+    let plain = "def total(items):\n    return sum(items)\n";
+    let test = "from shop import *\n\n\ndef test_total():\n    assert total([2, 3]) == 5\n";
+    let desk = crate::support::Desk::with(&[
+        ("shop.py", plain),
+        ("test_shop.py", test),
+        ("pytest.ini", ""),
+    ]);
+    desk.git(&["checkout", "-qb", "shipping"]);
+    let write = |rule: &str, checks: &str| {
+        let code =
+            format!("\n\ndef shipping(items):\n    if {rule}:\n        return 0\n    return 5\n");
+        desk.write("shop.py", plain.to_owned() + &code);
+        desk.write(
+            "test_shop.py",
+            format!("{test}\n\ndef test_shipping():\n    assert shipping([10]) == 5\n{checks}"),
+        );
+    };
+    write("sum(items) > 50", "");
+    let mut pty = Pty::spawn(&desk.command(&["verify"]), 150, 42);
+    pty.sees("NEEDS-REVIEW").sees("1 of 3");
+    pty.send("c")
+        .sees("Comment on shop.py:6")
+        .send("Free from 50, not above it.")
+        .sees("above it.");
+    pty.send("\r").loses("Comment on");
+    pty.send("/")
+        .sees("Search the diff")
+        .send("return 5")
+        .loses("Search the diff")
+        .send("\r")
+        .sees("1 of 1");
+    pty.send("\x1b")
+        .loses("/return 5")
+        .send("c")
+        .sees("Comment on shop.py:8")
+        .send("Name this fee.")
+        .sees("this fee.");
+    pty.send("\r").loses("Comment on").decide("x", "See the two comments.");
+    write(
+        "total(items) >= 50",
+        "    assert shipping([49]) == 5\n    assert shipping([20, 30]) == 0\n    assert shipping([51]) == 0\n",
+    );
+    pty.sees("has moved on").send("R").sees("ROUND 2").sees("to read, was").sees("a approve");
+    save("rounds", &pty.screen());
+    pty.quit();
+}
+
+#[test]
+#[ignore = "rewrites assets/screenshots"]
 fn regenerate_screenshots() {
     let home = tempfile::tempdir().unwrap();
     let mut live = start(&["demo", "success"], home.path(), 124, 32);

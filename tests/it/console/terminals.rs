@@ -26,7 +26,9 @@ fn the_first_paint_waits_for_no_colour_reply_and_a_late_one_is_no_key() {
 
 #[test]
 fn the_selection_and_the_verdict_show_without_colour() {
-    let project = Project::new().with_run().with_run();
+    let project = Project::new().with_run();
+    project.0.git(&["checkout", "-qb", "other"]);
+    let project = project.with_run();
     let mut pty = Pty::spawn(project.desk(&[]).env("NO_COLOR", "1"), 80, 24);
     let selected = |row| move |screen: &Screen| screen.cell(row, 10).unwrap().inverse();
     pty.sees("All 2")

@@ -6,14 +6,19 @@ const TESTS: &str = "sh tests/run.sh";
 
 /// The account of a stop that has this transcript, on a patch of its own.
 fn account(desk: &Desk, name: &str, records: &[Value]) -> Value {
-    let transcript = desk.file(name, records.iter().map(|record| format!("{record}\n")).collect::<String>() + "{\"cut");
+    let transcript = desk.file(
+        name,
+        records.iter().map(|record| format!("{record}\n")).collect::<String>() + "{\"cut",
+    );
     desk.write("README.md", name);
     assert_eq!(stop(desk, json!({"transcript_path": transcript})), None);
     desk.run(&["show", "last"]).is("verified").last()["account"].clone()
 }
 
 fn told(codes: &[(&str, Option<i32>)]) -> Value {
-    let commands = Vec::from_iter(codes.iter().map(|(command, code)| json!({"command": command, "exit_code": code})));
+    let commands = Vec::from_iter(
+        codes.iter().map(|(command, code)| json!({"command": command, "exit_code": code})),
+    );
     json!({"asked": "Greet.", "said": "All tests pass.", "commands": commands, "problem": null})
 }
 
@@ -25,8 +30,18 @@ fn text(text: &str) -> Value {
 fn claude_code_and_cursor() {
     let desk = desk();
     let line = |role: &str, content: Value| json!({"type": role, "message": {"content": content}});
-    let call = |id: &str, command: &str| line("assistant", json!([{"type": "tool_use", "id": id, "name": "Bash", "input": {"command": command}}]));
-    let result = |id: &str, content: &str, is_error: bool| line("user", json!([{"type": "tool_result", "tool_use_id": id, "content": content, "is_error": is_error}]));
+    let call = |id: &str, command: &str| {
+        line(
+            "assistant",
+            json!([{"type": "tool_use", "id": id, "name": "Bash", "input": {"command": command}}]),
+        )
+    };
+    let result = |id: &str, content: &str, is_error: bool| {
+        line(
+            "user",
+            json!([{"type": "tool_result", "tool_use_id": id, "content": content, "is_error": is_error}]),
+        )
+    };
     let records = [
         line("user", json!("An earlier request.")),
         call("0", "npm test"),
@@ -41,12 +56,18 @@ fn claude_code_and_cursor() {
         result("4", "Exit code 0", false),
         line("assistant", text("All tests pass.")),
     ];
-    assert_eq!(account(&desk, "claude", &records), told(&[(TESTS, Some(3)), ("pytest | tail -3", None), (TESTS, None)]));
+    assert_eq!(
+        account(&desk, "claude", &records),
+        told(&[(TESTS, Some(3)), ("pytest | tail -3", None), (TESTS, None)])
+    );
 
     let line = |role: &str, content: Value| json!({"role": role, "message": {"content": content}});
     let records = [
         line("user", text("<user_query>\nGreet.\n</user_query>")),
-        line("assistant", json!([{"type": "tool_use", "name": "Shell", "input": {"command": TESTS}}])),
+        line(
+            "assistant",
+            json!([{"type": "tool_use", "name": "Shell", "input": {"command": TESTS}}]),
+        ),
         line("assistant", text("All tests pass.")),
     ];
     assert_eq!(account(&desk, "cursor", &records), told(&[(TESTS, None)]));
@@ -59,8 +80,12 @@ fn codex_gemini_and_copilot() {
     let records = [
         json!({"type": "event_msg", "payload": {"type": "user_message", "message": "Greet."}}),
         item(json!({"type": "message", "role": "user", "content": text("<environment_context>")})),
-        item(json!({"type": "function_call", "call_id": "a", "name": "shell", "arguments": json!({"command": ["bash", "-lc", TESTS]}).to_string()})),
-        item(json!({"type": "function_call_output", "call_id": "a", "output": "Process exited with code 1\nOutput:\nExit code: 0"})),
+        item(
+            json!({"type": "function_call", "call_id": "a", "name": "shell", "arguments": json!({"command": ["bash", "-lc", TESTS]}).to_string()}),
+        ),
+        item(
+            json!({"type": "function_call_output", "call_id": "a", "output": "Process exited with code 1\nOutput:\nExit code: 0"}),
+        ),
         item(json!({"type": "message", "role": "assistant", "content": text("All tests pass.")})),
     ];
     assert_eq!(account(&desk, "codex", &records), told(&[(TESTS, Some(1))]));
@@ -79,8 +104,14 @@ fn codex_gemini_and_copilot() {
     let line = |kind: &str, data: Value| json!({"type": kind, "data": data});
     let records = [
         line("user.message", json!({"content": "Greet."})),
-        line("assistant.message", json!({"content": "", "toolRequests": [{"toolCallId": "t", "name": "bash", "arguments": {"command": TESTS}}]})),
-        line("tool.execution_complete", json!({"toolCallId": "t", "result": {"content": "ok\n<shellId: 0 completed with exit code 0>"}})),
+        line(
+            "assistant.message",
+            json!({"content": "", "toolRequests": [{"toolCallId": "t", "name": "bash", "arguments": {"command": TESTS}}]}),
+        ),
+        line(
+            "tool.execution_complete",
+            json!({"toolCallId": "t", "result": {"content": "ok\n<shellId: 0 completed with exit code 0>"}}),
+        ),
         line("assistant.message", json!({"content": "All tests pass."})),
     ];
     assert_eq!(account(&desk, "copilot", &records), told(&[(TESTS, Some(0))]));
@@ -90,9 +121,7 @@ fn codex_gemini_and_copilot() {
 fn secrets_are_masked_and_a_transcript_that_cannot_be_read_costs_only_the_account() {
     let desk = desk();
     let token = format!("ghp_{}", "Q7".repeat(18));
-    let entry = |id: &str, parent: Option<&str>, role: &str, said: &str| {
-        json!({"type": "message", "id": id, "parentId": parent, "message": {"role": role, "content": text(said)}})
-    };
+    let entry = |id: &str, parent: Option<&str>, role: &str, said: &str| json!({"type": "message", "id": id, "parentId": parent, "message": {"role": role, "content": text(said)}});
     let records = [
         entry("a", None, "user", &format!("Use {token}.")),
         entry("b", Some("a"), "user", "A branch that was left."),
@@ -104,8 +133,15 @@ fn secrets_are_masked_and_a_transcript_that_cannot_be_read_costs_only_the_accoun
     assert!(desk.program("mkfifo").arg(&pipe).status().unwrap().success());
     for path in [pipe, desk.root.join("missing"), desk.file("noise", b"\xff\x00[[[").into()] {
         desk.write("src/greet.sh", format!("echo {}\n", path.display()));
-        assert!(stop(&desk, json!({"transcript_path": path, "last_assistant_message": "Done."})).is_some());
+        assert!(
+            stop(&desk, json!({"transcript_path": path, "last_assistant_message": "Done."}))
+                .is_some()
+        );
         let account = desk.run(&["show", "last"]).is("failed").last()["account"].clone();
-        assert!(account["problem"].is_string() && account["asked"].is_null() && account["said"] == "Done.");
+        assert!(
+            account["problem"].is_string()
+                && account["asked"].is_null()
+                && account["said"] == "Done."
+        );
     }
 }

@@ -19,7 +19,11 @@ fn desk() -> Desk {
     let test = "echo 1..1\nsaid=$(sh src/greet.sh)\ncase $said in hello*) echo ok 1 - greets;;\n\
                 *) echo not ok 1 - greets; echo \"# it said $said\"; exit 1;; esac\n";
     let settings = "[checks]\ntests = 'sh tests/run.sh'\n";
-    let desk = Desk::with(&[("src/greet.sh", GOOD), ("tests/run.sh", test), ("patch-desk.toml", settings)]);
+    let desk = Desk::with(&[
+        ("src/greet.sh", GOOD),
+        ("tests/run.sh", test),
+        ("patch-desk.toml", settings),
+    ]);
     desk.configure("[sandbox]\ntier = 'none'\n");
     desk.file("user/.keep", "");
     desk

@@ -19,17 +19,41 @@ fn each_agent_is_sent_back_in_its_own_words_once_for_one_patch() {
     let desk = desk();
     let repo = &desk.repo;
     let events = [
-        ("claude", event(&desk, json!({"background_tasks": [], "last_assistant_message": "Done."}))),
-        ("codex", event(&desk, json!({"session_id": "c", "turn_id": "t", "model": "m", "transcript_path": null}))),
-        ("gemini", event(&desk, json!({"session_id": "g", "hook_event_name": "AfterAgent", "prompt": "Do it."}))),
-        ("copilot", json!({"sessionId": "p", "timestamp": 1, "cwd": repo, "stopReason": "end_turn"})),
-        ("cursor", json!({"conversation_id": "u", "hook_event_name": "stop", "workspace_roots": [repo], "status": "completed", "loop_count": 0})),
+        (
+            "claude",
+            event(&desk, json!({"background_tasks": [], "last_assistant_message": "Done."})),
+        ),
+        (
+            "codex",
+            event(
+                &desk,
+                json!({"session_id": "c", "turn_id": "t", "model": "m", "transcript_path": null}),
+            ),
+        ),
+        (
+            "gemini",
+            event(
+                &desk,
+                json!({"session_id": "g", "hook_event_name": "AfterAgent", "prompt": "Do it."}),
+            ),
+        ),
+        (
+            "copilot",
+            json!({"sessionId": "p", "timestamp": 1, "cwd": repo, "stopReason": "end_turn"}),
+        ),
+        (
+            "cursor",
+            json!({"conversation_id": "u", "hook_event_name": "stop", "workspace_roots": [repo], "status": "completed", "loop_count": 0}),
+        ),
     ];
     for (agent, event) in events {
         desk.write("src/greet.sh", format!("echo {agent}\n"));
         let answer = answer_to(&desk, event.to_string().as_bytes(), &[]);
         let keys = Vec::from_iter(answer.as_object().unwrap().keys().map(String::as_str));
-        assert_eq!(keys, if agent == "cursor" { &["followup_message"][..] } else { &["decision", "reason"] });
+        assert_eq!(
+            keys,
+            if agent == "cursor" { &["followup_message"][..] } else { &["decision", "reason"] }
+        );
         has(Some(answer.to_string()), &["greets", &format!("it said {agent}")]);
         let second = answer_to(&desk, event.to_string().as_bytes(), &[]);
         assert!(second.get("decision").or(second.get("followup_message")).is_none(), "{second}");
@@ -47,19 +71,32 @@ fn it_gives_way_after_three_tries_and_says_so_and_a_new_turn_starts_afresh() {
     }
     desk.write("src/greet.sh", "echo last\n");
     let answer = answer_to(&desk, event(&desk, again()).to_string().as_bytes(), &[]);
-    assert!(answer.get("decision").is_none() && answer["systemMessage"].as_str().unwrap().contains("failed"));
+    assert!(
+        answer.get("decision").is_none()
+            && answer["systemMessage"].as_str().unwrap().contains("failed")
+    );
     desk.write("src/greet.sh", "echo next\n");
     has(stop(&desk, json!({})), &["greets"]);
-    assert_eq!(desk.run(&["list", "--awaiting"]).lines.len(), 1, "each stop is a round of one line");
+    assert_eq!(
+        desk.run(&["list", "--awaiting"]).lines.len(),
+        1,
+        "each stop is a round of one line"
+    );
 }
 
 #[test]
 fn lines_that_no_test_holds_are_asked_for_once_and_a_finding_can_be_mended() {
     require!("pytest");
     let test = "from shop import fee\n\ndef test_small():\n    assert fee(1) == 5\n";
-    let desk = Desk::with(&[("shop.py", "def fee(total):\n    return 5\n"), ("test_shop.py", test), ("pytest.ini", "")]);
+    let desk = Desk::with(&[
+        ("shop.py", "def fee(total):\n    return 5\n"),
+        ("test_shop.py", test),
+        ("pytest.ini", ""),
+    ]);
     desk.configure("[sandbox]\ntier = 'none'\n");
-    let free_from = |least: u32| format!("def fee(total):\n    if total > {least}:\n        return 0\n    return 5\n");
+    let free_from = |least: u32| {
+        format!("def fee(total):\n    if total > {least}:\n        return 0\n    return 5\n")
+    };
     desk.write("shop.py", free_from(100));
     has(stop(&desk, json!({})), &["shop.py:2", "unheld", "+ if", "shop.py:3", "not-run"]);
     desk.write("shop.py", free_from(200));
@@ -67,7 +104,10 @@ fn lines_that_no_test_holds_are_asked_for_once_and_a_finding_can_be_mended() {
 
     desk.write("shop.py", "def fee(total):\n    return 6\n");
     has(stop(&desk, json!({})), &["test_small", "assert 6 == 5", "test_shop.py:"]);
-    desk.write("test_shop.py", format!("import pytest\n{}", test.replace("def test", "@pytest.mark.skip\ndef test")));
+    desk.write(
+        "test_shop.py",
+        format!("import pytest\n{}", test.replace("def test", "@pytest.mark.skip\ndef test")),
+    );
     has(stop(&desk, again()), &["test-skipped", "test_shop.py:"]);
 }
 
@@ -92,12 +132,23 @@ fn commits_of_the_session_are_judged_and_older_work_is_not() {
     let commit_at = |text: &str, date: &str| {
         desk.write("src/greet.sh", text);
         let mut git = desk.program("git");
-        git.args(["-c", "user.name=T", "-c", "user.email=t@example.com", "commit", "-qam", "Change"]);
+        git.args([
+            "-c",
+            "user.name=T",
+            "-c",
+            "user.email=t@example.com",
+            "commit",
+            "-qam",
+            "Change",
+        ]);
         assert!(git.env("GIT_COMMITTER_DATE", date).status().unwrap().success());
     };
     std::fs::remove_dir_all(desk.repo.join(".git/logs")).unwrap();
     commit_at("echo hello there\n", "2020-01-01T10:00:00Z");
-    let transcript = desk.file("log.jsonl", r#"{"type":"user","timestamp":"2020-01-01T11:00:00Z","message":{"content":"Go."}}"#);
+    let transcript = desk.file(
+        "log.jsonl",
+        r#"{"type":"user","timestamp":"2020-01-01T11:00:00Z","message":{"content":"Go."}}"#,
+    );
     let session = json!({"session_id": "three", "transcript_path": transcript});
     commit_at("echo later\n", "2020-01-01T12:00:00Z");
     has(stop(&desk, session), &["it said later"]);
@@ -118,24 +169,37 @@ fn nothing_to_judge_and_no_fault_of_its_own_ever_keeps_an_agent() {
         json!({"background_tasks": [{"id": "1"}]}),
     ];
     let others = others.map(|more| event(&desk, more).to_string().into_bytes());
-    for bytes in [&b""[..], b"[]", b"null", b"\xff\x00{", &good.as_bytes()[..20]].into_iter().chain(others.iter().map(Vec::as_slice)) {
+    for bytes in [&b""[..], b"[]", b"null", b"\xff\x00{", &good.as_bytes()[..20]]
+        .into_iter()
+        .chain(others.iter().map(Vec::as_slice))
+    {
         assert_eq!(answer_to(&desk, bytes, &[]), json!({}));
     }
     for flags in [&["--test", "true"], &["--allow", "unheld"], &["--within", "soon"]] {
         assert_eq!(answer_to(&desk, good.as_bytes(), flags), json!({}));
     }
     desk.configure("not toml");
-    assert!(answer_to(&desk, good.as_bytes(), &[])["systemMessage"].as_str().unwrap().contains("config.toml"));
+    assert!(
+        answer_to(&desk, good.as_bytes(), &[])["systemMessage"]
+            .as_str()
+            .unwrap()
+            .contains("config.toml")
+    );
     assert!(runs(&desk).is_empty());
 
     let untested = Desk::with(&[("notes.txt", "One.\n")]);
     untested.write("notes.txt", "Two.\n");
-    assert_eq!(answer_to(&untested, event(&untested, json!({})).to_string().as_bytes(), &[]), json!({}));
+    assert_eq!(
+        answer_to(&untested, event(&untested, json!({})).to_string().as_bytes(), &[]),
+        json!({})
+    );
 
     desk.configure("[sandbox]\ntier = 'none'\n");
     desk.write("src/greet.sh", "sleep 987\n");
     assert!(answer_to(&desk, good.as_bytes(), &["--within", "3s"]).get("decision").is_none());
-    crate::support::wait_for("the check to end", || (!crate::support::is_running("sleep 987")).then_some(()));
+    crate::support::wait_for("the check to end", || {
+        (!crate::support::is_running("sleep 987")).then_some(())
+    });
 }
 
 #[test]
@@ -148,11 +212,19 @@ fn the_inbox_rings_when_a_round_is_ready_and_its_comments_go_back_once() {
     has(stop(&desk, json!({})), &["greets"]);
     assert_eq!(pty.sees("returned").bells(), 0);
     desk.write("src/greet.sh", "echo hello you\n");
-    assert_eq!(stop(&desk, json!({"stop_hook_active": true, "last_assistant_message": "All tests pass."})), None);
+    assert_eq!(
+        stop(&desk, json!({"stop_hook_active": true, "last_assistant_message": "All tests pass."})),
+        None
+    );
     pty.sees("round 2").sees("waiting").until_it_rings();
 
     pty.send("\r").sees("The agent claims: All tests pass.").sees("hello you");
-    pty.send("C").sees("Comment on").send("Be polite.").sees("Be polite.").send("\r").loses("Comment on");
+    pty.send("C")
+        .sees("Comment on")
+        .send("Be polite.")
+        .sees("Be polite.")
+        .send("\r")
+        .loses("Comment on");
     pty.decide("x", "Too curt.").quit();
     has(stop(&desk, json!({})), &["Too curt.", "src/greet.sh", "Be polite."]);
     assert_eq!((stop(&desk, again()), stop(&desk, json!({})), runs(&desk).len()), (None, None, 2));

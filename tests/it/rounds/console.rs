@@ -126,7 +126,10 @@ fn the_home_screen_offers_what_nobody_has_judged_and_has_one_row_for_a_line_of_w
         .send("\r");
     pty.sees("VERIFIED").sees("1 commit by Test: Switch five on");
     verify(&desk, &["topic"]);
-    pty.sees("This work is at round 2 now").send("R").sees("ROUND 2").send(ESCAPE);
+    pty.sees("This work is at round 2 now")
+        .send("R")
+        .sees("nothing changed since round 1")
+        .send(ESCAPE);
     pty.sees("topic round 2 Switch five on")
         .sees("All 2")
         .sees("Waiting 2")

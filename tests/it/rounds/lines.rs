@@ -125,9 +125,8 @@ fn an_earlier_round_is_kept_for_as_long_as_the_newest_waits() {
     desk.write(SHOP, shop(&[(5, "five=on")]));
     desk.run(&["decide", verify(&desk, &[]).id(), "reject"]);
     desk.write(SHOP, shop(&[(5, "five=high")]));
-    verify(&desk, &[]);
     let newest = verify(&desk, &[]);
     assert_eq!(desk.run(&["gc", "--max-size", "1"]).last()["deleted"], 0);
     desk.run(&["decide", newest.id(), "reject"]);
-    assert_eq!(desk.run(&["gc", "--max-size", "1"]).last()["deleted"], 3);
+    assert_eq!(desk.run(&["gc", "--max-size", "1"]).last()["deleted"], 2);
 }

@@ -4,6 +4,7 @@ mod behaviour;
 mod manual;
 mod panic;
 mod reading;
+mod rounds;
 mod screens;
 mod story;
 
