@@ -1557,7 +1557,7 @@ _patch__desk() {
             return 0
             ;;
         patch__subcmd__desk__subcmd__run)
-            opts="-h --report-file --retry --continue --model --base-url --script --agent --repo --test --expect --config --allow --sandbox --port --timeout --shell --approvals --approval-timeout --kind --prove --no-prove --no-cache --plain --json --help"
+            opts="-h --report-file --retry --continue --model --base-url --script --agent --repo --test --expect --config --allow --sandbox --port --timeout --shell --approvals --approval-timeout --kind --prove --no-prove --no-cache --annotations --sarif --plain --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1635,6 +1635,14 @@ _patch__desk() {
                     COMPREPLY=($(compgen -W "any fix feature refactor dependencies harness tests version format docs" -- "${cur}"))
                     return 0
                     ;;
+                --annotations)
+                    COMPREPLY=($(compgen -W "github" -- "${cur}"))
+                    return 0
+                    ;;
+                --sarif)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -1643,12 +1651,20 @@ _patch__desk() {
             return 0
             ;;
         patch__subcmd__desk__subcmd__show)
-            opts="-h --diff --feedback --markdown --since-last --plain --json --help"
+            opts="-h --diff --feedback --markdown --since-last --annotations --sarif --plain --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --annotations)
+                    COMPREPLY=($(compgen -W "github" -- "${cur}"))
+                    return 0
+                    ;;
+                --sarif)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -1987,7 +2003,7 @@ _patch__desk() {
             return 0
             ;;
         patch__subcmd__desk__subcmd__verify)
-            opts="-h --staged --unstaged --pr --remote --base --patch --from --drop --repo --test --expect --config --allow --sandbox --port --timeout --shell --approvals --approval-timeout --kind --prove --no-prove --no-cache --plain --json --help"
+            opts="-h --staged --unstaged --pr --remote --base --patch --from --drop --repo --test --expect --config --allow --sandbox --port --timeout --shell --approvals --approval-timeout --kind --prove --no-prove --no-cache --annotations --sarif --plain --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2059,6 +2075,14 @@ _patch__desk() {
                     ;;
                 --kind)
                     COMPREPLY=($(compgen -W "any fix feature refactor dependencies harness tests version format docs" -- "${cur}"))
+                    return 0
+                    ;;
+                --annotations)
+                    COMPREPLY=($(compgen -W "github" -- "${cur}"))
+                    return 0
+                    ;;
+                --sarif)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 *)

@@ -190,6 +190,8 @@ tests\t''
 version\t''
 format\t''
 docs\t''"
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l annotations -d 'Also print failures, findings and lines to read as a CI service\'s commands; implies --plain' -r -f -a "github\t''"
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l sarif -d 'Also write failures, findings and lines to read to this file, as SARIF 2.1.0' -r -F
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l shell -d 'Give the agent run_command, which runs in the sandbox'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l prove -d 'Mark each changed line, with probes and mutants [default]'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand run" -l no-prove -d 'Run no probe or mutant, which leaves every line that is not inert to be read'
@@ -263,6 +265,8 @@ tests\t''
 version\t''
 format\t''
 docs\t''"
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l annotations -d 'Also print failures, findings and lines to read as a CI service\'s commands; implies --plain' -r -f -a "github\t''"
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l sarif -d 'Also write failures, findings and lines to read to this file, as SARIF 2.1.0' -r -F
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l staged -d 'Judge the index against HEAD'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l unstaged -d 'Judge the working tree against the index'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand verify" -l shell -d 'Give the agent run_command, which runs in the sandbox'
@@ -280,6 +284,8 @@ complete -c patch-desk -n "__fish_patch_desk_using_subcommand list" -l awaiting 
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand list" -l plain -d 'Print lines, and do not open the console'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand list" -l json -d 'Print one JSON object a line, and nothing else'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand list" -s h -l help -d 'Print help'
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand show" -l annotations -d 'Also print failures, findings and lines to read as a CI service\'s commands; implies --plain' -r -f -a "github\t''"
+complete -c patch-desk -n "__fish_patch_desk_using_subcommand show" -l sarif -d 'Also write failures, findings and lines to read to this file, as SARIF 2.1.0' -r -F
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand show" -l diff -d 'Print the patch too'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand show" -l feedback -d 'Print only the decision, the open comments and the lines to read, as Markdown for an agent'
 complete -c patch-desk -n "__fish_patch_desk_using_subcommand show" -l markdown -d 'Print only the review as it stands, as Markdown for a pull request'

@@ -9,6 +9,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, ValueEnum};
 use strum::VariantArray;
 
+use super::ci;
 use crate::config::Span;
 use crate::protocol::{ChangeKind, Mode, Scope, Tier, Waiver};
 
@@ -27,6 +28,17 @@ pub struct Cli {
     /// Print one JSON object a line, and nothing else
     #[arg(long, global = true, help_heading = "Output")]
     pub json: bool,
+}
+
+impl Cli {
+    pub fn wants_plain(&self) -> bool {
+        match &self.command {
+            Some(Subcommand::Verify(Verify { ci, .. }) | Subcommand::Run(Run { ci, .. })) => {
+                self.plain || ci.annotations.is_some()
+            }
+            _ => self.plain,
+        }
+    }
 }
 
 const EXIT_CODES: &str =
@@ -228,6 +240,8 @@ pub struct Run {
     pub worker: Worker,
     #[command(flatten)]
     pub common: Common,
+    #[command(flatten)]
+    pub ci: ci::Flags,
 }
 
 /// Who does the work.
@@ -274,6 +288,8 @@ pub struct Verify {
     pub what: What,
     #[command(flatten)]
     pub common: Common,
+    #[command(flatten)]
+    pub ci: ci::Flags,
 }
 
 /// The words after `verify` at the console's prompt.
@@ -281,7 +297,9 @@ pub struct Verify {
 #[command(name = "verify", no_binary_name = true, disable_help_flag = true)]
 pub struct Typed {
     #[command(flatten)]
-    pub verify: Verify,
+    pub what: What,
+    #[command(flatten)]
+    pub common: Common,
 }
 
 /// What `verify` is to judge.
@@ -344,6 +362,8 @@ pub struct Show {
     /// Print only what has changed since the round before, as a diff
     #[arg(long, group = "only")]
     pub since_last: bool,
+    #[command(flatten)]
+    pub ci: ci::Flags,
 }
 
 #[derive(Args)]

@@ -113,6 +113,12 @@ pub fn review(context: &Context, run: Option<&str>) -> Outcome {
 
 pub fn show(context: &Context, arguments: &args::Show) -> Outcome {
     let dossier = review::find(&context.machine.store, &arguments.run)?;
+    arguments.ci.around(context.output, || {
+        Ok((print_as_asked(context, dossier.clone(), arguments)?, dossier))
+    })
+}
+
+fn print_as_asked(context: &Context, dossier: Dossier, arguments: &args::Show) -> Outcome {
     if !(arguments.feedback || arguments.markdown || arguments.since_last) {
         return print(context, &dossier, arguments.diff);
     }

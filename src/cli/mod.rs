@@ -1,6 +1,7 @@
 //! Parses the arguments, runs the command that they name, and turns its result into an exit code.
 
 mod args;
+mod ci;
 mod context;
 mod debug_log;
 mod doctor;
@@ -27,6 +28,7 @@ use serde_json::json;
 
 use crate::console::Start;
 use crate::protocol::{Status, Verdict};
+use crate::report::annotations::defused;
 use crate::util::text;
 use crate::{ecosystem, secret};
 use args::{Cli, Subcommand};
@@ -105,7 +107,7 @@ pub fn main() -> ExitCode {
     let output = Output::new(cli.json);
     let code = dispatch(cli, output).unwrap_or_else(|failure| {
         let message = format!("{:#}", failure.report);
-        output.aside(&format!("error: {}", text::visible_block(&message)));
+        output.aside(&format!("error: {}", defused(&text::visible_block(&message))));
         output.json(&json!({ "type": "error", "message": message }));
         failure.code
     });
@@ -117,7 +119,7 @@ fn dispatch(cli: Cli, output: Output) -> Outcome {
         hook::run(within);
         return Ok(Code::Success);
     }
-    let context = Context::new(output, cli.plain)?;
+    let context = Context::new(output, cli.wants_plain())?;
     debug_log::start()?;
     if matches!(cli.command, Some(Subcommand::Verify(_) | Subcommand::Run(_))) {
         // The first paint needs these, so they are built while the run waits for git.

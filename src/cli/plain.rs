@@ -14,6 +14,7 @@ use crate::protocol::{
     Ask, Check, Command, Event, HunkProof, Level, Phase, ProofMark, Ruling, RunState, Setup,
     Update, tally,
 };
+use crate::report::annotations::defused;
 use crate::report::{Excerpt, Item, Report, Topic};
 use crate::util::text::{self, visible, words};
 
@@ -275,7 +276,7 @@ pub async fn stream(handle: RunHandle, mut signals: Signals, output: Output) -> 
     match state.verdict.filter(|_| state.completion.is_some()) {
         Some(verdict) => {
             if verdict.setup_error && !output.is_on_screen() {
-                output.aside(&format!("error: {}", visible(&verdict.headline)));
+                output.aside(&format!("error: {}", defused(&visible(&verdict.headline))));
             }
             Ok(Code::of(&verdict))
         }

@@ -15,7 +15,7 @@ use tokio::runtime::Runtime;
 
 use super::args::{self, Common, Conditions, Worker};
 use super::context::Context;
-use super::{Code, Outcome, plain};
+use super::{Code, Outcome, ci, plain};
 use crate::change::workspace::Selection;
 use crate::config::Layer;
 use crate::console::{self, Appearance, Launch, Options, Start};
@@ -58,7 +58,8 @@ pub fn run(context: &Context, arguments: args::Run) -> Outcome {
     let repo = arguments.common.repo.clone();
     let retried = arguments.retry.map(|run| (run, LinkKind::Retry));
     let earlier = retried.or(arguments.resume.map(|run| (run, LinkKind::Continue)));
-    Launcher::new(context, arguments.common, arguments.worker).show(|launcher| match earlier {
+    let launcher = Launcher::new(context, arguments.common, arguments.worker);
+    launcher.show_with(&arguments.ci, |launcher| match earlier {
         Some((run, kind)) => {
             let earlier = review::find_from(&context.machine.store, &run, repo.as_deref())?;
             launcher.again(&earlier, kind, report, &|line| context.output.aside(line))
@@ -69,7 +70,7 @@ pub fn run(context: &Context, arguments: args::Run) -> Outcome {
 
 pub fn verify(context: &Context, arguments: args::Verify) -> Outcome {
     Launcher::new(context, arguments.common, Default::default())
-        .show(|launcher| launcher.verify(arguments.what))
+        .show_with(&arguments.ci, |launcher| launcher.verify(arguments.what))
 }
 
 /// A file's name and bytes, where `-` is standard input.
@@ -115,6 +116,16 @@ impl Launcher {
         runtime.block_on(plain::stream(handle, signals, self.context.output))
     }
 
+    /// As [`Self::show`], with what the flags for CI add.
+    fn show_with(self, ci: &ci::Flags, start: impl FnOnce(&Self) -> Result<RunHandle>) -> Outcome {
+        ci.around(self.context.output, || {
+            let mut dossier = None;
+            let code =
+                self.show(|this| start(this).inspect(|run| dossier = Some(run.dossier.clone())))?;
+            Ok((code, dossier.ok_or_eyre("the run did not start")?))
+        })
+    }
+
     pub fn repair(&self, report: String, earlier: Option<Earlier>) -> Result<RunHandle> {
         let script = self.worker.script.as_deref().map(Script::read).transpose()?;
         self.run(Source::Agent { report, script }, earlier)
@@ -141,20 +152,18 @@ impl Launcher {
     /// `verify` with the words that were typed at the console. They win over the console's own flags.
     fn verify_typed(mut self, words: &str) -> Result<RunHandle> {
         let words = shlex::split(words).ok_or_eyre("a quotation mark is not closed")?;
-        let args::Verify { what, common } = (args::Typed::try_parse_from(words))
-            .map_err(|error| {
-                eyre!(
-                    "{}",
-                    error
-                        .render()
-                        .to_string()
-                        .split("\n\nUsage")
-                        .next()
-                        .unwrap_or_default()
-                        .trim_start_matches("error: ")
-                )
-            })?
-            .verify;
+        let args::Typed { what, common } = args::Typed::try_parse_from(words).map_err(|error| {
+            eyre!(
+                "{}",
+                error
+                    .render()
+                    .to_string()
+                    .split("\n\nUsage")
+                    .next()
+                    .unwrap_or_default()
+                    .trim_start_matches("error: ")
+            )
+        })?;
         ensure!(
             what.patch.as_deref() != Some(Path::new("-")),
             "the console cannot read a patch from standard input; name a file"

@@ -4,8 +4,10 @@
 //! the feedback for agents and the JSON all draw that one model, so they agree on what is listed,
 //! in which order and under which heading. Nothing here judges: it only reads what the judge said.
 
+pub mod annotations;
 pub mod markdown;
 pub mod results;
+pub mod sarif;
 
 use serde_json::{Value, json};
 

@@ -4,6 +4,7 @@
 mod agents;
 mod approvals;
 mod chat;
+mod ci;
 mod console;
 mod docs;
 mod eval;
