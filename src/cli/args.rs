@@ -15,8 +15,9 @@ use crate::protocol::{ChangeKind, Mode, Scope, Tier, Waiver};
 
 /// Shows what a coding agent's patch really does, and records your decision on it.
 ///
-/// With no command, opens the console's inbox. RUN is a run's id, a unique start of one, `last`,
-/// or a dossier's path.
+/// Start with `patch-desk demo feature`, or with `patch-desk verify` in your repository. With no
+/// command, it opens the console's inbox. A dossier is the folder that keeps a run's patch, evidence
+/// and decision.
 #[derive(Parser)]
 #[command(name = "patch-desk", version, max_term_width = 100, after_help = EXIT_CODES)]
 pub struct Cli {
@@ -50,10 +51,13 @@ pub enum Subcommand {
     Demo(Demo),
     /// Have an agent repair a bug or make another change, and judge its patch
     Run(Run),
-    /// Say which lines of a patch the tests hold; by default, of the working tree against HEAD
+    /// Test a change and say which of its lines you must read; by default, the uncommitted ones
     Verify(Verify),
     /// Open a run in the console; by default the newest that awaits a decision
-    Review { run: Option<String> },
+    Review {
+        /// A run's id or the start of one, `last`, or a dossier's path
+        run: Option<String>,
+    },
     /// List runs, newest first
     List(List),
     /// Print a run's verdict, its lines to read and its evidence
@@ -62,32 +66,38 @@ pub enum Subcommand {
     Decide(Decide),
     /// Apply an approved patch to the working tree, all or nothing; never commits
     Apply {
+        /// A run's id or the start of one, `last`, or a dossier's path
         run: String,
         /// The working tree, if not the one that the run was made in
         #[arg(long, value_name = "DIR")]
         repo: Option<PathBuf>,
     },
-    /// Check a dossier's hashes and decisions
-    Audit { run: String },
-    /// Have your own coding agent's patch judged each time that it says it is done
+    /// Check that a run's stored files and decisions have not been altered
+    Audit {
+        /// A run's id or the start of one, `last`, or a dossier's path
+        run: String,
+    },
+    /// Judge your coding agent's changes each time that it ends a turn
     #[command(subcommand)]
     Hook(super::hook::Command),
-    /// List the requests that wait for an answer
+    /// List the actions that wait for your approval
     Pending,
-    /// Let a waiting action go ahead
+    /// Let an agent's waiting action go ahead; for a patch, use `decide`
     Approve {
+        /// The request's id, from `pending`
         id: String,
         /// How long the approval lasts, for exactly this action
         #[arg(default_value = "once", value_parser = one_of(Scope::VARIANTS, Scope::name))]
         scope: Scope,
     },
-    /// Refuse a waiting action
+    /// Refuse an agent's waiting action; for a patch, use `decide`
     Deny {
+        /// The request's id, from `pending`
         id: String,
         /// Why, for the agent
         reason: Vec<String>,
     },
-    /// List the approvals that last
+    /// List or revoke the approvals that were given with `always`
     Grants {
         /// Take one back
         #[arg(long, value_name = "ID")]
@@ -95,25 +105,29 @@ pub enum Subcommand {
     },
     /// Steer a live run with words for its agent, or a command such as /status, /stop or /help
     Tell {
+        /// A run's id or the start of one, `last`, or a dossier's path
         run: String,
+        /// Words for the agent, or a /command
         #[arg(required = true)]
         words: Vec<String>,
     },
-    /// Ask policy about something, without doing it
+    /// Show whether a shell command would be allowed, without running it
     #[command(subcommand)]
     Policy(PolicyCommand),
     /// Measure how often an agent fixes the bugs of a suite, by tests that it never sees
     Eval(Box<super::eval::Arguments>),
     /// Write patch-desk.toml with the test command and the other checks that were found
     Init {
+        /// The repository, or any folder in it
         #[arg(long, value_name = "DIR", default_value = ".")]
         repo: PathBuf,
         /// The test command, in place of the one that would be found
         #[arg(long, value_name = "COMMAND")]
         test: Option<String>,
     },
-    /// Let the repository's patch-desk.toml, exactly as it is now, loosen safety settings
+    /// Accept the repository's patch-desk.toml as it is now, so that it may loosen safety settings
     Trust {
+        /// The repository, or any folder in it
         #[arg(long, value_name = "DIR", default_value = ".")]
         repo: PathBuf,
         /// Take the trust back
@@ -122,9 +136,9 @@ pub enum Subcommand {
     },
     /// Check git, the sandbox, toolchains, agents and models, and say how to fix each problem
     Doctor(super::doctor::Arguments),
-    /// Delete old dossiers
+    /// Delete old runs and their dossiers
     Gc(super::gc::Arguments),
-    /// Work the queue of outside actions and resource requests
+    /// Approve and run the outside actions that programs have queued in a folder
     Vault(super::vault::Arguments),
     /// Serve verification to an MCP client on standard input and output
     Mcp(super::mcp::Arguments),
@@ -148,13 +162,13 @@ pub struct Common {
     pub expect: Vec<String>,
     #[command(flatten)]
     pub conditions: Conditions,
-    /// The kind of change that the patch must be [default: any for verify, fix for run]
+    /// The kind of change that the patch must be, and that an agent is asked for [default: any for verify, fix for run]
     #[arg(long, value_name = "KIND", value_parser = PossibleValuesParser::new(kinds()))]
     pub kind: Option<String>,
-    /// Mark each changed line, with probes and mutants [default]
+    /// Break each changed line, to see whether a test notices [default]
     #[arg(long, overrides_with = "no_prove")]
     pub prove: bool,
-    /// Run no probe or mutant, which leaves every line that is not inert to be read
+    /// Break no line; every line that can alter behaviour is then left to read
     #[arg(long, overrides_with = "prove")]
     pub no_prove: bool,
     /// Reuse no result of an earlier run
@@ -172,7 +186,7 @@ pub struct Conditions {
     /// More settings, which win over the repository's and are trusted
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// Waive a kind of finding, or lines marked unheld, not-run or unknown; can be repeated
+    /// Let a kind of finding pass, or lines marked unheld, not-run or unknown; can be repeated
     #[arg(long, value_name = "KIND", value_delimiter = ',', hide_possible_values = true,
         value_parser = PossibleValuesParser::new(Waiver::all().map(Waiver::name)).try_map(Waiver::try_from))]
     pub allow: Vec<Waiver>,
@@ -188,10 +202,10 @@ pub struct Conditions {
     /// Give the agent run_command, which runs in the sandbox
     #[arg(long)]
     pub shell: bool,
-    /// Who answers when a call must ask [default: manual]
+    /// Who answers when an agent's action needs approval [default: manual]
     #[arg(long, value_name = "MODE", value_parser = one_of(Mode::VARIANTS, Mode::name))]
     pub approvals: Option<Mode>,
-    /// After this long the answer is no; 0 denies at once [default: 60s, and 0 in eval]
+    /// Deny an action that nobody has approved after this long; 0 denies at once [default: 60s, and 0 in eval]
     #[arg(long, value_name = "TIME")]
     pub approval_timeout: Option<Span>,
 }
@@ -210,6 +224,7 @@ impl From<Conditions> for Common {
 
 #[derive(Args)]
 pub struct Demo {
+    /// A name from --list
     #[arg(default_value = "success")]
     pub scenario: String,
     /// List the scenarios
@@ -247,7 +262,7 @@ pub struct Run {
 /// Who does the work.
 #[derive(Args, Clone, Default)]
 pub struct Worker {
-    /// The model: openai, anthropic, gemini, ollama or llamacpp, a slash, and its name
+    /// The model; PROVIDER is openai, openai-responses, anthropic, gemini, ollama or llamacpp
     #[arg(long, value_name = "PROVIDER/NAME")]
     pub model: Option<String>,
     /// The address of a compatible server
@@ -269,6 +284,7 @@ pub enum PolicyCommand {
 
 #[derive(Args)]
 pub struct PolicyCheck {
+    /// The command line, quoted
     #[arg(required_unless_present = "stdin", conflicts_with = "stdin", allow_hyphen_values = true)]
     pub command: Option<String>,
     /// Read a JSON object with a `command` from each line, and answer each with a line of JSON
@@ -317,7 +333,7 @@ pub struct What {
     /// Judge this pull request or merge request, which is fetched without writing to the repository
     #[arg(long, value_name = "N", group = "target")]
     pub pr: Option<u32>,
-    /// The remote that has the pull request [default: the first that does, from origin on]
+    /// The remote that has the pull request [default: origin, then each other remote]
     #[arg(long, value_name = "NAME", requires = "pr")]
     pub remote: Option<String>,
     /// Judge all changes since the merge base with this branch or commit
@@ -329,8 +345,8 @@ pub struct What {
     /// Judge this run's patch again, on its own base and with its test command
     #[arg(long, value_name = "RUN", group = "target", conflicts_with_all = ["base", "paths"])]
     pub from: Option<String>,
-    /// With --from, leave out this file, or its hunk at a line of the new version; can be repeated
-    #[arg(long, value_name = "PATH[:LINE]", requires = "from")]
+    /// With --from, leave out a file, or its changes at these lines of the new version; can be repeated
+    #[arg(long, value_name = "PATH[:LINE[-END]]", requires = "from")]
     pub drop: Vec<String>,
     /// Judge only the changes under these paths
     #[arg(last = true, value_name = "PATH")]
@@ -349,6 +365,7 @@ pub struct List {
 
 #[derive(Args)]
 pub struct Show {
+    /// A run's id or the start of one, `last`, or a dossier's path
     pub run: String,
     /// Print the patch too
     #[arg(long, group = "only")]
@@ -368,9 +385,11 @@ pub struct Show {
 
 #[derive(Args)]
 pub struct Decide {
+    /// A run's id or the start of one, `last`, or a dossier's path
     pub run: String,
+    /// Your decision, which is recorded once
     pub decision: Answer,
-    /// Why; needed to approve a patch that is not verified
+    /// Why; needed to approve a patch with a failure or an open finding
     #[arg(long, value_name = "TEXT")]
     pub note: Option<String>,
     /// The SHA-256 of patch.diff; needed to approve with no terminal

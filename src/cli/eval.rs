@@ -59,7 +59,7 @@ pub struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Join the results of shares into one report, and name missing or doubled trials
+    /// Join the results of runs with --shard into one report, and name missing or doubled trials
     Merge {
         #[command(flatten)]
         results: Results,

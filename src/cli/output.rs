@@ -7,6 +7,7 @@ use crossterm::style::{Color, Stylize};
 use serde::Serialize;
 
 use crate::protocol::Status;
+use crate::report::annotations;
 use crate::util::text;
 
 /// With less room than this, wrapping loses less than cutting.
@@ -16,13 +17,16 @@ const NARROWEST: usize = 24;
 pub struct Output {
     pub is_json: bool,
     coloured: bool,
+    /// GitHub's runner reads the output, and obeys commands in it.
+    is_on_github: bool,
 }
 
 impl Output {
     pub fn new(is_json: bool) -> Self {
         let set = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty());
         let capable = set("NO_COLOR").is_none() && set("TERM").is_some_and(|term| term != "dumb");
-        Self { is_json, coloured: capable && io::stdout().is_terminal() }
+        let is_on_github = set("GITHUB_ACTIONS").is_some();
+        Self { is_json, coloured: capable && io::stdout().is_terminal(), is_on_github }
     }
 
     /// A line for people, which must be safe for a terminal already. Nothing with `--json`.
@@ -35,7 +39,8 @@ impl Output {
     /// Text beside a label. It never starts a line, so it cannot pose as the host's.
     pub fn labelled(self, label: &str, text: &str) {
         for (index, line) in text::visible_block(text.trim_end()).lines().enumerate() {
-            self.line(&format!("{:<10} {line}", if index == 0 { label } else { "" }));
+            let line = format!("{:<10} {line}", if index == 0 { label } else { "" });
+            self.line(&if self.is_on_github { annotations::defused(&line) } else { line });
         }
     }
 

@@ -51,7 +51,7 @@ pub struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Work the queue once: route, ask, fire and retry
+    /// Go through the queue once: run what is allowed, and ask about the rest
     Poll {
         /// Keep going until interrupted
         #[arg(long)]
@@ -63,7 +63,7 @@ enum Command {
         #[arg(long)]
         all: bool,
     },
-    /// Approve an item, for the next poll to fire
+    /// Approve an item, so that the next poll runs it
     Approve {
         /// The item's id, or its request's
         id: String,
@@ -71,7 +71,7 @@ enum Command {
         #[arg(long)]
         digest: Option<String>,
     },
-    /// Reject an item that has not fired
+    /// Reject an item that has not run
     Reject {
         /// The item's id, or its request's
         id: String,

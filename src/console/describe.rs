@@ -68,8 +68,7 @@ pub fn status_mark(status: Status) -> (&'static str, Tone) {
 }
 
 /// A patch that only leaves lines to read has nothing wrong with it, so it does not get a warning.
-pub fn verdict_mark(status: Status, state: &RunState) -> (&'static str, Tone) {
-    let is_only_to_read = status == Status::NeedsReview && !crate::review::needs_note(state);
+pub fn verdict_mark(status: Status, is_only_to_read: bool) -> (&'static str, Tone) {
     if is_only_to_read { ("○", Tone::Info) } else { status_mark(status) }
 }
 
@@ -78,7 +77,10 @@ pub fn status_badge(status: Status) -> StyledLine {
 }
 
 pub fn verdict_badge(status: Status, state: &RunState) -> StyledLine {
-    badge(status, verdict_mark(status, state))
+    badge(
+        status,
+        verdict_mark(status, state.verdict.as_ref().is_some_and(|it| it.is_only_to_read())),
+    )
 }
 
 fn badge(status: Status, (mark, tone): (&str, Tone)) -> StyledLine {

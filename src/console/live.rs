@@ -534,7 +534,7 @@ impl<'a> Scene<'a> {
                 let headline = vec![Para::new(Tone::Title, &verdict.headline)];
                 (
                     describe::verdict_badge(verdict.status, state),
-                    describe::status_mark(verdict.status).1,
+                    describe::verdict_mark(verdict.status, verdict.is_only_to_read()).1,
                     headline,
                 )
             }

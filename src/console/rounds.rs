@@ -1,7 +1,9 @@
 //! Keeps an open run in touch with the rest of its line of work: what came before it, whether a
-//! later round has started, and whether the tree or the branch has moved on. It does not poll.
+//! later round has started, and whether the tree or the branch has moved on. The inbox learns here
+//! of the branches and worktrees that nobody has judged. Nothing polls.
 
-use std::path::PathBuf;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
@@ -10,7 +12,8 @@ use itertools::Itertools;
 use notify::{RecursiveMode, Watcher};
 
 use super::context::AppContext;
-use super::sender::{RunUpdate, UiSender};
+use super::home::Listing;
+use super::sender::{Message, RunUpdate, UiSender};
 use super::watch::{self, Change, Watch};
 use crate::change::workspace::{Repo, folders_above};
 use crate::dossier::Dossier;
@@ -75,6 +78,70 @@ pub fn follow(run: Stored, setup: Setup, is_hosted: bool, context: &AppContext) 
     watch
 }
 
+/// Lists the changes that no run has judged, and does so again whenever the repository changes.
+pub fn follow_repository(context: &AppContext) -> Watch {
+    let (watch, transmitter, changes) = Watch::new();
+    let (folder, store, own) =
+        (context.folder.clone(), context.store.clone(), context.own_folders.clone());
+    context.sender.spawn(move |sender| {
+        let (mut watcher, mut watched) = (watch::watcher(transmitter), HashSet::new());
+        loop {
+            let started = Instant::now();
+            let new = repository_folders(&folder).into_iter().take(MOST_WATCHED);
+            for folder in new.filter(|it| it.is_dir() && watched.insert(it.clone())) {
+                watcher
+                    .iter_mut()
+                    .for_each(|it| _ = it.watch(&folder, RecursiveMode::NonRecursive));
+            }
+            let found = review::unreviewed(&folder, &store, &own);
+            sender.send(Message::Inbox(vec![Listing::Unreviewed(found)]));
+            // Agents at work in the worktrees leave this a tenth of one core at most.
+            let seen = next_changes(&changes, 9 * started.elapsed(), |_| {});
+            if seen.is_none() {
+                return;
+            }
+        }
+    });
+    watch
+}
+
+/// Waits for a burst of changes to pass, and for `rest` at least. `None` once the watch has ended.
+fn next_changes(
+    changes: &Receiver<Change>,
+    rest: Duration,
+    mut gather: impl FnMut(Change),
+) -> Option<()> {
+    let (rested, mut change) = (Instant::now() + rest, Some(changes.recv().ok()?));
+    let until = rested.max(Instant::now() + LEAST_PAUSE);
+    while let Some(seen) = change {
+        match seen {
+            Change::Closed => return None,
+            seen => gather(seen),
+        }
+        change = until
+            .checked_duration_since(Instant::now())
+            .and_then(|it| changes.recv_timeout(it).ok());
+    }
+    Some(())
+}
+
+/// Where a commit, a new worktree or an edit in any worktree shows. Git's own folders come first.
+fn repository_folders(folder: &Path) -> Vec<PathBuf> {
+    let Ok(repo) = Repo::open(folder) else { return Vec::new() };
+    let others = repo.other_worktrees().into_iter().filter_map(|root| Repo::open(&root).ok());
+    let trees = Vec::from_iter(others.chain([repo]));
+    let of_git = trees.iter().flat_map(|tree| tree.git_folders(None));
+    of_git.chain(trees.iter().flat_map(|tree| tree_folders(tree, []))).collect()
+}
+
+/// The root, and the folders of these paths and of the tracked files.
+fn tree_folders<'a>(repo: &Repo, first: impl IntoIterator<Item = &'a String>) -> Vec<PathBuf> {
+    let paths = Vec::from_iter(first.into_iter().cloned().chain(repo.tracked()));
+    let above = paths.iter().flat_map(|path| folders_above(path)).unique().take(MOST_WATCHED);
+    let below = above.map(|folder| repo.root.join(text::text_to_path(folder)));
+    [repo.root.clone()].into_iter().chain(below).collect()
+}
+
 struct Follower<'a> {
     run: Stored,
     setup: Setup,
@@ -122,18 +189,15 @@ impl Follower<'_> {
                 }
             }
             // A tree that never rests gets a fifth of one core at most.
-            let pause = LEAST_PAUSE.max(4 * started.elapsed());
+            let rest = 4 * started.elapsed();
             (in_store, in_tree) = (false, false);
-            let (mut change, since) = (changes.recv().ok(), Instant::now());
-            while let Some(seen) = change {
-                match seen {
-                    Change::Closed => return,
-                    Change::Path(path) if path.starts_with(&store) => in_store = true,
-                    Change::Path(_) => in_tree = true,
-                    Change::Unknown | Change::HostGone(_) => (in_store, in_tree) = (true, true),
-                }
-                change =
-                    pause.checked_sub(since.elapsed()).and_then(|it| changes.recv_timeout(it).ok());
+            let seen = next_changes(changes, rest, |change| match change {
+                Change::Path(path) if path.starts_with(&store) => in_store = true,
+                Change::Path(_) => in_tree = true,
+                _ => (in_store, in_tree) = (true, true),
+            });
+            if seen.is_none() {
+                return;
             }
         }
     }
@@ -147,11 +211,7 @@ impl Follower<'_> {
         let Ok(repo) = Repo::open(&root) else { return Vec::new() };
         let mut folders = repo.git_folders(work.branch.as_deref());
         if target.is_in_tree() {
-            let tracked = repo.tracked();
-            let paths = self.run.patch.files.iter().map(|file| &file.path).chain(&tracked);
-            let above = paths.flat_map(|path| folders_above(path)).unique().take(MOST_WATCHED);
-            folders.extend(above.map(|folder| root.join(text::text_to_path(folder))));
-            folders.push(root);
+            folders.extend(tree_folders(&repo, self.run.patch.files.iter().map(|file| &file.path)));
         }
         folders
     }

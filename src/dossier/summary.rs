@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::store::holds_dossier;
 use super::{APPLIED, Dossier, FORMAT, HOOK, RUN, about, disk};
-use crate::protocol::{Choice, LineCounts, Presence, RunKind, RunState, Status};
+use crate::protocol::{Choice, LineCounts, Presence, RunKind, RunState, Status, Target, Verdict};
 use crate::util::text::words;
 use crate::util::versioned;
 
@@ -58,8 +58,14 @@ pub struct Summary {
     /// The patch was read from the working tree.
     #[serde(default)]
     pub in_tree: bool,
+    /// The patch was read from commits or from the index.
+    #[serde(default)]
+    pub in_git: bool,
     #[serde(default)]
     pub lines: LineCounts,
+    /// Nothing is wrong with the patch, but it has lines to read.
+    #[serde(default)]
+    pub only_to_read: bool,
     /// The id of the round before, and of the first.
     #[serde(default)]
     pub previous: Option<String>,
@@ -114,7 +120,13 @@ impl Summary {
             removed,
             setup_error: verdict.is_some_and(|verdict| verdict.setup_error),
             in_tree: state.setup.in_tree,
+            in_git: work.part.is_none()
+                && matches!(
+                    work.target,
+                    Some(Target::Revision { .. } | Target::PullRequest { .. } | Target::Staged)
+                ),
             lines: verdict.map(|verdict| verdict.lines).unwrap_or_default(),
+            only_to_read: verdict.is_some_and(Verdict::is_only_to_read),
             previous: round.previous(),
             first_round: round.first.clone(),
             round: round.number(),
@@ -131,9 +143,10 @@ impl Summary {
         self.first_round.as_ref().unwrap_or(&self.run)
     }
 
-    /// A patch made elsewhere that the tree holds was applied, even if nothing recorded that.
+    /// A patch made elsewhere that the tree holds was applied, even if nothing recorded that. A branch
+    /// that it holds is only checked out.
     pub fn set_presence(&mut self, presence: Option<Presence>) {
-        self.applied |= presence == Some(Presence::InTree) && !self.in_tree;
+        self.applied |= presence == Some(Presence::InTree) && !self.in_tree && !self.in_git;
         self.presence = presence;
     }
 

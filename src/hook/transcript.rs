@@ -8,18 +8,22 @@ use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::Stop;
 use super::reason::OPENING;
+use super::{Agent, Stop};
 use crate::protocol::{Account, CommandRun};
 use crate::util::text::json::{items, word};
 
 /// How much is read from the start for the time, and from the end for the last turn.
 const HEAD_BYTES: u64 = 256 << 10;
 const TAIL_BYTES: u64 = 32 << 20;
+/// How long to wait for an agent to write the end of its turn.
+const MOST_LAG: Duration = Duration::from_secs(1);
 const SHELLS: [&str; 7] =
     ["Bash", "bash", "Shell", "shell", "shell_command", "exec_command", "run_shell_command"];
 
@@ -51,11 +55,27 @@ pub fn started(stop: &Stop) -> Option<Timestamp> {
 
 pub fn account(stop: &Stop) -> Account {
     let mut turn = Turn::default();
-    let read = stop.transcript.as_deref().ok_or_else(|| io::Error::other("the agent named none"));
-    let problem = read.and_then(|path| turn.read(path)).err();
+    let path =
+        || stop.transcript.as_deref().ok_or_else(|| io::Error::other("the agent named none"));
+    let mut problem = None;
+    let deadline = Instant::now() + MOST_LAG;
+    while problem.is_none() && !turn.is_whole {
+        turn = Turn::default();
+        problem = path().and_then(|path| turn.read(path)).err();
+        // Copilot writes its records late, and the start of this hook is the last of them.
+        turn.is_whole |= stop.agent != Agent::Copilot || Instant::now() > deadline;
+        if !turn.is_whole {
+            thread::sleep(MOST_LAG / 20);
+        }
+    }
+    // Gemini's event joins all that it has said in the turn, before a hook sent it back too.
+    let said = stop.said.clone().filter(|all| {
+        stop.agent != Agent::Gemini
+            || !turn.said.as_ref().is_some_and(|last| all.trim_end().ends_with(last.trim_end()))
+    });
     Account {
         asked: stop.asked.clone().filter(|asked| !asked.contains(OPENING)).or(turn.asked),
-        said: stop.said.clone().or(turn.said),
+        said: said.or(turn.said),
         commands: turn.commands,
         problem: problem.map(|error| format!("Its transcript could not be read: {error}.")),
     }
@@ -69,6 +89,8 @@ struct Turn {
     commands: Vec<CommandRun>,
     /// The index of each command by the id of its call.
     calls: HashMap<String, usize>,
+    /// Nothing more of the turn will be written.
+    is_whole: bool,
 }
 
 impl Turn {
@@ -89,6 +111,7 @@ impl Turn {
 
     fn add(&mut self, record: &Value) {
         let (message, payload, data) = (&record["message"], &record["payload"], &record["data"]);
+        self.is_whole = record["type"] == "hook.start" && data["hookType"] == "agentStop";
         match word(&record["type"]) {
             _ if record["isSidechain"] == true
                 || record["isMeta"] == true
@@ -196,10 +219,10 @@ impl Turn {
             "<task-notification>",
             "[Request interrupted",
         ];
-        if !text.is_empty()
-            && !text.contains(OPENING)
-            && !injected.iter().any(|it| text.starts_with(it))
-        {
+        if text.contains(OPENING) {
+            // What it said before it was sent back was about another patch.
+            self.said = None;
+        } else if !text.is_empty() && !injected.iter().any(|it| text.starts_with(it)) {
             *self = Self { asked: Some(text.to_owned()), ..Self::default() };
         }
     }

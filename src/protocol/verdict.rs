@@ -244,6 +244,11 @@ pub struct Verdict {
 }
 
 impl Verdict {
+    /// Whether nothing is wrong with the patch, but it has lines to read.
+    pub fn is_only_to_read(&self) -> bool {
+        self.status == Status::NeedsReview && self.findings.iter().all(|finding| finding.allowed)
+    }
+
     /// The names of the tests that changed in this way. The other changes have findings instead.
     pub fn names_of(&self, change: TestChange) -> &[String] {
         match change {

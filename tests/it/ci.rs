@@ -87,6 +87,12 @@ fn a_broken_test_is_an_error_and_its_output_stays_text() {
     assert_eq!(told.code, 1);
     told.has("::error title=Patch Desk%3A tests-broken::");
     assert_eq!(told.place("tests-broken"), json!(["calc.py", 1]));
+
+    let mut plain = desk.command(&["verify", "--no-cache", "--test", UNITTEST]);
+    let plain =
+        String::from_utf8(plain.env("GITHUB_ACTIONS", "true").output().unwrap().stdout).unwrap();
+    assert!(plain.contains("## [error]y") && !plain.contains("##["), "{plain}");
+    assert!(!plain.lines().any(|line| line.trim_start().starts_with("::")), "{plain}");
     let command = told.has("::error file=test_calc.py,line=");
     assert!(command.contains("100%25 {0} [a](1)%0A::add-mask::x%0A"), "{command}");
     let message = told.result("test-fails")["message"]["text"].as_str().unwrap();

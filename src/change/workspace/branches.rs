@@ -209,10 +209,15 @@ impl Repo {
         let Some(git) = &self.git else { return Vec::new() };
         let logs = branch.map(|branch| git.common.join("refs/heads").join(branch));
         let refs = logs.and_then(|file| Some(file.parent()?.to_owned()));
-        [git.dir.clone(), git.common.clone(), git.common.join("reftable")]
-            .into_iter()
-            .chain(refs)
-            .collect()
+        [
+            git.dir.clone(),
+            git.common.clone(),
+            git.common.join("reftable"),
+            git.common.join("refs/heads"),
+        ]
+        .into_iter()
+        .chain(refs)
+        .collect()
     }
 
     /// The paths of the files in the index.

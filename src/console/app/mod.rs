@@ -235,6 +235,7 @@ impl App {
     }
 
     fn park(&mut self) {
+        self.home.hide();
         self.session_log.just_rejected = None;
         self.parked.extend(self.run_screen.take().filter(|run_screen| run_screen.run.is_hosted()));
     }

@@ -19,14 +19,13 @@ use super::hints::Hints;
 use super::keys::Action;
 use super::prompt::Prompt;
 use super::request::{Notice, Request};
-use super::sender::Message;
+use super::rounds;
 use super::term::Mouse;
 use super::theme::Theme;
 use super::viewer::Move;
 use super::watch::Watch;
 use super::widgets::{self, Field, Pane, Para, StyledLine, Tone};
 use crate::dossier::Dossier;
-use crate::review;
 
 pub use inbox::Listing;
 
@@ -57,6 +56,7 @@ pub struct Home {
     prompt_area: Rect,
     /// Started when the inbox is first shown.
     scan: Option<Watch>,
+    repository: Option<Watch>,
     /// The report that was last offered as a command. Typed again, it is a report.
     offered: String,
     /// The place in [`KINDS`] of what the agent is to be asked for.
@@ -73,24 +73,30 @@ impl Home {
             focus: Focus::Inbox,
             prompt_area,
             scan: None,
+            repository: None,
             offered: String::new(),
             kind: 0,
         }
     }
 
-    /// The repository is looked through again each time, since nothing watches it.
     pub fn show(&mut self, context: &AppContext) {
         self.scan.get_or_insert_with(|| inbox::start_scan(&context.store, &context.sender));
-        let (folder, store, own) =
-            (context.folder.clone(), context.store.clone(), context.own_folders.clone());
-        context.sender.spawn(move |sender| {
-            let found = review::unreviewed(&folder, &store, &own);
-            sender.send(Message::Inbox(vec![Listing::Unreviewed(found)]));
-        });
+        self.repository = Some(rounds::follow_repository(context));
+    }
+
+    /// The repository is not looked through while another screen is open.
+    pub fn hide(&mut self) {
+        self.repository = None;
     }
 
     /// Returns whether to ring.
     pub fn update(&mut self, listings: Vec<Listing>) -> bool {
+        // A run from another terminal may have judged what was new.
+        for listing in listings.iter().filter(|_| self.inbox.complete.is_some()) {
+            if let (Listing::Row(dossier, _), Some(watch)) = (listing, &self.repository) {
+                watch.look_at(dossier.dir().to_owned());
+            }
+        }
         self.inbox.update(listings)
     }
 
@@ -314,10 +320,11 @@ impl Home {
         }
         self.prompt_area = prompt;
         let focused = matches!(self.focus, Focus::Prompt);
+        let is_report = focused && self.prompt.command().is_none();
         let kinds = KINDS
             .iter()
             .enumerate()
-            .filter(|(at, _)| focused && (area.width >= WIDE || *at < 4 || *at == self.kind));
+            .filter(|(at, _)| is_report && (area.width >= WIDE || *at < 4 || *at == self.kind));
         let note = kinds.fold(StyledLine::default(), |note, (at, kind)| match at == self.kind {
             true => note.then(StyledLine::badge(Tone::Info, kind)),
             false => note.and(Tone::Muted, format!(" {kind} ")),

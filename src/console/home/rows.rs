@@ -15,7 +15,7 @@ const LISTED: usize = 8;
 
 fn verdict(summary: &Summary) -> StyledLine {
     let Some(status) = summary.status else { return StyledLine::new(Tone::Info, "● running") };
-    let (mark, tone) = describe::status_mark(status);
+    let (mark, tone) = describe::verdict_mark(status, summary.only_to_read);
     StyledLine::new(tone, format!("{mark} {status}"))
 }
 

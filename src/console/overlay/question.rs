@@ -138,7 +138,10 @@ impl Dialog {
             fact("Patch", Tone::Text, patch_line(&summary)),
         ];
         if let Some(status) = summary.status {
-            let (mark, tone) = describe::verdict_mark(status, &run.state);
+            let (mark, tone) = describe::verdict_mark(
+                status,
+                run.state.verdict.as_ref().is_some_and(|it| it.is_only_to_read()),
+            );
             body.push(fact("Verdict", tone, format!("{mark} {status}")));
         }
         body.extend(to_read(reading).filter(|_| choice == Choice::Approved));

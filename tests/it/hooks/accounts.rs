@@ -118,6 +118,29 @@ fn codex_gemini_and_copilot() {
 }
 
 #[test]
+fn the_last_words_are_those_since_the_agent_was_sent_back() {
+    let desk = desk();
+    desk.write("src/greet.sh", "echo bye\n");
+    let reason = stop(&desk, json!({})).unwrap();
+    let said = |records: &[Value], mut event: Value| {
+        let lines: String = records.iter().map(|record| format!("{record}\n")).collect();
+        event["transcript_path"] = json!(desk.file("transcript", &lines));
+        desk.write("src/greet.sh", format!("echo hello {}\n", lines.len()));
+        stop(&desk, event);
+        desk.run(&["show", "last"]).last()["account"]["said"].clone()
+    };
+    let mut records = vec![
+        json!({"id": "1", "type": "user", "content": "Greet."}),
+        json!({"id": "2", "type": "gemini", "content": "All tests pass."}),
+        json!({"id": "3", "type": "user", "content": reason}),
+    ];
+    assert_eq!(said(&records, json!({})), Value::Null);
+    records.push(json!({"id": "4", "type": "gemini", "content": "Now they do."}));
+    let gemini = json!({"hook_event_name": "AfterAgent", "prompt_response": "All tests pass.\nNow they do."});
+    assert_eq!(said(&records, gemini), "Now they do.");
+}
+
+#[test]
 fn secrets_are_masked_and_a_transcript_that_cannot_be_read_costs_only_the_account() {
     let desk = desk();
     let token = format!("ghp_{}", "Q7".repeat(18));

@@ -186,7 +186,9 @@ fn a_slash_for_the_repositorys_root_is_a_mistake_and_any_other_absolute_path_a_v
 #[test]
 fn an_agent_is_told_once_of_the_lines_that_no_test_holds() {
     require!("sandbox");
-    let write = |(path, content): (&str, &str)| call("write_file", json!({ "path": path, "content": content }));
+    let write = |(path, content): (&str, &str)| {
+        call("write_file", json!({ "path": path, "content": content }))
+    };
     let (fix, stray) = (repair(), write(crate::support::RIDE_ALONG[1]));
     let submit = fix[2].clone();
     let first = [&fix[..2], &[stray, submit.clone()]].concat();
@@ -198,9 +200,16 @@ fn an_agent_is_told_once_of_the_lines_that_no_test_holds() {
         // It never submits again, so what it did since does not count.
         (vec![spoil], "needs-review"),
     ] {
-        let ran = Desk::with_bug().start_script(&[first.clone(), then].concat(), &["--kind", "any"]).finish().is(status);
+        let ran = Desk::with_bug()
+            .start_script(&[first.clone(), then].concat(), &["--kind", "any"])
+            .finish()
+            .is(status);
         let told = texts(&ran, "tool_completed", "output");
-        assert_eq!(told.iter().filter(|output| output.contains("src/limit.sh:1")).count(), 1, "{told:?}");
+        assert_eq!(
+            told.iter().filter(|output| output.contains("src/limit.sh:1")).count(),
+            1,
+            "{told:?}"
+        );
         assert_eq!(ran.events("patch_frozen").len(), 1);
     }
 }

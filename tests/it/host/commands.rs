@@ -29,8 +29,8 @@ fn runs_are_listed_newest_first_and_found_by_id_prefix_or_path() {
         assert_eq!(row(desk.run(&["show", name]).last()), rows[1]);
     }
     assert_eq!(row(desk.run(&["show", "last"]).last()), rows[0]);
-    // With no terminal, `review` shows the newest run that awaits a decision.
-    assert_eq!(plain(&desk, &["review"]), plain(&desk, &["show", older.id()]));
+    // With no terminal, `review` prints a run. An earlier round awaits no decision.
+    assert_eq!(plain(&desk, &["review"]), plain(&desk, &["show", newer.id()]));
     has(plain(&desk, &["show", older.id(), "--diff"]), "+echo hello");
     has(plain(&desk, &["show", "last", "--feedback"]), "No test.");
 }

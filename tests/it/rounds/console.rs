@@ -113,6 +113,10 @@ fn the_home_screen_offers_what_nobody_has_judged_and_has_one_row_for_a_line_of_w
 
     let mut pty = Pty::spawn(&desk.command(&[]), 160, 40);
     pty.sees("beside Uncommitted changes").sees("topic Switch five on");
+    desk.git(&["branch", "twin", "topic"]);
+    pty.sees("twin Switch five on");
+    desk.git(&["branch", "-D", "twin"]);
+    pty.loses("twin");
     pty.send("\r")
         .sees("VERIFIED")
         .sees("other=2")

@@ -81,3 +81,13 @@ fn commits_are_shown_as_text_and_never_touch_the_verdict() {
     assert!(!ran.text("events.jsonl").contains(&token) && !ran.text("run.json").contains(&token));
     assert_eq!(show(&desk, &ran, &[])["authors"], json!(["Test"]));
 }
+
+#[test]
+fn a_rejected_branch_that_is_checked_out_was_not_applied() {
+    let desk = on_topic();
+    desk.write(SHOP, shop(&[(5, "five=on")]));
+    commit(&desk, "Switch five on");
+    let ran = verify(&desk, &["topic"]);
+    assert_eq!(desk.run(&["decide", ran.id(), "reject"]).code, 0);
+    assert_eq!(show(&desk, &ran, &[])["applied"], false);
+}
