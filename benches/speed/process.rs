@@ -12,7 +12,10 @@ pub fn load() -> Result<f64> {
 
 /// The sum of the highest resident sizes of the processes that are alive.
 pub fn peak_mebibytes(pid: u32) -> f64 {
-    family(pid).into_iter().filter_map(own_peak_mebibytes).sum()
+    // Until a new process has started its own program, it reports its parent's memory.
+    let program = |pid: u32| fs::read(format!("/proc/{pid}/cmdline")).ok();
+    let is_apart = |other: &u32| *other == pid || program(*other) != program(pid);
+    family(pid).into_iter().filter(is_apart).filter_map(own_peak_mebibytes).sum()
 }
 
 pub fn own_peak_mebibytes(pid: u32) -> Option<f64> {

@@ -177,10 +177,20 @@ impl Follower<'_> {
         let mut in_tree = !is_hosted || self.run.patch.files.len() <= FEW_FILES;
         loop {
             let started = Instant::now();
-            if in_store
-                && let Some((dossier, setup)) = review::later_round(&self.run.dossier, &self.setup)
-            {
-                self.tell(News::Later(dossier, Box::new(setup)));
+            if in_store {
+                // A run's folder is there before it says whose round it is.
+                let own = &self.run.dossier;
+                let later = own.siblings().into_iter().take_while(|it| it.folder() > own.folder());
+                for folder in
+                    later.filter(|it| it.setup().is_err()).map(|it| store.join(it.folder()))
+                {
+                    watcher
+                        .iter_mut()
+                        .for_each(|it| _ = it.watch(&folder, RecursiveMode::NonRecursive));
+                }
+                if let Some((dossier, setup)) = review::later_round(own, &self.setup) {
+                    self.tell(News::Later(dossier, Box::new(setup)));
+                }
             }
             if in_tree {
                 let now = review::has_moved(&self.run, &self.setup, &self.own_folders);

@@ -96,8 +96,10 @@ async fn watch(
 async fn serve_chat(link: bridge::Link, recorder: Arc<Recorder>, ended: CancellationToken) {
     bridge::serve_run(&link, &ended, &|level, message| recorder.notice(level, message)).await;
     ended.cancelled().await;
-    if let Some(state) = recorder.state(|state| state.completion.is_some().then(|| state.clone())) {
-        bridge::announce(&link, &state).await;
+    let announce =
+        |state: &RunState| state.completion.is_some().then(|| bridge::announce(&link, state));
+    if let Some(sent) = recorder.state(announce) {
+        sent.await;
     }
 }
 
@@ -176,6 +178,7 @@ async fn work(
         judged = repair.conclude(&changes, judged).await;
     }
     let verdict = judged.unwrap_or_else(|halt| judge::stopped(halt, &circumstances));
+    crate::sandbox::trim_memory();
     block_in_place(|| recorder.seal(verdict));
     ended.cancel();
     drop(runner);

@@ -38,7 +38,7 @@ pub use obstacles::variables_in;
 pub use process::{Ended, Process};
 pub use spec::{Mount, binary};
 pub use supervisor::{ARGUMENT, supervise};
-pub use system::return_freed_memory;
+pub use system::{return_freed_memory, trim_memory};
 
 use crate::config::SandboxSettings;
 use crate::ecosystem::python::editable;

@@ -79,13 +79,13 @@ pub async fn serve_run(
 
 /// Says that a sealed run is ready for review. Bounded in time: what is not sent by then stays in
 /// the outbox for the next process.
-pub async fn announce(link: &Link, state: &RunState) {
+pub fn announce<'a>(link: &'a Link, state: &RunState) -> impl Future<Output = ()> + use<'a> {
     if matches!(state.setup.kind, RunKind::Run | RunKind::Verify) {
         for relay in link.relays().0 {
             _ = relay.folder.post(Purpose::News, wording::ready(state));
         }
     }
-    part(link).await;
+    part(link)
 }
 
 /// One round, for cron: announces what waits, sends what is queued, and acts on new messages

@@ -223,8 +223,9 @@ impl Dialog {
 fn rounds(run: &Run, reading: Reading) -> impl Iterator<Item = Para<'static>> {
     let (rounds, open) = (&run.rounds, run.side_files.notes.open_comments().count());
     let earlier = rounds.earlier.as_ref().filter(|_| reading.before > 0).map(|earlier| {
-        let lines = words::count(reading.before as usize, "more line");
-        fact("", Tone::Text, format!("{lines}, unchanged since round {}", earlier.number))
+        let (name, noun) = if reading.lines == 0 { ("To read", "line") } else { ("", "more line") };
+        let lines = words::count(reading.before as usize, noun);
+        fact(name, Tone::Text, format!("{lines}, unchanged since round {}", earlier.number))
     });
     let warning = |name: &str, text: String| fact(name, Tone::Warning, text);
     let comments = (open > 0).then(|| warning("Comments", format!("{open} still open")));

@@ -37,6 +37,15 @@ pub fn return_freed_memory() {
     }
 }
 
+/// Gives back the freed pages that lie between those in use, before a step that needs many.
+pub fn trim_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: this touches no memory that is in use.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 #[cfg(target_os = "linux")]
 fn checked<T: Into<i64> + Copy>(result: T) -> io::Result<T> {
     if result.into() < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }

@@ -214,6 +214,9 @@ impl<'s> Planner<'_, '_, 's> {
         for &statement in &run.added {
             self.added(statement, old_version, Arrival::Top);
         }
+        // Where less code takes the place of more, a test may notice one part and miss the loss of another.
+        let is_swap =
+            matches!((run.old, run.new), ([old], [new]) if old.all().len() == new.all().len());
         for &statement in &run.removed {
             let put_back = self.put_back(statement, run).filter(|_| run.added.is_empty());
             let put_back =
@@ -226,7 +229,7 @@ impl<'s> Planner<'_, '_, 's> {
                         .and_then(|it| self.mutation.switch.and(body_of(it.new.definition()?))),
                 );
             }
-            self.removed(statement, put_back, old_version);
+            self.removed(statement, put_back.or(old_version.filter(|_| is_swap)), old_version);
         }
     }
 

@@ -92,6 +92,33 @@ fn removed_code_is_judged_on_the_old_source() {
 }
 
 #[test]
+fn replaced_code_is_held_with_its_replacement_unless_some_of_it_is_lost() {
+    require!("sandbox", "python3");
+    let test = "\n+    def test_text(self):\n+        self.assertEqual(fees.fee('2'), 7)";
+    let swapped = "
+@ fees.py
+ def fee(total):
+     if total == 1:
+         return 6
+-    elif total is None:
+-        total = 0
+H    else:
+H        total = int(total)
+     return total + 5";
+    judged(&[swapped, TESTS, test].concat(), TEST).is("verified");
+    let lost = "
+@ fees.py
+ def fee(total):
+-    if total is None:
+-        raise ValueError
+-    total = abs(total)
+H    total = int(total)
+     return total + 5";
+    let ran = judged(&[lost, TESTS, test].concat(), TEST).is("needs-review");
+    mentions(ran.last()["to_read"].to_string(), "notice that");
+}
+
+#[test]
 fn a_function_that_is_deleted_with_its_tests_is_one_finding() {
     require!("sandbox", "python3");
     let source = "\n-def refund(total):\n-    return total - 5";
