@@ -346,7 +346,9 @@ pub fn decide(context: &Context, arguments: &args::Decide) -> Outcome {
         _ => format!("To write it to the working tree: {apply}"),
     };
     let said = format!("Run {} in {} is {}", summary.run, summary.repo, describe(&decision));
-    let lines = [Some(said), summary.tree_warning(), Some(next)].into_iter().flatten();
+    let dropped = dossier.setup().ok().and_then(|it| it.where_dropped_parts_stay());
+    let dropped = dropped.filter(|_| choice == Choice::Approved).map(str::to_owned);
+    let lines = [Some(said), summary.tree_warning(), Some(next), dropped].into_iter().flatten();
     let lines: Vec<String> = lines.map(|line| visible(&line).into_owned()).collect();
     let mut line = json!(decision);
     (line["type"], line["run"]) = ("decided".into(), summary.run.clone().into());
@@ -371,6 +373,8 @@ pub fn apply(context: &Context, run: &str, repo: Option<&Path>) -> Outcome {
             (format!("Applied to {files}, in {}. Nothing was committed.", root.display()), paths)
         }
     };
+    let dropped = dossier.setup().ok().and_then(|it| it.where_dropped_parts_stay());
+    let message = [&*message].into_iter().chain(dropped).collect::<Vec<&str>>().join(" ");
     let line = json!({ "type": "applied", "already": files.is_empty(), "files": files, "message": message });
     context.output.say(&visible(&message), &line);
     Ok(Code::Success)

@@ -60,6 +60,10 @@ pub fn on_stop(
         if is_unjudged {
             let target = Target::WorkingTree { since: has_committed.then_some(base) };
             memory.run = match judge(&repo, target, transcript::account(stop)) {
+                // A run that was interrupted has judged nothing, so the next stop tries again.
+                Ok(dossier) if dossier.summary()?.status == Some(Status::Aborted) => {
+                    return memory.save(session).map(|()| Answer::LetStop(None));
+                }
                 Ok(dossier) => Some(dossier.folder().to_owned()),
                 Err(error) => match error.downcast_ref::<CannotJudge>() {
                     Some(CannotJudge::NoChange(_)) => None,

@@ -153,6 +153,20 @@ impl Setup {
         let is_local = |target: &Target| target.is_in_tree() || *target == Target::Staged;
         has_dropped && self.work.target.as_ref().is_some_and(is_local)
     }
+
+    /// Says where the dropped parts stay even after `apply`, which writes nothing of git's.
+    pub fn where_dropped_parts_stay(&self) -> Option<&'static str> {
+        self.work.part.as_ref().filter(|part| !part.dropped.is_empty())?;
+        match self.work.target.as_ref()? {
+            Target::Staged => Some(
+                "The index still has the dropped parts, so stage those files again before you commit.",
+            ),
+            Target::Revision { .. } | Target::PullRequest { .. } => {
+                Some("Its commits still have the dropped parts, and so has any checkout of them.")
+            }
+            _ => None,
+        }
+    }
 }
 
 /// The earlier run that this one takes up.

@@ -2,8 +2,8 @@
 
 use std::io;
 
-use super::Notes;
 use super::presence::is_current;
+use super::{EarlierDecision, Notes, Stored};
 use crate::change::workspace::Repo;
 use crate::dossier::Dossier;
 use crate::protocol::{CheckRole, Choice, Comment, Decision, Mark, RunState, Side, Status};
@@ -35,6 +35,9 @@ pub fn feedback(
     if let Some(note) = decision.and_then(|decision| decision.note.as_ref()) {
         page += &format!("## The reviewer's note\n\n{}\n", writing(note));
     }
+    if decision.is_none() {
+        page += &earlier_rejection(dossier, state);
+    }
     if let Some(report) = Report::of(state) {
         if decision.is_some() {
             page += "## The checks\n\n";
@@ -56,6 +59,13 @@ pub fn feedback(
     }
     page.pop();
     secret::mask(&page).into_owned()
+}
+
+/// A paragraph that says that this very patch was rejected before, or nothing.
+pub fn earlier_rejection(dossier: &Dossier, state: &RunState) -> String {
+    let now = Stored { dossier: dossier.clone(), patch: state.patch.clone().unwrap_or_default() };
+    let rejection = EarlierDecision::rejection_of(&now, &state.setup);
+    rejection.map(|it| format!("{}\n\n", plain(&it.reminder()))).unwrap_or_default()
 }
 
 /// Each comment under a heading of this `level`, with the lines that it is about.

@@ -8,6 +8,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::Notes;
+use crate::change::classify::is_program;
 use crate::change::diff::{self, Change};
 use crate::change::workspace::{Repo, Scan};
 use crate::dossier::{Dossier, Store};
@@ -105,8 +106,14 @@ pub fn continues(scan: &Scan, dossier: &Dossier, earlier: &Setup) -> bool {
         // Work that is committed is over, unless this may be the answer to what was said about it.
         return is_own_branch && shared >= Shared::Files && awaits_answer(dossier);
     }
+    // What is staged and what is not are two patches, unless one has become the other.
+    let is_other_half = matches!(
+        (was, is),
+        (Target::Staged, Target::Unstaged) | (Target::Unstaged, Target::Staged)
+    );
     match shared {
         Shared::Lines => true,
+        _ if is_other_half => false,
         Shared::Place => !is_recreated || shares_commit,
         Shared::Files => is_own_branch || shares_commit,
         Shared::Nothing => is_own_branch && shares_commit,
@@ -132,11 +139,16 @@ enum Shared {
 
 impl Shared {
     fn of(dossier: &Dossier, files: &[FileChange], scan: &Scan) -> Self {
-        let is_source = |file: &FileChange| [Class::Source, Class::Mixed].contains(&file.class);
+        // Every patch adds to the top of a changelog, so only code counts where there is any.
+        let is_source = |file: &FileChange| {
+            [Class::Source, Class::Mixed].contains(&file.class) && is_program(&file.path)
+        };
         let has_source = files.iter().any(is_source);
         let (mut shared, mut added, mut common) = (Self::Nothing, [0, 0], 0);
         for file in files {
             let Ok(index) = scan.edits.binary_search_by(|edit| edit.path.cmp(&file.path)) else {
+                let texts = [read(dossier, &file.old), read(dossier, &file.new)];
+                added[0] += count_added(&texts[0], &texts[1]);
                 continue;
             };
             let edit = scan.edits[index].clone();
@@ -153,18 +165,28 @@ impl Shared {
             let counts = is_source(file) || !has_source;
             let is_same_place = counts && (then.is_empty() || then.iter().any(meets));
             shared = shared.max(if is_same_place { Self::Place } else { Self::Files });
-            let [then, now] = [(&then, &then_new), (&now, &new)].map(|(changes, lines)| {
-                let added = changes.iter().flat_map(|change| &lines[change.new.clone()]);
-                // A brace or a blank line is in every patch.
-                HashSet::<&[u8]>::from_iter(
-                    added.map(|it| it.trim_ascii()).filter(|it| it.len() > 3),
-                )
-            });
+            let (then, now) = (added_lines(&then, &then_new), added_lines(&now, &new));
             common += then.intersection(&now).count();
             added = [added[0] + then.len(), added[1] + now.len()];
         }
+        if common > 0 {
+            let edits = scan.edits.iter().take(MOST_FILES);
+            let own = edits.filter(|edit| files.iter().all(|file| file.path != edit.path));
+            added[1] += own.map(|it| count_added(small(&it.old), small(&it.new))).sum::<usize>();
+        }
         if 2 * common > added[0].min(added[1]) { Self::Lines } else { shared }
     }
+}
+
+/// The lines that these changes add, but for braces and blank lines, which are in every patch.
+fn added_lines<'a>(changes: &[Change], new: &[&'a [u8]]) -> HashSet<&'a [u8]> {
+    let added = changes.iter().flat_map(|change| &new[change.new.clone()]);
+    added.map(|it| it.trim_ascii()).filter(|it| it.len() > 3).collect()
+}
+
+fn count_added(old: &[u8], new: &[u8]) -> usize {
+    let [old, new] = [old, new].map(diff::split_lines);
+    added_lines(&diff::changes(&old, &new), &new).len()
 }
 
 /// Whether the new run's base already has what the earlier patch did to this file.

@@ -4,7 +4,7 @@
 
 use std::io;
 
-use super::feedback::comment_section;
+use super::feedback::{comment_section, earlier_rejection};
 use super::{EarlierRound, Notes, Stored};
 use crate::dossier::Dossier;
 use crate::protocol::{CheckRole, RunState, View, tally};
@@ -36,6 +36,8 @@ pub fn markdown(dossier: &Dossier, state: &RunState) -> io::Result<String> {
         let (choice, at) = (decision.decision.name(), decision.at.strftime("%Y-%m-%d %H:%M UTC"));
         page += &format!("### Decision: {choice}\n\nBy {}, at {at}.\n\n", plain(&decision.who));
         page.extend(decision.note.map(|note| writing(&text::clip(&note, MOST_BYTES)) + "\n"));
+    } else {
+        page += &earlier_rejection(dossier, state);
     }
     if let Some(report) = &report {
         for topic in Topic::REASONS {

@@ -1,7 +1,7 @@
 //! Tells cheaply what has been done in a working tree: whether anything has changed since it was
 //! last looked at, and which of its newest commits were made in it after some time.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::os::unix::fs::MetadataExt;
 
 use color_eyre::eyre::{OptionExt, Result};
@@ -78,7 +78,7 @@ impl Repo {
     }
 
     /// The newest commit that was not made in this tree after `time`, and never one before `foreign`.
-    /// If that leads back to `foreign`, and there is an `earlier` commit to go on to, it is that.
+    /// Past a merge, it is the side that has none of those. If that leads back to `foreign`, and there is an `earlier` commit to go on to, it is that.
     pub fn before_own_commits(
         &self,
         time: Timestamp,
@@ -97,16 +97,40 @@ impl Repo {
             *at > time.as_second() && commit != foreign && makes_commit(what)
         });
         let own: HashSet<&str> = own.map(|(_, commit, _)| commit.as_str()).collect();
-        let history = match own.contains(head) {
-            true => git
-                .line(&["rev-list", "--first-parent", MOST_ENTRIES, head, "--"])
-                .unwrap_or_default(),
-            // With no log of `HEAD`, all that follows the known commit is taken to be its own.
-            false if log.is_empty() && self.is_ancestor(foreign, head) => foreign.to_owned(),
-            false => head.to_owned(),
-        };
-        let base = history.lines().find(|commit| !own.contains(commit)).or(history.lines().last());
-        let base = base.unwrap_or(head);
-        earlier.filter(|_| base == foreign).unwrap_or(base).to_owned()
+        // With no log of `HEAD`, all that follows the known commit is taken to be its own.
+        if log.is_empty() {
+            let base = if self.is_ancestor(foreign, head) { foreign } else { head };
+            return earlier.filter(|_| base == foreign).unwrap_or(base).to_owned();
+        }
+        let earlier = earlier.filter(|it| *it != foreign);
+        if own.is_empty() && earlier.is_none() {
+            return head.to_owned();
+        }
+        let merges = log.iter().filter(|(.., what)| what.contains(": Merge made by"));
+        let merged_here: HashSet<&str> = merges.map(|(_, commit, _)| commit.as_str()).collect();
+        let list = ["rev-list", "--parents", "--topo-order", MOST_ENTRIES, head, "--"];
+        let history = git.line(&list).unwrap_or_default();
+        // Where the own work in each commit begins. Parents come before their children.
+        let mut bases: HashMap<&str, &str> = HashMap::new();
+        bases.extend(earlier.map(|earlier| (foreign, earlier)));
+        for line in history.lines().rev() {
+            let Some((commit, parents)) = line.split_once(' ') else { continue };
+            let parents = Vec::from_iter(parents.split(' '));
+            let other = parents.iter().find(|parent| !bases.contains_key(**parent));
+            let base = match parents.iter().find_map(|parent| bases.get(parent)) {
+                // Work that is merged with others' is told apart by comparing it with theirs.
+                Some(base)
+                    if parents.len() > 1
+                        && (own.contains(commit) || merged_here.contains(commit)) =>
+                {
+                    other.or(Some(base))
+                }
+                base => base.or(other).filter(|_| own.contains(commit)),
+            };
+            if let Some(base) = base.copied().filter(|_| commit != foreign) {
+                bases.insert(commit, base);
+            }
+        }
+        bases.get(head).copied().unwrap_or(head).to_owned()
     }
 }

@@ -114,7 +114,7 @@ impl App {
                 self.notice = None;
             }
             Ok(Written::Applied(dossier, applied)) => {
-                self.notice = Some(Notice::good(match applied {
+                let said = match applied {
                     Applied::Now { paths, .. } => {
                         format!(
                             "Applied to {}. Nothing was committed.",
@@ -122,6 +122,11 @@ impl App {
                         )
                     }
                     Applied::Already => "Your working tree already holds this patch.".to_owned(),
+                };
+                let dropped = dossier.setup().ok().and_then(|it| it.where_dropped_parts_stay());
+                self.notice = Some(Notice::good(match dropped {
+                    Some(dropped) => format!("{said} {dropped}"),
+                    None => said,
                 }));
                 self.home.reread(&dossier);
             }

@@ -157,6 +157,42 @@ fn commits_of_the_session_are_judged_and_older_work_is_not() {
 }
 
 #[test]
+fn a_merge_hides_no_commit_of_the_session_and_adds_none_of_others() {
+    for merge in [&["merge", "main"][..], &["merge", "--no-ff", "topic"]] {
+        let desk = desk();
+        desk.git(&["branch", "topic"]);
+        desk.write("NOTES", "By another.\n");
+        desk.commit();
+        desk.git(&["checkout", "-q", "topic"]);
+        // Git's log counts in seconds, and would take the other's commit for one of the session.
+        std::fs::remove_dir_all(desk.repo.join(".git/logs")).unwrap();
+        assert_eq!(stop(&desk, json!({})), None);
+        desk.write("src/greet.sh", "echo merged\n");
+        desk.commit();
+        desk.git(&["checkout", "-q", if merge.contains(&"topic") { "main" } else { "topic" }]);
+        desk.git(&[merge, &["-q", "--no-edit"]].concat());
+        has(stop(&desk, json!({})), &["it said merged"]);
+        let diff = desk.run(&["show", "last", "--diff"]).last()["diff"].to_string();
+        assert!(!diff.contains("By another"), "{diff}");
+    }
+}
+
+#[test]
+fn a_stop_that_was_interrupted_is_judged_again() {
+    let desk = desk();
+    let slow = desk.file("slow", "");
+    desk.write("src/greet.sh", format!("test -e {slow} && sleep 986\necho broken\n"));
+    let event = std::fs::File::open(desk.file("event", event(&desk, json!({})).to_string()));
+    let mut command = desk.command(&["hook", "run"]);
+    let mut hook = command.stdin(event.unwrap()).stdout(Stdio::null()).spawn().unwrap();
+    crate::support::wait_for("the check", || crate::support::is_running("sleep 986").then_some(()));
+    assert!(desk.program("kill").arg(hook.id().to_string()).status().unwrap().success());
+    hook.wait().unwrap();
+    std::fs::remove_file(slow).unwrap();
+    has(stop(&desk, json!({})), &["it said broken"]);
+}
+
+#[test]
 fn nothing_to_judge_and_no_fault_of_its_own_ever_keeps_an_agent() {
     let desk = desk();
     desk.write("src/greet.sh", "echo broken\n");

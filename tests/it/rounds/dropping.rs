@@ -74,3 +74,16 @@ fn a_drop_that_names_nothing_or_everything_is_refused() {
     let both = ["verify", "--from", whole.id(), "--drop", SHOP, "--drop", "notes: 1.md"];
     refuses(desk.run(&both), 2, "nothing would be left");
 }
+
+#[test]
+fn apply_says_that_the_index_still_has_a_part_that_was_dropped_from_it() {
+    let desk = desk();
+    desk.write(SHOP, shop(&[(5, "five=on")]));
+    desk.write("src/junk.sh", "junk=1\n");
+    desk.git(&["add", "-A"]);
+    let whole = verify(&desk, &["--staged"]);
+    let cut = verify(&desk, &["--from", whole.id(), "--drop", "src/junk.sh"]);
+    approve(&desk, &cut);
+    let said = desk.run(&["apply", cut.id()]).last()["message"].to_string();
+    assert!(said.contains("The index still has the dropped parts"), "{said}");
+}

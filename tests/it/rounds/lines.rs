@@ -108,6 +108,12 @@ fn the_very_patch_that_was_rejected_says_so_on_any_branch_and_after_a_rebase() {
             noticed,
             show(&desk, ran, &[])["rejected_before"]["note"] == "Five must stay off."
         );
+        for flag in ["--markdown", "--feedback"] {
+            assert_eq!(
+                show(&desk, ran, &[flag]).to_string().contains("Five must stay off"),
+                noticed
+            );
+        }
         noticed
     };
     desk.git(&["branch", "again"]);
@@ -129,4 +135,21 @@ fn an_earlier_round_is_kept_for_as_long_as_the_newest_waits() {
     assert_eq!(desk.run(&["gc", "--max-size", "1"]).last()["deleted"], 0);
     desk.run(&["decide", newest.id(), "reject"]);
     assert_eq!(desk.run(&["gc", "--max-size", "1"]).last()["deleted"], 2);
+}
+
+#[test]
+fn a_line_in_a_changelog_or_a_file_that_is_half_staged_links_no_other_work() {
+    let desk = desk();
+    for name in ["one", "two"] {
+        desk.git(&["stash", "-uq"]);
+        desk.write("NEWS", "## Unreleased\n");
+        desk.write(&format!("src/{name}.sh"), format!("{name}_a=1\n{name}_b=2\n{name}_c=3\n"));
+        follows(&desk, &[], None);
+    }
+    let desk = on_topic();
+    desk.write(SHOP, shop(&[(5, "five=on")]));
+    desk.git(&["add", "-A"]);
+    desk.write(SHOP, shop(&[(5, "five=on"), (30, "thirty=on")]));
+    follows(&desk, &["--unstaged"], None);
+    follows(&desk, &["--staged"], None);
 }
