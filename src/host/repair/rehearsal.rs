@@ -3,6 +3,8 @@
 //! Its first valid submission is judged off the record. If lines are left to read, it is told which,
 //! and works on. Should it then not submit again, that first submission stands.
 
+use std::time::Duration;
+
 use tokio::sync::mpsc;
 use tokio::task::block_in_place;
 
@@ -10,7 +12,9 @@ use super::tools::Tools;
 use crate::change::workspace::Tree;
 use crate::dossier::{Recorder, Store};
 use crate::host::run::circumstances;
-use crate::protocol::{Event, Level, Mark, MarkedLines, RunKind, Status};
+use crate::protocol::{
+    Check, CheckRole, Event, Halt, Level, Mark, MarkedLines, RunKind, Status, Verdict, View,
+};
 use crate::report::Topic;
 use crate::report::markdown::bullet;
 use crate::review;
@@ -19,6 +23,8 @@ use crate::util::text::words;
 use crate::verify::{self, CheckRunner, Surroundings};
 
 const LONGEST_LIST: usize = 8000;
+/// How long the tests may take beyond five times what they took before the patch.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 /// A valid submission that was handed back.
 pub(super) struct FirstSubmission {
@@ -82,20 +88,31 @@ impl Tools<'_> {
             &surroundings,
             &circumstances,
         ));
-        let verdict = tokio::select! {
-            verdict = &mut judging => verdict,
-            halt = self.recorder.halted() => {
-                recorder.halt(halt);
-                judging.await
+        // Tests that hang are left to the final judging, which shows them and waits its full time.
+        let hangs = async {
+            tokio::time::sleep(PATIENCE + 5 * self.baseline.duration).await;
+            let is_running = |check: &Check| {
+                check.end.is_none()
+                    && check.start.role == CheckRole::Tests
+                    && check.start.view == View::Patched
+                    && !check.start.rerun
+            };
+            if !recorder.state(|state| state.checks.iter().any(is_running)) {
+                std::future::pending::<()>().await;
             }
         };
-        let verdict = verdict.ok().filter(|verdict| verdict.status == Status::NeedsReview)?;
-        Some(
-            verdict
-                .to_read
-                .into_iter()
-                .filter(|it| !it.allowed && it.mark != Mark::Unknown)
-                .collect(),
-        )
+        let halt = tokio::select! {
+            verdict = &mut judging => return verdict.ok().and_then(left_to_test),
+            halt = self.recorder.halted() => halt,
+            () = hangs => Halt::new(Status::Timeout, "The tests take too long."),
+        };
+        recorder.halt(halt);
+        _ = judging.await;
+        None
     }
+}
+
+fn left_to_test(verdict: Verdict) -> Option<Vec<MarkedLines>> {
+    let lines = verdict.to_read.into_iter().filter(|it| !it.allowed && it.mark != Mark::Unknown);
+    (verdict.status == Status::NeedsReview).then(|| lines.collect())
 }
