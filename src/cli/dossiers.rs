@@ -211,7 +211,7 @@ fn print(context: &Context, dossier: &Dossier, with_diff: bool) -> Outcome {
     summary.set_presence(review::presence(dossier));
     let later = review::later_round(dossier, &state.setup).map(|(_, later)| later.run);
     summary.superseded = later.is_some();
-    let now = Stored { dossier: dossier.clone(), patch: state.patch.clone().unwrap_or_default() };
+    let now = Stored::in_state(dossier, &state);
     let rejection = EarlierDecision::rejection_of(&now, &state.setup);
     let verdict = Report::of(&state).map(|report| report.json()).unwrap_or_default();
     let more = json!({

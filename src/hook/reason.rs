@@ -3,9 +3,7 @@
 use std::io;
 
 use crate::dossier::Dossier;
-use crate::protocol::{
-    CheckRole, Choice, Comment, FindingKind, Mark, MarkedLines, RunState, Status, View,
-};
+use crate::protocol::{Choice, Comment, FindingKind, Mark, MarkedLines, RunState, Status, View};
 use crate::report::markdown::bullet;
 use crate::report::{Report, Topic, results};
 use crate::review::{self, EarlierDecision, Notes};
@@ -156,8 +154,7 @@ fn failures(report: &Report<'_>, state: &RunState) -> Vec<String> {
     let mut parts = Vec::from_iter(
         sentences.map(|item| format!("- {}\n", prose(&text::one_line(item.text, 500)))),
     );
-    // The checks see git's history, from which a test could print the hidden files.
-    let hides_files = state.setup.checks.iter().any(|check| check.role == CheckRole::Acceptance);
+    let hides_files = state.setup.hides_files();
     let tests = results::results(state, View::Patched).unwrap_or_default();
     let excerpts = report.excerpts();
     for excerpt in excerpts.iter().filter(|_| !hides_files) {

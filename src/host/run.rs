@@ -127,9 +127,8 @@ async fn work(
         )));
     }
     if matches!(plan.job, Job::Verify) {
-        let (setup, patch) =
-            recorder.state(|it| (it.setup.clone(), it.patch.clone().unwrap_or_default()));
-        let now = Stored { dossier: recorder.dossier.clone(), patch };
+        let (setup, now) =
+            recorder.state(|it| (it.setup.clone(), Stored::in_state(&recorder.dossier, it)));
         let rejection = block_in_place(|| EarlierDecision::rejection_of(&now, &setup));
         rejection.iter().for_each(|rejection| recorder.notice(Level::Info, rejection.reminder()));
     }

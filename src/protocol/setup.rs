@@ -147,6 +147,12 @@ pub struct Setup {
 }
 
 impl Setup {
+    /// Whether an acceptance check has hidden files. The checks see git's history, from which a test
+    /// could print those, so what tests print must then reach no agent.
+    pub fn hides_files(&self) -> bool {
+        self.checks.iter().any(|check| check.role == CheckRole::Acceptance)
+    }
+
     /// Whether `apply` has dropped parts to take out of the working tree that the patch came from.
     pub fn takes_out_of_tree(&self) -> bool {
         let has_dropped = self.work.part.as_ref().is_some_and(|part| !part.dropped.is_empty());

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use crate::change::diff::{self, Change};
 use crate::dossier::Dossier;
-use crate::protocol::{Blob, Content, Edit, FileChange, Patch, Side};
+use crate::protocol::{Blob, Content, Edit, FileChange, Patch, RunState, Side};
 use crate::util::text;
 
 /// A round's patch, and the dossier that has its files.
@@ -20,6 +20,11 @@ pub struct Stored {
 }
 
 impl Stored {
+    /// For a run whose journal has been read already.
+    pub fn in_state(dossier: &Dossier, state: &RunState) -> Self {
+        Self { dossier: dossier.clone(), patch: state.patch.clone().unwrap_or_default() }
+    }
+
     pub fn of(dossier: &Dossier) -> io::Result<Self> {
         Ok(Self { dossier: dossier.clone(), patch: dossier.patch()? })
     }

@@ -6,7 +6,7 @@ use super::presence::is_current;
 use super::{EarlierDecision, Notes, Stored};
 use crate::change::workspace::Repo;
 use crate::dossier::Dossier;
-use crate::protocol::{CheckRole, Choice, Comment, Decision, Mark, RunState, Side, Status};
+use crate::protocol::{Choice, Comment, Decision, Mark, RunState, Side, Status};
 use crate::report::markdown::bullet;
 use crate::report::{Excerpt, Report, Topic};
 use crate::secret;
@@ -63,7 +63,7 @@ pub fn feedback(
 
 /// A paragraph that says that this very patch was rejected before, or nothing.
 pub fn earlier_rejection(dossier: &Dossier, state: &RunState) -> String {
-    let now = Stored { dossier: dossier.clone(), patch: state.patch.clone().unwrap_or_default() };
+    let now = Stored::in_state(dossier, state);
     let rejection = EarlierDecision::rejection_of(&now, &state.setup);
     rejection.map(|it| format!("{}\n\n", plain(&it.reminder()))).unwrap_or_default()
 }
@@ -134,8 +134,7 @@ fn checks(report: &Report<'_>, state: &RunState) -> String {
     if !new_tests.is_empty() {
         text += &format!("The patch's new tests are {}.\n\n", text::words::some_of(&new_tests, 10));
     }
-    // The final checks see git's history, from which a test could print the hidden files.
-    let hides_files = state.setup.checks.iter().any(|check| check.role == CheckRole::Acceptance);
+    let hides_files = state.setup.hides_files();
     if report.status == Status::Failed && !hides_files {
         for Excerpt { name, output, .. } in report.excerpts() {
             let output = block(&text::clip(output.trim_end(), LONGEST_OUTPUT));

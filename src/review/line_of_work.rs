@@ -146,13 +146,12 @@ impl Shared {
         let has_source = files.iter().any(is_source);
         let (mut shared, mut added, mut common) = (Self::Nothing, [0, 0], 0);
         for file in files {
+            let texts = [read(dossier, &file.old), read(dossier, &file.new)];
             let Ok(index) = scan.edits.binary_search_by(|edit| edit.path.cmp(&file.path)) else {
-                let texts = [read(dossier, &file.old), read(dossier, &file.new)];
                 added[0] += count_added(&texts[0], &texts[1]);
                 continue;
             };
             let edit = scan.edits[index].clone();
-            let texts = [read(dossier, &file.old), read(dossier, &file.new)];
             let texts = [&texts[0][..], &texts[1], small(&edit.old), small(&edit.new)];
             let [then_old, then_new, old, new] = texts.map(diff::split_lines);
             let (then, now) = (diff::changes(&then_old, &then_new), diff::changes(&old, &new));

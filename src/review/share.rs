@@ -7,7 +7,7 @@ use std::io;
 use super::feedback::{comment_section, earlier_rejection};
 use super::{EarlierRound, Notes, Stored};
 use crate::dossier::Dossier;
-use crate::protocol::{CheckRole, RunState, View, tally};
+use crate::protocol::{RunState, View, tally};
 use crate::report::markdown::bullet;
 use crate::report::{Report, Topic};
 use crate::secret;
@@ -49,8 +49,7 @@ pub fn markdown(dossier: &Dossier, state: &RunState) -> io::Result<String> {
             let output = text::clip(excerpt.output.trim_end(), LONGEST_OUTPUT);
             format!("{}\n\n{}\n", code(excerpt.name), block(&output))
         });
-        // A test could print the hidden files of an acceptance check.
-        let hides_files = setup.checks.iter().any(|check| check.role == CheckRole::Acceptance);
+        let hides_files = setup.hides_files();
         page += &section("What failed", outputs.filter(|_| !hides_files), MOST_BYTES);
     }
     let notes = Notes::load(dossier)?;

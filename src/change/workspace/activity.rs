@@ -78,7 +78,8 @@ impl Repo {
     }
 
     /// The newest commit that was not made in this tree after `time`, and never one before `foreign`.
-    /// Past a merge, it is the side that has none of those. If that leads back to `foreign`, and there is an `earlier` commit to go on to, it is that.
+    /// Past a merge, it is the side that has none of those. If that leads back to `foreign`, and
+    /// there is an `earlier` commit to go on to, it is that.
     pub fn before_own_commits(
         &self,
         time: Timestamp,
@@ -99,7 +100,8 @@ impl Repo {
         let own: HashSet<&str> = own.map(|(_, commit, _)| commit.as_str()).collect();
         // With no log of `HEAD`, all that follows the known commit is taken to be its own.
         if log.is_empty() {
-            let base = if self.is_ancestor(foreign, head) { foreign } else { head };
+            let base =
+                if head != foreign && self.is_ancestor(foreign, head) { foreign } else { head };
             return earlier.filter(|_| base == foreign).unwrap_or(base).to_owned();
         }
         let earlier = earlier.filter(|it| *it != foreign);
