@@ -12,7 +12,7 @@ use tokio::net::unix::pipe;
 
 use super::stored;
 use crate::protocol::Command;
-use crate::util::durable;
+use crate::util::{durable, named_pipe};
 
 /// Sends a command to the run with this id.
 pub fn send(data: &Path, run: &str, command: &Command) -> Result<()> {
@@ -35,8 +35,6 @@ fn writer(path: &Path) -> io::Result<File> {
 pub struct Mailbox {
     path: PathBuf,
     lines: Lines<BufReader<pipe::Receiver>>,
-    /// Without a writer the pipe would read as ended between commands.
-    _held_open: File,
 }
 
 impl Mailbox {
@@ -51,9 +49,8 @@ impl Mailbox {
             .iter()
             .filter(|(_, old)| writer(old).is_err())
             .for_each(|(_, old)| _ = fs::remove_file(old));
-        make_pipe(&path)?;
-        let lines = BufReader::new(pipe::OpenOptions::new().open_receiver(&path)?).lines();
-        Ok(Self { _held_open: writer(&path)?, lines, path })
+        let lines = BufReader::new(pipe::Receiver::from_file(named_pipe::create(&path)?)?).lines();
+        Ok(Self { lines, path })
     }
 
     /// Passes over what is not a command. Safe to cancel.
@@ -70,17 +67,4 @@ impl Drop for Mailbox {
     fn drop(&mut self) {
         _ = fs::remove_file(&self.path);
     }
-}
-
-#[cfg(target_os = "linux")]
-fn make_pipe(path: &Path) -> io::Result<()> {
-    use rustix::fs::{CWD, Mode, mkfifoat};
-    Ok(mkfifoat(CWD, path, Mode::RUSR | Mode::WUSR)?)
-}
-
-#[cfg(not(target_os = "linux"))]
-fn make_pipe(path: &Path) -> io::Result<()> {
-    let made =
-        std::process::Command::new("/usr/bin/mkfifo").args(["-m", "600"]).arg(path).status()?;
-    if made.success() { Ok(()) } else { Err(io::Error::other("mkfifo failed")) }
 }

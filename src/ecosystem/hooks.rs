@@ -65,19 +65,9 @@ impl<'a> Hooks<'a> {
                 }
             }
             ecosystem.hook(&mut hooks)?;
-            if !job.only.is_empty()
-                && let Some(filter) = ecosystem.narrow(job)
-            {
-                hooks.write(&format!("only.{}", data.name), &(filter + "\n"))?;
-            }
         }
-        if job.purpose != Purpose::Evidence {
-            let names = job.only.iter().map(|test| format!("{}\n", test.name()));
-            hooks.write("names", &names.collect::<String>())?;
-        }
-        if let Purpose::Marking { stops_early } = job.purpose {
-            hooks.write("marking", "")?;
-            stops_early.then(|| hooks.write("stop-early", "")).transpose()?;
+        for (name, text) in job.choices() {
+            text.map(|text| hooks.write(&name, &text)).transpose()?;
         }
         job.goes_on.then(|| hooks.write("go-on", "")).transpose()?;
         hooks.write("variables", &hooks.additions)?;
@@ -93,6 +83,13 @@ impl<'a> Hooks<'a> {
     /// Puts words last in a variable that holds options.
     pub fn append_option(&mut self, variable: &str, option: &str) {
         self.add(variable, " ", option, [self.given(variable), option]);
+    }
+
+    /// Sets a variable that the command does not have already.
+    pub fn set_default(&mut self, variable: &str, value: &str) {
+        if self.given(variable).is_empty() {
+            self.env.insert(variable.to_owned(), value.to_owned());
+        }
     }
 
     /// The variable's value without any hook.
@@ -147,6 +144,23 @@ impl<'a> Hooks<'a> {
 }
 
 impl<'a> Job<'a> {
+    /// The files of the exchange folder that say which tests run and how, each with its text if
+    /// this job has it.
+    pub fn choices(&self) -> Vec<(String, Option<String>)> {
+        let filters = ecosystems().map(|(ecosystem, data)| {
+            let filter = (!self.only.is_empty()).then(|| ecosystem.narrow(self)).flatten();
+            (format!("only.{}", data.name), filter.map(|filter| filter + "\n"))
+        });
+        let names = || self.only.iter().map(|test| format!("{}\n", test.name())).collect();
+        let stops_early = self.purpose == Purpose::Marking { stops_early: true };
+        let others = [
+            ("names", (self.purpose != Purpose::Evidence).then(names)),
+            ("marking", matches!(self.purpose, Purpose::Marking { .. }).then(String::new)),
+            ("stop-early", stops_early.then(String::new)),
+        ];
+        filters.chain(others.map(|(name, text)| (name.to_owned(), text))).collect()
+    }
+
     /// The names that select the tests of a rerun, unless a test has none or there are too many.
     pub(super) fn selectors(
         &self,

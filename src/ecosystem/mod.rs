@@ -90,6 +90,12 @@ trait Ecosystem: Sync {
         None
     }
 
+    /// Whether the command `line` is one call of a runner that can stay loaded while the files at
+    /// `mutated` change. Its hook then does so if it finds the file `stay-loaded`.
+    fn stays_loaded(&self, _line: &str, _mutated: &[&str]) -> bool {
+        false
+    }
+
     /// Reads the results of its runners, apart from those that its data lists under `[hooks]`.
     fn read(&self, _reports: &Reports, _ran: &Ran<'_>) -> Vec<Results> {
         Vec::new()
@@ -133,6 +139,11 @@ fn ecosystems() -> impl Iterator<Item = (&'static dyn Ecosystem, &'static Data)>
 /// The lines of shell that `words` runs through a Makefile, a `package.json` or the like.
 pub fn scripts(words: &[&str], read: ReadFile<'_>) -> Vec<String> {
     REGISTRY.iter().flat_map(|ecosystem| ecosystem.scripts(words, read)).collect()
+}
+
+/// Whether the command's runner can stay loaded while the files at `mutated` change.
+pub fn stays_loaded(line: &str, mutated: &[&str]) -> bool {
+    REGISTRY.iter().any(|ecosystem| ecosystem.stays_loaded(line, mutated))
 }
 
 /// The version of `package` that the tests would use. `folders` are the project's ignored ones.

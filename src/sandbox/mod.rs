@@ -109,6 +109,11 @@ pub fn is_build_cache(name: &str) -> bool {
     name.starts_with("cache-") || name == "go-build"
 }
 
+/// Whether this entry of a job's scratch folder is its home, or one of its temporary folders.
+pub fn is_private_folder(name: &str) -> bool {
+    name.starts_with("private-")
+}
+
 /// What every command of one run is given.
 #[derive(Clone, Debug)]
 pub struct Sandbox {

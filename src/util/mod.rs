@@ -4,6 +4,7 @@
 pub mod append_log;
 pub mod durable;
 pub mod http;
+pub mod named_pipe;
 pub mod pattern;
 pub mod text;
 pub mod versioned;

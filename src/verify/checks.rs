@@ -60,6 +60,19 @@ pub async fn run_checks(
     surroundings: &Surroundings,
     circumstances: &Circumstances,
 ) -> Result<Verdict, Halt> {
+    let judged =
+        Box::pin(check_and_judge(runner, changes, baseline, surroundings, circumstances)).await;
+    runner.discard_builds().await;
+    judged
+}
+
+async fn check_and_judge(
+    runner: &CheckRunner<'_>,
+    changes: &[ClassifiedEdit],
+    baseline: Option<Observation>,
+    surroundings: &Surroundings,
+    circumstances: &Circumstances,
+) -> Result<Verdict, Halt> {
     let (settings, base_files) = (runner.settings, &runner.workspace.base);
     let trees = Trees::new(runner, changes);
     let tests = TestRuns::new(runner, &trees, changes, baseline);
@@ -138,9 +151,8 @@ pub async fn run_checks(
             .recorder
             .emit(Event::ChecksJudged { failures, findings: conclusion.findings.clone() });
         let (new, fixed) = conclusion.new_and_fixed_ids();
-        Box::pin(marker.mark(&Tested { base, patched, new, fixed })).await
+        Box::pin(marker.mark(&Tested { base, repro, patched, new, fixed })).await
     };
-    runner.discard_builds();
     runner.recorder.go_on()?;
     let verdict = conclusion.into_verdict(marking, &evidence);
     if let Some(cache) = &runner.cache {

@@ -4,53 +4,29 @@
 //! deleted first, so that one command's state does not reach the next.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, Metadata};
+use std::io;
 use std::os::unix::fs::MetadataExt;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
-use std::{fs, io};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
-use super::copy::list_below_except;
+use super::copy::{changed, list_below, list_below_except};
 use super::stage::put;
 use super::{Stage, Tree, Workspace};
-use crate::ecosystem;
-use crate::protocol::Content;
-use crate::sandbox::{is_build_cache, remove_tree};
+use crate::ecosystem::{self, runners::read_untrusted};
+use crate::protocol::{Content, FileMode};
+use crate::sandbox::{is_build_cache, is_private_folder, remove_tree};
 use crate::util::text;
 
 impl Workspace {
     /// Clears away what the last command left on a stage of `tree`. Returns `false` if that command
     /// changed or deleted one of the tree's own files, so that a new stage is needed.
     pub fn tidy(&self, stage: &Stage, tree: &Tree) -> bool {
-        let (files, known) = (stage.files(), &ecosystem::all().workspace);
-        let is_kept = |path: &str| {
-            let name = text::base_name(path);
-            let is_output = known.generated.contains(name) || known.builds.contains(name);
-            is_output && !tree.is_folder(path)
-                || path == ".git"
-                || self.ignored.mounted.iter().any(|it| it.path == path)
-        };
-        let (folders, found) = list_below_except(files, &is_kept);
-        let is_given = |path: &str| {
-            tree.is_edited(path)
-                || tree.is_folder(path)
-                || self.base.disk.dir.join(text::text_to_path(path)).symlink_metadata().is_ok()
-        };
-        for path in found.iter().chain(&folders) {
-            let place = files.join(text::text_to_path(path));
-            let Ok(meta) = place.symlink_metadata() else { continue };
-            let changed =
-                UNIX_EPOCH + Duration::new(meta.ctime().unsigned_abs(), meta.ctime_nsec() as u32);
-            match (changed > stage.ready, is_given(path)) {
-                (true, true) if !meta.is_dir() => return false,
-                (true, false) if meta.is_dir() => remove_tree(&place),
-                (true, false) => _ = fs::remove_file(&place),
-                _ => {}
-            }
+        let Some(left) = self.left_on(stage, tree) else { return false };
+        for place in left {
+            _ = fs::remove_file(&place).map_err(|_| remove_tree(&place));
         }
-        // In a copy, a deleted file leaves no trace but its absence.
-        let found: BTreeSet<&str> = found.iter().map(String::as_str).collect();
-        let is_there = |path: &&str| found.contains(path) || stage.overwritten.contains_key(*path);
-        let is_whole = stage.is_layered || tree.paths().iter().all(is_there);
-        // A hook may keep one program that it has built, which its compiler checks for being current.
+        // A hook may keep the programs that it has built, each under the digest of its source.
         let (built, aside) = (stage.exchange.join("built"), stage.dir.join("cache-built"));
         if !stage.exchange.is_symlink() {
             _ = fs::rename(&built, &aside);
@@ -63,7 +39,52 @@ impl Workspace {
         }
         let has_exchange = fs::create_dir(&stage.exchange).is_ok();
         _ = has_exchange.then(|| fs::rename(&aside, &built));
-        is_whole && stage.edit_time == self.edit_time() && has_exchange
+        has_exchange
+    }
+
+    /// The files and folders that commands have added to a stage of `tree`, apart from build output.
+    /// `None` if the stage no longer has the files that it should.
+    pub fn left_on(&self, stage: &Stage, tree: &Tree) -> Option<Vec<PathBuf>> {
+        let (files, known) = (stage.files(), &ecosystem::all().workspace);
+        let is_kept = |path: &str| {
+            let name = text::base_name(path);
+            let is_output = known.generated.contains(name)
+                || known.builds.contains(name)
+                || known.always_ignored.contains(&format!("{name}/"));
+            is_output && !tree.is_folder(path)
+                || path == ".git"
+                || self.ignored.mounted.iter().any(|it| it.path == path)
+        };
+        let (folders, found) = list_below_except(files, &is_kept);
+        let is_given = |path: &str| {
+            tree.is_edited(path)
+                || tree.is_folder(path)
+                || self.base.disk.dir.join(text::text_to_path(path)).symlink_metadata().is_ok()
+        };
+        // A loaded runner writes the mutants itself.
+        let is_intact = |path: &str, place: &Path, meta: &Metadata| {
+            let own = stage.overwritten.get(path).cloned().unwrap_or_else(|| tree.get(path));
+            own.is_some_and(|own| {
+                (FileMode::from_bits(meta.mode()), meta.len())
+                    == (Some(own.mode), own.bytes.len() as u64)
+                    && read_untrusted(place).is_some_and(|now| *now.as_bytes() == *own.bytes)
+            })
+        };
+        let mut left = Vec::new();
+        for path in found.iter().chain(&folders) {
+            let place = files.join(text::text_to_path(path));
+            let Ok(meta) = place.symlink_metadata() else { continue };
+            match (changed(&meta) > stage.ready, is_given(path)) {
+                (true, true) if !meta.is_dir() && !is_intact(path, &place, &meta) => return None,
+                (true, false) => left.push(place),
+                _ => {}
+            }
+        }
+        // In a copy, a deleted file leaves no trace but its absence.
+        let found: BTreeSet<&str> = found.iter().map(String::as_str).collect();
+        let is_there = |path: &&str| found.contains(path) || stage.overwritten.contains_key(*path);
+        let is_whole = stage.is_layered || tree.paths().iter().all(is_there);
+        (is_whole && stage.edit_time == self.edit_time()).then_some(left)
     }
 
     /// Makes a stage of `tree` hold these `files`, and the tree's own at any other path.
@@ -73,23 +94,51 @@ impl Workspace {
         tree: &Tree,
         files: BTreeMap<String, Option<Content>>,
     ) -> io::Result<()> {
-        let earlier = std::mem::take(&mut stage.overwritten);
-        let restored = earlier
-            .keys()
-            .filter(|path| !files.contains_key(*path))
-            .map(|path| (path, tree.get(path)));
-        let changed = files.iter().filter(|(path, content)| earlier.get(*path) != Some(content));
         let lower = stage.is_layered.then_some(self.base.disk.dir.as_path());
-        stage.overwrites += 1;
-        for (path, content) in
-            restored.chain(changed.map(|(path, content)| (path, content.clone())))
-        {
-            // An interpreter takes cached bytecode for current if the size and the second are the same.
+        for (path, content) in stage.expect(tree, files) {
             let is_interpreted = path.ends_with(".py") || path.ends_with(".rb");
-            let ahead = Duration::from_secs(if is_interpreted { 2 * stage.overwrites } else { 0 });
-            put(stage.files(), path, content.as_ref(), lower, SystemTime::now() + ahead)?;
+            let time = if is_interpreted { stage.unused_second() } else { SystemTime::now() };
+            put(stage.files(), &path, content.as_ref(), lower, time)?;
         }
-        stage.overwritten = files;
         stage.mark_ready()
+    }
+}
+
+impl Stage {
+    /// Notes that this stage of `tree` is to hold these `files`. Returns what must be written for that.
+    pub fn expect(
+        &mut self,
+        tree: &Tree,
+        files: BTreeMap<String, Option<Content>>,
+    ) -> BTreeMap<String, Option<Content>> {
+        let earlier = std::mem::replace(&mut self.overwritten, files);
+        self.overwrites += 1;
+        let mut due =
+            BTreeMap::from_iter(earlier.keys().map(|path| (path.clone(), tree.get(path))));
+        due.extend(self.overwritten.clone());
+        due.retain(|path, _| earlier.get(path) != self.overwritten.get(path));
+        due
+    }
+
+    /// A time that no file of this stage has had. An interpreter takes cached bytecode for current if
+    /// the size and the second are the same.
+    pub fn unused_second(&self) -> SystemTime {
+        SystemTime::now() + Duration::from_secs(2 * self.overwrites)
+    }
+
+    /// What the sandbox's own home and temporary folders hold, with the time at which each file changed.
+    pub fn private_files(&self) -> BTreeMap<PathBuf, Option<SystemTime>> {
+        let entries = fs::read_dir(&self.dir).into_iter().flatten().flatten();
+        let mut all = BTreeMap::new();
+        for top in entries.filter(|entry| is_private_folder(&entry.file_name().to_string_lossy())) {
+            let (folders, files) = list_below(&top.path());
+            for place in
+                folders.iter().chain(&files).map(|it| top.path().join(text::text_to_path(it)))
+            {
+                let meta = place.symlink_metadata().ok().filter(|meta| !meta.is_dir());
+                all.insert(place, meta.as_ref().map(changed));
+            }
+        }
+        all
     }
 }

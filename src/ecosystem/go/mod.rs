@@ -11,7 +11,7 @@ pub struct Go;
 
 impl Ecosystem for Go {
     fn embedded(&self) -> Embedded {
-        embed!["bin/go"]
+        embed!["bin/go", "kept"]
     }
 
     fn suite(&self, folder: &Folder<'_, '_>) -> Option<Suite> {

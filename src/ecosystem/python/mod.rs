@@ -16,9 +16,11 @@ use roxmltree::Node;
 use super::format::Case;
 use super::format::junit::{self, without_indexes};
 use super::make::MAKEFILES;
+use super::runners::Purpose;
 use super::{Ecosystem, Embedded, Env, Folder, Hooks, Job, Ran, Reports, Results, Suite, embed};
 use crate::protocol::Outcome;
 use crate::util::pattern::{Pattern, pattern, replace};
+use crate::util::text::{base_name, words::listed};
 
 /// The name of the report of a pytest that the plugin cannot reach.
 const JUNIT: &str = "pytest.xml";
@@ -28,6 +30,7 @@ pub(super) struct Python;
 impl Ecosystem for Python {
     fn embedded(&self) -> Embedded {
         embed![
+            "patch_desk_loaded.py",
             "patch_desk_pytest.py",
             "patch_desk_report.py",
             "patch_desk_unittest.py",
@@ -49,6 +52,10 @@ impl Ecosystem for Python {
 
     fn hook(&self, hooks: &mut Hooks<'_>) -> io::Result<()> {
         hooks.prepend_folder("PYTHONPATH", "python");
+        // A test that turns on the order of a set must fail in every run with a mutant, or in none.
+        if matches!(hooks.job.purpose, Purpose::Marking { .. }) {
+            hooks.set_default("PYTHONHASHSEED", "1");
+        }
         hooks.argv = keep_python_path(&hooks.argv, hooks.exchange);
         let scripts = scripts_setting_python_path(hooks.job);
         if !scripts.is_empty() {
@@ -66,6 +73,19 @@ impl Ecosystem for Python {
 
     fn narrow(&self, job: &Job<'_>) -> Option<String> {
         job.files_to_rerun()
+    }
+
+    fn stays_loaded(&self, line: &str, mutated: &[&str]) -> bool {
+        let only_launches = |word: &&str| {
+            let name = base_name(word);
+            word.contains('=')
+                || name.starts_with('-')
+                || name.starts_with("python")
+                || listed("env uv poetry run", name)
+        };
+        line.split_whitespace().find(|word| !only_launches(word)).map(base_name) == Some("pytest")
+            && !line.contains([';', '&', '|', '>', '\n'])
+            && mutated.iter().all(|path| path.ends_with(".py"))
     }
 
     fn installed(&self, package: &str, folders: &[PathBuf], env: &Env) -> Option<String> {

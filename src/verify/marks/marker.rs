@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use super::instrument::{self, ProbedFile};
 use super::plan::{Mutant, Plan, Subject};
 use super::reach::Reach;
-use super::tally::{Id, Marking, Tally};
+use super::tally::{self, Fate, Id, Marking, Step, Tally};
 use super::trials::Trials;
 use crate::protocol::{Event, Exit, Outcome, Phase, Side, TestResult};
 use crate::util::text::words;
@@ -21,9 +21,10 @@ use crate::verify::runner::CheckRunner;
 /// How often the probed source is built, each time without the copies that the compiler refused.
 const MOST_BUILDS: usize = 8;
 
-/// The runs of the tests on the two trees as they are, and what they showed.
+/// The runs of the tests on the trees as they are, and what they showed.
 pub struct Tested<'a> {
     pub base: &'a Observation,
+    pub repro: &'a Observation,
     pub patched: &'a Observation,
     /// The ids of the tests that the patch adds or rewrites, and of those that it fixes.
     pub new: HashSet<&'a str>,
@@ -84,9 +85,34 @@ impl<'a> Marker<'a> {
         Marking { marks: self.tally.into_inner().into_marks(), failing: Vec::new() }
     }
 
-    /// Runs the tests with the new source's probes, unless they have run already.
+    /// Runs the tests with the new source's probes, unless `repro` may show all that is needed.
     pub async fn probe_early(&self) {
-        self.probe(Side::New).await;
+        let has_probe = |id: Id| self.subject(id).probe.is_some();
+        if self.subjects().any(has_probe) || self.plan.mutant_of_repro().is_none() {
+            self.probe(Side::New).await;
+        }
+    }
+
+    /// The mutant that is known to survive, because the tests all pass with the old source.
+    pub(super) fn known_survivor(&self, tested: &Tested<'_>) -> Option<Id> {
+        let passes = |run: &Observation| {
+            let has_run = run.report.runner.is_none() || run.has_pass();
+            has_run && run.exit.success() && !run.has_failure() && !run.was_cut_short()
+        };
+        self.plan.mutant_of_repro().filter(|_| passes(tested.repro) && passes(tested.patched))
+    }
+
+    /// Judges the lines that have no probe, and whose mutant is known to survive.
+    fn judge_by_repro(&self, tested: &Tested<'_>) {
+        let Some(known) = self.known_survivor(tested) else { return };
+        for id in self.subjects().filter(|id| self.subject(*id).probe.is_none()) {
+            let (file, subject) = (&self.plan.files[id.0], self.subject(id));
+            if subject.mutants == [known.1]
+                && let Step::Done(judgement) = tally::step(file, subject, |_| Some(&Fate::Survives))
+            {
+                self.tally.lock().judge(id, judgement);
+            }
+        }
     }
 
     /// The tests that the source change can affect, if the probes can tell.
@@ -112,6 +138,7 @@ impl<'a> Marker<'a> {
             if self.subjects().next().is_some() {
                 self.runner.recorder.emit(Event::Phase { phase: Phase::Marks });
             }
+            self.judge_by_repro(tested);
             let needs_old =
                 |id: Id| self.subject(id).side == Side::Old && !self.tries_put_back(id, tested);
             let probes_old_now = !self.plan.is_compiled() && self.subjects().any(needs_old);

@@ -9,6 +9,8 @@ use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 use std::time::Instant;
 
+use itertools::Itertools;
+
 use super::code::{self, Versions};
 use super::mutants::Replacement;
 use super::survey::{self, Survey};
@@ -286,9 +288,30 @@ impl<'a> Plan<'a> {
 
     /// Whether every line is known to be inert without a run.
     pub fn is_inert(&self) -> bool {
-        self.files.iter().all(|file| {
-            file.subjects.is_empty() && file.settled.iter().all(|(_, mark, _)| *mark == Mark::Inert)
-        })
+        self.files.iter().all(FilePlan::is_inert)
+    }
+
+    /// The mutant that takes back all of the source's change that is not inert, by its file's index
+    /// and its own. The view `repro` runs just that.
+    pub fn mutant_of_repro(&self) -> Option<(usize, usize)> {
+        let changing = self.files.iter().enumerate().filter(|(_, file)| !file.is_inert());
+        let (index, file) = changing.exactly_one().ok()?;
+        let takes_all_back =
+            |mutant: &Mutant| match (&mutant.change, &file.change.edit.new, &file.change.repro) {
+                (MutantChange::OldFile, ..) => true,
+                (MutantChange::Text(all), Some(new), Some(old)) if let [only] = &all[..] => {
+                    let around =
+                        new.bytes.get(..only.span.start).zip(new.bytes.get(only.span.end..));
+                    let between = around.and_then(|(before, after)| {
+                        old.bytes.strip_prefix(before)?.strip_suffix(after)
+                    });
+                    new.mode == old.mode && between == Some(only.text.as_bytes())
+                }
+                _ => false,
+            };
+        let mutant =
+            file.mutants.iter().position(|it| it.side == Side::New && takes_all_back(it))?;
+        Some((index, mutant))
     }
 
     /// Whether each of its mutants needs a build, unless it is switched in.
@@ -376,6 +399,10 @@ impl<'a> FilePlan<'a> {
 
     pub fn content(&self, side: Side) -> Option<Content> {
         if side == Side::Old { &self.change.edit.old } else { &self.change.edit.new }.clone()
+    }
+
+    fn is_inert(&self) -> bool {
+        self.subjects.is_empty() && self.settled.iter().all(|(_, mark, _)| *mark == Mark::Inert)
     }
 
     pub fn probe_number(&self, probe: usize) -> u32 {

@@ -5,11 +5,13 @@
 //! probe fired, the test passes in a control without the mutant, and chance is ruled out. A
 //! mutant survives only once it has met the whole suite.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
@@ -24,7 +26,7 @@ use crate::verify::experiment::{Experiment, Instrumentation, Observation, Overwr
 /// A mutant hangs if it takes this many times as long as its control, and this much more.
 const HANG_FACTOR: u32 = 3;
 const HANG_MARGIN: Duration = Duration::from_secs(2);
-/// A mutant that has run this long is stopped, so that its control can say what a hang is.
+/// Until its control has said what a hang is, a mutant is stopped after this long.
 const FIRST_PATIENCE: Duration = Duration::from_secs(6);
 
 /// Code that builds and passes its tests in this time is worth building once for each lane.
@@ -62,22 +64,23 @@ impl Trials<'_, '_, '_> {
         if self.marker.plan.is_compiled() && builds_slowly { 1 } else { self.marker.runner.slots() }
     }
 
-    /// Gives lanes that would be idle the mutants that come next if those in `to_try` are noticed.
-    fn look_ahead(&self, to_try: &mut BTreeMap<Id, Vec<Id>>, fates: &HashMap<Id, Fate>) {
-        let (noticed, marker) = (Fate::Noticed(None), self.marker);
-        let subjects = Vec::from_iter(to_try.values().map(|subjects| subjects[0]));
-        for &id in subjects.iter().filter(|_| subjects.len() < self.lanes()) {
-            while to_try.len() < 2 * self.lanes() {
-                let fate = |mutant: usize| {
-                    let mutant = (id.0, mutant);
-                    fates.get(&mutant).or(to_try.contains_key(&mutant).then_some(&noticed))
-                };
-                match tally::step(&marker.plan.files[id.0], marker.subject(id), fate) {
-                    Step::Try(next) => to_try.insert((id.0, next), vec![id]),
-                    _ => break,
-                };
+    /// The mutant that one of these subjects needs next if those that are `under_way` are noticed.
+    fn look_ahead(&self, under_way: &[(Id, Id)], fates: &HashMap<Id, Fate>) -> Option<(Id, Id)> {
+        let (noticed, switched) = (Fate::Noticed(None), &self.probed.switched);
+        under_way.iter().find_map(|&(current, id)| {
+            let fate = |mutant: usize| {
+                let is_under_way = under_way.iter().any(|(it, _)| *it == (id.0, mutant));
+                fates.get(&(id.0, mutant)).or(is_under_way.then_some(&noticed))
+            };
+            match tally::step(&self.marker.plan.files[id.0], self.marker.subject(id), fate) {
+                Step::Try(next)
+                    if switched.contains(&(id.0, next)) == switched.contains(&current) =>
+                {
+                    Some(((id.0, next), id))
+                }
+                _ => None,
             }
-        }
+        })
     }
 
     fn probe_of(&self, id: Id) -> Option<u32> {
@@ -108,58 +111,87 @@ impl Trials<'_, '_, '_> {
         }
     }
 
-    pub async fn judge_all(&self, mut open: Vec<Id>) {
-        let marker = self.marker;
+    pub async fn judge_all(&self, mut due: Vec<Id>) {
+        let (marker, switched) = (self.marker, &self.probed.switched);
         let mut fates: HashMap<Id, Fate> =
             self.probed.refused.iter().map(|id| (*id, Fate::Silent(DOES_NOT_BUILD))).collect();
-        let mut followers = Vec::new();
-        let mut advance = |id: Id, fates: &HashMap<Id, Fate>| {
-            let file = &marker.plan.files[id.0];
-            match tally::step(file, marker.subject(id), |mutant| fates.get(&(id.0, mutant))) {
-                Step::Done(judgement) if marker.tally.lock().is_open(id) => {
-                    marker.tally.lock().judge(id, judgement)
-                }
-                Step::Follow => followers.push(id),
-                step => return Some(step),
-            }
-            None
+        fates.extend(marker.known_survivor(self.tested).map(|id| (id, Fate::Survives)));
+        // Each mutant with the subjects that wait for it, to be tried or to meet the whole suite.
+        let (mut waiting, mut to_widen) =
+            (HashMap::<Id, Vec<Id>>::new(), BTreeMap::<Id, Vec<Id>>::new());
+        // Each mutant with one of its subjects. Those that share a build have a queue of their own.
+        let (mut sharing, mut others) = (VecDeque::<(Id, Id)>::new(), VecDeque::new());
+        let (mut under_way, mut followers) = (Vec::<(Id, Id)>::new(), Vec::new());
+        let mut running = FuturesUnordered::new();
+        let try_one = |(mutant, subject): (Id, Id)| async move {
+            (mutant, self.try_reaching(mutant, subject).await)
         };
-        while !open.is_empty() && !marker.stop.is_cancelled() {
-            // Each mutant with the subjects that wait for it.
-            let (mut to_try, mut to_widen) = (BTreeMap::<Id, Vec<Id>>::new(), BTreeMap::new());
-            open.retain(|&id| match advance(id, &fates) {
-                Some(Step::Try(mutant)) => {
-                    to_try.entry((id.0, mutant)).or_default().push(id);
-                    true
+        loop {
+            for id in due.drain(..) {
+                let file = &marker.plan.files[id.0];
+                match tally::step(file, marker.subject(id), |mutant| fates.get(&(id.0, mutant))) {
+                    Step::Try(mutant) => {
+                        let mutant = (id.0, mutant);
+                        let queue =
+                            if switched.contains(&mutant) { &mut sharing } else { &mut others };
+                        queue.extend((!waiting.contains_key(&mutant)).then_some((mutant, id)));
+                        waiting.entry(mutant).or_default().push(id);
+                    }
+                    Step::Widen(mutant) => to_widen.entry((id.0, mutant)).or_default().push(id),
+                    Step::Follow => followers.push(id),
+                    Step::Done(judgement) if marker.tally.lock().is_open(id) => {
+                        marker.tally.lock().judge(id, judgement);
+                    }
+                    Step::Done(_) => {}
                 }
-                Some(Step::Widen(mutant)) => {
-                    to_widen.entry((id.0, mutant)).or_insert(id);
-                    true
-                }
-                _ => false,
-            });
+            }
             marker.announce();
-            self.look_ahead(&mut to_try, &fates);
-            // Mutants that share a build go first, since any other must replace that build.
-            if to_try.keys().any(|mutant| self.probed.switched.contains(mutant)) {
-                to_try.retain(|mutant, _| self.probed.switched.contains(mutant));
+            if marker.stop.is_cancelled() {
+                break;
             }
-            if to_try.is_empty() {
-                self.widen(Vec::from_iter(to_widen), &mut fates).await;
+            while under_way.len() < self.lanes() {
+                // Any other mutant must replace the shared build, so it waits until that has served.
+                let is_shared = under_way.iter().any(|(mutant, _)| switched.contains(mutant));
+                let queue =
+                    if is_shared || !sharing.is_empty() { &mut sharing } else { &mut others };
+                let Some(next) = queue.pop_front() else { break };
+                under_way.push(next);
+                running.push(try_one(next));
             }
-            let try_one = |(mutant, subjects): (Id, Vec<Id>)| async move {
-                (mutant, self.try_reaching(mutant, subjects[0]).await, subjects)
+            // A result from the cache is there at once. Otherwise idle lanes get what may come next.
+            let ended = match running.next().now_or_never() {
+                Some(ended) => ended,
+                None => {
+                    while under_way.len() < self.lanes()
+                        && let Some(next) = self.look_ahead(&under_way, &fates)
+                        && let Entry::Vacant(place) = waiting.entry(next.0)
+                    {
+                        place.insert(Vec::new());
+                        under_way.push(next);
+                        running.push(try_one(next));
+                    }
+                    running.next().await
+                }
             };
-            let mut tried =
-                futures_util::stream::iter(to_try).map(try_one).buffer_unordered(self.lanes());
-            while let Some((mutant, Some(fate), subjects)) = tried.next().await {
-                fates.insert(mutant, fate);
-                subjects.into_iter().for_each(|id| _ = advance(id, &fates));
-                marker.announce();
+            match ended {
+                Some((mutant, Some(fate))) => {
+                    fates.insert(mutant, fate);
+                    under_way.retain(|(other, _)| *other != mutant);
+                    due = waiting.remove(&mutant).unwrap_or_default();
+                }
+                None if !to_widen.is_empty() => {
+                    let survivors =
+                        to_widen.iter().map(|(mutant, subjects)| (*mutant, subjects[0]));
+                    self.widen(survivors.collect(), &mut fates).await;
+                    due = std::mem::take(&mut to_widen).into_values().flatten().collect();
+                }
+                _ => break,
             }
-            // Whatever still runs has been stopped, and is waited for so that no process is left.
-            tried.count().await;
         }
+        // Whatever still runs has been stopped, and is waited for so that no process is left.
+        running.count().await;
+        let open: HashSet<Id> =
+            waiting.into_values().chain(to_widen.into_values()).flatten().collect();
         for id in marker.subjects() {
             let fate = marker.subject(id).as_old_version.and_then(|it| fates.get(&(id.0, it)));
             if fate == Some(&Fate::Survives) && marker.tally.lock().is_open(id) {
@@ -217,7 +249,12 @@ impl Trials<'_, '_, '_> {
 
     async fn try_reaching(&self, mutant: Id, subject: Id) -> Option<Fate> {
         let mut fate = Fate::SurvivesSoFar { has_fired: false };
-        for selection in self.selections(subject) {
+        for (index, mut selection) in self.selections(subject).into_iter().enumerate() {
+            // The whole suite takes little longer than most of it, and its control has run already.
+            let is_most = 4 * selection.len() > 3 * self.reach.tests.len();
+            if index > 0 && is_most && !self.marker.plan.is_compiled() {
+                selection.clear();
+            }
             if matches!(fate, Fate::SurvivesSoFar { .. }) {
                 fate = self.try_on(mutant, &selection).await?;
             }
@@ -232,7 +269,13 @@ impl Trials<'_, '_, '_> {
         let has_met_own = |(_, subject): &(Id, Id)| {
             self.probe_of(*subject).is_some_and(|probe| self.reach.runs_only_in_known_tests(probe))
         };
-        let (survivors, alone): (Vec<_>, Vec<_>) = survivors.into_iter().partition(has_met_own);
+        // A shared run needs a build of its own, which can take longer than a few runs with a switch.
+        let one_run = self.tested.base.duration.min(self.tested.patched.duration);
+        let spares_build =
+            survivors.iter().all(|(mutant, _)| self.probed.switched.contains(mutant))
+                && one_run * survivors.len().div_ceil(self.lanes()) as u32 <= self.whole.duration;
+        let (survivors, alone): (Vec<_>, Vec<_>) =
+            survivors.into_iter().partition(|it| !spares_build && has_met_own(it));
         let tried = alone.into_iter().map(|(mutant, _)| async move {
             Some((mutant, self.try_on(mutant, &Selection::new()).await?))
         });
@@ -307,8 +350,13 @@ impl Trials<'_, '_, '_> {
             instrumentation.stops_early = !selection.is_empty() || !self.whole.has_failure();
         }
         let is_switched = self.probed.switched.contains(&id) || !self.marker.plan.is_compiled();
+        let cell = self.controls.lock().get(&(selection.clone(), 0)).cloned();
+        let known = cell.and_then(|cell| cell.get()?.as_deref().map(hang_limit));
+        let first = hang_limit(self.whole).min(FIRST_PATIENCE);
         let patience = match (selection.is_empty(), is_switched) {
-            (false, true) => hang_limit(self.whole).min(FIRST_PATIENCE),
+            // Unlike its control, a compiled mutant may have to be linked first.
+            (false, true) if self.marker.plan.is_compiled() => first.max(known.unwrap_or(first)),
+            (false, true) => known.unwrap_or(first),
             _ => hang_limit(self.whole),
         };
         let mut seen = self.marker.run(&experiment, patience).await?;

@@ -113,7 +113,10 @@ fn grants_trust_and_a_vault_go_on_where_they_were() {
     for id in ["4e8115", "7e59f6"] {
         let path = format!("desk/requests/{id}.ask.json");
         let request = fs::read_to_string(sample(&path)).unwrap();
-        desk.file(&format!("srv/{path}"), request.replace(r#""deadline": "20"#, r#""deadline": "21"#));
+        desk.file(
+            &format!("srv/{path}"),
+            request.replace(r#""deadline": "20"#, r#""deadline": "21"#),
+        );
     }
     desk.file("srv/shop/patch-desk.toml", "shell = true\n");
     let vault = |command: &[&str]| {

@@ -10,6 +10,7 @@ from types import FunctionType
 from typing import Any
 
 import pytest
+from patch_desk_loaded import serve
 from patch_desk_report import HERE, Report, goes_on, lines_of, tell_probes
 
 # From best to worst. A test's phases and subtests give it the worst of theirs.
@@ -245,6 +246,9 @@ def run_lightly(recorder: Recorder, config: Any, args: list[str]) -> None:
     if getattr(options, "cov_source", None):
         options.cov_source, options.no_cov = [], True
         added.append("--cov-reset")
+    # The folder stays from run to run, and what one mutant failed must not choose the next one's tests.
+    if config.pluginmanager.hasplugin("cacheprovider"):
+        added.append("--cache-clear")
     if recorder.names and config.pluginmanager.hasplugin("xdist"):
         added.append("--numprocesses=0")
     end = args.index("--") if "--" in args else len(args)
@@ -256,7 +260,9 @@ def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generat
     if "PATCH_DESK_EXCHANGE" not in os.environ:
         yield
         return
-    recorder = Recorder(str(getattr(early_config, "rootpath", None) or early_config.rootdir))
+    root = str(getattr(early_config, "rootpath", None) or early_config.rootdir)
+    serve(root)
+    recorder = Recorder(root)
     early_config.pluginmanager.register(recorder, "patch-desk-recorder")
     if lines_of("marking") is not None:
         run_lightly(recorder, early_config, args)

@@ -3,21 +3,27 @@
 //! For each one, the runner makes a throwaway copy of its tree, lets the ecosystems hook the test
 //! runners, starts the command, and reads its report. An experiment that is evidence goes into the
 //! journal as it runs. The runner decides nothing about the patch.
+//!
+//! `instrumented` runs the many experiments with probes or mutants, and `loaded` keeps a test runner
+//! from one of those to the next.
+
+mod instrumented;
+mod loaded;
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::io;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
-use std::{fs, io};
 
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
+use self::instrumented::{FIXED_EXCHANGE, Used, read_hits};
 use super::cache::Cache;
-use super::experiment::{Command, Experiment, Hit, Observation, TreeDigest};
+use super::experiment::{Command, Experiment, Observation, TreeDigest};
 use super::judge::MOST_RERUN;
 use super::obstacles::Obstacles;
 use super::output::OutputLog;
@@ -27,9 +33,8 @@ use crate::config::{Globs, Settings, TESTS};
 use crate::dossier::Recorder;
 use crate::ecosystem::runners::{self, Purpose, Ran};
 use crate::ecosystem::{failure, gate};
-use crate::language::EXCHANGE;
 use crate::protocol::{
-    CheckEnd, CheckRole, CheckStart, Content, Event, Exit, Halt, Level, RunKind, TestResult, View,
+    CheckEnd, CheckRole, CheckStart, Event, Exit, Halt, Level, RunKind, TestResult, View,
 };
 use crate::sandbox::{Ended, Env, Job, Mount, Sandbox};
 use crate::secret;
@@ -66,8 +71,8 @@ pub struct CheckRunner<'a> {
     trees: Mutex<HashMap<TreeDigest, Tree>>,
     /// What the last run of the tests on each view left behind, so that a rerun need not build.
     builds: Mutex<HashMap<TreeDigest, Stage>>,
-    /// The stages that instrumented experiments have used, each with its tree and its files' digest.
-    idle: Mutex<Vec<(TreeDigest, String, Stage)>>,
+    /// What instrumented experiments have used, each with its tree and its files' digest.
+    idle: Mutex<Vec<(TreeDigest, String, Used)>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -129,12 +134,6 @@ impl<'a> CheckRunner<'a> {
         digest
     }
 
-    /// Deletes the build output that was kept for reruns and mutants.
-    pub fn discard_builds(&self) {
-        self.idle.lock().clear();
-        self.builds.lock().clear();
-    }
-
     /// Runs an experiment as the check of `view`, and of the views that are the `same_as` it, with
     /// all of it in the journal. An error ends the whole run.
     pub async fn run(
@@ -157,9 +156,14 @@ impl<'a> CheckRunner<'a> {
         loop {
             recorder.go_on()?;
             let views = Some((view, same_as));
-            let ran =
-                Box::pin(self.attempt(&experiment, views, self.time_limit(), &recorder.cancel))
-                    .await;
+            let ran = Box::pin(self.attempt(
+                &experiment,
+                views,
+                None,
+                self.time_limit(),
+                &recorder.cancel,
+            ))
+            .await;
             let (observation, stage) = ran.map_err(|error| {
                 recorder.halt(Halt::setup(format!("A check could not be run: {error}")))
             })?;
@@ -200,94 +204,27 @@ impl<'a> CheckRunner<'a> {
         time: Duration,
         cancel: &CancellationToken,
     ) -> Result<Observation, RunError> {
-        Ok(self.attempt(experiment, None, time, cancel).await?.0)
+        Ok(self.attempt(experiment, None, None, time, cancel).await?.0)
     }
 
-    /// Runs the tests with probes or a mutant, outside the journal. `None` if that was cancelled, or
-    /// has failed in a way that ends the whole run.
-    pub async fn run_instrumented(
-        &self,
-        experiment: &Experiment,
-        time: Duration,
-        cancel: &CancellationToken,
-    ) -> Option<Observation> {
-        if let Some(known) = self.cache.as_ref().and_then(|cache| cache.get(experiment, time)) {
-            return Some(known);
-        }
-        let _slot = cancel.run_until_cancelled(self.slots.acquire()).await?;
-        let ran = Box::pin(self.attempt(experiment, None, time, cancel)).await;
-        let halt =
-            |error| self.recorder.halt(Halt::setup(format!("A mutant could not be run: {error}")));
-        let (observation, stage) =
-            ran.map_err(|error| (!cancel.is_cancelled()).then(|| halt(error))).ok()?;
-        if stage.edit_time == self.workspace.edit_time() {
-            self.cache.iter().for_each(|cache| cache.put(&observation));
-        }
-        let files = experiment.instrumentation.iter().map(|it| it.files.digest.clone()).collect();
-        self.idle.lock().push((experiment.tree.clone(), files, stage));
-        Some(observation).filter(|observation| observation.exit != Exit::Cancelled)
-    }
-
-    /// With `views`, the experiment is recorded as their check.
+    /// With `views`, the experiment is recorded as their check. `used` is a stage of its tree.
     async fn attempt(
         &self,
         experiment: &Experiment,
         views: Option<(View, &[View])>,
+        used: Option<Stage>,
         time: Duration,
         cancel: &CancellationToken,
     ) -> Result<(Observation, Stage), RunError> {
-        let Experiment { command, filter, .. } = experiment;
-        let tree = self.trees.lock().get(&experiment.tree).cloned();
-        let tree = tree.ok_or(RunError::View(io::ErrorKind::NotFound.into()))?;
-        let full_or = |other: fn(io::Error) -> RunError| {
-            move |error| match durable::is_disk_full(&error) {
-                true => RunError::DiskFull(self.workspace.own_folder("").display().to_string()),
-                false => other(error),
-            }
-        };
-        let stage = block_in_place(|| self.stage(experiment, &tree, cancel));
-        let stage = stage.map_err(full_or(RunError::View))?;
-        let (mut argv, mut env) = (command.argv.clone(), self.sandbox.env().clone());
-        self.workspace.point_at(&stage, &mut argv, &mut env);
-        env.retain(|name, _| !experiment.without_ci || name != "CI");
-        let (view, mut mounts) = (views.map(|(view, _)| view), stage.mounts.clone());
-        // What an agent tries, and what a hidden check builds, must not reach the other checks.
-        if view != Some(View::Working)
-            && command.role != CheckRole::Acceptance
-            && let Some((mount, variables)) = self.go_cache()
-        {
-            mounts.push(mount.clone());
-            env.extend(variables.clone());
-        }
-        let plan = runners::prepare(&runners::Job {
-            goes_on: command.role == CheckRole::Tests && self.may_have_steps(command),
-            argv: &argv,
-            dir: &command.dir,
-            files: &tree,
-            exchange: &stage.exchange,
-            env: &env,
-            only: filter,
-            purpose: match &experiment.instrumentation {
-                Some(it) => Purpose::Marking { stops_early: it.stops_early },
-                None if experiment.repeat > 0 => Purpose::Rerun,
-                None => Purpose::Evidence,
-            },
-        });
-        let plan = plan.map_err(full_or(RunError::Hooks))?;
-        env.extend(plan.env.iter().cloned());
+        let (command, view) = (&experiment.command, views.map(|(view, _)| view));
+        let tree = self.tree_of(experiment)?;
+        let stage = self.stage(experiment, &tree, used, cancel)?;
+        let (plan, job) = self.prepare(experiment, &tree, &stage, view)?;
         let check =
             views.map(|(view, same_as)| self.record_start(experiment, view, same_as, &plan.argv));
         let log = check.map(|check| self.output_log(check, experiment));
-        tracing::debug!(check, tree = experiment.tree.0, tests = filter.len(), instrumentation = ?experiment.instrumentation.as_ref().map(|it| (&it.files.digest[..8], it.switch)), "experiment starts");
         let started = Instant::now();
-        let process = self.sandbox.spawn(Job {
-            argv: plan.argv.clone(),
-            cwd: stage.root.join(text::text_to_path(&command.dir)).components().collect(),
-            env,
-            mounts,
-            scratch: stage.dir.clone(),
-        });
-        let process = process.map_err(full_or(RunError::Start))?;
+        let process = self.sandbox.spawn(job).map_err(self.full_or(RunError::Start))?;
         let is_mixed =
             command.role == CheckRole::Tests && matches!(view, Some(View::Repro | View::Guard));
         let scaled = async {
@@ -309,18 +246,82 @@ impl<'a> CheckRunner<'a> {
         let (ended, duration) = (ended.map_err(RunError::Sandbox)?, started.elapsed());
         let observation =
             block_in_place(|| self.observe(experiment, &tree, &plan, &stage, &ended, duration));
-        let report = &observation.report;
-        tracing::debug!(check, exit = %ended.exit, ?duration, runner = report.runner, tests = report.tests.len(), "experiment ended");
         if let Some((check, log)) = check.zip(log) {
             log.finish(&ended.output, ended.output_bytes);
             self.record_end(check, &observation, ended.output_bytes, false);
-        } else {
-            tracing::debug!(output = observation.output, "its output");
         }
-        if !ended.exit.success() && ran_out_of_room(&ended.output, &stage.dir) {
-            return Err(RunError::DiskFull(stage.dir.display().to_string()));
+        require_room(&ended, &stage).map(|()| (observation, stage))
+    }
+
+    fn tree_of(&self, experiment: &Experiment) -> Result<Tree, RunError> {
+        let tree = self.trees.lock().get(&experiment.tree).cloned();
+        tree.ok_or(RunError::View(io::ErrorKind::NotFound.into()))
+    }
+
+    /// Makes an error into `other`, unless it comes of a full disk.
+    fn full_or(&self, other: fn(io::Error) -> RunError) -> impl Fn(io::Error) -> RunError {
+        move |error| match durable::is_disk_full(&error) {
+            true => RunError::DiskFull(self.workspace.own_folder("").display().to_string()),
+            false => other(error),
         }
-        Ok((observation, stage))
+    }
+
+    /// Writes the hooks, and says what the sandbox is to run.
+    fn prepare(
+        &self,
+        experiment: &Experiment,
+        tree: &Tree,
+        stage: &Stage,
+        view: Option<View>,
+    ) -> Result<(runners::Plan, Job), RunError> {
+        let command = &experiment.command;
+        let (mut argv, mut env) = (command.argv.clone(), self.sandbox.env().clone());
+        self.workspace.point_at(stage, &mut argv, &mut env);
+        env.retain(|name, _| !experiment.without_ci || name != "CI");
+        let mut mounts = stage.mounts.clone();
+        // What an agent tries, and what a hidden check builds, must not reach the other checks.
+        if view != Some(View::Working)
+            && command.role != CheckRole::Acceptance
+            && let Some((mount, variables)) = self.go_cache()
+        {
+            mounts.push(mount.clone());
+            env.extend(variables.clone());
+        }
+        if experiment.instrumentation.is_some() && self.sandbox.mounts_views() {
+            mounts
+                .push(Mount::Symlink { at: FIXED_EXCHANGE.into(), target: stage.exchange.clone() });
+        }
+        let plan = runners::prepare(&self.job(experiment, tree, stage, &argv, &env));
+        let plan = plan.map_err(self.full_or(RunError::Hooks))?;
+        env.extend(plan.env.iter().cloned());
+        let cwd = stage.root.join(text::text_to_path(&command.dir)).components().collect();
+        let job = Job { argv: plan.argv.clone(), cwd, env, mounts, scratch: stage.dir.clone() };
+        Ok((plan, job))
+    }
+
+    fn job<'j>(
+        &self,
+        experiment: &'j Experiment,
+        tree: &'j Tree,
+        stage: &'j Stage,
+        argv: &'j [String],
+        env: &'j Env,
+    ) -> runners::Job<'j> {
+        let command = &experiment.command;
+        runners::Job {
+            goes_on: command.role == CheckRole::Tests && self.may_have_steps(command),
+            argv,
+            dir: &command.dir,
+            files: tree,
+            exchange: &stage.exchange,
+            env,
+            only: &experiment.filter,
+            purpose: match &experiment.instrumentation {
+                Some(it) => Purpose::Marking { stops_early: it.stops_early },
+                None if experiment.repeat > 0 => Purpose::Rerun,
+                None => Purpose::Evidence,
+            },
+        }
     }
 
     /// Whether the command is anything but one call of a test runner.
@@ -388,12 +389,14 @@ impl<'a> CheckRunner<'a> {
         }));
     }
 
+    /// `used` is a stage of the same tree that an instrumented experiment may take over.
     fn stage(
         &self,
         experiment: &Experiment,
         tree: &Tree,
+        used: Option<Stage>,
         cancel: &CancellationToken,
-    ) -> io::Result<Stage> {
+    ) -> Result<Stage, RunError> {
         let (nothing, acceptance) = (Globs::default(), &self.settings.acceptance_files);
         let shown = Shown {
             mounted: self.sandbox.mounts_views(),
@@ -405,51 +408,17 @@ impl<'a> CheckRunner<'a> {
             },
             history: experiment.sees_history,
         };
-        let Some(instrumentation) = &experiment.instrumentation else {
-            let build =
-                experiment.reuses_build.then(|| self.builds.lock().remove(&experiment.tree));
-            return self.workspace.stage(tree, shown, build.flatten(), cancel);
-        };
-        let mut stage = match self.used_stage(&experiment.tree, &instrumentation.files.digest) {
-            Some(stage)
-                if stage.is_layered == shown.layered && self.workspace.tidy(&stage, tree) =>
-            {
-                stage
+        let instrumentation = experiment.instrumentation.as_ref();
+        tracing::debug!(tree = experiment.tree.0, tests = experiment.filter.len(), instrumentation = ?instrumentation.map(|it| (&it.files.digest[..8], it.switch)), "experiment starts");
+        let stage = block_in_place(|| match instrumentation {
+            Some(it) => self.instrumented_stage(it, tree, shown, used, cancel),
+            None => {
+                let build =
+                    experiment.reuses_build.then(|| self.builds.lock().remove(&experiment.tree));
+                self.workspace.stage(tree, shown, build.flatten(), cancel)
             }
-            used => {
-                // The build that is taken over is of these files as they were overwritten.
-                let stale = used.iter().flat_map(|used| used.overwritten.keys());
-                let overwritten = stale.map(|path| (path.clone(), tree.get(path))).collect();
-                let mut stage = self.workspace.stage(tree, shown, used, cancel)?;
-                stage.overwritten = overwritten;
-                stage
-            }
-        };
-        let exchange = text::path_to_text(&stage.exchange);
-        let located = |file: &Content| match str::from_utf8(&file.bytes) {
-            Ok(text) => Content {
-                bytes: text.replace(EXCHANGE, &exchange).into_bytes().into(),
-                ..file.clone()
-            },
-            Err(_) => file.clone(),
-        };
-        let files = instrumentation
-            .files
-            .files
-            .iter()
-            .map(|(path, file)| (path.clone(), file.as_ref().map(located)));
-        fs::write(stage.exchange.join("hits"), "")?;
-        fs::write(stage.exchange.join("switch"), instrumentation.switch.to_string())?;
-        self.workspace.overwrite(&mut stage, tree, files.collect())?;
-        Ok(stage)
-    }
-
-    /// A stage of `tree` that has been built before, if possible with these very `files`.
-    fn used_stage(&self, tree: &TreeDigest, files: &str) -> Option<Stage> {
-        let mut idle = self.idle.lock();
-        let same = idle.iter().position(|(of, with, _)| of == tree && with == files);
-        let latest = same.or_else(|| idle.iter().rposition(|(of, ..)| of == tree));
-        latest.map(|index| idle.remove(index).2).or_else(|| self.builds.lock().remove(tree))
+        });
+        stage.map_err(self.full_or(RunError::View))
     }
 
     /// A copy of `tree` for a command that is no check, without the files that `hidden` matches.
@@ -481,6 +450,7 @@ impl<'a> CheckRunner<'a> {
         let written = stage.written(tree, |path| path.ends_with(".xml") || path.ends_with(".tap"));
         let report =
             plan.read(&Ran { exit: &exit, output: &output, root: &stage.root, written: &written });
+        tracing::debug!(%exit, ?duration, runner = report.runner, tests = report.tests.len(), "experiment ended");
         let hidden = &self.workspace.info.hidden;
         let failed = !exit.success();
         let setting = self.setting(&experiment.command);
@@ -524,23 +494,6 @@ impl<'a> CheckRunner<'a> {
     }
 }
 
-/// Reads what the probes wrote, each hit once.
-fn read_hits(stage: &Stage) -> Vec<Hit> {
-    let text = runners::read_untrusted(&stage.exchange.join("hits")).unwrap_or_default();
-    let real = stage.root.canonicalize().unwrap_or_default();
-    let hit = |line: &str| {
-        let mut fields = line.split('\t');
-        let (probe, name) = (fields.next()?.parse().ok()?, fields.next().unwrap_or_default());
-        let file = Path::new(fields.next().unwrap_or_default());
-        let file =
-            file.strip_prefix(&stage.root).or(file.strip_prefix(&real)).map(text::path_to_text);
-        let line = fields.next().and_then(|line| line.parse().ok());
-        Some(Hit { probe, name: name.to_owned(), file: file.unwrap_or_default(), line })
-    };
-    let mut seen = HashSet::new();
-    text.lines().filter(|line| seen.insert(*line)).filter_map(hit).collect()
-}
-
 /// Of a rerun, the journal keeps only the tests that it was for and any others that failed.
 fn results_of_rerun(filter: &[TestResult], tests: &[TestResult]) -> Vec<TestResult> {
     let wanted: HashSet<&str> = filter.iter().map(|test| test.id.as_str()).collect();
@@ -554,9 +507,11 @@ fn results_of_rerun(filter: &[TestResult], tests: &[TestResult]) -> Vec<TestResu
     tests.iter().filter(matters).take(2 * MOST_RERUN).map(brief).collect()
 }
 
-/// Whether a command failed because the disk under its copy is full, which says nothing of a patch.
-fn ran_out_of_room(output: &[u8], folder: &Path) -> bool {
-    memchr::memmem::find(output, b"o space left on device").is_some()
-        && rustix::fs::statvfs(folder)
-            .is_ok_and(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) < LEAST_ROOM)
+/// An error if the command failed because the disk under its copy is full, which says nothing of a patch.
+fn require_room(ended: &Ended, stage: &Stage) -> Result<(), RunError> {
+    let is_full = !ended.exit.success()
+        && memchr::memmem::find(&ended.output, b"o space left on device").is_some()
+        && rustix::fs::statvfs(&stage.dir)
+            .is_ok_and(|disk| disk.f_bavail.saturating_mul(disk.f_frsize) < LEAST_ROOM);
+    if is_full { Err(RunError::DiskFull(stage.dir.display().to_string())) } else { Ok(()) }
 }
