@@ -262,9 +262,12 @@ pub fn history(rig: &Rig) -> Result<Vec<Row>> {
     for clone in
         env::split_paths(&env::var_os("CLONES").unwrap_or_default()).filter(|it| it.is_dir())
     {
-        // The user's own home has the toolchains' caches, which both sides may use.
+        // The user's own home has the dependencies. Go's builds from an earlier benchmark would
+        // spare a bare run the build that any other language's must do.
+        let go_cache = rig.folder()?;
         let at_home = |mut command: Command| {
             with_rust(&mut command).envs(env::var_os("HOME").map(|home| ("HOME", home)));
+            command.env("GOCACHE", &go_cache);
             command
         };
         let git = |arguments: &[&str]| -> Result<String> {
@@ -276,18 +279,24 @@ pub fn history(rig: &Rig) -> Result<Vec<Row>> {
             rig.git(&clone, &["checkout", "--quiet", "--detach", commit])?;
             timed(at_home(rig.command("sh", &clone)?).args(["-c", &test]))
         };
-        let mut own = Vec::new();
-        for commit in git(&["rev-list", "--first-parent", "-100", "HEAD"])?.lines() {
-            let changes_code = |lines: &Value| lines["unknown"].as_u64() > Some(0);
-            let judged = |flags: &[&str]| {
-                let mut verify = at_home(rig.desk(&clone, &["verify", commit, "--json"])?);
-                judge(rig, verify.args(flags).env("PATCH_DESK_HOME", rig.folder()?))
-            };
-            if own.len() < COMMITS
-                && changes_code(&judged(&["--no-prove", "--test", "true"])?.verdict["lines"])
-                && let (Ok(_), Ok(bare)) = (bare(&format!("{commit}^")), bare(commit))
+        let judged = |commit: &str, flags: &[&str]| {
+            let mut verify = at_home(rig.desk(&clone, &["verify", commit, "--json"])?);
+            judge(rig, verify.args(flags).env("PATCH_DESK_HOME", rig.folder()?))
+        };
+        let (listed, mut commits) =
+            (git(&["rev-list", "--first-parent", "-100", "HEAD"])?, Vec::new());
+        for commit in listed.lines() {
+            let unjudged = ["--no-prove", "--test", "true"];
+            if commits.len() < COMMITS
+                && judged(commit, &unjudged)?.verdict["lines"]["unknown"].as_u64() > Some(0)
             {
-                own.push(judged(&["--test", &test])?.millis / bare);
+                commits.push(commit);
+            }
+        }
+        let mut own = Vec::new();
+        for commit in commits.into_iter().rev() {
+            if let (Ok(_), Ok(bare)) = (bare(&format!("{commit}^")), bare(commit)) {
+                own.push(judged(commit, &["--test", &test])?.millis / bare);
             }
         }
         eprintln!("{}: {own:.1?} bare runs", clone.display());

@@ -27,6 +27,7 @@ use crate::change::classify::{ClassifiedEdit, Step, class_of_path, is_program, n
 use crate::config::{CheckCommand, CommandLine, TESTS};
 use crate::ecosystem::runners::{Report, install_package};
 use crate::ecosystem::{self, gate};
+use crate::language::Language;
 use crate::protocol::{
     CheckRole, Class, Content, Event, Exit, FindingKind, Halt, MissingKind, Outcome, RunKind,
     TestResult, Verdict, View,
@@ -76,6 +77,9 @@ async fn check_and_judge(
     let (settings, base_files) = (runner.settings, &runner.workspace.base);
     let trees = Trees::new(runner, changes);
     let tests = TestRuns::new(runner, &trees, changes, baseline);
+    // The queries that read the diff for findings are compiled while the tests run.
+    let languages = Vec::from_iter(changes.iter().filter_map(|file| Language::of(&file.edit.path)));
+    tokio::task::spawn_blocking(move || languages.iter().for_each(|it| _ = it.parse("")));
     let plan = OnceLock::new();
     let patched_files =
         base_files.with(changes.iter().map(|it| (it.edit.path.as_str(), it.edit.new.clone())));

@@ -12,7 +12,7 @@ use itertools::Itertools;
 
 use super::git::{Git, fields};
 use super::scan::too_large;
-use super::sides::Version;
+use super::sides::{Change, Version};
 use super::spill::SpillWriter;
 use super::{Repo, folders_above, has_file};
 use crate::change::diff::{self, blob_id};
@@ -45,27 +45,41 @@ pub(super) struct History {
 }
 
 impl History {
-    /// Of a version that git does not store, only the tracked paths are read.
-    pub fn read(git: &Git, version: &Version) -> Result<Self> {
+    /// Reads the base, and the head if git stores it. Of a base that git does not store, only the
+    /// tracked paths are read.
+    pub fn of_sides(git: &Git, Change { base, head, .. }: &Change) -> Result<(Self, Option<Self>)> {
         // The other commands would expand a sparse index, which writes to the object store.
-        let (diff, list): (&[&str], &[&str]) = match (git.flag("index.sparse"), version) {
-            (Some(true), _) => (&["diff", "--no-abbrev"], &["ls-files", "--sparse"]),
-            (_, Version::Index) => (&["diff-files"], &["ls-files"]),
-            _ => (&["diff-index"], &["ls-files"]),
-        };
-        let base = version.revision();
-        let compare = |base: &str| {
+        let is_sparse = git.flag("index.sparse") == Some(true);
+        let compare = |version: &Version| {
+            let Some(revision) = version.revision() else { return Ok(Vec::new()) };
+            let diff: &[&str] = match version {
+                _ if is_sparse => &["diff", "--no-abbrev"],
+                Version::Index => &["diff-files"],
+                _ => &["diff-index"],
+            };
             let flags =
                 ["--raw", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules=dirty"];
-            let commit: &[&str] = if *version == Version::Index { &[] } else { &[base] };
+            let commit: &[&str] = if *version == Version::Index { &[] } else { &[revision] };
             git.run(&[diff, &flags, commit, &["--"]].concat())
         };
-        let (index, differences) = std::thread::scope(|scope| {
-            let differences = scope.spawn(|| base.map(compare).transpose());
-            (git.run(&[list, &["-z", "--stage", "-v"]].concat()), differences.join())
+        let list =
+            ["ls-files", "-z", "--stage", "-v"].into_iter().chain(is_sparse.then_some("--sparse"));
+        let (index, [of_base, of_head]) = std::thread::scope(|scope| {
+            let compared = [base, head].map(|version| scope.spawn(|| compare(version)));
+            let index = git.run(&Vec::from_iter(list));
+            (index, compared.map(|it| it.join().map_err(|_| eyre!("git diff-index failed"))?))
         });
+        let index = index?;
+        let base = Self::read(git, base, &index, &of_base?)?;
+        let head = head.revision().map(|_| Self::read(git, head, &index, &of_head?));
+        Ok((base, head.transpose()?))
+    }
+
+    /// `index` lists the index's entries, and `differences` those between `version` and the disk.
+    fn read(git: &Git, version: &Version, index: &[u8], differences: &[u8]) -> Result<Self> {
+        let base = version.revision();
         let (mut history, mut left_out) = (Self::default(), HashSet::new());
-        for entry in fields(&index?) {
+        for entry in fields(index) {
             let Some((about, path)) = entry.split_once('\t') else { continue };
             let Some((tag, mode, object)) = about.split(' ').next_tuple() else { continue };
             if *version == Version::Index && tag.eq_ignore_ascii_case("M") {
@@ -91,9 +105,7 @@ impl History {
             }
             history.tracked.insert(path.to_owned());
         }
-        let differences =
-            differences.map_err(|_| eyre!("git diff-index failed"))??.unwrap_or_default();
-        for (about, path) in fields(&differences).tuples() {
+        for (about, path) in fields(differences).tuples() {
             let about: Vec<&str> = about.trim_start_matches(':').split(' ').collect();
             let [old_mode, new_mode, object, ..] = about[..] else { continue };
             if [old_mode, new_mode].iter().any(|mode| committed(mode, "").mode == SUBMODULE) {

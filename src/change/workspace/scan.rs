@@ -167,13 +167,8 @@ impl Repo {
     pub fn scan(self, change: &Change, skip: &[PathBuf], scratch: &[PathBuf]) -> Result<Scan> {
         let (started, spill, git) =
             (SystemTime::now(), SpillWriter::new(scratch), self.git.as_ref());
-        let read = |version| git.map(|git| History::read(git, version)).transpose();
-        let (base, head) = std::thread::scope(|scope| {
-            let head = change.head.revision().map(|_| scope.spawn(|| read(&change.head)));
-            let head = || head.map(|head| head.join().map_err(|_| eyre!("git failed"))?);
-            (read(&change.base), head())
-        });
-        let (mut base, mut head) = (base?.unwrap_or_default(), head.transpose()?.flatten());
+        let sides = git.map(|git| History::of_sides(git, change)).transpose()?;
+        let (mut base, mut head) = sides.unwrap_or_default();
         // Between two stored sides, git's modes and line endings count, whatever the disk has.
         let as_stored = head.as_mut().filter(|_| change.base.revision().is_some());
         let as_stored =

@@ -57,3 +57,28 @@ fn a_go_binary_that_ends_early_is_incomplete() {
     run.is_incomplete();
     assert_eq!(listing(&run.report), ["Failed example.test/m::TestA"]);
 }
+
+#[test]
+fn a_program_that_is_kept_for_mutants_reports_as_go_test_does() {
+    need!("go");
+    let more = r#"package a
+import ("os"; "testing")
+func TestNames(t *testing.T) { t.Run(`"é\`, func(t *testing.T) { os.Stdout.WriteString("no end") }) }
+func TestFolder(t *testing.T) { if _, err := os.Stat("a_test.go"); err != nil { t.Fail() } }
+"#;
+    let exits =
+        "package b\nimport (\"os\"; \"testing\")\nfunc TestExits(t *testing.T) { os.Exit(3) }\n";
+    let files = [MODULE, ("a/a_test.go", TESTS), ("a/more_test.go", more), ("b/b_test.go", exits)];
+    let project = Project::new(&files);
+    let whole = project.run("go test ./...").report;
+    let marking = Purpose::Marking { stops_early: true };
+    for (package, is_whole) in [("example.test/m/a::", true), ("example.test/m/b::", false)] {
+        let mut expected = whole.clone();
+        expected.tests.retain(|test| test.id.starts_with(package));
+        let kept = project.run_for(marking, "go test ./...", &expected.tests);
+        assert_eq!(listing(&kept.report), listing(&expected));
+        // Only `go test` itself prints anything.
+        assert_eq!((&*kept.output, kept.exit), ("", Exit::Code(1)));
+        assert_eq!(kept.report.incomplete.is_none(), is_whole);
+    }
+}

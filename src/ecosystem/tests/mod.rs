@@ -13,6 +13,7 @@ use serde::Deserialize;
 
 use super::data::{self, Names};
 use super::detect;
+pub use super::runners::Purpose;
 use super::runners::{Job, Ran, prepare};
 
 pub use std::fs;
@@ -83,7 +84,12 @@ impl Project {
     }
 
     pub fn rerun(&self, command: &str, only: &[TestResult]) -> Run {
+        self.run_for(Purpose::Evidence, command, only)
+    }
+
+    pub fn run_for(&self, purpose: Purpose, command: &str, only: &[TestResult]) -> Run {
         let exchange = tempfile::tempdir_in(&self.folder).unwrap();
+        fs::write(exchange.path().join("source"), "digest").unwrap();
         let kept = ["PATH", "HOME", "RUSTUP_HOME", "CARGO_HOME", "PYENV_ROOT"];
         let mut env: BTreeMap<_, _> =
             std::env::vars().filter(|(name, _)| kept.contains(&name.as_str())).collect();
@@ -105,7 +111,7 @@ impl Project {
             env: &env,
             only,
             goes_on: false,
-            purpose: super::runners::Purpose::Evidence,
+            purpose,
         };
         let plan = prepare(&job).unwrap();
 

@@ -70,9 +70,10 @@ def serve(root: str) -> None:
     sys.stdout.flush()
     sys.stderr.flush()
     gc.freeze()
-    code = 0
-    with open(f"{EXCHANGE}/orders", "rb") as orders, open(f"{EXCHANGE}/replies", "wb", 0) as replies:
-        while code >= 0 and held_by_kernel() == held:
+    code, is_clean = 0, True
+    pipes = [os.path.join(EXCHANGE, name) for name in ("orders", "replies")]
+    with open(pipes[0], "rb") as orders, open(pipes[1], "wb", buffering=0) as replies:
+        while is_clean:
             for path in entries(folders) - before:
                 remove(path)
             replies.write(bytes([code]))
@@ -82,6 +83,7 @@ def serve(root: str) -> None:
                 return
             status = os.waitpid(child, 0)[1]
             code = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+            is_clean = code >= 0 and held_by_kernel() == held
     # This process ends as its last fork did.
     if code < 0:
         with suppress(OSError):

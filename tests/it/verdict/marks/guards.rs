@@ -33,6 +33,9 @@ fn a_step_that_fails_for_any_edit_holds_nothing() {
 @ src/greet.sh
 -echo hallo
 ?echo hello
+@ src/part.sh
+-echo tschuess
+?echo bye
 @ tests/run.sh
  sh src/greet.sh && test $(wc -c <src/greet.sh) = 11";
     let ran = judged(diff, "sh tests/run.sh").is("needs-review");
@@ -317,4 +320,71 @@ U    unchecked = 2
         let ran = case.verify(PYTEST, &["--sandbox", tier]);
         assert_eq!(marked(&ran, "fees.py", 3)["why"], "The tests still pass with `3` for `2`.");
     }
+}
+
+/// A loaded pytest serves many mutants, but none after a run that has left any of these behind.
+#[test]
+fn what_is_left_in_a_loaded_runners_sandbox_does_not_reach_the_next_mutant() {
+    require!("namespaces", "pytest");
+    let file = |path: &str| (format!("held = open({path}, 'x')"), "os.remove(held.name)");
+    let process = "held = socket.socket(socket.AF_UNIX); held.bind('\\0lock'); \
+                   child = subprocess.Popen(['sleep', '600'], pass_fds=[held.fileno()])";
+    for (take, release) in [
+        file("'data/lock'"),
+        file("os.path.expanduser('~/lock')"),
+        (process.to_owned(), "child.kill(); child.wait()"),
+    ] {
+        let diff = format!(
+            "
+@ data/kept
+ x
+@ fees.py
+ def fee(total):
+-    checked = total + 4
+H    checked = total + 5
+-    unchecked = 0
+U    unchecked = 2
+     return checked, unchecked
+@ test_fees.py
+ import fees, os, socket, subprocess
+ def test_fee():
+     {take}
+     checked, unchecked = fees.fee(1)
+     assert checked == 6 and unchecked >= 1
+     {release}"
+        );
+        let ran = judged(&diff, PYTEST);
+        assert_eq!(marked(&ran, "fees.py", 3)["why"], "The tests still pass with `3` for `2`.");
+    }
+}
+
+#[test]
+fn pytest_stays_loaded_unless_a_plugin_has_imported_the_project() {
+    require!("namespaces", "pytest");
+    let tests = "
+ def test_fee(tmp_path):
+     assert fees.fee(1) == 6";
+    let case = Case::new(&[&UNCHECKED.replace("\nU", "\nH"), tests].concat());
+    // Most people have this folder, and pytest writes to it.
+    case.desk.write(".pytest_cache/v/cache/nodeids", "[]");
+    let count = |log: &str, words: &str| log.matches(words).count();
+    let log = case.logged(PYTEST);
+    assert!(count(&log, "instrumentation=Some") <= 4, "{log}");
+    assert!(count(&log, "in a loaded runner") > 4, "{log}");
+    assert_eq!(count(&case.logged("env PYTHONPATH=. pytest -p fees"), "in a loaded runner"), 0);
+}
+
+#[test]
+fn a_mutant_that_takes_the_whole_change_back_needs_no_run_of_its_own() {
+    require!("sandbox", "pytest");
+    let diff = "
+@ limits.json
+-[4]
+U[5]
+@ test_limits.py
+ import json
+ def test_loads():
+     assert json.load(open('limits.json'))";
+    let log = Case::new(diff).logged(PYTEST);
+    assert_eq!(log.matches("experiment starts").count(), 2, "{log}");
 }

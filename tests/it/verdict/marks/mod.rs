@@ -13,7 +13,7 @@ mod patches;
 use serde_json::Value;
 
 use super::{finding, headline, mentions};
-use crate::support::{Desk, Ran};
+use crate::support::{Desk, Ran, Running};
 
 const MARKS: [(char, &str); 5] =
     [('H', "held"), ('I', "inert"), ('U', "unheld"), ('N', "not-run"), ('?', "unknown")];
@@ -54,7 +54,20 @@ impl Case {
     /// Verifies the diff with this test command, and asserts the marks.
     #[track_caller]
     fn verify(&self, test: &str, flags: &[&str]) -> Ran {
-        let ran = self.desk.run(&[&["verify", "--test", test], flags].concat());
+        self.check(self.desk.run(&[&["verify", "--test", test], flags].concat()), flags)
+    }
+
+    /// As [`Self::verify`], but returns the debug log.
+    #[track_caller]
+    fn logged(&self, test: &str) -> String {
+        let log = self.desk.file("debug.log", "");
+        let mut command = self.desk.command(&["--json", "verify", "--test", test]);
+        self.check(Running::spawn(command.env("PATCH_DESK_LOG", &log)).finish(), &[]);
+        std::fs::read_to_string(log).unwrap()
+    }
+
+    #[track_caller]
+    fn check(&self, ran: Ran, flags: &[&str]) -> Ran {
         for (file, line, mark) in &self.expected {
             let marked = marked(&ran, file, *line);
             assert_eq!(marked["mark"], *mark, "{flags:?} {marked}\n{}", ran.last());
