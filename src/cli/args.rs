@@ -298,7 +298,9 @@ pub struct PolicyCheck {
     pub config: Option<PathBuf>,
 }
 
+// No agent works in such a run, so its help leaves out the flags that are about one.
 #[derive(Args)]
+#[command(mut_args(|it| if ["shell", "approvals", "approval_timeout"].contains(&it.get_id().as_str()) { it.hide(true) } else { it }))]
 pub struct Verify {
     #[command(flatten)]
     pub what: What,

@@ -72,19 +72,13 @@ pub fn verdict_mark(status: Status, is_only_to_read: bool) -> (&'static str, Ton
     if is_only_to_read { ("○", Tone::Info) } else { status_mark(status) }
 }
 
-pub fn status_badge(status: Status) -> StyledLine {
-    badge(status, status_mark(status))
+pub fn status_badge(status: Status, is_only_to_read: bool) -> StyledLine {
+    let (mark, tone) = verdict_mark(status, is_only_to_read);
+    StyledLine::badge(tone, &format!("{mark} {}", status.name().to_uppercase()))
 }
 
 pub fn verdict_badge(status: Status, state: &RunState) -> StyledLine {
-    badge(
-        status,
-        verdict_mark(status, state.verdict.as_ref().is_some_and(|it| it.is_only_to_read())),
-    )
-}
-
-fn badge(status: Status, (mark, tone): (&str, Tone)) -> StyledLine {
-    StyledLine::badge(tone, &format!("{mark} {}", status.name().to_uppercase()))
+    status_badge(status, state.verdict.as_ref().is_some_and(|it| it.is_only_to_read()))
 }
 
 pub fn choice_tone(choice: Choice) -> Tone {

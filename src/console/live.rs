@@ -528,7 +528,7 @@ impl<'a> Scene<'a> {
         let verdict = state.verdict.as_ref().filter(|_| state.completion.is_some());
         let (title, tone, paras) = match (state.refusal(), verdict) {
             (Some(call), Some(verdict)) if verdict.status == Status::Refused => {
-                (describe::status_badge(verdict.status), Tone::Bad, describe::refusal(call))
+                (describe::status_badge(verdict.status, false), Tone::Bad, describe::refusal(call))
             }
             (_, Some(verdict)) => {
                 let headline = vec![Para::new(Tone::Title, &verdict.headline)];

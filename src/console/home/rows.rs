@@ -175,9 +175,11 @@ fn about_run(entry: &Entry, stage_name: fn(&Summary) -> &'static str) -> Detail 
         }
     };
     page.paras.push(match summary.status {
-        Some(status) => {
-            Para::led(describe::status_badge(status).space(), Tone::Text, summary.headline.clone())
-        }
+        Some(status) => Para::led(
+            describe::status_badge(status, summary.only_to_read).space(),
+            Tone::Text,
+            summary.headline.clone(),
+        ),
         None => Para::led(
             StyledLine::badge(Tone::Info, "● RUNNING").space(),
             Tone::Text,
