@@ -10,6 +10,7 @@
 //!
 //! If the file `names` lists tests, the runner may leave out all others. The file `marking` is there
 //! while lines are being marked. With `stop-early` too, the runner may stop once a test has failed.
+//! The file `mixed` is there in a view that mixes old files with new ones, which needs no linting.
 //!
 //! If the file `go-on` is there, a runner whose tests fail writes the file `went-on` and exits with
 //! 0, so that the `b` of `a && b` still runs.
@@ -70,6 +71,7 @@ impl<'a> Hooks<'a> {
             text.map(|text| hooks.write(&name, &text)).transpose()?;
         }
         job.goes_on.then(|| hooks.write("go-on", "")).transpose()?;
+        job.is_mixed.then(|| hooks.write("mixed", "")).transpose()?;
         hooks.write("variables", &hooks.additions)?;
         Ok((hooks.argv, hooks.env))
     }

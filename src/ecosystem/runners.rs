@@ -47,6 +47,8 @@ pub struct Job<'a> {
     pub purpose: Purpose,
     /// Whether the command may have more steps, which a failing test must not keep from running.
     pub goes_on: bool,
+    /// Whether the view mixes old files with new ones. The runner may then leave out linting.
+    pub is_mixed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

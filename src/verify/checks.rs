@@ -437,7 +437,9 @@ impl<'a> TestRuns<'a> {
     }
 
     fn experiment(&self, view: View) -> Experiment {
-        Experiment::new(&self.runner.settings.checks[TESTS], self.trees.of(view))
+        let tree = self.trees.of(view);
+        let is_mixed = [View::Base, View::Patched].iter().all(|end| self.trees.of(*end) != tree);
+        Experiment { is_mixed, ..Experiment::new(&self.runner.settings.checks[TESTS], tree) }
     }
 
     /// Whether the patch changes tests or harness.

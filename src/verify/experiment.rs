@@ -34,6 +34,8 @@ pub struct Experiment {
     pub reuses_build: bool,
     /// Whether it runs without the variable `CI`, which checks otherwise have.
     pub without_ci: bool,
+    /// Whether its tree mixes old files with new ones, so that a linter's word on it means nothing.
+    pub is_mixed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -105,6 +107,7 @@ impl Experiment {
             repeat: 0,
             reuses_build: false,
             without_ci: false,
+            is_mixed: false,
         }
     }
 

@@ -61,7 +61,7 @@ impl Workspace {
                 || tree.is_folder(path)
                 || self.base.disk.dir.join(text::text_to_path(path)).symlink_metadata().is_ok()
         };
-        // A loaded runner writes the mutants itself.
+        // A loaded runner writes the mutants itself, so a newer file is fine if it has the right bytes.
         let is_intact = |path: &str, place: &Path, meta: &Metadata| {
             let own = stage.overwritten.get(path).cloned().unwrap_or_else(|| tree.get(path));
             own.is_some_and(|own| {

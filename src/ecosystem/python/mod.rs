@@ -52,7 +52,7 @@ impl Ecosystem for Python {
 
     fn hook(&self, hooks: &mut Hooks<'_>) -> io::Result<()> {
         hooks.prepend_folder("PYTHONPATH", "python");
-        // A test that turns on the order of a set must fail in every run with a mutant, or in none.
+        // A test that depends on the order of a set must fail in every run with a mutant, or in none.
         if matches!(hooks.job.purpose, Purpose::Marking { .. }) {
             hooks.set_default("PYTHONHASHSEED", "1");
         }
@@ -76,12 +76,11 @@ impl Ecosystem for Python {
     }
 
     fn stays_loaded(&self, line: &str, mutated: &[&str]) -> bool {
+        let launchers = "env uv poetry run -m --no-sync --frozen --locked --offline";
         let only_launches = |word: &&str| {
-            let name = base_name(word);
             word.contains('=')
-                || name.starts_with('-')
-                || name.starts_with("python")
-                || listed("env uv poetry run", name)
+                || base_name(word).starts_with("python")
+                || listed(launchers, base_name(word))
         };
         line.split_whitespace().find(|word| !only_launches(word)).map(base_name) == Some("pytest")
             && !line.contains([';', '&', '|', '>', '\n'])

@@ -111,6 +111,7 @@ impl Project {
             env: &env,
             only,
             goes_on: false,
+            is_mixed: false,
             purpose,
         };
         let plan = prepare(&job).unwrap();

@@ -60,8 +60,12 @@ pub(super) struct Trials<'m, 'p, 't> {
 impl Trials<'_, '_, '_> {
     /// How many mutants are tried at once. Each further copy of compiled code needs its own build.
     fn lanes(&self) -> usize {
-        let builds_slowly = self.tested.patched.duration.max(self.whole.duration) > QUICK_BUILD;
-        if self.marker.plan.is_compiled() && builds_slowly { 1 } else { self.marker.runner.slots() }
+        if self.builds_slowly() { 1 } else { self.marker.runner.slots() }
+    }
+
+    fn builds_slowly(&self) -> bool {
+        self.marker.plan.is_compiled()
+            && self.tested.patched.duration.max(self.whole.duration) > QUICK_BUILD
     }
 
     /// The mutant that one of these subjects needs next if those that are `under_way` are noticed.
@@ -158,7 +162,7 @@ impl Trials<'_, '_, '_> {
                 under_way.push(next);
                 running.push(try_one(next));
             }
-            // A result from the cache is there at once. Otherwise idle lanes get what may come next.
+            // A cached result is taken first, so that no idle lane runs a guess that is not needed.
             let ended = match running.next().now_or_never() {
                 Some(ended) => ended,
                 None => {
@@ -362,8 +366,12 @@ impl Trials<'_, '_, '_> {
         let mut seen = self.marker.run(&experiment, patience).await?;
         if seen.exit == Exit::Timeout {
             let limit = hang_limit(&*self.control(selection, 0).await?);
-            if limit > patience {
-                seen = self.marker.run(&experiment, limit).await?;
+            // The first run of compiled code may have gone to linking it, which its control is spared.
+            let may_have_linked =
+                self.probed.switched.contains(&id) && !selection.is_empty() && self.builds_slowly();
+            if limit > patience || may_have_linked {
+                seen =
+                    self.marker.run(&Experiment { repeat: 2, ..experiment.clone() }, limit).await?;
             }
         }
         let has_fired = self.has_fired(id, &seen);

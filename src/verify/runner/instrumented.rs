@@ -95,6 +95,7 @@ impl CheckRunner<'_> {
             self.sandbox.mounts_views()
                 && files.iter().all(|(path, file)| is_text(file) && is_text(&tree.get(path)))
                 && ecosystem::stays_loaded(&experiment.command.line, &paths)
+                && !self.may_have_steps(&experiment.command)
         };
         let (stays, mut earlier) =
             (block_in_place(|| can_stay(&instrumentation.files.files)), None);
@@ -108,7 +109,10 @@ impl CheckRunner<'_> {
                 left.is_some_and(|left| left.is_empty()) && is_private_clean
             };
             match loaded {
-                Some(loaded) if stays && block_in_place(|| is_clean(&loaded)) => {
+                // A repeat is there to rule out chance, so it shares no state with an earlier run.
+                Some(loaded)
+                    if stays && experiment.repeat == 0 && block_in_place(|| is_clean(&loaded)) =>
+                {
                     return self.attempt_loaded(experiment, stage, loaded, time, cancel).await;
                 }
                 Some(loaded) => loaded.runner.end().await,

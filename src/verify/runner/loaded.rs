@@ -64,8 +64,8 @@ pub struct LoadedRunner {
     output: Arc<Mutex<Vec<u8>>>,
     stop: CancellationToken,
     _stops_when_dropped: DropGuard,
-    /// How long the runner took to load. It counts towards each run, so that a run which starts
-    /// a runner of its own can be compared with one that does not.
+    /// How long the runner took to load. It is added to the time of each run, since a later run whose
+    /// limit comes from that time may have to start a runner of its own.
     pub loading: Duration,
 }
 
@@ -108,7 +108,7 @@ impl LoadedRunner {
         cancel: &CancellationToken,
     ) -> Result<(Ended, Option<Self>), String> {
         let line = serde_json::to_string(order).map_err(|error| error.to_string())? + "\n";
-        let (printed, time) = (Arc::clone(&self.output), time.saturating_sub(self.loading));
+        let printed = Arc::clone(&self.output);
         printed.lock().clear();
         let (exit, passed_limit, runner) = match self.ask(line.as_bytes(), time, cancel).await? {
             Reply::Waiting(runner, code) => (Exit::Code(code.into()), None, Some(runner)),

@@ -310,6 +310,7 @@ impl<'a> CheckRunner<'a> {
         let command = &experiment.command;
         runners::Job {
             goes_on: command.role == CheckRole::Tests && self.may_have_steps(command),
+            is_mixed: experiment.is_mixed,
             argv,
             dir: &command.dir,
             files: tree,

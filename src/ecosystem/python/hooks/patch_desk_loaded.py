@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import json
 import os
+import random
 import shutil
 import signal
 import sys
@@ -14,13 +15,21 @@ from contextlib import suppress
 from patch_desk_report import EXCHANGE, lines_of
 
 
-def can_fork(repository: str) -> bool:
-    """Whether a fork would be as good as a new process, whatever is written to the project."""
+def has_imported(repository: str) -> bool:
+    """Whether a plugin has imported the project's own code, which a mutant could then not replace."""
     # Not getattr, which would wake a lazy module.
     modules = (object.__getattribute__(it, "__dict__") for it in list(sys.modules.values()) if it)
     files = (os.path.realpath(it["__file__"]) for it in modules if it.get("__file__"))
     own = (file for file in files if file.startswith(repository + os.sep) and file.endswith(".py"))
-    return threading.active_count() == 1 and all("/site-packages/" in file for file in own)
+    return any("/site-packages/" not in file for file in own)
+
+
+def has_seeded() -> bool:
+    """Whether every fork would draw the same random numbers. Python reseeds only its own generator."""
+    own = getattr(random.random, "__self__", None)
+    kinds = {type(it) for it in gc.get_objects() if it is not own}
+    seeded = (it for it in kinds if issubclass(it, random.Random))
+    return "numpy" in sys.modules or any(not issubclass(it, random.SystemRandom) for it in seeded)
 
 
 def held_by_kernel() -> list[object]:
@@ -60,7 +69,9 @@ def serve(root: str) -> None:
     """Returns in each fork, or at once if the host wants only one run. `root` is pytest's own."""
     repository = "".join(lines_of("stay-loaded") or [])
     try:
-        if not repository or not can_fork(repository):
+        if not repository or threading.active_count() > 1:
+            return
+        if has_imported(repository) or has_seeded():
             return
         # pytest and its plugins leave their files in these. The host looks for any others.
         folders = {root, os.getcwd(), os.environ.get("TMPDIR", "/tmp")}

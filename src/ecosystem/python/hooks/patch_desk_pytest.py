@@ -246,7 +246,7 @@ def run_lightly(recorder: Recorder, config: Any, args: list[str]) -> None:
     if getattr(options, "cov_source", None):
         options.cov_source, options.no_cov = [], True
         added.append("--cov-reset")
-    # The folder stays from run to run, and what one mutant failed must not choose the next one's tests.
+    # pytest's cache is kept between runs, and one mutant's failures must not choose the next one's tests.
     if config.pluginmanager.hasplugin("cacheprovider"):
         added.append("--cache-clear")
     if recorder.names and config.pluginmanager.hasplugin("xdist"):

@@ -359,7 +359,7 @@ U    unchecked = 2
 }
 
 #[test]
-fn pytest_stays_loaded_unless_a_plugin_has_imported_the_project() {
+fn pytest_stays_loaded_unless_a_fork_would_differ_from_a_new_process() {
     require!("namespaces", "pytest");
     let tests = "
  def test_fee(tmp_path):
@@ -369,9 +369,13 @@ fn pytest_stays_loaded_unless_a_plugin_has_imported_the_project() {
     case.desk.write(".pytest_cache/v/cache/nodeids", "[]");
     let count = |log: &str, words: &str| log.matches(words).count();
     let log = case.logged(PYTEST);
-    assert!(count(&log, "instrumentation=Some") <= 4, "{log}");
-    assert!(count(&log, "in a loaded runner") > 4, "{log}");
-    assert_eq!(count(&case.logged("env PYTHONPATH=. pytest -p fees"), "in a loaded runner"), 0);
+    assert!(count(&log, "in a loaded runner") > count(&log, "instrumentation=Some"), "{log}");
+    case.desk.write(".git/info/exclude", "site-packages\n");
+    case.desk.write("site-packages/seeded.py", "import random\nDRAW = random.Random()\n");
+    for plugin in ["fees", "seeded"] {
+        let log = case.logged(&format!("env PYTHONPATH=.:site-packages pytest -p {plugin}"));
+        assert_eq!(count(&log, "in a loaded runner"), 0);
+    }
 }
 
 #[test]
