@@ -392,3 +392,28 @@ U[5]
     let log = Case::new(diff).logged(PYTEST);
     assert_eq!(log.matches("experiment starts").count(), 2, "{log}");
 }
+
+/// The first mutant of a package waits for the linker, and its control does not.
+#[test]
+fn a_slow_link_is_no_hang() {
+    require!("sandbox", "go");
+    let diff = r#"
+@ go.mod
+ module fees
+ go 1.21
+@ slow.sh
+ case "$1 $2" in */link\ -V*) ;; */link\ *) sleep 4.7 ;; esac; exec "$@"
+@ fees.go
+ package fees
++func Fee(total int) int {
+U	return total + 7
++}
+@ fees_test.go
++package fees
++import ("testing"; "time")
++func TestRuns(t *testing.T) { Fee(1); time.Sleep(1200 * time.Millisecond) }"#;
+    let case = Case::new(diff);
+    let test = format!("go test -toolexec 'sh {}/slow.sh' ./...", case.desk.repo.display());
+    let ran = case.verify(&test, &[]);
+    assert_eq!(marked(&ran, "fees.go", 3)["why"], "The tests still pass with `-` for `+`.");
+}
