@@ -148,6 +148,8 @@ pub enum Tag {
     Declaration,
     /// A declaration whose place among its siblings gives it a value.
     Ordered,
+    /// A declaration that changes the meaning of the siblings after it.
+    Shifts,
     /// A statement that only introduces its body.
     Header,
     /// Text that cannot alter behaviour, unless it is in a statement that is `Typed`.
@@ -182,8 +184,11 @@ pub enum Tag {
     /// A statement that only logs, and code that only words a message.
     Logging,
     Wording,
-    /// A handler that catches every error.
+    /// Code that catches every error, perhaps with a `body` that handles it and a `key` that names it.
     CatchAll,
+    /// Code that goes on where a call has failed or has given nothing. If it has a `subject`, that is
+    /// the piece which can be made to crash instead.
+    Discard,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, EnumString)]

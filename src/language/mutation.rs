@@ -32,6 +32,8 @@ pub struct Mutation {
     pub something: [&'static str; 2],
     /// A condition that crashes if `OTHER` would have another value.
     pub trap: &'static str,
+    /// Makes a discard crash where it would go on, from its text before and after its subject.
+    pub crashing_discard: Option<fn(&str, &str) -> String>,
     /// A statement that is dropped.
     pub dropped: &'static str,
     /// Whether an escape means one thing between single quotes and another between double ones.

@@ -183,7 +183,7 @@ impl Repo {
     pub fn is_ancestor(&self, one: &str, other: &str) -> bool {
         let is_id = |id: &str| id.bytes().all(|byte| byte.is_ascii_hexdigit());
         let arguments = ["merge-base", "--is-ancestor", one, other];
-        is_id(one) && is_id(other) && self.git.iter().any(|git| git.run(&arguments).is_ok())
+        is_id(one) && is_id(other) && self.git.iter().any(|git| git.succeeds(&arguments))
     }
 
     /// The name and the newest subject of each branch, from the newest on.

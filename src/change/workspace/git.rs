@@ -125,6 +125,12 @@ impl Git {
         finish(self.start(arguments)?, arguments)
     }
 
+    /// The answer to a question that git gives by its exit code. No error is made of a no, since that
+    /// takes 50 ms for a user who has set `RUST_BACKTRACE`.
+    pub fn succeeds(&self, arguments: &[&str]) -> bool {
+        self.command(arguments).output().is_ok_and(|output| output.status.success())
+    }
+
     /// As [`Self::run`], with `input` on git's standard input.
     pub fn feed(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
         let mut child = self.start(arguments)?;
@@ -148,7 +154,7 @@ impl Git {
 
     /// Whether the working tree's own rules ignore this untracked path.
     pub fn ignores(&self, path: &str) -> bool {
-        self.run(&["check-ignore", "--quiet", "--", &format!("./{path}")]).is_ok()
+        self.succeeds(&["check-ignore", "--quiet", "--", &format!("./{path}")])
     }
 
     /// The blobs with these names, in order; `None` for one that is not there, or is too large.

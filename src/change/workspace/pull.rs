@@ -104,7 +104,7 @@ fn fetch(git: &mut Git, remote: &str, number: u32, store: &Arc<Scratch>) -> Resu
     // The remote's own trial merge shows where a request for another branch is to go.
     let target = merge.and_then(|merge| git.line(&["rev-parse", &format!("{merge}^1")]).ok());
     let is_on_default = |target: &String| {
-        newest.is_some_and(|tip| git.run(&["merge-base", "--is-ancestor", target, tip]).is_ok())
+        newest.is_some_and(|tip| git.succeeds(&["merge-base", "--is-ancestor", target, tip]))
     };
     if let Some(target) = target.filter(|target| !is_on_default(target)) {
         pull.tip = Some(Tip::new(&format!("the target of {}", pull.name), target));

@@ -230,7 +230,7 @@ fn first_parent(git: &Git, name: &str, id: &str) -> Result<String> {
 
 fn commit(git: &Git, revision: &str) -> Result<String> {
     let exists = |kind| {
-        git.run(&["show-ref", "--verify", "--quiet", &format!("refs/{kind}/{revision}")]).is_ok()
+        git.succeeds(&["show-ref", "--verify", "--quiet", &format!("refs/{kind}/{revision}")])
     };
     if exists("tags") && exists("heads") {
         bail!("{revision} is both a branch and a tag; write heads/{revision} or tags/{revision}");

@@ -124,7 +124,7 @@ fn has_moved(git: &Git, before: Stamps) -> bool {
     let latest = stamps(git).into_iter().flatten().map(|(_, time)| time).max();
     if let Some(settled) = latest.map(|time| time + SETTLING).filter(|time| *time > git.opened) {
         // Between its last two steps, a checkout looks like changes that were staged just now.
-        if git.run(&["diff", "--cached", "--quiet", "--no-ext-diff"]).is_err() {
+        if !git.succeeds(&["diff", "--cached", "--quiet", "--no-ext-diff"]) {
             sleep(settled.duration_since(SystemTime::now()).unwrap_or_default().min(SETTLING));
         }
         if git.line(&["rev-parse", "--verify", "--quiet", "HEAD"]).ok() != git.head {

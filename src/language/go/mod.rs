@@ -26,6 +26,10 @@ const MUTATION: super::Mutation = super::Mutation {
     nothing_needs: "func PatchDeskProbeZero[T any](T) (zero T) { return }\n",
     something: ["PatchDeskProbeOs.ErrInvalid", "<an error>"],
     trap: "(func() bool { if (OTHER) != (CODE) { panic(0) }; return CODE }())",
+    // This does not build if what is discarded is no error.
+    crashing_discard: Some(|before, after| {
+        format!("var lost error; {before}lost{after}; if lost != nil {{ panic(lost) }}")
+    }),
     dropped: "if false { CODE }",
     quotes_differ: true,
     synonyms: &[

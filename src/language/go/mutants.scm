@@ -12,7 +12,9 @@
 (var_declaration . (var_spec !value) .) @declaration
 (var_spec !value) @declaration
 ((var_declaration . (var_spec name: (_) @_name) .) @annotation (#eq? @_name "_"))
-(field_declaration tag: (_) @ignored)
+(field_declaration) @ordered
+((const_spec) @declaration @ordered @shifts (#match? @shifts "^[A-Za-z0-9_ ]+(= iota)?$"))
+((assignment_statement) @declaration (#match? @declaration "^_ = [A-Za-z0-9_]+$"))
 [(function_declaration) (method_declaration) (default_case) (select_statement)] @header
 [(function_declaration result: (_) @value) (method_declaration result: (_) @value)] @function
 (type_parameter_list) @annotation
@@ -54,3 +56,21 @@
 ; Callers ignore the other results of a call that fails.
 ((return_statement (expression_list (_) @ignored (_) @_last .))
   (#match? @_last "^(err|Err|errors[.]|fmt[.]Errorf|false$)"))
+
+((statement_list
+   [(short_var_declaration left: (_ (_) @_kept . (identifier) @subject .) right: (_ . (call_expression) .))
+    (assignment_statement left: (_ (_) @_kept . (identifier) @subject .) right: (_ . (call_expression) .))] @discard)
+  (#eq? @subject "_")
+  (#not-eq? @_kept "_"))
+([(expression_statement) (assignment_statement)] @catch_all (#match? @catch_all "^(_ = )?recover[(][)]$"))
+((if_statement initializer: (_ left: (_) @key right: (_) @_value) consequence: (_) @body) @catch_all
+  (#eq? @_value "recover()"))
+((if_statement condition: (_) @_condition consequence: (_) @body) @catch_all
+  (#eq? @_condition "recover() != nil"))
+; A function that could return the error reports success instead.
+((_ result: (_) @_result
+    body: (_ (_ (if_statement
+      condition: (binary_expression left: (_) @key) @_condition
+      consequence: (_ (_ (return_statement (expression_list (nil) .)))) @body) @catch_all)))
+  (#match? @_result "(^|[ (])error[)]?$")
+  (#eq? @_condition "err != nil"))

@@ -23,6 +23,7 @@ pub(super) const MUTATION: super::Mutation = super::Mutation {
     nothing_needs: "",
     something: ["true"; 2],
     trap: "((OTHER) !== (CODE) ? [][0][0] : (CODE))",
+    crashing_discard: None,
     dropped: ";",
     quotes_differ: false,
     synonyms: &[("Number . parseInt", "parseInt"), ("Number . parseFloat", "parseFloat")],

@@ -13,6 +13,8 @@
 ((expression_statement (string)) @preamble @no_probe (#match? @preamble "^.use "))
 
 (empty_statement) @declaration
+(class_body (_ property: (_) !value) @declaration)
+((member_expression object: (parenthesized_expression "(" @significant) @_object) (#match? @_object "[?][.]"))
 [(function_declaration) (generator_function_declaration) (method_definition) (class_declaration)
  (try_statement) (else_clause) (catch_clause) (finally_clause) (switch_default)] @header
 (export_statement declaration: [(function_declaration) (class_declaration)]) @header
@@ -50,6 +52,7 @@
 (arrow_function body: (_) @outcome)
 (variable_declarator value: (_) @outcome)
 (assignment_expression right: (_) @outcome)
+(class_body (_ value: (_) @outcome))
 (pair value: (_) @entry)
 [(arguments (_) @entry) (array (_) @entry)]
 (object [(shorthand_property_identifier) (spread_element)] @member_entry)
@@ -63,3 +66,10 @@
   (#match? @_name "^(msg|message|errorMessage)$"))
 
 (catch_clause) @catch_all
+((call_expression
+   function: (member_expression property: (_) @_name)
+   arguments: (arguments . [(arrow_function body: (_) @body) (function_expression body: (_) @body)] @catch_all .))
+  (#eq? @_name "catch"))
+((call_expression function: (member_expression property: (_) @_name) arguments: (arguments . (_) @catch_all .))
+  (#eq? @_name "catch")
+  (#match? @catch_all "^(_[.])?noop$"))

@@ -23,6 +23,7 @@ const MUTATION: super::Mutation = super::Mutation {
     nothing_needs: "",
     something: ["True"; 2],
     trap: "(1 // 0 if (OTHER) != (CODE) else (CODE))",
+    crashing_discard: None,
     dropped: "pass",
     quotes_differ: false,
     synonyms: &[("( object ) :", ":"), ("IOError", "OSError"), ("EnvironmentError", "OSError")],

@@ -7,7 +7,7 @@
 (module [(expression_statement (string)) (future_import_statement)] @preamble)
 (future_import_statement) @annotation
 
-[(pass_statement) (global_statement) (nonlocal_statement)] @declaration
+(pass_statement) @declaration
 (expression_statement . (ellipsis) .) @declaration
 (expression_statement (assignment !right)) @declaration
 [(function_definition) (class_definition) (try_statement) (else_clause) (finally_clause) (except_clause)] @header
@@ -34,6 +34,7 @@
 ((comment) @suppression
   (#match? @suppression "#[ \t]*(type:[ \t]*ignore|noqa|nosec|(pyright|ty):[ \t]*ignore|pylint:[ \t]*disable|(ruff|flake8):[ \t]*noqa|mypy:|pragma:[ \t]*no[ \t]*(cover|branch))"))
 (subscript "," @significant)
+((tuple_pattern "," @significant) @_pattern (#match? @_pattern "^[^,]*,[ \t\r\n]*[)]$"))
 
 [(import_statement) (import_from_statement)] @import
 (import_statement name: (dotted_name . (identifier) @imported))
@@ -60,13 +61,14 @@
 (if_clause (_) @guard)
 (return_statement (_) @outcome)
 (yield (_) @outcome)
+(lambda body: (_) @outcome)
 (assignment right: (_) @outcome)
 (keyword_argument value: (_) @entry)
 (pair value: (_) @entry)
 [(argument_list (_) @entry) (list (_) @entry) (tuple (_) @entry) (set (_) @entry)]
 [(expression_statement) (raise_statement) (return_statement) (break_statement) (continue_statement)
  (delete_statement) (assert_statement) (if_statement) (for_statement) (while_statement) (import_statement)
- (import_from_statement)] @droppable
+ (import_from_statement) (global_statement) (nonlocal_statement)] @droppable
 (raise_statement) @raise
 ((expression_statement) @logging
   (#match? @logging "^((self|cls)[.])?_*(?i-u:log|logger|logging|[a-z_]*_log(ger)?)[.](debug|info|warn|warning|error|exception|critical|log)[(]"))
@@ -83,4 +85,7 @@
   (#match? @_name "^(msg|message|err_?msg|error_(msg|message))$"))
 
 ((except_clause) @catch_all
-  (#match? @catch_all "^except([ (]+(Base)?Exception[ )]*(as [A-Za-z_]+)?)? *:"))
+  (#match? @catch_all "^except[*]?(([^:]*,)?[ (]+(Base)?Exception([ ),][^:]*)?)? *:"))
+((call function: (_) @_name arguments: (argument_list (_) @_error)) @catch_all
+  (#match? @_name "(^|[.])suppress$")
+  (#match? @_error "^(Base)?Exception$"))

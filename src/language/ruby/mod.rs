@@ -23,6 +23,7 @@ const MUTATION: super::Mutation = super::Mutation {
     nothing_needs: "",
     something: ["true"; 2],
     trap: "((OTHER) != (CODE) ? raise : (CODE))",
+    crashing_discard: None,
     dropped: "nil",
     quotes_differ: true,
     synonyms: &[(". collect", ". map"), (". kind_of?", ". is_a?")],

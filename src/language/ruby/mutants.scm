@@ -1,11 +1,14 @@
 [(program (_) @statement) (body_statement (_) @statement) (block_body (_) @statement)
  (then (_) @statement) (else (_) @statement) (begin (_) @statement) (do (_) @statement)
  (ensure (_) @statement)]
+[(method body: (_) @lone_value) (singleton_method body: (_) @lone_value)]
 [(rescue) (ensure) (else) (elsif) (when) (in_clause)] @clause @no_probe
 [(heredoc_body) (uninterpreted)] @no_probe
 
 (empty_statement) @declaration
-((identifier) @declaration (#any-of? @declaration "private" "protected" "public"))
+((identifier) @declaration @shifts (#any-of? @declaration "private" "protected" "public"))
+(body_statement (heredoc_beginning) @declaration)
+(block_parameters "," @significant)
 [(method) (singleton_method) (class) (module) (singleton_class) (begin) (else) (ensure) (rescue)] @header
 ((comment) @suppression (#match? @suppression "^#[ \t]*((rubocop|standard):(disable|todo)|:nocov:)"))
 
@@ -36,3 +39,4 @@
 ((call receiver: (_) @_class arguments: (_) @wording) (#match? @_class "(Error|Exception)$"))
 
 ((rescue) @catch_all (#match? @catch_all "^rescue( +(StandardError|Exception))?( +=> +[a-z_]+)? *([;#\r\n]|$)"))
+(rescue_modifier handler: (_) @catch_all @body)

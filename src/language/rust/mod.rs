@@ -25,6 +25,7 @@ const MUTATION: super::Mutation = super::Mutation {
     nothing_needs: "",
     something: ["Some(Default::default())"; 2],
     trap: "(if (OTHER) != (CODE) { panic!() } else { CODE })",
+    crashing_discard: Some(|before, _| format!("{before}unwrap()")),
     dropped: "if false { CODE }",
     quotes_differ: true,
     synonyms: &[("pub", ""), (". into_iter ( ) )", ")"), (". to_string ( )", ". to_owned ( )")],

@@ -15,7 +15,8 @@
 [(struct_item) (enum_item) (union_item) (field_declaration) (enum_variant !value) (type_item)
  (associated_type) (function_signature_item) (mod_item !body) (extern_crate_declaration)
  (empty_statement)] @declaration
-(enum_variant) @ordered
+[(enum_variant) (field_declaration)] @ordered
+(function_item return_type: (abstract_type) body: (block (expression_statement ";" @significant) .))
 [(function_item) (impl_item) (trait_item) (mod_item body: (_)) (else_clause)] @header
 (expression_statement [(loop_expression) (unsafe_block)]) @header
 [(type_parameters) (where_clause) (lifetime)] @annotation
@@ -71,3 +72,8 @@
   (#match? @_name "([.](expect|context|with_context|wrap_err|wrap_err_with|reserve)|::with_capacity|^Err|Error::(new|msg|custom|other))$"))
 ((call_expression function: (_) @_name arguments: (arguments (_) @ignored))
   (#match? @_name "([.]reserve|::with_capacity)$"))
+
+((call_expression function: (field_expression field: (_) @subject)) @discard
+  (#any-of? @subject "unwrap_or" "unwrap_or_default" "unwrap_or_else"))
+((call_expression function: (field_expression field: (_) @_name)) @discard (#eq? @_name "ok"))
+((let_declaration) @discard (#match? @discard "^let _ "))

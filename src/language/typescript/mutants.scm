@@ -16,3 +16,7 @@
 (public_field_definition !value) @declaration
 [(abstract_class_declaration) (internal_module)] @header
 (export_statement declaration: (abstract_class_declaration)) @header
+(enum_body) @block
+(enum_body (_) @clause)
+(enum_body name: (_) @declaration @ordered @shifts)
+[(enum_declaration) (export_statement declaration: (enum_declaration))] @header

@@ -1,18 +1,35 @@
 //! Finds the two faults that pass any mutation: a new function that ignores its parameters and
 //! returns a constant, and a new handler that catches every error and drops it.
 
+use heck::ToSnakeCase;
+
+use super::matching::Pair;
 use super::mutants::quoted;
 use super::statements::Statement;
 use crate::language::{Node, Part, Tag};
 use crate::protocol::FindingKind;
 use crate::util::text::words::listed;
 
-/// The fault of a statement that the patch wrote, with its line and a sentence about it.
-pub fn of(statement: &Statement<'_>) -> Option<(FindingKind, u32, String)> {
-    stub(statement).or_else(|| swallowed_error(statement))
+/// A name with one of these words in it is taken to tell someone of an error.
+const REPORTS: &str = "log logs logf logger logging slog warn warnf warning warnings print printf \
+    println fprintf fprintln puts traceback exc exception report reject fail failed failure failures \
+    fatal fatalf exit abort err errs error errorf errors stderr";
+
+/// The kind of a fault, its line, and a sentence about it.
+pub type Fault = (FindingKind, u32, String);
+
+/// The fault of a statement that the patch wrote.
+pub fn of_new(statement: &Statement<'_>) -> Option<Fault> {
+    stub(statement).or_else(|| silent_handlers(statement).next().map(swallowed_error))
 }
 
-fn stub(statement: &Statement<'_>) -> Option<(FindingKind, u32, String)> {
+/// The fault that the patch gave to a statement which was there before.
+pub fn of_modified(pair @ Pair { old, new }: Pair<'_>) -> Option<Fault> {
+    let handler = silent_handlers(new).nth(silent_handlers(old).count());
+    handler.map(swallowed_error).or_else(|| no_longer_passed_on(pair))
+}
+
+fn stub(statement: &Statement<'_>) -> Option<Fault> {
     let function = statement.definition().filter(|definition| definition.is(Tag::Function))?;
     let names =
         statement.nodes.iter().filter(|node| node.is(Tag::Parameter)).map(|node| node.text());
@@ -41,43 +58,43 @@ fn stub(statement: &Statement<'_>) -> Option<(FindingKind, u32, String)> {
     is_stub.then(|| (FindingKind::Stub, only.node.line(), message()))
 }
 
-fn swallowed_error(statement: &Statement<'_>) -> Option<(FindingKind, u32, String)> {
-    let handler = Some(statement.node).filter(|node| node.is(Tag::CatchAll))?;
-    let error = handler
-        .descendants()
-        .take_while(|node| !node.is(Tag::Block))
-        .filter(|node| node.is_word() && node.size() == 1 && node.is_named())
-        .last();
-    let error = error
-        .map(Node::text)
-        .filter(|name| !name.ends_with("Exception") && !name.ends_with("Error"));
-    let reports = |word: &str| {
-        let word = word.to_lowercase();
-        [
-            "log",
-            "warn",
-            "print",
-            "puts",
-            "traceback",
-            "exc_info",
-            "report",
-            "reject",
-            "fail",
-            "exit",
-            "abort",
-            "err",
-        ]
-        .iter()
-        .any(|part| word.contains(part))
-    };
-    let passes_it_on = |child: &Statement<'_>| {
-        let mut words =
-            child.node.descendants().filter(|node| node.size() == 1 && !node.is_comment());
-        child.node.descendants().any(|node| node.is_any(&[Tag::Raise, Tag::Logging]))
-            || words
-                .any(|word| Some(word.text()) == error || word.is_word() && reports(word.text()))
-    };
+/// The handlers in the statement's own text that catch every error and drop it.
+fn silent_handlers<'d>(statement: &Statement<'d>) -> impl Iterator<Item = Node<'d>> {
+    statement.nodes.iter().copied().filter(|node| node.is(Tag::CatchAll) && !passes_it_on(*node))
+}
+
+fn swallowed_error(handler: Node<'_>) -> Fault {
     let message = "A new handler catches every error, and neither raises, logs nor returns it.";
-    (!statement.body().any(passes_it_on))
-        .then(|| (FindingKind::ErrorSwallowed, handler.line(), message.to_owned()))
+    (FindingKind::ErrorSwallowed, handler.line(), message.to_owned())
+}
+
+/// Whether a handler's body raises, reports or uses the error.
+fn passes_it_on(handler: Node<'_>) -> bool {
+    let Some(body) = handler.part(Part::Body) else { return false };
+    let is_name = |node: &Node<'_>| node.is_word() && node.size() == 1 && node.is_named();
+    let header = handler.descendants().take_while(|node| node.start() < body.start());
+    let error = handler.part(Part::Key).or_else(|| header.filter(is_name).last()).map(Node::text);
+    let error = error.filter(|name| !name.ends_with("Exception") && !name.ends_with("Error"));
+    let reports = |name: &str| {
+        // Ruby has the last error as `$!`.
+        Some(name) == error
+            || name == "$!"
+            || name.to_snake_case().split('_').any(|word| listed(REPORTS, word))
+    };
+    body.descendants().any(|node| {
+        node.is_any(&[Tag::Raise, Tag::Logging]) || is_name(&node) && reports(node.text())
+    })
+}
+
+/// The place where a modified statement goes on after an error that it used to pass on with `?`.
+fn no_longer_passed_on(Pair { old, new }: Pair<'_>) -> Option<Fault> {
+    let count = |statement: &Statement<'_>| {
+        let passed_on = statement.tokens.iter().filter(|token| token.spelling == "?").count();
+        (passed_on, statement.nodes.iter().filter(|node| node.is(Tag::Discard)).count())
+    };
+    let (before, now) = (count(old), count(new));
+    let discard = new.nodes.iter().find(|node| node.is(Tag::Discard))?;
+    let message = "This used to pass its error on with `?`, and now drops it.";
+    (now.0 < before.0 && now.1 > before.1)
+        .then(|| (FindingKind::ErrorSwallowed, discard.last_line(), message.to_owned()))
 }

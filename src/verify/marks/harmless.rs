@@ -80,8 +80,13 @@ pub fn quiet_reason(Pair { old, new }: Pair<'_>, changes: &[Change]) -> Option<&
     let is_reworded = |change: &Change| {
         is_wording(old, change.old.clone()) && is_wording(new, change.new.clone())
     };
-    (!changes.is_empty() && changes.len() < 20 && changes.iter().all(is_reworded))
-        .then_some("Only the wording of a message differs, and a passing test runs it.")
+    // Go's `%w` wraps an error, so that callers can tell which it is.
+    let wraps = |statement: &Statement<'_>| statement.node.text().matches("%w").count();
+    (!changes.is_empty()
+        && changes.len() < 20
+        && changes.iter().all(is_reworded)
+        && wraps(old) == wraps(new))
+    .then_some("Only the wording of a message differs, and a passing test runs it.")
 }
 
 /// If this is a sentence in a message, the expression that puts it together.

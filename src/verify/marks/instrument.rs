@@ -217,7 +217,7 @@ impl<'a> Writer<'a> {
             ProbeForm::Before if line.trim_start().is_empty() => (format!("{call};\n{line}"), ""),
             ProbeForm::Before => (format!("{call}; "), ""),
             ProbeForm::Braced => (format!("{{ {call}; "), " }"),
-            ProbeForm::Value => (format!("({call}, "), ")"),
+            ProbeForm::Value => (format!("[{call}, ("), ")][1]"),
         };
         self.insert(start, Order::Opening(Reverse(end)), opening);
         if !closing.is_empty() {

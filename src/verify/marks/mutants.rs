@@ -72,6 +72,9 @@ const ADJUSTMENTS: &str = "strip lstrip rstrip trim trimStart trimEnd trim_start
     gsub filter select reject compact uniq sort sorted toSorted reverse reversed rev slice take skip \
     abs round floor ceil min max clamp escape quote unquote encodeURIComponent decodeURIComponent \
     QueryEscape normalize normpath deepcopy";
+/// Calls that take a set of characters, to which one more would make no difference.
+const TAKE_CHARACTERS: &str =
+    "strip lstrip rstrip tr squeeze delete Trim TrimLeft TrimRight ContainsAny IndexAny";
 /// Receivers that are namespaces, so that it is the argument which the call adjusts.
 const NAMESPACES: &str = "Math math strings bytes url html re shlex copy np os.path urllib.parse";
 
@@ -130,6 +133,7 @@ pub fn of<'d>(
         maker.operator(node, statement, node.parent().is_some_and(is_new));
         maker.literal(node, is_new(node));
         maker.call(node, is_new);
+        maker.discard(node, is_new);
     }
     nodes.iter().for_each(|&node| maker.empty_value(node));
     maker.made
@@ -225,19 +229,17 @@ impl Maker<'_> {
         let (node, inner) = (statement.node, statement.node.unwrapped());
         let is_decorator = node.is(Tag::Decorator);
         let leaves = inner.is_any(&[Tag::Return, Tag::Jump]);
-        if !is_decorator && !node.is(Tag::Droppable)
+        if !is_decorator && !node.is(Tag::Droppable) && !statement.is_empty_method()
             || leaves && changes_nothing(node, inner)
             || first_binds(inner)
             || inner.part(Part::Value).is_some() && inner.is(Tag::Return) && is_whole_branch(node)
         {
             return;
         }
-        let (template, shown) = match is_decorator {
-            true => ("", ""),
-            false => (self.mutation.dropped, ""),
-        };
+        let is_cut_out = is_decorator || node.is(Tag::Function) && self.mutation.switch.is_some();
+        let template = if is_cut_out { "" } else { self.mutation.dropped };
         let is_simple = statement.children.is_empty() && !inner.is_any(&[Tag::Return, Tag::Branch]);
-        self.replace(node, template, shown, is_new && is_simple);
+        self.replace(node, template, "", is_new && is_simple);
         if let Some(made) = self.made.last_mut() {
             made.change =
                 format!("without {}", quoted(node.text().lines().next().unwrap_or_default()));
@@ -287,20 +289,39 @@ impl Maker<'_> {
                 &next.map_or_else(|| format!("({text} + {one})"), |next| next.to_string()),
                 is_new,
             );
-        } else if node.is(Tag::String) && !is_key(node) {
-            let quoted = text.trim_start_matches(|sign: char| sign.is_alphabetic() || sign == '#');
-            let is_character = self.mutation.switch.is_some() && quoted.starts_with('\'');
-            let is_triple =
-                quoted.len() >= 6 && (quoted.starts_with("\"\"\"") || quoted.starts_with("'''"));
-            if is_character {
-                let (prefix, other) =
-                    (&text[..text.len() - quoted.len()], if quoted == "'X'" { 'Y' } else { 'X' });
-                self.swap(node, &format!("{prefix}'{other}'"), is_new);
-            } else if quoted.starts_with(['"', '\'', '`']) {
-                let inside = text.len() - quoted.len() + if is_triple { 3 } else { 1 };
-                self.swap(node, &format!("{}XX{}", &text[..inside], &text[inside..]), is_new);
-            }
+        } else if node.is(Tag::String)
+            && !is_key(node)
+            && let Some(other) = self.other_string(node)
+        {
+            self.swap(node, &other, is_new);
         }
+    }
+
+    /// A string, a character, a pattern or a symbol with another content.
+    fn other_string(&self, node: Node<'_>) -> Option<String> {
+        let text = node.text();
+        let quoted = text.trim_start_matches(|sign: char| sign.is_alphabetic() || sign == '#');
+        let prefix = &text[..text.len() - quoted.len()];
+        let is_triple =
+            quoted.len() >= 6 && listed("\"\"\" '''", quoted.get(..3).unwrap_or_default());
+        let takes_characters =
+            |call: Node<'_>| call.is(Tag::Call) && listed(TAKE_CHARACTERS, call.name());
+        let opening = match quoted.chars().next()? {
+            '\'' if self.mutation.switch.is_some() => {
+                return Some(format!("{prefix}'{}'", if quoted == "'X'" { 'Y' } else { 'X' }));
+            }
+            _ if is_triple => 3,
+            quote @ ('"' | '\'') if node.ancestors().nth(1).is_some_and(takes_characters) => {
+                return Some(format!("{prefix}{quote}XX{quote}"));
+            }
+            // In the tag of a field of Go, it is the name in `json:"name"` that counts.
+            '`' if self.mutation.switch.is_some() => quoted.find(":\"").map_or(1, |at| at + 2),
+            // The body of a here-document starts with its line break.
+            '"' | '\'' | '`' | '\n' => 1,
+            '/' | ':' if prefix.is_empty() && node.is(Tag::Outcome) => 1,
+            _ => return None,
+        };
+        Some(format!("{prefix}{}XX{}", &quoted[..opening], &quoted[opening..]))
     }
 
     fn call<'d>(&mut self, node: Node<'d>, is_new: &dyn Fn(Node<'d>) -> bool) {
@@ -340,6 +361,22 @@ impl Maker<'_> {
         }
     }
 
+    /// A fallback is a branch that no probe can see, so its mutant crashes where it is taken.
+    fn discard<'d>(&mut self, node: Node<'d>, is_new: &dyn Fn(Node<'d>) -> bool) {
+        if node.is(Tag::Discard)
+            && let Some(subject) = node.part(Part::Subject).filter(|subject| is_new(*subject))
+            && let Some(crashing) = self.mutation.crashing_discard
+            && !node.descendants().any(|it| it.is(Tag::Raise) && it.start() > subject.start())
+        {
+            let (before, rest) = node.text().split_at(subject.start() - node.start());
+            self.swap(node, &crashing(before, &rest[subject.text().len()..]), true);
+            if let Some(made) = self.made.last_mut() {
+                made.change = "with a crash in place of this fallback".to_owned();
+                made.lines.start = subject.line();
+            }
+        }
+    }
+
     fn empty_value(&mut self, node: Node<'_>) {
         let Mutation { nothing, nothing_shown, something, switch, .. } = *self.mutation;
         let is_keyed =
@@ -361,7 +398,8 @@ impl Maker<'_> {
         }
         let is_empty = node.is(Tag::Call)
             && node.arguments().is_empty()
-            && listed("new default vec", node.name());
+            && listed("new default vec", node.name())
+            || switch.is_some() && node.text().strip_suffix("{}").is_some_and(is_plain_name);
         match (node.value().as_deref(), node.name()) {
             (Some("null"), _) if node.is(Tag::Outcome) => {
                 self.replace(node, something[0], something[1], false)
@@ -381,6 +419,10 @@ impl Maker<'_> {
     }
 }
 
+fn is_plain_name(text: &str) -> bool {
+    text.chars().all(|sign| sign.is_alphanumeric() || "_.".contains(sign))
+}
+
 /// Whether a function of Rust gives this value back as its `Result`, which has no default.
 fn returns_result(value: Node<'_>) -> bool {
     let is_callable = |around: &Node<'_>| around.is_any(&[Tag::Function, Tag::Closure]);
@@ -396,6 +438,7 @@ fn returns_result(value: Node<'_>) -> bool {
 pub fn without_parentheses(mut node: Node<'_>) -> Node<'_> {
     while node.is(Tag::Wrapper)
         && node.text().starts_with('(')
+        && !node.all_children().any(|sign| sign.is(Tag::Significant))
         && let Some(inside) = node.children().next()
     {
         node = inside;

@@ -89,6 +89,8 @@ pub enum Reason {
     RemovedBuildCondition,
     #[strum(to_string = "This is no longer public, and other code may rely on it.")]
     NoLongerPublic,
+    #[strum(to_string = "This changes the values or the visibility of the declarations after it.")]
+    Shifts,
     #[strum(to_string = "This file could not be judged, because {0}.")]
     Unread(String),
 }

@@ -78,6 +78,14 @@ impl<'d> Statement<'d> {
         self.node.is(tag) || self.node.unwrapped().is(tag)
     }
 
+    /// Whether it is a method that does nothing, which may switch off one that is inherited.
+    pub fn is_empty_method(&self) -> bool {
+        self.node.is(Tag::Function)
+            && self.node.is(Tag::Header)
+            && self.node.ancestors().any(|around| around.is(Tag::Header))
+            && self.body().all(|child| child.is(Tag::Declaration))
+    }
+
     /// The children that are its body, and not its decorators.
     pub fn body(&self) -> impl Iterator<Item = &Self> {
         self.children.iter().filter(|child| child.start >= self.node.start())
@@ -116,7 +124,8 @@ impl Reader<'_> {
                 if !is_left_out(node) {
                     if !std::mem::replace(&mut follows_child, true) {
                         bodies += 1;
-                        "body".hash(&mut shape);
+                        // A body without braces may give its value back, where a block does not.
+                        ("body", node.is(Tag::LoneValue)).hash(&mut shape);
                     }
                     let child = Statement { body: bodies, ..self.read(node, depth + 1)? };
                     adopt(&mut children, child);
@@ -174,12 +183,12 @@ impl Reader<'_> {
 /// Whether a formatter may add or remove this token. The tree's shape says what it would have.
 pub fn is_layout(node: Node<'_>) -> bool {
     let parent = node.parent();
-    let is_last = || node.next_sibling().is_none() && !node.is(Tag::Significant);
     let frames_block = !node.is_named()
         && parent.is_some_and(|parent| parent.is(Tag::Block) && !parent.is(Tag::Header));
     match node.text().trim() {
+        _ if node.is(Tag::Significant) => false,
         "" | "(" | ")" | ";" | "\\" => true,
-        "," => frames_block || is_last(),
+        "," => frames_block || node.next_sibling().is_none(),
         _ => frames_block || node.is(Tag::Block),
     }
 }

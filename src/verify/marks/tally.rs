@@ -26,7 +26,7 @@ pub enum Fate {
         has_fired: bool,
     },
     Survives,
-    /// It tells nothing, for this reason, which completes "It".
+    /// It tells nothing, for this reason.
     Silent(&'static str),
 }
 
@@ -76,7 +76,7 @@ pub fn step<'f>(
     subject: &Subject,
     fate: impl Fn(usize) -> Option<&'f Fate>,
 ) -> Step {
-    let (mut noticed, mut silence) = (Vec::new(), "It has no mutant");
+    let (mut noticed, mut silence) = (Vec::new(), None);
     let enough = if subject.side == Side::Old { 1 } else { ENOUGH };
     for &index in &subject.mutants {
         let mutant = &file.mutants[index];
@@ -97,7 +97,7 @@ pub fn step<'f>(
                 });
             }
             Some(Fate::Noticed(test)) => noticed.push(test),
-            Some(Fate::Silent(why)) => silence = why,
+            Some(Fate::Silent(why)) => silence = Some(why),
         }
     }
     Step::Done(match (&subject.fallback, noticed.len()) {
@@ -107,9 +107,12 @@ pub fn step<'f>(
         ),
         (Fallback::Follows(_), 0) => return Step::Follow,
         (Fallback::InertOnceRun(why), 0) => Judgement::new(Mark::Inert, *why),
-        (Fallback::Unknown, 0) => {
-            Judgement::new(Mark::Unknown, format!("No mutant of this could be tried. {silence}."))
-        }
+        (Fallback::Unknown, 0) => Judgement::new(
+            Mark::Unknown,
+            silence.map_or("There is no mutant for this kind of code.".to_owned(), |why| {
+                format!("No mutant of this could be tried. {why}.")
+            }),
+        ),
         (_, count) => {
             // A line is only as well held as its least held mutant.
             let test =

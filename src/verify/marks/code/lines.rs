@@ -20,6 +20,13 @@ impl Planner<'_, '_, '_> {
         self.changes.get(next).is_some_and(|change| range(change).contains(&index))
     }
 
+    /// Whether this declaration comes or goes above a sibling that stays, and changes its meaning.
+    pub(super) fn shifts_others(&self, statement: &Statement<'_>, side: Side) -> bool {
+        let mut later =
+            std::iter::successors(statement.node.next_sibling(), |it| it.next_sibling());
+        statement.is(Tag::Shifts) && later.any(|sibling| !self.is_changed(side, sibling.line()))
+    }
+
     /// One line of either version. A line of the old one is placed where it was.
     fn line(&self, side: Side, line: u32) -> Lines {
         if side == Side::New {

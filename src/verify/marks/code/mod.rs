@@ -245,7 +245,10 @@ impl<'s> Planner<'_, '_, 's> {
         if changes.iter().any(matters) {
             changes.retain(matters);
         }
-        let only_adds = changes.iter().all(|change| change.old.is_empty());
+        let only_adds = changes.iter().all(|change| {
+            let makes_pointer = new.tokens[change.new.clone()].iter().any(|it| it.spelling == "*");
+            change.old.is_empty() && !makes_pointer
+        });
         let both = |tag| old.is(tag) && new.is(tag);
         let is_hidden = old.node.text().starts_with("pub ") && !new.node.text().starts_with("pub ");
         let inert = if self.survey.is_rename(pair, function) {
@@ -282,9 +285,7 @@ impl<'s> Planner<'_, '_, 's> {
             }
             return;
         }
-        if new.is(Tag::CatchAll) && !old.is(Tag::CatchAll) {
-            self.report_fault(new);
-        }
+        self.report(faults::of_modified(pair));
         let fresh = changes.iter().flat_map(|change| match change.new.is_empty() {
             true => &new.tokens[change.new.start.saturating_sub(1)..change.new.start],
             false => &new.tokens[change.new.clone()],
@@ -328,6 +329,8 @@ impl<'s> Planner<'_, '_, 's> {
         let (mut first, mut is_settled) = (Vec::from_iter(old_version), true);
         if statement.is(Tag::ExportedType) {
             self.settle(statement, Side::New, Mark::NotRun, Reason::ExportedType);
+        } else if origin.is_none() && self.shifts_others(statement, Side::New) {
+            self.settle(statement, Side::New, Mark::NotRun, Reason::Shifts);
         } else if statement.is(Tag::Declaration)
             && !statement.is(Tag::Typed)
             && !(statement.is(Tag::Ordered) && origin.is_some())
@@ -350,7 +353,7 @@ impl<'s> Planner<'_, '_, 's> {
             first.push(self.old_version(vec![gone, put_back], statement));
         }
         if origin.is_none() || statement.definition().is_some() {
-            self.report_fault(statement);
+            self.report(faults::of_new(statement));
         }
         if !is_settled {
             let lines = self.own_lines(statement, Side::New);
@@ -405,6 +408,8 @@ impl<'s> Planner<'_, '_, 's> {
             || statement.is(Tag::Declaration) && is_public && self.mutation.switch.is_some()
         {
             self.settle(statement, Side::Old, Mark::NotRun, Reason::ExportedType);
+        } else if self.shifts_others(statement, Side::Old) {
+            self.settle(statement, Side::Old, Mark::NotRun, Reason::Shifts);
         } else if statement.is(Tag::Declaration) && !statement.is(Tag::Typed)
             || statement.is(Tag::Import) && self.is_inert_import(statement, Side::Old)
         {
@@ -463,7 +468,7 @@ impl<'s> Planner<'_, '_, 's> {
         Imports::is_inert(import, own, other, run_on_load || is_exported, is_compiled)
     }
 
-    fn report_fault(&mut self, statement: &Statement<'_>) {
+    fn report(&mut self, fault: Option<faults::Fault>) {
         // A bundle holds other projects' code, which the patch's author did not write.
         let is_built = || {
             self.plan
@@ -471,7 +476,7 @@ impl<'s> Planner<'_, '_, 's> {
                 .split('/')
                 .any(|part| ecosystem::all().workspace.generated.contains(part))
         };
-        if let Some((kind, line, message)) = faults::of(statement).filter(|_| !is_built()) {
+        if let Some((kind, line, message)) = fault.filter(|_| !is_built()) {
             self.plan.findings.push(Finding::new(kind, message).at(
                 self.plan.path(),
                 Side::New,

@@ -226,7 +226,7 @@ impl<'s> Planner<'_, '_, 's> {
             if matches!(subject.fallback, Fallback::Unknown) && !followed.is_empty() {
                 subject.fallback = Fallback::Follows(followed);
             } else if matches!(subject.fallback, Fallback::Unknown)
-                && subject.mutants.is_empty()
+                && (subject.mutants.is_empty() || self.judged[index].is_empty_method())
                 && self.judged[index].is(Tag::Header)
             {
                 subject.fallback =

@@ -222,3 +222,72 @@ Utries = 500
         case.verify("sh tests/run.sh", &["--sandbox", tier]).is("needs-review");
     }
 }
+
+#[test]
+fn a_fallback_that_no_test_takes_is_left_to_read() {
+    require!("cargo", "go");
+    let rust = r#"
+@ Cargo.toml
+ [package]
+ name = "sizes"
+ edition = "2021"
+@ src/lib.rs
+ pub const UNIT: &str = "mm";
+Hpub fn width(text: &str) -> u32 {
+H    text.parse().unwrap_or_default()
++}
+Upub fn height(text: &str) -> u32 {
+U    text.parse().unwrap_or_default()
++}
+@ tests/sizes.rs
++#[test]
++fn reads() {
++    assert_eq!((sizes::width("2"), sizes::width("x"), sizes::height("3")), (2, 0, 3));
++}
+"#;
+    let go = r#"
+@ go.mod
+ module sizes
+ go 1.22
+@ sizes.go
+ package sizes
++import ("strconv"; "strings")
++func Size(text string) int {
+H	number, _ := strings.CutSuffix(text, "mm")
+U	size, _ := strconv.Atoi(number)
+H	return size
++}
+@ sizes_test.go
++package sizes
++import "testing"
++func TestSize(t *testing.T) {
++	if Size("2mm") != 2 {
++		t.Fail()
++	}
++}
+"#;
+    for (diff, test) in [(rust, "cargo test"), (go, "go test ./...")] {
+        let ran = judged(diff, test).is("needs-review");
+        mentions(ran.last()["to_read"][0]["why"].as_str().unwrap(), "in place of this fallback");
+    }
+}
+
+#[test]
+fn a_method_of_one_line_or_of_none_is_judged() {
+    require!("rspec");
+    let diff = "
+@ lib/post.rb
+ class Post < Struct.new(:tags)
+H  def first = tags.first
+U  def wipe = tags.clear
+U  def freeze; end
+ end
+@ spec/post_spec.rb
++require 'post'
++RSpec.describe Post do
++  it('has a first tag') { expect(Post.new([3]).first).to eq(3) }
++  it('runs') { Post.new([3]).tap(&:wipe).freeze }
++end
+";
+    judged(diff, "rspec").is("needs-review");
+}
