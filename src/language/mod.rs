@@ -62,7 +62,7 @@ const REGISTRY: &[Language] = &[
 
 pub struct Language {
     /// Dialects share a family, as TypeScript and JavaScript do.
-    family: &'static str,
+    pub family: &'static str,
     extensions: &'static [&'static str],
     grammar: Option<fn() -> tree_sitter::Language>,
     /// The query that tells code from comments and strings. It is small, so it compiles quickly.

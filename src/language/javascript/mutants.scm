@@ -30,7 +30,8 @@
      name: [(identifier) @imported (object_pattern (shorthand_property_identifier_pattern) @imported)]
      value: (call_expression function: (_) @_require))) @import
   (#eq? @_require "require"))
-[(named_imports) (object_pattern)] @list
+[(named_imports) (object_pattern)] @list @significant
+(namespace_import) @significant
 (export_statement !declaration !value) @exports
 ((expression_statement (assignment_expression left: (_) @_target right: [(object) (identifier)] @_names)) @exports
   (#match? @_target "^(module[.])?exports([.][A-Za-z0-9_$]+)?$")

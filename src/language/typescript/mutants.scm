@@ -20,3 +20,5 @@
 (enum_body (_) @clause)
 (enum_body name: (_) @declaration @ordered @shifts)
 [(enum_declaration) (export_statement declaration: (enum_declaration))] @header
+; A decorator may read the type of its field.
+(public_field_definition decorator: (_)) @typed

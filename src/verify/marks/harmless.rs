@@ -18,7 +18,29 @@ static VERSION: Pattern = pattern!(
 );
 
 pub fn only_sets_version(Pair { old, new }: Pair<'_>) -> bool {
-    [old, new].iter().all(|statement| VERSION.is_match(statement.node.text()))
+    // A number of two parts is as likely to be that of a protocol.
+    let is_of_package = |text: &str| {
+        text.contains("__")
+            || text.split(['"', '\'']).nth(1).is_some_and(|it| it.matches('.').count() > 1)
+    };
+    [old, new]
+        .iter()
+        .map(|it| it.node.text())
+        .all(|text| VERSION.is_match(text) && is_of_package(text))
+}
+
+/// Whether a decorator gives this function a path, so that its place among the others matters.
+pub fn is_route(function: &Statement<'_>) -> bool {
+    let decorators = function.children.iter().filter(|child| child.node.is(Tag::Decorator));
+    decorators.flat_map(|it| &it.tokens).any(|token| token.spelling.starts_with("\"/"))
+}
+
+/// Whether the tokens that a list of exports gains are new entries, and no other shape or alias.
+pub fn keeps_form(Pair { old, new }: Pair<'_>, changes: &[Change]) -> bool {
+    let has_braces = |it: &Statement<'_>| it.tokens.iter().any(|token| token.spelling == "{");
+    let is_alias =
+        |change: &Change| new.tokens.get(change.new.start).is_some_and(|it| it.spelling == "as");
+    has_braces(old) == has_braces(new) && !changes.iter().any(is_alias)
 }
 
 /// Whether a list of names in strings, such as `__all__`, differs only in order or by new names.

@@ -1,12 +1,18 @@
 //! Tells the imports that only bring or drop a name from those that can alter behaviour.
 //!
-//! An import matters if it gives a name that the file already used another origin, or if it is
-//! there for what the module does as it loads.
+//! An import matters if it gives a name that the file already used another origin, if it is there
+//! for what the module does as it loads, or if it moves past code that sets up the environment.
 
 use std::collections::{HashMap, HashSet};
 
 use super::statements::Statement;
 use crate::language::{Node, Tag};
+use crate::util::pattern::{Pattern, pattern};
+
+static SET_UP: Pattern = pattern!(
+    r"^(?:os\.environ(?:\[|\.setdefault|\.update)|sys\.path\.|process\.env\.|django\.setup|load_dotenv",
+    r#"|(?:import |require\()["']dotenv|dotenv\.config)"#
+);
 
 /// What one version of a file imports, and the names that the rest of it uses.
 pub struct Imports<'s> {
@@ -14,6 +20,10 @@ pub struct Imports<'s> {
     used: HashSet<&'s str>,
     /// The names that it uses outside annotations, or exports.
     in_code: HashSet<&'s str>,
+    /// How many statements set up the environment in which later imports load.
+    set_ups: usize,
+    /// For each name that is imported at the top of the file, how many of those come first.
+    set_ups_before: HashMap<&'s str, usize>,
 }
 
 impl<'s> Imports<'s> {
@@ -38,7 +48,12 @@ impl<'s> Imports<'s> {
         let with_exported =
             |names: Vec<&'s str>| names.into_iter().chain(exported.iter().copied()).collect();
         let used = with_exported(names.filter(is_outside).map(Node::text).collect());
-        Self { origins, used, in_code: with_exported(in_code) }
+        let (mut set_ups, mut set_ups_before) = (0, HashMap::new());
+        for statement in &file.children {
+            set_ups_before.extend(bindings(statement).into_iter().map(|(name, _)| (name, set_ups)));
+            set_ups += usize::from(SET_UP.is_match(statement.node.text()));
+        }
+        Self { origins, used, in_code: with_exported(in_code), set_ups, set_ups_before }
     }
 
     fn has(&self, name: &str, origin: &str) -> bool {
@@ -59,7 +74,10 @@ impl<'s> Imports<'s> {
         let is_harmless = |(name, origin): &(&str, String)| {
             let is_only_a_type =
                 |file: &Self| file.used.contains(name) && !file.in_code.contains(name);
-            other.has(name, origin)
+            let places = own.set_ups_before.get(name).zip(other.set_ups_before.get(name));
+            let passes_set_up =
+                own.set_ups == other.set_ups && places.is_some_and(|(one, other)| one != other);
+            other.has(name, origin) && !passes_set_up
                 || !is_compiled && is_only_a_type(own) && is_only_a_type(other)
                 || !other.origins.contains_key(name)
                     && !other.used.contains(name)
@@ -88,7 +106,10 @@ fn bindings<'s>(import: &Statement<'s>) -> Vec<(&'s str, String)> {
                 break;
             }
         }
-        let words = parts.into_iter().flat_map(Node::tokens).chain([*name]);
+        // `x`, `{ x }` and `* as x` take different things from a module.
+        let form = name.ancestors().take(2).find(|around| around.is(Tag::Significant));
+        let form = form.and_then(|around| around.tokens().next());
+        let words = parts.into_iter().flat_map(Node::tokens).chain(form).chain([*name]);
         let origin: String = words
             .flat_map(|word| word.text().chars())
             .filter(|sign| !"'\":".contains(*sign))

@@ -13,6 +13,7 @@ mod imports;
 mod instrument;
 mod marker;
 mod matching;
+mod moves;
 mod mutants;
 mod plan;
 mod reach;

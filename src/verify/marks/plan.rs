@@ -91,6 +91,8 @@ pub enum Reason {
     NoLongerPublic,
     #[strum(to_string = "This changes the values or the visibility of the declarations after it.")]
     Shifts,
+    #[strum(to_string = "This has moved, but {0}.")]
+    UnsoundMove(String),
     #[strum(to_string = "This file could not be judged, because {0}.")]
     Unread(String),
 }
@@ -234,7 +236,7 @@ impl<'a> Plan<'a> {
             let file = (Instant::now() < deadline).then(|| (*file).clone())?;
             let versions = Versions::parse(&file).ok()??;
             let [old, new] = versions.statements()?;
-            Some(Survey::of_file(&old, &new))
+            Some(Survey::of_file(&file.edit.path, &old, &new))
         });
         let survey = Survey::join(surveys.into_iter().flatten().collect(), old, new, &paths);
         let documents = Vec::from_iter(paths.iter().copied().filter(|path| is_document(path)));

@@ -7,6 +7,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use aho_corasick::AhoCorasick;
 
 use super::matching::{self, Pair};
+use super::moves::Moves;
 use super::statements::Statement;
 use crate::change::Files;
 use crate::change::classify::{class_of_path, is_program, names};
@@ -23,6 +24,11 @@ pub struct Survey {
     /// The hashes of the definitions and top-level statements that a file loses, and that one gains.
     pub gone: HashSet<u64>,
     pub arrived: HashSet<u64>,
+    moves: Moves,
+    /// What is wrong with some of those, now that they are in another file.
+    pub unsound_moves: HashMap<u64, String>,
+    /// The names of the repository's own modules of Python.
+    pub modules: HashSet<String>,
     /// The words of each function that is new, by its name.
     pub new_functions: HashMap<String, HashSet<String>>,
     /// The functions and classes that are gone from their files.
@@ -38,10 +44,11 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn of_file(old: &Statement<'_>, new: &Statement<'_>) -> Self {
+    pub fn of_file(path: &str, old: &Statement<'_>, new: &Statement<'_>) -> Self {
         let (before, after) = (movable(old), movable(new));
         let mut survey =
             Self { gone: &before - &after, arrived: &after - &before, ..Self::default() };
+        survey.moves = Moves::of_file(path, old, new);
         let titles = |file: &Statement<'_>| -> HashSet<String> {
             file.all().iter().filter_map(|it| Some(it.definition()?.title().to_owned())).collect()
         };
@@ -89,6 +96,7 @@ impl Survey {
         for file in files {
             all.gone.extend(file.gone);
             all.arrived.extend(file.arrived);
+            all.moves.extend(file.moves);
             all.new_functions.extend(file.new_functions);
             all.deleted.extend(file.deleted);
             all.renamed.extend(file.renamed);
@@ -96,6 +104,10 @@ impl Survey {
             all.widened.extend(file.widened);
             all.renamed_uses.extend(file.renamed_uses);
         }
+        all.unsound_moves = std::mem::take(&mut all.moves).faults(new);
+        let modules =
+            new.paths().into_iter().filter_map(|path| names::split(path).1.strip_suffix(".py"));
+        all.modules = modules.map(str::to_owned).collect();
         all.new_functions.retain(|name, _| !all.deleted.contains(name));
         // A definition that nothing calls by name may be found by it, as a hook or an override is.
         all.renamed.retain(|names| all.renamed_uses.contains(names));

@@ -182,6 +182,16 @@ impl<'s> Planner<'_, '_, 's> {
     fn run(&mut self, run: &Run<'s>, is_extraction: bool) {
         for &pair in &run.pairs {
             if pair.old.hash == pair.new.hash {
+                if harmless::is_route(pair.new) {
+                    self.settle(
+                        pair.new,
+                        Side::New,
+                        Mark::Unknown,
+                        Reason::UnsoundMove(
+                            "the first route that matches is the one that answers".to_owned(),
+                        ),
+                    );
+                }
                 pair.new
                     .all()
                     .into_iter()
@@ -263,7 +273,9 @@ impl<'s> Planner<'_, '_, 's> {
                 && self.is_inert_import(new, Side::New);
             (is_import
                 || both(Tag::Exports) && harmless::keeps_listed_names(pair)
-                || only_adds && (both(Tag::Exports) || both(Tag::Declaration)))
+                || only_adds
+                    && (both(Tag::Exports) && harmless::keeps_form(pair, &changes)
+                        || both(Tag::Declaration)))
             .then_some(Reason::Declaration)
         };
         let places = self.changed_places(pair, &changes);
@@ -320,6 +332,14 @@ impl<'s> Planner<'_, '_, 's> {
         let is_movable = statement.definition().is_some()
             || self.survey.arrived.contains(&placed_hash(statement));
         if is_movable && self.survey.gone.contains(&placed_hash(statement)) {
+            if let Some(fault) = self.survey.unsound_moves.get(&placed_hash(statement)) {
+                self.settle(
+                    statement,
+                    Side::New,
+                    Mark::Unknown,
+                    Reason::UnsoundMove(fault.clone()),
+                );
+            }
             return statement
                 .all()
                 .into_iter()
@@ -416,7 +436,7 @@ impl<'s> Planner<'_, '_, 's> {
             self.settle(statement, Side::Old, Mark::Inert, Reason::Declaration);
         } else if statement.is(Tag::BuildCondition) {
             self.settle(statement, Side::Old, Mark::NotRun, Reason::RemovedBuildCondition);
-        } else if only_logs(statement) {
+        } else if only_logs(statement) && !statement.node.text().starts_with("assert") {
             self.settle(statement, Side::Old, Mark::Inert, Reason::RemovedLogging);
         } else {
             let mut candidates = self.candidates(statement, Side::Old);
@@ -461,8 +481,14 @@ impl<'s> Planner<'_, '_, 's> {
         let (own, other) = (&self.imports[side as usize], &self.imports[1 - side as usize]);
         let path = self.plan.path();
         // A package's `__init__.py` imports names in order to export them, so it may not drop one.
-        let run_on_load =
-            path.ends_with(".py") && path.ends_with("__init__.py") == (side == Side::Old);
+        // Elsewhere, a module of the project's own may be imported for what it registers.
+        let is_own_module =
+            import.tokens.last().is_some_and(|it| self.survey.modules.contains(&*it.spelling));
+        let run_on_load = path.ends_with(".py")
+            && match side {
+                Side::Old => path.ends_with("__init__.py") || is_own_module,
+                Side::New => !path.ends_with("__init__.py"),
+            };
         let is_exported = side == Side::Old && import.node.text().starts_with("pub ");
         let is_compiled = self.mutation.switch.is_some();
         Imports::is_inert(import, own, other, run_on_load || is_exported, is_compiled)
