@@ -119,11 +119,13 @@ fn what_to_read(lines: LineCounts) -> Option<String> {
     Some(match (lines.to_read(), lines.held, lines.inert) {
         (0, 0, _) => return None,
         (0, 1, 0) => "The tests hold the changed line.".to_owned(),
+        (0, 2, 0) => "The tests hold both changed lines.".to_owned(),
         (0, held, 0) => format!("The tests hold all {}.", all(held)),
         (0, held, _) => {
             format!("The tests hold {}, and the rest cannot alter behaviour.", all(held))
         }
         (1, 0, 0) => "Read the changed line.".to_owned(),
+        (2, 0, 0) => "Read both changed lines.".to_owned(),
         (to_read, 0, 0) => format!("Read all {}.", all(to_read)),
         (to_read, ..) => format!("Read {to_read} of {}.", all(lines.total())),
     })

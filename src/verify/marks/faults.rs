@@ -8,12 +8,17 @@ use super::mutants::quoted;
 use super::statements::Statement;
 use crate::language::{Node, Part, Tag};
 use crate::protocol::FindingKind;
+use crate::util::pattern::{Pattern, pattern};
 use crate::util::text::words::listed;
 
 /// A name with one of these words in it is taken to tell someone of an error.
 const REPORTS: &str = "log logs logf logger logging slog warn warnf warning warnings print printf \
     println fprintf fprintln puts traceback exc exception report reject fail failed failure failures \
-    fatal fatalf exit abort err errs error errorf errors stderr";
+    fatal fatalf exit abort err errs error errorf errors onerror stderr";
+
+static UNFINISHED: Pattern = pattern!(
+    r"(?i-u)\b(?:todo|fixme|stub|placeholder|simplified|for now|in production|in a real|not implemented)\b"
+);
 
 /// The kind of a fault, its line, and a sentence about it.
 pub type Fault = (FindingKind, u32, String);
@@ -33,29 +38,43 @@ fn stub(statement: &Statement<'_>) -> Option<Fault> {
     let function = statement.definition().filter(|definition| definition.is(Tag::Function))?;
     let names =
         statement.nodes.iter().filter(|node| node.is(Tag::Parameter)).map(|node| node.text());
-    let mut parameters = names.filter(|name| !listed("self cls", name) && !name.starts_with('_'));
+    let parameters =
+        Vec::from_iter(names.filter(|name| !listed("self cls", name) && !name.starts_with('_')));
     let mut body = statement.body().filter(|child| !child.is(Tag::Logging));
-    let only = body.next().filter(|_| body.next().is_none())?;
+    let only = body.next().filter(|only| body.next().is_none() && !only.is(Tag::Declaration))?;
     let value = match only.node.unwrapped() {
         node if node.is(Tag::Return) => node.part(Part::Value)?,
         // Only some languages return a last expression, and the others have no use for one.
         node => node,
     };
-    let is_constant = |node: Node<'_>| {
-        let has_hole = node.is(Tag::String) && node.text().contains('{');
-        node.value().is_some() && !has_hole || !node.is_named() || listed("Ok Some", node.text())
+    let is_ignored = |name: &&&str| !value.text().contains(**name);
+    let ignored = parameters.iter().find(is_ignored).filter(|_| !only.is(Tag::Raise));
+    let admits_it = |node: Node<'_>| node.is_comment() && UNFINISHED.is_match(node.text());
+    let what = if !parameters.is_empty() && value.tokens().all(is_constant) {
+        format!("ignores its parameters and always returns {}", quoted(value.text()))
+    } else {
+        let ignored = ignored.filter(|_| function.descendants().any(admits_it))?;
+        format!("ignores {}, and a comment says that it is unfinished", quoted(ignored))
     };
-    let is_stub = parameters.next().is_some()
-        && value.tokens().all(is_constant)
-        && !only.is(Tag::Declaration);
-    let message = || {
-        format!(
-            "The new function {} ignores its parameters and always returns {}.",
-            quoted(function.title()),
-            quoted(value.text())
-        )
+    let message = format!("The new function {} {what}.", quoted(function.title()));
+    Some((FindingKind::Stub, only.node.line(), message))
+}
+
+/// Whether this token of a value is the same at each call: a literal, a sign, or a key or a type
+/// that only gives literals their place.
+fn is_constant(token: Node<'_>) -> bool {
+    let has_hole = token.is(Tag::String) && token.text().contains('{');
+    let is_key = |entry: Node<'_>| {
+        entry.is_any(&[Tag::Pair, Tag::Keyword]) && entry.part(Part::Key) == Some(token)
     };
-    is_stub.then(|| (FindingKind::Stub, only.node.line(), message()))
+    let is_capital = token.text().starts_with(char::is_uppercase);
+    let is_type =
+        is_capital && token.next_sibling().is_some_and(|next| next.text().starts_with('{'));
+    token.value().is_some() && !has_hole
+        || !token.is_named()
+        || (is_capital || token.is(Tag::Property)) && token.ancestors().take(2).any(is_key)
+        || is_type
+        || listed("Ok Some Promise resolve", token.text())
 }
 
 /// The handlers in the statement's own text that catch every error and drop it.

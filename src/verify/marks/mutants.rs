@@ -71,7 +71,7 @@ const ADJUSTMENTS: &str = "strip lstrip rstrip trim trimStart trimEnd trim_start
     to_uppercase to_ascii_lowercase ToLower ToUpper downcase upcase replace replaceAll ReplaceAll \
     gsub filter select reject compact uniq sort sorted toSorted reverse reversed rev slice take skip \
     abs round floor ceil min max clamp escape quote unquote encodeURIComponent decodeURIComponent \
-    QueryEscape normalize normpath deepcopy";
+    QueryEscape normalize normpath deepcopy dbg";
 /// Calls that take a set of characters, to which one more would make no difference.
 const TAKE_CHARACTERS: &str =
     "strip lstrip rstrip tr squeeze delete Trim TrimLeft TrimRight ContainsAny IndexAny";
@@ -284,11 +284,11 @@ impl Maker<'_> {
             });
             let next = if is_marker { Some(0) } else { next };
             let one = if text.contains('.') { "1.0" } else { "1" };
-            self.swap(
-                node,
-                &next.map_or_else(|| format!("({text} + {one})"), |next| next.to_string()),
-                is_new,
-            );
+            // One more would take a rate out of its range, which even a loose test notices.
+            let rate = text.parse::<f64>().ok().filter(|rate| 0.0 < *rate && *rate < 1.0);
+            let other =
+                next.map(|next| next.to_string()).or(rate.map(|it| format!("{:?}", it / 2.0)));
+            self.swap(node, &other.unwrap_or_else(|| format!("({text} + {one})")), is_new);
         } else if node.is(Tag::String)
             && !is_key(node)
             && let Some(other) = self.other_string(node)
@@ -393,6 +393,7 @@ impl Maker<'_> {
         if !node.is(Tag::Outcome) && !is_entry
             || node.is_any(&[Tag::Closure, Tag::Keyword, Tag::Pair])
             || node.unwrapped().is(Tag::Raise)
+            || node.is(Tag::Block) && node.is_literal()
         {
             return;
         }

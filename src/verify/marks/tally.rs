@@ -126,6 +126,7 @@ pub fn step<'f>(
                 (None, _) => "when this is taken back".to_owned(),
                 (_, 1) if subject.side == Side::Old => "when this was broken".to_owned(),
                 (_, 1) => "its only mutant".to_owned(),
+                (_, 2) => "both mutants".to_owned(),
                 _ => format!("all {}", words::count(count, "mutant")),
             };
             Judgement::held(format!("{when} {what}."), test)

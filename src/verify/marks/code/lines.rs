@@ -10,6 +10,9 @@ use crate::verify::marks::matching::Pair;
 use crate::verify::marks::plan::{Lines, Reason};
 use crate::verify::marks::statements::{Statement, Token};
 
+/// How many siblings ahead a declaration looks. In a longer run of new ones, the last ones tell.
+const SHIFT_REACH: usize = 50;
+
 impl Planner<'_, '_, '_> {
     fn is_changed(&self, side: Side, line: u32) -> bool {
         let range = |change: &Change| {
@@ -22,9 +25,9 @@ impl Planner<'_, '_, '_> {
 
     /// Whether this declaration comes or goes above a sibling that stays, and changes its meaning.
     pub(super) fn shifts_others(&self, statement: &Statement<'_>, side: Side) -> bool {
-        let mut later =
-            std::iter::successors(statement.node.next_sibling(), |it| it.next_sibling());
-        statement.is(Tag::Shifts) && later.any(|sibling| !self.is_changed(side, sibling.line()))
+        let later = std::iter::successors(statement.node.next_sibling(), |it| it.next_sibling());
+        statement.is(Tag::Shifts)
+            && later.take(SHIFT_REACH).any(|sibling| !self.is_changed(side, sibling.line()))
     }
 
     /// One line of either version. A line of the old one is placed where it was.

@@ -291,3 +291,20 @@ U  def freeze; end
 ";
     judged(diff, "rspec").is("needs-review");
 }
+
+#[test]
+fn a_rate_is_not_held_by_a_test_of_its_range() {
+    require!("pytest");
+    let diff = "
+@ fees.py
+ RATE = 2
+Udef deposit(total):
+U    return total * 0.25
+@ test_fees.py
++import fees
++def test_deposit():
++    assert 0 < fees.deposit(100) < 100
+";
+    let ran = judged(diff, "pytest").is("needs-review");
+    assert_eq!(ran.last()["to_read"][0]["why"], "The tests still pass with `0.125` for `0.25`.");
+}
