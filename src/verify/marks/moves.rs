@@ -121,8 +121,12 @@ fn moved(path: &str, file: &Statement<'_>, other: &Statement<'_>) -> Vec<Moved> 
             uses: uses.collect(),
         }
     };
+    // What both versions define has been edited and not moved, as has most of a large patch.
+    let in_other = other.children.iter().filter(|it| !it.is(Tag::Import)).flat_map(names_given);
+    let in_other = HashSet::<&str>::from_iter(in_other);
+    let is_edited = |it: &Statement<'_>| names_given(it).iter().any(|name| in_other.contains(name));
     let own = file.children.iter().filter(|it| !staying.contains(&it.hash) && !it.is(Tag::Import));
-    own.map(describe).collect()
+    own.filter(|it| !is_edited(it)).map(describe).collect()
 }
 
 /// The names that a statement at the top of a file gives to that file.
