@@ -51,7 +51,7 @@ impl Moves {
     }
 
     /// What is wrong with each move that is not sound, by its hash. It completes "This has moved, but".
-    pub fn faults(&self, files: &dyn Files) -> HashMap<u64, String> {
+    pub fn faults(&self, files: &dyn Files, paths: &[&str]) -> HashMap<u64, String> {
         let (mut faults, mut left) = (HashMap::new(), HashMap::new());
         for (from, to) in self.gone.iter().filter_map(|it| Some((it, self.arrived.get(&it.hash)?)))
         {
@@ -81,8 +81,7 @@ impl Moves {
             }
             stale
         };
-        let users =
-            files.paths().into_iter().filter(|path| !left.is_empty() && has_own_names(path));
+        let users = paths.iter().copied().filter(|path| !left.is_empty() && has_own_names(path));
         faults.extend(par_map(&Vec::from_iter(users), stale_imports).into_iter().flatten());
         faults
     }

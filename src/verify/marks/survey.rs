@@ -104,16 +104,15 @@ impl Survey {
             all.widened.extend(file.widened);
             all.renamed_uses.extend(file.renamed_uses);
         }
-        all.unsound_moves = std::mem::take(&mut all.moves).faults(new);
-        let modules =
-            new.paths().into_iter().filter_map(|path| names::split(path).1.strip_suffix(".py"));
+        let code = Vec::from_iter(new.paths().into_iter().filter(|path| !names::is_prose(path)));
+        all.unsound_moves = std::mem::take(&mut all.moves).faults(new, &code);
+        let modules = code.iter().filter_map(|path| names::split(path).1.strip_suffix(".py"));
         all.modules = modules.map(str::to_owned).collect();
         all.new_functions.retain(|name, _| !all.deleted.contains(name));
         // A definition that nothing calls by name may be found by it, as a hook or an override is.
         all.renamed.retain(|names| all.renamed_uses.contains(names));
         let sought =
             all.renamed.iter().map(|(from, _)| from).chain(&all.keywords).chain(&all.deleted);
-        let code = Vec::from_iter(new.paths().into_iter().filter(|path| !names::is_prose(path)));
         let still_named = found_words(sought, new, &code);
         let named_before = found_words(all.renamed.iter().map(|(_, to)| to), old, changed);
         all.renamed.retain(|(from, to)| !still_named.contains(from) && !named_before.contains(to));
