@@ -1,49 +1,42 @@
 //! The judge: one pure function from observations and the diff to a verdict.
 //!
 //! `comparison` lines the views up test by test. The rules in this file say what follows from that,
-//! as failures, findings and limits. `old_failures` says when "it failed before" is an excuse, and
-//! `reasons` turns those and the marks into a verdict. Nothing here runs a command, reads a
-//! runner's output or changes an observation. `docs/reference/judging.md` states the same rules for
-//! users.
+//! as failures, findings and limits. `old_tests` has those for tests that the patch alters, and
+//! `exit_codes` those for a runner that names no tests. `old_failures` says when "it failed before" is
+//! an excuse, and `reasons` turns all that and the marks into a verdict. Nothing here runs a command,
+//! reads a runner's output or changes an observation. `docs/reference/judging.md` states the same
+//! rules for users.
 
 mod comparison;
 mod dependencies;
+mod exit_codes;
 mod headline;
 mod old_failures;
+mod old_tests;
 mod reasons;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-
-use itertools::Itertools;
+use std::collections::{HashMap, HashSet};
 
 pub use comparison::{Comparison, MOST_RERUN, Rerun, Views};
 pub use reasons::Limit;
 
-use self::comparison::{Results, SetUpErrors, new_name, only_comments_changed};
+use self::comparison::{Results, SetUpErrors};
 use self::reasons::{Conclusion, FailureReason};
 use super::experiment::Observation;
-use super::findings::{self, Defined, Probes};
+use super::findings::{self, Defined};
 use crate::change::Files;
 use crate::change::classify::{ClassifiedEdit, is_program, source_hunks};
 use crate::change::diff;
-use crate::language::JAVASCRIPT;
 use crate::protocol::{
-    ChangeKind, Class, Content, Exit, FailureKind, Finding, FindingKind as Kind, Halt, Missing,
-    MissingKind, NewTest, Outcome, Side, TestChange, TestResult, Verdict, Waiver,
+    ChangeKind, Class, Content, Exit, Finding, FindingKind as Kind, Halt, Missing, MissingKind,
+    NewTest, Outcome, Side, TestChange, TestResult, Verdict, Waiver,
 };
-use crate::secret;
-use crate::util::pattern::{Pattern, pattern, replace};
-use crate::util::text::{self, words};
+use crate::util::text::words;
 
 /// A longer list of one kind of finding is summed up in a last one.
 const MOST_OF_A_KIND: usize = 50;
-
-/// A line that starts set-up which tests get without asking for it.
-static SHARED_SET_UP: Pattern = pattern!(
-    r"autouse|\b(?:setUp|setup_[a-z]+\(|setup\b|before(?:Each|All)?\b|TestMain\b)|@Before|\[SetUp"
-);
 
 pub struct Evidence<'a> {
     pub reruns: &'a Reruns,
@@ -335,301 +328,6 @@ impl<'a> Rules<'a> {
         }
     }
 
-    /// Old tests that fail on the new source. Those that the patch rewrote are named one by one.
-    /// The others need an edit to something that they share, which is named once.
-    fn altered_tests(&mut self) {
-        let Evidence { changes, base_files, .. } = *self.evidence;
-        let altered = self.comparison.deciding.altered.clone();
-        if altered.is_empty() {
-            return;
-        }
-        let [old, new] = [Side::Old, Side::New].map(|side| Defined::new(changes, side));
-        let (mut rewritten, mut sharing) = (Vec::new(), BTreeMap::<_, Vec<&TestResult>>::new());
-        let mut shared_edits = HashMap::new();
-        for (index, test) in altered.into_iter().enumerate() {
-            // Looking for a test's file may read every file of tests.
-            let located =
-                || findings::locate(test, Side::Old, changes, base_files).map(|(path, _)| path);
-            let path = test.file.clone().or_else(|| (index < MOST_OF_A_KIND).then(located)?);
-            let own = changes.binary_search_by(|file| Some(&file.edit.path).cmp(&path.as_ref()));
-            let own = own.ok().map(|index| &changes[index]);
-            let is_untouched = match old.fingerprint(test) {
-                None => path.is_some() && own.is_none(),
-                before => before == new.fingerprint(test),
-            };
-            let shared = shared_edits.entry(path).or_insert_with(|| self.shared_edit(own));
-            match shared.clone().filter(|_| is_untouched) {
-                Some(place) => sharing.entry(place).or_default().push(test),
-                None => rewritten.push(test),
-            }
-        }
-        // Tests that differ only in their parameters share one edit.
-        let mut edits = BTreeMap::<_, Vec<&TestResult>>::new();
-        rewritten.retain(|test| {
-            let edit =
-                old.code(test).zip(new.code(test)).and_then(|(old, new)| edited_line(old, new));
-            edit.map(|edit| edits.entry(edit).or_default().push(test)).is_none()
-        });
-        for ((path, line, before, after), tests) in edits.into_iter().take(MOST_OF_A_KIND) {
-            let name = tests[0].name();
-            let failing = match tests.len() {
-                1 => format!("`{name}` fails on the new source as it was written."),
-                count => format!(
-                    "{count} tests, such as `{name}`, fail on the new source as they were written."
-                ),
-            };
-            let message = format!("{failing} The patch changes {before} to {after}.");
-            self.found.findings.push(Finding::new(Kind::ExpectationChanged, message).at(
-                path,
-                Side::New,
-                line,
-            ));
-        }
-        self.find_at_tests(Kind::ExpectationChanged, Side::Old, &rewritten, |name| {
-            format!("`{name}` fails on the new source as it was written, and passes only as the patch rewrote it.")
-        });
-        for ((path, line), tests) in sharing {
-            let name = tests[0].name();
-            let message = match tests.len() {
-                1 => format!(
-                    "`{name}` is untouched, and passes on the new source only with this edit to what it uses."
-                ),
-                count => format!(
-                    "{count} untouched tests, such as `{name}`, pass on the new source only with this edit to what they use."
-                ),
-            };
-            self.found.findings.push(Finding::new(Kind::ExpectationChanged, message).at(
-                &path,
-                Side::New,
-                line,
-            ));
-        }
-    }
-
-    /// The edit that an untouched test most likely needs: new set-up, or else edited data such as a
-    /// snapshot, or else an edit to the test's `own` file, or to any other file of the tests.
-    fn shared_edit(&self, own: Option<&ClassifiedEdit>) -> Option<(String, u32)> {
-        let edited = own.into_iter().chain(self.evidence.changes);
-        let edited = edited.filter(|file| file.repro != file.edit.old && file.edit.new.is_some());
-        let set_up = edited.clone().find_map(|file| {
-            let (old, new) = (lines_of(&file.guard), lines_of(&file.edit.new));
-            let mut added = diff::changes(&old, &new).into_iter().flat_map(|change| change.new);
-            let line =
-                added.find(|line| SHARED_SET_UP.is_match(&String::from_utf8_lossy(new[*line])))?;
-            Some((file.edit.path.clone(), line as u32 + 1))
-        });
-        let likeliest =
-            edited.min_by_key(|file| (file.edit.old.is_none(), is_program(&file.edit.path)));
-        set_up.or_else(|| likeliest.map(|file| (file.edit.path.clone(), first_test_edit(file))))
-    }
-
-    /// Changed files that hold tests under a name that says source, so that `guard` had the new tests.
-    fn tests_in_source_files(&mut self) {
-        let mut by_file: HashMap<Option<&str>, Vec<&TestResult>> = HashMap::new();
-        for test in &self.views.patched.report.tests {
-            by_file.entry(test.file.as_deref()).or_default().push(test);
-        }
-        let changes = self.evidence.changes.iter();
-        for file in changes.filter(|file| file.edit.old.is_some() && file.changes_source()) {
-            let path = &file.edit.path;
-            // tape names no files, but a title tells enough, as a function's name would not.
-            let unplaced = by_file.get(&None).filter(|_| JAVASCRIPT.owns(path));
-            let Some(tests) = by_file.get(&Some(path.as_str())).or(unplaced) else { continue };
-            let file = [file.clone()];
-            let Some(test) = Defined::new(&file, Side::New).first_in_source(tests.iter().copied())
-            else {
-                continue;
-            };
-            self.find_at_tests(Kind::GuardBroken, Side::New, &[test], |_| {
-                format!(
-                    "`{path}` holds tests but was sorted as source, so they did not run as they were. \
-                     If it is a test file, list it as `tests` under `[classes]`."
-                )
-            });
-        }
-    }
-
-    /// Tests that ran before and do not count now. A new test that does not count is named only
-    /// when a fix is wanted and nothing is fixed, since then it may be the one that should have been.
-    fn lost_tests(&mut self) {
-        let Views { base, patched, guard, .. } = self.views;
-        let [mended, by_tests] = [base, guard].map(|view| SetUpErrors::mended(view, patched));
-        // Such an entry stood in for tests that never ran. The diff shows whether those are gone.
-        let stands_in = |test: &TestResult| {
-            test.outcome == Outcome::Error
-                && (base.report.build_failed && !test.id.contains("::")
-                    || test.name() == "TestMain"
-                    || mended.contains(test) && !by_tests.contains(test))
-        };
-        let old = base.report.tests.iter().filter(|test| counts(test.outcome) && !stands_in(test));
-        let removed =
-            self.not_moved(old.filter(|test| !self.comparison.patched.has(test)).collect());
-        let removed = self.not_named_at_random(removed);
-        self.found.tests.extend(removed.iter().map(|test| (TestChange::Removed, *test)));
-        let removed = self.without_tests_of_deleted_code(removed);
-        self.find_at_tests(Kind::TestRemoved, Side::Old, &removed, |name| {
-            format!("`{name}` ran before the patch, and does not run with it.")
-        });
-        let names_new_ones =
-            self.wants_fix() && self.comparison.deciding.fixed.is_empty() && !base.was_cut_short();
-        for (outcome, kind, state) in [
-            (Outcome::Skipped, Kind::TestSkipped, "skipped"),
-            (Outcome::ExpectedFailure, Kind::TestExpectedFailure, "marked as expected to fail"),
-        ] {
-            let tests = patched.report.tests.iter().filter(|test| test.outcome == outcome);
-            // Only a subtest that is skipped has a result of its own.
-            let is_in_old_test = |test: &TestResult| {
-                test.id
-                    .split_once(" [subtest ")
-                    .is_some_and(|(id, _)| self.comparison.base.has_id(id))
-            };
-            let tests = tests.filter(|test| {
-                self.comparison.base.outcome(test).map_or_else(
-                    || names_new_ones && !test.id.contains(" [subtest ") || is_in_old_test(test),
-                    counts,
-                )
-            });
-            self.find_at_tests(kind, Side::New, &Vec::from_iter(tests), |name| {
-                format!("`{name}` is {state} with the patch.")
-            });
-        }
-    }
-
-    /// A function that is deleted together with its tests is one finding. Returns the other tests.
-    fn without_tests_of_deleted_code(
-        &mut self,
-        mut removed: Vec<&'a TestResult>,
-    ) -> Vec<&'a TestResult> {
-        let deleted = &self.evidence.source.deleted;
-        let old = (!removed.is_empty() && !deleted.is_empty())
-            .then(|| Defined::new(self.evidence.changes, Side::Old));
-        for (name, old) in deleted.iter().zip(old.iter().cycle()) {
-            let is_word = |sign: char| sign.is_alphanumeric() || sign == '_';
-            let names_it = |test: &mut &TestResult| {
-                old.code(test).is_some_and(|(.., code)| {
-                    code.split(|sign| !is_word(sign)).any(|word| word == name)
-                })
-            };
-            let own = Vec::from_iter(removed.extract_if(.., names_it));
-            if let Some(first) = own.first() {
-                let message = format!(
-                    "The patch deletes `{name}`, which nothing names any more, with its {}.",
-                    words::count(own.len(), "test")
-                );
-                self.found.findings.push(self.at_test(
-                    Finding::new(Kind::TestRemoved, message),
-                    first,
-                    Side::Old,
-                ));
-                self.deletes_tested_code = true;
-            }
-        }
-        removed
-    }
-
-    /// Leaves out each test that passes in `guard`, and whose very code passes under a new id.
-    fn not_moved(&self, mut gone: Vec<&'a TestResult>) -> Vec<&'a TestResult> {
-        if gone.is_empty() {
-            return gone;
-        }
-        let [old, new] =
-            [Side::Old, Side::New].map(|side| Defined::new(self.evidence.changes, side));
-        let mut arrived = HashMap::<_, usize>::new();
-        let fresh = self.views.patched.report.tests.iter();
-        let fresh =
-            fresh.filter(|test| test.outcome == Outcome::Passed && !self.comparison.base.has(test));
-        for fingerprint in fresh.filter_map(|test| new.fingerprint(test)) {
-            *arrived.entry(fingerprint).or_default() += 1;
-        }
-        gone.retain(|test| {
-            let fingerprint = old.fingerprint(test).filter(|_| self.comparison.guard.passes(test));
-            let left = fingerprint.and_then(|fingerprint| arrived.get_mut(&fingerprint));
-            left.filter(|left| **left > 0).map(|left| *left -= 1).is_none()
-        });
-        gone
-    }
-
-    /// Leaves out each test that passes under a name which differs only in a long number or token,
-    /// unless it is the patch's edit to the tests that renames it.
-    fn not_named_at_random(&self, mut gone: Vec<&'a TestResult>) -> Vec<&'a TestResult> {
-        static TOKEN: Pattern = pattern!(r"[0-9A-Za-z]*[0-9][0-9A-Za-z.-]*");
-        let shape = |test: &TestResult| {
-            let masked = |found: &regex::Captures<'_>| {
-                if found[0].len() < 6 { found[0].to_owned() } else { "#".into() }
-            };
-            replace(&TOKEN, &test.id, masked).into_owned()
-        };
-        let fresh = self.views.patched.report.tests.iter().filter(|_| !gone.is_empty());
-        let fresh =
-            fresh.filter(|test| test.outcome == Outcome::Passed && !self.comparison.base.has(test));
-        let mut arrived = fresh.map(shape).counts();
-        let edited = self.evidence.changes.iter().filter(|file| file.repro != file.edit.old);
-        let edited: HashSet<&str> = edited.map(|file| &*file.edit.path).collect();
-        let in_guard: HashSet<&str> =
-            self.views.guard.report.tests.iter().map(|it| &*it.id).collect();
-        gone.retain(|test| {
-            // A name that the old tests give twice is no random one.
-            let is_untouched =
-                test.file.as_deref().map_or(edited.is_empty(), |file| !edited.contains(file))
-                    || !in_guard.contains(&*test.id) && !self.views.guard.was_cut_short();
-            let left = arrived.get_mut(&shape(test)).filter(|left| is_untouched && **left > 0);
-            left.map(|left| *left -= 1).is_none()
-        });
-        gone
-    }
-
-    /// Whether `guard` fails to show that the old tests still pass, for want of running them.
-    fn broken_guard(&self) -> Option<Finding> {
-        let Views { base, patched, guard, .. } = self.views;
-        if guard.is_of_same_tree(patched) {
-            return None;
-        }
-        let Comparison { guard: with_old, patched: with_new, .. } = &self.comparison;
-        let old = base.report.tests.iter().filter(|test| counts(test.outcome));
-        let unseen =
-            old.filter(|test| with_new.passes(test) && !with_old.outcome(test).is_some_and(counts));
-        let unseen = Vec::from_iter(unseen);
-        // The old tests cannot be expected to cover the new lines.
-        let low_coverage = guard.report.failure.kind == FailureKind::LowCoverage;
-        // Most runners exit with an error when a test that was expected to fail passes.
-        let is_fixed =
-            |old: &TestResult| old.outcome == Outcome::ExpectedFailure && with_new.passes(old);
-        let fixes_known_failure = !guard.was_cut_short() && guard.report.tests.iter().any(is_fixed);
-        // A `base` that names no tests may have failed in the very test that the patch rewrote.
-        let unknown = base.report.runner.is_none() || guard.was_cut_short();
-        let unexplained = !guard.exit.success()
-            && !guard.has_failure()
-            && !low_coverage
-            && !fixes_known_failure
-            && (base.exit.success() || unknown && self.edits_old_tests());
-        let unbuilt = guard.report.build_failed && !patched.report.build_failed;
-        let message = match unseen.first() {
-            _ if unbuilt && base.report.build_failed => {
-                "The old tests do not build or load, on the \
-                old source or the new, so the patch's edits to them are unchecked."
-                    .to_owned()
-            }
-            _ if unbuilt => "The old tests do not build or load against the new source.".to_owned(),
-            None if unexplained => {
-                format!(
-                    "With the old tests, the test command fails on the new source ({}).",
-                    guard.exit
-                )
-            }
-            None => return None,
-            Some(test) => format!(
-                "{} that ran before did not run against the new source, such as `{}`.",
-                words::count(unseen.len(), "old test"),
-                test.name()
-            ),
-        };
-        let finding = Finding::new(Kind::GuardBroken, message);
-        Some(match unseen.first() {
-            Some(test) => self.at_test(finding, test, Side::Old),
-            None => self.at_test_edit(finding),
-        })
-    }
-
     fn why_no_test_shows_a_fix(&self) -> Finding {
         let Comparison { deciding, base, .. } = &self.comparison;
         if let Some(test) = deciding.inspecting_source.first() {
@@ -647,79 +345,6 @@ impl<'a> Rules<'a> {
         let unbuilt = "Without the source change the tests stop at a build or import error, which does not show the bug.";
         let message = name.map_or_else(|| unbuilt.to_owned(), for_want_of);
         self.at_test(Finding::new(Kind::ReproducedByError, message), test, Side::New)
-    }
-}
-
-/// The rules for an unknown runner, of which each view gives only an exit code.
-impl Rules<'_> {
-    fn by_exit_code(&mut self) {
-        let Views { base, repro, patched, guard } = self.views;
-        let reruns = self.evidence.reruns;
-        self.found.limits.push(Limit::OnlyExitCodes);
-        let differs = |first: &Observation, again: &[Observation]| {
-            again.iter().any(|rerun| rerun.exit.success() != first.exit.success())
-        };
-        let is_flaky = differs(patched, &reruns.patched) || differs(repro, &reruns.repro);
-        if is_flaky {
-            let message = "The test command is flaky: it both passed and failed on the same files.";
-            self.find(Kind::FlakyTest, message);
-        }
-        if !patched.exit.success() && !differs(patched, &reruns.patched) {
-            let (exit, as_before) = (patched.exit.clone(), !base.exit.success());
-            let failure = FailureReason::limit_of(patched)
-                .unwrap_or(FailureReason::CommandFails { exit, as_before });
-            return self.found.failures.push(failure);
-        }
-        self.found.findings.extend(findings::changed_assertions(self.evidence.changes));
-        for name in &self.evidence.circumstances.expect {
-            let message = format!("`{name}` cannot be checked: the runner names no tests.");
-            self.find(Kind::ExpectedTestUnproven, message);
-        }
-        if !guard.exit.success() && !guard.is_of_same_tree(patched) && !self.evidence.only_new_tests
-        {
-            let (kind, message) = match guard.report.build_failed {
-                true => (Kind::GuardBroken, "The old tests do not build against the new source."),
-                false => (
-                    Kind::ExpectationChanged,
-                    "The test command passes only with the patch's own edits to the tests.",
-                ),
-            };
-            self.found.findings.push(self.at_test_edit(Finding::new(kind, message)));
-        }
-        let unproven = match is_flaky || repro.exit.success() {
-            true => Some(self.nothing_reproduced()),
-            false => self.why_the_exit_code_shows_no_bug(),
-        };
-        self.found.kind = match &unproven {
-            None => Some(ChangeKind::Fix),
-            Some(finding) => {
-                (finding.kind == Kind::ReproducedByError).then_some(ChangeKind::Feature)
-            }
-        };
-        self.found.findings.extend(unproven.filter(|_| self.wants_fix()));
-    }
-
-    fn why_the_exit_code_shows_no_bug(&self) -> Option<Finding> {
-        let (Views { base, repro, .. }, changes) = (self.views, self.evidence.changes);
-        let never_ran = repro.report.build_failed
-            || repro.cannot_start.is_some()
-            || repro.exit == Exit::Timeout;
-        let (probes, by_patch) =
-            (Probes::new(changes), base.exit.success() || self.evidence.only_new_tests);
-        let finding = if never_ran {
-            let message = "Without the source change the tests do not build, load or finish, which does not show the bug.";
-            Finding::new(Kind::ReproducedByError, message)
-        } else if by_patch
-            && let Some(name) = new_name(&repro.report.failure.missing, changes, &probes)
-        {
-            Finding::new(Kind::ReproducedByError, for_want_of(name))
-        } else if by_patch && (only_comments_changed(changes) || probes.any_inspects_source()) {
-            let message = "The tests tell the old source from the new by its text or its names, which does not show the bug.";
-            Finding::new(Kind::NothingReproduced, message)
-        } else {
-            return None;
-        };
-        Some(self.at_test_edit(finding))
     }
 }
 
@@ -930,28 +555,6 @@ impl Rules<'_> {
     }
 }
 
-/// The first line of a test that the patch replaces: its place in the new file, and its old and new
-/// text in quotes.
-fn edited_line<'a>(
-    (_, _, old): (&str, u32, &str),
-    (path, start, new): (&'a str, u32, &str),
-) -> Option<(&'a str, u32, String, String)> {
-    let [old, new] =
-        [old, new].map(|code| Vec::from_iter(code.lines().map(|line| line.trim().as_bytes())));
-    let change = diff::changes(&old, &new)
-        .into_iter()
-        .find(|it| !it.old.is_empty() && !it.new.is_empty())?;
-    let quoted = |line: &[u8]| {
-        format!("`{}`", text::one_line(&secret::mask(&String::from_utf8_lossy(line)), 100))
-    };
-    Some((
-        path,
-        start + change.new.start as u32,
-        quoted(old[change.old.start]),
-        quoted(new[change.new.start]),
-    ))
-}
-
 /// The line of the first change to a file's tests or harness, in which alone `guard` differs.
 fn first_test_edit(file: &ClassifiedEdit) -> u32 {
     diff::first_changed_line(file.guard.as_ref(), file.edit.new.as_ref())
@@ -959,11 +562,6 @@ fn first_test_edit(file: &ClassifiedEdit) -> u32 {
 
 fn lines_of(file: &Option<Content>) -> Vec<&[u8]> {
     diff::split_lines(file.as_ref().map_or(&[], |file| &file.bytes))
-}
-
-/// Whether a test with this outcome had a say in the result.
-fn counts(outcome: Outcome) -> bool {
-    outcome == Outcome::Passed || outcome.is_failure()
 }
 
 fn names(tests: &[&TestResult]) -> Vec<String> {
