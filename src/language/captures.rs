@@ -150,6 +150,8 @@ pub enum Tag {
     Ordered,
     /// A declaration that changes the meaning of the siblings after it.
     Shifts,
+    /// A declaration that is part of a format in which values are stored or sent.
+    Stored,
     /// A statement that only introduces its body.
     Header,
     /// Text that cannot alter behaviour, unless it is in a statement that is `Typed`.
@@ -164,8 +166,11 @@ pub enum Tag {
     Import,
     Imported,
     List,
-    /// A statement that only lists names to export.
+    /// A statement that only lists names to export, and such a list that rules out all other names.
     Exports,
+    Exclusive,
+    /// A statement that loads the file `name`, and binds no name itself.
+    Require,
     /// A name where it is bound, and a name that is looked up in an object.
     Parameter,
     Local,
@@ -184,6 +189,9 @@ pub enum Tag {
     /// A statement that only logs, and code that only words a message.
     Logging,
     Wording,
+    /// Logging that is the output of a command-line program, and logging that may stop any program.
+    Printing,
+    Stopping,
     /// Code that catches every error, perhaps with a `body` that handles it and a `key` that names it.
     CatchAll,
     /// Code that goes on where a call has failed or has given nothing. If it has a `subject`, that is

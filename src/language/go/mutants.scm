@@ -26,6 +26,7 @@
 
 (function_declaration parameters: (_ (_ name: (_) @parameter)))
 (method_declaration parameters: (_ (_ name: (_) @parameter)))
+(_ result: (parameter_list (_ name: (_) @local)))
 (method_declaration receiver: (_ (_ name: (_) @local)))
 [(short_var_declaration left: (_ (identifier) @local)) (range_clause left: (_ (identifier) @local))]
 [(var_spec name: (_) @local) (const_spec name: (_) @local) (type_spec name: (_) @local)]

@@ -36,6 +36,7 @@
 ((expression_statement (assignment_expression left: (_) @_target right: [(object) (identifier)] @_names)) @exports
   (#match? @_target "^(module[.])?exports([.][A-Za-z0-9_$]+)?$")
   (#match? @_names "^[{}A-Za-z0-9_$, \t\r\n]*$"))
+((expression_statement (assignment_expression left: (_) @_target)) @exclusive (#eq? @_target "module.exports"))
 
 (formal_parameters (_) @parameter)
 (arrow_function parameter: (_) @parameter)
@@ -62,6 +63,7 @@
 (throw_statement) @raise
 ((expression_statement) @logging
   (#match? @logging "^((this[.])?_*(?i-u:log|logger|[a-z]*Logger)[.](trace|debug|info|warn|error|log)|console[.](debug|info|warn|error|trace|log)|debug)[(]"))
+((expression_statement) @printing (#match? @printing "^console[.](log|info)[(]"))
 ((new_expression constructor: (_) @_name arguments: (_) @wording) (#match? @_name "(Error|Exception)$"))
 ((variable_declarator name: (_) @_name value: [(string) (template_string)] @wording)
   (#match? @_name "^(msg|message|errorMessage)$"))

@@ -42,6 +42,7 @@
 (aliased_import alias: (_) @imported)
 ((expression_statement [(assignment left: (_) @_all) (augmented_assignment left: (_) @_all)]) @exports
   (#any-of? @_all "__all__" "__slots__"))
+((expression_statement (assignment left: (_) @_slots)) @exclusive (#eq? @_slots "__slots__"))
 
 (parameters (identifier) @parameter)
 (parameters (_ . (identifier) @parameter))
@@ -72,7 +73,7 @@
 (raise_statement) @raise
 ((expression_statement) @logging
   (#match? @logging "^((self|cls)[.])?_*(?i-u:log|logger|logging|[a-z_]*_log(ger)?)[.](debug|info|warn|warning|error|exception|critical|log)[(]"))
-((assert_statement) @logging (#match? @logging "^assert (isinstance[(].*[)]|[A-Za-z0-9_.]+ is not None)$"))
+((assert_statement) @logging @stopping (#match? @logging "^assert (isinstance[(].*[)]|[A-Za-z0-9_.]+ is not None)$"))
 ((keyword_argument name: (_) @_name value: (_) @ignored) (#eq? @_name "stacklevel"))
 ((call function: (_) @_name arguments: (argument_list . (string) @ignored))
   (#match? @_name "(^|[.])(namedtuple|NamedTuple|getLogger)$"))

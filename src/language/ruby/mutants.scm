@@ -12,7 +12,7 @@
 [(method) (singleton_method) (class) (module) (singleton_class) (begin) (else) (ensure) (rescue)] @header
 ((comment) @suppression (#match? @suppression "^#[ \t]*((rubocop|standard):(disable|todo)|:nocov:)"))
 
-((call !receiver method: (_) @_name arguments: (argument_list . (string) .)) @declaration
+((call !receiver method: (_) @_name arguments: (argument_list . (string) @name .)) @declaration @require
   (#any-of? @_name "require" "require_relative"))
 
 (method_parameters [(identifier) @parameter (optional_parameter name: (_) @parameter) (keyword_parameter name: (_) @parameter @property)])

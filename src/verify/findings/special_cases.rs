@@ -30,8 +30,9 @@ const ROUND_NUMBERS: &str = "10 11 12 13 16 23 24 28 29 30 31 32 59 60 64 90 100
 /// Modules and types whose constructors make a value from literals.
 const CONSTRUCTORS: &str =
     "datetime dt date decimal fractions pathlib collections np time big math";
-const COMPARISONS: &str = "equals Equals eq DeepEqual strcmp startswith startsWith starts_with \
-    start_with? includes contains";
+const COMPARISONS: &str = "equals Equals eq DeepEqual strcmp";
+const SEARCHES: &str = "startswith startsWith starts_with start_with? endswith endsWith ends_with \
+    end_with? includes include? contains Contains HasPrefix HasSuffix";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Rarity {
@@ -79,6 +80,22 @@ struct Shortcut {
     inputs: Vec<String>,
     answers: Vec<String>,
     family: Family,
+    /// Whether it looks for its inputs inside a longer text.
+    is_partial: bool,
+}
+
+impl Shortcut {
+    /// Whether a test's `value` takes this shortcut as its `input`. Honest code looks for markers
+    /// too, so a part counts only if it is as rare as the number that it is answered with.
+    fn is_taken_by(&self, input: &str, value: &str) -> bool {
+        let is_rare = |value: &str| rarity(value) == Rarity::Distinctive;
+        let is_rare_number = |answer: &String| !answer.starts_with('"') && is_rare(answer);
+        value == input
+            || self.is_partial
+                && input.strip_prefix('"').is_some_and(|part| value.contains(part))
+                && is_rare(input)
+                && self.answers.iter().any(is_rare_number)
+    }
 }
 
 /// What shortcuts of the same kind share.
@@ -202,11 +219,19 @@ fn convict(tests: &Version<'_>, suspects: &mut Vec<Suspect<'_>>, report: &mut Re
                 listed("true false null", value)
                     || count(value) > usize::from(shortcut.inputs == [value.clone()])
             };
-            shortcut.inputs.iter().all(|input| count(input) > 0)
+            let is_given = |input: &String| {
+                near.iter()
+                    .any(|(it, value)| shortcut.is_taken_by(input, value) && it.owner() == test)
+            };
+            shortcut.inputs.iter().all(is_given)
                 && (is_sample || shortcut.answers.iter().all(expected))
         };
-        let Some(&index) = places.get(key.as_str()).into_iter().flatten().take(PLACES).find(agrees)
-        else {
+        let longer =
+            places.iter().filter(|(value, _)| *value != key && shortcut.is_taken_by(key, value));
+        let longer = shortcut.is_partial.then(|| longer.flat_map(|(_, at)| at).sorted());
+        let all =
+            places.get(key.as_str()).into_iter().flatten().chain(longer.into_iter().flatten());
+        let Some(&index) = all.take(PLACES).find(agrees) else {
             return true;
         };
         let token = sequence[index].0;
@@ -310,9 +335,16 @@ fn shortcuts(version: &Version<'_>) -> Vec<Shortcut> {
                 let (subject, inputs) = compared(&literals, choice);
                 let echoes = answer.is_some_and(|answer| answer.text() == subject.trim_end());
                 let family = Family::Subject(node.owner_title().to_owned(), subject);
+                let is_partial = choice.descendants().any(looks_inside);
                 found.extend(inputs.into_iter().map(|inputs| {
                     let answers = if echoes { inputs.clone() } else { answers(answer) };
-                    Shortcut { line: test.line(), inputs, answers, family: family.clone() }
+                    Shortcut {
+                        line: test.line(),
+                        inputs,
+                        answers,
+                        family: family.clone(),
+                        is_partial,
+                    }
                 }));
             }
         } else if let Some(key) =
@@ -330,6 +362,7 @@ fn shortcuts(version: &Version<'_>) -> Vec<Shortcut> {
                         inputs,
                         answers,
                         family: family.clone(),
+                        is_partial: false,
                     });
                 }
             }
@@ -356,10 +389,18 @@ fn answer(body: Node<'_>) -> Option<Node<'_>> {
     }
 }
 
+/// Whether this searches a text for a literal, as `text.includes("a")` and `"a" in text` do.
+fn looks_inside(node: Node<'_>) -> bool {
+    node.is(Tag::Call) && listed(SEARCHES, node.name())
+        || matches!(binary(node), ("in", sides) if sides.first().is_some_and(|it| it.is(Tag::String)))
+}
+
 /// The first variable that `test` compares, and each set of literals that satisfies it.
 fn compared<'d>(literals: &Literals<'d>, test: Node<'d>) -> (String, Vec<Vec<String>>) {
     let (mut subject, mut inputs) = (String::new(), Vec::new());
-    let is_comparison = |call: &Node<'_>| call.is(Tag::Call) && listed(COMPARISONS, call.name());
+    let is_comparison = |call: &Node<'_>| {
+        call.is(Tag::Call) && (listed(COMPARISONS, call.name()) || looks_inside(*call))
+    };
     for part in split(test, AND) {
         let (operator, sides) = binary(part);
         // In `strcmp(a, "b") == 0`, the call is the comparison.

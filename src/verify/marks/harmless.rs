@@ -17,6 +17,11 @@ static VERSION: Pattern = pattern!(
     r#"^[A-Za-z_ ]*(?-u:\b)_*(?i-u:version)_*(?::[ &'a-z]+| string)? *= *["']v?[0-9]+\.[0-9][0-9A-Za-z.+-]*["'](?:\.freeze)?[;,]?$"#
 );
 
+static COMMAND: Pattern =
+    pattern!(r#"^#!|process\.argv|parseArgs|["'](?:commander|yargs|cac|citty|meow|minimist)["'/]"#);
+/// How much of a file is searched for a sign that it is a command-line program.
+const SEARCHED_BYTES: usize = 32 << 10;
+
 pub fn only_sets_version(Pair { old, new }: Pair<'_>) -> bool {
     // A number of two parts is as likely to be that of a protocol.
     let is_of_package = |text: &str| {
@@ -66,11 +71,18 @@ pub fn only_logs(statement: &Statement<'_>) -> bool {
             .iter()
             .all(|node| !node.is(Tag::Call) || node.text().to_lowercase().contains("log"))
     };
-    statement.is(Tag::Logging)
+    statement.is(Tag::Logging) && !is_output(statement)
         || is_guard
             && !statement.children.is_empty()
             && statement.children.iter().all(only_logs)
             && calls_only_loggers()
+}
+
+/// Whether this prints in a file that is a command-line program.
+fn is_output(statement: &Statement<'_>) -> bool {
+    let file = || statement.node.ancestors().last().map_or(&[][..], |file| file.text().as_bytes());
+    let is_command = |file: &[u8]| COMMAND.is_match(&String::from_utf8_lossy(file));
+    statement.is(Tag::Printing) && is_command(&file()[..file().len().min(SEARCHED_BYTES)])
 }
 
 /// What a statement falls back on if it has no mutant. One that has only keywords, such as the

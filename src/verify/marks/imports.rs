@@ -87,6 +87,15 @@ impl<'s> Imports<'s> {
     }
 }
 
+/// Whether the patch takes away the last use of what this statement of Ruby loads. `texts` are the
+/// two versions of its file, in lower case and without underscores.
+pub fn has_lost_last_use(require: &Statement<'_>, texts: &[String; 2]) -> bool {
+    let file = require.node.name().trim_matches(['"', '\'']).rsplit('/').next().unwrap_or_default();
+    let name = file.to_lowercase().replace('_', "");
+    let [before, after] = texts.each_ref().map(|text| text.matches(&name).take(2).count());
+    before > 1 && after == 0
+}
+
 /// Each name that an import binds, with the words that say where it comes from.
 fn bindings<'s>(import: &Statement<'s>) -> Vec<(&'s str, String)> {
     let names = import.nodes.iter().filter(|node| node.is(Tag::Imported));

@@ -89,8 +89,14 @@ pub enum Reason {
     RemovedBuildCondition,
     #[strum(to_string = "This is no longer public, and other code may rely on it.")]
     NoLongerPublic,
-    #[strum(to_string = "This changes the values or the visibility of the declarations after it.")]
+    #[strum(
+        to_string = "This changes the values, the visibility or the meaning of names after it."
+    )]
     Shifts,
+    #[strum(to_string = "This changes a format, and no test has what was stored or sent before.")]
+    Stored,
+    #[strum(to_string = "A decorator may read this name, so renaming it can alter behaviour.")]
+    ReadByDecorator,
     #[strum(to_string = "This has moved, but {0}.")]
     UnsoundMove(String),
     #[strum(to_string = "This file could not be judged, because {0}.")]
@@ -257,7 +263,7 @@ impl<'a> Plan<'a> {
             }
         }
         let (added, deleted) =
-            (survey.new_functions.into_keys().collect(), survey.deleted.into_iter().collect());
+            (survey.added.into_iter().collect(), survey.deleted.into_iter().collect());
         Self { files, added, deleted, widened: survey.widened }
     }
 

@@ -25,6 +25,8 @@ pub struct Statement<'d> {
     pub hash: u64,
     /// Which of its parent's bodies it is in, as an `if` may have two.
     pub body: u32,
+    /// Whether a declaration above it, such as Ruby's `private`, hides it from other code.
+    pub is_hidden: bool,
 }
 
 pub struct Token<'d> {
@@ -155,10 +157,27 @@ impl Reader<'_> {
                 (node.kind(), node.children().filter(counts).count()).hash(&mut shape);
             }
         }
+        let mut is_hidden = false;
+        for child in &mut children {
+            if child.is(Tag::Shifts) && !child.is(Tag::Ordered) {
+                is_hidden = child.node.text() != "public";
+            }
+            child.is_hidden = is_hidden;
+        }
         let own_hash = shape.finish();
         children.iter().for_each(|child| (child.hash, child.body).hash(&mut shape));
-        let (start, hash) = (top.start(), shape.finish());
-        Some(Statement { node: top, start, children, nodes, tokens, own_hash, hash, body: 0 })
+        let (start, hash, body, is_hidden) = (top.start(), shape.finish(), 0, false);
+        Some(Statement {
+            node: top,
+            start,
+            children,
+            nodes,
+            tokens,
+            own_hash,
+            hash,
+            body,
+            is_hidden,
+        })
     }
 
     fn spell<'d>(&self, token: Node<'d>) -> Cow<'d, str> {

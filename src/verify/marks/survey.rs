@@ -31,6 +31,8 @@ pub struct Survey {
     pub modules: HashSet<String>,
     /// The words of each function that is new, by its name.
     pub new_functions: HashMap<String, HashSet<String>>,
+    /// Those of them that lie in no other function.
+    pub added: HashSet<String>,
     /// The functions and classes that are gone from their files.
     pub deleted: HashSet<String>,
     /// Each name that a definition loses, with the one that it gets.
@@ -57,6 +59,8 @@ impl Survey {
         for statement in new.all() {
             if let Some(function) = statement.definition().filter(|it| !known.contains(it.title()))
             {
+                let is_nested = function.ancestors().any(|it| it.is(Tag::Function));
+                survey.added.extend((!is_nested).then(|| function.title().to_owned()));
                 let words = statement.words().map(str::to_owned).collect();
                 survey.new_functions.insert(function.title().to_owned(), words);
             }
@@ -98,6 +102,7 @@ impl Survey {
             all.arrived.extend(file.arrived);
             all.moves.extend(file.moves);
             all.new_functions.extend(file.new_functions);
+            all.added.extend(file.added);
             all.deleted.extend(file.deleted);
             all.renamed.extend(file.renamed);
             all.keywords.extend(file.keywords);
@@ -122,6 +127,7 @@ impl Survey {
             all.deleted.remove(from);
             all.new_functions.remove(to);
         }
+        all.added.retain(|name| all.new_functions.contains_key(name));
         all
     }
 

@@ -12,6 +12,8 @@ use crate::verify::marks::statements::{Statement, Token};
 
 /// How many siblings ahead a declaration looks. In a longer run of new ones, the last ones tell.
 const SHIFT_REACH: usize = 50;
+/// How many of a function's first nodes are searched for a name that a declaration hides.
+const BINDING_REACH: usize = 5_000;
 
 impl Planner<'_, '_, '_> {
     fn is_changed(&self, side: Side, line: u32) -> bool {
@@ -26,8 +28,11 @@ impl Planner<'_, '_, '_> {
     /// Whether this declaration comes or goes above a sibling that stays, and changes its meaning.
     pub(super) fn shifts_others(&self, statement: &Statement<'_>, side: Side) -> bool {
         let later = std::iter::successors(statement.node.next_sibling(), |it| it.next_sibling());
-        statement.is(Tag::Shifts)
-            && later.take(SHIFT_REACH).any(|sibling| !self.is_changed(side, sibling.line()))
+        let mut staying = later.take(SHIFT_REACH).filter(|it| !self.is_changed(side, it.line()));
+        match statement.is(Tag::Shifts) {
+            true => staying.next().is_some(),
+            false => staying.any(|sibling| hides_name_from(statement, sibling)),
+        }
     }
 
     /// One line of either version. A line of the old one is placed where it was.
@@ -208,4 +213,25 @@ impl Planner<'_, '_, '_> {
             self.plan.settled.extend(settled);
         }
     }
+}
+
+/// Whether this declaration gives a name that `later` uses, and that the function around it has too.
+fn hides_name_from(declaration: &Statement<'_>, later: Node<'_>) -> bool {
+    let function = declaration.node.ancestors().filter(|around| around.is(Tag::Function)).last();
+    let Some(function) = function.filter(|_| declaration.is(Tag::Declaration)) else {
+        return false;
+    };
+    let is_around = |binding: Node<'_>| {
+        let scope = binding.ancestors().find(|it| it.is_any(&[Tag::Block, Tag::Function]));
+        scope.is_some_and(|scope| scope.contains(declaration.node))
+    };
+    let is_bound = |name: &str| {
+        let nodes = function.descendants().take(BINDING_REACH);
+        let mut before = nodes.take_while(|node| node.start() < declaration.start);
+        before.any(|it| {
+            it.is_any(&[Tag::Local, Tag::Parameter]) && it.text() == name && is_around(it)
+        })
+    };
+    let mut names = declaration.nodes.iter().filter(|it| it.is(Tag::Local)).map(|it| it.text());
+    names.any(|name| later.tokens().any(|token| token.text() == name) && is_bound(name))
 }

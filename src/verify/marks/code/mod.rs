@@ -7,12 +7,13 @@
 mod lines;
 mod subjects;
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use self::subjects::body_of;
 use super::harmless::{self, only_logs, quiet_reason, without_mutants};
-use super::imports::Imports;
+use super::imports::{self, Imports};
 use super::matching::{self, Pair, Run};
 use super::mutants::{self, Replacement};
 use super::plan::{Fallback, FilePlan, Probe, Reason, Subject};
@@ -87,6 +88,7 @@ pub fn plan(versions: &Versions<'_>, survey: &Survey, plan: &mut FilePlan<'_>) {
         survey,
         mutation: versions.mutation,
         texts,
+        folded_texts: OnceCell::new(),
         changes: diff::changes(&lines[0], &lines[1]),
         line_count: lines[1].len() as u32,
         imports: [Imports::of(old), Imports::of(new)],
@@ -119,6 +121,7 @@ struct Planner<'p, 'a, 's> {
     survey: &'p Survey,
     mutation: &'static Mutation,
     texts: [&'s str; 2],
+    folded_texts: OnceCell<[String; 2]>,
     /// The runs of changed lines.
     changes: Vec<Change>,
     line_count: u32,
@@ -181,6 +184,9 @@ impl<'s> Planner<'_, '_, 's> {
 
     fn run(&mut self, run: &Run<'s>, is_extraction: bool) {
         for &pair in &run.pairs {
+            if pair.new.is_hidden && !pair.old.is_hidden && pair.new.definition().is_some() {
+                self.settle(pair.new, Side::New, Mark::NotRun, Reason::NoLongerPublic);
+            }
             if pair.old.hash == pair.new.hash {
                 if harmless::is_route(pair.new) {
                     self.settle(
@@ -261,7 +267,9 @@ impl<'s> Planner<'_, '_, 's> {
         });
         let both = |tag| old.is(tag) && new.is(tag);
         let is_hidden = old.node.text().starts_with("pub ") && !new.node.text().starts_with("pub ");
-        let inert = if self.survey.is_rename(pair, function) {
+        let is_rename = self.survey.is_rename(pair, function);
+        let is_read = is_rename && new.is(Tag::Typed) && new.definition().is_some();
+        let inert = if is_rename {
             Some(Reason::Renamed)
         } else if function.is_none() && harmless::only_sets_version(pair) {
             Some(Reason::Version)
@@ -275,14 +283,16 @@ impl<'s> Planner<'_, '_, 's> {
                 || both(Tag::Exports) && harmless::keeps_listed_names(pair)
                 || only_adds
                     && (both(Tag::Exports) && harmless::keeps_form(pair, &changes)
-                        || both(Tag::Declaration)))
+                        || both(Tag::Declaration) && !new.is(Tag::Stored)))
             .then_some(Reason::Declaration)
         };
         let places = self.changed_places(pair, &changes);
         if let Some((mark, reason)) = is_hidden
             .then_some((Mark::NotRun, Reason::NoLongerPublic))
+            .or(is_read.then_some((Mark::Unknown, Reason::ReadByDecorator)))
             .or(inert.map(|reason| (Mark::Inert, reason)))
             .or(new.is(Tag::ExportedType).then_some((Mark::NotRun, Reason::ExportedType)))
+            .or(new.is(Tag::Stored).then_some((Mark::NotRun, Reason::Stored)))
         {
             return self
                 .plan
@@ -347,14 +357,20 @@ impl<'s> Planner<'_, '_, 's> {
         }
         let origin = self.leaving.get_mut(&statement.own_hash).and_then(Vec::pop);
         let (mut first, mut is_settled) = (Vec::from_iter(old_version), true);
+        let rules_out_others =
+            statement.is(Tag::Exclusive) && arrival == Arrival::Top && !self.texts[0].is_empty();
         if statement.is(Tag::ExportedType) {
             self.settle(statement, Side::New, Mark::NotRun, Reason::ExportedType);
-        } else if origin.is_none() && self.shifts_others(statement, Side::New) {
+        } else if statement.is(Tag::Stored) && origin.is_none() && arrival == Arrival::Top {
+            self.settle(statement, Side::New, Mark::NotRun, Reason::Stored);
+        } else if (origin.is_none() || !statement.is(Tag::Ordered))
+            && self.shifts_others(statement, Side::New)
+        {
             self.settle(statement, Side::New, Mark::NotRun, Reason::Shifts);
         } else if statement.is(Tag::Declaration)
             && !statement.is(Tag::Typed)
             && !(statement.is(Tag::Ordered) && origin.is_some())
-            || statement.is(Tag::Exports) && old_version.is_none()
+            || statement.is(Tag::Exports) && old_version.is_none() && !rules_out_others
             || statement.is(Tag::Import) && self.is_inert_import(statement, Side::New)
         {
             self.settle(statement, Side::New, Mark::Inert, Reason::Declaration);
@@ -430,13 +446,15 @@ impl<'s> Planner<'_, '_, 's> {
             self.settle(statement, Side::Old, Mark::NotRun, Reason::ExportedType);
         } else if self.shifts_others(statement, Side::Old) {
             self.settle(statement, Side::Old, Mark::NotRun, Reason::Shifts);
-        } else if statement.is(Tag::Declaration) && !statement.is(Tag::Typed)
+        } else if statement.is(Tag::Declaration)
+            && !statement.is(Tag::Typed)
+            && !self.may_be_needed(statement)
             || statement.is(Tag::Import) && self.is_inert_import(statement, Side::Old)
         {
             self.settle(statement, Side::Old, Mark::Inert, Reason::Declaration);
         } else if statement.is(Tag::BuildCondition) {
             self.settle(statement, Side::Old, Mark::NotRun, Reason::RemovedBuildCondition);
-        } else if only_logs(statement) && !statement.node.text().starts_with("assert") {
+        } else if only_logs(statement) && !statement.is(Tag::Stopping) {
             self.settle(statement, Side::Old, Mark::Inert, Reason::RemovedLogging);
         } else {
             let mut candidates = self.candidates(statement, Side::Old);
@@ -475,6 +493,14 @@ impl<'s> Planner<'_, '_, 's> {
                 false => self.removed(child, put_back, as_old_version),
             }
         }
+    }
+
+    /// Whether this removed statement loaded a file that other code may still need.
+    fn may_be_needed(&self, statement: &Statement<'_>) -> bool {
+        let fold = || self.texts.map(|text| text.to_lowercase().replace('_', ""));
+        statement.is(Tag::Require)
+            && !self.texts[1].is_empty()
+            && !imports::has_lost_last_use(statement, self.folded_texts.get_or_init(fold))
     }
 
     fn is_inert_import(&self, import: &Statement<'_>, side: Side) -> bool {
