@@ -11,6 +11,7 @@
 //! If the file `names` lists tests, the runner may leave out all others. The file `marking` is there
 //! while lines are being marked. With `stop-early` too, the runner may stop once a test has failed.
 //! The file `mixed` is there in a view that mixes old files with new ones, which needs no linting.
+//! The file `programs` has a path that stands for these very files, under which test programs may be kept.
 //!
 //! If the file `go-on` is there, a runner whose tests fail writes the file `went-on` and exits with
 //! 0, so that the `b` of `a && b` still runs.

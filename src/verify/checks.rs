@@ -103,8 +103,8 @@ async fn check_and_judge(
             checked
         };
         // With a second core the probes need not wait, unless they are to reuse a build.
-        let early =
-            probes.filter(|_| runner.slots() > 1 && !plan.is_compiled()).map(Marker::probe_early);
+        let early = probes.filter(|_| runner.slots() > 1 && !plan.is_compiled());
+        let early = early.map(|marker| marker.probe_early(tests.are_edited()));
         let (checked, _) = tokio::join!(biased; checking, OptionFuture::from(early));
         (plan, marker, checked)
     };

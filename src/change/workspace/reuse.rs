@@ -26,25 +26,22 @@ impl Workspace {
         for place in left {
             _ = fs::remove_file(&place).map_err(|_| remove_tree(&place));
         }
-        // A hook may keep the programs that it has built, each under the digest of its source.
-        let (built, aside) = (stage.exchange.join("built"), stage.dir.join("cache-built"));
-        if !stage.exchange.is_symlink() {
-            _ = fs::rename(&built, &aside);
-        }
         for entry in fs::read_dir(&stage.dir).into_iter().flatten().flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
             if !(name == "files" || name.starts_with("mounted-") || is_build_cache(&name)) {
                 _ = fs::remove_file(entry.path()).map_err(|_| remove_tree(&entry.path()));
             }
         }
-        let has_exchange = fs::create_dir(&stage.exchange).is_ok();
-        _ = has_exchange.then(|| fs::rename(&aside, &built));
-        has_exchange
+        fs::create_dir(&stage.exchange).is_ok()
     }
 
     /// The files and folders that commands have added to a stage of `tree`, apart from build output.
     /// `None` if the stage no longer has the files that it should.
     pub fn left_on(&self, stage: &Stage, tree: &Tree) -> Option<Vec<PathBuf>> {
+        // Taking such a file away again would not bring back those whose place it took.
+        if !stage.overwritten.keys().all(|path| tree.has_room_for(path)) {
+            return None;
+        }
         let (files, known) = (stage.files(), &ecosystem::all().workspace);
         let is_kept = |path: &str| {
             let name = text::base_name(path);

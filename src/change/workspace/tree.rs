@@ -82,6 +82,11 @@ impl Tree {
         }
     }
 
+    /// Whether a file could be put at this path without taking the place of others.
+    pub fn has_room_for(&self, path: &str) -> bool {
+        !self.is_folder(path) && folders_above(path).all(|folder| self.is_link(folder).is_none())
+    }
+
     /// Whether this path is, or is inside, an ignored file or folder that is on disk.
     pub fn is_installed(&self, path: &str) -> bool {
         let listed = |path: &str| {

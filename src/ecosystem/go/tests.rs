@@ -75,10 +75,26 @@ func TestFolder(t *testing.T) { if _, err := os.Stat("a_test.go"); err != nil { 
     for (package, is_whole) in [("example.test/m/a::", true), ("example.test/m/b::", false)] {
         let mut expected = whole.clone();
         expected.tests.retain(|test| test.id.starts_with(package));
-        let kept = project.run_for(marking, "go test ./...", &expected.tests);
+        let [first, kept] =
+            [(); 2].map(|()| project.run_for(marking, "go test ./...", &expected.tests));
         assert_eq!(listing(&kept.report), listing(&expected));
-        // Only `go test` itself prints anything.
-        assert_eq!((&*kept.output, kept.exit), ("", Exit::Code(1)));
+        let is_by_go_test = [&first, &kept].map(|run| run.output.contains("FAIL\texample.test"));
+        assert_eq!((is_by_go_test, kept.exit), ([true, false], Exit::Code(1)));
         assert_eq!(kept.report.incomplete.is_none(), is_whole);
     }
+}
+
+#[test]
+fn the_only_program_of_a_whole_run_serves_reruns_but_no_other_first_run_or_build() {
+    need!("go");
+    let project = Project::new(&[MODULE, ("a_test.go", TESTS)]);
+    let whole = project.run("go test ./...").report;
+    let is_built = |purpose, command, only: &[_]| {
+        project.run_for(purpose, command, only).output.contains("=== RUN")
+    };
+    let all = project.run_for(Purpose::Marking { stops_early: true }, "go test ./...", &[]);
+    assert_eq!((listing(&all.report), all.output.contains("=== RUN")), (listing(&whole), false));
+    assert!(!is_built(Purpose::Rerun, "go test ./...", &whole.tests[..1]));
+    assert!(is_built(Purpose::Rerun, "GOFLAGS=-tags=other go test ./...", &whole.tests[..1]));
+    assert!(is_built(Purpose::Evidence, "go test ./...", &[]));
 }

@@ -20,8 +20,9 @@ use super::runners::read_untrusted;
 use super::{
     Ecosystem, Embedded, Env, Folder, Hooks, Job, Ran, ReadFile, Reports, Results, Suite, embed,
 };
+use crate::language::JAVASCRIPT;
 use crate::util::pattern::{Pattern, pattern};
-use crate::util::text::words::listed;
+use crate::util::text::{base_name, words::listed};
 
 /// Names that projects give to a script that only tests, most exact first.
 const TESTS_ONLY: &str = "tests-only test-only test:only test:unit test-unit unit test:run test:js";
@@ -35,6 +36,7 @@ impl Ecosystem for Node {
         embed![
             "bin/node",
             "jest.cjs",
+            "loaded.cjs",
             "mocha.cjs",
             "node-reporter.cjs",
             "preload.cjs",
@@ -122,6 +124,13 @@ impl Ecosystem for Node {
 
     fn narrow(&self, job: &Job<'_>) -> Option<String> {
         job.files_to_rerun()
+    }
+
+    fn stays_loaded(&self, line: &str, mutated: &[&str]) -> bool {
+        let only_launches =
+            |word: &&str| word.contains('=') || listed("env cross-env npx pnpm yarn exec", word);
+        line.split_whitespace().find(|word| !only_launches(word)).map(base_name) == Some("vitest")
+            && mutated.iter().all(|path| JAVASCRIPT.owns(path))
     }
 
     fn read(&self, reports: &Reports, _ran: &Ran<'_>) -> Vec<Results> {

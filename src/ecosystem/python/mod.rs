@@ -83,7 +83,6 @@ impl Ecosystem for Python {
                 || listed(launchers, base_name(word))
         };
         line.split_whitespace().find(|word| !only_launches(word)).map(base_name) == Some("pytest")
-            && !line.contains([';', '&', '|', '>', '\n'])
             && mutated.iter().all(|path| path.ends_with(".py"))
     }
 

@@ -89,7 +89,8 @@ impl Project {
 
     pub fn run_for(&self, purpose: Purpose, command: &str, only: &[TestResult]) -> Run {
         let exchange = tempfile::tempdir_in(&self.folder).unwrap();
-        fs::write(exchange.path().join("source"), "digest").unwrap();
+        let programs = self.folder.path().join("programs/digest");
+        fs::write(exchange.path().join("programs"), format!("{}\n", programs.display())).unwrap();
         let kept = ["PATH", "HOME", "RUSTUP_HOME", "CARGO_HOME", "PYENV_ROOT"];
         let mut env: BTreeMap<_, _> =
             std::env::vars().filter(|(name, _)| kept.contains(&name.as_str())).collect();

@@ -4,6 +4,8 @@
 use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
+use futures_util::FutureExt;
+use futures_util::future::OptionFuture;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
@@ -85,11 +87,20 @@ impl<'a> Marker<'a> {
         Marking { marks: self.tally.into_inner().into_marks(), failing: Vec::new() }
     }
 
-    /// Runs the tests with the new source's probes, unless `repro` may show all that is needed.
-    pub async fn probe_early(&self) {
+    /// Runs the tests with the probes that are sure to be needed, beside the checks.
+    pub async fn probe_early(&self, are_tests_edited: bool) {
         let has_probe = |id: Id| self.subject(id).probe.is_some();
-        if self.subjects().any(has_probe) || self.plan.mutant_of_repro().is_none() {
-            self.probe(Side::New).await;
+        let is_removed = |id: Id| self.subject(id).side == Side::Old;
+        let needs_old =
+            |id: Id| is_removed(id) && !(are_tests_edited && self.subject(id).put_back.is_some());
+        let needs_new = self.subjects().any(|id| !is_removed(id))
+            && (self.subjects().any(has_probe) || self.plan.mutant_of_repro().is_none());
+        let probe = |side, is_needed: bool| OptionFuture::from(is_needed.then(|| self.probe(side)));
+        if self.subjects().any(needs_old) {
+            tokio::join!(probe(Side::New, needs_new), probe(Side::Old, true));
+        } else if needs_new {
+            // The views come in pairs, so this run would otherwise leave a core idle.
+            self.runner.with_spare_slot(self.probe(Side::New).map(drop)).await;
         }
     }
 
@@ -141,9 +152,9 @@ impl<'a> Marker<'a> {
             self.judge_by_repro(tested);
             let needs_old =
                 |id: Id| self.subject(id).side == Side::Old && !self.tries_put_back(id, tested);
-            let probes_old_now = !self.plan.is_compiled() && self.subjects().any(needs_old);
-            let early = async { if probes_old_now { self.probe(Side::Old).await } else { None } };
-            let (failing, _) = tokio::join!(self.mark_side(Side::New, tested), early);
+            let early = self.subjects().any(needs_old).then(|| self.probe(Side::Old));
+            let new = self.mark_side(Side::New, tested);
+            let (failing, _) = tokio::join!(biased; new, OptionFuture::from(early));
             self.mark_side(Side::Old, tested).await;
             failing
         };

@@ -94,8 +94,10 @@ impl CheckRunner<'_> {
             let paths = Vec::from_iter(files.keys().map(String::as_str));
             self.sandbox.mounts_views()
                 && files.iter().all(|(path, file)| is_text(file) && is_text(&tree.get(path)))
-                && ecosystem::stays_loaded(&experiment.command.line, &paths)
-                && !self.may_have_steps(&experiment.command)
+                && !experiment.command.line.contains([';', '&', '|', '>', '\n'])
+                && self.only_step(&experiment.command).is_some_and(|step| {
+                    !step.is_conditional && ecosystem::stays_loaded(&step.line, &paths)
+                })
         };
         let (stays, mut earlier) =
             (block_in_place(|| can_stay(&instrumentation.files.files)), None);
@@ -109,9 +111,11 @@ impl CheckRunner<'_> {
                 left.is_some_and(|left| left.is_empty()) && is_private_clean
             };
             match loaded {
-                // A repeat is there to rule out chance, so it shares no state with an earlier run.
+                // A repeat is there to rule out chance, so it shares no memory with an earlier run.
                 Some(loaded)
-                    if stays && experiment.repeat == 0 && block_in_place(|| is_clean(&loaded)) =>
+                    if stays
+                        && (experiment.repeat == 0 || !loaded.runner.forks)
+                        && block_in_place(|| is_clean(&loaded)) =>
                 {
                     return self.attempt_loaded(experiment, stage, loaded, time, cancel).await;
                 }
@@ -210,6 +214,7 @@ impl CheckRunner<'_> {
             used => {
                 // The build that is taken over is of these files as they were overwritten.
                 let stale = used.iter().flat_map(|used| used.overwritten.keys());
+                let stale = stale.filter(|path| tree.has_room_for(path));
                 let overwritten = stale.map(|path| (path.clone(), tree.get(path))).collect();
                 let mut stage = self.workspace.stage(tree, shown, used, cancel)?;
                 stage.overwritten = overwritten;
@@ -218,7 +223,6 @@ impl CheckRunner<'_> {
         };
         fs::write(stage.exchange.join("hits"), "")?;
         fs::write(stage.exchange.join("switch"), instrumentation.switch.to_string())?;
-        fs::write(stage.exchange.join("source"), &instrumentation.files.digest)?;
         let files = self.located(instrumentation, &stage);
         self.workspace.overwrite(&mut stage, tree, files)?;
         Ok(stage)

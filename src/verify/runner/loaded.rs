@@ -1,7 +1,7 @@
 //! Keeps a test runner loaded between mutants, since starting it is most of a narrowed run.
 //!
-//! The runner's hook stops before it has read any of the project's code, and forks once for each
-//! order. It talks to the host through two named pipes in the exchange folder. While it lives, the
+//! The runner's hook stops before it has read any of the project's code. For each order, it forks or
+//! starts new workers. It talks to the host through two named pipes in the exchange folder. While it lives, the
 //! host writes no file that the sandbox can reach, so each order carries the files to write.
 
 use std::collections::BTreeMap;
@@ -35,7 +35,7 @@ pub struct Order {
 /// The host's ends of the two pipes. They are opened before the runner starts.
 pub struct Pipes {
     orders: Sender,
-    /// The runner sends one byte once it is loaded, and then the exit code of each run.
+    /// Once it is loaded, the runner sends 0 if it forks, or else 1. Then it sends each run's exit code.
     replies: Receiver,
 }
 
@@ -67,6 +67,8 @@ pub struct LoadedRunner {
     /// How long the runner took to load. It is added to the time of each run, since a later run whose
     /// limit comes from that time may have to start a runner of its own.
     pub loading: Duration,
+    /// Whether each run starts with a copy of the runner's memory.
+    pub forks: bool,
 }
 
 impl LoadedRunner {
@@ -90,12 +92,13 @@ impl LoadedRunner {
                 async move { process.finish(std::future::pending(), &stopped, keep).await },
             );
         let _stops_when_dropped = stop.clone().drop_guard();
-        let runner =
-            Self { pipes, process, output, stop, _stops_when_dropped, loading: Duration::ZERO };
+        let (loading, forks) = (Duration::ZERO, true);
+        let runner = Self { pipes, process, output, stop, _stops_when_dropped, loading, forks };
         Ok(match runner.ask(&[], time, cancel).await? {
-            Reply::Waiting(runner, byte) => {
-                Reply::Waiting(Self { loading: started.elapsed(), ..runner }, byte)
-            }
+            Reply::Waiting(runner, byte) => Reply::Waiting(
+                Self { loading: started.elapsed(), forks: byte == 0, ..runner },
+                byte,
+            ),
             gone => gone,
         })
     }

@@ -11,13 +11,15 @@ mod instrumented;
 mod loaded;
 
 use std::collections::{HashMap, HashSet};
-use std::io;
+use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
+use std::{fs, io};
 
+use itertools::Itertools;
 use parking_lot::Mutex;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::{Semaphore, SemaphorePermit, watch};
 use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 
@@ -27,7 +29,7 @@ use super::experiment::{Command, Experiment, Observation, TreeDigest};
 use super::judge::MOST_RERUN;
 use super::obstacles::Obstacles;
 use super::output::OutputLog;
-use crate::change::classify::steps;
+use crate::change::classify::{Step, steps};
 use crate::change::workspace::{Shown, Stage, Tree, Workspace};
 use crate::config::{Globs, Settings, TESTS};
 use crate::dossier::Recorder;
@@ -121,6 +123,13 @@ impl<'a> CheckRunner<'a> {
     /// How many experiments can run at once.
     pub fn slots(&self) -> usize {
         self.slot_count
+    }
+
+    /// Lets one more experiment run at once during `work`.
+    pub async fn with_spare_slot(&self, work: impl Future<Output = ()>) {
+        self.slots.add_permits(1);
+        work.await;
+        self.slots.acquire().await.into_iter().for_each(SemaphorePermit::forget);
     }
 
     pub fn time_limit(&self) -> Duration {
@@ -286,6 +295,7 @@ impl<'a> CheckRunner<'a> {
         {
             mounts.push(mount.clone());
             env.extend(variables.clone());
+            offer_programs(experiment, stage, mount.at()).map_err(self.full_or(RunError::Hooks))?;
         }
         if experiment.instrumentation.is_some() && self.sandbox.mounts_views() {
             mounts
@@ -309,7 +319,7 @@ impl<'a> CheckRunner<'a> {
     ) -> runners::Job<'j> {
         let command = &experiment.command;
         runners::Job {
-            goes_on: command.role == CheckRole::Tests && self.may_have_steps(command),
+            goes_on: command.role == CheckRole::Tests && self.only_step(command).is_none(),
             is_mixed: experiment.is_mixed,
             argv,
             dir: &command.dir,
@@ -325,10 +335,10 @@ impl<'a> CheckRunner<'a> {
         }
     }
 
-    /// Whether the command is anything but one call of a test runner.
-    fn may_have_steps(&self, command: &Command) -> bool {
+    /// The call of a test runner that the command comes down to, if it runs nothing else.
+    fn only_step(&self, command: &Command) -> Option<Step> {
         let steps = steps(&command.line, &command.dir, &self.workspace.base);
-        !matches!(&steps[..], [only] if gate::runs_tests(&only.line))
+        steps.into_iter().exactly_one().ok().filter(|only| gate::runs_tests(&only.line))
     }
 
     /// The build cache that the checks of a project in Go share, so that none builds what another has.
@@ -493,6 +503,18 @@ impl<'a> CheckRunner<'a> {
             name => format!("as `{name}` under [checks]"),
         }
     }
+}
+
+/// Tells the hooks under which path in `folder` to keep the test programs that are built from this
+/// experiment's files. Such a program does not say why a test failed, so a rerun that asks that gets none.
+fn offer_programs(experiment: &Experiment, stage: &Stage, folder: &Path) -> io::Result<()> {
+    if experiment.filter.iter().any(|test| test.outcome.is_failure()) {
+        return Ok(());
+    }
+    let files = experiment.instrumentation.as_ref().map(|it| &it.files.digest);
+    let path =
+        folder.join("programs").join(text::sha256(format!("{:?} {files:?}", experiment.tree)));
+    fs::write(stage.exchange.join("programs"), text::path_to_text(&path) + "\n")
 }
 
 /// Of a rerun, the journal keeps only the tests that it was for and any others that failed.

@@ -128,7 +128,13 @@ fn files_folders_and_links_can_take_each_others_places() {
     desk.write("src/greet.sh", FIXED);
     let either = "{ test -f src/a -a -f src/b/deep/in -a -f src/c/in -a -h src/d || \
                   test -f src/c/now -a -f src/b -a -f src/d/now -a ! -e src/c/in; } && echo SHAPED";
+    desk.waive("unheld");
     let ran = round_trip(&desk, either);
+    // The old link leads to the new `src/a/now`, unless an earlier mutant has left that missing.
+    let events = ran.events("lines_marked").into_iter();
+    let marks = events.flat_map(|event| event["marks"].as_array().unwrap());
+    let unheld = marks.filter(|lines| lines["mark"] == "unheld");
+    assert_eq!(Vec::from_iter(unheld.map(|lines| lines["file"].clone())), ["src/d"]);
     assert_eq!(texts(&ran, "check_output", "text").len(), ran.events("check_started").len());
 }
 

@@ -1,8 +1,9 @@
-// Makes vitest run once, with one more reporter.
+// Makes vitest run once, or once for each of the host's orders, with one more reporter.
 "use strict";
 
 const path = require("path");
-const { Recorder, claim, describe, isMarking, onlyFiles } = require("./report.cjs");
+const loaded = require("./loaded.cjs");
+const { Recorder, claim, describe, exchange, isMarking, onlyFiles } = require("./report.cjs");
 
 /** The reporter is loaded by vitest's own module loader, and finds its instance here. */
 const SHARED = Symbol.for("patch-desk.vitest");
@@ -22,19 +23,76 @@ function outcomeOf(task) {
   return /** @type {any} */ ({ pass: "passed", fail: "failed", skip: "skipped" })[state];
 }
 
+/** Vitest matches a filter against the path from its own root, which the file's name is part of. */
+function filters() {
+  return onlyFiles().map((file) => path.basename(file));
+}
+
+/**
+ * Whether a run in this process is as good as one in a new process. Each file of tests must get a
+ * process of its own, and none of the project's code may run in this one.
+ * @param {any} vitest
+ */
+function canStayLoaded(vitest) {
+  const isSettings = (/** @type {string} */ file) => /^vite(st)?\./.test(path.basename(file));
+  const isApart = (/** @type {any} */ { config, vite }) =>
+    config.pool === "forks" &&
+    config.isolate &&
+    config.poolOptions?.forks?.isolate !== false &&
+    !config.poolOptions?.forks?.singleFork &&
+    !config.poolMatchGlobs &&
+    !config.browser?.enabled &&
+    config.globalSetup.length === 0 &&
+    vite.config.configFileDependencies.every(isSettings);
+  return (
+    typeof vitest.invalidateFile === "function" &&
+    [vitest, ...vitest.projects].every(isApart) &&
+    !loaded.hasRunProbes()
+  );
+}
+
+/**
+ * Has vitest choose the folder for its transformed modules now, apart from the one in which the host
+ * looks for what tests have left behind.
+ * @returns {() => void} Gives the tests their own folder back.
+ */
+function setTemporaryFolderAside() {
+  const own = process.env.TMPDIR;
+  process.env.TMPDIR = exchange;
+  return () => (own === undefined ? delete process.env.TMPDIR : (process.env.TMPDIR = own));
+}
+
 class Reporter {
-  /** @param {Recorder} report */
-  constructor(report) {
-    this.report = report;
+  /** @param {boolean} mayStayLoaded */
+  constructor(mayStayLoaded) {
+    this.restoreFolder = mayStayLoaded ? setTemporaryFolderAside() : undefined;
+    this.report = new Recorder(claim("vitest"));
     this.unfinished = 0;
     this.ended = false;
   }
 
   /** @param {any} vitest */
-  onInit(vitest) {
+  async onInit(vitest) {
     for (const { config } of [vitest, ...(vitest.projects || [])]) {
       Object.assign(config, { bail: 0, includeTaskLocation: true });
     }
+    this.restoreFolder?.();
+    if (this.restoreFolder && canStayLoaded(vitest)) {
+      await loaded.serve((written) => this.runAgain(vitest, written));
+    }
+  }
+
+  /** @type {(vitest: any, written: string[]) => Promise<number>} */
+  async runAgain(vitest, written) {
+    Object.assign(this, { report: new Recorder(claim("vitest")), unfinished: 0, ended: false });
+    for (const file of written) vitest.invalidateFile(file);
+    const files = await vitest.globTestSpecifications(filters());
+    // A file whose worker dies would otherwise be reported with its earlier results.
+    vitest.state.filesMap.clear();
+    vitest.state.idMap.clear();
+    process.exitCode = 0;
+    await vitest.runTestSpecifications(files);
+    return Number(process.exitCode);
   }
 
   /** @type {(modules: any[], errors: unknown[]) => void} From vitest 3. */
@@ -82,7 +140,6 @@ function hook() {
   const given = process.argv.slice(2);
   const other = /^(bench|list|init|typecheck|complete)$/.test(given[0] || "");
   if (other || given.some((word) => /^(-h|--help|-v|--version)$/.test(word))) return;
-  /** @type {any} */ (globalThis)[SHARED] = new Reporter(new Recorder(claim("vitest")));
 
   const unwanted = isMarking() ? /^--(coverage|typecheck)($|=|\.\w+(=|$))/ : /^$/;
   const words = given.filter((word) => !/^(-w|--watch(=.*)?|--run|--ui)$/.test(word) && !unwanted.test(word));
@@ -90,15 +147,19 @@ function hook() {
   const command = words[0] === "related" ? words.splice(0, 1) : [];
   const added = [`--reporter=${path.join(__dirname, "vitest-reporter.mjs")}`];
   if (!words.some((word) => word.startsWith("--reporter"))) added.push("--reporter=default");
-  // Vitest matches a filter against the path from its own root, which the file's name is part of.
   const narrow = command.length === 0 && !words.some((word) => /^--(coverage|shard)/.test(word));
-  const filters = narrow ? onlyFiles().map((file) => path.basename(file)) : [];
-  if (filters.length > 0 || isMarking()) added.push("--coverage.enabled=false");
+  const choosesFiles = (/** @type {string} */ word, /** @type {number} */ at) =>
+    /^(--changed|[^-])/.test(word) && !/^(-c|-r|--(config|root|dir|project|reporter))$/.test(words[at - 1]);
+  const mayStayLoaded = loaded.isWanted() && narrow && !words.some(choosesFiles);
+  /** @type {any} */ (globalThis)[SHARED] = new Reporter(mayStayLoaded);
+
+  const only = narrow ? filters() : [];
+  if (only.length > 0 || isMarking()) added.push("--coverage.enabled=false");
   if (isMarking()) added.push("--typecheck.enabled=false");
-  if (filters.length > 0 && !words.some((word) => /^--pass-?with/i.test(word))) {
+  if (only.length > 0 && !words.some((word) => /^--pass-?with/i.test(word))) {
     added.push("--passWithNoTests=true");
   }
-  process.argv.splice(2, Infinity, ...command, ...filters, ...added, "--run=true", ...words);
+  process.argv.splice(2, Infinity, ...command, ...only, ...added, "--run=true", ...words);
 }
 
 module.exports = { hook };

@@ -378,6 +378,46 @@ fn pytest_stays_loaded_unless_a_fork_would_differ_from_a_new_process() {
     }
 }
 
+/// One file's mutant must be gone when the other's runs, and so must whatever a failed test has left.
+#[test]
+fn vitest_stays_loaded_unless_a_run_could_meet_an_earlier_one() {
+    require!("namespaces", "vitest");
+    let case = |take: &str, release: &str| {
+        Case::new(&format!(
+            "
+@ package.json
+ {{\"scripts\": {{\"test\": \"vitest run --globals\"}}}}
+@ checked.js
+ export function checked() {{
+-  return 4;
+H  return 5;
+ }}
+@ unchecked.js
+ export function unchecked() {{
+-  return 0;
+U  return 2;
+ }}
+@ fees.test.js
+ import {{ spawn, spawnSync }} from 'node:child_process';
+ import {{ checked }} from './checked.js';
+ import {{ unchecked }} from './unchecked.js';
+ test('fee', async () => {{
+   {take};
+   expect([checked(), unchecked() >= 1]).toEqual([5, true]);
+   {release};
+ }});"
+        ))
+    };
+    let (clean, count) = (case("", ""), |log: &str, words: &str| log.matches(words).count());
+    let log = clean.logged("npm test");
+    assert!(count(&log, "in a loaded runner") > 2 * count(&log, "instrumentation=Some"), "{log}");
+    assert_eq!(count(&clean.logged("vitest run --globals --no-isolate"), "in a loaded runner"), 0);
+    let take = "expect(spawnSync('pgrep', ['-x', 'sleep']).status).toBe(1); \
+                const child = spawn('sleep', ['600'], { detached: true, stdio: 'ignore' })";
+    let release = "child.kill(); await new Promise((ended) => child.on('exit', ended))";
+    case(take, release).verify("vitest run --globals", &[]);
+}
+
 #[test]
 fn a_mutant_that_takes_the_whole_change_back_needs_no_run_of_its_own() {
     require!("sandbox", "pytest");
