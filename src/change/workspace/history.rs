@@ -10,6 +10,7 @@ use color_eyre::eyre::{Result, bail, eyre};
 use flate2::bufread::ZlibDecoder;
 use itertools::Itertools;
 
+use super::disk::read_raw;
 use super::git::{Git, fields};
 use super::scan::too_large;
 use super::sides::{Change, Version};
@@ -143,10 +144,16 @@ impl History {
     pub fn stored(
         &self,
         git: &Git,
+        on_disk: &OnDisk,
         spill: &SpillWriter,
     ) -> Result<BTreeMap<String, Option<Content>>> {
-        let present = self.suspects.values().filter(|committed| committed.mode != 0);
-        let ids: Vec<&str> = present.map(|committed| committed.object.as_str()).collect();
+        let known = |path: &String, committed: &Committed| {
+            let (file, id) = on_disk.get(path)?.as_ref()?;
+            (*id == committed.object).then(|| file.bytes.clone())
+        };
+        let unknown =
+            self.suspects.iter().filter(|(path, it)| it.mode != 0 && known(path, it).is_none());
+        let ids = Vec::from_iter(unknown.map(|(_, committed)| committed.object.as_str()));
         let mut blobs = objects(git, &ids, spill)?.into_iter();
         let mut stored = BTreeMap::new();
         for (path, committed) in &self.suspects {
@@ -156,12 +163,30 @@ impl History {
             };
             let content = (committed.mode != 0).then(|| {
                 let mode = FileMode::from_bits(committed.mode).unwrap_or(FileMode::Regular);
-                blobs.next().flatten().map(|bytes| Content { bytes, mode }).ok_or_else(missing)
+                let bytes = known(path, committed).or_else(|| blobs.next().flatten());
+                bytes.map(|bytes| Content { bytes, mode }).ok_or_else(missing)
             });
             stored.insert(path.clone(), content.transpose()?);
         }
         Ok(stored)
     }
+}
+
+/// The working tree's files at some paths, each with its id in git. `None` is a file that was not read.
+pub(super) type OnDisk = BTreeMap<String, Option<(Content, String)>>;
+
+/// Where two stored versions differ, the working tree mostly has one of them. To read and hash that
+/// takes less time than to inflate it.
+pub(super) fn read_on_disk(git: &Git, paths: BTreeSet<String>, spill: &SpillWriter) -> OnDisk {
+    let read = |path: &String| {
+        let meta = git.root.join(text::text_to_path(path)).symlink_metadata();
+        meta.ok().filter(|meta| meta.is_file() && meta.len() < LARGEST_LOOSE)?;
+        let (bytes, mode) = read_raw(&git.root, path).ok()??;
+        Some((Content { bytes: spill.keep(&bytes), mode }, object_id(git, &bytes)))
+    };
+    let paths = Vec::from_iter(paths);
+    let files = par_map(&paths, read);
+    paths.into_iter().zip(files).collect()
 }
 
 /// Whether the index has this empty entry only because of `git add --intent-to-add`.

@@ -15,7 +15,7 @@ use color_eyre::eyre::{Report, Result, WrapErr, bail, eyre};
 use super::disk::{folders_above, read_raw};
 use super::filters::filtered;
 use super::git::Git;
-use super::history::{History, checked_out};
+use super::history::{History, OnDisk, checked_out, read_on_disk};
 use super::sides::{Change, Version};
 use super::spill::SpillWriter;
 use super::tree::{Disk, Entry, Tree};
@@ -171,10 +171,13 @@ impl Repo {
         let (mut base, mut head) = sides.unwrap_or_default();
         // Between two stored sides, git's modes and line endings count, whatever the disk has.
         let as_stored = head.as_mut().filter(|_| change.base.revision().is_some());
-        let as_stored =
-            as_stored.map(|head| base.differences(head, &self.root)).unwrap_or_default();
-        let base = GitSide::new(git, &change.base, base, &spill)?;
-        let head = head.map(|head| GitSide::new(git, &change.head, head, &spill)).transpose()?;
+        let as_stored = as_stored
+            .zip(git)
+            .map(|(head, git)| read_on_disk(git, base.differences(head, &self.root), &spill));
+        let as_stored = as_stored.unwrap_or_default();
+        let side = |version, history| GitSide::new(git, version, history, &as_stored, &spill);
+        let base = side(&change.base, base)?;
+        let head = head.map(|head| side(&change.head, head)).transpose()?;
         let sides = || [Some(&base), head.as_ref()].into_iter().flatten();
         let revision = match &change.base {
             Version::Commit(id) => Some(id.clone()),
@@ -350,9 +353,11 @@ impl<'a> GitSide<'a> {
         git: Option<&Git>,
         version: &'a Version,
         history: History,
+        on_disk: &OnDisk,
         spill: &SpillWriter,
     ) -> Result<Self> {
-        let stored = git.map(|git| history.stored(git, spill)).transpose()?.unwrap_or_default();
+        let stored =
+            git.map(|git| history.stored(git, on_disk, spill)).transpose()?.unwrap_or_default();
         Ok(Self { revision: version.revision(), history, stored })
     }
 }
@@ -417,19 +422,22 @@ fn compare(
     git: &Git,
     commit: &str,
     committed: &[(String, Option<Content>)],
-    as_stored: &BTreeSet<String>,
+    as_stored: &OnDisk,
     spill: &SpillWriter,
 ) -> Result<(Vec<Edit>, Vec<String>)> {
     let compared = par_map(committed, |(path, stored)| {
-        let new = read_raw(&git.root, path).wrap_err_with(|| format!("cannot read {path}"))?;
+        let known = as_stored.get(path).and_then(|file| Some(file.as_ref()?.0.clone()));
+        let read = || read_raw(&git.root, path).wrap_err_with(|| format!("cannot read {path}"));
+        let raw = known.is_none().then(read).transpose()?.flatten();
         // Where git makes no links, a link is a file that holds its target.
         let is_link = git.flag("core.symlinks") == Some(false)
             && stored.as_ref().is_some_and(|stored| stored.mode == FileMode::Symlink);
-        let new = new.map(|(bytes, mode)| (bytes, if is_link { FileMode::Symlink } else { mode }));
-        let on_disk = new.as_ref().map(|(bytes, mode)| (&bytes[..], *mode));
-        let on_disk = on_disk.filter(|_| !as_stored.contains(path));
+        let mode_of = |mode: FileMode| if is_link { FileMode::Symlink } else { mode };
+        let on_disk = raw.as_ref().map(|(bytes, mode)| (&bytes[..], mode_of(*mode)));
+        let on_disk = on_disk.filter(|_| !as_stored.contains_key(path));
         let old = stored.clone().map(|stored| checked_out(git, (commit, path), stored, on_disk));
-        let new = new.map(|(bytes, mode)| Content { bytes: spill.keep(&bytes), mode });
+        let new = known.or(raw.map(|(bytes, mode)| Content { bytes: spill.keep(&bytes), mode }));
+        let new = new.map(|file| Content { mode: mode_of(file.mode), ..file });
         Ok::<_, Report>(match old {
             Some(None) => Err(path.clone()),
             old => {
