@@ -40,6 +40,7 @@ impl Collector {
     pub fn report(&self, all: Vec<Results>) -> Report {
         let (mut report, mut runners, mut ranked) = (Report::default(), Vec::new(), Vec::new());
         let mut unpassed = 0;
+        report.isolates_files = !all.is_empty() && all.iter().all(|it| it.isolates_files);
         for results in all {
             if !runners.contains(&results.runner) {
                 runners.push(results.runner);

@@ -114,6 +114,8 @@ pub struct Report {
     pub missed_threshold: Option<String>,
     /// A runner with failing tests exited as if it had none, so that the command went on.
     pub went_on: bool,
+    /// Each file of tests loads every module afresh.
+    pub isolates_files: bool,
 }
 
 /// Writes the hooks into the exchange folder, and says how to run the command with them.

@@ -134,6 +134,7 @@ async fn work(
     }
     let mut circumstances = circumstances(plan, &workspace);
     let mut runner = CheckRunner::new(&workspace, &plan.settings, plan.sandbox(), recorder);
+    verify::compile_queries(&changes);
     runner.cache = plan.cache(&runner);
     let mut repair = Repair::new(plan, steering, &runner);
     let judging = async {

@@ -44,6 +44,16 @@ const BUILD_MARGIN: Duration = Duration::from_secs(120);
 /// How many of a command's later steps are run by themselves.
 const MOST_STEPS: usize = 8;
 
+/// Starts to compile the queries that will read these changes, while a core has nothing else to do.
+pub fn compile_queries(changes: &[ClassifiedEdit]) {
+    let languages = Vec::from_iter(changes.iter().filter_map(|file| Language::of(&file.edit.path)));
+    tokio::task::spawn_blocking(move || {
+        let mutated = languages.iter().filter(|language| language.mutation.is_some());
+        mutated.for_each(|language| _ = language.parse_for_mutants(""));
+        languages.iter().for_each(|language| _ = language.parse(""));
+    });
+}
+
 /// Runs the tests on the base, which is where an agent starts.
 pub async fn run_baseline(runner: &CheckRunner<'_>) -> Result<Observation, Halt> {
     let base = runner.add_tree(runner.workspace.base.clone());
@@ -77,9 +87,6 @@ async fn check_and_judge(
     let (settings, base_files) = (runner.settings, &runner.workspace.base);
     let trees = Trees::new(runner, changes);
     let tests = TestRuns::new(runner, &trees, changes, baseline);
-    // The queries that read the diff for findings are compiled while the tests run.
-    let languages = Vec::from_iter(changes.iter().filter_map(|file| Language::of(&file.edit.path)));
-    tokio::task::spawn_blocking(move || languages.iter().for_each(|it| _ = it.parse("")));
     let plan = OnceLock::new();
     let patched_files =
         base_files.with(changes.iter().map(|it| (it.edit.path.as_str(), it.edit.new.clone())));

@@ -22,7 +22,7 @@ mod output;
 mod runner;
 
 pub use cache::Cache;
-pub use checks::{run_baseline, run_checks};
+pub use checks::{compile_queries, run_baseline, run_checks};
 pub use colleague::Surroundings;
 pub use experiment::{Experiment, Observation};
 pub use freeze::{freeze, preview};

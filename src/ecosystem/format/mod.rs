@@ -25,11 +25,19 @@ pub struct Results {
     pub build_failed: bool,
     /// A sentence that says why results are missing or in doubt.
     pub incomplete: Option<String>,
+    /// Each file of tests loads every module afresh.
+    pub isolates_files: bool,
 }
 
 impl Results {
     pub fn new(runner: &'static str) -> Self {
-        Self { runner, cases: Vec::new(), build_failed: false, incomplete: None }
+        Self {
+            runner,
+            cases: Vec::new(),
+            build_failed: false,
+            incomplete: None,
+            isolates_files: false,
+        }
     }
 
     /// Notes the first reason why results are missing. `problem` goes on from the runner's name.

@@ -11,7 +11,7 @@ use crate::protocol::Outcome;
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Record {
     Test(Test),
-    End { tests: usize, problem: Option<String> },
+    End { tests: usize, problem: Option<String>, isolated: Option<bool> },
 }
 
 /// The fields of [`Case`], any of which but the outcome may be missing or null.
@@ -49,8 +49,8 @@ pub fn parse(runner: &'static str, text: &str) -> Results {
                     retried: test.retried == Some(true),
                 });
             }
-            Ok(Record::End { tests, problem }) if !ended => {
-                ended = true;
+            Ok(Record::End { tests, problem, isolated }) if !ended => {
+                (ended, results.isolates_files) = (true, isolated == Some(true));
                 let count = results.cases.len();
                 if let Some(problem) = problem {
                     results.mark_incomplete(problem);

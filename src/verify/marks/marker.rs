@@ -215,8 +215,18 @@ impl<'a> Marker<'a> {
             judgement.map(|judgement| self.tally.lock().judge(*id, judgement)).is_none()
         }));
         self.announce();
-        trials.judge_all(running).await;
-        trials.put_back(removed).await;
+        let of_removed = async {
+            trials.put_back(&removed).await;
+            if removed.iter().any(|id| self.tally.lock().is_open(*id)) {
+                self.probe(Side::Old).await;
+            }
+        };
+        if trials.lanes() > 1 {
+            tokio::join!(biased; trials.judge_all(running), of_removed);
+        } else {
+            trials.judge_all(running).await;
+            of_removed.await;
+        }
         reach.failing()
     }
 

@@ -2,7 +2,7 @@
 //!
 //! A probe reports as much as it can tell of the test that runs it. That is only a guide: a line
 //! may run once for many tests, or in a child process. So a mutant that survives the tests chosen
-//! here must still meet the whole suite.
+//! here must still meet the whole suite, unless the runner keeps its files of tests apart.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 

@@ -3,7 +3,7 @@
 //! Every subject tries one mutant before any tries a second, so a budget that ends early has still
 //! covered the patch. A mutant meets the tests that reach it. A failure counts only if the mutant's
 //! probe fired, the test passes in a control without the mutant, and chance is ruled out. A
-//! mutant survives only once it has met the whole suite.
+//! mutant survives only once it has met the whole suite, or every file that it could affect.
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
@@ -59,7 +59,7 @@ pub(super) struct Trials<'m, 'p, 't> {
 
 impl Trials<'_, '_, '_> {
     /// How many mutants are tried at once. Each further copy of compiled code needs its own build.
-    fn lanes(&self) -> usize {
+    pub fn lanes(&self) -> usize {
         if self.builds_slowly() { 1 } else { self.marker.runner.slots() }
     }
 
@@ -216,9 +216,9 @@ impl Trials<'_, '_, '_> {
     }
 
     /// Removed code is held if a test fails when it is put back.
-    pub async fn put_back(&self, removed: Vec<Id>) {
+    pub async fn put_back(&self, removed: &[Id]) {
         let mut fates = HashMap::new();
-        for id in removed {
+        for &id in removed {
             let Some(mutant) = self.marker.subject(id).put_back.map(|mutant| (id.0, mutant)) else {
                 continue;
             };
@@ -263,23 +263,32 @@ impl Trials<'_, '_, '_> {
                 fate = self.try_on(mutant, &selection).await?;
             }
         }
+        // No cache can carry the mutant's work to a file of tests that loads every module afresh.
+        if fate == (Fate::SurvivesSoFar { has_fired: true })
+            && self.whole.report.isolates_files
+            && self.has_met_own(subject)
+        {
+            fate = Fate::Survives;
+        }
         (!self.marker.stop.is_cancelled()).then_some(fate)
+    }
+
+    /// Whether the tests that a mutant of this subject meets first are all those that get to it.
+    fn has_met_own(&self, subject: Id) -> bool {
+        self.probe_of(subject).is_some_and(|probe| self.reach.runs_only_in_known_tests(probe))
     }
 
     /// Lets the survivors meet the whole suite, many in one run. Each comes with one of its subjects.
     async fn widen(&self, survivors: Vec<(Id, Id)>, fates: &mut HashMap<Id, Fate>) -> Option<()> {
         let mut batches: Vec<Vec<(Id, Id)>> = Vec::new();
-        // One mutant can hide another, so only those that have met all their own tests share a run.
-        let has_met_own = |(_, subject): &(Id, Id)| {
-            self.probe_of(*subject).is_some_and(|probe| self.reach.runs_only_in_known_tests(probe))
-        };
         // A shared run needs a build of its own, which can take longer than a few runs with a switch.
         let one_run = self.tested.base.duration.min(self.tested.patched.duration);
         let spares_build =
             survivors.iter().all(|(mutant, _)| self.probed.switched.contains(mutant))
                 && one_run * survivors.len().div_ceil(self.lanes()) as u32 <= self.whole.duration;
+        // One mutant can hide another, so only those that have met all their own tests share a run.
         let (survivors, alone): (Vec<_>, Vec<_>) =
-            survivors.into_iter().partition(|it| !spares_build && has_met_own(it));
+            survivors.into_iter().partition(|(_, it)| !spares_build && self.has_met_own(*it));
         let tried = alone.into_iter().map(|(mutant, _)| async move {
             Some((mutant, self.try_on(mutant, &Selection::new()).await?))
         });

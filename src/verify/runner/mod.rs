@@ -508,10 +508,10 @@ impl<'a> CheckRunner<'a> {
 /// Tells the hooks under which path in `folder` to keep the test programs that are built from this
 /// experiment's files. Such a program does not say why a test failed, so a rerun that asks that gets none.
 fn offer_programs(experiment: &Experiment, stage: &Stage, folder: &Path) -> io::Result<()> {
-    if experiment.filter.iter().any(|test| test.outcome.is_failure()) {
+    let files = experiment.instrumentation.as_ref().map(|it| &it.files.digest);
+    if files.is_none() && experiment.filter.iter().any(|test| test.outcome.is_failure()) {
         return Ok(());
     }
-    let files = experiment.instrumentation.as_ref().map(|it| &it.files.digest);
     let path =
         folder.join("programs").join(text::sha256(format!("{:?} {files:?}", experiment.tree)));
     fs::write(stage.exchange.join("programs"), text::path_to_text(&path) + "\n")

@@ -52,7 +52,7 @@ function wrap(core) {
     const light = isMarking() ? { coverage: false, collectCoverage: false } : {};
     const ran = await core.runCLI({ ...argv, ...settings, ...light, ...narrowing(argv) }, ...rest);
     for (const suite of ran.results.testResults) reportFile(report, suite);
-    report.end(ran.results.wasInterrupted ? "was interrupted" : undefined);
+    report.end(ran.results.wasInterrupted ? "was interrupted" : undefined, true);
     return ran;
   };
   return Object.create(core, { runCLI: { value: runCLI, enumerable: true } });

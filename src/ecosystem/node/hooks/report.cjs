@@ -106,9 +106,12 @@ class Recorder {
     this.record({ ...test, type: "test", output: bothEnds(test.output || "") });
   }
 
-  /** @param {string} [problem] Completes a sentence that starts with the runner's name. */
-  end(problem) {
-    this.record({ type: "end", tests: this.count, problem });
+  /**
+   * @param {string} [problem] Completes a sentence that starts with the runner's name.
+   * @param {boolean} [isolated] Whether each file of tests has loaded every module afresh.
+   */
+  end(problem, isolated) {
+    this.record({ type: "end", tests: this.count, problem, isolated });
   }
 
   /** @param {object} fields */

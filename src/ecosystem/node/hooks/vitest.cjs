@@ -29,6 +29,16 @@ function filters() {
 }
 
 /**
+ * Whether each file of tests gets a worker of its own, and shares no set-up with another.
+ * @param {any} config
+ */
+function isolatesFiles({ isolate, pool, poolOptions, browser, globalSetup }) {
+  const options = poolOptions?.[pool] || {};
+  const sharesWorker = options.isolate === false || options.singleFork || options.singleThread;
+  return Boolean(isolate) && !sharesWorker && !browser?.enabled && !globalSetup?.length;
+}
+
+/**
  * Whether a run in this process is as good as one in a new process. Each file of tests must get a
  * process of its own, and none of the project's code may run in this one.
  * @param {any} vitest
@@ -37,12 +47,7 @@ function canStayLoaded(vitest) {
   const isSettings = (/** @type {string} */ file) => /^vite(st)?\./.test(path.basename(file));
   const isApart = (/** @type {any} */ { config, vite }) =>
     config.pool === "forks" &&
-    config.isolate &&
-    config.poolOptions?.forks?.isolate !== false &&
-    !config.poolOptions?.forks?.singleFork &&
-    !config.poolMatchGlobs &&
-    !config.browser?.enabled &&
-    config.globalSetup.length === 0 &&
+    !config.poolMatchGlobs?.length &&
     vite.config.configFileDependencies.every(isSettings);
   return (
     typeof vitest.invalidateFile === "function" &&
@@ -69,15 +74,16 @@ class Reporter {
     this.report = new Recorder(claim("vitest"));
     this.unfinished = 0;
     this.ended = false;
+    this.isolated = false;
   }
 
   /** @param {any} vitest */
   async onInit(vitest) {
-    for (const { config } of [vitest, ...(vitest.projects || [])]) {
-      Object.assign(config, { bail: 0, includeTaskLocation: true });
-    }
+    const configs = [vitest, ...(vitest.projects || [])].map(({ config }) => config);
+    for (const config of configs) Object.assign(config, { bail: 0, includeTaskLocation: true });
+    this.isolated = configs.every(isolatesFiles);
     this.restoreFolder?.();
-    if (this.restoreFolder && canStayLoaded(vitest)) {
+    if (this.restoreFolder && this.isolated && canStayLoaded(vitest)) {
       await loaded.serve((written) => this.runAgain(vitest, written));
     }
   }
@@ -114,7 +120,8 @@ class Reporter {
       const output = errors.map(describe).join("\n");
       this.report.test({ name: "Unhandled errors", outcome: "failed", output });
     }
-    this.report.end(this.unfinished ? `left ${this.unfinished} of its tests unfinished` : undefined);
+    const problem = this.unfinished ? `left ${this.unfinished} of its tests unfinished` : undefined;
+    this.report.end(problem, this.isolated);
   }
 
   /** @type {(suite: any, file: string, prefix: string) => void} */

@@ -397,6 +397,8 @@ H  return 5;
 -  return 0;
 U  return 2;
  }}
+@ other.test.js
+ test('other', () => {{}});
 @ fees.test.js
  import {{ spawn, spawnSync }} from 'node:child_process';
  import {{ checked }} from './checked.js';
@@ -411,7 +413,13 @@ U  return 2;
     let (clean, count) = (case("", ""), |log: &str, words: &str| log.matches(words).count());
     let log = clean.logged("npm test");
     assert!(count(&log, "in a loaded runner") > 2 * count(&log, "instrumentation=Some"), "{log}");
-    assert_eq!(count(&clean.logged("vitest run --globals --no-isolate"), "in a loaded runner"), 0);
+    // Only files that share their modules can be affected by a mutant that they do not get to.
+    let whole_runs = |log: &str| count(log, "runner=\"vitest\" tests=2");
+    let shared = clean.logged("vitest run --globals --no-isolate");
+    assert_eq!(
+        (count(&shared, "in a loaded runner"), whole_runs(&shared)),
+        (0, whole_runs(&log) + 1)
+    );
     let take = "expect(spawnSync('pgrep', ['-x', 'sleep']).status).toBe(1); \
                 const child = spawn('sleep', ['600'], { detached: true, stdio: 'ignore' })";
     let release = "child.kill(); await new Promise((ended) => child.on('exit', ended))";
