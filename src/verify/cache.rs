@@ -8,10 +8,13 @@ use std::fs;
 use std::io::Write;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
+use tokio::task::block_in_place;
 
 use super::experiment::{Experiment, Observation, TreeDigest};
 use crate::change::workspace::Workspace;
@@ -31,8 +34,11 @@ const MOST_FILES: usize = 400_000;
 
 pub struct Cache {
     folder: PathBuf,
-    /// The digest of everything but the experiment.
+    /// The digest of everything but the experiment and the installed files.
     circumstances: String,
+    /// The digest of those files, which an entry starts with. It takes a while, so only an entry that
+    /// is read or written waits for it. `None` turns the cache off.
+    installed: Arc<OnceLock<Option<String>>>,
     /// What this run has stored, each with the tree that it is about.
     stored: Mutex<Vec<(TreeDigest, PathBuf)>>,
 }
@@ -53,17 +59,26 @@ impl Cache {
                 .map(|place| (place, true))
                 .chain(toolchains.into_iter().map(|place| (place, false))),
         );
-        let states: Option<Vec<String>> =
-            par_map(&places, |(place, in_full)| state_of(place, *in_full)).into_iter().collect();
+        let (installed, started) = (Arc::new(OnceLock::new()), Timestamp::now());
+        let result = Arc::clone(&installed);
+        let look = move || {
+            let states = par_map(&places, |(place, in_full)| state_of(place, *in_full, started));
+            _ = result.set(states.into_iter().collect::<Option<String>>().map(text::sha256));
+        };
+        std::thread::Builder::new().spawn(look).ok()?;
         let Workspace { root, info, .. } = workspace;
         let hidden = settings.acceptance_files.patterns();
         let circumstances = text::sha256(format!(
-            "{description} {root:?} {:?} {:?} {hidden:?} {:?}",
-            info.revision, info.hidden, states?
+            "{description} {root:?} {:?} {:?} {hidden:?}",
+            info.revision, info.hidden
         ));
         let folder = parent.join("observations");
         durable::private_folder(&folder).ok()?;
-        Some(Self { folder, circumstances, stored: Mutex::default() })
+        Some(Self { folder, circumstances, installed, stored: Mutex::default() })
+    }
+
+    fn installed(&self) -> Option<&[u8]> {
+        block_in_place(|| self.installed.wait().as_deref().map(str::as_bytes))
     }
 
     fn path(&self, experiment: &Experiment) -> PathBuf {
@@ -73,7 +88,9 @@ impl Cache {
     /// `time` is the limit under which the experiment would run now.
     pub fn get(&self, experiment: &Experiment, time: Duration) -> Option<Observation> {
         let path = Some(self.path(experiment)).filter(|path| !has_expired(path))?;
-        let observation: Observation = serde_json::from_slice(&fs::read(path).ok()?).ok()?;
+        let entry = fs::read(path).ok()?;
+        let observation: Observation =
+            serde_json::from_slice(entry.strip_prefix(self.installed()?)?).ok()?;
         let holds = (observation.exit == Exit::Timeout) == (observation.duration >= time);
         holds.then(|| Observation { experiment: experiment.clone(), ..observation })
     }
@@ -98,7 +115,11 @@ impl Cache {
         let path = self.path(&observation.experiment);
         if json.len() <= LARGEST
             && secret::mask(&json) == json
-            && durable::replace(&path, |file| file.write_all(json.as_bytes())).is_ok()
+            && let Some(installed) = self.installed()
+            && durable::replace(&path, |file| {
+                file.write_all(&[installed, json.as_bytes()].concat())
+            })
+            .is_ok()
         {
             self.stored.lock().push((observation.experiment.tree.clone(), path));
         }
@@ -124,7 +145,8 @@ fn has_expired(path: &Path) -> bool {
 
 /// A digest that changes when a file at or below `top` does. Unless it is wanted `in_full`, only the
 /// top levels and the ways to installed packages are looked at, as installers change those.
-fn state_of(top: &Path, in_full: bool) -> Option<String> {
+/// `None` if anything has changed since the checks `started`, as they may have seen it either way.
+fn state_of(top: &Path, in_full: bool, started: Timestamp) -> Option<String> {
     let folders = &ecosystem::all().workspace;
     let is_cache = |name: &str| {
         folders.package_caches.contains(name)
@@ -157,7 +179,10 @@ fn state_of(top: &Path, in_full: bool) -> Option<String> {
         } else {
             usize::from(leads_to_packages(&name))
         });
-        if !meta.is_dir() {
+        let changed = Timestamp::new(meta.ctime(), meta.ctime_nsec() as i32).ok()?;
+        if (levels > 0 || !meta.is_dir()) && (started..=Timestamp::now()).contains(&changed) {
+            return None;
+        } else if !meta.is_dir() {
             let meta = path.metadata().unwrap_or(meta);
             digest.update(format!(" {} {} {}\0", meta.len(), meta.ctime(), meta.ctime_nsec()));
         }
