@@ -51,28 +51,34 @@ impl History {
     pub fn of_sides(git: &Git, Change { base, head, .. }: &Change) -> Result<(Self, Option<Self>)> {
         // The other commands would expand a sparse index, which writes to the object store.
         let is_sparse = git.flag("index.sparse") == Some(true);
-        let compare = |version: &Version| {
+        // The disk is looked at once: a second commit differs from it as the first does, or from the first.
+        let are_commits = matches!((base, head), (Version::Commit(_), Version::Commit(_)));
+        let follows_base = base.revision().filter(|_| are_commits && !is_sparse);
+        let compare = |version: &Version, other: Option<&str>| {
             let Some(revision) = version.revision() else { return Ok(Vec::new()) };
             let diff: &[&str] = match version {
                 _ if is_sparse => &["diff", "--no-abbrev"],
+                _ if other.is_some() => &["diff-tree", "-r"],
                 Version::Index => &["diff-files"],
                 _ => &["diff-index"],
             };
             let flags =
                 ["--raw", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules=dirty"];
             let commit: &[&str] = if *version == Version::Index { &[] } else { &[revision] };
-            git.run(&[diff, &flags, commit, &["--"]].concat())
+            git.run(&[diff, &flags, commit, other.as_slice(), &["--"]].concat())
         };
         let list =
             ["ls-files", "-z", "--stage", "-v"].into_iter().chain(is_sparse.then_some("--sparse"));
         let (index, [of_base, of_head]) = std::thread::scope(|scope| {
-            let compared = [base, head].map(|version| scope.spawn(|| compare(version)));
+            let compared = [(base, None), (head, follows_base)]
+                .map(|(version, other)| scope.spawn(move || compare(version, other)));
             let index = git.run(&Vec::from_iter(list));
             (index, compared.map(|it| it.join().map_err(|_| eyre!("git diff-index failed"))?))
         });
-        let index = index?;
-        let base = Self::read(git, base, &index, &of_base?)?;
-        let head = head.revision().map(|_| Self::read(git, head, &index, &of_head?));
+        let (index, of_base) = (index?, of_base?);
+        let of_head = [follows_base.map_or(&[][..], |_| &of_base), &of_head?].concat();
+        let base = Self::read(git, base, &index, &of_base)?;
+        let head = head.revision().map(|_| Self::read(git, head, &index, &of_head));
         Ok((base, head.transpose()?))
     }
 
