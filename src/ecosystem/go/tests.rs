@@ -97,4 +97,5 @@ fn the_only_program_of_a_whole_run_serves_reruns_but_no_other_first_run_or_build
     assert!(!is_built(Purpose::Rerun, "go test ./...", &whole.tests[..1]));
     assert!(is_built(Purpose::Rerun, "GOFLAGS=-tags=other go test ./...", &whole.tests[..1]));
     assert!(is_built(Purpose::Evidence, "go test ./...", &[]));
+    assert_eq!(listing(&project.run("go test ./... --args -test.short").report), listing(&whole));
 }

@@ -16,9 +16,11 @@
  (associated_type) (function_signature_item) (mod_item !body) (extern_crate_declaration)
  (empty_statement)] @declaration
 [(enum_variant) (field_declaration)] @ordered
-((attribute_item) @_derive . (attribute_item)* . (struct_item body: (_ (field_declaration) @stored))
+((attribute_item) @_derive . [(attribute_item) (line_comment)]* .
+ [(struct_item body: (_ (field_declaration) @stored))
+  (enum_item body: (_ (enum_variant body: (_ (field_declaration) @stored))))]
   (#match? @_derive "^#\\[(derive|cfg_attr)[(][^]]*(Serialize|Deserialize)|^#\\[repr[(]C"))
-((attribute_item) @_repr . (attribute_item)* . (enum_item body: (_ (enum_variant !value) @shifts))
+((attribute_item) @_repr . [(attribute_item) (line_comment)]* . (enum_item body: (_ (enum_variant !value) @shifts))
   (#match? @_repr "^#\\[repr[(]"))
 (function_item return_type: (abstract_type) body: (block (expression_statement ";" @significant) .))
 [(function_item) (impl_item) (trait_item) (mod_item body: (_)) (else_clause)] @header

@@ -48,6 +48,9 @@ function canStayLoaded(vitest) {
   const isApart = (/** @type {any} */ { config, vite }) =>
     config.pool === "forks" &&
     !config.poolMatchGlobs?.length &&
+    // The seed of a random order is drawn once for the process.
+    !config.sequence.shuffle &&
+    config.sequence.sequencer?.name !== "RandomSequencer" &&
     vite.config.configFileDependencies.every(isSettings);
   return (
     typeof vitest.invalidateFile === "function" &&

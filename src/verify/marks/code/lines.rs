@@ -12,10 +12,8 @@ use crate::verify::marks::statements::{Statement, Token};
 
 /// How many siblings ahead a declaration looks. In a longer run of new ones, the last ones tell.
 const SHIFT_REACH: usize = 50;
-/// How many of a function's first nodes are searched for a name that a declaration hides.
-const BINDING_REACH: usize = 5_000;
 
-impl Planner<'_, '_, '_> {
+impl<'s> Planner<'_, '_, 's> {
     fn is_changed(&self, side: Side, line: u32) -> bool {
         let range = |change: &Change| {
             if side == Side::Old { change.old.clone() } else { change.new.clone() }
@@ -31,8 +29,34 @@ impl Planner<'_, '_, '_> {
         let mut staying = later.take(SHIFT_REACH).filter(|it| !self.is_changed(side, it.line()));
         match statement.is(Tag::Shifts) {
             true => staying.next().is_some(),
-            false => staying.any(|sibling| hides_name_from(statement, sibling)),
+            false => staying.any(|sibling| self.hides_name(statement, side, sibling)),
         }
+    }
+
+    /// Whether this declaration in a function gives a name that `later` uses. Unless the patch has only
+    /// moved the declaration, that name stands for another variable in the other version.
+    fn hides_name(&self, declaration: &Statement<'_>, side: Side, later: Node<'_>) -> bool {
+        let declared = || [Side::Old, Side::New].map(|side| self.declared_words(side));
+        let is_hidden = |name: &str| {
+            let first = later.tokens().find(|it| it.text() == name && !it.is(Tag::Property));
+            first.is_some_and(|it| !it.is(Tag::Local))
+                && !self.declared.get_or_init(declared)[1 - side as usize].contains(name)
+        };
+        let mut names = declaration.nodes.iter().filter(|it| it.is(Tag::Local));
+        declaration.is(Tag::Declaration)
+            && declaration.node.ancestors().any(|around| around.is(Tag::Function))
+            && names.any(|name| is_hidden(name.text()))
+    }
+
+    fn declared_words(&self, side: Side) -> HashSet<&'s str> {
+        let lines = self.texts[side as usize].lines().zip(1..);
+        let changed = lines.filter(|(_, line)| self.is_changed(side, *line));
+        let declaring = changed.filter_map(|(text, _)| {
+            text.trim_start().strip_prefix("var ").or(text.split_once(":=").map(|(names, _)| names))
+        });
+        declaring
+            .flat_map(|text| text.split(|sign: char| !sign.is_alphanumeric() && sign != '_'))
+            .collect()
     }
 
     /// One line of either version. A line of the old one is placed where it was.
@@ -213,25 +237,4 @@ impl Planner<'_, '_, '_> {
             self.plan.settled.extend(settled);
         }
     }
-}
-
-/// Whether this declaration gives a name that `later` uses, and that the function around it has too.
-fn hides_name_from(declaration: &Statement<'_>, later: Node<'_>) -> bool {
-    let function = declaration.node.ancestors().filter(|around| around.is(Tag::Function)).last();
-    let Some(function) = function.filter(|_| declaration.is(Tag::Declaration)) else {
-        return false;
-    };
-    let is_around = |binding: Node<'_>| {
-        let scope = binding.ancestors().find(|it| it.is_any(&[Tag::Block, Tag::Function]));
-        scope.is_some_and(|scope| scope.contains(declaration.node))
-    };
-    let is_bound = |name: &str| {
-        let nodes = function.descendants().take(BINDING_REACH);
-        let mut before = nodes.take_while(|node| node.start() < declaration.start);
-        before.any(|it| {
-            it.is_any(&[Tag::Local, Tag::Parameter]) && it.text() == name && is_around(it)
-        })
-    };
-    let mut names = declaration.nodes.iter().filter(|it| it.is(Tag::Local)).map(|it| it.text());
-    names.any(|name| later.tokens().any(|token| token.text() == name) && is_bound(name))
 }

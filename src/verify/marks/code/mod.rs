@@ -89,6 +89,7 @@ pub fn plan(versions: &Versions<'_>, survey: &Survey, plan: &mut FilePlan<'_>) {
         mutation: versions.mutation,
         texts,
         folded_texts: OnceCell::new(),
+        declared: OnceCell::new(),
         changes: diff::changes(&lines[0], &lines[1]),
         line_count: lines[1].len() as u32,
         imports: [Imports::of(old), Imports::of(new)],
@@ -121,7 +122,10 @@ struct Planner<'p, 'a, 's> {
     survey: &'p Survey,
     mutation: &'static Mutation,
     texts: [&'s str; 2],
+    /// Both versions in lower case and without underscores.
     folded_texts: OnceCell<[String; 2]>,
+    /// The words on the changed lines of each version that declare a variable.
+    declared: OnceCell<[HashSet<&'s str>; 2]>,
     /// The runs of changed lines.
     changes: Vec<Change>,
     line_count: u32,
@@ -444,6 +448,8 @@ impl<'s> Planner<'_, '_, 's> {
             || statement.is(Tag::Declaration) && is_public && self.mutation.switch.is_some()
         {
             self.settle(statement, Side::Old, Mark::NotRun, Reason::ExportedType);
+        } else if statement.is(Tag::Stored) {
+            self.settle(statement, Side::Old, Mark::NotRun, Reason::Stored);
         } else if self.shifts_others(statement, Side::Old) {
             self.settle(statement, Side::Old, Mark::NotRun, Reason::Shifts);
         } else if statement.is(Tag::Declaration)
