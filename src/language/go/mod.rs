@@ -46,6 +46,7 @@ const MUTATION: super::Mutation = super::Mutation {
         ("$x = $x * $y", "$x *= $y"),
         ("$x += 1", "$x ++"),
         ("$x -= 1", "$x --"),
+        ("for $i , $x := range $from { $to [ $i ] = $x }", "copy ( $to , $from )"),
         ("$x == true", "$x"),
         ("$x == false", "! $x"),
         ("$s [ $a : len ( $s ) ]", "$s [ $a : ]"),

@@ -30,7 +30,7 @@
 (generic_type type_arguments: (type_arguments . (lifetime) .) @annotation) @wrapper
 (let_declaration ":" @annotation type: (reference_type) @annotation)
 ([(attribute_item) (inner_attribute_item)] @annotation
-  (#match? @annotation "^#!?\\[(derive|inline|must_use|doc|deprecated|cold|non_exhaustive|track_caller|rustfmt|warn|deny|forbid|cfg_attr[(](docsrs|doc_cfg|.*, (warn|deny|forbid)[(][a-z_:]+[)][)]))"))
+  (#match? @annotation "^#!?\\[(derive|inline|must_use|doc|deprecated|cold|non_exhaustive|track_caller|rustfmt|warn|deny|forbid|cfg_attr[(](docsrs|doc_cfg|.*, non_exhaustive[)]|.*, (warn|deny|forbid)[(][a-z_:]+[)][)]))"))
 ([(attribute_item) (inner_attribute_item)] @suppression (#match? @suppression "^#!?\\[(cfg_attr[(][a-z_]+, )?(allow|expect)[(][^()]*[)]+\\]"))
 ((attribute_item) @build_condition (#match? @build_condition "^#\\[cfg[(]"))
 
@@ -74,6 +74,8 @@
   (#match? @_name "(^|::)(panic|unreachable|bail|anyhow|eyre|ensure|todo|unimplemented)$"))
 ((expression_statement) @logging
   (#match? @logging "^((log|tracing)::)?(trace|debug|info|warn|error|eprintln|debug_assert(_eq|_ne)?)!"))
+; These lines of a build script only decide which warnings are shown.
+((expression_statement) @logging (#match? @logging "^println![(]\"cargo::?(rustc-check-cfg|warning)="))
 ((call_expression function: (_) @_name arguments: (_) @wording)
   (#match? @_name "([.](expect|context|with_context|wrap_err|wrap_err_with|reserve)|::with_capacity|^Err|Error::(new|msg|custom|other))$"))
 ((call_expression function: (_) @_name arguments: (arguments (_) @ignored))

@@ -400,7 +400,10 @@ impl Maker<'_> {
         let is_empty = node.is(Tag::Call)
             && node.arguments().is_empty()
             && listed("new default vec", node.name())
-            || switch.is_some() && node.text().strip_suffix("{}").is_some_and(is_plain_name);
+            || switch.is_some()
+                && ["{}", "(nil)"]
+                    .iter()
+                    .any(|end| node.text().strip_suffix(end).is_some_and(is_plain_name));
         match (node.value().as_deref(), node.name()) {
             (Some("null"), _) if node.is(Tag::Outcome) => {
                 self.replace(node, something[0], something[1], false)
