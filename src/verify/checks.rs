@@ -15,13 +15,14 @@ use tokio::sync::OnceCell;
 use tokio::task::block_in_place;
 
 use super::colleague::{Colleague, Surroundings};
-use super::experiment::{Experiment, Observation, TreeDigest};
+use super::experiment::{Experiment, Observation};
 use super::judge::{
     self, Circumstances, Comparison, Evidence, LaterStep, OtherCheck, Rerun, Reruns, Views,
 };
 use super::marks::{Marker, Plan, Tested};
 use super::obstacles::{NEEDS_NO_CI, Obstacles};
 use super::runner::CheckRunner;
+use super::views::Trees;
 use crate::change::Files;
 use crate::change::classify::{ClassifiedEdit, Step, class_of_path, is_program, names, steps};
 use crate::config::{CheckCommand, CommandLine, TESTS};
@@ -29,8 +30,8 @@ use crate::ecosystem::runners::{Report, install_package};
 use crate::ecosystem::{self, gate};
 use crate::language::Language;
 use crate::protocol::{
-    CheckRole, Class, Content, Event, Exit, FindingKind, Halt, MissingKind, Outcome, RunKind,
-    TestResult, Verdict, View,
+    CheckRole, Class, Event, Exit, FindingKind, Halt, MissingKind, Outcome, RunKind, TestResult,
+    Verdict, View,
 };
 use crate::util::text::words::{is_whole_word, listed};
 
@@ -322,7 +323,7 @@ fn why_neither_starts(
 /// the failure may have kept from running, or that may be the one which fails.
 async fn run_later_steps(
     runner: &CheckRunner<'_>,
-    trees: &Trees,
+    trees: &Trees<'_>,
     base: &Observation,
     patched: &Observation,
 ) -> Result<Vec<LaterStep>, Halt> {
@@ -354,50 +355,6 @@ async fn run_later_steps(
     Ok(later)
 }
 
-/// Picks what a view holds at a changed path.
-type Pick = fn(&ClassifiedEdit) -> &Option<Content>;
-
-/// The distinct trees among the four views, each with the views that it stands for.
-struct Trees(Vec<(TreeDigest, Vec<View>)>);
-
-impl Trees {
-    fn new(runner: &CheckRunner<'_>, changes: &[ClassifiedEdit]) -> Self {
-        let mut distinct: Vec<(TreeDigest, Vec<View>)> = Vec::new();
-        let picks: [(View, Pick); 4] = [
-            (View::Base, |file| &file.edit.old),
-            (View::Patched, |file| &file.edit.new),
-            (View::Repro, |file| &file.repro),
-            (View::Guard, |file| &file.guard),
-        ];
-        for (view, pick) in picks {
-            let tree = add_tree(runner, changes.iter(), pick);
-            match distinct.iter_mut().find(|(other, _)| *other == tree) {
-                Some((_, views)) => views.push(view),
-                None => distinct.push((tree, vec![view])),
-            }
-        }
-        Self(distinct)
-    }
-
-    fn index(&self, view: View) -> usize {
-        self.0.iter().position(|(_, views)| views.contains(&view)).unwrap_or(0)
-    }
-
-    fn of(&self, view: View) -> &TreeDigest {
-        &self.0[self.index(view)].0
-    }
-}
-
-fn add_tree<'a>(
-    runner: &CheckRunner<'_>,
-    files: impl Iterator<Item = &'a ClassifiedEdit>,
-    pick: Pick,
-) -> TreeDigest {
-    let changed = files.filter(|file| *pick(file) != file.edit.old);
-    let edits = changed.map(|file| (file.edit.path.as_str(), pick(file).clone()));
-    runner.add_tree(runner.workspace.base.with(edits))
-}
-
 /// A check that cannot start without the patch says nothing about the patch, so it ends the run.
 fn require_start(runner: &CheckRunner<'_>, observation: &Observation) -> Result<(), Halt> {
     observation
@@ -423,7 +380,7 @@ fn names_new_test(check: &CheckCommand, changes: &[ClassifiedEdit]) -> bool {
 /// The runs of the `tests` check on the four views. Each tree runs in full at most once.
 struct TestRuns<'a> {
     runner: &'a CheckRunner<'a>,
-    trees: &'a Trees,
+    trees: &'a Trees<'a>,
     changes: &'a [ClassifiedEdit],
     names_new_test: bool,
     whole: Vec<OnceCell<Result<Observation, Halt>>>,
@@ -432,14 +389,15 @@ struct TestRuns<'a> {
 impl<'a> TestRuns<'a> {
     fn new(
         runner: &'a CheckRunner<'a>,
-        trees: &'a Trees,
+        trees: &'a Trees<'a>,
         changes: &'a [ClassifiedEdit],
         mut baseline: Option<Observation>,
     ) -> Self {
         let check = &runner.settings.checks[TESTS];
         let mut known =
             |tree| baseline.take_if(|it| it.experiment == Experiment::new(check, tree)).map(Ok);
-        let whole = trees.0.iter().map(|(tree, _)| OnceCell::new_with(known(tree))).collect();
+        let whole =
+            trees.distinct.iter().map(|(tree, _)| OnceCell::new_with(known(tree))).collect();
         Self { runner, trees, changes, names_new_test: names_new_test(check, changes), whole }
     }
 
@@ -456,7 +414,7 @@ impl<'a> TestRuns<'a> {
 
     async fn whole(&self, view: View) -> Result<&Observation, Halt> {
         let index = self.trees.index(view);
-        let views = &self.trees.0[index].1;
+        let views = &self.trees.distinct[index].1;
         let run = || async {
             let observation = self.runner.run(self.experiment(view), views[0], &views[1..]).await?;
             if views.contains(if self.names_new_test { &View::Patched } else { &View::Base }) {
@@ -523,14 +481,14 @@ impl<'a> TestRuns<'a> {
         view: View,
         more: impl Future<Output = Option<Vec<&'t TestResult>>>,
     ) -> Result<Option<Observation>, Halt> {
-        let edited = Vec::from_iter(self.changes.iter().filter(|file| file.repro != file.edit.old));
+        let edited = &self.trees.test_edits;
         let is_plain = |file: &&ClassifiedEdit| {
             file.class == Class::Tests
                 && is_program(&file.edit.path)
                 && !file.edit.path.ends_with(".rs")
                 && !file.edit.path.ends_with(".go")
         };
-        if self.trees.0[self.trees.index(view)].1 != [view] || !edited.iter().all(is_plain) {
+        if self.trees.distinct[self.trees.index(view)].1 != [view] || !edited.iter().all(is_plain) {
             return Ok(None);
         }
         let (base, patched) = (self.whole(View::Base).await?, self.whole(View::Patched).await?);
@@ -607,7 +565,7 @@ impl<'a> TestRuns<'a> {
 async fn run_on_base(
     runner: &CheckRunner<'_>,
     check: &CheckCommand,
-    trees: &Trees,
+    trees: &Trees<'_>,
 ) -> Result<Observation, Halt> {
     let base = runner.run(Experiment::new(check, trees.of(View::Base)), View::Base, &[]).await?;
     if check.is_optional { Ok(base) } else { require_start(runner, &base).map(|()| base) }
@@ -616,7 +574,7 @@ async fn run_on_base(
 async fn run_other_check(
     runner: &CheckRunner<'_>,
     check: &CheckCommand,
-    trees: &Trees,
+    trees: &Trees<'_>,
 ) -> Result<OtherCheck, Halt> {
     let patched =
         runner.run(Experiment::new(check, trees.of(View::Patched)), View::Patched, &[]).await?;
@@ -629,7 +587,7 @@ async fn run_other_check(
 async fn run_acceptance(
     runner: &CheckRunner<'_>,
     check: &CheckCommand,
-    trees: &Trees,
+    trees: &Trees<'_>,
     changes: &[ClassifiedEdit],
     surroundings: &Surroundings,
 ) -> Result<Observation, Halt> {

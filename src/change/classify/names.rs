@@ -38,6 +38,11 @@ pub fn is_dependency(path: &str) -> bool {
         || folder.split('/').any(|part| files.dependency_folders.contains(part))
 }
 
+/// Whether the file belongs to a service that runs the project's checks.
+pub fn is_ci(path: &str) -> bool {
+    [".github/", ".gitlab-ci", ".circleci/", ".ci/"].iter().any(|start| path.starts_with(start))
+}
+
 /// Documentation, which no test is expected to notice.
 pub fn is_prose(path: &str) -> bool {
     let name = split(path).1.to_ascii_lowercase();

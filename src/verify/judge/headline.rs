@@ -3,6 +3,7 @@
 use super::Evidence;
 use super::dependencies;
 use super::reasons::{Conclusion, Limit};
+use crate::change::classify::names;
 use crate::change::diff;
 use crate::protocol::{ChangeKind, Class, Finding, FindingKind, LineCounts, TestChange};
 use crate::util::text::words::{count, some_of};
@@ -93,11 +94,7 @@ fn what_it_does(found: &Conclusion<'_>, lines: LineCounts, evidence: &Evidence<'
             .unwrap_or_else(|| format!("Changes dependencies. Read {}.", harness_lines(evidence))),
         ChangeKind::Harness => {
             let mut harness = evidence.changes.iter().filter(|file| file.class == Class::Harness);
-            let is_ci = harness.all(|file| {
-                [".github/", ".gitlab-ci", ".circleci/", ".ci/"]
-                    .iter()
-                    .any(|start| file.edit.path.starts_with(start))
-            });
+            let is_ci = harness.all(|file| names::is_ci(&file.edit.path));
             format!(
                 "Changes {} only. Tests cannot judge it: read {}.",
                 if is_ci { "CI" } else { "the harness" },

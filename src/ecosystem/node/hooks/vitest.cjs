@@ -83,7 +83,7 @@ class Reporter {
   /** @param {any} vitest */
   async onInit(vitest) {
     const configs = [vitest, ...(vitest.projects || [])].map(({ config }) => config);
-    for (const config of configs) Object.assign(config, { bail: 0, includeTaskLocation: true });
+    for (const config of configs) Object.assign(config, { bail: 0, includeTaskLocation: !isMarking() });
     this.isolated = configs.every(isolatesFiles);
     this.restoreFolder?.();
     if (this.restoreFolder && this.isolated && canStayLoaded(vitest)) {
@@ -156,7 +156,8 @@ function hook() {
   if (/^(run|watch|dev)$/.test(words[0] || "")) words.shift();
   const command = words[0] === "related" ? words.splice(0, 1) : [];
   const added = [`--reporter=${path.join(__dirname, "vitest-reporter.mjs")}`];
-  if (!words.some((word) => word.startsWith("--reporter"))) added.push("--reporter=default");
+  // Nobody reads what a run with probes or a mutant prints.
+  if (!isMarking() && !words.some((word) => word.startsWith("--reporter"))) added.push("--reporter=default");
   const narrow = command.length === 0 && !words.some((word) => /^--(coverage|shard)/.test(word));
   const choosesFiles = (/** @type {string} */ word, /** @type {number} */ at) =>
     /^(--changed|[^-])/.test(word) && !/^(-c|-r|--(config|root|dir|project|reporter))$/.test(words[at - 1]);

@@ -64,3 +64,30 @@ fn a_check_cannot_write_the_cache() {
         assert!(!folder.join("planted").exists(), "{tier}");
     }
 }
+
+#[test]
+fn harness_that_no_test_has_a_use_for_needs_no_view_of_its_own() {
+    require!("sandbox", "pytest");
+    let views = |line: &str| {
+        let diff = format!(
+            "
+@ .github/workflows/ci.yml
+-on: push
++on: pull_request
+@ Makefile
++bench:
+@ fees.py
+-FEE = 4
++FEE = 5
+@ test_fees.py
+ import fees
+ {line}
+ def test_fee():
+     assert fees.FEE"
+        );
+        let ran = Case::new(&diff).verify("pytest -q", &["--no-prove"]);
+        assert_eq!(ran.findings(), ["harness-changed"; 2]);
+        ran.events("check_started").len()
+    };
+    assert_eq!(["", "BUILD = ['make']", "JOBS = '.github/workflows'"].map(views), [2, 4, 4]);
+}
