@@ -4,7 +4,8 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, mpsc};
+use std::{panic, thread};
 
 use clap::Parser;
 use color_eyre::eyre::{OptionExt, Result, WrapErr, bail, ensure, eyre};
@@ -21,7 +22,7 @@ use crate::config::Layer;
 use crate::console::{self, Appearance, Launch, Options, Start};
 use crate::demo::{self, Catalogue, Showing};
 use crate::dossier::Dossier;
-use crate::host::{self, Earlier, Judging, Layers, Plan, Request, RunHandle, Source};
+use crate::host::{self, Earlier, Judging, Layers, Plan, Request, RunHandle, ShowEarly, Source};
 use crate::llm::{Model, Script};
 use crate::protocol::{ChangeKind, LinkKind, Recipe, RuleSet, Target};
 use crate::review::{self, Part};
@@ -45,7 +46,7 @@ pub fn demo(context: &Context, arguments: args::Demo) -> Outcome {
     }
     let worker = args::Worker { agent: arguments.agent, ..Default::default() };
     Launcher::new(context, arguments.common, worker)
-        .show(|launcher| launcher.demo(&arguments.scenario, None, &|line| output.aside(line)))
+        .show(move |launcher| launcher.demo(&arguments.scenario, None, &|line| output.aside(line)))
 }
 
 pub fn run(context: &Context, arguments: args::Run) -> Outcome {
@@ -59,8 +60,9 @@ pub fn run(context: &Context, arguments: args::Run) -> Outcome {
     let retried = arguments.retry.map(|run| (run, LinkKind::Retry));
     let earlier = retried.or(arguments.resume.map(|run| (run, LinkKind::Continue)));
     let launcher = Launcher::new(context, arguments.common, arguments.worker);
-    launcher.show_with(&arguments.ci, |launcher| match earlier {
+    launcher.show_with(&arguments.ci, move |launcher| match earlier {
         Some((run, kind)) => {
+            let context = &launcher.context;
             let earlier = review::find_from(&context.machine.store, &run, repo.as_deref())?;
             launcher.again(&earlier, kind, report, &|line| context.output.aside(line))
         }
@@ -70,7 +72,7 @@ pub fn run(context: &Context, arguments: args::Run) -> Outcome {
 
 pub fn verify(context: &Context, arguments: args::Verify) -> Outcome {
     Launcher::new(context, arguments.common, Default::default())
-        .show_with(&arguments.ci, |launcher| launcher.verify(arguments.what))
+        .show_with(&arguments.ci, move |launcher| launcher.verify(arguments.what))
 }
 
 /// A file's name and bytes, where `-` is standard input.
@@ -95,20 +97,21 @@ pub struct Launcher {
     /// What the console's `model` command put in its place.
     chosen: Arc<Mutex<Option<Worker>>>,
     runtime: Arc<OnceLock<std::io::Result<Runtime>>>,
+    show_early: Option<ShowEarly>,
 }
 
 impl Launcher {
     pub fn new(context: &Context, common: Common, worker: Worker) -> Self {
         let (chosen, runtime) = Default::default();
-        Self { context: context.clone(), common, worker, chosen, runtime }
+        Self { context: context.clone(), common, worker, chosen, runtime, show_early: None }
     }
 
     /// Starts a run with `start`, shows it to its end, and gives its exit code.
-    pub fn show(self, start: impl FnOnce(&Self) -> Result<RunHandle>) -> Outcome {
+    pub fn show(self, start: impl FnOnce(&Self) -> Result<RunHandle> + Send + 'static) -> Outcome {
         if self.context.has_console {
             let appearance = self.appearance()?;
-            let handle = start(&self)?;
-            return self.open(appearance, Start::Run(handle));
+            let start = self.until_there_is_a_diff(start)?;
+            return self.open(appearance, start);
         }
         let runtime = self.runtime()?;
         let signals = plain::Signals::catch(runtime)?;
@@ -116,13 +119,33 @@ impl Launcher {
         runtime.block_on(plain::stream(handle, signals, self.context.output))
     }
 
+    /// Waits until the run has started, or until the first files of its diff are known.
+    fn until_there_is_a_diff(
+        &self,
+        start: impl FnOnce(&Self) -> Result<RunHandle> + Send + 'static,
+    ) -> Result<Start> {
+        let (sender, early) = mpsc::channel();
+        let show_early: ShowEarly = Arc::new(move |diff| _ = sender.send(diff));
+        let launcher = Self { show_early: Some(show_early), ..self.clone() };
+        let starting = thread::spawn(move || start(&launcher));
+        let started = || starting.join().unwrap_or_else(|panic| panic::resume_unwind(panic));
+        Ok(match early.recv() {
+            Ok(diff) => Start::Early(diff, Box::new(|| started().map_err(message))),
+            Err(mpsc::RecvError) => Start::Run(started()?),
+        })
+    }
+
     /// As [`Self::show`], with what the flags for CI add.
-    fn show_with(self, ci: &ci::Flags, start: impl FnOnce(&Self) -> Result<RunHandle>) -> Outcome {
+    fn show_with(
+        self,
+        ci: &ci::Flags,
+        start: impl FnOnce(&Self) -> Result<RunHandle> + Send + 'static,
+    ) -> Outcome {
         ci.around(self.context.output, || {
-            let mut dossier = None;
-            let code =
-                self.show(|this| start(this).inspect(|run| dossier = Some(run.dossier.clone())))?;
-            Ok((code, dossier.ok_or_eyre("the run did not start")?))
+            let (sender, dossier) = mpsc::channel();
+            let tell = move |run: &RunHandle| _ = sender.send(run.dossier.clone());
+            let code = self.show(|this| start(this).inspect(tell))?;
+            Ok((code, dossier.try_recv().ok().ok_or_eyre("the run did not start")?))
         })
     }
 
@@ -214,6 +237,7 @@ impl Launcher {
             judging: self.judging(matches!(source, Source::Agent { .. })),
             earlier,
             recipe: self.recipe(),
+            show_early: self.show_early.clone(),
             ..Request::new(source, repo, self.layers()?)
         };
         let plan = Plan::new(request, &self.context.machine)?;
@@ -347,7 +371,8 @@ impl Launcher {
     }
 
     pub fn open(self, appearance: Appearance, start: Start) -> Outcome {
-        let (context, is_run) = (self.context.clone(), matches!(start, Start::Run(_)));
+        let (context, is_run) =
+            (self.context.clone(), matches!(start, Start::Run(_) | Start::Early(..)));
         let machine = &context.machine;
         let folder = self.common.repo.clone().unwrap_or_else(|| ".".into());
         let launcher = Arc::new(self);
@@ -365,6 +390,9 @@ impl Launcher {
             env: machine.env.clone(),
         };
         let closed = console::open(options, start).wrap_err("the console failed")?;
+        if let Some(error) = closed.start_error {
+            return Err(error.into());
+        }
         if !closed.print.is_empty() {
             context.output.line(closed.print.trim_end());
         }
@@ -401,8 +429,13 @@ impl console::Launcher for Launcher {
             .ok_or_else(|| "No model is named. Choose one with `model PROVIDER/NAME`.".to_owned())
     }
 
-    fn start(&self, launch: Launch, progress: &dyn Fn(&str)) -> Result<RunHandle, String> {
-        let this = self.with_chosen_model();
+    fn start(
+        &self,
+        launch: Launch,
+        progress: &dyn Fn(&str),
+        show_early: ShowEarly,
+    ) -> Result<RunHandle, String> {
+        let this = Self { show_early: Some(show_early), ..self.with_chosen_model() };
         let started = match launch {
             Launch::Demo(scenario) => this.demo(&scenario, None, progress),
             Launch::Run { report, kind } => {

@@ -103,10 +103,7 @@ struct Driver<'a> {
 impl Driver<'_> {
     fn run(mut self) -> io::Result<&'static str> {
         self.tty.take()?;
-        if self.app.wants_background() {
-            self.tty.ask_background();
-        }
-        let (mut stale, mut next_frame) = (true, Instant::now());
+        let (mut stale, mut next_frame, mut has_asked) = (true, Instant::now(), false);
         loop {
             let backlog = self.read_messages(&mut stale);
             // Keys come before the clock, so that one that waited cannot find a dialog armed.
@@ -115,6 +112,9 @@ impl Driver<'_> {
             self.carry_out();
             if let Some(end) = self.end.take() {
                 return end;
+            }
+            if self.app.wants_background() && !std::mem::replace(&mut has_asked, true) {
+                self.tty.ask_background();
             }
             // A new screen never waits, so that nothing is typed at one that is not there yet.
             if typed || self.app.is_unseen() || (stale && Instant::now() >= next_frame) {

@@ -9,6 +9,7 @@ mod commands;
 mod context;
 mod describe;
 mod driver;
+mod early;
 mod editor;
 mod grid;
 mod hints;
@@ -44,7 +45,7 @@ pub use viewer::acknowledgements;
 use crate::change::workspace::Unmerged;
 use crate::dossier::{Dossier, Store};
 use crate::eval::Progress;
-use crate::host::RunHandle;
+use crate::host::{EarlyDiff, RunHandle, ShowEarly};
 use crate::protocol::{LinkKind, Verdict};
 
 /// Starts the runs that are asked for at the prompt.
@@ -56,7 +57,12 @@ pub trait Launcher: Send + Sync {
     fn model(&self, name: Option<String>) -> Result<String, String>;
 
     /// May take long, so it is never called on the thread that draws.
-    fn start(&self, launch: Launch, progress: &dyn Fn(&str)) -> Result<RunHandle, String>;
+    fn start(
+        &self,
+        launch: Launch,
+        progress: &dyn Fn(&str),
+        show_early: ShowEarly,
+    ) -> Result<RunHandle, String>;
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -83,6 +89,8 @@ pub enum Start {
     Home,
     Review(Dossier),
     Run(RunHandle),
+    /// The first files of a run that is still being planned, and a call that waits for the run.
+    Early(EarlyDiff, Box<dyn FnOnce() -> Result<RunHandle, String> + Send>),
     Grid(Box<Progress>),
 }
 
@@ -105,6 +113,8 @@ pub struct Options {
 pub struct Closed {
     /// Of the run that the console was opened with, if its dossier was written.
     pub verdict: Option<Verdict>,
+    /// Why the run that the console was opened with did not start.
+    pub start_error: Option<String>,
     /// For standard output: exported comments, and where each run stands. Safe for a terminal.
     pub print: String,
 }

@@ -11,7 +11,7 @@ use super::rounds::News;
 use super::watch::SideFiles;
 use crate::dossier::Dossier;
 use crate::eval::Entry;
-use crate::host::RunHandle;
+use crate::host::{EarlyDiff, RunHandle};
 use crate::protocol::{Ask, Record};
 
 pub enum Message {
@@ -23,6 +23,8 @@ pub enum Message {
     Eval(Option<Box<Entry>>),
     /// A line from a run that is being prepared.
     Progress(String),
+    /// The first files of that run.
+    Early(EarlyDiff),
     Launched(Result<RunHandle, String>),
     /// A decision was recorded, or a patch applied, or that failed.
     Written(Result<Written, String>),

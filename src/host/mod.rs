@@ -6,6 +6,7 @@
 
 mod account;
 mod control;
+mod early_diff;
 mod gate;
 mod layers;
 mod plan;
@@ -17,6 +18,7 @@ use tokio::runtime::Handle;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio_util::sync::CancellationToken;
 
+pub use early_diff::{EarlyDiff, ShowEarly};
 pub use gate::detect_gate;
 pub use layers::{Layers, settings_in};
 pub use plan::{AtStop, CannotJudge, Judging, Machine, Plan, Request, Source};

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use color_eyre::eyre::{Report, Result, bail};
@@ -12,15 +12,15 @@ use serde_json::{Value, json};
 use super::gate;
 use super::layers::{repo_file, settings};
 use super::repair::Worker;
-use super::{Allowance, Earlier, Grader, Layers};
+use super::{Allowance, Earlier, EarlyDiff, Grader, Layers, ShowEarly};
 use crate::approval::policy::{Concern, Policy};
 use crate::change::classify::is_program;
-use crate::change::workspace::{Repo, Scan, Selection};
+use crate::change::workspace::{BeforeScan, FirstFiles, Repo, Scan, Selection};
 use crate::config::{CheckCommand, Globs, REPO_FILE, Settings};
 use crate::dossier::{FORMAT, Store};
 use crate::llm::{self, Model};
 use crate::protocol::{
-    Account, AgentInfo, ChangeKind, Level, Mode, Recipe, Round, RunKind, Setup, Target, Tier,
+    Account, AgentInfo, ChangeKind, Level, Mode, Recipe, Round, RunKind, Setup, Target, Tier, Work,
 };
 use crate::review::{self, Part};
 use crate::sandbox::{Env, Probed, Sandbox};
@@ -87,12 +87,24 @@ impl Plan {
         // The probe takes as long as the scan, and only a trusted repository file can change the tier.
         let guess = request.layers.all().filter_map(|layer| layer.file.sandbox.tier).next_back();
         let is_ready = matches!(request.source, Source::Ready(_));
-        let (scan, probed, rounds) = std::thread::scope(|scope| {
+        let rounds = LazyLock::new(|| {
+            if is_ready { review::newest_rounds(&machine.store, &repo) } else { Vec::new() }
+        });
+        let before_scan = request.show_early.as_ref().map(|show| {
+            |first: FirstFiles, work: &Work| {
+                // A later round opens on what is new in it, which only the scan can tell.
+                let may_follow =
+                    rounds.iter().any(|(_, setup)| review::is_same_place(work, &repo.root, setup));
+                if let Some(target) = work.target.as_ref().filter(|_| !may_follow) {
+                    show(EarlyDiff::new(&first, target));
+                }
+            }
+        });
+        let (scan, probed) = std::thread::scope(|scope| {
             let probed = scope.spawn(|| Probed::choose(guess, &scratch).map_err(Report::msg));
-            let rounds =
-                is_ready.then(|| scope.spawn(|| review::newest_rounds(&machine.store, &repo)));
-            let scan = scan(repo.clone(), &request.source, &skipped, &scratch);
-            (scan, probed.join(), rounds.and_then(|rounds| rounds.join().ok()).unwrap_or_default())
+            scope.spawn(|| LazyLock::force(&rounds));
+            let before_scan = before_scan.as_ref().map(|it| it as BeforeScan<'_>);
+            (scan(repo.clone(), &request.source, &skipped, &scratch, before_scan), probed.join())
         });
         let (scan, uncommitted) = scan?;
         let previous = match &request.source {
@@ -305,19 +317,21 @@ fn scan(
     source: &Source,
     skip: &[PathBuf],
     scratch: &[PathBuf],
+    before_scan: Option<BeforeScan<'_>>,
 ) -> Result<(Scan, Vec<String>)> {
     let selection = match source {
         Source::Agent { .. } => {
-            return Ok((repo.scan_when_still(None, skip, scratch)?, Vec::new()));
+            return Ok((repo.scan_when_still(None, skip, scratch, None)?, Vec::new()));
         }
         Source::Part(part) => {
-            let mut scan = repo.scan_when_still(Some(&part.selection), skip, scratch)?;
+            let mut scan = repo.scan_when_still(Some(&part.selection), skip, scratch, None)?;
             scan.work = part.work.clone();
             return Ok((scan, Vec::new()));
         }
         Source::Ready(selection) => selection,
     };
-    let (scan, target) = (repo.scan_when_still(Some(selection), skip, scratch)?, &selection.target);
+    let scan = repo.scan_when_still(Some(selection), skip, scratch, before_scan)?;
+    let target = &selection.target;
     if scan.edits.is_empty() {
         let why = match (scan.left_out.first(), target) {
             (Some((path, why)), _) => why.explain(path),
@@ -370,26 +384,11 @@ fn second_model(job: &Job, settings: &Settings, env: &Env) -> Result<Option<Mode
 
 /// The work to do, and a title for it.
 fn job(source: Source, scan: &Scan, settings: &Settings, env: &Env) -> Result<(Job, String)> {
-    let mut paths: Vec<&str> = scan.edits.iter().map(|edit| edit.path.as_str()).collect();
-    // A title has room for two, and a changelog says less about a patch than its code does.
-    paths.sort_by_key(|path| !is_program(path));
-    let files = words::some_of(&paths, 2);
     let title = match source {
-        Source::Part(part) => part.title,
-        Source::Ready(Selection { target, .. }) => match target {
-            Target::WorkingTree { since: None } => format!("Changes to {files}"),
-            Target::WorkingTree { since: Some(since) } => {
-                let is_id = since.len() >= 40 && since.bytes().all(|it| it.is_ascii_hexdigit());
-                format!("Changes since {}: {files}", if is_id { &since[..7] } else { &since })
-            }
-            Target::Staged => format!("Staged changes to {files}"),
-            Target::Unstaged => format!("Unstaged changes to {files}"),
-            Target::Revision { name, .. } => format!("{name}: {files}"),
-            Target::PullRequest { number, .. } => format!("Pull request {number}: {files}"),
-            Target::Patch { name, .. } => {
-                format!("{}: {files}", name.rsplit('/').next().unwrap_or(&name))
-            }
-        },
+        Source::Part(part) => text::one_line(&part.title, 100),
+        Source::Ready(Selection { target, .. }) => {
+            title_of(&target, scan.edits.iter().map(|edit| edit.path.as_str()).collect())
+        }
         Source::Agent { report, script } => {
             if report.trim().is_empty() {
                 bail!("the bug report is empty; say what goes wrong");
@@ -399,7 +398,29 @@ fn job(source: Source, scan: &Scan, settings: &Settings, env: &Env) -> Result<(J
             return Ok((Job::Repair { report, worker }, title));
         }
     };
-    Ok((Job::Verify, text::one_line(&title, 100)))
+    Ok((Job::Verify, title))
+}
+
+/// The title of a ready change to the files at `paths`.
+pub(super) fn title_of(target: &Target, mut paths: Vec<&str>) -> String {
+    // A title has room for two, and a changelog says less about a patch than its code does.
+    paths.sort_by_cached_key(|path| !is_program(path));
+    let files = words::some_of(&paths, 2);
+    let title = match target {
+        Target::WorkingTree { since: None } => format!("Changes to {files}"),
+        Target::WorkingTree { since: Some(since) } => {
+            let is_id = since.len() >= 40 && since.bytes().all(|it| it.is_ascii_hexdigit());
+            format!("Changes since {}: {files}", if is_id { &since[..7] } else { since })
+        }
+        Target::Staged => format!("Staged changes to {files}"),
+        Target::Unstaged => format!("Unstaged changes to {files}"),
+        Target::Revision { name, .. } => format!("{name}: {files}"),
+        Target::PullRequest { number, .. } => format!("Pull request {number}: {files}"),
+        Target::Patch { name, .. } => {
+            format!("{}: {files}", name.rsplit('/').next().unwrap_or(name))
+        }
+    };
+    text::one_line(&title, 100)
 }
 
 /// Why there is no run, where that is nobody's fault.
@@ -472,6 +493,7 @@ pub struct Request {
     pub recipe: Recipe,
     pub grader: Option<Grader>,
     pub allowance: Option<Arc<Allowance>>,
+    pub show_early: Option<ShowEarly>,
 }
 
 impl Request {
@@ -495,6 +517,7 @@ impl Request {
             recipe: Recipe::default(),
             grader: None,
             allowance: None,
+            show_early: None,
         }
     }
 }

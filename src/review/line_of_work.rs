@@ -6,13 +6,16 @@
 //! doubt a run starts a new line, since a wrong link would hide a patch that waits for review.
 
 use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
 
 use super::Notes;
 use crate::change::classify::is_program;
 use crate::change::diff::{self, Change};
 use crate::change::workspace::{Repo, Scan};
 use crate::dossier::{Dossier, Store};
-use crate::protocol::{Blob, Choice, Class, Content, FileChange, Round, RunKind, Setup, Target};
+use crate::protocol::{
+    Blob, Choice, Class, Content, FileChange, Round, RunKind, Setup, Target, Work,
+};
 use crate::util::text;
 
 /// How many of the newest runs are searched, in all repositories together.
@@ -60,24 +63,32 @@ pub fn round_after(dossier: &Dossier) -> (Round, BTreeSet<String>) {
     (round, changed.chain(patch.left_alone.into_keys()).collect())
 }
 
-/// Whether the change in `scan` is the next round of the `earlier` run.
-pub fn continues(scan: &Scan, dossier: &Dossier, earlier: &Setup) -> bool {
-    let (then, now) = (&earlier.work, &scan.work);
-    let Some((was, is)) = then.target.as_ref().zip(now.target.as_ref()) else { return false };
-    let is_same_tree = earlier.repo == text::path_to_text(&scan.repo.root);
-    let identities = then.branch_identity.as_ref().zip(now.branch_identity.as_ref());
-    let is_renamed = identities.is_some_and(|(then, now)| then == now);
-    let is_same_place = match (was, is) {
+/// Whether work in the tree at `root` comes from where the `earlier` run's did, as a next round must.
+pub fn is_same_place(now: &Work, root: &Path, earlier: &Setup) -> bool {
+    let then = &earlier.work;
+    let Some(targets) = then.target.as_ref().zip(now.target.as_ref()) else { return false };
+    let is_same_tree = earlier.repo == text::path_to_text(root);
+    let is_renamed = now.branch_identity.is_some() && now.branch_identity == then.branch_identity;
+    match targets {
         _ if !now.paths.is_empty() && now.paths != then.paths => false,
-        (Target::PullRequest { .. }, Target::PullRequest { .. }) => {
-            return then.branch == now.branch;
-        }
+        (Target::PullRequest { .. }, Target::PullRequest { .. }) => then.branch == now.branch,
         (Target::Patch { name, .. }, Target::Patch { name: other, .. }) => {
             is_same_tree && name == other
         }
         (Target::Patch { .. }, _) | (_, Target::Patch { .. }) => false,
         _ => is_renamed || then.branch == now.branch && (now.branch.is_some() || is_same_tree),
-    };
+    }
+}
+
+/// Whether the change in `scan` is the next round of the `earlier` run.
+pub fn continues(scan: &Scan, dossier: &Dossier, earlier: &Setup) -> bool {
+    let (then, now) = (&earlier.work, &scan.work);
+    let Some((was, is)) = then.target.as_ref().zip(now.target.as_ref()) else { return false };
+    if !is_same_place(now, &scan.repo.root, earlier) {
+        return false;
+    } else if matches!((was, is), (Target::PullRequest { .. }, Target::PullRequest { .. })) {
+        return true;
+    }
     let is_one_commit =
         matches!(is, Target::Revision { .. }) && scan.change.tip.is_none() && now.commit_count == 1;
     let is_another_commit = || {
@@ -87,7 +98,7 @@ pub fn continues(scan: &Scan, dossier: &Dossier, earlier: &Setup) -> bool {
         };
         then.commit_count > 1 || then.commit_count == 1 && heads.is_some_and(is_in_line)
     };
-    if !is_same_place || is_one_commit && is_another_commit() {
+    if is_one_commit && is_another_commit() {
         return false;
     }
     let Ok(patch) = dossier.patch() else { return false };
@@ -98,7 +109,8 @@ pub fn continues(scan: &Scan, dossier: &Dossier, earlier: &Setup) -> bool {
             .iter()
             .any(|new| (&old.author, old.at, old.subject()) == (&new.author, new.at, new.subject()))
     });
-    let is_recreated = identities.is_some() && !is_renamed;
+    let identities = then.branch_identity.as_ref().zip(now.branch_identity.as_ref());
+    let is_recreated = identities.is_some_and(|(then, now)| then != now);
     let is_own_branch = !is_recreated
         && !is_one_commit
         && now.branch.as_ref().is_some_and(|branch| !scan.repo.is_default_branch(branch));
@@ -162,8 +174,8 @@ impl Shared {
                 !has_changed && next.is_some_and(|it| it.old.start <= at.end)
             };
             let counts = is_source(file) || !has_source;
-            let is_same_place = counts && (then.is_empty() || then.iter().any(meets));
-            shared = shared.max(if is_same_place { Self::Place } else { Self::Files });
+            let is_near = counts && (then.is_empty() || then.iter().any(meets));
+            shared = shared.max(if is_near { Self::Place } else { Self::Files });
             let (then, now) = (added_lines(&then, &then_new), added_lines(&now, &new));
             common += then.intersection(&now).count();
             added = [added[0] + then.len(), added[1] + now.len()];

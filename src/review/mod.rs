@@ -23,14 +23,14 @@ pub use compare::Stored;
 pub use decide::{DecideError, PendingDecision, Via, decide, needs_note, was_cut};
 pub use feedback::{comment_section, feedback, stored_feedback};
 pub use find::{awaiting, find, find_from, next_to_review};
-pub use line_of_work::{continues, later_round, newest_rounds, round_after};
+pub use line_of_work::{continues, is_same_place, later_round, newest_rounds, round_after};
 pub use notes::{Notes, Reviewed};
 pub use part::{Part, hunk_at};
 pub use presence::{presence, summary, with_presence};
 pub use rounds::{EarlierDecision, EarlierRound};
 pub use share::{markdown, section};
 pub use swap::{GUARD, guard};
-pub use unreviewed::{Moved, has_moved, next_selection, unreviewed};
+pub use unreviewed::{Moved, Unreviewed, has_moved, next_selection, unreviewed};
 
 use color_eyre::eyre::{Result, bail};
 

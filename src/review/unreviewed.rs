@@ -18,11 +18,18 @@ pub enum Moved {
     Emptied,
 }
 
-/// The worktrees and branches whose changes are not those of any line's newest round.
-pub fn unreviewed(folder: &Path, store: &Store, own_folders: &[PathBuf]) -> Vec<Unmerged> {
+/// A worktree or a branch whose changes are not those of any line's newest round.
+#[derive(Clone, Debug)]
+pub struct Unreviewed {
+    pub work: Unmerged,
+    /// The run of which judging it would be the next round.
+    pub follows: Option<Dossier>,
+}
+
+pub fn unreviewed(folder: &Path, store: &Store, own_folders: &[PathBuf]) -> Vec<Unreviewed> {
     let Ok(repo) = Repo::open(folder) else { return Vec::new() };
     let rounds = super::newest_rounds(store, &repo);
-    let is_new = |work: &Unmerged| {
+    let if_new = |work: Unmerged| {
         let root = text::path_to_text(&work.root);
         let is_here = |setup: &Setup| match &work.branch {
             Some(_) if setup.work.target.is_some() => setup.work.branch == work.branch,
@@ -35,23 +42,25 @@ pub fn unreviewed(folder: &Path, store: &Store, own_folders: &[PathBuf]) -> Vec<
             is_branch && newest.is_some_and(|(judged, now)| judged.id == now.id)
         };
         if runs.iter().any(is_at_head) {
-            return false;
+            return None;
         } else if runs.is_empty() && is_branch {
-            return true;
+            return Some(Unreviewed { work, follows: None });
         }
+        let new_scan = |target: Target| {
+            scan(&work.root, &target.into(), own_folders).filter(|scan| {
+                !scan.edits.is_empty() && !runs.iter().any(|(run, setup)| holds(scan, run, setup))
+            })
+        };
+        let scan = new_scan(work.target.clone())?;
         // A run of only the uncommitted changes has looked at what is newest in a worktree.
         let uncommitted = Target::WorkingTree { since: None };
-        let targets = [
-            Some(work.target.clone()),
-            Some(uncommitted).filter(|it| !is_branch && *it != work.target),
-        ];
-        targets.into_iter().flatten().all(|target| {
-            scan(&work.root, &target.into(), own_folders).is_some_and(|scan| {
-                !scan.edits.is_empty() && !runs.iter().any(|(run, setup)| holds(&scan, run, setup))
-            })
-        })
+        if !is_branch && work.target != uncommitted {
+            new_scan(uncommitted)?;
+        }
+        let follows = runs.iter().find(|(run, setup)| super::continues(&scan, run, setup));
+        Some(Unreviewed { follows: follows.map(|(run, _)| run.clone()), work })
     };
-    repo.unmerged().into_iter().filter(is_new).collect()
+    repo.unmerged().into_iter().filter_map(if_new).collect()
 }
 
 /// What to judge for the round after this run. `None` if its own agent made its patch.
@@ -89,7 +98,7 @@ pub fn has_moved(run: &Stored, setup: &Setup, own_folders: &[PathBuf]) -> Option
 
 fn scan(root: &Path, selection: &Selection, own_folders: &[PathBuf]) -> Option<Scan> {
     let scratch = [std::env::temp_dir()];
-    Repo::open(root).ok()?.scan_when_still(Some(selection), own_folders, &scratch).ok()
+    Repo::open(root).ok()?.scan_when_still(Some(selection), own_folders, &scratch, None).ok()
 }
 
 /// Whether the scan found the run's patch, or one that it was cut from.

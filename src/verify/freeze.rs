@@ -9,18 +9,16 @@ use sha2::{Digest, Sha256};
 
 use crate::change::classify::{ClassifiedEdit, class_of_path, classify, run_by};
 use crate::change::diff::{self, Entry};
-use crate::change::workspace::Tree;
+use crate::change::workspace::{Tree, quick_to_show};
 use crate::config::{CheckCommand, Settings};
 use crate::dossier::Recorder;
 use crate::dossier::{Dossier, PATCH};
-use crate::protocol::{Blob, Class, Content, Edit, Event, FileChange, Halt, Patch, Side};
+use crate::protocol::{Blob, Bytes, Class, Content, Edit, Event, FileChange, Halt, Patch, Side};
 use crate::util::par_map;
 use crate::util::text::{self, words};
 
 /// A patch of more files than this takes long enough to freeze that a preview is worth it.
 const MANY_FILES: usize = 200;
-const PREVIEW_FILES: usize = 24;
-const PREVIEW_BYTES: usize = 1 << 20;
 
 /// The old and the new version at each path.
 type Blobs<'a> = HashMap<&'a str, [Option<Blob>; 2]>;
@@ -81,15 +79,9 @@ pub fn preview(edits: &[Edit], base: &Tree, settings: &Settings, recorder: &Reco
     if edits.len() <= MANY_FILES {
         return;
     }
-    // Only the whole patch shows which new file is a deleted one under another name.
-    let may_rename =
-        edits.iter().any(|edit| edit.old.is_none()) && edits.iter().any(|edit| edit.new.is_none());
-    let mut size = 0;
-    let is_quick = |edit: &&Edit| {
-        size += edit.old.iter().chain(&edit.new).map(|file| file.bytes.len()).sum::<usize>();
-        size <= PREVIEW_BYTES && !(may_rename && (edit.old.is_none() || edit.new.is_none()))
-    };
-    let first: Vec<Edit> = edits.iter().take(PREVIEW_FILES).take_while(is_quick).cloned().collect();
+    let size = |file: &Option<Content>| file.as_ref().map(|file| file.bytes.len());
+    let sizes = Vec::from_iter(edits.iter().map(|edit| [size(&edit.old), size(&edit.new)]));
+    let first = edits[..quick_to_show(&sizes)].to_vec();
     if !first.is_empty()
         && let Ok(blobs) = store_blobs(&first, &recorder.dossier)
     {
@@ -99,6 +91,21 @@ pub fn preview(edits: &[Edit], base: &Tree, settings: &Settings, recorder: &Reco
     }
 }
 
+/// Describes edits for which there is no dossier yet, and gives each version's bytes by their hash.
+pub fn describe_unstored(edits: &[Edit]) -> (Vec<FileChange>, HashMap<String, Bytes>) {
+    let mut held = HashMap::new();
+    let mut hold = |content: &Option<Content>| {
+        let Content { bytes, mode } = content.clone()?;
+        let blob = Blob { sha256: text::sha256(&bytes), size: bytes.len() as u64, mode };
+        held.insert(blob.sha256.clone(), bytes);
+        Some(blob)
+    };
+    let blobs = edits.iter().map(|edit| (edit.path.as_str(), [hold(&edit.old), hold(&edit.new)]));
+    let Ok(entries) = diff::render_to::<Infallible>(edits, |_| Ok(()));
+    (described(&entries, &blobs.collect(), &[]), held)
+}
+
+/// A file that is not among the `changes` is classified by its name.
 fn described(
     entries: &[Entry<'_>],
     blobs: &Blobs<'_>,
@@ -108,7 +115,7 @@ fn described(
         |path: &str, side: Side| blobs.get(path).and_then(|both| both[side as usize].clone());
     let class = |path: &str| {
         let index = changes.binary_search_by(|file| file.edit.path.as_str().cmp(path));
-        index.map_or(Class::Source, |index| changes[index].class)
+        index.map_or_else(|_| class_of_path(path), |index| changes[index].class)
     };
     let files = entries.iter().map(|entry| FileChange {
         path: entry.path.to_owned(),

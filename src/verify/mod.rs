@@ -25,5 +25,5 @@ pub use cache::Cache;
 pub use checks::{compile_queries, run_baseline, run_checks};
 pub use colleague::Surroundings;
 pub use experiment::{Experiment, Observation};
-pub use freeze::{freeze, preview};
+pub use freeze::{describe_unstored, freeze, preview};
 pub use runner::{CheckRunner, OBSERVED_BYTES};

@@ -203,7 +203,7 @@ fn is_only_intended(git: &Git, path: &str, object: &str) -> bool {
 
 /// The blobs with these ids, in order. Inflating is most of the wait for a large change, so the
 /// cores share it.
-fn objects(git: &Git, ids: &[&str], spill: &SpillWriter) -> Result<Vec<Option<Bytes>>> {
+pub(super) fn objects(git: &Git, ids: &[&str], spill: &SpillWriter) -> Result<Vec<Option<Bytes>>> {
     let loose = par_map(ids, |id| loose_blob(git, id, spill));
     let packed: Vec<&str> =
         ids.iter().zip(&loose).filter(|(_, blob)| blob.is_none()).map(|(id, _)| *id).collect();
@@ -227,7 +227,7 @@ fn loose_blob(git: &Git, id: &str, spill: &SpillWriter) -> Option<Bytes> {
     (header == format!("blob {}\0", bytes.len()).as_bytes()).then(|| spill.keep(bytes))
 }
 
-fn committed(mode: &str, object: &str) -> Committed {
+pub(super) fn committed(mode: &str, object: &str) -> Committed {
     Committed { mode: u32::from_str_radix(mode, 8).unwrap_or(0), object: object.to_owned() }
 }
 

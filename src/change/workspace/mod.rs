@@ -10,6 +10,7 @@ mod branches;
 mod copy;
 mod disk;
 mod filters;
+mod first_files;
 mod git;
 mod history;
 mod ignored;
@@ -32,12 +33,14 @@ mod walk;
 pub use branches::Unmerged;
 pub use copy::unpack;
 pub use disk::{folders_above, has_file, is_inside, linked_folder, read_file, write_file};
+pub use first_files::{FirstFiles, quick_to_show};
 pub use merge::Merge;
 pub use rewrite::{replace_once, rewrite};
 pub use scan::{Repo, Scan};
 pub use sides::{Change, FixedEdits, Selection};
 pub use snapshot::Workspace;
 pub use stage::{Shown, Stage};
+pub use still::BeforeScan;
 pub use tree::{Entry, Tree};
 
 /// Files that take the place of a tree's own, by path. `None` deletes one.

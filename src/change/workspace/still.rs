@@ -5,6 +5,7 @@
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::thread::sleep;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -13,8 +14,8 @@ use color_eyre::eyre::{Result, bail};
 use super::copy::changed;
 use super::git::Git;
 use super::sides::Version;
-use super::{Change, Repo, Scan, Selection};
-use crate::protocol::Target;
+use super::{Change, FirstFiles, Repo, Scan, Selection};
+use crate::protocol::{Target, Work};
 use crate::util::text;
 
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -23,6 +24,9 @@ const PAUSE: Duration = Duration::from_millis(100);
 /// How long git may take from writing the index to moving `HEAD`.
 const SETTLING: Duration = Duration::from_millis(300);
 
+/// Gets the first files of a change between two commits, before the working tree is scanned.
+pub type BeforeScan<'a> = &'a dyn Fn(FirstFiles, &Work);
+
 impl Repo {
     /// As [`Self::scan`], of a tree that stood still. With no `selection`, the scan has no change.
     pub fn scan_when_still(
@@ -30,6 +34,7 @@ impl Repo {
         selection: Option<&Selection>,
         skip: &[PathBuf],
         scratch: &[PathBuf],
+        mut before_scan: Option<BeforeScan<'_>>,
     ) -> Result<Scan> {
         if let Some(Target::PullRequest { number, remote, .. }) = selection.map(|it| &it.target) {
             self.fetch_pull_request(*number, remote.as_deref(), scratch)?;
@@ -47,7 +52,8 @@ impl Repo {
                     let (before, started) = (self.git.as_ref().map(stamps), SystemTime::now());
                     let change =
                         selection.map_or(Ok(Change::NONE), |it| self.resolve_selection(it))?;
-                    let scan = self.scan_selection(selection, &change, skip, scratch);
+                    let scan =
+                        self.scan_selection(selection, &change, skip, scratch, before_scan.take());
                     let has_moved = self
                         .git
                         .as_ref()
@@ -81,13 +87,22 @@ impl Repo {
         change: &Change,
         skip: &[PathBuf],
         scratch: &[PathBuf],
+        before_scan: Option<BeforeScan<'_>>,
     ) -> Result<Scan> {
-        let (scan, work) = std::thread::scope(|scope| {
-            let work = selection.map(|it| scope.spawn(|| self.describe(&it.target, change)));
-            (self.clone().scan(change, skip, scratch), work.and_then(|work| work.join().ok()))
+        let describe = |selection: &Selection| self.describe(&selection.target, change);
+        let work = LazyLock::new(|| selection.map(describe).unwrap_or_default());
+        let some_paths = selection.filter(|it| !it.paths.is_empty());
+        let scan = std::thread::scope(|scope| {
+            scope.spawn(|| LazyLock::force(&work));
+            if let Some(before_scan) = before_scan.filter(|_| some_paths.is_none())
+                && let Some(first) = self.first_files(change)
+            {
+                before_scan(first, &work);
+            }
+            self.clone().scan(change, skip, scratch)
         });
-        let mut scan = Scan { work: work.unwrap_or_default(), ..scan? };
-        if let Some(selection) = selection.filter(|it| !it.paths.is_empty()) {
+        let mut scan = Scan { work: work.clone(), ..scan? };
+        if let Some(selection) = some_paths {
             scan.keep_only(&selection.paths)?;
         }
         Ok(scan)

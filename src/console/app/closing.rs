@@ -15,6 +15,8 @@ use crate::util::text;
 pub struct SessionLog {
     /// The run that the console was opened with.
     pub first: Option<Dossier>,
+    /// Why that run did not start.
+    pub start_error: Option<String>,
     /// The run that was last approved.
     pub approved: Option<Dossier>,
     /// The run whose rejection opened the one on screen, until that has a decision of its own.
@@ -123,12 +125,12 @@ impl App {
     }
 
     pub fn close(self) -> Closed {
-        let SessionLog { first, entries, errors, .. } = self.session_log;
+        let SessionLog { first, start_error, entries, errors, .. } = self.session_log;
         let exports = entries.iter().map(|entry| text::visible_block(&entry.markdown).into_owned());
         let parts =
             exports.filter(|markdown| !markdown.is_empty()).chain(entries.iter().map(Entry::print));
         let print = parts.chain(errors).collect::<Vec<String>>().join("\n");
         let first = entries.into_iter().find(|entry| Some(&entry.dossier) == first.as_ref());
-        Closed { verdict: first.and_then(|entry| entry.verdict.ok()), print }
+        Closed { verdict: first.and_then(|entry| entry.verdict.ok()), start_error, print }
     }
 }

@@ -14,6 +14,9 @@ use crate::console::widgets::Pager;
 
 impl App {
     pub fn input(&mut self, burst: Burst) {
+        if self.early.is_some() {
+            return self.early_input(burst);
+        }
         let typed = |input: &&Input| matches!(input, Input::Key(_) | Input::Paste(_));
         let mut left = burst.inputs.iter().filter(typed).count();
         let alone = left == 1 && burst.after_pause;
@@ -43,6 +46,22 @@ impl App {
                 Input::Paste(text) => self.paste(&text),
                 Input::Mouse(mouse, x, y) => self.mouse(mouse, Position::new(x, y)),
             }
+        }
+    }
+
+    fn early_input(&mut self, mut burst: Burst) {
+        burst.inputs.retain(|input| {
+            match input {
+                Input::Background { light } => self.context.appearance.background_is(*light),
+                Input::Key(key) if *key != INTERRUPT => return true,
+                Input::Key(_) if self.is_launching() => self.effects.push(Effect::Quit),
+                Input::Key(_) => _ = self.stop(None),
+                Input::Paste(_) | Input::Mouse(..) => return true,
+            }
+            false
+        });
+        if let Some(early) = &mut self.early {
+            early.input(burst, &self.context);
         }
     }
 

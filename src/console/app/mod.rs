@@ -18,6 +18,7 @@ use self::deciding::Writes;
 use super::commands::Vocabulary;
 use super::context::AppContext;
 use super::describe::{self, Detail};
+use super::early::EarlyScreen;
 use super::grid::Grid;
 use super::home::Home;
 use super::keys::Scope;
@@ -42,6 +43,12 @@ pub use self::deciding::Written;
 /// A frame older than this may show the wrong time left for a request.
 const COUNTDOWN: Duration = Duration::from_millis(250);
 
+enum Launching {
+    /// The run that the console was opened for. If it does not start, the console closes.
+    First,
+    Asked(Launch),
+}
+
 pub struct App {
     context: AppContext,
     home: Home,
@@ -56,7 +63,9 @@ pub struct App {
     overlay: Option<Overlay>,
     notice: Option<Notice>,
     /// The run that is being prepared.
-    launching: Option<Launch>,
+    launching: Option<Launching>,
+    /// Covers every other screen, until the run that it stands for has a patch or has ended.
+    early: Option<EarlyScreen>,
     /// The run whose review was in the last frame, and whether it had a diff to show.
     reviewed: Option<(Dossier, bool)>,
     /// The last frame was only a notice that the terminal is too small.
@@ -99,6 +108,7 @@ impl App {
             overlay: None,
             notice: None,
             launching: None,
+            early: None,
             reviewed: None,
             cramped: false,
             drawn: Instant::now(),
@@ -115,6 +125,10 @@ impl App {
             Start::Run(handle) => {
                 app.session_log.first = Some(handle.dossier.clone());
                 app.host(handle);
+            }
+            Start::Early(diff, started) => {
+                app.early = Some(EarlyScreen::new(diff, &app.context));
+                app.await_start(Launching::First, |_| started());
             }
         }
         app
@@ -135,6 +149,9 @@ impl App {
                 if let Some(Overlay::Starting(lines)) = &mut self.overlay {
                     lines.push(line);
                 }
+            }
+            Message::Early(diff) => {
+                (self.overlay, self.early) = (None, Some(EarlyScreen::new(diff, &self.context)));
             }
             Message::Launched(outcome) => self.launched(outcome),
             Message::Written(outcome) => self.written(outcome),
@@ -181,18 +198,40 @@ impl App {
         if was_live && !is_live_in_front(self) {
             self.notice.take_if(|Notice(tone, _)| *tone == Tone::Info);
         }
+        self.end_early();
+    }
+
+    fn end_early(&mut self) {
+        let is_ready = |screen: &&mut RunScreen| {
+            self.launching.is_none() && (screen.run.state.patch.is_some() || !screen.run.is_live())
+        };
+        if let Some(run_screen) = self.run_screen.as_mut().filter(is_ready)
+            && let Some(early) = self.early.take().filter(|early| early.is_seen)
+            && let Some(waiting) = early.hand_over(run_screen)
+        {
+            self.reviewed = self.under_review();
+            waiting.into_iter().for_each(|burst| self.input(burst));
+        }
     }
 
     fn launched(&mut self, outcome: Result<RunHandle, String>) {
-        let launch = self.launching.take();
         self.overlay = None;
-        match outcome {
-            Ok(handle) => self.host(handle),
-            Err(error) => {
+        match (outcome, self.launching.take()) {
+            (Ok(handle), launching) => {
+                if let Some(Launching::First) = launching {
+                    self.session_log.first = Some(handle.dossier.clone());
+                }
+                self.host(handle);
+            }
+            (Err(error), Some(Launching::First)) => {
+                self.session_log.start_error = Some(error);
+                self.effects.push(Effect::Quit);
+            }
+            (Err(error), launching) => {
                 let mut page = Detail::new("The run could not start");
                 page.text(Tone::Text, &error);
-                self.overlay = Some(Overlay::page(page));
-                if let Some(Launch::Run { report, .. }) = launch {
+                (self.early, self.overlay) = (None, Some(Overlay::page(page)));
+                if let Some(Launching::Asked(Launch::Run { report, .. })) = launching {
                     self.home.set_prompt(&report, &self.context.vocabulary);
                 }
             }
@@ -281,15 +320,23 @@ impl App {
     /// Whether a review or a dialog has opened that no frame has shown yet.
     pub fn is_unseen(&self) -> bool {
         !self.cramped
-            && match self.overlay {
-                None => self.under_review().is_some_and(|review| Some(review) != self.reviewed),
-                Some(_) => self.guard() == Some(Guard::Unseen),
+            && match (&self.early, &self.overlay) {
+                (Some(early), _) => !early.is_seen,
+                (_, None) => {
+                    self.under_review().is_some_and(|review| Some(review) != self.reviewed)
+                }
+                (_, Some(_)) => self.guard() == Some(Guard::Unseen),
             }
     }
 
     /// A frame has reached the terminal.
     pub fn shown(&mut self, now: Instant) {
-        (self.drawn, self.reviewed) = (now, self.under_review());
+        self.drawn = now;
+        if let Some(early) = &mut self.early {
+            early.is_seen = !self.cramped;
+            return;
+        }
+        self.reviewed = self.under_review();
         if self.overlay.is_none()
             && !self.cramped
             && (self.scope() != Scope::Home || !self.home.is_typing())
@@ -327,8 +374,11 @@ impl App {
         run_screen.into_iter().chain(countdown).chain(self.guard().and_then(Guard::deadline)).min()
     }
 
+    /// It waits for the first run, since a console that closed at once would leave the terminal's
+    /// answer to the shell.
     pub fn wants_background(&self) -> bool {
         self.context.appearance.wants_background()
+            && !matches!(self.launching, Some(Launching::First))
     }
 
     /// Quitting waits for a decision that is being recorded, whose feedback goes to the clipboard.
@@ -373,18 +423,19 @@ impl App {
         let [header, body, footer] = Layout::vertical([Length(1), Fill(1), Length(1)]).areas(area);
         let answerable = self.run_on_screen().filter(|_| self.scope() == Scope::Live);
         let body = self.requests.draw(body, buf, appearance, answerable);
-        let (hints, above_prompt) = match (&mut self.run_screen, &mut self.grid) {
-            (Some(run_screen), _) => {
+        let (hints, above_prompt) = match (&mut self.early, &mut self.run_screen, &mut self.grid) {
+            (Some(early), ..) => (early.draw(body, buf, appearance), body),
+            (_, Some(run_screen), _) => {
                 let reserved = self.overlay.as_ref().map_or(0, |overlay| overlay.reserved(body));
                 let free = Rect { height: body.height - reserved, ..body };
                 run_screen.draw(free, buf, &self.context);
                 (run_screen.hints(), free)
             }
-            (None, Some(grid)) if self.on_grid => {
+            (.., Some(grid)) if self.on_grid => {
                 grid.draw(body, buf, theme);
                 (grid.hints(), body)
             }
-            (None, _) => (self.home.hints(), self.home.draw(body, buf, theme)),
+            _ => (self.home.hints(), self.home.draw(body, buf, theme)),
         };
         buf.set_style(header, theme.bar);
         self.header(area.width).draw(header, buf, theme);
@@ -401,6 +452,9 @@ impl App {
 
     fn header(&self, width: u16) -> Row {
         let name = StyledLine::badge(Tone::Info, "Patch Desk").space();
+        if let Some(early) = &self.early {
+            return name.and(Tone::Title, early.title()).into();
+        }
         let Some(run_screen) = &self.run_screen else {
             if let Some(grid) = self.grid.as_ref().filter(|_| self.on_grid) {
                 let title = grid.title();

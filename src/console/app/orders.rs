@@ -1,8 +1,9 @@
 //! Carries out what the user asked for, which includes answering requests and steering a run.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
-use super::{App, Effect, Notice, Request};
+use super::{App, Effect, Launching, Notice, Request};
 use crate::approval::slash::{self, Slash};
 use crate::approval::{self, Response};
 use crate::console::commands::{self, UiCommand};
@@ -10,10 +11,11 @@ use crate::console::describe::Detail;
 use crate::console::grid::Grid;
 use crate::console::overlay::{Overlay, Question};
 use crate::console::run_screen::RunScreen;
-use crate::console::sender::{Message, RunUpdate};
+use crate::console::sender::{Message, RunUpdate, UiSender};
 use crate::console::widgets::{Pager, Tone};
 use crate::console::{Launch, editor, requests};
 use crate::dossier::{self, Dossier};
+use crate::host::RunHandle;
 use crate::protocol::{Ask, Command, Comment, LinkKind, Mode, RunState, Scope};
 use crate::{review, util};
 
@@ -125,11 +127,26 @@ impl App {
 
     pub(super) fn launch(&mut self, launch: Launch) {
         self.overlay = Some(Overlay::Starting(vec!["Preparing the run…".to_owned()]));
-        self.launching = Some(launch.clone());
         let launcher = self.context.launcher.clone();
-        self.context.sender.spawn(move |sender| {
+        self.await_start(Launching::Asked(launch.clone()), move |sender| {
             let progress = |line: &str| _ = sender.send(Message::Progress(line.to_owned()));
-            let start = std::panic::AssertUnwindSafe(|| launcher.start(launch, &progress));
+            let sender = sender.clone();
+            launcher.start(
+                launch,
+                &progress,
+                Arc::new(move |diff| _ = sender.send(Message::Early(diff))),
+            )
+        });
+    }
+
+    pub(super) fn await_start(
+        &mut self,
+        launching: Launching,
+        start: impl FnOnce(&UiSender) -> Result<RunHandle, String> + Send + 'static,
+    ) {
+        self.launching = Some(launching);
+        self.context.sender.spawn(move |sender| {
+            let start = std::panic::AssertUnwindSafe(|| start(sender));
             // Closing waits for this answer, so there must always be one.
             let outcome = std::panic::catch_unwind(start).unwrap_or(Err("it panicked".to_owned()));
             sender.send(Message::Launched(outcome));

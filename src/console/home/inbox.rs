@@ -16,7 +16,7 @@ use crate::console::watch::{self, Change, Watch};
 use crate::console::widgets::List;
 use crate::dossier::{self, Dossier, Stage, Store, Summary};
 use crate::protocol::RunKind;
-use crate::review;
+use crate::review::{self, Unreviewed};
 
 /// The tabs. A row is in the first, and in one other if it is live, waits or is decided.
 pub const STAGES: [&str; 4] = ["All", "Live", "Waiting", "Decided"];
@@ -39,6 +39,10 @@ impl Entry {
             Err(_) => format!("{} damaged", dossier.id()),
         };
         Self { dossier, summary, words: words.to_lowercase() }
+    }
+
+    fn is_live(&self) -> bool {
+        self.summary.as_ref().is_ok_and(|summary| summary.stage() == Stage::Live)
     }
 
     /// Its tab, which is also its rank.
@@ -69,26 +73,40 @@ pub enum Shown {
     Line(Rc<Entry>, Vec<Rc<Entry>>),
     /// An earlier round, under its line.
     Round(Rc<Entry>),
-    Unreviewed(Rc<Unmerged>),
+    /// Changes that no run has judged, and the rounds that they follow, newest first.
+    Unreviewed(Rc<Unmerged>, Vec<Rc<Entry>>),
 }
 
 impl Shown {
     pub fn entry(&self) -> Option<&Rc<Entry>> {
         match self {
             Self::Line(entry, _) | Self::Round(entry) => Some(entry),
-            Self::Unreviewed(_) => None,
+            Self::Unreviewed(..) => None,
         }
+    }
+
+    /// The earlier rounds that are inside this row.
+    pub fn earlier(&self) -> &[Rc<Entry>] {
+        match self {
+            Self::Line(_, earlier) | Self::Unreviewed(_, earlier) => earlier,
+            Self::Round(_) => &[],
+        }
+    }
+
+    /// The first round of its line of work, if it has earlier ones.
+    fn first_round(&self) -> Option<&str> {
+        Some(self.earlier().first()?.summary.as_ref().ok()?.line_of_work())
     }
 
     /// Whether both stand for one run, one line of work or one place.
     fn is(&self, other: &Self) -> bool {
         let is_same = |one: &Rc<Entry>, other: &Rc<Entry>| one.dossier == other.dossier;
         match (self, other) {
-            (Self::Line(newest, earlier), Self::Line(held, _)) => {
-                earlier.iter().chain([newest]).any(|round| is_same(round, held))
+            (Self::Line(..) | Self::Unreviewed(..), Self::Line(held, _)) => {
+                self.earlier().iter().chain(self.entry()).any(|round| is_same(round, held))
             }
             (Self::Round(one), Self::Round(other)) => is_same(one, other),
-            (Self::Unreviewed(one), Self::Unreviewed(other)) => {
+            (Self::Unreviewed(one, _), Self::Unreviewed(other, _)) => {
                 (&one.root, &one.branch) == (&other.root, &other.branch)
             }
             _ => false,
@@ -105,7 +123,7 @@ impl Shown {
         match self {
             Self::Line(newest, earlier) => earlier.iter().chain([newest]).any(|it| has(&it.words)),
             Self::Round(entry) => has(&entry.words),
-            Self::Unreviewed(work) => {
+            Self::Unreviewed(work, _) => {
                 let said = work.commit.iter().flat_map(|commit| [&commit.author, &commit.message]);
                 let said = work.branch.iter().chain(said).join(" ");
                 has(&format!("not judged {} {said}", work.root.display()).to_lowercase())
@@ -118,7 +136,7 @@ impl Shown {
 pub struct Inbox {
     /// By the name of the folder, which sorts by age.
     all: BTreeMap<OsString, Rc<Entry>>,
-    unreviewed: Vec<Rc<Unmerged>>,
+    unreviewed: Vec<Unreviewed>,
     /// The first round of each line whose earlier rounds have rows of their own.
     opened: BTreeSet<String>,
     pub shown: Vec<Shown>,
@@ -166,9 +184,7 @@ impl Inbox {
                         && !before.is_some_and(|it| is_ready(&it));
                 }
                 Listing::Removed(dossier) => _ = self.all.remove(&name(&dossier)),
-                Listing::Unreviewed(found) => {
-                    self.unreviewed = found.into_iter().map(Rc::new).collect()
-                }
+                Listing::Unreviewed(found) => self.unreviewed = found,
                 Listing::Complete(outcome) => self.complete = Some(outcome),
             }
         }
@@ -189,7 +205,7 @@ impl Inbox {
     pub fn toggle_rounds(&mut self) -> Option<()> {
         let cursor = self.list.cursor(self.shown.len())?;
         let line = self.shown[..=cursor].iter().rposition(|row| !matches!(row, Shown::Round(_)))?;
-        let first = self.shown[line].entry()?.summary.as_ref().ok()?.first_round.clone()?;
+        let first = self.shown[line].first_round()?.to_owned();
         if !self.opened.remove(&first) {
             self.opened.insert(first);
         }
@@ -211,29 +227,44 @@ impl Inbox {
                 }
             }
         }
-        rows.extend(self.unreviewed.iter().cloned().map(Shown::Unreviewed));
         let filter = self.filter.to_lowercase();
         let words = Vec::from_iter(filter.split_whitespace());
         rows.retain(|row| row.has_all(&words));
-        let on = |tab: usize, row: &Shown| tab == 0 || row.rank() == (tab, false);
+        let on = |tab: usize, row: &Shown| row.rank() == (tab, false);
         self.counts = std::array::from_fn(|tab| rows.iter().filter(|row| on(tab, row)).count());
-        rows.retain(|row| on(self.stage, row));
+        let all = self.with_unreviewed(rows.clone(), &words);
+        self.counts[0] = all.len();
+        match self.stage {
+            0 => rows = all,
+            tab => rows.retain(|row| on(tab, row)),
+        }
         rows.sort_by_key(Shown::rank);
         let with_rounds = |row: Shown| {
-            let inside = match &row {
-                Shown::Line(newest, earlier)
-                    if newest
-                        .summary
-                        .as_ref()
-                        .is_ok_and(|it| self.opened.contains(it.line_of_work())) =>
-                {
-                    earlier.clone()
-                }
-                _ => Vec::new(),
-            };
+            let is_open = row.first_round().is_some_and(|first| self.opened.contains(first));
+            let inside = if is_open { row.earlier().to_vec() } else { Vec::new() };
             [row].into_iter().chain(inside.into_iter().map(Shown::Round))
         };
         self.shown = rows.into_iter().flat_map(with_rounds).collect();
+    }
+
+    /// New changes take the place of the line of work that they go on with, unless that is live.
+    fn with_unreviewed(&self, mut rows: Vec<Shown>, words: &[&str]) -> Vec<Shown> {
+        for Unreviewed { work, follows } in &self.unreviewed {
+            let is_followed = |row: &Shown| {
+                let pair = row.entry().zip(follows.as_ref());
+                pair.is_some_and(|(newest, run)| newest.dossier.folder() == run.folder())
+            };
+            let earlier = match rows.iter().position(is_followed).map(|at| (at, &rows[at])) {
+                Some((at, Shown::Line(newest, _))) if !newest.is_live() => {
+                    let line = rows.remove(at);
+                    line.entry().into_iter().chain(line.earlier()).cloned().collect()
+                }
+                _ => Vec::new(),
+            };
+            let row = Shown::Unreviewed(Rc::new(work.clone()), earlier);
+            rows.extend(Some(row).filter(|row| !row.earlier().is_empty() || row.has_all(words)));
+        }
+        rows
     }
 }
 
@@ -248,7 +279,7 @@ pub enum Listing {
     Row(Dossier, Result<Box<Summary>, String>),
     Removed(Dossier),
     /// The worktrees and branches of the user's repository whose changes no run has judged.
-    Unreviewed(Vec<Unmerged>),
+    Unreviewed(Vec<Unreviewed>),
     /// Every run has been read once; or why the store could not be.
     Complete(Result<(), String>),
 }

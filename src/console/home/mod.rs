@@ -222,7 +222,7 @@ impl Home {
                     Shown::Line(entry, _) | Shown::Round(entry) => {
                         Request::RunScreen(entry.dossier.clone())
                     }
-                    Shown::Unreviewed(work) => Request::UiCommand(UiCommand::Launch(
+                    Shown::Unreviewed(work, _) => Request::UiCommand(UiCommand::Launch(
                         Launch::Unreviewed(Box::new((**work).clone())),
                     )),
                 });

@@ -32,7 +32,7 @@ impl Columns {
     pub fn fit(rows: &[Shown], width: u16) -> Self {
         let mut columns = Self { verdict: 11, ..Self::default() };
         for row in rows.iter().take(100) {
-            if let Shown::Unreviewed(work) = row {
+            if let Shown::Unreviewed(work, _) = row {
                 columns.repo =
                     columns.repo.max(repo(&text::path_to_text(&work.root), width / 6).width() + 2);
             }
@@ -63,7 +63,10 @@ pub fn row(shown: &Shown, columns: &Columns, now: Timestamp) -> Row {
     match shown {
         Shown::Line(entry, _) => run_row(entry, false, columns, now),
         Shown::Round(entry) => run_row(entry, true, columns, now),
-        Shown::Unreviewed(work) => unreviewed_row(work, columns, now),
+        Shown::Unreviewed(work, earlier) => {
+            let last = earlier.first().and_then(|entry| entry.summary.as_deref().ok());
+            unreviewed_row(work, last, columns, now)
+        }
     }
 }
 
@@ -72,10 +75,19 @@ fn age(since: Option<Timestamp>, now: Timestamp) -> String {
     format!("{:>5}", age.unwrap_or_default())
 }
 
-fn unreviewed_row(work: &Unmerged, columns: &Columns, now: Timestamp) -> Row {
+/// `last` is the round that the changes follow.
+fn unreviewed_row(
+    work: &Unmerged,
+    last: Option<&Summary>,
+    columns: &Columns,
+    now: Timestamp,
+) -> Row {
     let mut left = StyledLine::new(Tone::Info, "+ new").padded(columns.verdict);
     if let Some(branch) = &work.branch {
         left = left.and(Tone::Accent, branch).space();
+    }
+    if let Some(last) = last {
+        left = left.and(Tone::Info, format!("round {} ", last.round.max(1) + 1));
     }
     let commit = work.commit.as_ref().filter(|_| !work.target.is_in_tree());
     let left =
@@ -132,19 +144,10 @@ fn run_row(entry: &Entry, is_earlier: bool, columns: &Columns, now: Timestamp) -
 }
 
 pub fn about(shown: &Shown) -> Detail {
-    match shown {
+    let mut page = match shown {
         Shown::Round(entry) => about_run(entry, round_stage),
-        Shown::Line(entry, earlier) => {
-            let mut page = about_run(entry, stage_name);
-            let round = |it: &Summary| {
-                let status = it.status.map_or("running", |status| status.name());
-                format!("Round {}: {status}, {}", it.round.max(1), round_stage(it))
-            };
-            let earlier = earlier.iter().filter_map(|entry| entry.summary.as_deref().ok());
-            page.list("Earlier rounds", (Tone::Muted, "·"), earlier.take(LISTED).map(round));
-            page
-        }
-        Shown::Unreviewed(work) => {
+        Shown::Line(entry, _) => about_run(entry, stage_name),
+        Shown::Unreviewed(work, _) => {
             let mut page = Detail::new("Not judged yet");
             let what = match &work.target {
                 Target::WorkingTree { since: None } => "the uncommitted changes".to_owned(),
@@ -162,7 +165,14 @@ pub fn about(shown: &Shown) -> Detail {
             }
             page
         }
-    }
+    };
+    let round = |it: &Summary| {
+        let status = it.status.map_or("running", |status| status.name());
+        format!("Round {}: {status}, {}", it.round.max(1), round_stage(it))
+    };
+    let earlier = shown.earlier().iter().filter_map(|entry| entry.summary.as_deref().ok());
+    page.list("Earlier rounds", (Tone::Muted, "·"), earlier.take(LISTED).map(round));
+    page
 }
 
 fn about_run(entry: &Entry, stage_name: fn(&Summary) -> &'static str) -> Detail {

@@ -202,7 +202,7 @@ impl Review {
         };
         match part {
             Part::Diff | Part::Files if self.is_preview => {
-                StyledLine::new(Tone::Warning, "more files are coming…")
+                StyledLine::new(Tone::Warning, "still reading the patch…")
             }
             Part::Diff => match self.viewer.as_ref().and_then(|viewer| viewer.matches()) {
                 Some(matches) => found(&self.query, matches),

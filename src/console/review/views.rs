@@ -10,7 +10,7 @@ use crate::console::marks::ShownMark;
 use crate::console::request::{Notice, Request};
 use crate::console::run::Run;
 use crate::console::sender::{Message, UiSender};
-use crate::console::viewer::{Blobs, Place, Viewer};
+use crate::console::viewer::{Blobs, Place, Viewer, Wake};
 use crate::protocol::{Blob, Comment, FileChange, Finding, MarkedLines, RunState, Side};
 
 impl Review {
@@ -27,13 +27,22 @@ impl Review {
     }
 
     fn new_viewer(&self, run: &Run, sender: &UiSender) -> Viewer {
-        let (dossier, sender) = (run.dossier.clone(), sender.clone());
         let blobs: Blobs = match self.since.clone() {
             Some(earlier) => Arc::new(move |blob: &Blob| earlier.since.read(blob)),
-            None => Arc::new(move |blob: &Blob| dossier.blob(&blob.sha256)),
+            None => blobs_of(run),
         };
-        let wake = Arc::new(move || _ = sender.send(Message::Redraw));
-        Viewer::new(self.files(&run.state), blobs, wake)
+        Viewer::new(self.files(&run.state), blobs, redraw(sender))
+    }
+
+    /// A review of files that no dossier holds yet.
+    pub fn of_files(files: &[FileChange], blobs: Blobs, sender: &UiSender) -> Self {
+        Self { viewer: Some(Viewer::new(files, blobs, redraw(sender))), ..Self::default() }
+    }
+
+    /// Goes on with the patch of `run`, which starts with the files that are in the viewer.
+    pub fn read_from(&mut self, run: &Run) {
+        self.viewer.iter_mut().for_each(|viewer| viewer.read_from(blobs_of(run)));
+        self.invalidate();
     }
 
     /// Each view keeps its place, and what has been on screen in it.
@@ -117,6 +126,16 @@ impl Review {
         let line = line.filter(|_| self.since.is_none() || *side == Side::New);
         self.viewer.iter_mut().for_each(|viewer| _ = viewer.jump(path, *side, line));
     }
+}
+
+fn blobs_of(run: &Run) -> Blobs {
+    let dossier = run.dossier.clone();
+    Arc::new(move |blob: &Blob| dossier.blob(&blob.sha256))
+}
+
+fn redraw(sender: &UiSender) -> Wake {
+    let sender = sender.clone();
+    Arc::new(move || _ = sender.send(Message::Redraw))
 }
 
 fn add_unchanged(viewer: &mut Viewer, state: &RunState, path: &str) {

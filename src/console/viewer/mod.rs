@@ -150,6 +150,10 @@ impl Viewer {
         self.files.extend(all);
     }
 
+    pub fn read_from(&mut self, blobs: Blobs) {
+        self.files.blobs = blobs;
+    }
+
     /// Side by side has no room in a very narrow pane.
     fn options(&self) -> ViewOptions {
         let width = usize::from(self.area.width);

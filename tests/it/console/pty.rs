@@ -129,6 +129,10 @@ impl Pty {
         self.wait_on(&format!("the bytes {bytes:?}"), holds)
     }
 
+    pub fn has_received(&self, bytes: &str) -> bool {
+        memchr::memmem::find(&self.output.0.lock().unwrap().bytes, bytes.as_bytes()).is_some()
+    }
+
     /// The byte that rings the bell also ends some escape sequences, which do not count.
     pub fn bells(&self) -> usize {
         bells(&self.output.0.lock().unwrap())

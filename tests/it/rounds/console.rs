@@ -1,9 +1,11 @@
 //! Rounds in a pseudo-terminal, as a reviewer goes through them.
 
+use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use super::*;
 use crate::console::pty::Pty;
+use crate::support::which;
 
 const ESCAPE: &str = "\x1b";
 
@@ -141,6 +143,11 @@ fn the_home_screen_offers_what_nobody_has_judged_and_has_one_row_for_a_line_of_w
         .sees("└ round 1");
     pty.send("\x06").sees("Filter:").send("five test").sees("All 1").send(ESCAPE).sees("All 2");
 
+    desk.git(&["checkout", "-q", "topic"]);
+    desk.write(SHOP, shop(&[(5, "five=on"), (9, "nine=on")]));
+    commit(&desk, "Switch nine on");
+    pty.sees("topic round 3 Switch nine on").loses("topic round 2").sees("All 2").sees("└ round 2");
+
     pty.send("demo approval")
         .sees("› demo approval")
         .send("\r")
@@ -164,4 +171,82 @@ fn a_round_that_nobody_looked_at_is_not_what_the_next_is_compared_with() {
         .sees("last=on")
         .loses("five=on")
         .quit();
+}
+
+/// A command whose scan of the working tree waits until the file `gate` is there.
+fn with_slow_scan(desk: &Desk, arguments: &[&str]) -> Command {
+    let (git, gate) = (which("git").unwrap(), desk.root.join("gate"));
+    let wait = format!("until [ -e '{}' ]; do sleep 0.02; done", gate.display());
+    let script = format!(
+        "#!/bin/sh\ncase \"$*\" in *ls-files*) {wait};; esac\nexec '{}' \"$@\"\n",
+        git.display()
+    );
+    let slow = desk.file("slow/git", script);
+    std::fs::set_permissions(&slow, std::fs::Permissions::from_mode(0o755)).unwrap();
+    let mut command = desk.command(arguments);
+    let path = std::env::var("PATH").unwrap();
+    command.env("PATH", format!("{}:{path}", desk.root.join("slow").display()));
+    command
+}
+
+/// The branch `topic`, which is not checked out, changes more files than are shown at first.
+fn with_wide_branch() -> Desk {
+    let desk = on_topic();
+    for number in 10..40 {
+        desk.write(&format!("src/part{number}.sh"), format!("part_{number}=on\n"));
+    }
+    commit(&desk, "Add the parts");
+    desk.git(&["checkout", "-q", "main"]);
+    desk
+}
+
+#[test]
+fn a_branch_can_be_read_before_the_working_tree_is_scanned_and_other_keys_wait_for_the_run() {
+    let desk = with_wide_branch();
+    let command = with_slow_scan(&desk, &[&["verify", "topic"], &QUICK[..]].concat());
+    let mut pty = Pty::spawn(&command, 80, 24);
+    pty.sees("topic: src/part10.sh").sees("part_10=on").sees("still reading the patch");
+    pty.send(&"}".repeat(20)).sees("part_30=on").loses("part_10=on");
+    pty.send("jcIs this needed?");
+    desk.file("gate", "");
+    pty.sees("Is this needed?").send("\r").sees("VERIFIED").sees("30 files");
+    pty.send("G").sees("part_39=on");
+    assert_eq!(pty.quit().code, 0);
+    let feedback = desk.command(&["show", "last", "--feedback"]).output().unwrap();
+    let feedback = String::from_utf8(feedback.stdout).unwrap();
+    assert!(feedback.contains("src/part30.sh:1"), "{feedback}");
+
+    // A later round never shows what has been read already.
+    desk.git(&["checkout", "-q", "topic"]);
+    desk.write("src/part39.sh", "part_39=off\n");
+    amend(&desk);
+    let mut pty = Pty::spawn(&command, 80, 24);
+    pty.sees("New since round 1").sees("VERIFIED");
+    assert!(!pty.has_received("part_10"));
+}
+
+#[test]
+fn a_run_that_cannot_start_after_its_first_files_have_shown_leaves_only_the_error() {
+    let desk = with_wide_branch();
+    let mut pty = Pty::spawn(&with_slow_scan(&desk, &["verify", "topic"]), 80, 24);
+    pty.sees("part_10=on");
+    desk.file("gate", "");
+    let ended = pty.ended();
+    assert!(
+        ended.code == 2 && ended.printed.contains("found no test command"),
+        "{}",
+        ended.printed
+    );
+    assert!(!pty.has_received("\x1b]11;?"), "the terminal's answer would have reached the shell");
+    assert_eq!(std::fs::read_dir(desk.home.join("runs")).into_iter().flatten().count(), 0);
+}
+
+#[test]
+fn ctrl_c_gives_the_terminal_back_while_a_branch_is_still_being_scanned() {
+    let desk = with_wide_branch();
+    let command = with_slow_scan(&desk, &[&["verify", "topic"], &QUICK[..]].concat());
+    let mut pty = Pty::spawn(&command, 80, 24);
+    pty.sees("part_10=on").send("\x03").until("the shell's screen", |it| !it.alternate_screen());
+    desk.file("gate", "");
+    assert_ne!(pty.ended().code, 0);
 }

@@ -159,12 +159,23 @@ fn a_preview_gives_way_to_the_whole_patch_and_the_end_is_then_the_real_end() {
     };
     for (keys, last_line_shows) in [("G", true), ("Gg", false)] {
         let mut bench = Bench::run(|dossier| story(dossier)[..2].to_vec());
-        bench.sees("rows.push").sees("more files are coming").press(keys);
+        bench.sees("rows.push").sees("still reading the patch").press(keys);
         bench.hear(story(&bench.dossier));
         let screen = bench.screen(80, 14);
         assert!(screen.contains("2 files"), "{screen}");
         assert_eq!(screen.contains("b=2"), last_line_shows, "{screen}");
     }
+}
+
+#[test]
+fn first_files_that_the_patch_does_not_start_with_give_way_to_it_with_the_keys_typed_at_them() {
+    let mut bench = Bench::early(|files| files[0].path = "src/other.ts".to_owned());
+    bench.sees("src/other.ts").press("jjjjcA remark");
+    let started = bench.mailbox.messages.iter().find(|it| matches!(it, Message::Launched(_)));
+    bench.app.receive(started.unwrap());
+    bench.hear(vec![story::started("verify"), story::frozen(&bench.dossier)]);
+    let screen = bench.sees("src/records.ts").screen(200, 50);
+    assert!(!screen.contains("src/other.ts") && !screen.contains("A remark"), "{screen}");
 }
 
 #[test]

@@ -25,8 +25,8 @@ use crate::console::sender::{self, Message, RunUpdate};
 use crate::console::term::{Burst, Input, Mouse};
 use crate::console::{Appearance, Launch, Launcher, Options, Start};
 use crate::dossier::{BLOBS, Dossier, Store};
-use crate::host::RunHandle;
-use crate::protocol::Command;
+use crate::host::{EarlyDiff, RunHandle, ShowEarly};
+use crate::protocol::{Blob, Command, FileChange};
 
 struct NoRuns;
 
@@ -40,7 +40,7 @@ impl Launcher for NoRuns {
         named.map(|(name, about)| (name.to_owned(), about.to_owned())).into()
     }
 
-    fn start(&self, _: Launch, _: &dyn Fn(&str)) -> Result<RunHandle, String> {
+    fn start(&self, _: Launch, _: &dyn Fn(&str), _: ShowEarly) -> Result<RunHandle, String> {
         Err("no runs here".to_owned())
     }
 }
@@ -88,6 +88,23 @@ impl Bench {
         let mut bench = Self::new(Start::Run);
         bench.hear(story(&bench.dossier));
         bench
+    }
+
+    /// Shows the files of [`story::frozen`], after `change`, while their run is starting.
+    fn early(change: fn(&mut Vec<FileChange>)) -> Self {
+        Self::new(|handle| {
+            let frozen = story::frozen(&handle.dossier);
+            let mut files: Vec<FileChange> =
+                serde_json::from_value(frozen["files"].clone()).unwrap();
+            change(&mut files);
+            let hashes = files.iter().flat_map(|file| file.old.iter().chain(&file.new));
+            let read = |blob: &Blob| {
+                (blob.sha256.clone(), handle.dossier.blob(&blob.sha256).unwrap().into())
+            };
+            let (title, blobs) =
+                ("blank-lines: src/records.ts".to_owned(), hashes.map(read).collect());
+            Start::Early(EarlyDiff { title, files, blobs }, Box::new(|| Ok(handle)))
+        })
     }
 
     /// `events` is the run from its start; what has been heard before is skipped.

@@ -8,7 +8,7 @@ use tokio::sync::mpsc;
 
 use super::options;
 use crate::console::{self, Launch, Launcher, Start};
-use crate::host::RunHandle;
+use crate::host::{RunHandle, ShowEarly};
 use crate::protocol::Command;
 
 const CHILD: &str = "PATCH_DESK_TEST_CHILD";
@@ -24,7 +24,7 @@ impl Launcher for Panics {
         Vec::new()
     }
 
-    fn start(&self, _: Launch, _: &dyn Fn(&str)) -> Result<RunHandle, String> {
+    fn start(&self, _: Launch, _: &dyn Fn(&str), _: ShowEarly) -> Result<RunHandle, String> {
         panic!("on purpose")
     }
 }

@@ -130,10 +130,12 @@ fn the_inbox_with_rounds_and_changes_that_nobody_has_judged() {
         target,
         commit,
     };
-    let unreviewed = vec![
+    let unreviewed = [
         work("tips", Target::WorkingTree { since: None }, None),
         work("refunds", Target::Revision { name: "refunds".into(), since: None }, Some(commit())),
     ];
+    let unreviewed =
+        unreviewed.map(|work| crate::review::Unreviewed { work, follows: None }).into();
     let rows = [first, second].into_iter().enumerate().map(row);
     bench.app.receive(Message::Inbox(
         rows.chain([Listing::Unreviewed(unreviewed), Listing::Complete(Ok(()))]).collect(),

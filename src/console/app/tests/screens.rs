@@ -99,6 +99,11 @@ fn checking() {
 }
 
 #[test]
+fn early() {
+    snapshot("early", &mut Bench::early(|_| {}));
+}
+
+#[test]
 fn a_call_whose_command_fails_gets_no_tick() {
     let mut events = story::working();
     events.push(json!({"type": "tool_exited", "call": 2, "exit": {"code": 7}}));

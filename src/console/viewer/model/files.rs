@@ -112,7 +112,7 @@ impl File {
 pub struct Files {
     list: Vec<File>,
     by_path: HashMap<String, usize>,
-    blobs: Blobs,
+    pub blobs: Blobs,
     /// The files in memory with their weights, oldest first, and the sum of those.
     loaded: VecDeque<(usize, usize)>,
     weight: usize,

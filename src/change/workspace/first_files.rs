@@ -1,0 +1,85 @@
+//! Chooses the first files of a patch, which can be shown while the rest is still being read.
+//!
+//! Between two commits, git alone can give them, long before the working tree has been scanned.
+//! They are only for showing: the patch that is judged always comes from the scan.
+
+use itertools::Itertools;
+
+use super::Repo;
+use super::git::fields;
+use super::history::{SUBMODULE, committed, objects};
+use super::sides::{Change, Version};
+use super::spill::SpillWriter;
+use crate::protocol::{Content, Edit, FileMode};
+
+const MOST_FILES: usize = 24;
+const MOST_BYTES: usize = 1 << 20;
+
+/// How many files at the start of a patch are quick to show. `sizes` has those of the old and the new
+/// version of every file.
+pub fn quick_to_show(sizes: &[[Option<usize>; 2]]) -> usize {
+    let mut total = 0_usize;
+    let fits = |file: &&[Option<usize>; 2]| {
+        total = file.iter().flatten().fold(total, |sum, size| sum.saturating_add(*size));
+        total <= MOST_BYTES
+    };
+    let first = &sizes[..sizes.iter().take(MOST_FILES).take_while(fits).count()];
+    // Only the whole patch shows which new file is a deleted one under another name.
+    let may_rename = first.len() < sizes.len()
+        && [0, 1].into_iter().all(|side| sizes.iter().any(|file| file[side].is_none()));
+    first.iter().take_while(|file| !(may_rename && file.contains(&None))).count()
+}
+
+pub struct FirstFiles {
+    /// Those of all the changed files.
+    pub paths: Vec<String>,
+    pub edits: Vec<Edit>,
+}
+
+impl Repo {
+    /// `None` unless both sides are commits, and the first file is quick to show.
+    pub(super) fn first_files(&self, change: &Change) -> Option<FirstFiles> {
+        let (Some(git), Version::Commit(base), Version::Commit(head)) =
+            (&self.git, &change.base, &change.head)
+        else {
+            return None;
+        };
+        let listed =
+            git.run(&["diff-tree", "-r", "--raw", "-z", "--no-renames", base, head]).ok()?;
+        let files = fields(&listed).tuples().filter_map(|(about, path)| {
+            let (old_mode, new_mode, old, new) =
+                about.strip_prefix(':')?.split(' ').next_tuple()?;
+            let sides = [committed(old_mode, old), committed(new_mode, new)];
+            let is_file = sides.iter().all(|side| side.mode != SUBMODULE);
+            is_file.then(|| (path, sides.map(|side| Some(side).filter(|side| side.mode != 0))))
+        });
+        let files = Vec::from_iter(files.sorted_by(|one, other| one.0.cmp(&other.0)));
+        let ids_of_first = |count: usize| {
+            let sides = files.iter().take(count).flat_map(|(_, sides)| sides).flatten();
+            Vec::from_iter(sides.map(|side| side.object.as_str()))
+        };
+        let asked = ids_of_first(MOST_FILES).join("\n");
+        let known =
+            git.feed(&["cat-file", "--batch-check=%(objectsize)"], asked.as_bytes()).ok()?;
+        let mut known = str::from_utf8(&known).ok()?.lines();
+        let mut size = || known.next().and_then(|size| size.parse().ok()).unwrap_or(usize::MAX);
+        let sizes =
+            files.iter().map(|(_, sides)| sides.each_ref().map(|it| it.as_ref().map(|_| size())));
+        let count = Some(quick_to_show(&Vec::from_iter(sizes))).filter(|count| *count > 0)?;
+
+        let mut blobs =
+            objects(git, &ids_of_first(count), &SpillWriter::default()).ok()?.into_iter();
+        let mut edits = Vec::new();
+        for (path, sides) in &files[..count] {
+            let mut edit = Edit { path: path.clone(), old: None, new: None };
+            for (content, side) in [&mut edit.old, &mut edit.new].into_iter().zip(sides) {
+                if let Some(side) = side {
+                    let (bytes, mode) = (blobs.next()??, FileMode::from_bits(side.mode)?);
+                    *content = Some(Content { bytes, mode });
+                }
+            }
+            edits.push(edit);
+        }
+        Some(FirstFiles { paths: files.into_iter().map(|(path, _)| path).collect(), edits })
+    }
+}
