@@ -6,8 +6,11 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::Duration;
 
+use digest_io::IoWrapper;
+use sha2::{Digest, Sha256};
+
 use crate::util::durable;
-use crate::util::text::words;
+use crate::util::text::{self, words};
 
 /// Four times the default budget of a whole dossier.
 const LARGEST: u64 = 2 << 30;
@@ -40,6 +43,13 @@ pub(super) fn open_log(path: &Path) -> io::Result<File> {
 
 pub(super) fn read(path: &Path) -> io::Result<Vec<u8>> {
     read_rest(&mut open(path)?)
+}
+
+/// Reads the file piece by piece, since a patch can be very large.
+pub(super) fn sha256(path: &Path) -> io::Result<String> {
+    let mut hash = IoWrapper(Sha256::new());
+    io::copy(&mut open(path)?, &mut hash)?;
+    Ok(text::hex(&hash.0.finalize()))
 }
 
 pub(super) fn read_rest(file: &mut File) -> io::Result<Vec<u8>> {

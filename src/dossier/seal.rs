@@ -13,7 +13,7 @@ use sha2::Digest;
 use super::journal::link;
 use super::{
     ALWAYS_SEALED, BLOBS, DECISIONS, Dossier, EVIDENCE, FEEDBACK, FORMAT, JOURNAL, Journal,
-    MANIFEST, PATCH, REVIEW, RUN, SIDE_FILES, Summary, TESTS, disk, is_hash,
+    MANIFEST, PATCH, REVIEW, RUN, SIDE_FILES, Summary, TESTS, about, disk, is_hash,
 };
 use crate::protocol::{
     BaseInfo, Call, Completion, Digests, Event, Patch, Record, Ruling, RunState, TestResult,
@@ -218,9 +218,10 @@ impl Dossier {
     /// What a decision made now is bound to.
     pub fn digests(&self) -> io::Result<Digests> {
         let (manifest, text) = self.manifest()?;
+        let patch = self.dir().join(PATCH);
         Ok(Digests {
             base: manifest.base.map(|base| base.digest).unwrap_or_default(),
-            patch: text::sha256(self.read(PATCH)?),
+            patch: disk::sha256(&patch).map_err(about(&patch))?,
             evidence: text::sha256(text),
         })
     }
@@ -250,9 +251,13 @@ impl Dossier {
             problems.push(problem(MANIFEST, "was altered"));
         }
         for (name, hash) in manifest.files.iter().filter(|(name, _)| can_be_sealed(name)) {
-            match disk::read(&self.dir().join(name)) {
-                Ok(bytes) if text::sha256(&bytes) == *hash => {}
-                Ok(bytes) if name == JOURNAL => problems.push(problem(name, &broken_chain(&bytes))),
+            let path = self.dir().join(name);
+            match disk::sha256(&path) {
+                Ok(now) if now == *hash => {}
+                Ok(_) if name == JOURNAL => {
+                    let journal = disk::read(&path).unwrap_or_default();
+                    problems.push(problem(name, &broken_chain(&journal)));
+                }
                 Ok(_) => problems.push(problem(name, "was altered")),
                 Err(error) => problems.push(unreadable(name, &error)),
             }
