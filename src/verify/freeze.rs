@@ -81,7 +81,7 @@ pub fn preview(edits: &[Edit], base: &Tree, settings: &Settings, recorder: &Reco
     }
     let size = |file: &Option<Content>| file.as_ref().map(|file| file.bytes.len());
     let sizes = Vec::from_iter(edits.iter().map(|edit| [size(&edit.old), size(&edit.new)]));
-    let first = edits[..quick_to_show(&sizes)].to_vec();
+    let first = edits[..quick_to_show(&sizes, usize::MAX)].to_vec();
     if !first.is_empty()
         && let Ok(blobs) = store_blobs(&first, &recorder.dossier)
     {

@@ -14,14 +14,17 @@ use crate::protocol::{Content, Edit, FileMode};
 
 const MOST_FILES: usize = 24;
 const MOST_BYTES: usize = 1 << 20;
+/// Before the scan, no more files are read once those so far have this many bytes.
+const ENOUGH_BYTES: usize = 64 << 10;
 
 /// How many files at the start of a patch are quick to show. `sizes` has those of the old and the new
-/// version of every file.
-pub fn quick_to_show(sizes: &[[Option<usize>; 2]]) -> usize {
+/// version of every file. None is added once those before it have `enough` bytes.
+pub fn quick_to_show(sizes: &[[Option<usize>; 2]], enough: usize) -> usize {
     let mut total = 0_usize;
     let fits = |file: &&[Option<usize>; 2]| {
+        let before = total;
         total = file.iter().flatten().fold(total, |sum, size| sum.saturating_add(*size));
-        total <= MOST_BYTES
+        before < enough && total <= MOST_BYTES
     };
     let first = &sizes[..sizes.iter().take(MOST_FILES).take_while(fits).count()];
     // Only the whole patch shows which new file is a deleted one under another name.
@@ -65,7 +68,8 @@ impl Repo {
         let mut size = || known.next().and_then(|size| size.parse().ok()).unwrap_or(usize::MAX);
         let sizes =
             files.iter().map(|(_, sides)| sides.each_ref().map(|it| it.as_ref().map(|_| size())));
-        let count = Some(quick_to_show(&Vec::from_iter(sizes))).filter(|count| *count > 0)?;
+        let count =
+            Some(quick_to_show(&Vec::from_iter(sizes), ENOUGH_BYTES)).filter(|count| *count > 0)?;
 
         let mut blobs =
             objects(git, &ids_of_first(count), &SpillWriter::default()).ok()?.into_iter();
@@ -81,5 +85,21 @@ impl Repo {
             edits.push(edit);
         }
         Some(FirstFiles { paths: files.into_iter().map(|(path, _)| path).collect(), edits })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_files_stop_at_a_large_one_and_at_one_that_may_be_renamed() {
+        let (edited, added, deleted) = ([Some(10), Some(10)], [None, Some(10)], [Some(10), None]);
+        let large = [Some(MOST_BYTES), Some(usize::MAX)];
+        assert_eq!(quick_to_show(&[edited; 30], usize::MAX), MOST_FILES);
+        assert_eq!(quick_to_show(&[edited; 30], 50), 3);
+        assert_eq!(quick_to_show(&[edited, added, large], usize::MAX), 2);
+        assert_eq!(quick_to_show(&[edited, added, deleted], usize::MAX), 3);
+        assert_eq!(quick_to_show(&[edited, added, large, deleted], usize::MAX), 1);
     }
 }
