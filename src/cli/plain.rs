@@ -157,7 +157,7 @@ pub fn verdict(output: Output, state: &RunState) {
             _ => items.len(),
         };
         for item in items.iter().take(most) {
-            line(topic.label(), &item.line());
+            line(if item.is_rewritten() { "rewrites" } else { topic.label() }, &item.line());
             item.mutant_diff().iter().for_each(|changed| line("", &format!("  {changed}")));
         }
         if items.len() > most {

@@ -145,12 +145,15 @@ pub enum ChangeKind {
     Docs,
 }
 
-/// A test that the patch adds. It says what the patch claims, and nobody has checked that claim.
+/// A test that the patch adds or rewrites. It says what the patch claims, and nobody has checked that claim.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NewTest {
     pub name: String,
     pub file: Option<String>,
     pub line: Option<u32>,
+    /// The base has a test of this name.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_rewritten: bool,
 }
 
 /// The rules by which a verdict was made.

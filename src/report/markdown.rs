@@ -58,7 +58,8 @@ pub fn review(report: &Report<'_>) -> String {
 pub fn bullet(topic: Topic, item: &Item<'_>) -> String {
     let Some(kind) = item.kind() else {
         let is_name = matches!(topic, Topic::Tests(_) | Topic::NewTest);
-        return if is_name { code(item.text) } else { prose(item.text) };
+        let aside = if item.is_rewritten() { " (rewritten)" } else { "" };
+        return if is_name { code(item.text) + aside } else { prose(item.text) };
     };
     let place = item.place().map(|place| format!(" {}", code(&place)));
     let mut bullet =

@@ -157,6 +157,11 @@ impl Item<'_> {
         self.finding.map(|finding| finding.kind.name()).or(self.lines.map(|it| it.mark.name()))
     }
 
+    /// Whether it is an old test that the patch rewrites, and not one that it adds.
+    pub fn is_rewritten(&self) -> bool {
+        self.new_test.is_some_and(|test| test.is_rewritten)
+    }
+
     pub fn place(&self) -> Option<String> {
         self.finding.and_then(Finding::place).or(self.lines.map(MarkedLines::place))
     }

@@ -130,7 +130,9 @@ fn checks(report: &Report<'_>, state: &RunState) -> String {
         }
         text.push('\n');
     }
-    let new_tests = Vec::from_iter(report.items(Topic::NewTest).iter().map(|item| code(item.text)));
+    let new_tests = Vec::from_iter(
+        report.items(Topic::NewTest).iter().map(|item| bullet(Topic::NewTest, item)),
+    );
     if !new_tests.is_empty() {
         text += &format!("The patch's new tests are {}.\n\n", text::words::some_of(&new_tests, 10));
     }

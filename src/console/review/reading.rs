@@ -109,7 +109,8 @@ fn item(
         let target = in_diff(state, &lines.file, side, Some(line)).unwrap_or_else(page);
         Item { order: (lines.file.clone(), lines.line), ..Item::new(lines_row(lines), target) }
     } else if let Some(test) = said.new_test {
-        let row = lead.and(Tone::Title, "new test").space().space();
+        let what = if test.is_rewritten { "rewritten test" } else { "new test" };
+        let row = lead.and(Tone::Title, what).space().space();
         let target = new_test(state, test).unwrap_or_else(page);
         Item { test: Some((Tone::Text, test.name.clone())), ..Item::new(row, target) }
     } else {

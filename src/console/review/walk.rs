@@ -139,7 +139,7 @@ impl Review {
                 None => lead.then(StyledLine::within(Tone::Muted, &mark.why, room)).space(),
             }
         } else if here.is_some_and(|at| things[at].topic == Some(Topic::NewTest)) {
-            StyledLine::new(Tone::Info, " + new test  ")
+            StyledLine::new(Tone::Info, " + test  ")
                 .and(Tone::Muted, "It says what the patch claims. Is that what you want? ")
         } else {
             StyledLine::default()

@@ -101,10 +101,18 @@ fn what_it_does(found: &Conclusion<'_>, lines: LineCounts, evidence: &Evidence<'
                 harness_lines(evidence)
             )
         }
-        ChangeKind::Tests if new_tests > 0 => {
-            format!("Adds {}. No source changed.", count(new_tests, "passing test"))
+        ChangeKind::Tests => {
+            let rewritten = found.new_tests.iter().filter(|(_, test)| test.is_rewritten).count();
+            let tests = |number: usize| count(number, "passing test");
+            match (new_tests - rewritten, rewritten) {
+                (0, 0) => format!("Changes tests only. {pass}"),
+                (0, _) => format!("Rewrites {}. No source changed.", tests(rewritten)),
+                (added, 0) => format!("Adds {}. No source changed.", tests(added)),
+                (added, _) => {
+                    format!("Adds {} and rewrites {rewritten}. No source changed.", tests(added))
+                }
+            }
         }
-        ChangeKind::Tests => format!("Changes tests only. {pass}"),
         ChangeKind::Version => format!("Changes the version or the description only. {pass}"),
         ChangeKind::Format => format!("Changes layout and annotations only. {pass}"),
         ChangeKind::Docs => format!("Changes docs only. {pass}"),

@@ -401,9 +401,8 @@ impl<'a> Rules<'a> {
             if is_rewritten || is_added {
                 let file = code.map(|(path, ..)| path.to_owned()).or(test.file.clone());
                 let line = code.map(|(_, line, _)| line).or(test.line);
-                self.found
-                    .new_tests
-                    .push((test, NewTest { name: test.name().to_owned(), file, line }));
+                let name = test.name().to_owned();
+                self.found.new_tests.push((test, NewTest { name, file, line, is_rewritten }));
             }
         }
     }

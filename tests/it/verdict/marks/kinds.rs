@@ -27,6 +27,13 @@ fn each_kind_has_its_headline() {
         ("\n-__version__ = '1.0'\nI__version__ = '1.1'", "", "version", "verified", "version"),
         ("\n-RATE=1\nIRATE = 1", "", "format", "verified", "Changes layout"),
         ("", another, "tests", "verified", "Adds 1 passing test. No source changed."),
+        (
+            "",
+            "\n+        self.assertEqual(fees.fee(0), 5)",
+            "tests",
+            "verified",
+            "Rewrites 1 passing",
+        ),
         (UNTESTED, "", "refactor", "needs-review", "Read both changed lines."),
         (
             "\n@ .github/workflows/ci.yml\n+on: push",
