@@ -75,6 +75,17 @@ fn each_example_is_planned_as_it_says() {
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
+#[test]
+fn a_removed_field_is_inert_unless_serde_stores_it() {
+    for (derived, is_inert) in [("Debug", true), ("Debug, Serialize", false)] {
+        let text =
+            |more: &str| format!("#[derive({derived})]\nstruct Item {{\n    id: u8,\n{more}}}\n");
+        with_plan(&vec![("src/lib.rs", text("    size: u8,\n"), text(""))], |plan| {
+            assert_eq!(plan.is_inert(), is_inert, "{derived}");
+        });
+    }
+}
+
 /// A path, the start and the end of a function, and statements for its body.
 const BODIES: [(&str, &str, &str, &[&str]); 5] = [
     (

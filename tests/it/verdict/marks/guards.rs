@@ -420,6 +420,8 @@ U  return 2;
         (count(&shared, "in a loaded runner"), whole_runs(&shared)),
         (0, whole_runs(&log) + 1)
     );
+    let shuffled = clean.logged("vitest run --globals --sequence.shuffle");
+    assert_eq!(count(&shuffled, "in a loaded runner"), 0);
     let take = "expect(spawnSync('pgrep', ['-x', 'sleep']).status).toBe(1); \
                 const child = spawn('sleep', ['600'], { detached: true, stdio: 'ignore' })";
     let release = "child.kill(); await new Promise((ended) => child.on('exit', ended))";
@@ -464,4 +466,35 @@ U	return total + 7
     let test = format!("go test -toolexec 'sh {}/slow.sh' ./...", case.desk.repo.display());
     let ran = case.verify(&test, &[]);
     assert_eq!(marked(&ran, "fees.go", 3)["why"], "The tests still pass with `-` for `+`.");
+}
+
+/// The two modules have the same names throughout, so only their folders tell their programs apart.
+#[test]
+fn each_go_module_of_a_command_is_judged_by_its_own_test_program() {
+    require!("sandbox", "go");
+    let module = |folder: &str, mark: char, wrong: &str| {
+        format!(
+            "
+@ {folder}/go.mod
+ module example.com/m
+ go 1.21
+@ {folder}/m.go
+ package m
+ func Fee() int {{
+-\treturn 4
+{mark}\treturn 5
+ }}
+@ {folder}/m_test.go
+ package m
+ import \"testing\"
+ func TestFee(t *testing.T) {{
+ \tif Fee() {wrong} {{
+ \t\tt.Fail()
+ \t}}
+ }}"
+        )
+    };
+    let case = Case::new(&(module("loose", 'U', "< 0") + &module("strict", 'H', "!= 5")));
+    case.verify("(cd loose && go test ./...) && (cd strict && go test ./...)", &[])
+        .is("needs-review");
 }
