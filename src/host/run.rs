@@ -143,6 +143,7 @@ async fn work(
             None => None,
         };
         if let Some((repair, baseline)) = repair.as_ref().zip(baseline.as_ref()) {
+            verify::compile_queries(&changes);
             circumstances.expect.extend(repair.tests_in_report(baseline));
         }
         recorder.emit(Event::Phase { phase: Phase::Checks });

@@ -20,18 +20,17 @@ use super::judge::{
     self, Circumstances, Comparison, Evidence, LaterStep, OtherCheck, Rerun, Reruns, Views,
 };
 use super::marks::{Marker, Plan, Tested};
-use super::obstacles::{NEEDS_NO_CI, Obstacles};
+use super::obstacles::{find_obstacles, require_start};
 use super::runner::CheckRunner;
 use super::views::Trees;
 use crate::change::Files;
 use crate::change::classify::{ClassifiedEdit, Step, class_of_path, is_program, names, steps};
 use crate::config::{CheckCommand, CommandLine, TESTS};
-use crate::ecosystem::runners::{Report, install_package};
+use crate::ecosystem::runners::Report;
 use crate::ecosystem::{self, gate};
 use crate::language::Language;
 use crate::protocol::{
-    CheckRole, Class, Event, Exit, FindingKind, Halt, MissingKind, Outcome, RunKind, TestResult,
-    Verdict, View,
+    CheckRole, Class, Event, Exit, FindingKind, Halt, Outcome, TestResult, Verdict, View,
 };
 use crate::util::text::words::{is_whole_word, listed};
 
@@ -47,10 +46,12 @@ const MOST_STEPS: usize = 8;
 
 /// Starts to compile the queries that will read these changes, while a core has nothing else to do.
 pub fn compile_queries(changes: &[ClassifiedEdit]) {
-    let languages = Vec::from_iter(changes.iter().filter_map(|file| Language::of(&file.edit.path)));
+    let language = |file: &ClassifiedEdit| Language::of(&file.edit.path);
+    let languages = Vec::from_iter(changes.iter().filter_map(language));
+    let source = changes.iter().filter(|file| file.changes_source()).filter_map(language);
+    let mutated = Vec::from_iter(source.filter(|language| language.mutation.is_some()));
     tokio::task::spawn_blocking(move || {
-        let mutated = languages.iter().filter(|language| language.mutation.is_some());
-        mutated.for_each(|language| _ = language.parse_for_mutants(""));
+        mutated.iter().for_each(|language| _ = language.parse_for_mutants(""));
         languages.iter().for_each(|language| _ = language.parse(""));
     });
 }
@@ -86,11 +87,11 @@ async fn check_and_judge(
     circumstances: &Circumstances,
 ) -> Result<Verdict, Halt> {
     let (settings, base_files) = (runner.settings, &runner.workspace.base);
-    let trees = Trees::new(runner, changes);
-    let tests = TestRuns::new(runner, &trees, changes, baseline);
-    let plan = OnceLock::new();
     let patched_files =
         base_files.with(changes.iter().map(|it| (it.edit.path.as_str(), it.edit.new.clone())));
+    let trees = Trees::new(runner, changes, &patched_files);
+    let tests = TestRuns::new(runner, &trees, changes, baseline);
+    let plan = OnceLock::new();
     let planning = async {
         let deadline =
             Instant::now() + Duration::from_millis(settings.budgets.proof_time_ms).max(QUICK);
@@ -242,83 +243,6 @@ async fn check<'a>(
     Ok(Checked { views, others, acceptance, reruns, steps, obstacles })
 }
 
-/// What the sandbox keeps from each test that does not pass, by the test's id. If no test can run
-/// for such a reason, with or without the patch, that ends the run.
-async fn find_obstacles(
-    runner: &CheckRunner<'_>,
-    base: &Observation,
-    patched: &Observation,
-    changes: &[ClassifiedEdit],
-) -> Result<HashMap<String, String>, Halt> {
-    let obstacles = Obstacles::new(runner);
-    let mut found = block_in_place(|| obstacles.of_tests(base, patched, changes));
-    if base.exit.success()
-        || patched.exit.success()
-        || runner.recorder.state(|it| it.setup.kind == RunKind::Trial)
-    {
-        return Ok(found);
-    }
-    let has_no_tests = !base.ran_a_test() && !patched.ran_a_test();
-    let mut why = has_no_tests.then(|| why_neither_starts(runner, base, patched)).flatten();
-    let failing = Vec::from_iter(
-        base.failures().filter(|test| !found.contains_key(&test.id)).take(judge::MOST_RERUN),
-    );
-    if why.is_none()
-        && (has_no_tests || !failing.is_empty())
-        && block_in_place(|| obstacles.may_depend_on_ci())
-    {
-        let experiment =
-            Experiment { without_ci: true, repeat: 1, ..base.experiment.narrowed(&failing) };
-        let without_ci = runner.run(experiment, View::Base, &[]).await?;
-        let results = without_ci.by_id();
-        let passes = |test: &&&TestResult| {
-            results.get(&*test.id).is_some_and(|it| it.outcome == Outcome::Passed)
-        };
-        found.extend(
-            failing.iter().filter(passes).map(|test| (test.id.clone(), NEEDS_NO_CI.to_owned())),
-        );
-        why = (has_no_tests && without_ci.exit.success()).then(|| NEEDS_NO_CI.to_owned());
-    }
-    why.map_or(Ok(found), |why| Err(cannot_run(runner, base, &why)))
-}
-
-/// A cause that the sandbox or the machine gives for two runs of which neither got to a test.
-fn why_neither_starts(
-    runner: &CheckRunner<'_>,
-    base: &Observation,
-    patched: &Observation,
-) -> Option<String> {
-    if let Some(limit) = base.passed_limit.as_ref().filter(|_| patched.passed_limit.is_some()) {
-        return Some(format!("The sandbox ends it, because {limit}."));
-    }
-    // A file of tests may be written for a module that is yet to come, but set-up is not.
-    let lacking = |run: &Observation| {
-        let in_set_up = |test: &&TestResult| {
-            test.file.as_deref().is_none_or(|it| class_of_path(it) == Class::Harness)
-        };
-        let own = run.failures().filter(in_set_up).flat_map(TestResult::missing);
-        let fixtures = run
-            .failures()
-            .flat_map(TestResult::missing)
-            .filter(|it| it.kind == MissingKind::Fixture);
-        let whole = run.report.failure.missing.iter().filter(|_| run.report.tests.is_empty());
-        Vec::from_iter(
-            own.chain(whole).filter(|it| it.kind == MissingKind::Package).chain(fixtures).cloned(),
-        )
-    };
-    let (before, paths) = (lacking(base), runner.workspace.base.paths());
-    let is_own = |name: &str| {
-        let top = name.split('.').next().unwrap_or(name);
-        paths.iter().any(|path| path.split(['/', '.']).any(|part| part == top))
-    };
-    let missing = lacking(patched).into_iter().find(|it| before.contains(it) && !is_own(&it.name));
-    let missing = missing.map(|missing| match missing.kind {
-        MissingKind::Fixture => format!("No test could run, because nothing gives the fixture `{}`. Install the plugin that has it.", missing.name),
-        _ => install_package(&missing.name, &runner.setting(&base.experiment.command)),
-    });
-    missing.or(patched.hint.clone().filter(|_| base.hint.is_some()))
-}
-
 /// Where the test command fails both with and without the patch, runs by itself each later step that
 /// the failure may have kept from running, or that may be the one which fails.
 async fn run_later_steps(
@@ -353,21 +277,6 @@ async fn run_later_steps(
         later.push(LaterStep { line: step.line, check: ran.await.transpose()? });
     }
     Ok(later)
-}
-
-/// A check that cannot start without the patch says nothing about the patch, so it ends the run.
-fn require_start(runner: &CheckRunner<'_>, observation: &Observation) -> Result<(), Halt> {
-    observation
-        .cannot_start
-        .as_ref()
-        .map_or(Ok(()), |why| Err(cannot_run(runner, observation, why)))
-}
-
-fn cannot_run(runner: &CheckRunner<'_>, observation: &Observation, why: &str) -> Halt {
-    let line = &observation.experiment.command.line;
-    runner
-        .recorder
-        .halt(Halt::setup(format!("`{line}` cannot run here, with or without the patch. {why}")))
 }
 
 /// Whether the command is like `pytest tests/test_new.py`, which cannot start without the patch.

@@ -1,4 +1,4 @@
-//! Finds the tests that the sandbox itself keeps from passing.
+//! Finds the tests that the sandbox itself keeps from passing, and ends a run in which none can start.
 //!
 //! Such a test fails with or without the patch, so "it failed before" says nothing of it. No check
 //! runs outside the sandbox to find that out. The signs are in what the test printed, or else in the
@@ -7,15 +7,16 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
+use tokio::task::block_in_place;
 
-use super::experiment::Observation;
-use super::findings;
+use super::experiment::{Experiment, Observation};
 use super::runner::CheckRunner;
+use super::{findings, judge};
 use crate::change::Files;
-use crate::change::classify::{ClassifiedEdit, is_program, names};
+use crate::change::classify::{ClassifiedEdit, class_of_path, is_program, names};
 use crate::change::workspace::{Workspace, folders_above};
-use crate::ecosystem::runners::{self, names_file, needs_secret, read_untrusted};
-use crate::protocol::{Outcome, Side, TestResult};
+use crate::ecosystem::runners::{self, install_package, names_file, needs_secret, read_untrusted};
+use crate::protocol::{Class, Halt, MissingKind, Outcome, RunKind, Side, TestResult, View};
 use crate::sandbox::{Sandbox, variables_in};
 use crate::util::text::{self, words::is_whole_word};
 
@@ -23,8 +24,100 @@ use crate::util::text::{self, words::is_whole_word};
 const MOST_TESTS: usize = 200;
 const MOST_FILES: usize = 40;
 
-pub const NEEDS_NO_CI: &str = "It passes without the variable `CI`, which checks get. To leave that \
-                               as you have it, set `[sandbox] env = [\"CI\"]`.";
+const NEEDS_NO_CI: &str = "It passes without the variable `CI`, which checks get. To leave that \
+                           as you have it, set `[sandbox] env = [\"CI\"]`.";
+
+/// What the sandbox keeps from each test that does not pass, by the test's id. If no test can run
+/// for such a reason, with or without the patch, that ends the run.
+pub async fn find_obstacles(
+    runner: &CheckRunner<'_>,
+    base: &Observation,
+    patched: &Observation,
+    changes: &[ClassifiedEdit],
+) -> Result<HashMap<String, String>, Halt> {
+    let obstacles = Obstacles::new(runner);
+    let mut found = block_in_place(|| obstacles.of_tests(base, patched, changes));
+    if base.exit.success()
+        || patched.exit.success()
+        || runner.recorder.state(|it| it.setup.kind == RunKind::Trial)
+    {
+        return Ok(found);
+    }
+    let has_no_tests = !base.ran_a_test() && !patched.ran_a_test();
+    let mut why = has_no_tests.then(|| why_neither_starts(runner, base, patched)).flatten();
+    let failing = Vec::from_iter(
+        base.failures().filter(|test| !found.contains_key(&test.id)).take(judge::MOST_RERUN),
+    );
+    if why.is_none()
+        && (has_no_tests || !failing.is_empty())
+        && block_in_place(|| obstacles.may_depend_on_ci())
+    {
+        let experiment =
+            Experiment { without_ci: true, repeat: 1, ..base.experiment.narrowed(&failing) };
+        let without_ci = runner.run(experiment, View::Base, &[]).await?;
+        let results = without_ci.by_id();
+        let passes = |test: &&&TestResult| {
+            results.get(&*test.id).is_some_and(|it| it.outcome == Outcome::Passed)
+        };
+        found.extend(
+            failing.iter().filter(passes).map(|test| (test.id.clone(), NEEDS_NO_CI.to_owned())),
+        );
+        why = (has_no_tests && without_ci.exit.success()).then(|| NEEDS_NO_CI.to_owned());
+    }
+    why.map_or(Ok(found), |why| Err(cannot_run(runner, base, &why)))
+}
+
+/// A cause that the sandbox or the machine gives for two runs of which neither got to a test.
+fn why_neither_starts(
+    runner: &CheckRunner<'_>,
+    base: &Observation,
+    patched: &Observation,
+) -> Option<String> {
+    if let Some(limit) = base.passed_limit.as_ref().filter(|_| patched.passed_limit.is_some()) {
+        return Some(format!("The sandbox ends it, because {limit}."));
+    }
+    // A file of tests may be written for a module that is yet to come, but set-up is not.
+    let lacking = |run: &Observation| {
+        let in_set_up = |test: &&TestResult| {
+            test.file.as_deref().is_none_or(|it| class_of_path(it) == Class::Harness)
+        };
+        let own = run.failures().filter(in_set_up).flat_map(TestResult::missing);
+        let fixtures = run
+            .failures()
+            .flat_map(TestResult::missing)
+            .filter(|it| it.kind == MissingKind::Fixture);
+        let whole = run.report.failure.missing.iter().filter(|_| run.report.tests.is_empty());
+        Vec::from_iter(
+            own.chain(whole).filter(|it| it.kind == MissingKind::Package).chain(fixtures).cloned(),
+        )
+    };
+    let (before, paths) = (lacking(base), runner.workspace.base.paths());
+    let is_own = |name: &str| {
+        let top = name.split('.').next().unwrap_or(name);
+        paths.iter().any(|path| path.split(['/', '.']).any(|part| part == top))
+    };
+    let missing = lacking(patched).into_iter().find(|it| before.contains(it) && !is_own(&it.name));
+    let missing = missing.map(|missing| match missing.kind {
+        MissingKind::Fixture => format!("No test could run, because nothing gives the fixture `{}`. Install the plugin that has it.", missing.name),
+        _ => install_package(&missing.name, &runner.setting(&base.experiment.command)),
+    });
+    missing.or(patched.hint.clone().filter(|_| base.hint.is_some()))
+}
+
+/// A check that cannot start without the patch says nothing about the patch, so it ends the run.
+pub fn require_start(runner: &CheckRunner<'_>, observation: &Observation) -> Result<(), Halt> {
+    observation
+        .cannot_start
+        .as_ref()
+        .map_or(Ok(()), |why| Err(cannot_run(runner, observation, why)))
+}
+
+fn cannot_run(runner: &CheckRunner<'_>, observation: &Observation, why: &str) -> Halt {
+    let line = &observation.experiment.command.line;
+    runner
+        .recorder
+        .halt(Halt::setup(format!("`{line}` cannot run here, with or without the patch. {why}")))
+}
 
 pub struct Obstacles<'a> {
     sandbox: &'a Sandbox,
@@ -71,7 +164,7 @@ impl<'a> Obstacles<'a> {
 
     /// The obstacle of each test that does not pass with the patch, by its id. One that did no better
     /// in `base` is also judged by its code.
-    pub fn of_tests(
+    fn of_tests(
         &self,
         base: &Observation,
         patched: &Observation,
@@ -140,7 +233,7 @@ impl<'a> Obstacles<'a> {
     }
 
     /// Whether it is worth running failed tests again without `CI`, which the project's code names.
-    pub fn may_depend_on_ci(&self) -> bool {
+    fn may_depend_on_ci(&self) -> bool {
         let base = &self.workspace.base;
         let mut code =
             base.paths().into_iter().filter(|path| is_program(path) && !path.starts_with('.'));

@@ -4,6 +4,7 @@ use super::experiment::TreeDigest;
 use super::marks::found_words;
 use super::runner::CheckRunner;
 use crate::change::classify::{ClassifiedEdit, is_program, names};
+use crate::change::workspace::Tree;
 use crate::config::TESTS;
 use crate::ecosystem::gate;
 use crate::protocol::{Class, View};
@@ -17,8 +18,8 @@ pub struct Trees<'a> {
 }
 
 impl<'a> Trees<'a> {
-    pub fn new(runner: &CheckRunner<'_>, changes: &'a [ClassifiedEdit]) -> Self {
-        let unread = tokio::task::block_in_place(|| unread_harness(runner, changes));
+    pub fn new(runner: &CheckRunner<'_>, changes: &'a [ClassifiedEdit], patched: &Tree) -> Self {
+        let unread = tokio::task::block_in_place(|| unread_harness(runner, changes, patched));
         let is_unread = |file: &ClassifiedEdit| unread.binary_search(&&*file.edit.path).is_ok();
         let mut distinct: Vec<(TreeDigest, Vec<View>)> = Vec::new();
         for view in [View::Base, View::Patched, View::Repro, View::Guard] {
@@ -52,7 +53,11 @@ impl<'a> Trees<'a> {
 
 /// The changed files of CI or of make that the tests have no use for, in order. These go with the
 /// source, so that no view has to run for their sake.
-fn unread_harness<'a>(runner: &CheckRunner<'_>, changes: &'a [ClassifiedEdit]) -> Vec<&'a str> {
+fn unread_harness<'a>(
+    runner: &CheckRunner<'_>,
+    changes: &'a [ClassifiedEdit],
+    patched: &Tree,
+) -> Vec<&'a str> {
     let line = runner.settings.checks[TESTS].line.display();
     let is_direct = gate::runs_tests(&line) && !line.contains("make");
     let harness = changes.iter().filter(|file| file.class == Class::Harness);
@@ -68,9 +73,8 @@ fn unread_harness<'a>(runner: &CheckRunner<'_>, changes: &'a [ClassifiedEdit]) -
     let sought = Vec::from_iter(paths.iter().flat_map(|path| signs(path)));
     if !paths.is_empty() {
         let base = &runner.workspace.base;
-        let patched = base.with(changes.iter().map(|it| (&*it.edit.path, it.edit.new.clone())));
         let edited = Vec::from_iter(changes.iter().map(|it| &*it.edit.path));
-        for (files, mut programs) in [(base, base.paths()), (&patched, edited)] {
+        for (files, mut programs) in [(base, base.paths()), (patched, edited)] {
             programs.retain(|path| is_program(path) && text::base_name(path) != "Makefile");
             let found = found_words(sought.iter(), files, &programs);
             paths.retain(|path| !signs(path).iter().any(|sign| found.contains(sign)));

@@ -29,7 +29,10 @@ impl<'s> Planner<'_, '_, 's> {
         let mut staying = later.take(SHIFT_REACH).filter(|it| !self.is_changed(side, it.line()));
         match statement.is(Tag::Shifts) {
             true => staying.next().is_some(),
-            false => staying.any(|sibling| self.hides_name(statement, side, sibling)),
+            false => {
+                statement.is(Tag::Declaration)
+                    && staying.any(|sibling| self.hides_name(statement, side, sibling))
+            }
         }
     }
 
@@ -43,8 +46,7 @@ impl<'s> Planner<'_, '_, 's> {
                 && !self.declared.get_or_init(declared)[1 - side as usize].contains(name)
         };
         let mut names = declaration.nodes.iter().filter(|it| it.is(Tag::Local));
-        declaration.is(Tag::Declaration)
-            && declaration.node.ancestors().any(|around| around.is(Tag::Function))
+        declaration.node.ancestors().any(|around| around.is(Tag::Function))
             && names.any(|name| is_hidden(name.text()))
     }
 
