@@ -68,6 +68,7 @@ pub struct Plan {
     pub(super) other_versions: Vec<PathBuf>,
     pub(super) allowance: Option<Arc<Allowance>>,
     pub(super) probed: Probed,
+    git_version: Option<String>,
     pub(super) judging: Judging,
     pub(super) notices: Vec<(Level, String)>,
 }
@@ -100,11 +101,17 @@ impl Plan {
                 }
             }
         });
+        let mut git_version = None;
         let (scan, probed) = std::thread::scope(|scope| {
-            let probed = scope.spawn(|| Probed::choose(guess, &scratch).map_err(Report::msg));
+            let probed = scope.spawn(|| {
+                let probed = Probed::choose(guess, &scratch).map_err(Report::msg);
+                git_version = repo.git_version();
+                probed
+            });
             scope.spawn(|| LazyLock::force(&rounds));
             let before_scan = before_scan.as_ref().map(|it| it as BeforeScan<'_>);
-            (scan(repo.clone(), &request.source, &skipped, &scratch, before_scan), probed.join())
+            let scan = scan(repo.clone(), &request.source, &skipped, &scratch, before_scan);
+            (scan, probed.join())
         });
         let (scan, uncommitted) = scan?;
         let previous = match &request.source {
@@ -193,6 +200,7 @@ impl Plan {
             uncommitted,
             settings,
             probed,
+            git_version,
             judging: request.judging,
             notices,
         })
@@ -275,8 +283,7 @@ impl Plan {
         };
         let mut versions =
             BTreeMap::from([("patch-desk".to_owned(), env!("CARGO_PKG_VERSION").to_owned())]);
-        versions
-            .extend(scan.repo.git_version().map(|version| ("git".to_owned(), version.to_owned())));
+        versions.extend(self.git_version.clone().map(|version| ("git".to_owned(), version)));
         Setup {
             format: FORMAT,
             run: run.to_owned(),

@@ -42,7 +42,6 @@ pub(super) struct Git {
     pub branch: Option<String>,
     /// The pull request whose objects can be read beside the repository's own.
     pub pull: Option<PullRequest>,
-    pub version: String,
     /// A time before `head` was read.
     pub opened: SystemTime,
     config: BTreeMap<String, String>,
@@ -73,16 +72,14 @@ impl Git {
             head: None,
             branch: None,
             pull: None,
-            version: String::new(),
             opened: SystemTime::now(),
             config: BTreeMap::new(),
         };
         let places = ["--show-toplevel", "--git-dir", "--git-common-dir", "--revs-only", "HEAD"];
         let places = [&places[..], &["--symbolic-full-name", "HEAD"]].concat();
-        let (found, config, version) = std::thread::scope(|scope| {
-            let version = scope.spawn(|| git.line(&["version"]));
+        let (found, config) = std::thread::scope(|scope| {
             let config = scope.spawn(|| git.run(&["config", "-z", "--list"]));
-            (git.run(&[&["rev-parse"], &places[..]].concat()), config.join(), version.join())
+            (git.run(&[&["rev-parse"], &places[..]].concat()), config.join())
         });
         let found = match found {
             Err(error) if error.to_string().contains("not a git repository") => return Ok(None),
@@ -94,8 +91,6 @@ impl Git {
             path.canonicalize().wrap_err_with(|| format!("{}", path.display()))
         };
         (git.root, git.dir, git.common) = (path()?, path()?, path()?);
-        let version = version.map_err(|_| eyre!("git version failed"))??;
-        git.version = version.trim_start_matches("git version ").to_owned();
         git.head = lines.next().map(str::to_owned);
         git.branch = lines.next().filter(|name| name.starts_with("refs/")).map(str::to_owned);
         git.config = fields(&config.map_err(|_| eyre!("git config failed"))??)
@@ -105,6 +100,10 @@ impl Git {
             })
             .collect();
         Ok(Some(git))
+    }
+
+    pub fn version(&self) -> Option<String> {
+        Some(self.line(&["version"]).ok()?.trim_start_matches("git version ").to_owned())
     }
 
     /// `key` in lower case.

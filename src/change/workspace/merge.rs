@@ -64,7 +64,8 @@ impl Scan {
             let since_base = |tree: &str| self.differences(git, &own, [base, tree], &spill);
             let (name, on_tip) = (tip.name.clone(), since_base(&tip.commit)?);
             let mut merge = Merge { name, tip: on_tip, merged: None, conflicts: Vec::new() };
-            let mut numbers = git.version.split('.').map(|part| part.parse().unwrap_or(0));
+            let version = git.version().unwrap_or_default();
+            let mut numbers = version.split('.').map(|part| part.parse().unwrap_or(0));
             if numbers.next_tuple().is_some_and(|version: (u32, u32)| version < LEAST_VERSION) {
                 return Ok(merge);
             }

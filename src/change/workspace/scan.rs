@@ -159,8 +159,8 @@ impl Repo {
         self.git.as_ref()?.head.as_deref()
     }
 
-    pub fn git_version(&self) -> Option<&str> {
-        self.git.as_ref().map(|git| git.version.as_str())
+    pub fn git_version(&self) -> Option<String> {
+        self.git.as_ref()?.version()
     }
 
     /// `skip` are folders to leave out, should they be inside. A large change is kept in `scratch`.
