@@ -401,7 +401,7 @@ impl<'a> Rules<'a> {
             if is_rewritten || is_added {
                 let file = code.map(|(path, ..)| path.to_owned()).or(test.file.clone());
                 let line = code.map(|(_, line, _)| line).or(test.line);
-                let name = test.name().to_owned();
+                let (name, is_rewritten) = (test.name().to_owned(), !is_added);
                 self.found.new_tests.push((test, NewTest { name, file, line, is_rewritten }));
             }
         }

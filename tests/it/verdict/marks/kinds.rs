@@ -147,3 +147,14 @@ fn a_test_that_runs_changed_code_and_still_fails_is_a_finding() {
     let ran = judged(&[diff, TESTS, passing].concat(), TEST).is("needs-review");
     finding(&ran, "test-still-fails", "test_fees.py:3");
 }
+
+#[test]
+fn only_a_test_that_the_base_has_is_called_rewritten() {
+    require!("sandbox", "pytest");
+    let more = "\n+        self.assertEqual(fees.fee(2), 7)\
+                \n+    def test_zero(self):\n+        self.assertEqual(fees.fee(0), 5)";
+    let case = Case::new(&[SOURCE, TESTS, more].concat());
+    let ran = case.verify("pytest", &[]).is("verified");
+    assert_eq!(headline(&ran), "Adds 1 passing test and rewrites 1. No source changed.");
+    assert!(ran.text("review.md").contains("::test_fee` (rewritten)"));
+}
