@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::pty::Pty;
-use crate::support::{Desk, ModelServer, TEST, call, repair};
+use crate::support::{Desk, ModelServer, TEST, call, repair, wait_for};
 
 fn risky() -> Value {
     call("run_command", json!({ "command": "rm -r build" }))
@@ -97,12 +97,12 @@ fn words_steer_and_commands_change_the_model_the_detail_and_the_run() {
         .sees("VERIFIED");
     let resumed = server.requests().pop().unwrap();
     assert!(resumed["model"] == "third" && resumed.to_string().contains("Your work so far"));
-    pty.send(":new It is rude.\r")
-        .sees("It is rude.")
-        .sees("VERIFIED")
-        .send(":retry\r")
-        .sees("FAILED")
-        .quit();
+    pty.send(":new It is rude.\r").sees("Patch Desk  It is rude.");
+    // Part of the screen may still show the verdict of the run before.
+    wait_for("the new run's verdict", || {
+        (desk.run(&["show", "last"]).last()["status"] == "verified").then_some(())
+    });
+    pty.sees("VERIFIED").send(":retry\r").sees("FAILED").quit();
     let retried = server.requests().pop().unwrap().to_string();
     assert!(retried.contains("It is rude.") && retried.contains("The earlier attempt"));
 }
