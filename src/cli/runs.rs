@@ -130,7 +130,7 @@ impl Launcher {
         let starting = thread::spawn(move || start(&launcher));
         let started = || starting.join().unwrap_or_else(|panic| panic::resume_unwind(panic));
         Ok(match early.recv() {
-            Ok(diff) => Start::Early(diff, Box::new(|| started().map_err(message))),
+            Ok(diff) => Start::Early(Box::new(diff), Box::new(|| started().map_err(message))),
             Err(mpsc::RecvError) => Start::Run(started()?),
         })
     }

@@ -1,6 +1,6 @@
 //! Shows the first files of a diff until its run has a patch, and then hands them over to the run.
 //!
-//! The reader can scroll meanwhile. Any other key needs the run, so it waits.
+//! The reader can scroll meanwhile. A comment or a search that they type waits for the run.
 
 use std::io;
 use std::sync::Arc;
@@ -12,10 +12,12 @@ use super::Appearance;
 use super::context::AppContext;
 use super::hints::Hints;
 use super::keys::{Action, Scope};
+use super::overlay::Stroke;
+use super::request::{Notice, Request};
 use super::review::Review;
 use super::run::Run;
 use super::run_screen::RunScreen;
-use super::term::{Burst, Input, Mouse};
+use super::term::{Input, Mouse};
 use super::viewer::{Blobs, Move};
 use crate::dossier::Dossier;
 use crate::host::EarlyDiff;
@@ -25,19 +27,20 @@ pub struct EarlyScreen {
     /// A run with a title and the files, and with no dossier behind it.
     run: Run,
     review: Review,
-    waiting: Vec<Burst>,
+    /// The key that opens a field, and all that was typed after it.
+    waiting: Vec<(Input, Stroke)>,
     /// Whether a frame has shown it. Keys that come sooner were meant for another screen.
     pub is_seen: bool,
 }
 
 impl EarlyScreen {
-    pub fn new(EarlyDiff { title, files, blobs }: EarlyDiff, context: &AppContext) -> Self {
+    pub fn new(EarlyDiff { title, work, files, blobs }: EarlyDiff, context: &AppContext) -> Self {
         let blobs: Blobs = Arc::new(move |blob: &Blob| {
             Ok(blobs.get(&blob.sha256).ok_or(io::ErrorKind::NotFound)?.to_vec())
         });
         let mut run = Run::new(Dossier::at(""));
         let mut review = Review::of_files(&files, blobs, &context.sender);
-        (run.state.setup.title, run.state.preview) = (title, files);
+        (run.state.setup.title, run.state.setup.work, run.state.preview) = (title, work, files);
         review.refresh(&run, &context.sender);
         Self { run, review, waiting: Vec::new(), is_seen: false }
     }
@@ -46,32 +49,50 @@ impl EarlyScreen {
         &self.run.state.setup.title
     }
 
-    pub fn input(&mut self, mut burst: Burst, context: &AppContext) {
-        if !self.is_seen {
-            return;
-        }
-        let mut is_next = self.waiting.is_empty();
-        burst.inputs.retain(|input| {
-            match input {
-                Input::Key(key) => match context.appearance.keys.action(Scope::Review, key) {
-                    Some(step @ Action::Go(_)) if is_next => {
-                        self.review.act(step, &mut self.run, context);
-                    }
-                    _ => is_next = false,
-                },
-                Input::Mouse(wheel @ Mouse::Wheel(_), x, y) if is_next => {
-                    self.review.mouse(*wheel, (*x, *y).into());
-                }
-                _ => is_next = false,
-            }
-            !is_next
-        });
-        self.waiting.extend(Some(burst).filter(|burst| !burst.inputs.is_empty()));
+    /// Whether the reader has asked that the run be stopped as soon as it has started.
+    pub fn is_stopping(&self) -> bool {
+        self.run.stopping
     }
 
-    /// If the run's patch starts with what was shown, the reader keeps their place, and the keys that
-    /// waited are returned.
-    pub fn hand_over(self, to: &mut RunScreen) -> Option<Vec<Burst>> {
+    /// As in a review, this cancels what is being typed, or else stops the run.
+    pub fn interrupt(&mut self) {
+        self.run.stopping |= std::mem::take(&mut self.waiting).is_empty();
+    }
+
+    pub fn is_typing(&self) -> bool {
+        !self.waiting.is_empty()
+    }
+
+    pub fn input(&mut self, input: Input, stroke: Stroke, context: &AppContext) -> Option<Request> {
+        let action = match &input {
+            Input::Key(key) => context.appearance.keys.action(Scope::Review, key),
+            _ => None,
+        };
+        let opens_field =
+            matches!(action, Some(Action::Comment | Action::CommentFile | Action::Search));
+        match (action, input) {
+            (_, Input::Mouse(..)) if self.is_typing() => {}
+            (_, input) if opens_field || self.is_typing() => {
+                self.waiting.push((input, stroke));
+                return Some(Notice::info("What you type shows once the patch is read.").into());
+            }
+            (Some(step @ Action::Go(_)), _) => {
+                return self.review.act(step, &mut self.run, context);
+            }
+            (_, Input::Mouse(wheel @ Mouse::Wheel(_), x, y)) => {
+                self.review.mouse(wheel, (x, y).into())
+            }
+            (Some(_), _) => {
+                return Some(Notice::info("That key works once the patch is read.").into());
+            }
+            _ => {}
+        }
+        None
+    }
+
+    /// If the run's patch starts with what was shown, the reader keeps their place, and what they
+    /// have typed is returned.
+    pub fn hand_over(self, to: &mut RunScreen) -> Option<Vec<(Input, Stroke)>> {
         let (shown, state) = (&self.run.state.preview, &to.run.state);
         let files = state.patch.as_ref()?.files.get(..shown.len())?;
         let is_same = shown.iter().zip(files).all(|(early, file)| {
@@ -81,6 +102,9 @@ impl EarlyScreen {
         (is_same && state.setup.round.earlier.is_empty()).then(|| {
             to.review = self.review;
             to.review.read_from(&to.run);
+            if !self.waiting.is_empty() {
+                to.review.stay_in_place();
+            }
             self.waiting
         })
     }

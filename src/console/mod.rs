@@ -90,7 +90,7 @@ pub enum Start {
     Review(Dossier),
     Run(RunHandle),
     /// The first files of a run that is still being planned, and a call that waits for the run.
-    Early(EarlyDiff, Box<dyn FnOnce() -> Result<RunHandle, String> + Send>),
+    Early(Box<EarlyDiff>, Box<dyn FnOnce() -> Result<RunHandle, String> + Send>),
     Grid(Box<Progress>),
 }
 

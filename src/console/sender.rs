@@ -24,7 +24,7 @@ pub enum Message {
     /// A line from a run that is being prepared.
     Progress(String),
     /// The first files of that run.
-    Early(EarlyDiff),
+    Early(Box<EarlyDiff>),
     Launched(Result<RunHandle, String>),
     /// A decision was recorded, or a patch applied, or that failed.
     Written(Result<Written, String>),

@@ -96,8 +96,8 @@ impl Plan {
                 // A later round opens on what is new in it, which only the scan can tell.
                 let may_follow =
                     rounds.iter().any(|(_, setup)| review::is_same_place(work, &repo.root, setup));
-                if let Some(target) = work.target.as_ref().filter(|_| !may_follow) {
-                    show(EarlyDiff::new(&first, target));
+                if !may_follow && let Some(diff) = EarlyDiff::new(&first, work) {
+                    show(diff);
                 }
             }
         });

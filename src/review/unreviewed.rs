@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::compare::Stored;
 use crate::change::workspace::{Repo, Scan, Selection, Unmerged};
 use crate::dossier::{Dossier, Store};
-use crate::protocol::{Blob, Content, Patch, Setup, Target};
+use crate::protocol::{Blob, Content, Patch, Setup, Target, Work};
 use crate::util::text;
 
 /// What has become of the place that a run's patch was read from.
@@ -22,7 +22,7 @@ pub enum Moved {
 #[derive(Clone, Debug)]
 pub struct Unreviewed {
     pub work: Unmerged,
-    /// The run of which judging it would be the next round.
+    /// The run that it has outdated, of which judging it would be the next round.
     pub follows: Option<Dossier>,
 }
 
@@ -57,7 +57,12 @@ pub fn unreviewed(folder: &Path, store: &Store, own_folders: &[PathBuf]) -> Vec<
         if !is_branch && work.target != uncommitted {
             new_scan(uncommitted)?;
         }
+        // A run of only some of the changes may still be current, so it keeps its own row.
+        let is_whole = |work: &Work| {
+            work.paths.is_empty() && !matches!(work.target, Some(Target::Staged | Target::Unstaged))
+        };
         let follows = runs.iter().find(|(run, setup)| super::continues(&scan, run, setup));
+        let follows = follows.filter(|(_, setup)| is_whole(&setup.work));
         Some(Unreviewed { follows: follows.map(|(run, _)| run.clone()), work })
     };
     repo.unmerged().into_iter().filter_map(if_new).collect()

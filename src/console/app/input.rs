@@ -14,9 +14,6 @@ use crate::console::widgets::Pager;
 
 impl App {
     pub fn input(&mut self, burst: Burst) {
-        if self.early.is_some() {
-            return self.early_input(burst);
-        }
         let typed = |input: &&Input| matches!(input, Input::Key(_) | Input::Paste(_));
         let mut left = burst.inputs.iter().filter(typed).count();
         let alone = left == 1 && burst.after_pause;
@@ -35,6 +32,7 @@ impl App {
         }
         for input in burst.inputs {
             left -= usize::from(typed(&&input));
+            let stroke = Stroke { at: burst.at, alone, last: left == 0 };
             match input {
                 Input::Background { light } => self.context.appearance.background_is(light),
                 Input::Key(key) if key == INTERRUPT => self.interrupt(),
@@ -42,26 +40,42 @@ impl App {
                 input if self.is_unseen() => self.drop_input(&input),
                 Input::Key(key) if self.cramped => self.cramped_key(key),
                 _ if self.cramped => {}
-                Input::Key(key) => self.key(key, Stroke { at: burst.at, alone, last: left == 0 }),
+                input if self.early.is_some() && self.overlay.is_none() => {
+                    self.early_input(input, stroke)
+                }
+                Input::Key(key) => self.key(key, stroke),
                 Input::Paste(text) => self.paste(&text),
                 Input::Mouse(mouse, x, y) => self.mouse(mouse, Position::new(x, y)),
             }
         }
     }
 
-    fn early_input(&mut self, mut burst: Burst) {
-        burst.inputs.retain(|input| {
+    /// Of the console's own keys, only those that need no run work here.
+    fn early_input(&mut self, input: Input, stroke: Stroke) {
+        let Some(early) = &mut self.early else { return };
+        let action = match &input {
+            Input::Key(key) => self.context.appearance.keys.action(Scope::Review, key),
+            _ => None,
+        };
+        let request = match action {
+            Some(action @ (Action::Repaint | Action::Suspend)) => self.act(action),
+            Some(action @ (Action::Quit | Action::Help)) if !early.is_typing() => self.act(action),
+            _ => early.input(input, stroke, &self.context),
+        };
+        request.into_iter().for_each(|request| self.request(request));
+    }
+
+    /// Opens a field with the first of these inputs, and types the others until it closes.
+    pub(super) fn type_into_field(&mut self, inputs: Vec<(Input, Stroke)>) {
+        for (input, stroke) in inputs {
             match input {
-                Input::Background { light } => self.context.appearance.background_is(*light),
-                Input::Key(key) if *key != INTERRUPT => return true,
-                Input::Key(_) if self.is_launching() => self.effects.push(Effect::Quit),
-                Input::Key(_) => _ = self.stop(None),
-                Input::Paste(_) | Input::Mouse(..) => return true,
+                Input::Key(key) => self.key(key, stroke),
+                Input::Paste(text) => self.paste(&text),
+                Input::Mouse(..) | Input::Background { .. } => {}
             }
-            false
-        });
-        if let Some(early) = &mut self.early {
-            early.input(burst, &self.context);
+            if self.overlay.is_none() {
+                return;
+            }
         }
     }
 
@@ -94,6 +108,13 @@ impl App {
     }
 
     fn interrupt(&mut self) {
+        if let Some(early) = self.early.as_mut().filter(|_| self.launching.is_some()) {
+            self.overlay = None;
+            return match early.is_stopping() {
+                true => self.request(Request::UiCommand(UiCommand::Quit)),
+                false => early.interrupt(),
+            };
+        }
         let run = self.run_screen.as_ref().map(|run_screen| &run_screen.run);
         let overlay = self.overlay.take();
         match (run, overlay) {

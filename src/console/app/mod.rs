@@ -127,7 +127,7 @@ impl App {
                 app.host(handle);
             }
             Start::Early(diff, started) => {
-                app.early = Some(EarlyScreen::new(diff, &app.context));
+                app.early = Some(EarlyScreen::new(*diff, &app.context));
                 app.await_start(Launching::First, |_| started());
             }
         }
@@ -151,7 +151,7 @@ impl App {
                 }
             }
             Message::Early(diff) => {
-                (self.overlay, self.early) = (None, Some(EarlyScreen::new(diff, &self.context)));
+                (self.overlay, self.early) = (None, Some(EarlyScreen::new(*diff, &self.context)));
             }
             Message::Launched(outcome) => self.launched(outcome),
             Message::Written(outcome) => self.written(outcome),
@@ -209,19 +209,24 @@ impl App {
             && let Some(early) = self.early.take().filter(|early| early.is_seen)
             && let Some(waiting) = early.hand_over(run_screen)
         {
-            self.reviewed = self.under_review();
-            waiting.into_iter().for_each(|burst| self.input(burst));
+            (self.reviewed, self.notice) = (self.under_review(), None);
+            if self.overlay.is_none() {
+                self.type_into_field(waiting);
+            }
         }
     }
 
     fn launched(&mut self, outcome: Result<RunHandle, String>) {
-        self.overlay = None;
+        self.overlay.take_if(|overlay| matches!(overlay, Overlay::Starting(_)));
         match (outcome, self.launching.take()) {
             (Ok(handle), launching) => {
                 if let Some(Launching::First) = launching {
                     self.session_log.first = Some(handle.dossier.clone());
                 }
                 self.host(handle);
+                if self.early.as_ref().is_some_and(EarlyScreen::is_stopping) {
+                    _ = self.stop(None);
+                }
             }
             (Err(error), Some(Launching::First)) => {
                 self.session_log.start_error = Some(error);
@@ -284,6 +289,9 @@ impl App {
     }
 
     fn scope(&self) -> Scope {
+        if self.early.is_some() {
+            return Scope::Review;
+        }
         self.run_screen
             .as_ref()
             .map_or(if self.on_grid { Scope::Grid } else { Scope::Home }, RunScreen::scope)
@@ -321,7 +329,7 @@ impl App {
     pub fn is_unseen(&self) -> bool {
         !self.cramped
             && match (&self.early, &self.overlay) {
-                (Some(early), _) => !early.is_seen,
+                (Some(early), None) => !early.is_seen,
                 (_, None) => {
                     self.under_review().is_some_and(|review| Some(review) != self.reviewed)
                 }
@@ -331,19 +339,17 @@ impl App {
 
     /// A frame has reached the terminal.
     pub fn shown(&mut self, now: Instant) {
-        self.drawn = now;
-        if let Some(early) = &mut self.early {
-            early.is_seen = !self.cramped;
-            return;
-        }
-        self.reviewed = self.under_review();
+        (self.drawn, self.reviewed) = (now, self.under_review().filter(|_| self.early.is_none()));
+        self.early.iter_mut().for_each(|early| early.is_seen = !self.cramped);
         if self.overlay.is_none()
             && !self.cramped
             && (self.scope() != Scope::Home || !self.home.is_typing())
         {
             self.requests.shown();
         }
-        if let Some(run_screen) = self.run_screen.as_mut().filter(|_| !self.cramped) {
+        if let Some(run_screen) =
+            self.run_screen.as_mut().filter(|_| !self.cramped && self.early.is_none())
+        {
             run_screen.shown(&self.context);
         }
         match self.cramped {

@@ -134,7 +134,7 @@ impl App {
             launcher.start(
                 launch,
                 &progress,
-                Arc::new(move |diff| _ = sender.send(Message::Early(diff))),
+                Arc::new(move |diff| _ = sender.send(Message::Early(Box::new(diff)))),
             )
         });
     }

@@ -93,23 +93,25 @@ impl Shown {
         }
     }
 
-    /// The first round of its line of work, if it has earlier ones.
-    fn first_round(&self) -> Option<&str> {
+    fn rounds(&self) -> impl Iterator<Item = &Rc<Entry>> {
+        self.entry().into_iter().chain(self.earlier())
+    }
+
+    /// The name of its line of work, if there are earlier rounds to show.
+    fn line_with_rounds(&self) -> Option<&str> {
         Some(self.earlier().first()?.summary.as_ref().ok()?.line_of_work())
     }
 
     /// Whether both stand for one run, one line of work or one place.
-    fn is(&self, other: &Self) -> bool {
+    fn is(&self, held: &Self) -> bool {
         let is_same = |one: &Rc<Entry>, other: &Rc<Entry>| one.dossier == other.dossier;
-        match (self, other) {
-            (Self::Line(..) | Self::Unreviewed(..), Self::Line(held, _)) => {
-                self.earlier().iter().chain(self.entry()).any(|round| is_same(round, held))
-            }
+        match (self, held) {
             (Self::Round(one), Self::Round(other)) => is_same(one, other),
+            (Self::Round(_), _) | (_, Self::Round(_)) => false,
             (Self::Unreviewed(one, _), Self::Unreviewed(other, _)) => {
                 (&one.root, &one.branch) == (&other.root, &other.branch)
             }
-            _ => false,
+            _ => held.rounds().next().is_some_and(|held| self.rounds().any(|it| is_same(it, held))),
         }
     }
 
@@ -118,17 +120,19 @@ impl Shown {
         self.entry().map_or((2, true), |entry| (entry.stage(), false))
     }
 
+    /// A line that waits for a decision still does so when it has new changes.
+    fn is_on(&self, tab: usize) -> bool {
+        let stage = self.rounds().next().map(|newest| newest.stage());
+        tab == 0 || stage == Some(tab) && self.rank().0 == tab
+    }
+
     fn has_all(&self, words: &[&str]) -> bool {
         let has = |text: &str| words.iter().all(|word| text.contains(word));
-        match self {
-            Self::Line(newest, earlier) => earlier.iter().chain([newest]).any(|it| has(&it.words)),
-            Self::Round(entry) => has(&entry.words),
-            Self::Unreviewed(work, _) => {
-                let said = work.commit.iter().flat_map(|commit| [&commit.author, &commit.message]);
-                let said = work.branch.iter().chain(said).join(" ");
-                has(&format!("not judged {} {said}", work.root.display()).to_lowercase())
-            }
-        }
+        let Self::Unreviewed(work, _) = self else { return self.rounds().any(|it| has(&it.words)) };
+        let said = work.commit.iter().flat_map(|commit| [&commit.author, &commit.message]);
+        let earlier = self.rounds().map(|round| &round.words);
+        let said = work.branch.iter().chain(said).chain(earlier).join(" ");
+        has(&format!("not judged {} {said}", work.root.display()).to_lowercase())
     }
 }
 
@@ -205,7 +209,7 @@ impl Inbox {
     pub fn toggle_rounds(&mut self) -> Option<()> {
         let cursor = self.list.cursor(self.shown.len())?;
         let line = self.shown[..=cursor].iter().rposition(|row| !matches!(row, Shown::Round(_)))?;
-        let first = self.shown[line].first_round()?.to_owned();
+        let first = self.shown[line].line_with_rounds()?.to_owned();
         if !self.opened.remove(&first) {
             self.opened.insert(first);
         }
@@ -227,20 +231,15 @@ impl Inbox {
                 }
             }
         }
+        self.add_unreviewed(&mut rows);
         let filter = self.filter.to_lowercase();
         let words = Vec::from_iter(filter.split_whitespace());
         rows.retain(|row| row.has_all(&words));
-        let on = |tab: usize, row: &Shown| row.rank() == (tab, false);
-        self.counts = std::array::from_fn(|tab| rows.iter().filter(|row| on(tab, row)).count());
-        let all = self.with_unreviewed(rows.clone(), &words);
-        self.counts[0] = all.len();
-        match self.stage {
-            0 => rows = all,
-            tab => rows.retain(|row| on(tab, row)),
-        }
+        self.counts = std::array::from_fn(|tab| rows.iter().filter(|row| row.is_on(tab)).count());
+        rows.retain(|row| row.is_on(self.stage));
         rows.sort_by_key(Shown::rank);
         let with_rounds = |row: Shown| {
-            let is_open = row.first_round().is_some_and(|first| self.opened.contains(first));
+            let is_open = row.line_with_rounds().is_some_and(|first| self.opened.contains(first));
             let inside = if is_open { row.earlier().to_vec() } else { Vec::new() };
             [row].into_iter().chain(inside.into_iter().map(Shown::Round))
         };
@@ -248,23 +247,16 @@ impl Inbox {
     }
 
     /// New changes take the place of the line of work that they go on with, unless that is live.
-    fn with_unreviewed(&self, mut rows: Vec<Shown>, words: &[&str]) -> Vec<Shown> {
+    fn add_unreviewed(&self, rows: &mut Vec<Shown>) {
         for Unreviewed { work, follows } in &self.unreviewed {
             let is_followed = |row: &Shown| {
-                let pair = row.entry().zip(follows.as_ref());
+                let pair = row.entry().filter(|newest| !newest.is_live()).zip(follows.as_ref());
                 pair.is_some_and(|(newest, run)| newest.dossier.folder() == run.folder())
             };
-            let earlier = match rows.iter().position(is_followed).map(|at| (at, &rows[at])) {
-                Some((at, Shown::Line(newest, _))) if !newest.is_live() => {
-                    let line = rows.remove(at);
-                    line.entry().into_iter().chain(line.earlier()).cloned().collect()
-                }
-                _ => Vec::new(),
-            };
-            let row = Shown::Unreviewed(Rc::new(work.clone()), earlier);
-            rows.extend(Some(row).filter(|row| !row.earlier().is_empty() || row.has_all(words)));
+            let line = rows.iter().position(is_followed).map(|at| rows.remove(at));
+            let earlier = line.iter().flat_map(Shown::rounds).cloned().collect();
+            rows.push(Shown::Unreviewed(Rc::new(work.clone()), earlier));
         }
-        rows
     }
 }
 

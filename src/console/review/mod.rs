@@ -145,6 +145,11 @@ impl Review {
         items::files(run, self.files(&run.state), self.viewer.as_ref())
     }
 
+    /// Keeps the cursor on its line when more files come, even if the reader asked for the end.
+    pub fn stay_in_place(&mut self) {
+        self.last_move = None;
+    }
+
     /// The reader keeps their place, and one who asked for the end gets the real end.
     fn end_preview(&mut self, files: &[FileChange]) {
         let Some(viewer) = self.viewer.as_mut().filter(|_| !files.is_empty()) else {

@@ -147,6 +147,8 @@ fn the_home_screen_offers_what_nobody_has_judged_and_has_one_row_for_a_line_of_w
     desk.write(SHOP, shop(&[(5, "five=on"), (9, "nine=on")]));
     commit(&desk, "Switch nine on");
     pty.sees("topic round 3 Switch nine on").loses("topic round 2").sees("All 2").sees("└ round 2");
+    pty.sees("Waiting 2").send("\x06").sees("Filter:").send("nine five").sees("All 1");
+    pty.sees("topic round 3").send(ESCAPE).sees("All 2");
 
     pty.send("demo approval")
         .sees("› demo approval")
@@ -201,20 +203,22 @@ fn with_wide_branch() -> Desk {
 }
 
 #[test]
-fn a_branch_can_be_read_before_the_working_tree_is_scanned_and_other_keys_wait_for_the_run() {
+fn a_branch_can_be_read_before_the_working_tree_is_scanned_and_a_comment_waits_for_the_run() {
     let desk = with_wide_branch();
     let command = with_slow_scan(&desk, &[&["verify", "topic"], &QUICK[..]].concat());
     let mut pty = Pty::spawn(&command, 80, 24);
     pty.sees("topic: src/part10.sh").sees("part_10=on").sees("still reading the patch");
-    pty.send(&"}".repeat(20)).sees("part_30=on").loses("part_10=on");
-    pty.send("jcIs this needed?");
+    pty.send("G").sees("part_33=on").loses("part_10=on");
+    pty.send("r").sees("That key works once the patch is read");
+    pty.send("?").loses("part_33=on").send(ESCAPE).sees("part_33=on");
+    pty.send("cIs this needed?").sees("What you type shows once");
     desk.file("gate", "");
     pty.sees("Is this needed?").send("\r").sees("VERIFIED").sees("30 files");
     pty.send("G").sees("part_39=on");
     assert_eq!(pty.quit().code, 0);
     let feedback = desk.command(&["show", "last", "--feedback"]).output().unwrap();
     let feedback = String::from_utf8(feedback.stdout).unwrap();
-    assert!(feedback.contains("src/part30.sh:1"), "{feedback}");
+    assert!(feedback.contains("src/part33.sh:1"), "{feedback}");
 
     // A later round never shows what has been read already.
     desk.git(&["checkout", "-q", "topic"]);
@@ -242,11 +246,31 @@ fn a_run_that_cannot_start_after_its_first_files_have_shown_leaves_only_the_erro
 }
 
 #[test]
-fn ctrl_c_gives_the_terminal_back_while_a_branch_is_still_being_scanned() {
+fn a_run_can_be_stopped_or_left_while_its_branch_is_still_being_scanned() {
+    let start = |desk: &Desk| {
+        let command = with_slow_scan(desk, &[&["verify", "topic"], &QUICK[..]].concat());
+        Pty::spawn(&command, 80, 24)
+    };
     let desk = with_wide_branch();
-    let command = with_slow_scan(&desk, &[&["verify", "topic"], &QUICK[..]].concat());
-    let mut pty = Pty::spawn(&command, 80, 24);
-    pty.sees("part_10=on").send("\x03").until("the shell's screen", |it| !it.alternate_screen());
+    let mut pty = start(&desk);
+    pty.sees("part_10=on").send("\x03").sees("STOPPING");
+    desk.file("gate", "");
+    assert_eq!(pty.sees("ABORTED").quit().code, 1);
+
+    let desk = with_wide_branch();
+    let mut pty = start(&desk);
+    pty.sees("part_10=on").send("q").until("the shell's screen", |it| !it.alternate_screen());
     desk.file("gate", "");
     assert_ne!(pty.ended().code, 0);
+}
+
+#[test]
+fn a_run_of_what_is_staged_keeps_its_row_beside_the_other_changes() {
+    let desk = on_topic();
+    desk.write(SHOP, shop(&[(5, "five=on")]));
+    desk.git(&["add", "-A"]);
+    desk.write("src/other.sh", "other=2\n");
+    verify(&desk, &["--staged"]);
+    let mut pty = Pty::spawn(&desk.command(&[]), 160, 40);
+    pty.sees("topic Uncommitted changes").sees("topic Staged changes").sees("All 2").quit();
 }

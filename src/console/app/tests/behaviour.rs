@@ -167,15 +167,29 @@ fn a_preview_gives_way_to_the_whole_patch_and_the_end_is_then_the_real_end() {
     }
 }
 
+/// Starts the run of a bench that shows its first files, and freezes its patch.
+fn freeze(bench: &mut Bench) -> String {
+    let started = bench.mailbox.messages.iter().find(|it| matches!(it, Message::Launched(_)));
+    bench.app.receive(started.unwrap());
+    bench.hear(vec![story::started("verify"), story::frozen(&bench.dossier)]);
+    bench.screen(200, 50)
+}
+
 #[test]
 fn first_files_that_the_patch_does_not_start_with_give_way_to_it_with_the_keys_typed_at_them() {
     let mut bench = Bench::early(|files| files[0].path = "src/other.ts".to_owned());
     bench.sees("src/other.ts").press("jjjjcA remark");
-    let started = bench.mailbox.messages.iter().find(|it| matches!(it, Message::Launched(_)));
-    bench.app.receive(started.unwrap());
-    bench.hear(vec![story::started("verify"), story::frozen(&bench.dossier)]);
-    let screen = bench.sees("src/records.ts").screen(200, 50);
+    let screen = freeze(&mut bench);
+    assert!(screen.contains("M records.ts"), "{screen}");
     assert!(!screen.contains("src/other.ts") && !screen.contains("A remark"), "{screen}");
+}
+
+#[test]
+fn keys_typed_at_the_first_files_mark_nothing_and_reach_no_other_screen() {
+    let mut bench = Bench::early(|_| {});
+    bench.sees("rows.push").press("r\x1b/rows\r\x1b\x1brfix it\r");
+    let screen = freeze(&mut bench);
+    assert!(screen.contains("0/2 reviewed") && screen.contains("/rows 1 of"), "{screen}");
 }
 
 #[test]

@@ -103,7 +103,10 @@ impl Bench {
             };
             let (title, blobs) =
                 ("blank-lines: src/records.ts".to_owned(), hashes.map(read).collect());
-            Start::Early(EarlyDiff { title, files, blobs }, Box::new(|| Ok(handle)))
+            Start::Early(
+                Box::new(EarlyDiff { title, work: Default::default(), files, blobs }),
+                Box::new(|| Ok(handle)),
+            )
         })
     }
 

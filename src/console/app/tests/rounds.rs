@@ -12,7 +12,7 @@ use crate::console::rounds::News;
 use crate::console::sender::{Message, RunUpdate};
 use crate::dossier::{Dossier, PATCH, Summary};
 use crate::protocol::{Choice, Comment, Commit, Side, Target};
-use crate::review::{self, Moved, Notes, PendingDecision, Via};
+use crate::review::{self, Moved, Notes, PendingDecision, Unreviewed, Via};
 use crate::util::text;
 
 const BILL: &str = "shop/bill.py";
@@ -134,12 +134,17 @@ fn the_inbox_with_rounds_and_changes_that_nobody_has_judged() {
         work("tips", Target::WorkingTree { since: None }, None),
         work("refunds", Target::Revision { name: "refunds".into(), since: None }, Some(commit())),
     ];
-    let unreviewed =
-        unreviewed.map(|work| crate::review::Unreviewed { work, follows: None }).into();
+    let unreviewed = unreviewed.map(|work| Unreviewed { work, follows: None }).into();
     let rows = [first, second].into_iter().enumerate().map(row);
     bench.app.receive(Message::Inbox(
         rows.chain([Listing::Unreviewed(unreviewed), Listing::Complete(Ok(()))]).collect(),
     ));
     snapshot("inbox-rounds", bench.press(" "));
     snapshot("prompt-kind", bench.press("G\t").control('t'));
+
+    let target = Target::Revision { name: "split-bill".into(), since: None };
+    let follows = Some(Dossier::at(format!("1-1{}", &story::RUN[1..])));
+    let moved_on = Unreviewed { work: work("split-bill", target, Some(commit())), follows };
+    bench.app.receive(Message::Inbox(vec![Listing::Unreviewed(vec![moved_on])]));
+    snapshot("inbox-moved-on", bench.press("\x1bg"));
 }
