@@ -91,14 +91,13 @@ impl Plan {
         let rounds = LazyLock::new(|| {
             if is_ready { review::newest_rounds(&machine.store, &repo) } else { Vec::new() }
         });
-        let before_scan = request.show_early.as_ref().map(|show| {
+        // A later round opens on what is new in it, which only the scan can tell.
+        let is_first_round = |work: &Work| {
+            !rounds.iter().any(|(_, setup)| review::is_same_place(work, &repo.root, setup))
+        };
+        let show = request.show_early.as_ref().map(|show| {
             |first: FirstFiles, work: &Work| {
-                // A later round opens on what is new in it, which only the scan can tell.
-                let may_follow =
-                    rounds.iter().any(|(_, setup)| review::is_same_place(work, &repo.root, setup));
-                if !may_follow && let Some(diff) = EarlyDiff::new(&first, work) {
-                    show(diff);
-                }
+                EarlyDiff::new(&first, work).into_iter().for_each(&**show)
             }
         });
         let mut git_version = None;
@@ -109,7 +108,7 @@ impl Plan {
                 probed
             });
             scope.spawn(|| LazyLock::force(&rounds));
-            let before_scan = before_scan.as_ref().map(|it| it as BeforeScan<'_>);
+            let before_scan = show.as_ref().map(|show| BeforeScan { wants: &is_first_round, show });
             let scan = scan(repo.clone(), &request.source, &skipped, &scratch, before_scan);
             (scan, probed.join())
         });

@@ -40,8 +40,13 @@ pub struct FirstFiles {
 }
 
 impl Repo {
-    /// `None` unless both sides are commits, and the first file is quick to show.
-    pub(super) fn first_files(&self, change: &Change) -> Option<FirstFiles> {
+    /// `None` unless both sides are commits, and the first file is quick to show. Once the files are
+    /// listed, `are_wanted` says whether to read them.
+    pub(super) fn first_files(
+        &self,
+        change: &Change,
+        are_wanted: impl Fn() -> bool,
+    ) -> Option<FirstFiles> {
         let (Some(git), Version::Commit(base), Version::Commit(head)) =
             (&self.git, &change.base, &change.head)
         else {
@@ -49,6 +54,9 @@ impl Repo {
         };
         let listed =
             git.run(&["diff-tree", "-r", "--raw", "-z", "--no-renames", base, head]).ok()?;
+        if !are_wanted() {
+            return None;
+        }
         let files = fields(&listed).tuples().filter_map(|(about, path)| {
             let (old_mode, new_mode, old, new) =
                 about.strip_prefix(':')?.split(' ').next_tuple()?;

@@ -25,7 +25,11 @@ const PAUSE: Duration = Duration::from_millis(100);
 const SETTLING: Duration = Duration::from_millis(300);
 
 /// Gets the first files of a change between two commits, before the working tree is scanned.
-pub type BeforeScan<'a> = &'a dyn Fn(FirstFiles, &Work);
+#[derive(Clone, Copy)]
+pub struct BeforeScan<'a> {
+    pub wants: &'a dyn Fn(&Work) -> bool,
+    pub show: &'a dyn Fn(FirstFiles, &Work),
+}
 
 impl Repo {
     /// As [`Self::scan`], of a tree that stood still. With no `selection`, the scan has no change.
@@ -94,10 +98,10 @@ impl Repo {
         let some_paths = selection.filter(|it| !it.paths.is_empty());
         let scan = std::thread::scope(|scope| {
             scope.spawn(|| LazyLock::force(&work));
-            if let Some(before_scan) = before_scan.filter(|_| some_paths.is_none())
-                && let Some(first) = self.first_files(change)
+            if let Some(BeforeScan { wants, show }) = before_scan.filter(|_| some_paths.is_none())
+                && let Some(first) = self.first_files(change, || wants(&work))
             {
-                before_scan(first, &work);
+                show(first, &work);
             }
             self.clone().scan(change, skip, scratch)
         });
