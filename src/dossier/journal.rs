@@ -240,7 +240,7 @@ fn is_backed(dossier: &Dossier, event: &Event) -> bool {
     let stored = |sha256: &String| dossier.blob(sha256).is_ok();
     match event {
         Event::PatchFrozen(patch) => {
-            dossier.read(PATCH).is_ok_and(|bytes| text::sha256(bytes) == patch.digest)
+            disk::sha256(&dossier.dir().join(PATCH)).is_ok_and(|hash| hash == patch.digest)
                 && patch.blobs().all(|blob| stored(&blob.sha256))
         }
         Event::Submitted { citations, .. } => {

@@ -6,8 +6,7 @@
 use itertools::Itertools;
 
 use super::Repo;
-use super::git::fields;
-use super::history::{SUBMODULE, committed, objects};
+use super::history::{SUBMODULE, objects, raw_changes};
 use super::sides::{Change, Version};
 use super::spill::SpillWriter;
 use crate::protocol::{Content, Edit, FileMode};
@@ -57,10 +56,7 @@ impl Repo {
         if !are_wanted() {
             return None;
         }
-        let files = fields(&listed).tuples().filter_map(|(about, path)| {
-            let (old_mode, new_mode, old, new) =
-                about.strip_prefix(':')?.split(' ').next_tuple()?;
-            let sides = [committed(old_mode, old), committed(new_mode, new)];
+        let files = raw_changes(&listed).filter_map(|(path, sides)| {
             let is_file = sides.iter().all(|side| side.mode != SUBMODULE);
             is_file.then(|| (path, sides.map(|side| Some(side).filter(|side| side.mode != 0))))
         });

@@ -112,20 +112,18 @@ impl History {
             }
             history.tracked.insert(path.to_owned());
         }
-        for (about, path) in fields(differences).tuples() {
-            let about: Vec<&str> = about.trim_start_matches(':').split(' ').collect();
-            let [old_mode, new_mode, object, ..] = about[..] else { continue };
-            if [old_mode, new_mode].iter().any(|mode| committed(mode, "").mode == SUBMODULE) {
+        for (path, [old, new]) in raw_changes(differences) {
+            if [old.mode, new.mode].contains(&SUBMODULE) {
                 history.moved_submodules.push(path);
             } else if folders_above(&path).chain([&*path]).any(|part| left_out.contains(part)) {
                 bail!(
                     "`{path}` has changed but is not checked out; add its folder with `git sparse-checkout add`"
                 );
-            } else if *version == Version::Index && is_only_intended(git, &path, object) {
+            } else if *version == Version::Index && is_only_intended(git, &path, &old.object) {
                 history.suspects.insert(path, Committed::default());
             } else {
                 history.tracked.insert(path.clone());
-                history.suspects.insert(path, committed(old_mode, object));
+                history.suspects.insert(path, old);
             }
         }
         Ok(history)
@@ -227,7 +225,16 @@ fn loose_blob(git: &Git, id: &str, spill: &SpillWriter) -> Option<Bytes> {
     (header == format!("blob {}\0", bytes.len()).as_bytes()).then(|| spill.keep(bytes))
 }
 
-pub(super) fn committed(mode: &str, object: &str) -> Committed {
+/// Each path in the output of a diff with `--raw -z --no-renames`, with its old and its new entry.
+pub(super) fn raw_changes(output: &[u8]) -> impl Iterator<Item = (String, [Committed; 2])> {
+    fields(output).tuples().filter_map(|(about, path)| {
+        let (old_mode, new_mode, old, new) =
+            about.trim_start_matches(':').split(' ').next_tuple()?;
+        Some((path, [committed(old_mode, old), committed(new_mode, new)]))
+    })
+}
+
+fn committed(mode: &str, object: &str) -> Committed {
     Committed { mode: u32::from_str_radix(mode, 8).unwrap_or(0), object: object.to_owned() }
 }
 

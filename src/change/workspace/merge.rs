@@ -10,7 +10,9 @@ use color_eyre::eyre::{OptionExt, Result, bail, eyre};
 use itertools::Itertools;
 
 use super::git::{Git, fields};
-use super::history::{SUBMODULE, checked_out, stores_without_cr, without_cr};
+use super::history::{
+    Committed, SUBMODULE, checked_out, raw_changes, stores_without_cr, without_cr,
+};
 use super::spill::SpillWriter;
 use super::{Replacements, Scan};
 use crate::change::diff;
@@ -162,15 +164,12 @@ impl Scan {
     ) -> Result<Replacements> {
         let listed =
             own.run(&[&["diff-tree", "-r", "-z", "--raw", "--no-renames"], &trees[..]].concat())?;
-        let entry = |(about, path): (String, String)| {
-            let (old_mode, new_mode, _, object) =
-                about.trim_start_matches(':').split(' ').next_tuple()?;
-            let [old, new] =
-                [old_mode, new_mode].map(|mode| u32::from_str_radix(mode, 8).unwrap_or(0));
-            let is_carried = ![old, new].contains(&SUBMODULE) && !self.as_is.contains(&path);
-            is_carried.then(|| (path, FileMode::from_bits(new), object.to_owned()))
+        let entry = |(path, [old, new]): (String, [Committed; 2])| {
+            let is_carried =
+                ![old.mode, new.mode].contains(&SUBMODULE) && !self.as_is.contains(&path);
+            is_carried.then(|| (path, FileMode::from_bits(new.mode), new.object))
         };
-        let entries = Vec::from_iter(fields(&listed).tuples().filter_map(entry));
+        let entries = Vec::from_iter(raw_changes(&listed).filter_map(entry));
         let blobs =
             own.blobs(&Vec::from_iter(entries.iter().map(|(.., object)| &**object)), spill)?;
         let mut files = Vec::new();
