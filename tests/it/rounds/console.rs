@@ -248,8 +248,9 @@ fn a_run_that_cannot_start_after_its_first_files_have_shown_leaves_only_the_erro
 #[test]
 fn a_run_can_be_stopped_or_left_while_its_branch_is_still_being_scanned() {
     let start = |desk: &Desk| {
-        let command = with_slow_scan(desk, &[&["verify", "topic"], &QUICK[..]].concat());
-        Pty::spawn(&command, 80, 24)
+        // The tests never end, so the run cannot finish before it is stopped.
+        let arguments = ["verify", "topic", "--sandbox", "none", "--test", "sleep 600"];
+        Pty::spawn(&with_slow_scan(desk, &arguments), 80, 24)
     };
     let desk = with_wide_branch();
     let mut pty = start(&desk);
