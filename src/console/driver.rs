@@ -15,6 +15,7 @@ use super::request::Effect;
 use super::sender::{self, Mailbox, Message, UiSender};
 use super::term::{Canvas, Keyboard, Tty};
 use super::{Closed, Options, Start};
+use crate::util::spawning;
 
 /// The shortest time between two draws that no key asked for.
 const FRAME: Duration = Duration::from_millis(16);
@@ -182,7 +183,11 @@ impl Driver<'_> {
                 Effect::Repaint => self.canvas.forget(),
                 Effect::Suspend if !has_job_control() => self.app.not_suspended(),
                 // The whole job stops, as it would if the terminal had sent the signal.
-                Effect::Suspend => _ = process::kill_current_process_group(Signal::TSTP),
+                Effect::Suspend => {
+                    _ = spawning::between_starts(|| {
+                        process::kill_current_process_group(Signal::TSTP)
+                    })
+                }
                 Effect::Edit(editing) => {
                     self.give_back();
                     let outcome = self.edit(*editing);

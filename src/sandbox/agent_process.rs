@@ -58,7 +58,8 @@ impl Sandbox {
         }
         let mut command = tokio::process::Command::from(spec.supervisor()?);
         command.stdin(theirs).stdout(Stdio::null()).stderr(Stdio::piped());
-        let (started, supervisor) = (SystemTime::now(), command.spawn()?);
+        let (started, supervisor) =
+            (SystemTime::now(), crate::util::spawning::start(|| command.spawn())?);
         let limits = Watch::new(&spec, supervisor.id(), started);
 
         let (stop, (done, report)) = (CancellationToken::new(), watch::channel(None));

@@ -44,7 +44,8 @@ impl Process {
         let (control, theirs) = Control::open(spec)?;
         let mut command = tokio::process::Command::from(spec.supervisor()?);
         command.stdin(theirs).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let (started, supervisor) = (SystemTime::now(), command.spawn()?);
+        let (started, supervisor) =
+            (SystemTime::now(), crate::util::spawning::start(|| command.spawn())?);
         let watch = Watch::new(spec, supervisor.id(), started);
         Ok(Self { supervisor, control, watch, _temporary: temporary })
     }

@@ -6,6 +6,7 @@ pub mod durable;
 pub mod http;
 pub mod named_pipe;
 pub mod pattern;
+pub mod spawning;
 pub mod text;
 pub mod versioned;
 

@@ -12,7 +12,7 @@ use super::pull::PullRequest;
 use super::scan::LARGEST_FILE;
 use super::spill::SpillWriter;
 use crate::protocol::Bytes;
-use crate::util::text;
+use crate::util::{spawning, text};
 
 /// Hooks and monitors are programs that the repository's config names. The rest keep a changed
 /// file from looking unchanged, and git from writing.
@@ -127,7 +127,8 @@ impl Git {
     /// The answer to a question that git gives by its exit code. No error is made of a no, since that
     /// takes 50 ms for a user who has set `RUST_BACKTRACE`.
     pub fn succeeds(&self, arguments: &[&str]) -> bool {
-        self.command(arguments).output().is_ok_and(|output| output.status.success())
+        let child = spawning::start(|| self.command(arguments).spawn());
+        child.and_then(Child::wait_with_output).is_ok_and(|output| output.status.success())
     }
 
     /// As [`Self::run`], with `input` on git's standard input.
@@ -186,8 +187,7 @@ impl Git {
     }
 
     pub fn start(&self, arguments: &[&str]) -> Result<Child> {
-        self.command(arguments)
-            .spawn()
+        spawning::start(|| self.command(arguments).spawn())
             .map_err(|error| eyre!("cannot run git ({error}); install it"))
     }
 

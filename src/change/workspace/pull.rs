@@ -121,5 +121,5 @@ fn talk(git: &Git, store: &Scratch, arguments: &[&str]) -> Result<String> {
     Git::lend(&mut command, &git.common.join("objects"));
     // A prompt would write over the console.
     command.envs([("GIT_TERMINAL_PROMPT", "0"), ("SSH_ASKPASS_REQUIRE", "force")]);
-    Ok(text::bytes_to_text(&finish(command.spawn()?, arguments)?))
+    Ok(text::bytes_to_text(&finish(crate::util::spawning::start(|| command.spawn())?, arguments)?))
 }
